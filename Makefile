@@ -1,0 +1,133 @@
+# make          builds build/gpulua
+# make run      installs what is missing, builds, and runs the stream test
+# make test     the same for the test suite (TESTS="tests/x_spec.lua" picks files)
+# make sanitize the suite under ASan and UBSan
+# make lint     formatting, static analysis and type checks
+# make bench    gpulua's overheads against C, on a GPU
+# make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
+
+VERSION := 0.1.0
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
+
+# Rewritten only when it changes, so that another toolkit or PAPI rebuilds everything.
+CONFIG := build/config.mk
+$(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' scripts/configure >$(CONFIG).new && \
+        { cmp -s $(CONFIG).new $(CONFIG) || cp $(CONFIG).new $(CONFIG); })
+include $(CONFIG)
+
+CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c $(addprefix src/counters/,cupti.c metrics.c range.c)
+SOURCES := $(filter-out $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
+                        $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
+GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
+
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow $(WERROR)
+INCLUDES := -Isrc -Ikernels -Ibuild/generated $(PAPI_CFLAGS) $(LUA_CFLAGS) $(LIB_CFLAGS) $(CUDA_CFLAGS)
+DEFINES := -D_GNU_SOURCE -DGPULUA_VERSION='"$(VERSION)"' -DGPULUA_CUDA_HOME='"$(CUDA)"' \
+           -DGPULUA_CUDA_MAJOR='"$(CUDA_MAJOR)"' -DGPULUA_CUDA_VERSION='"$(CUDA_VERSION)"' $(if $(CUDA),-DGPULUA_CUDA)
+C_FLAGS := -std=c11 $(WARNINGS) $(INCLUDES) $(DEFINES) -fno-plt -fno-strict-aliasing -fvisibility=hidden $(CPPFLAGS) $(CFLAGS)
+# Generated headers are left out: one of them stands in for <string>.
+CXX_FLAGS := -std=c++17 $(WARNINGS) -Isrc $(LIB_CFLAGS) $(CPPFLAGS) $(CXXFLAGS)
+# -E lets C modules find a static Lua. An RPATH, unlike a RUNPATH, also serves the libraries of a packed folder's libraries.
+LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS) $(PAPI_LIBS) $(LIB_LIBS) -ldl -lm -pthread
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+.PHONY: all run test sanitize lint format bench pack clean test-parts bench-parts
+.DELETE_ON_ERROR:
+
+all: build/gpulua
+	$(if $(HOST_ONLY),@echo "gpulua is built for the host device only: $(HOST_ONLY). Set CUDA_HOME to use GPUs.")
+
+# $(1) is the binary and $(2) its extra flags.
+define program
+$(1): $$(SOURCES:%=$(1).objects/%.o)
+	@echo "link $$@"
+	@$$(CXX) $(2) -o $$@ $$^ $$(LINK_FLAGS)
+$(1).objects/%.c.o: %.c Makefile $$(CONFIG) | $$(GENERATED)
+	@mkdir -p $$(@D)
+	@echo "cc   $$<"
+	@$$(CC) $$(C_FLAGS) $(2) -MMD -MP -c -o $$@ $$<
+$(1).objects/%.cpp.o: %.cpp Makefile $$(CONFIG)
+	@mkdir -p $$(@D)
+	@echo "c++  $$<"
+	@$$(CXX) $$(CXX_FLAGS) $(2) -MMD -MP -c -o $$@ $$<
+-include $$(SOURCES:%=$(1).objects/%.d)
+endef
+$(eval $(call program,build/gpulua,))
+$(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
+
+build/generated/cuda_attributes.inc: $(CONFIG)
+	@mkdir -p $(@D)
+	@awk '$$1 ~ /^CU_DEVICE_ATTRIBUTE_/ && $$2 == "=" { printf "{\"%s\", %s},\n", tolower(substr($$1, 21)), $$1 }' \
+	    $(CUDA)/include/cuda.h >$@
+
+# cupti_profiler_host.h includes <string> and uses nothing of it. An empty one lets it compile as C.
+build/generated/string:
+	@mkdir -p $(@D)
+	@touch $@
+
+TEST_PARTS := build/tests/probe.so $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR)) \
+              build/tests/broken/libcuda.so.1
+test-parts: $(TEST_PARTS)
+
+build/tests/probe.so: tests/native/probe.c
+build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
+build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c
+$(TEST_PARTS): $(CONFIG) | $(GENERATED)
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $(filter %.c,$^)
+
+# The baselines call NVIDIA's libraries directly, as a C program would.
+BENCH_LIBS := -L$(CUDA)/lib64/stubs -L$(CUDA)/lib/stubs -lcuda
+bench-parts: build/bench/baseline.so build/bench/make_context
+
+build/bench/baseline.so: scripts/bench/baseline.c $(CONFIG) | $(GENERATED)
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $< $(BENCH_LIBS) \
+	    $(foreach folder,lib64 lib extras/CUPTI/lib64,-L$(CUDA)/$(folder) -Wl,-rpath,$(CUDA)/$(folder)) -lcupti
+
+build/bench/make_context: scripts/bench/make_context.c $(CONFIG)
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) -o $@ $< $(BENCH_LIBS)
+
+# Each of these installs first and then starts make again, which finds what was installed.
+run:
+	@scripts/install-deps build
+	@$(MAKE) all
+	build/gpulua experiments/stream.lua
+
+test:
+	@scripts/install-deps build test
+	@$(MAKE) all test-parts
+	build/gpulua tests/run.lua $(TESTS)
+
+sanitize:
+	@scripts/install-deps build test
+	@$(MAKE) build/gpulua-sanitized test-parts
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 ASAN_OPTIONS=protect_shadow_gap=0 \
+	    build/gpulua-sanitized tests/run.lua $(TESTS)
+
+lint: $(GENERATED)
+	@scripts/install-deps build lint
+	@scripts/lint $(filter-out -fno-plt,$(C_FLAGS))
+
+format:
+	@scripts/lint --format
+
+bench:
+	$(if $(HOST_ONLY),$(error The benchmark needs CUDA: $(HOST_ONLY)))
+	@scripts/install-deps build
+	@$(MAKE) all bench-parts
+	build/gpulua --device cuda:0 scripts/bench/overhead.lua
+
+pack:
+	@scripts/install-deps build test
+	@$(MAKE) all test-parts $(if $(CUDA),bench-parts)
+	@scripts/pack build/pack
+
+clean:
+	rm -rf build

@@ -1,0 +1,17 @@
+/* How the host back end runs a kernel that the system compiler built. */
+#pragma once
+
+/* One block in progress on one CPU thread. */
+typedef struct {
+    const unsigned char *arguments;
+    const unsigned *offsets; /* of each argument */
+    unsigned grid[3], block[3], block_index[3];
+    unsigned next[3]; /* the first thread not yet started; next[2] == block[2] when all have been */
+    void (*barrier)(void);
+} host_abi_block;
+
+/* Starts the block's remaining threads one after another. A thread that reaches a barrier parks inside `barrier`, and
+   the back end calls this again on another stack to start the rest. */
+typedef void host_abi_entry(host_abi_block *block);
+
+enum { HOST_ABI_SHARED_BYTES = 227 * 1024 };

@@ -1,0 +1,109 @@
+-- Many threads make, use and destroy streams on one context, while the GPU counts its DRAM traffic.
+--
+-- Each task creates a stream and destroys it: in "sync" after synchronising it, in "nosync" at
+-- once, and in "copy" after queueing a copy of its own slice. The first two should move next to
+-- nothing. The third should read and write every byte once, and its output is verified.
+local gpu = require "gpulua"
+
+local READ, WRITTEN = "cuda:::dram__bytes_read.sum", "cuda:::dram__bytes_write.sum"
+local HOST_EVENTS = { "perf::TASK-CLOCK", "perf::PAGE-FAULTS" }
+
+local opt = gpu.options {
+  { "streams", default = 64, min = 1, max = 65536, help = "tasks per phase, each with its own stream" },
+  { "workers", default = 64, min = 1, max = 1024, help = "threads that run the tasks" },
+  { "size", type = "bytes", min = 1, help = "bytes copied in all (default: 1GiB on a GPU, 64MiB on the host)" },
+  { "events", type = "list", help = "counters to read in place of the DRAM bytes" },
+}
+
+local device = gpu.device()
+local ctx <close> = device:new_context()
+local size = opt.size or (device.kind == "cuda" and 1 << 30 or 64 << 20)
+local source = ctx:alloc("u8", size, { name = "source" }):random(1)
+local target = ctx:alloc("u8", size, { name = "target" })
+local copy = ctx:kernel { file = "kernels/stream.cu", name = "copy_bytes" }
+
+-- What this machine cannot count is left out, and each reason is given once.
+local explained = {}
+---@param events string[]
+---@return gpulua.Session session
+---@return string[] counted
+local function open_session(events)
+  local opened, counted = ctx:counters(events, { optional = true }), {}
+  for _, event in ipairs(opened.events) do
+    local why = opened.missing[event]
+    if not why then
+      table.insert(counted, event)
+    elseif not explained[why] then
+      explained[why], explained[#explained + 1] = true, why
+      io.stderr:write("stream: some counters are missing: ", why, "\n")
+    end
+  end
+  return opened, counted
+end
+
+local session, events = open_session(opt.events or { READ, WRITTEN })
+if #events == 0 then
+  session:close()
+  session, events = open_session(HOST_EVENTS)
+end
+
+---@type table<string, fun(stream: gpulua.Stream, task: integer)>
+local phases = {
+  sync = function(stream)
+    stream:sync()
+  end,
+  nosync = function() end,
+  copy = function(stream, task)
+    local words = (size + 15) // 16 -- slices start on the kernel's 16-byte boundaries
+    local first, last = words * task // opt.streams, words * (task + 1) // opt.streams
+    if last > first then
+      local bytes = math.min(16 * last, size) - 16 * first
+      local to <close>, from = target:slice(16 * first, bytes), source:slice(16 * first, bytes)
+      copy:launch({ threads = last - first, block = 256, stream = stream }, to, from, bytes)
+      from:close()
+    end
+  end,
+}
+
+---@param phase string
+---@return number seconds
+local function run(phase)
+  local use, started = phases[phase], gpu.now()
+  gpu.parallel_for(0, opt.streams - 1, function(task)
+    local stream <close> = ctx:stream()
+    use(stream, task)
+  end, { workers = opt.workers })
+  ctx:sync()
+  return gpu.now() - started
+end
+
+run("copy") -- starts the threads and touches every page, outside the counts
+
+for _, phase in ipairs { "sync", "nosync", "copy" } do
+  local values = { counters = {}, missing = explained[1] and table.concat(explained, "; ") }
+  local counts = session:count(function()
+    values.seconds = run(phase)
+  end, {
+    reset = phase == "copy" and function()
+      target:random(2)
+    end or nil,
+  })
+  if phase == "copy" then
+    target:check(source)
+  end
+  values.expected = phase == "copy" and size or 0
+  local columns = { "seconds", "expected" }
+  for _, event in ipairs(events) do
+    local name = event == READ and "read" or event == WRITTEN and "written"
+    values.counters[event] = counts[event]
+    table.insert(columns, name or "counters." .. event)
+    if name then
+      values[name], values[name .. "_ratio"] = counts[event], phase == "copy" and counts[event] / size or nil
+      table.insert(columns, name .. "_ratio")
+    end
+  end
+  gpu.emit("stream", { phase = phase }, values, {
+    columns = columns,
+    units = { seconds = "s", expected = "B", read = "B", written = "B" },
+  })
+end

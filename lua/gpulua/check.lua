@@ -1,0 +1,74 @@
+-- Argument checks for the Lua half. Errors point at the script's line.
+local native = require "gpulua.native"
+
+local check = {}
+
+---@param format string
+---@param ... any
+function check.fail(format, ...)
+  native.fail(format:format(...))
+end
+
+---@param value any
+---@param kind type
+---@param what string
+function check.type(value, kind, what)
+  if type(value) ~= kind then
+    check.fail("%s must be a %s, got %s", what, kind, native.describe(value))
+  end
+  if kind == "string" and value:find("\0", 1, true) then
+    check.fail("%s must not contain a NUL byte", what)
+  end
+end
+
+---@param value any
+---@param kind type
+---@param what string
+function check.optional(value, kind, what)
+  if value ~= nil then
+    check.type(value, kind, what)
+  end
+end
+
+---@param value table
+---@return boolean
+function check.is_list(value)
+  local count = 0
+  for key in pairs(value) do
+    if math.type(key) ~= "integer" or key < 1 or key > #value then
+      return false
+    end
+    count = count + 1
+  end
+  return count == #value
+end
+
+---An empty list stands in for nil.
+---@param value any
+---@param kind type? what each entry must be
+---@param what string
+---@return any[]
+function check.list(value, kind, what)
+  if value == nil then
+    return {}
+  elseif type(value) ~= "table" or not check.is_list(value) then
+    check.fail("%s must be a list, got %s", what, native.describe(value))
+  end
+  for i = 1, kind and #value or 0 do
+    check.type(value[i], kind --[[@as type]], ("%s[%d]"):format(what, i))
+  end
+  return value
+end
+
+---@param map table<string, any>
+---@return string[]
+function check.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+return check

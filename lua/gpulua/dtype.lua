@@ -1,0 +1,125 @@
+-- NumPy's descriptions of element types, to and from gpulua's.
+local check = require "gpulua.check"
+
+local dtype = {}
+
+-- NumPy has no bfloat16; ml_dtypes saves it as two untyped bytes.
+local codes = {
+  i8 = "|i1", i16 = "<i2", i32 = "<i4", i64 = "<i8", u8 = "|u1", u16 = "<u2", u32 = "<u4", u64 = "<u8",
+  f16 = "<f2", bf16 = "<V2", f32 = "<f4", f64 = "<f8",
+}
+
+local names = { b1 = "u8" }
+for name, code in pairs(codes) do
+  names[code:sub(2)] = name
+end
+
+---@param element gpulua.Type
+---@return integer
+function dtype.size(element)
+  if type(element) == "string" then
+    return tonumber((codes[element] or "<u8"):sub(3)) --[[@as integer]]
+  end
+  return element.size
+end
+
+---@param text string
+---@return string
+local function quoted(text)
+  local characters = {}
+  for _, point in utf8.codes(text) do
+    local character = point < 127 and string.char(point) or ""
+    characters[#characters + 1] = character:find("[%w_ .-]") and character or ("\\U%08x"):format(point)
+  end
+  return "'" .. table.concat(characters) .. "'"
+end
+
+---The Python literal for a .npy header. A pointer is saved as its address.
+---@param element gpulua.Type
+---@return string
+function dtype.describe(element)
+  if type(element) == "string" then
+    return ("'%s'"):format(codes[element] or "<u8")
+  end
+  local parts, at = {}, 0
+  ---@param offset integer
+  local function pad_to(offset)
+    parts[#parts + 1] = offset > at and ("('', '|V%d')"):format(offset - at) or nil
+  end
+  for _, field in ipairs(element.fields) do
+    pad_to(field.offset)
+    local shape = field.length and (", (%d,)"):format(field.length) or ""
+    parts[#parts + 1] = ("(%s, %s%s)"):format(quoted(field.name), dtype.describe(field.type), shape)
+    at = field.offset + dtype.size(field.type) * (field.length or 1)
+  end
+  pad_to(element.size)
+  return "[" .. table.concat(parts, ", ") .. "]"
+end
+
+---Where a scalar lies in a file's element and in gpulua's.
+---@class gpulua.Leaf
+---@field from integer
+---@field to integer
+---@field size integer
+---@field swap boolean
+
+---@class gpulua.Dtype
+---@field type gpulua.Type
+---@field size integer in the file, where structs may be packed
+---@field leaves gpulua.Leaf[]
+
+---@param code string
+---@param path string
+---@return gpulua.Dtype
+local function read_scalar(code, path)
+  local order, kind = code:match("^([<>|=]?)(.*)")
+  if kind == "c8" or kind == "c16" then
+    local part = order .. (kind == "c8" and "f4" or "f8")
+    return dtype.read({ { "re", part }, { "im", part } }, path)
+  elseif not names[kind] then
+    check.fail("%s holds the NumPy type '%s', which is not a number that a buffer can hold", path, code)
+  end
+  local size = dtype.size(names[kind])
+  return { type = names[kind], size = size, leaves = { { from = 0, to = 0, size = size, swap = order == ">" } } }
+end
+
+---@param description any a header's parsed `descr`
+---@param path string
+---@return gpulua.Dtype
+function dtype.read(description, path)
+  if type(description) == "string" then
+    return read_scalar(description, path)
+  end
+  local fields, members, size = {}, {}, 0
+  for _, entry in ipairs(check.list(description or false, "table", path .. ": descr")) do
+    local padding = entry[1] == "" and math.tointeger(tostring(entry[2]):match("^.V(%d+)$") or "")
+    if padding then
+      size = size + padding
+    else
+      local member, length = dtype.read(entry[2], path), nil
+      for _, extent in ipairs(check.list(entry[3], "number", path .. ": a field's shape")) do
+        length = (length or 1.0) * extent
+      end
+      fields[#fields + 1] = { type(entry[1]) == "table" and entry[1][2] or entry[1], member.type, length }
+      members[#fields] = { member = member, from = size }
+      size = size + member.size * (math.tointeger(length) or 1)
+    end
+  end
+  local struct, leaves = gpu.struct(fields), {}
+  for i, field in ipairs(struct.fields) do
+    local member = members[i].member
+    for copy = 0, (field.length or 1) - 1 do
+      for _, leaf in ipairs(member.leaves) do
+        leaves[#leaves + 1] = {
+          from = members[i].from + copy * member.size + leaf.from,
+          to = field.offset + copy * dtype.size(member.type) + leaf.to,
+          size = leaf.size,
+          swap = leaf.swap,
+        }
+      end
+    end
+  end
+  return { type = struct, size = size, leaves = leaves }
+end
+
+return dtype

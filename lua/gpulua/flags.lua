@@ -1,0 +1,119 @@
+-- The flags that every script shares, and their separation from a script's own.
+local flags = {}
+
+---@class gpulua.Flag
+---@field name string
+---@field value string? what its value is called, if it takes one
+---@field help string? absent for a name that is only reserved
+
+---@type gpulua.Flag[]
+flags.common = {
+  { name = "device", value = "ID", help = "cuda:N or host (default: $GPULUA_DEVICE, else cuda:0)" },
+  { name = "out", value = "FILE", help = "also write the rows to a .jsonl file; repeatable" },
+  { name = "overwrite", help = "let --out replace an existing file" },
+  { name = "in-process", help = "run without the supervising process, for debuggers" },
+  { name = "help", help = "show this help" },
+  { name = "version", help = "show the version" },
+  { name = "resume" },
+  { name = "axis" },
+  { name = "counters" },
+  { name = "timeout" },
+  { name = "shard" },
+  { name = "profile" },
+  { name = "trace" },
+  { name = "tau" },
+}
+
+---@param name string
+---@return gpulua.Flag?
+function flags.find(name)
+  for _, flag in ipairs(flags.common) do
+    if flag.name == name:gsub("_", "-") then
+      return flag
+    end
+  end
+end
+
+---@return string
+function flags.help()
+  local lines = { "Common flags, before or after the script:" }
+  for _, flag in ipairs(flags.common) do
+    if flag.help then
+      lines[#lines + 1] = ("   %-21s %s"):format(("--%s %s"):format(flag.name, flag.value or ""), flag.help)
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@class gpulua.CommandLine
+---@field target string? the script or command
+---@field code string? what -e gave
+---@field rest string[] the words for the target
+---@field out string[]
+---@field device string?
+---@field overwrite boolean?
+---@field in-process boolean?
+---@field help boolean?
+---@field version boolean?
+
+---@param line gpulua.CommandLine
+---@param flag gpulua.Flag
+---@param value string?
+---@return string? problem
+local function store(line, flag, value)
+  if not flag.help then
+    return ("--%s is reserved, and this version does not have it"):format(flag.name)
+  elseif flag.value and (value or "") == "" then
+    return ("--%s needs a value: --%s %s"):format(flag.name, flag.name, flag.value)
+  elseif value and not flag.value then
+    return ("--%s takes no value"):format(flag.name)
+  elseif flag.name == "out" then
+    table.insert(line.out, value)
+  else
+    line[flag.name] = value or true
+  end
+end
+
+---After `--`, every word is the script's.
+---@param words string[]
+---@return gpulua.CommandLine
+---@return string? problem
+function flags.split(words)
+  ---@type gpulua.CommandLine
+  local line = { rest = {}, out = {} }
+  local at, literal = 1, false
+  while words[at] do
+    local word = words[at] == "-h" and not literal and "--help" or words[at]
+    local started = line.target or line.code
+    local flag = not literal and flags.find(word:match("^%-%-([^=]+)") or "")
+    if flag then
+      local value = word:match("^[^=]*=(.*)")
+      if flag.value and not value and not (words[at + 1] or ""):find("^%-%-") then
+        at = at + 1
+        value = words[at]
+      end
+      local problem = store(line, flag, value)
+      if problem then
+        return line, problem
+      end
+    elseif word == "--" and not literal then
+      literal = true
+    elseif word == "-e" and not line.target and not literal then
+      at = at + 1
+      if not words[at] then
+        return line, "-e needs Lua code"
+      end
+      line.code = (line.code and line.code .. "\n" or "") .. words[at]
+    elseif started then
+      table.insert(line.rest, word)
+    elseif word:find("^%-") and not literal then
+      return line, ("unknown flag %s; a script's own flags go after its name"):format(word)
+    else
+      line.target = word
+    end
+    at = at + 1
+  end
+  return line
+end
+
+return flags

@@ -1,0 +1,95 @@
+-- Finding and reading the files that a run is made of.
+local native = require "gpulua.native"
+
+local sources = {}
+
+local MOST_BYTES = 256 << 20
+
+---@param path string
+---@return string
+function sources.folder_of(path)
+  local folder = path:match("^(.*)/")
+  return folder == "" and "/" or folder or "."
+end
+
+---@param path string
+---@return string? bytes
+---@return string? problem
+function sources.read(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    return nil, "cannot read " .. problem
+  end
+  local parts, size = {}, 0
+  repeat
+    local part, why = file:read(1 << 16)
+    if why then
+      return nil, ("cannot read %s: %s"):format(path, why)
+    end
+    parts[#parts + 1], size = part, size + #(part or "")
+    if size > MOST_BYTES then
+      return nil, ("%s is larger than %d MiB, the limit for a script or a kernel"):format(path, MOST_BYTES >> 20)
+    end
+  until not part
+  return table.concat(parts)
+end
+
+---Drops a byte-order mark and makes every line end with a line feed, however an editor saved it.
+---@param bytes string
+---@param name string
+---@return string? text
+---@return string? problem
+function sources.text(bytes, name)
+  if bytes:find("^\xFF\xFE") or bytes:find("^\xFE\xFF") or bytes:find("\0", 1, true) then
+    return nil, name .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
+  end
+  return (bytes:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"))
+end
+
+---The folder of the file whose code is calling into gpulua.
+---@return string
+function sources.calling_folder()
+  local own = "@" .. native.root .. "/lua/gpulua/"
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "S")
+    if not frame then
+      break
+    elseif frame.source:find("^@") and frame.source:sub(1, #own) ~= own then
+      return sources.folder_of(frame.source:sub(2))
+    end
+  end
+  return native.script_folder()
+end
+
+---Looks beside the calling code, beside the script, among the bundled files, then in the working folder.
+---@param path string
+---@return string? found
+---@return string? problem
+function sources.find(path)
+  local tried = {}
+  for _, folder in ipairs { sources.calling_folder(), native.script_folder(), native.root, "." } do
+    local candidate = (path:find("^/") or folder == ".") and path or folder .. "/" .. path
+    if native.real_path(candidate) then
+      return candidate
+    elseif not tried[candidate] then
+      tried[candidate], tried[#tried + 1] = true, candidate
+    end
+  end
+  return nil, ("cannot find %s; tried %s"):format(path, table.concat(tried, ", "))
+end
+
+---The comment that opens a script.
+---@param text string
+---@return string?
+function sources.about(text)
+  local lines = {}
+  for line in text:gsub("^#[^\n]*\n", ""):gmatch("([^\n]*)\n") do
+    if not line:find("^%-%-") or line:find("^%-%-[-[]") then
+      break
+    end
+    lines[#lines + 1] = line:match("^%-%- ?(.*)")
+  end
+  return lines[1] and table.concat(lines, "\n")
+end
+
+return sources

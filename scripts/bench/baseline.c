@@ -1,0 +1,136 @@
+/* A Lua module with the C side of overhead.lua: plain calls to the driver and to CUPTI, on cuda:0's primary context. */
+#include <cuda.h>
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+#include <lauxlib.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define CHECK(call) \
+    do { \
+        int code = (int)(call); \
+        if (code) \
+            luaL_error(L, "%s returned %d", #call, code); \
+    } while (0)
+#define PARAMS(name, ...) ((CUpti_##name##_Params){.structSize = CUpti_##name##_Params_STRUCT_SIZE, __VA_ARGS__})
+#define PROFILER(name, ...) CHECK(cuptiRangeProfiler##name(&PARAMS(RangeProfiler_##name, .pRangeProfilerObject = profiler, __VA_ARGS__)))
+
+static CUcontext context;
+static CUfunction function;
+static CUstream stream;
+static CUdeviceptr arrays[3];
+
+/* Takes a cubin with the kernel `touch`. */
+static int prepare(lua_State *L)
+{
+    CUmodule module;
+    CHECK(cuInit(0));
+    CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuModuleLoadData(&module, luaL_checkstring(L, 1)));
+    CHECK(cuModuleGetFunction(&function, module, "touch"));
+    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    for (int i = 0; i < 3; i++)
+        CHECK(cuMemAlloc(&arrays[i], 32 * sizeof(double)));
+    return 0;
+}
+
+static void launch(lua_State *L, lua_Integer times)
+{
+    int count = 32;
+    void *arguments[] = {&arrays[0], &arrays[1], &arrays[2], &count};
+    for (lua_Integer i = 0; i < times; i++)
+        CHECK(cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
+}
+
+/* Seconds to queue that many launches. */
+static int launches(lua_State *L)
+{
+    lua_Integer times = luaL_checkinteger(L, 1);
+    double started = clock_now();
+    launch(L, times);
+    lua_pushnumber(L, clock_now() - started);
+    CHECK(cuStreamSynchronize(stream));
+    return 1;
+}
+
+static const char *metrics[] = {"dram__bytes_read.sum", "dram__bytes_write.sum"};
+
+/* Pushes the configuration image. */
+static CUpti_Profiler_Host_Object *configure(lua_State *L)
+{
+    CHECK(cuptiProfilerInitialize(&PARAMS(Profiler_Initialize)));
+    CUpti_Device_GetChipName_Params chip = PARAMS(Device_GetChipName);
+    CHECK(cuptiDeviceGetChipName(&chip));
+    CUpti_Profiler_Host_Initialize_Params host = PARAMS(Profiler_Host_Initialize, .pChipName = chip.pChipName);
+    CHECK(cuptiProfilerHostInitialize(&host));
+    CHECK(cuptiProfilerHostConfigAddMetrics(&PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = host.pHostObject, .ppMetricNames = metrics, .numMetrics = 2)));
+    CUpti_Profiler_Host_GetConfigImageSize_Params size = PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = host.pHostObject);
+    CHECK(cuptiProfilerHostGetConfigImageSize(&size));
+    uint8_t *config = lua_newuserdatauv(L, size.configImageSize, 0);
+    CHECK(cuptiProfilerHostGetConfigImage(&PARAMS(Profiler_Host_GetConfigImage, .pHostObject = host.pHostObject, .configImageSize = size.configImageSize, .pConfigImage = config)));
+    return host.pHostObject;
+}
+
+/* A list of the seconds that each of that many counts of one launch took. */
+static int sessions(lua_State *L)
+{
+    lua_Integer times = luaL_checkinteger(L, 1);
+    CUpti_Profiler_Host_Object *host = configure(L);
+    const uint8_t *config = lua_touserdata(L, -1);
+    size_t config_size = lua_rawlen(L, -1);
+    CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = context);
+    CHECK(cuptiRangeProfilerEnable(&enabled));
+    CUpti_RangeProfiler_Object *profiler = enabled.pRangeProfilerObject;
+    CUpti_RangeProfiler_GetCounterDataSize_Params sized = PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = profiler, .pMetricNames = metrics, .numMetrics = 2, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+    CHECK(cuptiRangeProfilerGetCounterDataSize(&sized));
+    size_t size = sized.counterDataSize;
+    uint8_t *image = lua_newuserdatauv(L, size, 0);
+    lua_newtable(L);
+    for (lua_Integer i = 1; i <= times; i++) {
+        double values[2], started = clock_now();
+        CHECK(cuptiRangeProfilerCounterDataImageInitialize(&PARAMS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = profiler, .counterDataSize = size, .pCounterData = image)));
+        PROFILER(SetConfig, .configSize = config_size, .pConfig = config, .counterDataImageSize = size, .pCounterDataImage = image, .range = CUPTI_UserRange,
+                 .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
+        PROFILER(Start);
+        PROFILER(PushRange, .pRangeName = "baseline");
+        launch(L, 1);
+        CHECK(cuCtxSynchronize());
+        PROFILER(PopRange);
+        PROFILER(Stop);
+        PROFILER(DecodeData);
+        CHECK(cuptiProfilerHostEvaluateToGpuValues(&PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = host, .pCounterDataImage = image, .counterDataImageSize = size, .ppMetricNames = metrics, .numMetrics = 2, .pMetricValues = values)));
+        lua_pushnumber(L, clock_now() - started);
+        lua_rawseti(L, -2, i);
+    }
+    PROFILER(Disable);
+    CHECK(cuptiProfilerHostDeinitialize(&PARAMS(Profiler_Host_Deinitialize, .pHostObject = host)));
+    return 1;
+}
+
+/* Seconds from starting a program, given as its words, to its exit. */
+static int process(lua_State *L)
+{
+    char *words[8] = {0};
+    words[0] = (char *)luaL_checkstring(L, 1);
+    for (int i = 1; i < 7; i++)
+        words[i] = (char *)lua_tostring(L, i + 1);
+    pid_t child;
+    int ending = 1;
+    double started = clock_now();
+    CHECK(posix_spawn(&child, words[0], NULL, NULL, words, environ));
+    waitpid(child, &ending, 0);
+    lua_pushnumber(L, clock_now() - started);
+    return ending ? luaL_error(L, "%s failed", words[0]) : 1;
+}
+
+int luaopen_baseline(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"prepare", prepare}, {"launches", launches}, {"sessions", sessions}, {"process", process}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,88 @@
+/* The operations that a kind of device provides. Call them through backend/door.h, never directly.
+
+   Every operation's first argument is the back end's own context, which the door has bound to the thread; it is NULL for
+   those on a device. Arguments have been checked, and what queued work uses stays alive until its stream has finished. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+#include "runtime/elements.h"
+
+typedef enum { BACKEND_DEVICE, BACKEND_PINNED, BACKEND_PAGEABLE, BACKEND_MANAGED } backend_memory;
+
+/* A number that the device does not have is negative. */
+typedef struct {
+    char name[256], uuid[48], arch[32], compute_capability[32], driver[64];
+    int64_t memory, sm_count, l2_size, clock, memory_clock, bus_width, ecc, numa_node;
+    int64_t shared_limit; /* per block, after opting in */
+} backend_device_facts;
+
+typedef struct {
+    int64_t registers, shared_bytes, local_bytes, max_threads;
+} backend_kernel_facts;
+
+typedef struct {
+    void *address;
+    size_t bytes;
+    backend_memory kind;
+    int numa_node; /* negative for no preference */
+} backend_block;
+
+typedef struct {
+    void *function;
+    unsigned grid[3], block[3], shared;
+    size_t count, bytes;      /* of the arguments */
+    unsigned char *arguments;
+    const unsigned *offsets;
+} backend_launch;
+
+/* The strictest alignment that an argument may need. */
+enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
+
+/* X(name, manner, parameters). A QUICK operation returns at once, a BLOCKING one may wait for the device, and a RELEASE
+   may wait too but cannot fail. A `_finish` waits up to `patience` seconds, then returns STATUS_PENDING. */
+#define BACKEND_OPERATIONS(X) \
+    X(device_count, BLOCKING, int *count) \
+    X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
+    X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
+    X(context_open, BLOCKING, int ordinal, bool primary, void **opened) \
+    X(context_sync, BLOCKING) \
+    X(context_free_memory, QUICK, size_t *bytes) \
+    X(context_close, RELEASE) \
+    X(stream_open, BLOCKING, int priority, void **stream) \
+    X(stream_finish, QUICK, void *stream, double patience) \
+    X(stream_wait, QUICK, void *stream, void *event) \
+    X(stream_close, RELEASE, void *stream) \
+    X(event_record, QUICK, void *stream, void **event) \
+    X(event_finish, QUICK, void *event, double patience) \
+    X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
+    X(event_close, RELEASE, void *event) \
+    X(alloc, BLOCKING, backend_block *block) \
+    X(free, RELEASE, const backend_block *block) \
+    X(copy, BLOCKING, void *stream, void *to, const void *from, size_t bytes) \
+    X(elements, BLOCKING, void *stream, const elements_job *job) \
+    X(module_load, BLOCKING, const void *image, size_t size, void **module) \
+    X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \
+    X(module_unload, RELEASE, void *module) \
+    X(kernel_find, BLOCKING, void *module, const char *name, void **function, backend_kernel_facts *facts) \
+    X(kernel_param_size, QUICK, void *function, size_t index, size_t *bytes) \
+    X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
+    X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \
+    X(launch, QUICK, void *stream, const backend_launch *launch)
+
+typedef struct {
+    const char *kind;
+    bool is_gpu; /* its memory is out of the CPU's reach, and freeing any waits for running kernels */
+    status (*bind)(void *context);
+#define X(name, manner, ...) status (*(name))(void *context, ##__VA_ARGS__);
+    BACKEND_OPERATIONS(X)
+#undef X
+} backend;
+
+extern const backend backend_host, backend_cuda;
+
+/* Whether the machine has an NVIDIA driver at all, working or not. */
+bool backend_driver_installed(void);

@@ -1,0 +1,140 @@
+/* The CUDA back end's table, with its contexts, streams and events. */
+#include "backend/cuda/cuda.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+static status bind(void *context)
+{
+    return DRIVER(cuCtxSetCurrent, ((cuda_context *)context)->handle);
+}
+
+static status context_open(void *context, int ordinal, bool primary, void **opened)
+{
+    CUcontext handle;
+    TRY(primary ? DRIVER(cuDevicePrimaryCtxRetain, &handle, ordinal) : DRIVER(cuCtxCreate, &handle, 0, ordinal));
+    cuda_context *made = *opened = memory_new(1, sizeof *made);
+    *made = (cuda_context){.handle = handle, .ordinal = ordinal, .primary = primary, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return STATUS_OK;
+}
+
+static status context_sync(void *context)
+{
+    return driver_check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
+}
+
+static status context_free_memory(void *context, size_t *bytes)
+{
+    size_t total;
+    return DRIVER(cuMemGetInfo, bytes, &total);
+}
+
+static status context_close(void *context)
+{
+    cuda_context *closing = context;
+    if (closing->own_module)
+        driver.cuModuleUnload(closing->own_module);
+    if (closing->primary)
+        driver.cuDevicePrimaryCtxRelease(closing->ordinal);
+    else
+        driver.cuCtxDestroy(closing->handle);
+    free(closing);
+    return STATUS_OK;
+}
+
+static status stream_open(void *context, int priority, void **stream)
+{
+    return DRIVER(cuStreamCreateWithPriority, (CUstream *)stream, CU_STREAM_NON_BLOCKING, priority);
+}
+
+/* Polls, because the driver's own waits cannot be interrupted. They spin as well. */
+static status finish(CUstream stream, CUevent event, double patience)
+{
+    for (double deadline = clock_now() + patience;; sched_yield()) {
+        CUresult code = event ? driver.cuEventQuery(event) : driver.cuStreamQuery(stream);
+        if (code != CUDA_ERROR_NOT_READY)
+            return driver_check(code, "waiting");
+        if (clock_now() >= deadline)
+            return STATUS_PENDING;
+    }
+}
+
+static status stream_finish(void *context, void *stream, double patience)
+{
+    return finish(stream, NULL, patience);
+}
+
+static status stream_wait(void *context, void *stream, void *event)
+{
+    return DRIVER(cuStreamWaitEvent, stream, event, 0);
+}
+
+static status stream_close(void *context, void *stream)
+{
+    driver.cuStreamDestroy(stream);
+    return STATUS_OK;
+}
+
+static status event_record(void *context, void *stream, void **event)
+{
+    TRY(DRIVER(cuEventCreate, (CUevent *)event, CU_EVENT_DEFAULT));
+    status outcome = DRIVER(cuEventRecord, *event, stream);
+    if (outcome != STATUS_OK)
+        driver.cuEventDestroy(*event);
+    return outcome;
+}
+
+static status event_finish(void *context, void *event, double patience)
+{
+    return finish(NULL, event, patience);
+}
+
+static status event_elapsed(void *context, void *from, void *to, double *seconds)
+{
+    float milliseconds;
+    TRY(DRIVER(cuEventElapsedTime, &milliseconds, from, to));
+    *seconds = milliseconds * 1e-3;
+    return STATUS_OK;
+}
+
+static status event_close(void *context, void *event)
+{
+    driver.cuEventDestroy(event);
+    return STATUS_OK;
+}
+
+const backend backend_cuda = {
+    .kind = "cuda",
+    .is_gpu = true,
+    .bind = bind,
+    .device_count = cuda_device_count,
+    .device_describe = cuda_device_describe,
+    .device_attribute = cuda_device_attribute,
+    .context_open = context_open,
+    .context_sync = context_sync,
+    .context_free_memory = context_free_memory,
+    .context_close = context_close,
+    .stream_open = stream_open,
+    .stream_finish = stream_finish,
+    .stream_wait = stream_wait,
+    .stream_close = stream_close,
+    .event_record = event_record,
+    .event_finish = event_finish,
+    .event_elapsed = event_elapsed,
+    .event_close = event_close,
+    .alloc = cuda_alloc,
+    .free = cuda_free,
+    .copy = cuda_copy,
+    .elements = cuda_elements,
+    .module_load = cuda_module_load,
+    .module_global = cuda_module_global,
+    .module_unload = cuda_module_unload,
+    .kernel_find = cuda_kernel_find,
+    .kernel_param_size = cuda_kernel_param_size,
+    .kernel_allow_shared = cuda_kernel_allow_shared,
+    .kernel_occupancy = cuda_kernel_occupancy,
+    .launch = cuda_launch,
+};

@@ -1,0 +1,34 @@
+/* What the CUDA back end's files share, and what counter sessions need to know of a context. */
+#pragma once
+
+#include <pthread.h>
+
+#include "backend/backend.h"
+#include "backend/cuda/driver.h"
+
+typedef struct {
+    CUcontext handle;
+    int ordinal;
+    bool primary;
+    pthread_mutex_t lock;  /* guards the loading of the next two */
+    CUmodule own_module;
+    CUfunction elements;
+} cuda_context;
+
+status cuda_device_count(void *context, int *count);
+status cuda_device_describe(void *context, int ordinal, backend_device_facts *facts);
+status cuda_device_attribute(void *context, int ordinal, const char *name, int64_t *value);
+
+status cuda_alloc(void *context, backend_block *block);
+status cuda_free(void *context, const backend_block *block);
+status cuda_copy(void *context, void *stream, void *to, const void *from, size_t bytes);
+status cuda_elements(void *context, void *stream, const elements_job *job);
+
+status cuda_module_load(void *context, const void *image, size_t size, void **module);
+status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes);
+status cuda_module_unload(void *context, void *module);
+status cuda_kernel_find(void *context, void *module, const char *name, void **function, backend_kernel_facts *facts);
+status cuda_kernel_param_size(void *context, void *function, size_t index, size_t *bytes);
+status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
+status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
+status cuda_launch(void *context, void *stream, const backend_launch *launch);

@@ -1,0 +1,75 @@
+#include "backend/cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "base/memory.h"
+#include "base/once.h"
+
+driver_functions driver;
+
+static status load(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library)
+        return FAIL_AS(STATUS_UNAVAILABLE, "cannot load the NVIDIA driver: %s", dlerror());
+    PFN_cuInit_v2000 initialise = (PFN_cuInit_v2000)dlsym(library, "cuInit");
+    PFN_cuGetProcAddress_v12000 find = (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
+    if (!initialise || !find)
+        return FAIL("the NVIDIA driver is too old: gpulua needs one for CUDA 12 or later");
+    CUresult started = initialise(0);
+    static const struct {
+        const char *name;
+        int version;
+        void **slot;
+    } wanted[] = {
+#define X(name, version) {#name, version, (void **)&driver.name},
+        DRIVER_FUNCTIONS(X)
+#undef X
+    };
+    const char *missing = NULL, *text = NULL;
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        find(wanted[i].name, wanted[i].slot, wanted[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
+        if (!*wanted[i].slot && wanted[i].version <= 12000)
+            missing = wanted[i].name;
+    }
+    if (started != CUDA_SUCCESS) {
+        if (driver.cuGetErrorString)
+            driver.cuGetErrorString(started, &text);
+        if (started == CUDA_ERROR_STUB_LIBRARY)
+            text = "libcuda.so.1 is the toolkit's stub library";
+        return FAIL("the NVIDIA driver is installed but does not start: %s (cuInit returned %d); --device host runs on the CPU", text ? text : "unknown error", started);
+    }
+    return missing ? FAIL("the NVIDIA driver lacks %s", missing) : STATUS_OK;
+}
+
+status driver_load(void)
+{
+    static once loaded = ONCE_INIT;
+    return once_run(&loaded, load);
+}
+
+status driver_fail(CUresult code, const char *function)
+{
+    const char *name = NULL, *text = NULL;
+    driver.cuGetErrorName(code, &name);
+    driver.cuGetErrorString(code, &text);
+    if (!name || !text)
+        return FAIL("%s failed with CUDA error %d", function, code);
+    switch (code) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return FAIL_AS(STATUS_NO_MEMORY, "out of memory (in %s)", function);
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+        return FAIL_AS(STATUS_LOST, "queued work faulted: %s (%s). The CUDA context is lost, and only a new process recovers", text, name);
+    default:
+        return FAIL("%s failed: %s (%s)", function, text, name);
+    }
+}

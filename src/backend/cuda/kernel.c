@@ -1,0 +1,121 @@
+/* Modules, kernels and launches on a CUDA device. */
+#include <stdlib.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/memory.h"
+#include "compile/signature.h"
+
+status cuda_module_load(void *context, const void *image, size_t size, void **module)
+{
+    char log[4096] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, (void *)sizeof log}; // NOLINT(performance-no-int-to-ptr): the driver's convention
+    status outcome = DRIVER(cuModuleLoadDataEx, (CUmodule *)module, image, COUNT_OF(options), options, values);
+    return outcome != STATUS_OK && *log ? FAIL_AS(outcome, "%s\n%s", status_message(), log) : outcome;
+}
+
+status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes)
+{
+    CUresult code = driver.cuModuleGetGlobal((CUdeviceptr *)address, bytes, module, symbol);
+    return code == CUDA_ERROR_NOT_FOUND ? FAIL("the module does not export it") : driver_check(code, "cuModuleGetGlobal");
+}
+
+status cuda_module_unload(void *context, void *module)
+{
+    driver.cuModuleUnload(module);
+    return STATUS_OK;
+}
+
+/* "_Z5triadIdEvPT_" gives "triad<double>". The caller frees it. */
+static char *plain_name(CUfunction function)
+{
+    const char *symbol = "";
+    driver.cuFuncGetName(&symbol, function);
+    char *name = signature_demangle(symbol);
+    if (strncmp(name, "void ", 5) == 0)
+        memmove(name, name + 5, strlen(name) - 4);
+    int depth = 0;
+    for (char *at = name + strlen(name); at-- > name && (depth > 0 || *at == ')');) {
+        depth += (*at == ')') - (*at == '(');
+        *at = '\0';
+    }
+    return name;
+}
+
+/* For precompiled C++ kernels, whose symbols are mangled. */
+static status find_by_plain_name(CUmodule module, const char *name, CUfunction *found)
+{
+    unsigned count = 0, matches = 0;
+    if (!driver.cuModuleEnumerateFunctions)
+        return FAIL("there is no kernel with the symbol '%s'", name);
+    TRY(DRIVER(cuModuleGetFunctionCount, &count, module));
+    CUfunction *functions = memory_new(count, sizeof(CUfunction));
+    if (driver.cuModuleEnumerateFunctions(functions, count, module) != CUDA_SUCCESS)
+        count = 0;
+    status_explain("there is no single kernel '%s'; the file has", name);
+    for (unsigned i = 0; i < count; i++) {
+        char *plain = plain_name(functions[i]);
+        if (strcmp(plain, name) == 0) {
+            *found = functions[i];
+            matches++;
+        }
+        status_explain("%s%s '%s'", status_message(), i ? "," : "", plain);
+        free(plain);
+    }
+    free(functions);
+    return matches == 1 ? STATUS_OK : STATUS_FAILED;
+}
+
+static status read_attribute(CUfunction function, CUfunction_attribute code, int64_t *value)
+{
+    int answer;
+    TRY(DRIVER(cuFuncGetAttribute, &answer, code, function));
+    *value = answer;
+    return STATUS_OK;
+}
+
+status cuda_kernel_find(void *context, void *module, const char *name, void **function, backend_kernel_facts *facts)
+{
+    CUfunction found = NULL;
+    CUresult code = driver.cuModuleGetFunction(&found, module, name);
+    TRY(code == CUDA_ERROR_NOT_FOUND ? find_by_plain_name(module, name, &found) : driver_check(code, "cuModuleGetFunction"));
+    /* Left to the first launch, loading could wait there for running kernels. */
+    if (driver.cuFuncLoad)
+        TRY(DRIVER(cuFuncLoad, found));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_NUM_REGS, &facts->registers));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &facts->shared_bytes));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &facts->local_bytes));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &facts->max_threads));
+    *function = found;
+    return STATUS_OK;
+}
+
+/* 0 bytes past the last parameter. */
+status cuda_kernel_param_size(void *context, void *function, size_t index, size_t *bytes)
+{
+    size_t offset;
+    if (!driver.cuFuncGetParamInfo)
+        return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a driver for CUDA 12.4 or later, which can check their params");
+    *bytes = 0;
+    CUresult code = driver.cuFuncGetParamInfo(function, index, &offset, bytes);
+    return code == CUDA_ERROR_INVALID_VALUE ? STATUS_OK : driver_check(code, "cuFuncGetParamInfo");
+}
+
+status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes)
+{
+    return DRIVER(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes);
+}
+
+status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks)
+{
+    return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, function, threads, shared);
+}
+
+status cuda_launch(void *context, void *stream, const backend_launch *launch)
+{
+    void *arguments[SIGNATURE_MOST_PARAMS];
+    for (size_t i = 0; i < launch->count; i++)
+        arguments[i] = launch->arguments + launch->offsets[i];
+    const unsigned *grid = launch->grid, *block = launch->block;
+    return DRIVER(cuLaunchKernel, launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared, stream, arguments, NULL);
+}

@@ -1,0 +1,66 @@
+#include "backend/door.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+
+enum manner { QUICK, BLOCKING, RELEASE };
+
+static const struct {
+    const char *name;
+    enum manner manner;
+} operations[] = {
+#define X(name, manner, ...) {#name, manner},
+    DOOR_OPERATIONS(X)
+#undef X
+};
+
+static int injected = -1;
+static atomic_long calls_until_failure;
+
+status door_enter(door *way, door_operation operation)
+{
+    enum manner manner = operations[operation].manner;
+    if (manner != RELEASE) {
+        if (way->fault)
+            return FAIL_AS(STATUS_LOST, "%s", way->fault);
+        if (manner == BLOCKING)
+            TRY(interrupt_check());
+        if ((int)operation == injected && --calls_until_failure == 0)
+            return FAIL("injected failure in %s", operations[operation].name);
+    }
+    return way->context ? way->backend->bind(way->context) : STATUS_OK;
+}
+
+status door_leave(door *way, status outcome)
+{
+    if (outcome == STATUS_LOST && way->context) {
+        char *none = NULL, *why = memory_format("%s", status_message());
+        if (!atomic_compare_exchange_strong(&way->fault, &none, why))
+            free(why);
+    }
+    return outcome;
+}
+
+status door_wait(door *way, door_operation finish, void *target)
+{
+    const double patience = 0.02;
+    for (;;) {
+        status outcome = finish == DOOR_stream_finish ? DOOR(way, stream_finish, target, patience) : DOOR(way, event_finish, target, patience);
+        if (outcome != STATUS_PENDING)
+            return outcome;
+        TRY(interrupt_check());
+    }
+}
+
+status door_inject(const char *plan)
+{
+    size_t length = strcspn(plan, ":");
+    calls_until_failure = plan[length] ? strtol(plan + length + 1, NULL, 10) : 1;
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0 && operations[i].manner != RELEASE)
+            injected = (int)i;
+    return injected >= 0 && calls_until_failure > 0 ? STATUS_OK : FAIL("'%s' is not OPERATION or OPERATION:N for an operation that can fail", plan);
+}

@@ -1,0 +1,40 @@
+/* The one way into a back end. The door binds the context to the thread, refuses to start blocking work after Ctrl-C,
+   injects failures for tests and remembers a lost context. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "backend/backend.h"
+
+typedef struct {
+    const backend *backend;
+    void *context;         /* NULL for operations on a device */
+    _Atomic(char *) fault; /* why the context is lost, once it is */
+} door;
+
+/* Counter sessions act on a context through CUPTI, not through the table, and still pass the door. */
+#define DOOR_OPERATIONS(X) \
+    BACKEND_OPERATIONS(X) \
+    X(counters_start, BLOCKING) X(counters_stop, QUICK) X(counters_close, RELEASE)
+
+typedef enum {
+#define X(name, ...) DOOR_##name,
+    DOOR_OPERATIONS(X)
+#undef X
+} door_operation;
+
+status door_enter(door *way, door_operation operation);
+status door_leave(door *way, status outcome);
+
+#define DOOR_AROUND(way, name, call) \
+    __extension__({ \
+        status entered = door_enter(way, DOOR_##name); \
+        entered == STATUS_OK ? door_leave(way, call) : entered; \
+    })
+#define DOOR(way, name, ...) DOOR_AROUND(way, name, (way)->backend->name((way)->context, ##__VA_ARGS__))
+
+/* The one wait: repeats DOOR_stream_finish or DOOR_event_finish until it is done, or until Ctrl-C. */
+status door_wait(door *way, door_operation finish, void *target);
+
+/* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. Call before any thread starts. */
+status door_inject(const char *plan);

@@ -1,0 +1,151 @@
+/* A block starts on one fiber, which runs thread after thread. When a thread parks at a barrier it keeps that fiber, and
+   the next fiber carries on with the remaining threads. A kernel without barriers therefore needs one fiber in all.
+
+   Fibers are made with makecontext and switched with the compiler's own setjmp: swapcontext makes a system call each time. */
+#include "backend/host/blocks.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "base/memory.h"
+#include "parallel/bridge.h"
+#include "runtime/host_abi.h"
+
+/* A stack holds CUDA's greatest local memory per thread, 512 KiB. Only pages that are touched cost memory. The odd
+   excess keeps the stacks' tops from falling into the same cache sets. */
+enum { MOST_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
+#define ALL_STACKS ((size_t)MOST_FIBERS * STACK_BYTES)
+
+#define SWITCHES_STACKS __attribute__((noinline, no_sanitize_address))
+
+typedef struct {
+    void *resume[5];
+    bool made, parked;
+} fiber;
+
+/* One per CPU thread. */
+typedef struct {
+    void *resume[5];
+    char *stacks;
+    host_abi_entry *entry;
+    host_abi_block block;
+    fiber *current;
+    fiber fibers[MOST_FIBERS];
+} scheduler;
+
+static _Thread_local scheduler *own;
+static pthread_key_t cleanup;
+
+SWITCHES_STACKS static void jump(void **to)
+{
+    __builtin_longjmp(to, 1);
+}
+
+SWITCHES_STACKS static void change_over(void **from, void **to)
+{
+    if (__builtin_setjmp(from) == 0)
+        jump(to);
+}
+
+static void barrier(void)
+{
+    own->current->parked = true;
+    change_over(own->current->resume, own->resume);
+}
+
+SWITCHES_STACKS static void fiber_main(void)
+{
+    for (;;) {
+        own->entry(&own->block);
+        change_over(own->current->resume, own->resume);
+    }
+}
+
+SWITCHES_STACKS static void start_fiber(char *stack)
+{
+    ucontext_t start;
+    getcontext(&start);
+    start.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    start.uc_link = NULL;
+    makecontext(&start, fiber_main, 0);
+    if (__builtin_setjmp(own->resume) == 0)
+        setcontext(&start);
+}
+
+/* Returns whether the fiber stopped at a barrier. */
+static bool resume(size_t index)
+{
+    fiber *next = own->current = &own->fibers[index];
+    next->parked = false;
+    if (next->made) {
+        change_over(own->resume, next->resume);
+    } else {
+        next->made = true;
+        start_fiber(own->stacks + index * STACK_BYTES);
+    }
+    return next->parked;
+}
+
+static void run_block(void)
+{
+    size_t used = 0, parked = 0;
+    while (own->block.next[2] < own->block.block[2])
+        parked += resume(used++);
+    while (parked)
+        for (size_t i = 0; i < used; i++)
+            if (own->fibers[i].parked)
+                parked -= !resume(i);
+}
+
+static void free_scheduler(void *data)
+{
+    munmap(((scheduler *)data)->stacks, ALL_STACKS);
+    free(data);
+}
+
+static void make_key(void)
+{
+    pthread_key_create(&cleanup, free_scheduler);
+}
+
+static void make_scheduler(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    own = memory_new(1, sizeof *own);
+    own->stacks = mmap(NULL, ALL_STACKS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (own->stacks == MAP_FAILED) {
+        perror("gpulua: cannot reserve address space for a kernel's threads");
+        _Exit(1);
+    }
+    madvise(own->stacks, ALL_STACKS, MADV_NOHUGEPAGE);
+    pthread_setspecific(cleanup, own);
+}
+
+static void run_range(uint64_t begin, uint64_t end, const void *data)
+{
+    const backend_launch *launch = data;
+    const unsigned *grid = launch->grid;
+    if (!own)
+        make_scheduler();
+    own->entry = (host_abi_entry *)launch->function;
+    for (uint64_t i = begin; i < end; i++) {
+        own->block = (host_abi_block){
+            .arguments = launch->arguments,
+            .offsets = launch->offsets,
+            .grid = {grid[0], grid[1], grid[2]},
+            .block = {launch->block[0], launch->block[1], launch->block[2]},
+            .block_index = {(unsigned)(i % grid[0]), (unsigned)(i / grid[0] % grid[1]), (unsigned)(i / grid[0] / grid[1])},
+            .barrier = barrier,
+        };
+        run_block();
+    }
+}
+
+void blocks_run(const backend_launch *launch)
+{
+    bridge_for((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], 1, run_range, launch);
+}

@@ -1,0 +1,224 @@
+/* The CPU as a device. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backend/cpu.h"
+#include "backend/host/blocks.h"
+#include "backend/host/queue.h"
+#include "backend/pages.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "compile/signature.h"
+#include "parallel/bridge.h"
+#include "runtime/host_abi.h"
+
+static status nothing_to_do(void *context)
+{
+    return STATUS_OK;
+}
+
+static status device_count(void *context, int *count)
+{
+    *count = 1;
+    return STATUS_OK;
+}
+
+static status device_describe(void *context, int ordinal, backend_device_facts *facts)
+{
+    long l2_size = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    *facts = (backend_device_facts){
+        .name = "CPU", .memory = (int64_t)pages_physical_bytes(), .sm_count = bridge_cpus(), .l2_size = l2_size > 0 ? l2_size : -1,
+        .clock = -1, .memory_clock = -1, .bus_width = -1, .ecc = -1, .numa_node = -1, .shared_limit = HOST_ABI_SHARED_BYTES,
+    };
+    char line[512];
+    FILE *about = fopen("/proc/cpuinfo", "re");
+    while (about && fgets(line, sizeof line, about) && sscanf(line, "model name : %255[^\n]", facts->name) != 1)
+        ;
+    if (about)
+        fclose(about);
+    return STATUS_OK;
+}
+
+static status device_attribute(void *context, int ordinal, const char *name, int64_t *value)
+{
+    const struct {
+        const char *name;
+        int64_t value;
+    } limits[] = {
+        {"max_threads_per_block", 1024}, {"max_block_dim_x", 1024}, {"max_block_dim_y", 1024}, {"max_block_dim_z", 64},
+        {"max_grid_dim_x", INT32_MAX}, {"max_grid_dim_y", 65535}, {"max_grid_dim_z", 65535},
+        {"max_shared_memory_per_block_optin", HOST_ABI_SHARED_BYTES}, {"multiprocessor_count", bridge_cpus()},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (strcasecmp(name, limits[i].name) == 0) {
+            *value = limits[i].value;
+            return STATUS_OK;
+        }
+    }
+    return FAIL("the host device has no attribute '%s': it has only the launch limits, such as 'max_threads_per_block'", name);
+}
+
+static status context_open(void *context, int ordinal, bool primary, void **opened)
+{
+    *opened = NULL;
+    return STATUS_OK;
+}
+
+static status context_free_memory(void *context, size_t *bytes)
+{
+    *bytes = pages_free_bytes();
+    return STATUS_OK;
+}
+
+static status alloc(void *context, backend_block *block)
+{
+    return pages_alloc(block);
+}
+
+static status free_block(void *context, const backend_block *block)
+{
+    pages_free(block);
+    return STATUS_OK;
+}
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+} copy_task;
+
+static void run_copy(const void *data)
+{
+    const copy_task *task = data;
+    cpu_copy(task->to, task->from, task->bytes);
+}
+
+static status copy(void *context, void *stream, void *to, const void *from, size_t bytes)
+{
+    return queue_submit(stream, run_copy, &(copy_task){to, from, bytes}, sizeof(copy_task));
+}
+
+static void run_elements(const void *job)
+{
+    cpu_elements(job);
+}
+
+static status elements(void *context, void *stream, const elements_job *job)
+{
+    return queue_submit(stream, run_elements, job, sizeof *job);
+}
+
+/* Each load gets a file of its own, or two modules of one source would share their globals. */
+static status module_load(void *context, const void *image, size_t size, void **module)
+{
+    char *path = memory_format("%s/gpulua-XXXXXX", files_temporary());
+    int descriptor = mkstemp(path);
+    status outcome = descriptor < 0 ? FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno)) : files_write(path, image, size);
+    if (outcome == STATUS_OK) {
+        *module = dlopen(path, RTLD_NOW);
+        if (!*module)
+            outcome = FAIL("cannot load the kernel: %s; TMPDIR must allow programs to run", dlerror());
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(path);
+    }
+    free(path);
+    return outcome;
+}
+
+static status module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes)
+{
+    Dl_info about;
+    const ElfW(Sym) *entry = NULL;
+    *address = dlsym(module, symbol);
+    if (!*address || !dladdr1(*address, &about, (void **)&entry, RTLD_DL_SYMENT) || !entry || ELF64_ST_TYPE(entry->st_info) != STT_OBJECT)
+        return FAIL("the module does not export it");
+    *bytes = entry->st_size;
+    return STATUS_OK;
+}
+
+static status module_unload(void *context, void *module)
+{
+    dlclose(module);
+    return STATUS_OK;
+}
+
+static status kernel_find(void *context, void *module, const char *name, void **function, backend_kernel_facts *facts)
+{
+    *facts = (backend_kernel_facts){.registers = -1, .shared_bytes = -1, .local_bytes = -1, .max_threads = 1024};
+    *function = dlsym(module, name);
+    return *function ? STATUS_OK : FAIL("%s", dlerror());
+}
+
+static status kernel_param_size(void *context, void *function, size_t index, size_t *bytes)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a CUDA device");
+}
+
+static status kernel_allow_shared(void *context, void *function, unsigned bytes)
+{
+    return STATUS_OK;
+}
+
+static status kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, "occupancy needs a CUDA device");
+}
+
+typedef struct {
+    backend_launch launch;
+    alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char arguments[SIGNATURE_MOST_BYTES];
+} launch_task;
+
+static void run_launch(const void *data)
+{
+    backend_launch queued = *(const backend_launch *)data;
+    queued.arguments = (unsigned char *)data + offsetof(launch_task, arguments);
+    blocks_run(&queued);
+}
+
+static status launch(void *context, void *stream, const backend_launch *wanted)
+{
+    launch_task task;
+    task.launch = *wanted;
+    memcpy(task.arguments, wanted->arguments, wanted->bytes);
+    return queue_submit(stream, run_launch, &task, offsetof(launch_task, arguments) + wanted->bytes);
+}
+
+const backend backend_host = {
+    .kind = "host",
+    .bind = nothing_to_do,
+    .device_count = device_count,
+    .device_describe = device_describe,
+    .device_attribute = device_attribute,
+    .context_open = context_open,
+    .context_sync = nothing_to_do,
+    .context_free_memory = context_free_memory,
+    .context_close = nothing_to_do,
+    .stream_open = queue_open,
+    .stream_finish = queue_finish,
+    .stream_wait = queue_wait,
+    .stream_close = queue_close,
+    .event_record = queue_record,
+    .event_finish = queue_event_finish,
+    .event_elapsed = queue_event_elapsed,
+    .event_close = queue_event_close,
+    .alloc = alloc,
+    .free = free_block,
+    .copy = copy,
+    .elements = elements,
+    .module_load = module_load,
+    .module_global = module_global,
+    .module_unload = module_unload,
+    .kernel_find = kernel_find,
+    .kernel_param_size = kernel_param_size,
+    .kernel_allow_shared = kernel_allow_shared,
+    .kernel_occupancy = kernel_occupancy,
+    .launch = launch,
+};

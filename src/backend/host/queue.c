@@ -1,0 +1,173 @@
+#include "backend/host/queue.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/memory.h"
+
+enum { MOST_PENDING = 1 << 16 };
+
+typedef struct task {
+    struct task *next;
+    void (*run)(const void *data);
+    alignas(BACKEND_ARGUMENT_ALIGNMENT) char data[];
+} task;
+
+/* Counts unfinished things: a stream's tasks, or the one record of an event. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t lowered;
+    size_t pending;
+} tally;
+
+typedef struct {
+    tally tasks;
+    pthread_cond_t woken;
+    task *first, *last;
+    pthread_t thread;
+    bool started, closing;
+} queue;
+
+typedef struct {
+    tally record;
+    double time;
+} mark;
+
+#define TALLY_INIT(count) {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count}
+
+static status await(tally *counter, size_t at_most, double patience)
+{
+    double deadline = clock_now() + patience;
+    struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
+    pthread_mutex_lock(&counter->lock);
+    while (counter->pending > at_most && patience > 0 && pthread_cond_clockwait(&counter->lowered, &counter->lock, CLOCK_MONOTONIC, &until) == 0)
+        ;
+    status outcome = counter->pending > at_most ? STATUS_PENDING : STATUS_OK;
+    pthread_mutex_unlock(&counter->lock);
+    return outcome;
+}
+
+static void *serve(void *stream)
+{
+    queue *line = stream;
+    pthread_mutex_lock(&line->tasks.lock);
+    while (!line->closing) {
+        task *next = line->first;
+        if (!next) {
+            pthread_cond_wait(&line->woken, &line->tasks.lock);
+            continue;
+        }
+        line->first = next->next;
+        pthread_mutex_unlock(&line->tasks.lock);
+        next->run(next->data);
+        free(next);
+        pthread_mutex_lock(&line->tasks.lock);
+        if (--line->tasks.pending % MOST_PENDING == 0)
+            pthread_cond_broadcast(&line->tasks.lowered);
+    }
+    pthread_mutex_unlock(&line->tasks.lock);
+    return NULL;
+}
+
+status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size)
+{
+    queue *line = stream;
+    while (await(&line->tasks, MOST_PENDING, 0.02) == STATUS_PENDING)
+        TRY(interrupt_check());
+    if (!line->started) {
+        int error = pthread_create(&line->thread, NULL, serve, line);
+        if (error)
+            return FAIL("cannot start a thread for the stream: %s", strerror(error));
+        line->started = true;
+    }
+    task *added;
+    if (posix_memalign((void **)&added, alignof(task), sizeof *added + size) != 0)
+        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
+    added->next = NULL;
+    added->run = run;
+    memcpy(added->data, data, size);
+    pthread_mutex_lock(&line->tasks.lock);
+    *(line->first ? &line->last->next : &line->first) = added;
+    line->last = added;
+    line->tasks.pending++;
+    pthread_cond_signal(&line->woken);
+    pthread_mutex_unlock(&line->tasks.lock);
+    return STATUS_OK;
+}
+
+status queue_open(void *context, int priority, void **stream)
+{
+    queue *line = *stream = memory_new(1, sizeof *line);
+    *line = (queue){.tasks = TALLY_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
+    return STATUS_OK;
+}
+
+status queue_finish(void *context, void *stream, double patience)
+{
+    return await(&((queue *)stream)->tasks, 0, patience);
+}
+
+status queue_close(void *context, void *stream)
+{
+    queue *line = stream;
+    if (line->started) {
+        pthread_mutex_lock(&line->tasks.lock);
+        line->closing = true;
+        pthread_cond_signal(&line->woken);
+        pthread_mutex_unlock(&line->tasks.lock);
+        pthread_join(line->thread, NULL);
+    }
+    free(line);
+    return STATUS_OK;
+}
+
+static void reach_mark(const void *data)
+{
+    mark *event = *(mark *const *)data;
+    pthread_mutex_lock(&event->record.lock);
+    event->time = clock_now();
+    event->record.pending = 0;
+    pthread_cond_broadcast(&event->record.lowered);
+    pthread_mutex_unlock(&event->record.lock);
+}
+
+static void await_mark(const void *data)
+{
+    while (queue_event_finish(NULL, *(void *const *)data, 60) == STATUS_PENDING)
+        ;
+}
+
+status queue_record(void *context, void *stream, void **event)
+{
+    mark *made = *event = memory_new(1, sizeof *made);
+    *made = (mark){.record = TALLY_INIT(1)};
+    status outcome = queue_submit(stream, reach_mark, event, sizeof *event);
+    if (outcome != STATUS_OK)
+        free(made);
+    return outcome;
+}
+
+status queue_wait(void *context, void *stream, void *event)
+{
+    return queue_submit(stream, await_mark, &event, sizeof event);
+}
+
+status queue_event_finish(void *context, void *event, double patience)
+{
+    return await(&((mark *)event)->record, 0, patience);
+}
+
+status queue_event_elapsed(void *context, void *from, void *to, double *seconds)
+{
+    *seconds = ((mark *)to)->time - ((mark *)from)->time;
+    return STATUS_OK;
+}
+
+status queue_event_close(void *context, void *event)
+{
+    free(event);
+    return STATUS_OK;
+}

@@ -1,0 +1,74 @@
+#include "backend/pages.h"
+
+#include <errno.h>
+#include <numa.h>
+#include <numaif.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ALIGNMENT = 256 }; /* as CUDA aligns device memory */
+
+static atomic_size_t in_use;
+
+size_t pages_physical_bytes(void)
+{
+    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+size_t pages_free_bytes(void)
+{
+    size_t total = pages_physical_bytes(), used = in_use;
+    return used < total ? total - used : 0;
+}
+
+bool pages_scarce(size_t bytes)
+{
+    return in_use + bytes > pages_physical_bytes() / 2;
+}
+
+static status check_node(int node)
+{
+    if (numa_available() < 0)
+        return FAIL_AS(STATUS_UNAVAILABLE, "this system does not allow NUMA placement");
+    if (node > numa_max_node() || !numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)node))
+        return FAIL("NUMA node %d is not available here; the highest node is %d", node, numa_max_node());
+    return STATUS_OK;
+}
+
+static status map_on_node(backend_block *block)
+{
+    TRY(check_node(block->numa_node));
+    block->address = mmap(NULL, block->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block->address == MAP_FAILED)
+        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
+    struct bitmask *nodes = numa_bitmask_setbit(numa_allocate_nodemask(), (unsigned)block->numa_node);
+    int error = mbind(block->address, block->bytes, MPOL_BIND, nodes->maskp, nodes->size + 1, 0) == 0 ? 0 : errno;
+    numa_free_nodemask(nodes);
+    if (!error)
+        return STATUS_OK;
+    munmap(block->address, block->bytes);
+    return FAIL("cannot bind memory to NUMA node %d: %s", block->numa_node, strerror(error));
+}
+
+status pages_alloc(backend_block *block)
+{
+    if (block->bytes > pages_free_bytes())
+        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory (%zu bytes are free)", pages_free_bytes());
+    if (block->numa_node >= 0)
+        TRY(map_on_node(block));
+    else if (posix_memalign(&block->address, ALIGNMENT, block->bytes) != 0)
+        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
+    in_use += block->bytes;
+    return STATUS_OK;
+}
+
+void pages_free(const backend_block *block)
+{
+    if (block->numa_node >= 0)
+        munmap(block->address, block->bytes);
+    else
+        free(block->address);
+    in_use -= block->bytes;
+}

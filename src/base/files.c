@@ -1,0 +1,87 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static const char *root;
+
+static void find_root(void)
+{
+    static char executable[PATH_MAX];
+    root = realpath("/proc/self/exe", executable) ? dirname(dirname(executable)) : ".";
+}
+
+const char *files_root(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_root);
+    return root;
+}
+
+const char *files_temporary(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+status files_read(const char *path, char **bytes, size_t *size)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL("cannot read %s: %s", path, strerror(errno));
+    struct stat about;
+    *bytes = fstat(fileno(file), &about) == 0 ? malloc((size_t)about.st_size + 1) : NULL;
+    if (*bytes) {
+        *size = fread(*bytes, 1, (size_t)about.st_size, file);
+        (*bytes)[*size] = '\0';
+    }
+    status result = STATUS_OK;
+    if (!*bytes || ferror(file)) {
+        result = FAIL("cannot read %s: %s", path, strerror(errno));
+        free(*bytes);
+        *bytes = NULL;
+    }
+    fclose(file);
+    return result;
+}
+
+status files_write(const char *path, const void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "wbe");
+    bool written = file && fwrite(bytes, 1, size, file) == size;
+    if ((file && fclose(file) != 0) || !written)
+        return FAIL("cannot write %s: %s", path, strerror(errno));
+    return STATUS_OK;
+}
+
+void files_make_folders(const char *path)
+{
+    char *partial = memory_format("%s/", path);
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(partial, 0700);
+        *slash = '/';
+    }
+    free(partial);
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
+{
+    return remove(path);
+}
+
+void files_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

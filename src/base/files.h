@@ -1,0 +1,15 @@
+#pragma once
+
+#include <stddef.h>
+
+#include "base/status.h"
+
+/* The folder that holds lua/ and kernels/: the parent of the executable's folder. */
+const char *files_root(void);
+/* Where scratch files go. */
+const char *files_temporary(void);
+/* The caller frees `*bytes`, which is followed by a NUL byte. */
+status files_read(const char *path, char **bytes, size_t *size);
+status files_write(const char *path, const void *bytes, size_t size);
+void files_make_folders(const char *path);
+void files_remove_tree(const char *path);

@@ -1,0 +1,69 @@
+#include "base/interrupt.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { GRACE_SECONDS = 2, MOST_THREADS = 4096 };
+
+static atomic_int received;
+static atomic_int enlisted[MOST_THREADS];
+static void (*notify_thread)(void);
+
+static void give_up(int number)
+{
+    _exit(128 + received);
+}
+
+static void on_signal(int number)
+{
+    int saved = errno, none = 0;
+    if (atomic_compare_exchange_strong(&received, &none, number)) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+        alarm(GRACE_SECONDS);
+        for (int i = 0; i < MOST_THREADS; i++) {
+            pid_t thread = enlisted[i];
+            if (thread)
+                tgkill(getpid(), thread, number);
+        }
+    }
+    notify_thread();
+    errno = saved;
+}
+
+void interrupt_install(void (*notify)(void))
+{
+    notify_thread = notify;
+    /* Without SA_RESTART, so that a script blocked in io.read wakes up. */
+    struct sigaction action = {.sa_handler = on_signal};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+int interrupt_signal(void)
+{
+    return atomic_load_explicit(&received, memory_order_relaxed);
+}
+
+status interrupt_check(void)
+{
+    return interrupt_signal() ? FAIL_AS(STATUS_INTERRUPTED, "interrupted") : STATUS_OK;
+}
+
+int interrupt_enlist(void)
+{
+    pid_t thread = gettid();
+    for (int i = 0; i < MOST_THREADS; i++) {
+        int vacant = 0;
+        if (atomic_compare_exchange_strong(&enlisted[i], &vacant, thread))
+            return i;
+    }
+    return -1;
+}
+
+void interrupt_dismiss(int ticket)
+{
+    if (ticket >= 0)
+        enlisted[ticket] = 0;
+}

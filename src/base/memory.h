@@ -1,0 +1,22 @@
+/* Bookkeeping allocations. These end the process when the heap is gone, so a size that a script chose must not come here. */
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* `count` zeroed elements; never NULL. */
+__attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *memory_resize(void *block, size_t count, size_t size);
+/* A copy followed by a NUL byte. */
+__attribute__((returns_nonnull)) char *memory_copy(const void *bytes, size_t size);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const char *format, ...);
+
+/* A growing list of strings that it owns, always followed by NULL once it has one. */
+typedef struct {
+    char **items;
+    size_t count;
+} memory_strings;
+
+void memory_strings_add(memory_strings *list, char *owned);
+void memory_strings_free(memory_strings *list);

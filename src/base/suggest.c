@@ -1,0 +1,66 @@
+#include "base/suggest.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST = 160 };
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Edit distance that ignores case and counts two swapped neighbours as one edit. */
+static size_t distance(const char *a, size_t rows, const char *b, size_t columns)
+{
+    size_t table[3][LONGEST + 1] = {0};
+    for (size_t j = 0; j <= columns; j++)
+        table[0][j] = j;
+    for (size_t i = 1; i <= rows; i++) {
+        size_t *row = table[i % 3], *above = table[(i + 2) % 3], *before = table[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= columns; j++) {
+            size_t differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+            row[j] = least(above[j - 1] + differs, least(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = least(row[j], before[j - 2] + 1);
+        }
+    }
+    return table[rows % 3][columns];
+}
+
+void suggest_offer(suggest *search, const char *name)
+{
+    size_t typed = strlen(search->typed), length = strlen(name);
+    if (typed > LONGEST || length > LONGEST)
+        return;
+    size_t edits = distance(search->typed, typed, name, length);
+    int contained = least(typed, length) >= 3 && (strcasestr(name, search->typed) || strcasestr(search->typed, name));
+    if (edits > 1 + typed / 3 && !contained)
+        return;
+    size_t place = search->count;
+    for (; place > 0 && search->distances[place - 1] > edits; place--) {
+        if (place < SUGGEST_MOST) {
+            search->names[place] = search->names[place - 1];
+            search->distances[place] = search->distances[place - 1];
+        }
+    }
+    if (place < SUGGEST_MOST) {
+        search->names[place] = name;
+        search->distances[place] = edits;
+        search->count = least(search->count + 1, SUGGEST_MOST);
+    }
+}
+
+const char *suggest_text(suggest *search)
+{
+    size_t shown = 0, used = 0;
+    while (shown < search->count && search->distances[shown] <= search->distances[0] + strlen(search->typed) / 8)
+        shown++;
+    search->text[0] = '\0';
+    for (size_t i = 0; i < shown; i++)
+        used += (size_t)snprintf(search->text + used, sizeof search->text - used, "%s'%s'%s",
+                                 i == 0 ? " (did you mean " : " or ", search->names[i], i + 1 == shown ? "?)" : "");
+    return search->text;
+}

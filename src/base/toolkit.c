@@ -1,0 +1,73 @@
+#include "base/toolkit.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <libgen.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+/* The first folder that holds `name`. */
+static char *search(const char *const *folders, const char *name)
+{
+    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GPULUA_CUDA_HOME, "/usr/local/cuda"};
+    for (size_t i = 0; i < COUNT_OF(homes); i++) {
+        for (const char *const *folder = folders; homes[i] && *homes[i] && *folder; folder++) {
+            char *path = memory_format("%s/%s/%s", homes[i], *folder, name);
+            if (access(path, R_OK) == 0)
+                return path;
+            free(path);
+        }
+    }
+    return NULL;
+}
+
+char *toolkit_find_library(const char *name)
+{
+    char *path = search((const char *[]){"lib64", "lib", "extras/CUPTI/lib64", NULL}, name);
+    if (path)
+        return path;
+    struct link_map *loaded;
+    void *library = dlopen(name, RTLD_LAZY);
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0 ? memory_format("%s", loaded->l_name) : NULL;
+}
+
+char *toolkit_find_headers(void)
+{
+    char *path = search((const char *[]){"include", NULL}, "cuda_fp16.h");
+    return path ? dirname(path) : NULL;
+}
+
+static void open_companions(const char *library, const char *names)
+{
+    char *pattern = memory_format("%.*s/%s", (int)(strrchr(library, '/') - library), library, names);
+    glob_t found;
+    if (glob(pattern, 0, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            dlopen(found.gl_pathv[i], RTLD_LAZY);
+        globfree(&found);
+    }
+    free(pattern);
+}
+
+status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count)
+{
+    char *path = toolkit_find_library(name);
+    if (!path)
+        return FAIL_AS(STATUS_UNAVAILABLE, "cannot find %s; set CUDA_HOME to the CUDA Toolkit's folder", name);
+    open_companions(path, companions);
+    void *library = dlopen(path, RTLD_LAZY);
+    free(path);
+    if (!library)
+        return FAIL_AS(STATUS_UNAVAILABLE, "cannot load %s", dlerror());
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        if (!address)
+            return FAIL_AS(STATUS_UNAVAILABLE, "%s lacks %s; gpulua needs CUDA Toolkit 12.6.2 or later", name, symbols[i].name);
+        memcpy(symbols[i].slot, &address, sizeof address);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,21 @@
+/* Finds the CUDA Toolkit at run time: in CUDA_HOME, CUDA_PATH, where it was at build time, then /usr/local/cuda. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/status.h"
+
+#define TOOLKIT_ABSENT "this gpulua was built without the CUDA Toolkit; set CUDA_HOME and run make again"
+
+typedef struct {
+    const char *name;
+    void *slot; /* the address of a function pointer */
+} toolkit_symbol;
+
+/* The full path of a library, or NULL. The caller frees it. */
+char *toolkit_find_library(const char *name);
+/* The folder of the toolkit's headers, or NULL. The caller frees it. */
+char *toolkit_find_headers(void);
+/* Opens a library, after the `companions` (a glob pattern) that lie beside it: NVIDIA's libraries open those by bare
+   name, which works only once they are loaded. */
+status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count);

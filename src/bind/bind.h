@@ -1,0 +1,31 @@
+/* The Lua types, and the functions that one binding offers to another. */
+#pragma once
+
+#include "bind/handle.h"
+#include "compile/compile.h"
+#include "core/context.h"
+#include "counters/catalog.h"
+
+extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module, bind_kernel, bind_bound, bind_session;
+
+/* The module "gpulua", and "gpulua.native", which is for the Lua half alone. */
+int bind_open_gpulua(lua_State *L);
+int bind_open_native(lua_State *L);
+
+/* Calls a function of the Lua half, loaded on first use, with the whole stack as its arguments. */
+int bind_forward(lua_State *L, const char *module_name, const char *function);
+/* nil for a negative number, which stands for one that the device does not have. */
+void bind_push_known(lua_State *L, int64_t number);
+/* Pushes a list of { name, description, unit } that a catalog fills. */
+int bind_list_counters(lua_State *L, int pattern, const device *of, const char *chip);
+
+int bind_context_alloc(lua_State *L);
+int bind_context_stream(lua_State *L);
+int bind_context_counters(lua_State *L);
+int bind_new_struct(lua_State *L);
+int bind_parallel_for(lua_State *L);
+int bind_chip_passes(lua_State *L);
+int bind_compile(lua_State *L);
+int bind_compile_module(lua_State *L);
+int bind_load_module(lua_State *L);
+int bind_encode_json(lua_State *L);

@@ -1,0 +1,40 @@
+/* Reading Lua arguments. Every failure raises an error that names the argument, at the script's own line. */
+#pragma once
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+/* The format is lua_pushfstring's: %s, %d, %I and %f. */
+_Noreturn void check_fail(lua_State *L, const char *format, ...);
+/* "`what` must be `wanted`, got <the value>". */
+_Noreturn void check_expected(lua_State *L, int index, const char *what, const char *wanted);
+/* Pushes and returns a short description of a value. */
+const char *check_describe(lua_State *L, int index);
+
+static inline void check_status(lua_State *L, status outcome)
+{
+    if (outcome != STATUS_OK)
+        check_fail(L, "%s", status_message());
+}
+
+/* Any number with an integral value. Strings are not converted. */
+lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most);
+lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most, lua_Integer otherwise);
+/* A string without NUL bytes. */
+const char *check_string(lua_State *L, int index, const char *what);
+const char *check_string_or(lua_State *L, int index, const char *what, const char *otherwise);
+bool check_boolean(lua_State *L, int index, const char *what);
+/* The position of a string among `choices`, which end with NULL. */
+int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
+/* The length of a table that has the keys 1 to n and no others. */
+size_t check_list(lua_State *L, int index, const char *what, size_t most);
+/* Pushes the memory of, and returns, a NULL-terminated array of the list's strings. It lasts while both are on the stack. */
+const char **check_strings(lua_State *L, int index, const char *what, size_t most);
+
+/* Pushes the value of each of `keys` (which end with NULL) in the table at `index`, which may be nil, and returns the
+   stack position of the first. An unknown key is an error. */
+int check_options(lua_State *L, int index, const char *const *keys);

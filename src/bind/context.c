@@ -1,0 +1,62 @@
+#include "bind/bind.h"
+
+static context *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &context_class, NULL);
+}
+
+static int sync_all(lua_State *L)
+{
+    check_status(L, context_sync(self_of(L)));
+    return 0;
+}
+
+static int make_kernel(lua_State *L)
+{
+    self_of(L);
+    return bind_forward(L, "gpulua.kernels", "kernel");
+}
+
+static int make_module(lua_State *L)
+{
+    self_of(L);
+    return bind_forward(L, "gpulua.kernels", "module");
+}
+
+static int load_npy(lua_State *L)
+{
+    self_of(L);
+    return bind_forward(L, "gpulua.npy", "load");
+}
+
+enum { DEVICE, DEFAULT_STREAM, FREE_MEMORY };
+static const char *const fields[] = {"device", "default_stream", "free_memory", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    context *self = (context *)base;
+    size_t bytes = 0;
+    if (which == FREE_MEMORY) {
+        check_status(L, context_free_memory(self, &bytes));
+        lua_pushinteger(L, (lua_Integer)bytes);
+    } else {
+        handle_push(L, which == DEVICE ? &self->device->base : &self->default_stream.base);
+    }
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_pushfstring(L, "%scontext on %s", ((context *)base)->primary ? "primary " : "", ((context *)base)->device->id);
+}
+
+static status close_context(object *base)
+{
+    return context_close((context *)base);
+}
+
+static const luaL_Reg methods[] = {
+    {"alloc", bind_context_alloc}, {"stream", bind_context_stream}, {"counters", bind_context_counters}, {"kernel", make_kernel},
+    {"module", make_module}, {"load_npy", load_npy}, {"sync", sync_all}, {NULL, NULL},
+};
+
+const handle_type bind_context = {.class = &context_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .close = close_context};

@@ -1,0 +1,75 @@
+#include "bind/bind.h"
+
+/* A CUDA context takes hundreds of megabytes of the device. */
+enum { CONTEXT_WEIGHT = 256 << 20 };
+
+static device *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &device_class, NULL);
+}
+
+static int primary_context(lua_State *L)
+{
+    device *self = self_of(L);
+    return handle_finish(L, context_primary(self, handle_start(L)), 0);
+}
+
+static int new_context(lua_State *L)
+{
+    device *self = self_of(L);
+    return handle_finish(L, context_new(self, handle_start(L)), self->way.backend->is_gpu ? CONTEXT_WEIGHT : 0);
+}
+
+static int attribute(lua_State *L)
+{
+    static const char prefix[] = "CU_DEVICE_ATTRIBUTE_";
+    device *self = self_of(L);
+    const char *name = check_string(L, 2, "the attribute's name");
+    int64_t value = 0;
+    check_status(L, DOOR(&self->way, device_attribute, self->ordinal, name + (strncasecmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), &value));
+    lua_pushinteger(L, value);
+    return 1;
+}
+
+static int counters(lua_State *L)
+{
+    return bind_list_counters(L, 2, self_of(L), NULL);
+}
+
+static void push_text(lua_State *L, const char *text)
+{
+    lua_pushstring(L, *text ? text : NULL);
+}
+
+enum { ID, KIND, NAME, MEMORY, SM_COUNT, L2_SIZE, PEAK_BANDWIDTH, UUID, COMPUTE_CAPABILITY, ARCH, DRIVER, CLOCK, MEMORY_CLOCK, BUS_WIDTH, ECC, NUMA_NODE };
+static const char *const fields[] = {"id", "kind", "name", "memory", "sm_count", "l2_size", "peak_bandwidth", "uuid", "compute_capability",
+                                     "arch", "driver", "clock", "memory_clock", "bus_width", "ecc", "numa_node", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    const device *self = (device *)base;
+    const backend_device_facts *facts = &self->facts;
+    const char *texts[NUMA_NODE + 1] = {[ID] = self->id, [KIND] = self->way.backend->kind, [NAME] = facts->name, [UUID] = facts->uuid,
+        [COMPUTE_CAPABILITY] = facts->compute_capability, [ARCH] = facts->arch, [DRIVER] = facts->driver};
+    /* Two transfers per clock, of bus_width bits. */
+    int64_t peak = facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
+    const int64_t numbers[] = {[MEMORY] = facts->memory, [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size, [PEAK_BANDWIDTH] = peak,
+        [CLOCK] = facts->clock, [MEMORY_CLOCK] = facts->memory_clock, [BUS_WIDTH] = facts->bus_width, [ECC] = facts->ecc, [NUMA_NODE] = facts->numa_node};
+    if (texts[which])
+        push_text(L, texts[which]);
+    else if (which == ECC && facts->ecc >= 0)
+        lua_pushboolean(L, facts->ecc != 0);
+    else
+        bind_push_known(L, numbers[which]);
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_pushfstring(L, "device %s (%s)", ((device *)base)->id, ((device *)base)->facts.name);
+}
+
+static const luaL_Reg methods[] = {
+    {"context", primary_context}, {"new_context", new_context}, {"attribute", attribute}, {"counters", counters}, {NULL, NULL},
+};
+
+const handle_type bind_device = {.class = &device_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

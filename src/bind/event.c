@@ -1,0 +1,45 @@
+#include "bind/bind.h"
+
+static stream_event *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &stream_event_class, NULL);
+}
+
+static int sync_event(lua_State *L)
+{
+    check_status(L, stream_event_sync(self_of(L)));
+    return 0;
+}
+
+static int done(lua_State *L)
+{
+    bool answer = false;
+    check_status(L, stream_event_done(self_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+static int elapsed(lua_State *L)
+{
+    stream_event *self = self_of(L);
+    double seconds = 0;
+    check_status(L, stream_event_elapsed(self, handle_check(L, 2, &stream_event_class, "the later event"), &seconds));
+    lua_pushnumber(L, seconds);
+    return 1;
+}
+
+static const char *const fields[] = {"context", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    handle_push(L, base->context);
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_pushfstring(L, "event on %s", context_of(base)->device->id);
+}
+
+static const luaL_Reg methods[] = {{"sync", sync_event}, {"done", done}, {"elapsed", elapsed}, {NULL, NULL}};
+
+const handle_type bind_event = {.class = &stream_event_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

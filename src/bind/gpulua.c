@@ -1,0 +1,142 @@
+/* The table that `require "gpulua"` returns. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "bind/bind.h"
+
+int bind_forward(lua_State *L, const char *module_name, const char *function)
+{
+    int arguments = lua_gettop(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
+    lua_pushstring(L, module_name);
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, function);
+    lua_insert(L, 1);
+    lua_pop(L, 1);
+    lua_call(L, arguments, LUA_MULTRET);
+    return lua_gettop(L);
+}
+
+void bind_push_known(lua_State *L, int64_t number)
+{
+    if (number < 0)
+        lua_pushnil(L);
+    else
+        lua_pushinteger(L, number);
+}
+
+static int now(lua_State *L)
+{
+    lua_pushnumber(L, clock_now());
+    return 1;
+}
+
+/* NULL for the selected one. */
+static device *find_device(lua_State *L, const char *id)
+{
+    device *found = NULL;
+    check_status(L, id ? device_find(id, &found) : device_selected(&found));
+    return found;
+}
+
+static int one_device(lua_State *L)
+{
+    handle_push(L, &find_device(L, check_string_or(L, 1, "the device's id", NULL))->base);
+    return 1;
+}
+
+static int all_devices(lua_State *L)
+{
+    int count = 0;
+    check_status(L, device_count_gpus(&count));
+    lua_createtable(L, count + 1, 0);
+    for (int i = 0; i <= count; i++) {
+        handle_push(L, &find_device(L, lua_pushfstring(L, i < count ? "cuda:%d" : "host", i))->base);
+        lua_rawseti(L, -3, i + 1);
+        lua_pop(L, 1);
+    }
+    return 1;
+}
+
+static int primary_context(lua_State *L)
+{
+    device *selected = find_device(L, NULL);
+    return handle_finish(L, context_primary(selected, handle_start(L)), 0);
+}
+
+/* The upvalue is a method of contexts. */
+static int on_primary_context(lua_State *L)
+{
+    primary_context(L);
+    lua_insert(L, 1);
+    return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+static int chip_counters(lua_State *L)
+{
+    return bind_list_counters(L, 2, NULL, check_string(L, 1, "the chip"));
+}
+
+static int handles(lua_State *L)
+{
+    size_t count;
+    stream_collect();
+    lua_newtable(L);
+    object **all = object_list(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->class != &context_class || !((context *)all[i])->primary) {
+            lua_createtable(L, 0, 2);
+            lua_pushstring(L, all[i]->class->name);
+            lua_setfield(L, -2, "type");
+            lua_pushboolean(L, all[i]->open_use);
+            lua_setfield(L, -2, "open");
+            lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+        }
+        object_unref(all[i]);
+    }
+    free(all);
+    return 1;
+}
+
+static int options(lua_State *L)
+{
+    return bind_forward(L, "gpulua.options", "declare");
+}
+
+static int emit(lua_State *L)
+{
+    return bind_forward(L, "gpulua.results", "emit");
+}
+
+static int compile(lua_State *L)
+{
+    return bind_forward(L, "gpulua.kernels", "compile");
+}
+
+static const luaL_Reg functions[] = {
+    {"now", now}, {"device", one_device}, {"devices", all_devices}, {"context", primary_context}, {"struct", bind_new_struct},
+    {"parallel_for", bind_parallel_for}, {"options", options}, {"emit", emit}, {"compile", compile}, {"chip_counters", chip_counters},
+    {"chip_passes", bind_chip_passes}, {"handles", handles}, {NULL, NULL},
+};
+
+int bind_open_gpulua(lua_State *L)
+{
+    static const handle_type *const types[] = {&bind_device, &bind_context, &bind_stream, &bind_event, &bind_struct,
+                                               &bind_buffer, &bind_module, &bind_kernel, &bind_bound, &bind_session};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        handle_register(L, types[i]);
+    lua_getglobal(L, "require");
+    lua_setfield(L, LUA_REGISTRYINDEX, "gpulua.require");
+    luaL_newlib(L, functions);
+    for (const luaL_Reg *method = bind_context.methods; method->name; method++) {
+        lua_pushcfunction(L, method->func);
+        lua_pushcclosure(L, on_primary_context, 1);
+        lua_setfield(L, -2, method->name);
+    }
+    lua_pushlightuserdata(L, NULL);
+    lua_setfield(L, -2, "null");
+    lua_pushliteral(L, GPULUA_VERSION);
+    lua_setfield(L, -2, "version");
+    return 1;
+}

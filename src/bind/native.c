@@ -1,0 +1,83 @@
+/* What the Lua half needs from C, and scripts do not. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "bind/bind.h"
+#include "bind/workers.h"
+
+static int fail(lua_State *L)
+{
+    check_fail(L, "%s", luaL_checkstring(L, 1));
+}
+
+static int describe(lua_State *L)
+{
+    check_describe(L, 1);
+    return 1;
+}
+
+static int check_keys(lua_State *L)
+{
+    const char **keys = check_strings(L, 2, "keys", 64);
+    luaL_checkstack(L, 80, NULL);
+    check_options(L, 1, keys);
+    return 0;
+}
+
+static int hash_of(lua_State *L)
+{
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    lua_pushstring(L, hash_format(hash_bytes(HASH_START, bytes, size)).digits);
+    return 1;
+}
+
+/* Set once, before the script starts any worker. */
+static int script_folder(lua_State *L)
+{
+    static char *folder;
+    if (!folder && lua_isstring(L, 1))
+        folder = memory_format("%s", lua_tostring(L, 1));
+    lua_pushstring(L, folder ? folder : ".");
+    return 1;
+}
+
+static int real_path(lua_State *L)
+{
+    char path[PATH_MAX];
+    lua_pushstring(L, realpath(luaL_checkstring(L, 1), path));
+    return 1;
+}
+
+static int sync_all(lua_State *L)
+{
+    check_status(L, stream_sync_all(NULL));
+    return 0;
+}
+
+static int host_name(lua_State *L)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    lua_pushstring(L, name);
+    return 1;
+}
+
+static const luaL_Reg functions[] = {
+    {"fail", fail}, {"describe", describe}, {"check_keys", check_keys}, {"hash", hash_of}, {"script_folder", script_folder},
+    {"real_path", real_path}, {"sync_all", sync_all}, {"host_name", host_name}, {"outbox", workers_outbox}, {"json", bind_encode_json},
+    {"compile", bind_compile}, {"compile_module", bind_compile_module}, {"load_module", bind_load_module}, {NULL, NULL},
+};
+
+int bind_open_native(lua_State *L)
+{
+    luaL_newlib(L, functions);
+    lua_pushstring(L, files_root());
+    lua_setfield(L, -2, "root");
+    lua_pushstring(L, *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
+    lua_setfield(L, -2, "toolkit");
+    return 1;
+}

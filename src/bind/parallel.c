@@ -1,0 +1,168 @@
+/* The caller's side of gpu.parallel_for. */
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "bind/bind.h"
+#include "bind/state.h"
+#include "bind/workers.h"
+#include "parallel/bridge.h"
+
+/* Stack positions. */
+enum { FIRST = 1, LAST, FUNCTION, OPTIONS, WORKERS, JOB, LINK, PACKAGE, PATH, CPATH, RESULTS, OUTBOXES, ERROR };
+
+static int free_job(lua_State *L)
+{
+    workers_job *job = lua_touserdata(L, 1);
+    for (workers_message *next; job->messages; job->messages = next) {
+        next = job->messages->next;
+        copy_free(&job->messages->parcel);
+        free(job->messages->name);
+        free(job->messages);
+    }
+    for (; job->workers > 0; job->workers--) {
+        workers_report *report = &job->reports[job->workers - 1];
+        copy_free(&report->entries);
+        free(report->failure);
+        free(report->written);
+    }
+    return 0;
+}
+
+static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, int workers)
+{
+    size_t size = sizeof(workers_job) + (size_t)workers * sizeof(workers_report);
+    workers_job *job = memset(lua_newuserdatauv(L, size, 0), 0, size);
+    if (luaL_newmetatable(L, "gpulua.job")) {
+        lua_pushcfunction(L, free_job);
+        lua_setfield(L, -2, "__close");
+        lua_pushcfunction(L, free_job); /* an abandoned coroutine closes nothing */
+        lua_setfield(L, -2, "__gc");
+    }
+    lua_setmetatable(L, JOB);
+    lua_toclose(L, JOB);
+    job->first = first;
+    job->count = count;
+    job->workers = workers;
+    job->caller = L;
+    job->link = LINK;
+    job->messages = job->last = memory_new(1, sizeof *job->messages);
+    pthread_mutex_init(&job->lock, NULL);
+    copy_new_link(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_getfield(L, -1, "package");
+    lua_replace(L, PACKAGE);
+    lua_getfield(L, PACKAGE, "path");
+    lua_getfield(L, PACKAGE, "cpath");
+    job->path = check_string(L, PATH, "package.path");
+    job->cpath = check_string(L, CPATH, "package.cpath");
+    return job;
+}
+
+static int send_function(lua_State *L)
+{
+    workers_send(L, lua_touserdata(L, 1), 2, "the function");
+    return 0;
+}
+
+static void run_team(lua_State *L, workers_job *job)
+{
+    lua_pushcfunction(L, send_function);
+    lua_pushvalue(L, JOB);
+    lua_pushvalue(L, LINK);
+    lua_pushvalue(L, FUNCTION);
+    if (lua_pcall(L, 3, 0, 0) != LUA_OK)
+        check_fail(L, "%s", lua_tostring(L, -1));
+    job->counted = session_of_thread();
+    lua_State *before = state_switch(NULL);
+    bridge_team(job->workers, workers_run, job);
+    state_switch(before);
+    if (job->counted)
+        object_unuse(&job->counted->base);
+}
+
+/* Returns the first iteration that failed, whose error it leaves at ERROR, or the count. */
+static uint64_t read_reports(lua_State *L, const workers_job *job)
+{
+    uint64_t failed = job->count;
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_pushnil(L);
+    for (const workers_report *report = job->reports; report < job->reports + job->workers; report++) {
+        const char *at = report->entries.bytes;
+        while (at && at < report->entries.bytes + report->entries.size) {
+            uint64_t iteration;
+            memcpy(&iteration, at, sizeof iteration);
+            workers_entry kind = (workers_entry)at[sizeof iteration];
+            at += sizeof iteration + 1;
+            copy_unpack(L, LINK, &workers_hooks, "the result", false, &at);
+            if (kind != WORKERS_ERROR) {
+                lua_rawseti(L, kind == WORKERS_RESULT ? RESULTS : OUTBOXES, (lua_Integer)iteration + 1);
+            } else if (iteration < failed) {
+                failed = iteration;
+                lua_replace(L, ERROR);
+            }
+            lua_settop(L, ERROR);
+        }
+    }
+    return failed;
+}
+
+static int deliver(lua_State *L)
+{
+    return bind_forward(L, "gpulua.results", "deliver");
+}
+
+static void deliver_outboxes(lua_State *L)
+{
+    lua_pushnil(L);
+    if (lua_next(L, OUTBOXES)) {
+        lua_pushcfunction(L, deliver);
+        lua_pushvalue(L, OUTBOXES);
+        lua_call(L, 1, 0);
+    }
+}
+
+static void raise_failures(lua_State *L, const workers_job *job, uint64_t failed)
+{
+    check_status(L, interrupt_check());
+    if (failed < job->count) {
+        if (lua_type(L, ERROR) == LUA_TSTRING)
+            lua_pushfstring(L, "%s\n\tin iteration %I of parallel_for", lua_tostring(L, ERROR), job->first + (lua_Integer)failed);
+        else
+            lua_pushvalue(L, ERROR);
+        lua_error(L);
+    }
+    for (const workers_report *report = job->reports; report < job->reports + job->workers; report++) {
+        if (report->failure)
+            check_fail(L, "%s", report->failure);
+        if (report->written)
+            check_fail(L, "a parallel_for worker wrote to '%s', of which it has only a copy, so the change would be lost; return the value instead, or use a local", report->written);
+    }
+}
+
+int bind_parallel_for(lua_State *L)
+{
+    lua_Integer first = check_integer(L, FIRST, "the first index", LUA_MININTEGER, LUA_MAXINTEGER);
+    lua_Integer last = check_integer(L, LAST, "the last index", LUA_MININTEGER, LUA_MAXINTEGER);
+    if (!lua_isfunction(L, FUNCTION))
+        check_expected(L, FUNCTION, "the body", "a function");
+    lua_settop(L, OPTIONS);
+    luaL_checkstack(L, 32, NULL);
+    check_options(L, OPTIONS, (const char *[]){"workers", NULL});
+    uint64_t workers = (uint64_t)check_integer_or(L, WORKERS, "workers", 1, BRIDGE_MOST_WORKERS, bridge_cpus());
+    if (last < first) {
+        lua_newtable(L);
+        return 1;
+    }
+    uint64_t count = (uint64_t)last - (uint64_t)first + 1;
+    if (count - 1 >= INT32_MAX)
+        check_fail(L, "parallel_for runs at most %d iterations, not %I to %I", INT32_MAX, first, last);
+    workers_job *job = push_job(L, first, count, (int)(workers < count ? workers : count));
+    run_team(L, job);
+    uint64_t failed = read_reports(L, job);
+    deliver_outboxes(L);
+    raise_failures(L, job, failed);
+    lua_pushvalue(L, RESULTS);
+    return 1;
+}

@@ -1,0 +1,195 @@
+#include "counters/session.h"
+
+#include "base/memory.h"
+#include "bind/bind.h"
+
+enum { SESSION_WEIGHT = 16 << 20 };
+
+static const char **check_events(lua_State *L, int index, size_t *count)
+{
+    const char **names = check_strings(L, index, "events", SESSION_MOST_EVENTS);
+    *count = lua_rawlen(L, index);
+    if (*count == 0)
+        check_fail(L, "the list of events is empty");
+    return names;
+}
+
+int bind_context_counters(lua_State *L)
+{
+    context *owner = handle_check(L, 1, &context_class, NULL);
+    lua_settop(L, 3);
+    bool optional = check_boolean(L, check_options(L, 3, (const char *[]){"optional", NULL}), "optional");
+    size_t count;
+    const char **names = check_events(L, 2, &count);
+    return handle_finish(L, session_open(owner, names, count, optional, handle_start(L)), SESSION_WEIGHT);
+}
+
+int bind_chip_passes(lua_State *L)
+{
+    const char *chip = check_string(L, 1, "the chip");
+    size_t count, passes = 0;
+    const char **names = check_events(L, 2, &count);
+    check_status(L, session_chip_passes(chip, names, count, &passes));
+    lua_pushinteger(L, (lua_Integer)passes);
+    return 1;
+}
+
+/* The sources hold locks while they list, so nothing may raise until they have finished. */
+static void collect(void *list, const char *name, const char *description, const char *unit)
+{
+    memory_strings_add(list, memory_format("%s", name));
+    memory_strings_add(list, memory_format("%s", description));
+    memory_strings_add(list, memory_format("%s", unit));
+}
+
+int bind_list_counters(lua_State *L, int pattern, const device *of, const char *chip)
+{
+    static const char *const keys[] = {"name", "description", "unit"};
+    memory_strings found = {0};
+    const catalog into = {check_string_or(L, pattern, "the pattern", ""), collect, &found};
+    status outcome = chip ? metrics_list(chip, &into) : session_list(of, &into);
+    lua_newtable(L);
+    for (size_t i = 0; i < found.count; i += 3) {
+        lua_createtable(L, 0, 3);
+        for (size_t key = 0; key < 3; key++) {
+            lua_pushstring(L, found.items[i + key]);
+            lua_setfield(L, -2, keys[key]);
+        }
+        lua_rawseti(L, -2, (lua_Integer)(i / 3) + 1);
+    }
+    memory_strings_free(&found);
+    check_status(L, outcome);
+    return 1;
+}
+
+static session *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &session_class, NULL);
+}
+
+static int push_values(lua_State *L, const session *self)
+{
+    lua_createtable(L, 0, (int)self->count);
+    for (const session_event *event = self->events; event < self->events + self->count; event++) {
+        if (event->missing)
+            continue;
+        double value = self->gpu_values[event->index];
+        if (!event->on_gpu)
+            lua_pushinteger(L, self->host_values[event->index]);
+        else if (value == floor(value) && fabs(value) < 0x1p53)
+            lua_pushinteger(L, (lua_Integer)value);
+        else
+            lua_pushnumber(L, value);
+        lua_setfield(L, -2, event->name);
+    }
+    return 1;
+}
+
+static void check_idle(lua_State *L, const session *self)
+{
+    if (session_counting(self))
+        check_fail(L, "the session is already running");
+}
+
+static int start(lua_State *L)
+{
+    session *self = self_of(L);
+    check_idle(L, self);
+    if (self->passes > 1)
+        check_fail(L, "these GPU metrics need %d passes, and start counts only one; use session:count(body), which repeats the body", (int)self->passes);
+    check_status(L, session_start_pass(self));
+    return 0;
+}
+
+static int stop(lua_State *L)
+{
+    session *self = self_of(L);
+    bool finished = false;
+    check_status(L, session_stop_pass(self, &finished));
+    if (!finished) {
+        session_abort(self);
+        check_fail(L, "the GPU needs another pass for these metrics; use session:count(body), which repeats the body");
+    }
+    return push_values(L, self);
+}
+
+static void check_body(lua_State *L, int index, const char *what)
+{
+    if (!lua_isfunction(L, index) && luaL_getmetafield(L, index, "__call") == LUA_TNIL)
+        check_expected(L, index, what, "a bound launch or a function(stream)");
+}
+
+/* A bound launch keeps the stream that it was bound to; the whole context is counted either way. */
+static void run_body(lua_State *L, int index, session *self)
+{
+    bool bound = handle_object(L, index) != NULL;
+    lua_pushvalue(L, index);
+    if (!bound)
+        handle_push(L, &context_of(&self->base)->default_stream.base);
+    if (lua_pcall(L, !bound, 0, 0) != LUA_OK) {
+        session_abort(self);
+        lua_error(L);
+    }
+}
+
+static int count(lua_State *L)
+{
+    session *self = self_of(L);
+    lua_settop(L, 3);
+    check_body(L, 2, "the body");
+    int reset = check_options(L, 3, (const char *[]){"reset", NULL});
+    if (!lua_isnil(L, reset))
+        check_body(L, reset, "reset");
+    const object *bound = handle_object(L, 2);
+    if (bound && bound->context != self->base.context)
+        check_fail(L, "the body belongs to another context than the session, which would count none of it");
+    check_idle(L, self);
+    for (bool finished = false; !finished;) {
+        if (!lua_isnil(L, reset))
+            run_body(L, reset, self);
+        check_status(L, session_start_pass(self));
+        run_body(L, 2, self);
+        check_status(L, session_stop_pass(self, &finished));
+    }
+    return push_values(L, self);
+}
+
+enum { EVENTS, MISSING, PASSES, CONTEXT };
+static const char *const fields[] = {"events", "missing", "passes", "context", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    const session *self = (session *)base;
+    if (which == CONTEXT) {
+        handle_push(L, base->context);
+    } else if (which == PASSES) {
+        lua_pushinteger(L, (lua_Integer)self->passes);
+    } else {
+        lua_newtable(L);
+        for (size_t i = 0; i < self->count; i++) {
+            lua_pushstring(L, which == EVENTS ? self->events[i].name : self->events[i].missing);
+            if (which == EVENTS)
+                lua_rawseti(L, -2, (lua_Integer)i + 1);
+            else
+                lua_setfield(L, -2, self->events[i].name);
+        }
+    }
+}
+
+static void describe(lua_State *L, object *base)
+{
+    const session *self = (session *)base;
+    lua_pushfstring(L, "counter session of %d event%s on %s", (int)self->count, self->count == 1 ? "" : "s", context_of(base)->device->id);
+}
+
+static status close_session(object *base)
+{
+    session_abort((session *)base);
+    object_close(base);
+    object_drain(false);
+    return STATUS_OK;
+}
+
+static const luaL_Reg methods[] = {{"start", start}, {"stop", stop}, {"count", count}, {NULL, NULL}};
+
+const handle_type bind_session = {.class = &session_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .close = close_session};

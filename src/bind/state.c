@@ -1,0 +1,148 @@
+#include "bind/state.h"
+
+#include <lualib.h>
+
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "bind/bind.h"
+#include "parallel/named.h"
+
+/* Between two raises after Ctrl-C: enough for a __close handler to tidy up. */
+enum { INSTRUCTIONS_ALLOWED = 10000 };
+
+static _Thread_local lua_State *volatile running;
+static const char catchers_key; /* the registry's set of the functions that catch errors */
+
+/* Raising again as pcall returns keeps a retry loop from swallowing the interruption. */
+static void on_hook(lua_State *L, lua_Debug *event)
+{
+    if (event->event == LUA_HOOKRET) {
+        lua_rawgetp(L, LUA_REGISTRYINDEX, &catchers_key);
+        lua_getinfo(L, "f", event);
+        bool caught = lua_rawget(L, -2) != LUA_TNIL;
+        lua_pop(L, 2);
+        if (!caught)
+            return;
+    }
+    check_fail(L, "interrupted");
+}
+
+void state_notify(void)
+{
+    lua_State *L = running;
+    if (L)
+        lua_sethook(L, on_hook, LUA_MASKRET | LUA_MASKCOUNT, INSTRUCTIONS_ALLOWED);
+}
+
+lua_State *state_switch(lua_State *L)
+{
+    lua_State *before = running;
+    running = L;
+    if (interrupt_signal())
+        state_notify();
+    return before;
+}
+
+/* A hook belongs to one coroutine, so resuming one must say that it is now the one that runs. */
+static int call_as(lua_State *L, lua_State *coroutine)
+{
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_State *before = state_switch(coroutine);
+    int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    state_switch(before);
+    return outcome == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int resume(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTHREAD);
+    return call_as(L, lua_tothread(L, 1));
+}
+
+static int resume_wrapped(lua_State *L)
+{
+    return call_as(L, lua_tothread(L, lua_upvalueindex(2)));
+}
+
+static int wrap(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    lua_getupvalue(L, -1, 1);
+    lua_pushcclosure(L, resume_wrapped, 2);
+    return 1;
+}
+
+static void watch_catchers(lua_State *L)
+{
+    lua_getglobal(L, "coroutine");
+    lua_getfield(L, -1, "wrap");
+    lua_pushcclosure(L, wrap, 1);
+    lua_setfield(L, -2, "wrap");
+    lua_getfield(L, -1, "resume");
+    lua_pushcclosure(L, resume, 1);
+    lua_setfield(L, -2, "resume");
+    lua_newtable(L);
+    lua_getfield(L, -2, "resume");
+    lua_getglobal(L, "pcall");
+    lua_getglobal(L, "xpcall");
+    for (int table = -5; table < -2; table++) {
+        lua_pushboolean(L, true);
+        lua_rawset(L, table);
+    }
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &catchers_key);
+}
+
+/* share/lua and lib/lua are where a packed gpulua has its third-party modules. */
+static void add_paths(lua_State *L)
+{
+    const char *root = files_root();
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "path");
+    lua_pushfstring(L, "%s/lua/?.lua;%s/share/lua/?.lua;%s/share/lua/?/init.lua;%s", root, root, root, lua_tostring(L, -1));
+    lua_setfield(L, -3, "path");
+    lua_getfield(L, -2, "cpath");
+    lua_pushfstring(L, "%s/lib/lua/?.so;%s", root, lua_tostring(L, -1));
+    lua_setfield(L, -4, "cpath");
+}
+
+int state_open(lua_State *L)
+{
+    luaL_openlibs(L);
+    watch_catchers(L);
+    add_paths(L);
+    luaL_requiref(L, "gpulua.native", bind_open_native, false);
+    luaL_requiref(L, "gpulua", bind_open_gpulua, false);
+    lua_setglobal(L, "gpu");
+    named_open(L);
+    return 0;
+}
+
+int state_traceback(lua_State *L)
+{
+    static const char own[] = "/lua/gpulua/";
+    if (lua_type(L, 1) != LUA_TSTRING)
+        return 1;
+    luaL_traceback(L, L, NULL, 1);
+    luaL_Buffer text;
+    const char *line = lua_tostring(L, -1);
+    luaL_buffinit(L, &text);
+    lua_pushvalue(L, 1);
+    luaL_addvalue(&text);
+    size_t kept = luaL_bufflen(&text);
+    for (size_t length; *line; line += length + (line[length] == '\n')) {
+        length = strcspn(line, "\n");
+        if (memmem(line, strcspn(line, ":"), own, strlen(own)))
+            continue;
+        luaL_addchar(&text, '\n');
+        luaL_addlstring(&text, line, length);
+        if (strncmp(line, "\t[C]", 4) != 0)
+            kept = luaL_bufflen(&text);
+    }
+    luaL_buffsub(&text, luaL_bufflen(&text) - kept); /* the C frames under the script */
+    luaL_pushresult(&text);
+    return 1;
+}

@@ -1,0 +1,63 @@
+#include "bind/bind.h"
+
+enum { STREAM_WEIGHT = 16 << 10 };
+
+int bind_context_stream(lua_State *L)
+{
+    context *owner = handle_check(L, 1, &context_class, NULL);
+    int option = check_options(L, 2, (const char *[]){"priority", NULL});
+    int priority = (int)check_integer_or(L, option, "priority", -100, 100, 0);
+    return handle_finish(L, stream_new(owner, priority, handle_start(L)), STREAM_WEIGHT);
+}
+
+static stream *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &stream_class, NULL);
+}
+
+static int record(lua_State *L)
+{
+    stream *self = self_of(L);
+    return handle_finish(L, stream_record(self, handle_start(L)), 0);
+}
+
+static int wait_for(lua_State *L)
+{
+    stream *self = self_of(L);
+    check_status(L, stream_wait(self, handle_check(L, 2, &stream_event_class, "the event to wait for")));
+    return 0;
+}
+
+static int sync_stream(lua_State *L)
+{
+    check_status(L, stream_sync(self_of(L)));
+    return 0;
+}
+
+static int done(lua_State *L)
+{
+    bool answer = false;
+    check_status(L, stream_done(self_of(L), &answer));
+    lua_pushboolean(L, answer);
+    return 1;
+}
+
+enum { CONTEXT, PRIORITY };
+static const char *const fields[] = {"context", "priority", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    if (which == CONTEXT)
+        handle_push(L, base->context);
+    else
+        lua_pushinteger(L, ((stream *)base)->priority);
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_pushfstring(L, "%sstream on %s", base->counted == base ? "" : "default ", context_of(base)->device->id);
+}
+
+static const luaL_Reg methods[] = {{"record", record}, {"wait", wait_for}, {"sync", sync_stream}, {"done", done}, {NULL, NULL}};
+
+const handle_type bind_stream = {.class = &stream_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

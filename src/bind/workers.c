@@ -1,0 +1,294 @@
+#include "bind/workers.h"
+
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "bind/state.h"
+#include "parallel/bridge.h"
+
+/* One worker's turn at a job. */
+typedef struct {
+    workers_job *job;
+    workers_report *report;
+    const workers_message *read; /* the last one unpacked */
+    size_t complete;             /* the size of the report's whole entries */
+} turn;
+
+/* Registry keys, set during a turn. */
+static const char turn_key, link_key, outbox_key;
+
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static lua_State *pool[BRIDGE_MOST_WORKERS];
+static size_t pooled;
+
+static turn *turn_of(lua_State *L)
+{
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &turn_key);
+    turn *current = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    if (!current)
+        check_fail(L, "this function's globals belonged to a parallel_for that has ended");
+    return current;
+}
+
+void workers_send(lua_State *L, workers_job *job, int link, const char *name)
+{
+    /* The list always ends with an empty message: the job owns it if packing fails, and workers stop before it. */
+    workers_message *message = job->last;
+    copy_free(&message->parcel);
+    copy_pack(L, link, &workers_hooks, name, true, &message->parcel);
+    message->name = memory_format("%s", name);
+    message->next = job->last = memory_new(1, sizeof *message);
+}
+
+/* Runs in the caller's state: (job, link, number of the globals, name) gives the message with that global. */
+static int send_global(lua_State *L)
+{
+    workers_job *job = lua_touserdata(L, 1);
+    const char *name = lua_touserdata(L, 4);
+    const char *key = lua_pushfstring(L, "%I %s", lua_tointeger(L, 3), name);
+    if (lua_getfield(L, 2, key) == LUA_TNIL) {
+        lua_pushlightuserdata(L, job->last);
+        copy_push_sent(L, 2, lua_tointeger(L, 3));
+        lua_getfield(L, -1, name);
+        workers_send(L, job, 2, name);
+        lua_pop(L, 1);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, 2, key);
+    }
+    return 1;
+}
+
+static status ask_caller(workers_job *job, lua_Integer globals, const char *name, const workers_message **message)
+{
+    pthread_mutex_lock(&job->lock);
+    lua_State *L = job->caller;
+    lua_pushcfunction(L, send_global);
+    lua_pushlightuserdata(L, job);
+    lua_pushvalue(L, job->link);
+    lua_pushinteger(L, globals);
+    lua_pushlightuserdata(L, (void *)name);
+    status outcome = lua_pcall(L, 4, 1, 0) == LUA_OK ? STATUS_OK : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "reading a global failed");
+    *message = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    pthread_mutex_unlock(&job->lock);
+    return outcome;
+}
+
+/* Pushes a message's value. Later messages refer to earlier ones, so those are unpacked first; the link keeps them. */
+static void push_message(lua_State *L, turn *current, const workers_message *wanted)
+{
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &link_key);
+    int link = lua_gettop(L);
+    while (lua_rawgetp(L, link, wanted) == LUA_TNIL) {
+        const workers_message *next = current->read ? current->read->next : current->job->messages;
+        const char *at = next->parcel.bytes;
+        lua_createtable(L, 1, 0);
+        copy_unpack(L, link, &workers_hooks, next->name, true, &at);
+        lua_rawseti(L, -2, 1);
+        lua_rawsetp(L, link, next);
+        current->read = next;
+        lua_pop(L, 1);
+    }
+    lua_rawgeti(L, -1, 1);
+}
+
+/* The __index of the table of globals read so far. */
+static int read_global(lua_State *L)
+{
+    if (lua_type(L, 2) != LUA_TSTRING)
+        return 0;
+    turn *current = turn_of(L);
+    const workers_message *message;
+    check_status(L, ask_caller(current->job, lua_tointeger(L, lua_upvalueindex(1)), lua_tostring(L, 2), &message));
+    push_message(L, current, message);
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, 1);
+    return 1;
+}
+
+static int write_global(lua_State *L)
+{
+    workers_report *report = turn_of(L)->report;
+    if (!report->written)
+        report->written = memory_format("%s", luaL_tolstring(L, 2, NULL));
+    lua_settop(L, 3);
+    lua_rawset(L, lua_upvalueindex(1));
+    return 0;
+}
+
+/* The stand-in stays empty, so that every write to it is seen. */
+static void push_globals(lua_State *L, lua_Integer number)
+{
+    lua_newtable(L);
+    lua_createtable(L, 0, 2);
+    lua_newtable(L);
+    lua_createtable(L, 0, 1);
+    lua_pushinteger(L, number);
+    lua_pushcclosure(L, read_global, 1);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, "__index");
+    lua_pushcclosure(L, write_global, 1);
+    lua_setfield(L, -2, "__newindex");
+    lua_setmetatable(L, -2);
+}
+
+const copy_hooks workers_hooks = {handle_object, handle_push, push_globals};
+
+int workers_outbox(lua_State *L)
+{
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &outbox_key);
+    return 1;
+}
+
+static void new_outbox(lua_State *L)
+{
+    lua_newtable(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &outbox_key);
+}
+
+/* Pops the value. */
+static void add_entry(lua_State *L, turn *current, int link, uint64_t iteration, workers_entry kind)
+{
+    copy_parcel *entries = &current->report->entries;
+    copy_put(L, entries, &iteration, sizeof iteration);
+    copy_put(L, entries, &(char){(char)kind}, 1);
+    copy_pack(L, link, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
+    current->complete = entries->size;
+}
+
+static bool take_iteration(workers_job *job, uint64_t *iteration)
+{
+    return !job->failed && !interrupt_signal() && (*iteration = job->next++) < job->count;
+}
+
+static int work(lua_State *L)
+{
+    enum { TURN = 1, LINK, HANDLER };
+    turn *current = lua_touserdata(L, TURN);
+    workers_job *job = current->job;
+    lua_pushvalue(L, TURN);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &turn_key);
+    copy_new_link(L);
+    lua_pushvalue(L, LINK);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &link_key);
+    lua_pushcfunction(L, state_traceback);
+    new_outbox(L);
+    lua_getglobal(L, "package");
+    lua_pushstring(L, job->path);
+    lua_setfield(L, -2, "path");
+    lua_pushstring(L, job->cpath);
+    lua_setfield(L, -2, "cpath");
+    push_message(L, current, job->messages);
+    int function = lua_gettop(L);
+    for (uint64_t iteration; take_iteration(job, &iteration); lua_settop(L, function)) {
+        lua_pushvalue(L, function);
+        lua_pushinteger(L, (lua_Integer)((uint64_t)job->first + iteration));
+        bool failed = lua_pcall(L, 1, 1, HANDLER) != LUA_OK;
+        if (failed)
+            job->failed = true;
+        workers_outbox(L);
+        if (lua_rawlen(L, -1)) {
+            add_entry(L, current, LINK, iteration, WORKERS_OUTBOX);
+            new_outbox(L);
+        }
+        lua_settop(L, function + 1);
+        if (failed || !lua_isnil(L, -1))
+            add_entry(L, current, LINK, iteration, failed ? WORKERS_ERROR : WORKERS_RESULT);
+    }
+    const char *written = current->report->written ? NULL : copy_find_write(L, LINK);
+    if (written)
+        current->report->written = memory_format("%s", written);
+    return 0;
+}
+
+static int refuse_exit(lua_State *L)
+{
+    check_fail(L, "os.exit cannot be used in a parallel_for worker; raise an error instead");
+}
+
+static int open_worker(lua_State *L)
+{
+    state_open(L);
+    lua_getglobal(L, "os");
+    lua_pushcfunction(L, refuse_exit);
+    lua_setfield(L, -2, "exit");
+    return 0;
+}
+
+static status call_protected(lua_State *L, lua_CFunction function, void *data)
+{
+    lua_pushcfunction(L, function);
+    lua_pushlightuserdata(L, data);
+    status outcome = lua_pcall(L, 1, 0, 0) == LUA_OK ? STATUS_OK : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "a worker failed");
+    lua_settop(L, 0);
+    return outcome;
+}
+
+static status take_state(lua_State **L)
+{
+    pthread_mutex_lock(&pool_lock);
+    *L = pooled ? pool[--pooled] : NULL;
+    pthread_mutex_unlock(&pool_lock);
+    if (*L)
+        return STATUS_OK;
+    *L = luaL_newstate();
+    status outcome = *L ? call_protected(*L, open_worker, NULL) : FAIL("not enough memory for a worker");
+    if (*L && outcome != STATUS_OK)
+        lua_close(*L);
+    return outcome;
+}
+
+/* A pooled state must keep no handle alive, since no collection would come to free it. */
+static void return_state(lua_State *L)
+{
+    const char *const keys[] = {&turn_key, &link_key, &outbox_key};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        lua_pushnil(L);
+        lua_rawsetp(L, LUA_REGISTRYINDEX, keys[i]);
+    }
+    lua_gc(L, LUA_GCCOLLECT);
+    pthread_mutex_lock(&pool_lock);
+    bool kept = pooled < COUNT_OF(pool);
+    if (kept)
+        pool[pooled++] = L;
+    pthread_mutex_unlock(&pool_lock);
+    if (!kept)
+        lua_close(L);
+}
+
+static status take_turn(turn *current)
+{
+    lua_State *L;
+    TRY(take_state(&L));
+    session_share share;
+    status outcome = session_join(current->job->counted, &share);
+    if (outcome == STATUS_OK) {
+        int ticket = interrupt_enlist();
+        lua_State *before = state_switch(L);
+        outcome = call_protected(L, work, current);
+        state_switch(before);
+        interrupt_dismiss(ticket);
+        status left = session_leave(&share);
+        outcome = outcome == STATUS_OK ? left : outcome;
+    }
+    return_state(L);
+    return outcome;
+}
+
+void workers_run(int worker, void *data)
+{
+    workers_job *job = data;
+    if (job->failed || job->next >= job->count)
+        return;
+    turn current = {.job = job, .report = &job->reports[worker]};
+    if (take_turn(&current) != STATUS_OK) {
+        job->failed = true;
+        current.report->failure = memory_format("%s", status_message());
+    }
+    current.report->entries.size = current.complete;
+}

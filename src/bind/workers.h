@@ -1,0 +1,51 @@
+/* The workers' side of gpu.parallel_for. */
+#pragma once
+
+#include <pthread.h>
+
+#include "bind/handle.h"
+#include "counters/session.h"
+#include "parallel/copy.h"
+
+/* Something that the caller has packed for the workers: first the function, then each global that one asked for. */
+typedef struct workers_message {
+    copy_parcel parcel;
+    char *name;
+    _Atomic(struct workers_message *) next;
+} workers_message;
+
+/* An entry in a worker's report is an iteration, one of these as a char, and a packed value. */
+typedef enum { WORKERS_RESULT, WORKERS_OUTBOX, WORKERS_ERROR } workers_entry;
+
+typedef struct {
+    copy_parcel entries;
+    char *failure; /* a problem that belongs to no iteration */
+    char *written; /* a copied variable that the worker changed */
+} workers_report;
+
+typedef struct {
+    lua_Integer first;
+    uint64_t count;
+    _Atomic uint64_t next;
+    atomic_bool failed;
+    const char *path, *cpath;
+    session *counted;
+
+    /* The caller's state is idle until the join, so a worker that holds the lock may use it. */
+    pthread_mutex_t lock;
+    lua_State *caller;
+    int link;
+    workers_message *messages, *last;
+
+    int workers;
+    workers_report reports[];
+} workers_job;
+
+extern const copy_hooks workers_hooks;
+
+/* Packs the value on top of the caller's stack as the job's next message, and pops it. */
+void workers_send(lua_State *L, workers_job *job, int link, const char *name);
+/* For bridge_team. */
+void workers_run(int worker, void *job);
+/* In a worker, the list whose entries gpulua.results gets at the join; elsewhere nil. */
+int workers_outbox(lua_State *L);

@@ -1,0 +1,38 @@
+/* Opens a Lua state and hands the command line to gpulua.cli. */
+#include <stdio.h>
+
+#include "bind/bind.h"
+#include "bind/state.h"
+#include "cli/process.h"
+
+static int protected_main(lua_State *L)
+{
+    char **words = lua_touserdata(L, 1);
+    state_open(L);
+    luaL_requiref(L, "gpulua.process", process_open, false);
+    lua_settop(L, 0);
+    lua_newtable(L);
+    for (int i = 0; words[i]; i++) {
+        lua_pushstring(L, words[i]);
+        lua_rawseti(L, 1, i);
+    }
+    return bind_forward(L, "gpulua.cli", "main");
+}
+
+int main(int count, char **words)
+{
+    /* Rows and prints appear as they happen, in a batch job's log too, and survive a crash. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    lua_State *L = luaL_newstate();
+    if (!L)
+        return 1;
+    lua_pushcfunction(L, protected_main);
+    lua_pushlightuserdata(L, words);
+    int code = 1;
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+        code = (int)lua_tointeger(L, -1);
+    else
+        fprintf(stderr, "gpulua: %s\n", luaL_tolstring(L, -1, NULL));
+    lua_close(L);
+    return code;
+}

@@ -1,0 +1,110 @@
+/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures), then a hash of all that. */
+#include "compile/cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+typedef struct {
+    size_t image_size, symbols, signatures;
+} header;
+
+/* NULL when caching is off. */
+static char *folder(void)
+{
+    const char *chosen = getenv("GPULUA_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (chosen && *chosen)
+        return strcmp(chosen, "off") == 0 ? NULL : memory_format("%s", chosen);
+    if (shared && *shared)
+        return memory_format("%s/gpulua", shared);
+    return home && *home ? memory_format("%s/.cache/gpulua", home) : NULL;
+}
+
+static char *take_string(const char **at)
+{
+    size_t length = strlen(*at);
+    *at += length + 1;
+    return memory_copy(*at - length - 1, length);
+}
+
+static bool decode(hash key, const char *bytes, size_t size, compile_result *result)
+{
+    if (size < sizeof(header) + sizeof(hash))
+        return false;
+    hash sum = hash_bytes(key, bytes, size - sizeof sum);
+    if (memcmp(&sum, bytes + size - sizeof sum, sizeof sum) != 0)
+        return false;
+    header counts;
+    memcpy(&counts, bytes, sizeof counts);
+    const char *at = bytes + sizeof counts;
+    result->image = memory_copy(at, counts.image_size);
+    result->size = counts.image_size;
+    at += counts.image_size;
+    result->ptx = take_string(&at);
+    result->log = take_string(&at);
+    for (size_t i = 0; i < counts.symbols + counts.signatures; i++)
+        memory_strings_add(i < counts.symbols ? &result->symbols : &result->signatures, take_string(&at));
+    return true;
+}
+
+bool cache_load(hash key, compile_result *result)
+{
+    char *place = folder(), *bytes = NULL;
+    if (!place)
+        return false;
+    char *path = memory_format("%s/%s", place, hash_format(key).digits);
+    size_t size;
+    bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result);
+    free(bytes);
+    free(path);
+    free(place);
+    return found;
+}
+
+static void put_string(FILE *out, const char *string)
+{
+    fwrite(string, 1, strlen(string) + 1, out);
+}
+
+static char *encode(hash key, const compile_result *result, size_t *size)
+{
+    char *bytes;
+    FILE *out = open_memstream(&bytes, size);
+    fwrite(&(header){result->size, result->symbols.count, result->signatures.count}, sizeof(header), 1, out);
+    fwrite(result->image, 1, result->size, out);
+    put_string(out, result->ptx);
+    put_string(out, result->log);
+    for (size_t i = 0; i < result->symbols.count; i++)
+        put_string(out, result->symbols.items[i]);
+    for (size_t i = 0; i < result->signatures.count; i++)
+        put_string(out, result->signatures.items[i]);
+    fflush(out);
+    hash sum = hash_bytes(key, bytes, *size);
+    fwrite(&sum, sizeof sum, 1, out);
+    fclose(out);
+    return bytes;
+}
+
+void cache_store(hash key, const compile_result *result)
+{
+    char *place = folder();
+    if (!place)
+        return;
+    files_make_folders(place);
+    char *path = memory_format("%s/%s", place, hash_format(key).digits), *draft = memory_format("%s.XXXXXX", path);
+    int descriptor = mkstemp(draft);
+    if (descriptor >= 0) {
+        close(descriptor);
+        size_t size;
+        char *bytes = encode(key, result, &size);
+        if (files_write(draft, bytes, size) != STATUS_OK || rename(draft, path) != 0)
+            unlink(draft);
+        free(bytes);
+    }
+    free(draft);
+    free(path);
+    free(place);
+}

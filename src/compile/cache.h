@@ -1,0 +1,8 @@
+/* Compile results on disk. A damaged or unwritable cache only costs time. */
+#pragma once
+
+#include "base/hash.h"
+#include "compile/compile.h"
+
+bool cache_load(hash key, compile_result *result);
+void cache_store(hash key, const compile_result *result);

@@ -1,0 +1,107 @@
+#include "compile/compile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/interrupt.h"
+#include "compile/cache.h"
+
+static char *with_probes(const compile_request *request)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs("#line 1 \"", out);
+    for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
+        fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
+    fprintf(out, "\"\n%s\n\n#line 1 \"" COMPILE_APPENDIX "\"\n", request->source);
+    size_t i = 0;
+    for (; request->kernels[i]; i++)
+        fprintf(out, "using gpulua_probe_%zu = gpulua::kernel<decltype(&%s)>::type;\n", i, request->kernels[i]);
+    if (request->variable)
+        fprintf(out, "using gpulua_probe_%zu = gpulua::variable<decltype(%s)>::type;\n", i, request->variable);
+    fclose(out);
+    return text;
+}
+
+static hash hash_runtime_headers(hash key)
+{
+    static const char *const names[] = {"cuda_prelude.h", "elements.h", "host_abi.h", "host_intrinsics.h", "host_prelude.h", "signature.h"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char *path = memory_format("%s/kernels/runtime/%s", files_root(), names[i]), *bytes;
+        size_t size;
+        if (files_read(path, &bytes, &size) == STATUS_OK) {
+            key = hash_bytes(key, bytes, size);
+            free(bytes);
+        }
+        free(path);
+    }
+    return key;
+}
+
+static status make_key(const compile_tool *tool, const compile_request *request, const char *source, hash *key)
+{
+    char *identity;
+    TRY(tool->identify(&identity));
+    /* The compilers' built-in options are part of gpulua, hence its version. */
+    *key = hash_runtime_headers(hash_string(hash_string(HASH_START, GPULUA_VERSION), identity));
+    free(identity);
+    *key = hash_string(hash_string(*key, source), request->headers);
+    *key = hash_string(*key, request->arch ? request->arch : "host");
+    for (const char *const *option = request->options; *option; option++)
+        *key = hash_string(*key, *option);
+    return STATUS_OK;
+}
+
+/* When the first error lies in a probe, the source compiled and the name asked for is what is wrong. */
+static status explain(const compile_request *request, const char *log)
+{
+    const char *line = strstr(log, "error: ");
+    while (line && line > log && line[-1] != '\n')
+        line--;
+    if (line && strncmp(line, COMPILE_APPENDIX, strlen(COMPILE_APPENDIX)) == 0 && !strstr(log, "at end of")) {
+        size_t wanted = strtoul(line + strlen(COMPILE_APPENDIX) + 1, NULL, 10), count = 0;
+        while (request->kernels[count])
+            count++;
+        if (wanted >= 1 && wanted <= count)
+            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads need names of their own):\n%s",
+                        request->file, request->kernels[wanted - 1], line);
+        if (request->variable)
+            return FAIL("%s has no global '%s'", request->file, request->variable);
+    }
+    return FAIL("%s:\n%s", status_message(), log);
+}
+
+status compile_source(const compile_request *request, compile_result *result)
+{
+    const compile_tool *tool = request->arch ? &compile_with_nvrtc : &compile_with_cxx;
+    *result = (compile_result){0};
+    TRY(interrupt_check());
+    char *source = with_probes(request);
+    hash key = 0;
+    status outcome = request->headers ? make_key(tool, request, source, &key) : STATUS_OK;
+    if (outcome == STATUS_OK && !(request->headers && cache_load(key, result))) {
+        outcome = tool->run(request, source, result);
+        if (outcome == STATUS_OK && request->headers)
+            cache_store(key, result);
+        if (outcome == STATUS_FAILED && result->log)
+            outcome = explain(request, result->log);
+    }
+    if (outcome != STATUS_OK)
+        compile_free(result);
+    free(source);
+    return outcome;
+}
+
+void compile_free(compile_result *result)
+{
+    free(result->image);
+    free(result->ptx);
+    free(result->log);
+    memory_strings_free(&result->symbols);
+    memory_strings_free(&result->signatures);
+    *result = (compile_result){0};
+}

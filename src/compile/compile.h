@@ -1,0 +1,43 @@
+/* Kernel source to loadable image, through a cache on disk. Needs no device. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+
+/* Lists end with NULL. */
+typedef struct {
+    const char *source;
+    const char *file;             /* the name that diagnostics give the source */
+    const char *arch;             /* "sm_90" and the like; NULL for the host */
+    const char *const *options;   /* in NVRTC's spelling */
+    const char *const *kernels;   /* C++ expressions such as "triad<double>" */
+    const char *variable;         /* a global to describe after the kernels, or NULL */
+    const char *headers;          /* identifies the contents of the user's headers; NULL bypasses the cache */
+} compile_request;
+
+typedef struct {
+    char *image; /* a cubin, or a shared library for the host */
+    size_t size;
+    char *ptx;                 /* "" on the host */
+    char *log;
+    memory_strings symbols;    /* one per kernel */
+    memory_strings signatures; /* for signature_parse: one per kernel, then the variable's */
+} compile_result;
+
+typedef struct {
+    /* Text that changes whenever the compiler does. The caller frees it. */
+    status (*identify)(char **identity);
+    /* `source` is the request's with the signature probes after it. On failure `result->log` may be set. */
+    status (*run)(const compile_request *request, const char *source, compile_result *result);
+} compile_tool;
+
+extern const compile_tool compile_with_nvrtc, compile_with_cxx;
+
+/* Diagnostics give this name to the code that gpulua appends to a source. */
+#define COMPILE_APPENDIX "<gpulua>"
+
+status compile_source(const compile_request *request, compile_result *result);
+void compile_free(compile_result *result);

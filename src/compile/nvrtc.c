@@ -1,0 +1,177 @@
+/* Compiles for CUDA devices. */
+#include <nvrtc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/once.h"
+#include "base/toolkit.h"
+#include "compile/compile.h"
+
+#define FUNCTIONS(X) \
+    X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
+    X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
+
+static struct {
+#define X(name) __typeof__(name) *(name);
+    FUNCTIONS(X)
+#undef X
+} api;
+
+#define LIBRARY "libnvrtc.so." GPULUA_CUDA_MAJOR
+
+#define STDINT "#include <cuda/std/cstdint>\n"
+#define LIMITS "#include <cuda/std/climits>\n"
+#define FLOAT "#include <cuda/std/cfloat>\n"
+#define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
+
+#define CUB(header) "#include <cub/" header ".cuh>\n"
+#define CUB_FOR_KERNELS \
+    CUB("block/block_adjacent_difference") CUB("block/block_discontinuity") CUB("block/block_exchange") CUB("block/block_histogram") \
+    CUB("block/block_load") CUB("block/block_merge_sort") CUB("block/block_radix_rank") CUB("block/block_radix_sort") CUB("block/block_reduce") \
+    CUB("block/block_scan") CUB("block/block_shuffle") CUB("block/block_store") CUB("warp/warp_exchange") CUB("warp/warp_load") CUB("warp/warp_merge_sort") \
+    CUB("warp/warp_reduce") CUB("warp/warp_scan") CUB("warp/warp_store")
+
+/* NVRTC has the C library's functions built in, but none of its headers. CUB's umbrella header has host code, so its
+   stand-in has only the block and warp layers. */
+static const struct {
+    const char *name, *text;
+} stand_ins[] = {
+    {"assert.h", ""}, {"cassert", ""}, {"math.h", ""}, {"stddef.h", ""}, {"stdio.h", ""}, {"cstdio", ""}, {"stdlib.h", ""},
+    {"cstdlib", ""}, {"string.h", ""}, {"cstring", ""}, {"stdbool.h", ""}, {"stdint.h", STDINT}, {"inttypes.h", STDINT},
+    {"limits.h", LIMITS}, {"climits", LIMITS}, {"float.h", FLOAT}, {"cfloat", FLOAT}, {"cstdint", IN_STD("cstdint")},
+    {"cstddef", IN_STD("cstddef")}, {"cmath", IN_STD("cmath")}, {"cub/cub.cuh", CUB_FOR_KERNELS},
+};
+
+static status load(void)
+{
+    const toolkit_symbol symbols[] = {
+#define X(name) {#name, &api.name},
+        FUNCTIONS(X)
+#undef X
+    };
+    return toolkit_open(LIBRARY, "libnvrtc-builtins.so.*", symbols, COUNT_OF(symbols));
+}
+
+/* nvrtcVersion lacks the patch level, and asking it would load 100 MB that a cache hit does not need. */
+static status identify(char **identity)
+{
+    struct stat about = {0};
+    char *path = toolkit_find_library(LIBRARY);
+    if (path)
+        stat(path, &about);
+    *identity = memory_format("%s %lld %lld", path ? path : "", (long long)about.st_size, (long long)about.st_mtime);
+    free(path);
+    return STATUS_OK;
+}
+
+static memory_strings list_options(const compile_request *request)
+{
+    memory_strings options = {0};
+    memory_strings_add(&options, memory_format("-arch=%s", request->arch));
+    /* cuda.h and many users' headers declare functions without saying where they run. */
+    memory_strings_add(&options, memory_format("-default-device"));
+    memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
+    memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/signature.h", files_root()));
+    for (const char *const *option = request->options; *option; option++)
+        memory_strings_add(&options, memory_format("%s", *option));
+    char *headers = toolkit_find_headers();
+    if (headers) {
+        memory_strings_add(&options, memory_format("-I%s", headers));
+        memory_strings_add(&options, memory_format("-I%s/cccl", headers));
+    }
+    free(headers);
+    return options;
+}
+
+static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *), nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
+{
+    *size = 0;
+    measure(program, size);
+    char *bytes = memory_new(*size + 1, 1);
+    if (*size)
+        get(program, bytes);
+    return bytes;
+}
+
+/* libcu++ and many kernels define INFINITY or M_PI themselves. Warnings that they differ from ours are no news. */
+static void drop_prelude_warnings(char *log)
+{
+    char *to = log;
+    for (const char *from = log; *from;) {
+        const char *gap = strstr(from, "\n\n");
+        size_t length = gap ? (size_t)(gap - from) + 2 : strlen(from);
+        bool ours = memmem(from, length, "warning #47-D", 13) && memmem(from, length, "cuda_prelude.h)", 15);
+        if (!ours && strncmp(from, "Remark: ", 8) != 0)
+            to = (char *)memmove(to, from, length) + length;
+        from += length;
+    }
+    *to = '\0';
+}
+
+static status lower(nvrtcProgram program, const memory_strings *expressions, memory_strings *lowered)
+{
+    for (size_t i = 0; i < expressions->count; i++) {
+        const char *name;
+        if (api.nvrtcGetLoweredName(program, expressions->items[i], &name) != NVRTC_SUCCESS)
+            return FAIL("NVRTC gave no symbol for %s", expressions->items[i]);
+        memory_strings_add(lowered, memory_format("%s", name));
+    }
+    return STATUS_OK;
+}
+
+static status build(nvrtcProgram program, const compile_request *request, const memory_strings *kernels, const memory_strings *probes, compile_result *result)
+{
+    for (size_t i = 0; i < probes->count; i++)
+        api.nvrtcAddNameExpression(program, probes->items[i]);
+    for (size_t i = 0; i < kernels->count; i++)
+        api.nvrtcAddNameExpression(program, kernels->items[i]);
+    memory_strings options = list_options(request);
+    nvrtcResult code = api.nvrtcCompileProgram(program, (int)options.count, (const char *const *)options.items);
+    memory_strings_free(&options);
+    size_t size;
+    result->log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
+    drop_prelude_warnings(result->log);
+    if (code == NVRTC_ERROR_COMPILATION)
+        return FAIL("%s does not compile", request->file);
+    if (code != NVRTC_SUCCESS)
+        return FAIL("cannot compile %s for %s (%s)", request->file, request->arch, api.nvrtcGetErrorString(code));
+    result->ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size);
+    result->image = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->size);
+    if (result->size == 0) { /* a virtual architecture: the driver finishes the job */
+        free(result->image);
+        result->image = memory_copy(result->ptx, size);
+        result->size = size;
+    }
+    TRY(lower(program, kernels, &result->symbols));
+    return lower(program, probes, &result->signatures);
+}
+
+static status run(const compile_request *request, const char *source, compile_result *result)
+{
+    static once loaded = ONCE_INIT;
+    TRY(once_run(&loaded, load));
+    const char *names[COUNT_OF(stand_ins)], *texts[COUNT_OF(stand_ins)];
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+        names[i] = stand_ins[i].name;
+        texts[i] = stand_ins[i].text;
+    }
+    nvrtcProgram program;
+    nvrtcResult code = api.nvrtcCreateProgram(&program, source, request->file, COUNT_OF(stand_ins), texts, names);
+    if (code != NVRTC_SUCCESS)
+        return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
+    memory_strings kernels = {0}, probes = {0};
+    for (const char *const *name = request->kernels; *name; name++)
+        memory_strings_add(&kernels, memory_format("%s", *name));
+    for (size_t i = 0; i < kernels.count + (request->variable != NULL); i++)
+        memory_strings_add(&probes, memory_format("&gpulua::signature<%zu, gpulua_probe_%zu>", i, i));
+    status outcome = build(program, request, &kernels, &probes, result);
+    memory_strings_free(&kernels);
+    memory_strings_free(&probes);
+    api.nvrtcDestroyProgram(&program);
+    return outcome;
+}
+
+const compile_tool compile_with_nvrtc = {identify, run};

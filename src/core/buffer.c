@@ -1,0 +1,150 @@
+#include "core/buffer.h"
+
+#include <stdlib.h>
+
+#include "backend/pages.h"
+#include "base/memory.h"
+
+const char *const buffer_memory_names[] = {"device", "pinned", "pageable", "managed", NULL};
+
+static pthread_mutex_t pointees_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void buffer_forget_pointees(keep *pointees)
+{
+    pthread_mutex_lock(&pointees_lock);
+    keep_clear(pointees);
+    pthread_mutex_unlock(&pointees_lock);
+}
+
+static void abandon(object *base)
+{
+    buffer_forget_pointees(&((buffer *)base)->own_pointees);
+}
+
+static void release(object *base)
+{
+    buffer *self = (buffer *)base;
+    abandon(base);
+    if (self->owner == base)
+        DOOR(&context_of(base)->way, free, &self->block);
+    else
+        object_unuse(self->owner);
+}
+
+static void dispose(object *base)
+{
+    type_unref(((buffer *)base)->type);
+    free(((buffer *)base)->name);
+}
+
+const object_class buffer_class = {.name = "buffer", .release = release, .dispose = dispose, .abandon = abandon};
+
+static status start(context *owner, const buffer_request *request, buffer **made)
+{
+    size_t count = 1, bytes;
+    bool overflow = false;
+    for (int i = 0; i < request->shape.rank; i++)
+        overflow |= __builtin_mul_overflow(count, request->shape.extents[i], &count);
+    if (overflow || __builtin_mul_overflow(count, request->type->size, &bytes) || bytes > INT64_MAX)
+        return FAIL("the buffer is too large: its size in bytes does not fit in 63 bits");
+    TRY(context_new_child(owner, sizeof **made, &buffer_class, made));
+    buffer *self = *made;
+    type_ref(self->type = request->type);
+    self->shape = request->shape;
+    self->count = count;
+    self->bytes = bytes;
+    self->name = request->name ? memory_format("%s", request->name) : NULL;
+    self->block = (backend_block){.bytes = bytes ? bytes : 1, .kind = request->kind, .numa_node = request->numa_node};
+    return STATUS_OK;
+}
+
+static status reclaim(void)
+{
+    TRY(stream_sync_all(NULL));
+    object_drain(true);
+    return STATUS_OK;
+}
+
+static status obtain(buffer *self)
+{
+    context *owner = context_of(&self->base);
+    if (self->block.numa_node >= 0 && !buffer_on_host(self))
+        return FAIL("numa places host memory: use it with memory = \"pinned\" or \"pageable\"");
+    stream_collect();
+    if (buffer_on_host(self) && pages_scarce(self->bytes))
+        TRY(reclaim());
+    status outcome = DOOR(&owner->way, alloc, &self->block);
+    if (outcome == STATUS_NO_MEMORY) {
+        TRY(reclaim());
+        outcome = DOOR(&owner->way, alloc, &self->block);
+    }
+    if (outcome == STATUS_NO_MEMORY)
+        status_explain("cannot allocate %zu bytes of %s memory on %s: %s", self->bytes, buffer_memory_names[self->block.kind], owner->device->id, status_message());
+    return outcome;
+}
+
+status buffer_alloc(context *owner, const buffer_request *request, buffer **made)
+{
+    buffer *self;
+    TRY(start(owner, request, &self));
+    status outcome = obtain(self);
+    if (outcome != STATUS_OK) {
+        object_discard(&self->base);
+        return outcome;
+    }
+    self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
+    self->address = self->block.address;
+    self->owner = &self->base;
+    self->pointees = &self->own_pointees;
+    *made = self;
+    return STATUS_OK;
+}
+
+status buffer_view(object *owner, keep *pointees, void *address, const buffer_request *request, buffer **made)
+{
+    TRY(start(context_of(owner), request, made));
+    object_retain(owner);
+    (*made)->owner = owner;
+    (*made)->pointees = pointees;
+    (*made)->address = address;
+    return STATUS_OK;
+}
+
+status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
+{
+    TRY(object_acquire(&whole->base));
+    buffer_request request = {whole->type, {1, {count}}, whole->block.kind, whole->block.numa_node, whole->name};
+    status outcome = buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
+    object_unuse(&whole->base);
+    return outcome;
+}
+
+status buffer_point_to(buffer *self, buffer *target)
+{
+    keep both = {0};
+    status outcome = keep_add_all(&both, (object *[]){&self->base, &target->base}, 2);
+    if (outcome == STATUS_OK && self->owner != target->owner) {
+        pthread_mutex_lock(&pointees_lock);
+        keep_retain(self->pointees, target->owner);
+        pthread_mutex_unlock(&pointees_lock);
+    }
+    keep_clear(&both);
+    return outcome;
+}
+
+bool buffer_on_host(const buffer *self)
+{
+    backend_memory kind = self->block.kind;
+    return !context_of(&self->base)->way.backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
+}
+
+/* Some GPUs can fault pageable memory in, but a script should not work on one machine only. */
+bool buffer_reachable(const buffer *self, const context *from)
+{
+    const context *home = context_of(&self->base);
+    if (self->block.kind == BACKEND_DEVICE)
+        return home == from;
+    if (!from->way.backend->is_gpu)
+        return buffer_on_host(self);
+    return home->way.backend->is_gpu && self->block.kind != BACKEND_PAGEABLE;
+}

@@ -1,0 +1,103 @@
+#include "core/context.h"
+
+#include <stdlib.h>
+
+static void release(object *base)
+{
+    context *self = (context *)base;
+    if (self->default_stream.native)
+        DOOR(&self->way, stream_close, self->default_stream.native);
+    DOOR(&self->way, context_close);
+}
+
+static void dispose(object *base)
+{
+    free(((context *)base)->way.fault);
+}
+
+const object_class context_class = {.name = "context", .release = release, .dispose = dispose};
+
+static status open_context(device *on, bool primary, context **made)
+{
+    void *native;
+    stream_collect();
+    TRY(DOOR(&on->way, context_open, on->ordinal, primary, &native));
+    context *self = object_new(sizeof *self, &context_class, NULL);
+    self->device = on;
+    self->primary = primary;
+    self->way.backend = on->way.backend;
+    self->way.context = native;
+    self->default_stream.base = (object){.class = &stream_class, .counted = &self->base, .context = &self->base};
+    status outcome = stream_open(&self->default_stream, 0);
+    if (outcome == STATUS_OK)
+        *made = self;
+    else
+        object_drop(&self->base);
+    return outcome;
+}
+
+status context_new(device *on, context **made)
+{
+    return open_context(on, false, made);
+}
+
+status context_primary(device *on, context **found)
+{
+    pthread_mutex_lock(&on->lock);
+    if (on->primary && object_closed(&on->primary->base)) {
+        object_drop(&on->primary->base);
+        on->primary = NULL;
+    }
+    status outcome = on->primary ? STATUS_OK : open_context(on, true, &on->primary);
+    if (outcome == STATUS_OK) {
+        object_hold(&on->primary->base);
+        *found = on->primary;
+    }
+    pthread_mutex_unlock(&on->lock);
+    return outcome;
+}
+
+status context_new_child(context *self, size_t size, const object_class *class, void *made)
+{
+    object_drain(false);
+    TRY(object_acquire(&self->base));
+    void *child = object_new(size, class, &self->base);
+    memcpy(made, &child, sizeof child);
+    return STATUS_OK;
+}
+
+status context_sync(context *self)
+{
+    TRY(object_acquire(&self->base));
+    /* The streams come first because that wait can be interrupted; the back end then covers work that C modules queued. */
+    status outcome = stream_sync_all(self);
+    if (outcome == STATUS_OK)
+        outcome = DOOR(&self->way, context_sync);
+    object_unuse(&self->base);
+    object_drain(false);
+    return outcome;
+}
+
+status context_free_memory(context *self, size_t *bytes)
+{
+    stream_collect();
+    TRY(object_acquire(&self->base));
+    status outcome = DOOR(&self->way, context_free_memory, bytes);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+status context_close(context *self)
+{
+    if (object_acquire(&self->base) != STATUS_OK)
+        return STATUS_OK;
+    bool known_lost = self->way.fault != NULL;
+    object_close(&self->base);
+    object_close_children(&self->base);
+    status outcome = stream_sync_all(self);
+    if (outcome == STATUS_OK || outcome == STATUS_LOST)
+        object_abandon_children(&self->base);
+    object_unuse(&self->base);
+    object_drain(false);
+    return known_lost ? STATUS_OK : outcome;
+}

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/device.h"
+#include "core/stream.h"
+
+typedef struct context {
+    object base;
+    device *device;
+    door way;
+    bool primary;
+    stream default_stream; /* a part of the context: it cannot be closed by itself */
+} context;
+
+extern const object_class context_class;
+
+static inline context *context_of(const object *child)
+{
+    return (context *)child->context;
+}
+
+/* Both give the caller a handle. A primary context that was closed is made anew. */
+status context_new(device *on, context **made);
+status context_primary(device *on, context **found);
+
+/* Releases garbage, then starts an object that the context owns. */
+status context_new_child(context *self, size_t size, const object_class *class, void *made);
+
+status context_sync(context *self);
+status context_free_memory(context *self, size_t *bytes);
+/* Closes what it owns and waits for its work. Fails if that work faults, and is closed all the same. */
+status context_close(context *self);

@@ -1,0 +1,273 @@
+#include "core/data.h"
+
+#include "backend/cpu.h"
+
+enum { STAGING_BYTES = 64 << 20 };
+
+static context *home(const buffer *self)
+{
+    return context_of(&self->base);
+}
+
+static bool on_gpu(const context *owner)
+{
+    return owner->way.backend->is_gpu;
+}
+
+/* Picks the stream for an operation that `runner` would do by default. */
+static status enter(context *runner, const buffer *a, const buffer *b, stream *on, stream **chosen)
+{
+    *chosen = on ? on : &runner->default_stream;
+    if (on) {
+        const context *owner = context_of(&on->base);
+        return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner)) ? STATUS_OK : FAIL("the stream belongs to another context than the buffer");
+    }
+    TRY(context_sync(home(a)));
+    return home(a) == home(b) ? STATUS_OK : context_sync(home(b));
+}
+
+static status leave(stream *on, stream *chosen)
+{
+    return on ? STATUS_OK : stream_sync(chosen);
+}
+
+/* For memory that the stream's device cannot reach: the CPU takes its turn in the stream's order. */
+static status take_turn(stream *on, object *const *used, size_t count, keep *kept)
+{
+    TRY(stream_sync(on));
+    return keep_add_all(kept, used, count);
+}
+
+typedef struct {
+    elements_job job;
+    stream *on;
+    bool on_cpu;
+    object *used[3];
+    size_t used_count;
+    uint64_t runs;
+} elementwise;
+
+static elementwise prepare(elements_action action, buffer *self, stream *on)
+{
+    return (elementwise){
+        .job = {.action = action, .data = self->address, .count = self->count, .stride = self->type->size},
+        .on = on, .on_cpu = !buffer_reachable(self, context_of(&on->base)), .used = {&self->base}, .used_count = 1,
+    };
+}
+
+static status submit(const elementwise *work, const elements_job *job)
+{
+    if (job->count == 0)
+        return STATUS_OK;
+    if (work->on_cpu) {
+        keep kept = {0};
+        status outcome = take_turn(work->on, work->used, work->used_count, &kept);
+        if (outcome == STATUS_OK)
+            cpu_elements(job);
+        keep_clear(&kept);
+        return outcome;
+    }
+    TRY(stream_begin(work->on, work->used, work->used_count));
+    status outcome = DOOR(&context_of(&work->on->base)->way, elements, work->on->native, job);
+    stream_end(work->on);
+    return outcome;
+}
+
+status data_fill(buffer *self, const void *element, stream *on)
+{
+    stream *chosen;
+    TRY(enter(home(self), self, self, on, &chosen));
+    elementwise work = prepare(ELEMENTS_FILL, self, chosen);
+    size_t size = self->type->size, word = self->type->alignment;
+    for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
+        size_t part = size - done < ELEMENTS_PATTERN_BYTES ? size - done : ELEMENTS_PATTERN_BYTES;
+        work.job.type = (scalar)(SCALAR_U8 + __builtin_ctzll(word));
+        work.job.data = self->address + done;
+        work.job.length = part / word;
+        memcpy(work.job.pattern, (const char *)element + done, part);
+        TRY(submit(&work, &work.job));
+    }
+    return leave(on, chosen);
+}
+
+/* Random values skip pointers, and each run of a struct has a sequence of its own. */
+static status submit_run(const type *leaf, size_t offset, size_t length, void *data)
+{
+    elementwise *work = data;
+    elements_job job = work->job;
+    if (leaf->kind == TYPE_POINTER && job.action == ELEMENTS_RANDOM)
+        return STATUS_OK;
+    job.type = leaf->kind == TYPE_POINTER ? SCALAR_U64 : (scalar)leaf->code;
+    job.data += offset;
+    job.other = job.other ? job.other + offset : NULL;
+    job.length = length;
+    job.seed = elements_mix(job.seed, work->runs++);
+    return submit(work, &job);
+}
+
+status data_random(buffer *self, uint64_t seed, stream *on)
+{
+    stream *chosen;
+    TRY(enter(home(self), self, self, on, &chosen));
+    elementwise work = prepare(ELEMENTS_RANDOM, self, chosen);
+    work.job.seed = seed;
+    TRY(type_visit(self->type, 0, submit_run, &work));
+    return leave(on, chosen);
+}
+
+/* One end of a copy: a part of a buffer, or the caller's own memory. */
+typedef struct {
+    buffer *buffer;
+    char *address;
+} end;
+
+static bool end_on_host(end side)
+{
+    return !side.buffer || buffer_on_host(side.buffer);
+}
+
+/* Whether the stream's device can copy it in the background. */
+static bool end_queues(end side, const stream *on)
+{
+    if (!side.buffer)
+        return false;
+    if (!on_gpu(context_of(&on->base)))
+        return buffer_on_host(side.buffer);
+    return on_gpu(home(side.buffer)) && side.buffer->block.kind != BACKEND_PAGEABLE;
+}
+
+static status queue_copy(end to, end from, size_t size, stream *on, object *const *used)
+{
+    TRY(stream_begin(on, used, 2));
+    status outcome = DOOR(&context_of(&on->base)->way, copy, on->native, to.address, from.address, size);
+    stream_end(on);
+    return outcome;
+}
+
+static status move(end to, end from, size_t size, stream *on)
+{
+    object *used[] = {&(to.buffer ? to : from).buffer->base, &(from.buffer ? from : to).buffer->base};
+    if (size == 0)
+        return STATUS_OK;
+    if (end_queues(to, on) && end_queues(from, on))
+        return queue_copy(to, from, size, on, used);
+    /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
+    keep kept = {0};
+    status outcome = take_turn(on, used, 2, &kept);
+    if (outcome == STATUS_OK && end_on_host(to) && end_on_host(from)) {
+        cpu_copy(to.address, from.address, size);
+    } else if (outcome == STATUS_OK) {
+        stream *carrier = on_gpu(context_of(&on->base)) ? on : &home((end_on_host(to) ? from : to).buffer)->default_stream;
+        outcome = queue_copy(to, from, size, carrier, used);
+        if (outcome == STATUS_OK)
+            outcome = stream_sync(carrier);
+    }
+    keep_clear(&kept);
+    return outcome;
+}
+
+static context *runner_for(const buffer *a, const buffer *b)
+{
+    return home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
+}
+
+status data_copy(buffer *to, buffer *from, stream *on)
+{
+    bool same = to->address == from->address;
+    if (!same && to->owner == from->owner && to->address < from->address + from->bytes && from->address < to->address + to->bytes)
+        return FAIL("the source and the destination overlap; copy through another buffer");
+    stream *chosen;
+    TRY(enter(runner_for(to, from), to, from, on, &chosen));
+    TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, chosen));
+    return leave(on, chosen);
+}
+
+static status alloc_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
+{
+    return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, -1, NULL}, made);
+}
+
+status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on)
+{
+    stream *chosen;
+    TRY(enter(home(self), self, self, on, &chosen));
+    if (!on)
+        return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, chosen);
+    buffer *staged;
+    TRY(alloc_scratch(context_of(&on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
+    memcpy(staged->address, bytes, size);
+    status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, on);
+    object_drop(&staged->base);
+    return outcome;
+}
+
+status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on)
+{
+    stream *chosen;
+    TRY(enter(home(self), self, self, on, &chosen));
+    return move((end){NULL, bytes}, (end){self, self->address + offset}, size, chosen);
+}
+
+/* Compares `count` elements, adding to a verdict in `found`, which the stream's device reaches. */
+static status compare_part(elementwise work, end a, end b, size_t count, buffer *found)
+{
+    work.job.data = a.address;
+    work.job.other = b.address;
+    work.job.count = count;
+    work.job.verdict = (elements_verdict *)found->address;
+    work.used[0] = &a.buffer->base;
+    work.used[1] = &b.buffer->base;
+    work.used[2] = &found->base;
+    work.used_count = 3;
+    return type_visit(a.buffer->type, 0, submit_run, &work);
+}
+
+/* `scratch` receives the buffers that this allocates: the verdict's, and one for each side that must be staged. */
+static status compare(elementwise work, buffer *const sides[2], buffer *scratch[3], elements_verdict *verdict)
+{
+    context *runner = context_of(&work.on->base);
+    size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
+    TRY(alloc_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE, &scratch[2]));
+    for (int i = 0; i < 2; i++) {
+        if (!work.on_cpu && !buffer_reachable(sides[i], runner)) {
+            step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
+            TRY(alloc_scratch(runner, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
+        }
+    }
+    end found = {scratch[2], scratch[2]->address};
+    for (size_t done = 0; done < total; done += step) {
+        size_t count = total - done < step ? total - done : step;
+        end part[2];
+        for (int i = 0; i < 2; i++) {
+            end source = {sides[i], sides[i]->address + done * size};
+            part[i] = scratch[i] ? (end){scratch[i], scratch[i]->address} : source;
+            TRY(move(part[i], source, scratch[i] ? count * size : 0, work.on));
+        }
+        elements_verdict here = {UINT64_MAX, verdict->count, verdict->largest};
+        TRY(move(found, (end){NULL, (char *)&here}, sizeof here, work.on));
+        TRY(compare_part(work, part[0], part[1], count, scratch[2]));
+        TRY(move((end){NULL, (char *)&here}, found, sizeof here, work.on));
+        here.first = verdict->count ? verdict->first : done + here.first;
+        *verdict = here;
+    }
+    return STATUS_OK;
+}
+
+status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
+{
+    stream *chosen;
+    TRY(enter(runner_for(a, b), a, b, on, &chosen));
+    const context *runner = context_of(&chosen->base);
+    elementwise work = prepare(ELEMENTS_COMPARE, a, chosen);
+    work.job.rtol = rtol;
+    work.job.atol = atol;
+    work.on_cpu = buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, runner) && buffer_reachable(b, runner));
+    buffer *scratch[3] = {0};
+    *verdict = (elements_verdict){0};
+    status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);
+    for (int i = 0; i < 3; i++)
+        if (scratch[i])
+            object_drop(&scratch[i]->base);
+    object_drain(false);
+    return outcome;
+}

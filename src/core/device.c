@@ -1,0 +1,105 @@
+#include "core/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/once.h"
+#include "base/toolkit.h"
+
+const object_class device_class = {.name = "device"};
+
+enum { HOST = -1 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static device *known[1 + DEVICE_MOST_GPUS];
+static char selection[24];
+
+#ifdef GPULUA_CUDA
+static const backend *const gpu_backend = &backend_cuda;
+#else
+static const backend *const gpu_backend = NULL;
+#endif
+
+static status parse(const char *id, int *ordinal)
+{
+    const char *digits = strncmp(id, "cuda:", 5) == 0 ? id + 5 : "";
+    size_t length = strlen(digits);
+    if (strcmp(id, "host") == 0)
+        *ordinal = HOST;
+    else if (strcmp(id, "cuda") == 0)
+        *ordinal = 0;
+    else if (length >= 1 && length <= 6 && strspn(digits, "0123456789") == length)
+        *ordinal = (int)strtol(digits, NULL, 10);
+    else
+        return FAIL("unknown device '%s': expected 'host' or 'cuda:N'", id);
+    return STATUS_OK;
+}
+
+status device_count_gpus(int *count)
+{
+    *count = 0;
+    if (!backend_driver_installed())
+        return STATUS_OK;
+    if (!gpu_backend)
+        return FAIL(TOOLKIT_ABSENT ", or pass --device host");
+    TRY(DOOR(&(door){.backend = gpu_backend}, device_count, count));
+    *count = *count < DEVICE_MOST_GPUS ? *count : DEVICE_MOST_GPUS;
+    return STATUS_OK;
+}
+
+static status make(int ordinal)
+{
+    const backend *kind = ordinal == HOST ? &backend_host : gpu_backend;
+    backend_device_facts facts;
+    TRY(DOOR(&(door){.backend = kind}, device_describe, ordinal, &facts));
+    device *made = known[1 + ordinal] = object_new(sizeof *made, &device_class, NULL);
+    made->way.backend = kind;
+    made->ordinal = ordinal;
+    made->facts = facts;
+    snprintf(made->id, sizeof made->id, ordinal == HOST ? "host" : "cuda:%d", ordinal);
+    pthread_mutex_init(&made->lock, NULL);
+    return STATUS_OK;
+}
+
+status device_find(const char *id, device **found)
+{
+    int ordinal, count = 0;
+    TRY(parse(id, &ordinal));
+    if (ordinal != HOST) {
+        TRY(device_count_gpus(&count));
+        if (ordinal >= count && !backend_driver_installed())
+            return FAIL("there is no device %s: no NVIDIA driver is installed", id);
+        if (ordinal >= count)
+            return FAIL("there is no device %s: this machine has %d CUDA device%s", id, count, count == 1 ? "" : "s");
+    }
+    pthread_mutex_lock(&lock);
+    status outcome = known[1 + ordinal] ? STATUS_OK : make(ordinal);
+    *found = known[1 + ordinal];
+    pthread_mutex_unlock(&lock);
+    return outcome;
+}
+
+status device_select(const char *id)
+{
+    int ordinal;
+    TRY(parse(id, &ordinal));
+    snprintf(selection, sizeof selection, "%s", id);
+    return STATUS_OK;
+}
+
+static status select_default(void)
+{
+    if (*selection)
+        return STATUS_OK;
+    if (backend_driver_installed())
+        return device_select("cuda:0");
+    fputs("gpulua: no NVIDIA driver is installed, so this runs on the host device (the CPU)\n", stderr);
+    return device_select("host");
+}
+
+status device_selected(device **found)
+{
+    static once chosen = ONCE_INIT;
+    TRY(once_run(&chosen, select_default));
+    return device_find(selection, found);
+}

@@ -1,0 +1,30 @@
+/* Devices last as long as the process. Functions that return one add no handle. */
+#pragma once
+
+#include <pthread.h>
+
+#include "backend/door.h"
+#include "core/object.h"
+
+typedef struct {
+    object base;
+    door way;
+    int ordinal;
+    char id[24];
+    backend_device_facts facts;
+    pthread_mutex_t lock; /* guards `primary` */
+    struct context *primary;
+} device;
+
+extern const object_class device_class;
+
+enum { DEVICE_MOST_GPUS = 256 };
+
+/* "host", "cuda" or "cuda:N". */
+status device_find(const char *id, device **found);
+/* 0 where no driver is installed; a driver that fails is an error. */
+status device_count_gpus(int *count);
+/* Checks only the spelling. Call before any thread starts. */
+status device_select(const char *id);
+/* Without a selection: cuda:0, or the host, with a notice, where no driver is installed. */
+status device_selected(device **found);

@@ -1,0 +1,227 @@
+#include "core/module.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/suggest.h"
+
+enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
+
+static void abandon_module(object *base)
+{
+    buffer_forget_pointees(&((module *)base)->pointees);
+}
+
+static void release_module(object *base)
+{
+    abandon_module(base);
+    DOOR(&context_of(base)->way, module_unload, ((module *)base)->native);
+}
+
+static void dispose_module(object *base)
+{
+    module *self = (module *)base;
+    free(self->file);
+    free(self->source);
+    free(self->arch);
+    free(self->headers);
+    memory_strings_free(&self->options);
+    memory_strings_free(&self->kernels);
+    compile_free(&self->built);
+}
+
+static void release_kernel(object *base)
+{
+    object_unuse(&((kernel *)base)->module->base);
+}
+
+static void dispose_kernel(object *base)
+{
+    kernel *self = (kernel *)base;
+    object_unref(&self->module->base);
+    signature_free(&self->params);
+    free(self->name);
+}
+
+const object_class module_class = {"module", release_module, dispose_module, abandon_module};
+const object_class module_kernel_class = {"kernel", release_kernel, dispose_kernel, NULL};
+
+status module_load(context *owner, const char *file, const char *image, size_t size, module **made)
+{
+    module *self;
+    TRY(context_new_child(owner, sizeof *self, &module_class, &self));
+    self->base.release_waits = owner->way.backend->is_gpu;
+    self->file = memory_format("%s", file);
+    status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
+    if (outcome != STATUS_OK) {
+        object_discard(&self->base);
+        return FAIL_AS(outcome, "cannot load %s on %s: %s", file, owner->device->id, status_message());
+    }
+    *made = self;
+    return STATUS_OK;
+}
+
+static char *copy_string(const char *string)
+{
+    return string ? memory_format("%s", string) : NULL;
+}
+
+static memory_strings copy_strings(const char *const *strings)
+{
+    memory_strings list = {.items = memory_new(1, sizeof(char *))};
+    for (; *strings; strings++)
+        memory_strings_add(&list, copy_string(*strings));
+    return list;
+}
+
+status module_compile(context *owner, const compile_request *request, module **made)
+{
+    compile_result built;
+    TRY(compile_source(request, &built));
+    status outcome = module_load(owner, request->file, built.image, built.size, made);
+    if (outcome != STATUS_OK) {
+        compile_free(&built);
+        return outcome;
+    }
+    module *self = *made;
+    free(built.image);
+    built.image = NULL;
+    self->built = built;
+    self->source = copy_string(request->source);
+    self->arch = copy_string(request->arch);
+    self->headers = copy_string(request->headers);
+    self->options = copy_strings(request->options);
+    self->kernels = copy_strings(request->kernels);
+    return STATUS_OK;
+}
+
+static status check_declared(kernel *self)
+{
+    for (size_t i = 0;; i++) {
+        size_t actual;
+        TRY(DOOR(&context_of(&self->base)->way, kernel_param_size, self->function, i, &actual));
+        if (i == self->params.count)
+            return actual ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", \"i32\" }; parameter %zu (%zu bytes) is missing", i + 1, actual) : STATUS_OK;
+        if (actual == 0)
+            return FAIL("params lists %zu parameters, but it has %zu", self->params.count, i);
+        if (actual != self->params.params[i].size)
+            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, self->params.params[i].spelling, actual);
+    }
+}
+
+static status find_kernel(kernel *self, const char *symbol)
+{
+    if (self->params.count > SIGNATURE_MOST_PARAMS || self->params.bytes > SIGNATURE_MOST_BYTES)
+        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MOST_PARAMS, SIGNATURE_MOST_BYTES);
+    for (size_t i = 0; i < self->params.count; i++) {
+        const signature_param *param = &self->params.params[i];
+        if (!param->pointer && (param->code == SIGNATURE_REFERENCE || param->alignment > BACKEND_ARGUMENT_ALIGNMENT))
+            return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
+    }
+    TRY(DOOR(&context_of(&self->base)->way, kernel_find, self->module->native, symbol, &self->function, &self->facts));
+    self->shared_allowed = SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
+    return STATUS_OK;
+}
+
+static status find_precompiled(kernel *self, type *const *params, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const type *of = params[i];
+        bool pointer = of->kind == TYPE_POINTER;
+        signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment, copy_string(of->name)});
+    }
+    TRY(find_kernel(self, self->name));
+    return check_declared(self);
+}
+
+static status find_compiled(kernel *self)
+{
+    const module *from = self->module;
+    suggest nearest = {.typed = self->name};
+    for (size_t i = 0; i < from->kernels.count; i++) {
+        if (strcmp(from->kernels.items[i], self->name) == 0) {
+            TRY(signature_parse(from->built.signatures.items[i], &self->params));
+            return find_kernel(self, from->built.symbols.items[i]);
+        }
+        suggest_offer(&nearest, from->kernels.items[i]);
+    }
+    return FAIL("it is not among the module's kernels%s", suggest_text(&nearest));
+}
+
+status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made)
+{
+    if (self->source && count)
+        return FAIL("params is for precompiled files: a source's signature is read from the source");
+    kernel *found;
+    TRY(context_new_child(context_of(&self->base), sizeof *found, &module_kernel_class, &found));
+    object_ref(&self->base);
+    found->module = self;
+    found->name = copy_string(name);
+    status outcome = object_acquire(&self->base);
+    if (outcome != STATUS_OK) {
+        object_discard(&found->base);
+        return outcome;
+    }
+    outcome = self->source ? find_compiled(found) : find_precompiled(found, params, count);
+    if (outcome != STATUS_OK) {
+        object_drop(&found->base);
+        return FAIL_AS(outcome, "kernel '%s' of %s: %s", name, self->file, status_message());
+    }
+    *made = found;
+    return STATUS_OK;
+}
+
+static status find_type(const module *self, const char *name, type **of)
+{
+    *of = type_of_scalar(SCALAR_U8);
+    if (!self->source)
+        return STATUS_OK;
+    compile_result probe;
+    TRY(compile_source(&(compile_request){self->source, self->file, self->arch, (const char *const *)self->options.items, (const char *[]){NULL}, name, self->headers}, &probe));
+    signature described;
+    status outcome = signature_parse(probe.signatures.items[0], &described);
+    if (described.count && described.params->pointer)
+        outcome = type_find("void*", of);
+    else if (described.count && described.params->code < SCALAR_COUNT)
+        *of = type_of_scalar((scalar)described.params->code);
+    signature_free(&described);
+    compile_free(&probe);
+    return outcome;
+}
+
+/* Only variables inside a namespace have mangled symbols. */
+static char *mangle(const char *name)
+{
+    if (!strstr(name, "::"))
+        return memory_format("%s", name);
+    char *symbol;
+    size_t size;
+    FILE *out = open_memstream(&symbol, &size);
+    fputs("_ZN", out);
+    for (const char *part = name; *part; part += strspn(part, ":")) {
+        int length = (int)strcspn(part, ":");
+        fprintf(out, "%d%.*s", length, length, part);
+        part += length;
+    }
+    fputs("E", out);
+    fclose(out);
+    return symbol;
+}
+
+status module_global(module *self, const char *name, type *of, buffer **made)
+{
+    if (!of)
+        TRY(find_type(self, name, &of));
+    TRY(object_acquire(&self->base));
+    char *symbol = mangle(name);
+    void *address = NULL;
+    size_t bytes = 0;
+    status outcome = DOOR(&context_of(&self->base)->way, module_global, self->native, symbol, &address, &bytes);
+    free(symbol);
+    if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
+        outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
+    if (outcome == STATUS_OK)
+        outcome = buffer_view(&self->base, &self->pointees, address, &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, name}, made);
+    object_unuse(&self->base);
+    return outcome == STATUS_OK ? outcome : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());
+}

@@ -1,0 +1,37 @@
+/* Loaded code, and the kernels and globals in it. */
+#pragma once
+
+#include "compile/compile.h"
+#include "core/buffer.h"
+
+typedef struct {
+    object base;
+    void *native;
+    char *file;
+    /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
+    char *source, *arch, *headers;
+    memory_strings options, kernels;
+    compile_result built; /* without its image */
+    keep pointees;
+} module;
+
+typedef struct {
+    object base;
+    module *module;
+    void *function;
+    char *name;
+    signature params;
+    backend_kernel_facts facts;
+    atomic_uint shared_allowed;
+} kernel;
+
+extern const object_class module_class, module_kernel_class;
+
+status module_compile(context *owner, const compile_request *request, module **made);
+/* `image` is PTX, a cubin or a fatbin, followed by a NUL byte. */
+status module_load(context *owner, const char *file, const char *image, size_t size, module **made);
+/* Only a precompiled kernel takes `params`; they are compared with what the driver knows of it. */
+status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made);
+/* `name` may be qualified, as in "tables::sine". Without a type `of`, a scalar or an array of them has its own, and
+   anything else is bytes. */
+status module_global(module *self, const char *name, type *of, buffer **made);

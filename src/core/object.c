@@ -1,0 +1,223 @@
+#include "core/object.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static object *alive;
+static _Atomic(object *) queue;
+
+void *object_new(size_t size, const object_class *class, object *context)
+{
+    object *self = memory_new(1, size);
+    *self = (object){.class = class, .counted = self, .context = context, .handles = 1, .references = 1};
+    if (context)
+        object_ref(context);
+    if (class->release) {
+        self->open_use = true;
+        self->uses = 1;
+        self->references++;
+        pthread_mutex_lock(&lock);
+        self->next = alive;
+        if (alive)
+            alive->previous = self;
+        alive = self;
+        pthread_mutex_unlock(&lock);
+    }
+    return self;
+}
+
+static void bury(object *self)
+{
+    pthread_mutex_lock(&lock);
+    *(self->previous ? &self->previous->next : &alive) = self->next;
+    if (self->next)
+        self->next->previous = self->previous;
+    pthread_mutex_unlock(&lock);
+    if (self->context)
+        object_unuse(self->context);
+    object_unref(self);
+}
+
+void object_discard(object *self)
+{
+    bury(self);
+    object_unref(self);
+}
+
+void object_ref(object *self)
+{
+    self->counted->references++;
+}
+
+void object_unref(object *self)
+{
+    self = self->counted;
+    while (self && --self->references == 0) {
+        object *context = self->context;
+        if (self->class->dispose)
+            self->class->dispose(self);
+        free(self);
+        self = context;
+    }
+}
+
+static bool try_use(object *self)
+{
+    int uses = self->uses;
+    while (uses > 0 && !atomic_compare_exchange_weak(&self->uses, &uses, uses + 1))
+        ;
+    return uses > 0;
+}
+
+static void enqueue(object *self)
+{
+    self->queued = queue;
+    queue = self;
+}
+
+static void end_open_use(object *self)
+{
+    if (self->open_use && --self->uses == 0)
+        enqueue(self);
+    self->open_use = false;
+}
+
+void object_hold(object *self)
+{
+    self = self->counted;
+    object_ref(self);
+    pthread_mutex_lock(&lock);
+    self->handles++;
+    if (!self->open_use && !self->closed)
+        self->open_use = try_use(self);
+    pthread_mutex_unlock(&lock);
+}
+
+void object_drop(object *self)
+{
+    self = self->counted;
+    pthread_mutex_lock(&lock);
+    if (--self->handles == 0)
+        end_open_use(self);
+    pthread_mutex_unlock(&lock);
+    object_unref(self);
+}
+
+status object_acquire(object *self)
+{
+    return !object_closed(self) && try_use(self->counted) ? STATUS_OK : FAIL("the %s is closed", self->class->name);
+}
+
+void object_retain(object *self)
+{
+    self->counted->uses++;
+}
+
+void object_unuse(object *self)
+{
+    self = self->counted;
+    if (--self->uses == 0) {
+        pthread_mutex_lock(&lock);
+        enqueue(self);
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+void object_close(object *self)
+{
+    if (self->counted != self || !self->class->release)
+        return;
+    pthread_mutex_lock(&lock);
+    self->closed = true;
+    end_open_use(self);
+    pthread_mutex_unlock(&lock);
+}
+
+void object_close_children(object *context)
+{
+    pthread_mutex_lock(&lock);
+    for (object *child = alive; child; child = child->next) {
+        if (child->context == context) {
+            child->closed = true;
+            end_open_use(child);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void object_abandon_children(object *context)
+{
+    size_t count;
+    object **all = object_list(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->context == context && all[i]->class->abandon)
+            all[i]->class->abandon(all[i]);
+        object_unref(all[i]);
+    }
+    free(all);
+}
+
+static void requeue_deferred(object *context)
+{
+    while (context->deferred) {
+        object *waiting = context->deferred;
+        context->deferred = waiting->queued;
+        enqueue(waiting);
+    }
+}
+
+void object_count_busy(object *context, int change)
+{
+    pthread_mutex_lock(&lock);
+    context->busy += change;
+    if (context->busy == 0)
+        requeue_deferred(context);
+    pthread_mutex_unlock(&lock);
+}
+
+static object *next_to_release(bool force)
+{
+    pthread_mutex_lock(&lock);
+    object *next;
+    while ((next = queue)) {
+        queue = next->queued;
+        if (force || !next->release_waits || next->context->busy == 0)
+            break;
+        next->queued = next->context->deferred;
+        next->context->deferred = next;
+    }
+    pthread_mutex_unlock(&lock);
+    return next;
+}
+
+void object_drain(bool force)
+{
+    if (force) {
+        pthread_mutex_lock(&lock);
+        for (object *each = alive; each; each = each->next)
+            requeue_deferred(each);
+        pthread_mutex_unlock(&lock);
+    }
+    for (object *next; queue && (next = next_to_release(force));) {
+        next->class->release(next);
+        bury(next);
+    }
+}
+
+object **object_list(size_t *count)
+{
+    pthread_mutex_lock(&lock);
+    *count = 0;
+    for (object *each = alive; each; each = each->next)
+        ++*count;
+    object **all = memory_new(*count, sizeof(object *)), **at = all;
+    for (object *each = alive; each; each = each->next) {
+        object_ref(each);
+        *at++ = each;
+    }
+    pthread_mutex_unlock(&lock);
+    return all;
+}

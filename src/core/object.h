@@ -1,0 +1,70 @@
+/* The one lifetime rule. All Lua states share an object, which has two lives:
+
+   - Its resource lasts while it has *uses*. Being open with at least one handle is one use; queued work, slices, bound
+     launches and a context's children have one each. The last use only queues the release: object_drain performs it.
+   - Its struct lasts while it has *references*, so a closed handle can still be recognised and described. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+
+typedef struct object object;
+
+typedef struct {
+    const char *name;
+    void (*release)(object *self); /* frees the resource; NULL for objects without one, which never close */
+    void (*dispose)(object *self); /* frees what the struct points to; optional */
+    void (*abandon)(object *self); /* drops uses that could form a cycle, when the context closes; optional */
+} object_class;
+
+struct object {
+    const object_class *class;
+    object *counted; /* itself, or the object that it is a part of and shares its counts with */
+    object *context; /* its owner, or NULL */
+    atomic_int uses, references;
+    atomic_bool closed;
+    bool release_waits; /* releasing would wait for running work, so it is put off while the context is busy */
+
+    /* Guarded by object.c's lock. */
+    atomic_bool open_use;
+    int handles, busy;
+    object *previous, *next, *queued, *deferred;
+};
+
+/* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from the
+   caller, if there is one. */
+void *object_new(size_t size, const object_class *class, object *context);
+/* For a constructor whose resource could not be had: frees the object without calling `release`. */
+void object_discard(object *self);
+
+void object_hold(object *self); /* adds a handle */
+void object_drop(object *self);
+void object_ref(object *self);
+void object_unref(object *self);
+
+static inline bool object_closed(const object *self)
+{
+    self = self->counted;
+    return self->closed || (self->context && self->context->closed);
+}
+
+/* Takes a use, unless the object is closed. */
+status object_acquire(object *self);
+/* Takes another use of an object that is known to have one. */
+void object_retain(object *self);
+void object_unuse(object *self);
+
+void object_close(object *self);
+void object_close_children(object *context);
+void object_abandon_children(object *context);
+
+/* Counts a context's streams that have unfinished work. */
+void object_count_busy(object *context, int change);
+/* Performs the queued releases; with `force`, also those that may wait. */
+void object_drain(bool force);
+
+/* Every object whose resource exists, with a reference each. The caller drops those and frees the list. */
+object **object_list(size_t *count);

@@ -1,0 +1,240 @@
+#include "core/stream.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/context.h"
+
+/* How many streams or events a script may make between looks for finished work. */
+enum { COLLECT_EVERY = 256 };
+
+static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
+static stream *busy_streams;
+static size_t busy_count;
+
+static door *way_of(const object *child)
+{
+    return &context_of(child)->way;
+}
+
+static void release_stream(object *base)
+{
+    DOOR(way_of(base), stream_close, ((stream *)base)->native);
+}
+
+static void release_event(object *base)
+{
+    DOOR(way_of(base), event_close, ((stream_event *)base)->native);
+}
+
+const object_class stream_class = {.name = "stream", .release = release_stream};
+const object_class stream_event_class = {.name = "event", .release = release_event};
+
+static void set_busy(stream *self, bool busy)
+{
+    self->busy = busy;
+    pthread_mutex_lock(&busy_lock);
+    if (busy) {
+        self->previous_busy = NULL;
+        self->next_busy = busy_streams;
+        if (busy_streams)
+            busy_streams->previous_busy = self;
+        busy_streams = self;
+        busy_count++;
+    } else {
+        *(self->previous_busy ? &self->previous_busy->next_busy : &busy_streams) = self->next_busy;
+        if (self->next_busy)
+            self->next_busy->previous_busy = self->previous_busy;
+        busy_count--;
+    }
+    pthread_mutex_unlock(&busy_lock);
+    object_count_busy(self->base.context, busy ? 1 : -1);
+}
+
+/* Lets go of what the stream keeps if it turns out idle and nothing was queued meanwhile. The caller has a use of it.
+   A mere look leaves a faulted stream busy, so that the next wait reports the fault. */
+static status settle(stream *self, bool wait)
+{
+    if (wait)
+        pthread_mutex_lock(&self->lock);
+    else if (pthread_mutex_trylock(&self->lock) != 0)
+        return STATUS_PENDING;
+    uint64_t seen = self->submitted;
+    pthread_mutex_unlock(&self->lock);
+
+    door *way = way_of(&self->base);
+    status outcome = wait ? door_wait(way, DOOR_stream_finish, self->native) : DOOR(way, stream_finish, self->native, 0);
+    if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
+        pthread_mutex_lock(&self->lock);
+        if (self->busy && self->submitted == seen) {
+            keep_clear(&self->kept);
+            set_busy(self, false);
+            object_unuse(&self->base);
+        }
+        pthread_mutex_unlock(&self->lock);
+    }
+    return outcome;
+}
+
+static status settle_all(const context *owner, bool wait)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&busy_lock);
+    stream **found = memory_new(busy_count, sizeof(stream *));
+    for (stream *each = busy_streams; each; each = each->next_busy) {
+        if (!owner || context_of(&each->base) == owner) {
+            object_retain(&each->base);
+            found[count++] = each;
+        }
+    }
+    pthread_mutex_unlock(&busy_lock);
+    status outcome = STATUS_OK;
+    for (size_t i = 0; i < count; i++) {
+        status settled = outcome == STATUS_INTERRUPTED ? outcome : settle(found[i], wait);
+        outcome = settled == STATUS_OK ? outcome : settled;
+        object_unuse(&found[i]->base);
+    }
+    free(found);
+    return outcome;
+}
+
+status stream_sync_all(const context *owner)
+{
+    return settle_all(owner, true);
+}
+
+void stream_collect(void)
+{
+    settle_all(NULL, false);
+    object_drain(false);
+}
+
+static void collect_now_and_then(void)
+{
+    static atomic_uint made;
+    if (++made % COLLECT_EVERY == 0)
+        stream_collect();
+}
+
+status stream_open(stream *self, int priority)
+{
+    pthread_mutex_init(&self->lock, NULL);
+    self->priority = priority;
+    return DOOR(way_of(&self->base), stream_open, priority, &self->native);
+}
+
+status stream_new(context *owner, int priority, stream **made)
+{
+    stream *self;
+    collect_now_and_then();
+    TRY(context_new_child(owner, sizeof *self, &stream_class, &self));
+    status outcome = stream_open(self, priority);
+    if (outcome == STATUS_OK)
+        *made = self;
+    else
+        object_discard(&self->base);
+    return outcome;
+}
+
+status stream_begin(stream *self, object *const *used, size_t count)
+{
+    pthread_mutex_lock(&self->lock);
+    status outcome = STATUS_OK;
+    if (!self->busy || object_closed(&self->base)) {
+        outcome = object_acquire(&self->base);
+        if (outcome == STATUS_OK)
+            set_busy(self, true);
+    }
+    if (outcome == STATUS_OK)
+        outcome = keep_add_all(&self->kept, used, count);
+    self->submitted++;
+    if (outcome != STATUS_OK)
+        pthread_mutex_unlock(&self->lock);
+    return outcome;
+}
+
+void stream_end(stream *self)
+{
+    pthread_mutex_unlock(&self->lock);
+}
+
+status stream_sync(stream *self)
+{
+    TRY(object_acquire(&self->base));
+    status outcome = settle(self, true);
+    object_unuse(&self->base);
+    object_drain(false);
+    return outcome;
+}
+
+static status answer_done(status outcome, bool *done)
+{
+    *done = outcome == STATUS_OK;
+    return outcome == STATUS_PENDING ? STATUS_OK : outcome;
+}
+
+status stream_done(stream *self, bool *done)
+{
+    TRY(object_acquire(&self->base));
+    status outcome = DOOR(way_of(&self->base), stream_finish, self->native, 0);
+    object_unuse(&self->base);
+    return answer_done(outcome, done);
+}
+
+/* Events bracket timed work, so making one does not drain the release queue, except now and then. */
+status stream_record(stream *self, stream_event **made)
+{
+    collect_now_and_then();
+    TRY(stream_begin(self, NULL, 0));
+    void *native;
+    status outcome = DOOR(way_of(&self->base), event_record, self->native, &native);
+    if (outcome == STATUS_OK) {
+        object_retain(self->base.context);
+        *made = object_new(sizeof **made, &stream_event_class, self->base.context);
+        (*made)->native = native;
+        keep_retain(&self->kept, &(*made)->base);
+    }
+    stream_end(self);
+    return outcome;
+}
+
+/* The recording stream keeps the event until it has happened, and this one keeps it until it has been waited for. */
+status stream_wait(stream *self, stream_event *event)
+{
+    if (way_of(&self->base)->backend != way_of(&event->base)->backend)
+        return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()", context_of(&self->base)->device->id, context_of(&event->base)->device->id);
+    TRY(stream_begin(self, (object *[]){&event->base}, 1));
+    status outcome = DOOR(way_of(&self->base), stream_wait, self->native, event->native);
+    stream_end(self);
+    return outcome;
+}
+
+status stream_event_sync(stream_event *self)
+{
+    TRY(object_acquire(&self->base));
+    status outcome = door_wait(way_of(&self->base), DOOR_event_finish, self->native);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+status stream_event_done(stream_event *self, bool *done)
+{
+    TRY(object_acquire(&self->base));
+    status outcome = DOOR(way_of(&self->base), event_finish, self->native, 0);
+    object_unuse(&self->base);
+    return answer_done(outcome, done);
+}
+
+status stream_event_elapsed(stream_event *from, stream_event *to, double *seconds)
+{
+    if (from->base.context != to->base.context)
+        return FAIL("the two events belong to different contexts");
+    TRY(stream_event_sync(from));
+    TRY(stream_event_sync(to));
+    keep both = {0};
+    status outcome = keep_add_all(&both, (object *[]){&from->base, &to->base}, 2);
+    if (outcome == STATUS_OK)
+        outcome = DOOR(way_of(&from->base), event_elapsed, from->native, to->native, seconds);
+    keep_clear(&both);
+    return outcome;
+}

@@ -1,0 +1,49 @@
+/* Streams and events. A stream keeps what its queued work uses, itself included, until it is seen to be idle. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "core/keep.h"
+
+struct context;
+
+typedef struct stream {
+    object base;
+    void *native;
+    int priority;
+    pthread_mutex_t lock; /* guards the next three */
+    keep kept;
+    uint64_t submitted;
+    bool busy;
+    struct stream *previous_busy, *next_busy;
+} stream;
+
+typedef struct {
+    object base;
+    void *native;
+} stream_event;
+
+extern const object_class stream_class, stream_event_class;
+
+status stream_new(struct context *owner, int priority, stream **made);
+/* Makes the resource of a stream whose object exists. */
+status stream_open(stream *self, int priority);
+
+/* Brackets the queueing of one operation that uses `count` objects. After a failure there is no stream_end. */
+status stream_begin(stream *self, object *const *used, size_t count);
+void stream_end(stream *self);
+
+status stream_sync(stream *self);
+status stream_done(stream *self, bool *done);
+/* Waits for every stream of a context, or of all contexts for NULL. Closed streams count. */
+status stream_sync_all(const struct context *owner);
+/* Releases whatever finished work was keeping, without waiting. */
+void stream_collect(void);
+
+status stream_record(stream *self, stream_event **made);
+status stream_wait(stream *self, stream_event *event);
+status stream_event_sync(stream_event *self);
+status stream_event_done(stream_event *self, bool *done);
+/* Waits for both. */
+status stream_event_elapsed(stream_event *from, stream_event *to, double *seconds);

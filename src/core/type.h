@@ -1,0 +1,45 @@
+/* Element types: scalars and pointers, which are static, and structs with C layout. All are immutable. */
+#pragma once
+
+#include "compile/signature.h"
+#include "core/object.h"
+
+typedef enum { TYPE_SCALAR, TYPE_POINTER, TYPE_STRUCT } type_kind;
+
+enum { TYPE_MOST_BYTES = 1 << 20, TYPE_MOST_FIELDS = 1024, TYPE_MOST_DEPTH = 16 };
+
+typedef struct type type;
+
+typedef struct {
+    const char *name;
+    type *type;
+    size_t length; /* of an array; 0 for a single value */
+    size_t offset;
+} type_field;
+
+struct type {
+    object base; /* structs only */
+    type_kind kind;
+    int code; /* the scalar, or what a pointer points to: a scalar or SIGNATURE_OPAQUE */
+    const char *name;
+    size_t size, alignment;
+    size_t field_count;
+    type_field *fields;
+    int depth;
+};
+
+extern const object_class type_class;
+
+/* "f32", "f32*" or "void*". */
+status type_find(const char *name, type **found);
+type *type_of_scalar(scalar code);
+/* Copies the fields and works out their offsets. The caller gets a handle. */
+status type_new_struct(const type_field *fields, size_t count, type **made);
+void type_ref(type *self);
+void type_unref(type *self);
+/* Structs are the same when their fields are. */
+bool type_same(const type *a, const type *b);
+
+/* Calls `visit` for every run of `length` adjacent scalars or pointers in a value at `offset`. Padding is left out. */
+typedef status type_visitor(const type *leaf, size_t offset, size_t length, void *data);
+status type_visit(const type *self, size_t offset, type_visitor *visit, void *data);

@@ -1,0 +1,33 @@
+/* CUPTI, opened on first use. */
+#pragma once
+
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+
+#include "base/status.h"
+
+#define CUPTI_FUNCTIONS(X) \
+    X(cuptiDeviceGetChipName) X(cuptiGetResultString) X(cuptiProfilerGetCounterAvailability) X(cuptiProfilerHostConfigAddMetrics) \
+    X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetBaseMetrics) \
+    X(cuptiProfilerHostGetConfigImage) X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetMetricProperties) \
+    X(cuptiProfilerHostGetNumOfPasses) X(cuptiProfilerHostGetSubMetrics) X(cuptiProfilerHostGetSupportedChips) X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) \
+    X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerDisable) \
+    X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange) \
+    X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop)
+
+typedef struct {
+#define X(name) __typeof__(name) *(name);
+    CUPTI_FUNCTIONS(X)
+#undef X
+} cupti_functions;
+
+extern cupti_functions cupti;
+
+status cupti_load(void);
+/* A refusal that the user can remedy is STATUS_UNAVAILABLE, and says how. */
+status cupti_check(CUptiResult code, const char *function);
+
+/* A parameter block with its size filled in. */
+#define CUPTI_PARAMS(name, ...) ((CUpti_##name##_Params){.structSize = CUpti_##name##_Params_STRUCT_SIZE, __VA_ARGS__})
+#define CUPTI(name, params) cupti_check(cupti.name(params), #name)

@@ -1,0 +1,30 @@
+/* Events that PAPI counts. An event set holds one component and counts one thread, so each thread runs sets of its own. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/status.h"
+#include "counters/catalog.h"
+
+enum { HOST_EVENTS_MOST = 64 };
+
+typedef struct {
+    size_t count;
+    int codes[HOST_EVENTS_MOST];
+} host_events;
+
+/* One thread's running sets. */
+typedef struct {
+    size_t count;
+    struct {
+        int handle, component;
+    } sets[HOST_EVENTS_MOST];
+} host_events_run;
+
+/* Adds an event after trying it. One that exists but cannot be counted here is STATUS_UNAVAILABLE. */
+status host_events_add(host_events *self, const char *name);
+/* A `worker` leaves out the events that count the whole machine, such as energy, which would be added twice. */
+status host_events_start(const host_events *self, bool worker, host_events_run *run);
+/* Adds the counts to `totals`, or drops them for NULL. */
+status host_events_stop(const host_events *self, host_events_run *run, long long *totals);
+status host_events_list(const catalog *into);

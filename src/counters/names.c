@@ -1,0 +1,34 @@
+#include "counters/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const char prefix[] = "cuda:::";
+
+bool names_is_gpu(const char *event)
+{
+    return strncmp(event, prefix, strlen(prefix)) == 0 || (strstr(event, "__") && !strstr(event, "::"));
+}
+
+status names_to_metric(const char *event, char **metric, long *device)
+{
+    const char *name = event + (strncmp(event, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), *stat = "";
+    int length = (int)strcspn(name, ":"), base = (int)strcspn(name, ".:"), stat_length = 0;
+    *device = -1;
+    for (const char *at = name + length; *at == ':'; at += 1 + strcspn(at + 1, ":")) {
+        int size = (int)strcspn(at + 1, ":");
+        if (strncmp(at, ":stat=", 6) == 0 && size > 5) {
+            stat = at + 6;
+            stat_length = size - 5;
+        } else if (strncmp(at, ":device=", 8) == 0 && size > 7 && (int)strspn(at + 8, "0123456789") == size - 7) {
+            *device = strtol(at + 8, NULL, 10);
+        } else {
+            return FAIL("'%s' has the unknown qualifier '%.*s'; a GPU event takes :stat=NAME and :device=N", event, size + 1, at);
+        }
+    }
+    /* PAPI 7.2 moved the roll-up out of the name: it belongs right after the base metric. */
+    *metric = memory_format("%.*s%s%.*s%.*s", base, name, stat_length ? "." : "", stat_length, stat, length - base, name + base);
+    return STATUS_OK;
+}

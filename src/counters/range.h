@@ -1,0 +1,19 @@
+/* GPU counters from CUPTI's range profiler: one range around all the work of a context, replayed by the caller.
+   The hardware serves one of these at a time; an idle one gives way to the next that starts. */
+#pragma once
+
+#include "core/context.h"
+#include "counters/metrics.h"
+
+typedef struct range range;
+
+status range_chip(const device *of, const char **chip);
+/* The context must outlive the range. */
+status range_open(context *owner, const memory_strings *names, range **made);
+size_t range_passes(const range *self);
+status range_start_pass(range *self, bool first);
+/* Writes `values` once the last pass is in. */
+status range_stop_pass(range *self, bool *finished, double *values);
+/* Gives up a count that is under way. */
+void range_abort(range *self);
+void range_close(range *self);

@@ -1,0 +1,268 @@
+#include "counters/session.h"
+
+#include <stdlib.h>
+
+#include "counters/names.h"
+
+/* The session whose PAPI events this thread counts. It has a use of it, so that no other thread frees running sets.
+   The variable's address also identifies the thread. */
+static _Thread_local session *counted_here;
+
+static void release(object *base)
+{
+    if (((session *)base)->gpu)
+        range_close(((session *)base)->gpu);
+}
+
+static void dispose(object *base)
+{
+    session *self = (session *)base;
+    for (size_t i = 0; i < self->count; i++) {
+        free(self->events[i].name);
+        free(self->events[i].missing);
+    }
+    free(self->events);
+}
+
+const object_class session_class = {.name = "counter session", .release = release, .dispose = dispose};
+
+static status add_metric(memory_strings *metric_names, const char *event, const device *on)
+{
+    char *metric;
+    long named;
+    TRY(names_to_metric(event, &metric, &named));
+    memory_strings_add(metric_names, metric);
+    if (on && on->way.backend->is_gpu && named >= 0 && named != on->ordinal)
+        return FAIL("'%s' names device %ld, but the context is on %s", event, named, on->id);
+    return STATUS_OK;
+}
+
+/* Some machines refuse only when counting starts, so a short count is the test. It also takes the profiler's set-up
+   out of the first real one. */
+static status open_gpu(session *self, const memory_strings *metric_names, bool optional)
+{
+    context *owner = context_of(&self->base);
+    if (!owner->way.backend->is_gpu)
+        return FAIL_AS(STATUS_UNAVAILABLE, "the host device has no GPU counters: cuda::: events need a CUDA device");
+    TRY(range_open(owner, metric_names, &self->gpu));
+    status outcome = STATUS_OK;
+    bool finished = false;
+    if (optional && (outcome = range_start_pass(self->gpu, true)) == STATUS_OK)
+        outcome = range_stop_pass(self->gpu, &finished, self->gpu_values);
+    if (outcome != STATUS_OK) {
+        range_close(self->gpu);
+        self->gpu = NULL;
+        return outcome;
+    }
+    if (!finished)
+        range_abort(self->gpu);
+    self->passes = range_passes(self->gpu);
+    return STATUS_OK;
+}
+
+static status excuse(session_event *event, status outcome, bool optional)
+{
+    if (outcome != STATUS_UNAVAILABLE || !optional)
+        return outcome;
+    event->missing = memory_format("%s", status_message());
+    return STATUS_OK;
+}
+
+static status add_event(session *self, const char *name, bool optional, memory_strings *metric_names)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (strcmp(self->events[i].name, name) == 0)
+            return STATUS_OK;
+    session_event *event = &self->events[self->count++];
+    event->name = memory_format("%s", name);
+    event->on_gpu = names_is_gpu(name);
+    event->index = event->on_gpu ? metric_names->count : self->host.count;
+    if (event->on_gpu)
+        return add_metric(metric_names, name, context_of(&self->base)->device);
+    return excuse(event, host_events_add(&self->host, name), optional);
+}
+
+static status add_events(session *self, const char *const *names, size_t count, bool optional, memory_strings *metric_names)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(add_event(self, names[i], optional, metric_names));
+    status opened = metric_names->count ? open_gpu(self, metric_names, optional) : STATUS_OK;
+    for (size_t i = 0; i < self->count; i++)
+        if (self->events[i].on_gpu)
+            TRY(excuse(&self->events[i], opened, optional));
+    return STATUS_OK;
+}
+
+status session_open(context *owner, const char *const *names, size_t count, bool optional, session **made)
+{
+    session *self;
+    TRY(context_new_child(owner, sizeof *self, &session_class, &self));
+    self->events = memory_new(count, sizeof *self->events);
+    self->passes = 1;
+    memory_strings metric_names = {0};
+    status outcome = add_events(self, names, count, optional, &metric_names);
+    memory_strings_free(&metric_names);
+    if (outcome == STATUS_OK)
+        *made = self;
+    else
+        object_drop(&self->base);
+    return outcome;
+}
+
+bool session_counting(const session *self)
+{
+    return self->driver != NULL;
+}
+
+static bool driven_here(const session *self)
+{
+    return self->driver == (void *)&counted_here;
+}
+
+static status stop_host(session *self, long long *totals)
+{
+    if (counted_here != self)
+        return STATUS_OK;
+    counted_here = NULL;
+    status outcome = host_events_stop(&self->host, &self->run, totals);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+static void end_count(session *self)
+{
+    self->pass = 0;
+    self->in_pass = false;
+    self->driver = NULL;
+}
+
+static void give_up(session *self)
+{
+    stop_host(self, NULL);
+    if (self->gpu)
+        range_abort(self->gpu);
+    end_count(self);
+}
+
+void session_abort(session *self)
+{
+    if (!driven_here(self))
+        return;
+    if (object_acquire(&self->base) == STATUS_OK) {
+        give_up(self);
+        object_unuse(&self->base);
+    } else {
+        stop_host(self, NULL); /* it is closed, and its release sees to the GPU */
+    }
+}
+
+static status start_pass(session *self)
+{
+    bool host = self->pass == 0 && self->host.count;
+    if (host && counted_here && (object_closed(&counted_here->base) || !counted_here->base.open_use))
+        session_abort(counted_here);
+    if (host && counted_here)
+        return FAIL("another session is counting host events on this thread; stop it first, or put both lists of events in one session");
+    TRY(context_sync(context_of(&self->base)));
+    if (self->gpu)
+        TRY(range_start_pass(self->gpu, self->pass == 0));
+    if (host) {
+        memset(self->host_values, 0, sizeof self->host_values);
+        TRY(host_events_start(&self->host, false, &self->run));
+        object_retain(&self->base);
+        counted_here = self;
+    }
+    self->in_pass = true;
+    return STATUS_OK;
+}
+
+status session_start_pass(session *self)
+{
+    void *idle = NULL;
+    if (!atomic_compare_exchange_strong(&self->driver, &idle, (void *)&counted_here) && (!driven_here(self) || self->in_pass))
+        return FAIL("the session is already running");
+    TRY(object_acquire(&self->base));
+    status outcome = start_pass(self);
+    if (outcome != STATUS_OK)
+        give_up(self);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+static status stop_pass(session *self, bool *finished)
+{
+    *finished = true;
+    TRY(context_sync(context_of(&self->base)));
+    TRY(stop_host(self, self->host_values));
+    if (self->gpu)
+        TRY(range_stop_pass(self->gpu, finished, self->gpu_values));
+    self->pass++;
+    self->in_pass = false;
+    if (*finished)
+        end_count(self);
+    return STATUS_OK;
+}
+
+status session_stop_pass(session *self, bool *finished)
+{
+    if (session_counting(self) && !driven_here(self))
+        return FAIL("the session was started on another thread, which must stop it");
+    if (!driven_here(self) || !self->in_pass)
+        return FAIL("the session is not running; call start first");
+    TRY(object_acquire(&self->base));
+    status outcome = stop_pass(self, finished);
+    if (outcome != STATUS_OK)
+        give_up(self);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+session *session_of_thread(void)
+{
+    if (counted_here)
+        object_retain(&counted_here->base);
+    return counted_here;
+}
+
+status session_join(session *self, session_share *share)
+{
+    share->session = NULL;
+    if (!self || counted_here)
+        return STATUS_OK;
+    TRY(host_events_start(&self->host, true, &share->run));
+    counted_here = share->session = self;
+    return STATUS_OK;
+}
+
+status session_leave(session_share *share)
+{
+    if (!share->session)
+        return STATUS_OK;
+    counted_here = NULL;
+    return host_events_stop(&share->session->host, &share->run, share->session->host_values);
+}
+
+status session_list(const device *of, const catalog *into)
+{
+    const char *chip;
+    if (of->way.backend->is_gpu) {
+        TRY(range_chip(of, &chip));
+        TRY(metrics_list(chip, into));
+    }
+    return host_events_list(into);
+}
+
+status session_chip_passes(const char *chip, const char *const *names, size_t count, size_t *passes)
+{
+    memory_strings metric_names = {0};
+    metrics plan = {0};
+    status outcome = STATUS_OK;
+    for (size_t i = 0; i < count && outcome == STATUS_OK; i++)
+        outcome = add_metric(&metric_names, names[i], NULL);
+    if (outcome == STATUS_OK)
+        outcome = metrics_plan(&plan, chip, NULL, &metric_names);
+    *passes = plan.passes;
+    metrics_free(&plan);
+    memory_strings_free(&metric_names);
+    return outcome;
+}

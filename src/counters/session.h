@@ -1,0 +1,58 @@
+/* A counter session: GPU events through CUPTI and host events through PAPI, started and stopped together. A count is
+   driven by the thread that started it. */
+#pragma once
+
+#include "counters/host_events.h"
+#include "counters/range.h"
+
+enum { SESSION_MOST_EVENTS = 1024 };
+
+typedef struct {
+    char *name;    /* as given */
+    char *missing; /* why an optional session does not count it, or NULL */
+    bool on_gpu;
+    size_t index; /* among the GPU's or PAPI's */
+} session_event;
+
+typedef struct {
+    object base;
+    size_t count, passes;
+    session_event *events;
+    range *gpu; /* or NULL */
+    host_events host;
+    _Atomic(void *) driver; /* identifies the thread whose count is under way */
+    size_t pass;
+    bool in_pass;
+    host_events_run run;
+    long long host_values[HOST_EVENTS_MOST];
+    double gpu_values[SESSION_MOST_EVENTS];
+} session;
+
+extern const object_class session_class;
+
+/* With `optional`, events that this machine cannot count are marked missing instead of failing. */
+status session_open(context *owner, const char *const *names, size_t count, bool optional, session **made);
+/* Both wait for the context first. Host events are counted in the first pass. A failure ends the count. */
+status session_start_pass(session *self);
+status session_stop_pass(session *self, bool *finished);
+/* Gives up this thread's count, if there is one. */
+void session_abort(session *self);
+/* Whether a count is under way, on any thread. */
+bool session_counting(const session *self);
+
+/* A worker's part in the host events of the thread that it works for. */
+typedef struct {
+    session *session;
+    host_events_run run;
+} session_share;
+
+/* The session whose host events this thread is counting, with a use that the caller drops; or NULL. */
+session *session_of_thread(void);
+/* `self` may be NULL. On a thread that already counts, these do nothing. */
+status session_join(session *self, session_share *share);
+status session_leave(session_share *share);
+
+/* The GPU metrics of a device, then the events of PAPI. */
+status session_list(const device *of, const catalog *into);
+/* How many passes a chip needs for some GPU events. */
+status session_chip_passes(const char *chip, const char *const *names, size_t count, size_t *passes);

@@ -1,0 +1,43 @@
+#include "parallel/bridge.h"
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+namespace {
+
+// TBB fixes its greatest number of threads when it first runs, so this comes before any work. Threads start only when an
+// arena asks for them. Never destroyed: stream threads may still be inside TBB when the process exits.
+void allow_many_threads()
+{
+    [[maybe_unused]] static auto *volatile limit = new tbb::global_control(tbb::global_control::max_allowed_parallelism, BRIDGE_MOST_WORKERS + bridge_cpus());
+}
+
+} // namespace
+
+int bridge_cpus(void)
+{
+    return tbb::info::default_concurrency();
+}
+
+void bridge_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t, const void *), const void *data)
+{
+    if (count <= grain) {
+        body(0, count, data);
+        return;
+    }
+    allow_many_threads();
+    // Isolation keeps a waiting parallel_for worker from picking up another worker's task.
+    tbb::this_task_arena::isolate([&] {
+        using range = tbb::blocked_range<uint64_t>;
+        tbb::parallel_for(range(0, count, grain), [&](const range &part) { body(part.begin(), part.end(), data); });
+    });
+}
+
+void bridge_team(int workers, void (*body)(int, void *), void *data)
+{
+    allow_many_threads();
+    tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, [&](int worker) { body(worker, data); }, tbb::simple_partitioner()); });
+}

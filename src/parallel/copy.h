@@ -1,0 +1,42 @@
+/* Copies values between Lua states, through parcels of bytes. These functions raise Lua errors.
+
+   Each side keeps a *link*: a table that numbers the tables and functions which the caller has *sent* to its workers.
+   Whatever was sent once is referred to by number afterwards, in either direction. So sharing and cycles survive, and a
+   worker that returns its copy of a table returns the caller's original. */
+#pragma once
+
+#include <lua.h>
+#include <stdbool.h>
+
+#include "core/object.h"
+
+/* It has a handle on each object in it. */
+typedef struct {
+    char *bytes;
+    size_t size, capacity;
+    object **objects;
+    size_t object_count;
+} copy_parcel;
+
+/* What copying needs from the bindings. */
+typedef struct {
+    object *(*to_object)(lua_State *L, int index);
+    void (*push_object)(lua_State *L, object *self);
+    /* Pushes a stand-in for the caller's table of globals with that number. Globals are sent as they are asked for. */
+    void (*push_globals)(lua_State *L, lua_Integer number);
+} copy_hooks;
+
+void copy_new_link(lua_State *L);
+/* Pushes what has that number. */
+void copy_push_sent(lua_State *L, int link, lua_Integer number);
+
+/* Adds the value on top of the stack to a parcel, and pops it. `name` is what errors call it. A worker must unpack the
+   parcels that were packed with `send` in the same order, also with `send`. */
+void copy_pack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, copy_parcel *parcel);
+/* Pushes the next value, and moves `*at` past it. */
+void copy_unpack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, const char **at);
+void copy_put(lua_State *L, copy_parcel *parcel, const void *bytes, size_t size);
+void copy_free(copy_parcel *parcel);
+
+/* On a worker's side: the variable behind a copy that has changed since it was unpacked, or NULL. */
+const char *copy_find_write(lua_State *L, int link);
