@@ -9,6 +9,7 @@
 VERSION := 0.1.0
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
+LTO ?= -flto=auto
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
@@ -33,7 +34,8 @@ C_FLAGS := -std=c11 $(WARNINGS) $(INCLUDES) $(DEFINES) -fno-plt -fno-strict-alia
 # Generated headers are left out: one of them stands in for <string>.
 CXX_FLAGS := -std=c++17 $(WARNINGS) -Isrc $(LIB_CFLAGS) $(CPPFLAGS) $(CXXFLAGS)
 # -E lets C modules find a static Lua. An RPATH, unlike a RUNPATH, also serves the libraries of a packed folder's libraries.
-LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS) $(PAPI_LIBS) $(LIB_LIBS) -ldl -lm -pthread
+LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS) $(PAPI_LIBS) \
+              $(LUA_LIBS) $(LIB_LIBS) -ldl -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: all run test sanitize lint format bench pack clean test-parts bench-parts
@@ -57,7 +59,7 @@ $(1).objects/%.cpp.o: %.cpp Makefile $$(CONFIG)
 	@$$(CXX) $$(CXX_FLAGS) $(2) -MMD -MP -c -o $$@ $$<
 -include $$(SOURCES:%=$(1).objects/%.d)
 endef
-$(eval $(call program,build/gpulua,))
+$(eval $(call program,build/gpulua,$$(LTO)))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
 
 build/generated/cuda_attributes.inc: $(CONFIG)

@@ -21,6 +21,15 @@ typedef unsigned long ulong;
 #define HUGE_VALF (__builtin_bit_cast(float, 0x7f800000))
 #define HUGE_VAL ((double)INFINITY)
 
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_MIN 0x1p-126f
+#define FLT_EPSILON 0x1p-23f
+#define FLT_MANT_DIG 24
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_MIN 0x1p-1022
+#define DBL_EPSILON 0x1p-52
+#define DBL_MANT_DIG 53
+
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
 #define M_LOG10E 0.43429448190325182765

@@ -77,17 +77,22 @@ local function run(phase)
   return gpu.now() - started
 end
 
-run("copy") -- starts the threads and touches every page, outside the counts
+-- Outside the counts, this starts the threads and touches every page. The check only reads, so
+-- it leaves nothing in L2 that an empty phase could be charged for writing back.
+run("copy")
+target:check(source)
+
+-- The copy must not find its output already there. Poisoning also fills L2 with dirty lines, and
+-- writing those back makes up for the copy's own, which are still in L2 when it ends.
+local function poison()
+  target:random(2)
+end
 
 for _, phase in ipairs { "sync", "nosync", "copy" } do
   local values = { counters = {}, missing = explained[1] and table.concat(explained, "; ") }
   local counts = session:count(function()
     values.seconds = run(phase)
-  end, {
-    reset = phase == "copy" and function()
-      target:random(2)
-    end or nil,
-  })
+  end, { reset = phase == "copy" and poison or nil })
   if phase == "copy" then
     target:check(source)
   end

@@ -78,7 +78,8 @@ time_start()
 local ctx = gpu.device("cuda:0"):context()
 local kernel, stream = ctx:kernel { source = SOURCE }, ctx:stream()
 local a, b, c = ctx:alloc("f64", 32):fill(0), ctx:alloc("f64", 32):fill(1), ctx:alloc("f64", 32):fill(2)
-local bound = kernel:bind({ grid = 1, block = 32, stream = stream }, a, b, c, 32)
+local configuration = { grid = 1, block = 32, stream = stream }
+local bound = kernel:bind(configuration, a, b, c, 32)
 baseline.prepare(gpu.compile { source = SOURCE, arch = ctx.device.arch }.cubin)
 
 ---@param loop fun()
@@ -104,6 +105,11 @@ local launches = take_turns(opt.rounds, {
   end),
   per_launch(function()
     for _ = 1, BATCH do
+      kernel:launch(configuration, a, b, c, 32)
+    end
+  end),
+  per_launch(function()
+    for _ = 1, BATCH do
       kernel:launch({ grid = 1, block = 32, stream = stream }, a, b, c, 32)
     end
   end),
@@ -111,6 +117,7 @@ local launches = take_turns(opt.rounds, {
 assert(a:at(31) == 3, "the kernel did not run")
 report("bound launch", launches[2], launches[1], 1.05)
 report("checked launch", launches[3], launches[1], 1.10)
+report("checked, new table", launches[4], launches[1], 1.10)
 
 -- The counters serve one side at a time, so each turn sets them up anew and drops its first count.
 local ours, theirs = {}, {}

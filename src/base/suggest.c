@@ -39,6 +39,9 @@ void suggest_offer(suggest *search, const char *name)
     int contained = least(typed, length) >= 3 && (strcasestr(name, search->typed) || strcasestr(search->typed, name));
     if (edits > 1 + typed / 3 && !contained)
         return;
+    for (size_t i = 0; i < search->count; i++)
+        if (strcmp(search->names[i], name) == 0)
+            return;
     size_t place = search->count;
     for (; place > 0 && search->distances[place - 1] > edits; place--) {
         if (place < SUGGEST_MOST) {

@@ -155,7 +155,7 @@ const char **check_strings(lua_State *L, int index, const char *what, size_t mos
     return strings;
 }
 
-/* A launch passes through here, so it makes one pass over the table and looks nothing up. */
+
 int check_options(lua_State *L, int index, const char *const *keys)
 {
     int count = 0, first = lua_gettop(L) + 1, kind = lua_type(L, index);
@@ -167,7 +167,7 @@ int check_options(lua_State *L, int index, const char *const *keys)
     while (kind == LUA_TTABLE && lua_next(L, index)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             check_fail(L, "options must have names, but one has the key %s", check_describe(L, -2));
-        const char *key = lua_tostring(L, -2);
+        const char *key = check_string(L, -2, "an option's name");
         int i = 0;
         while (i < count && (key[0] != keys[i][0] || strcmp(key, keys[i]) != 0))
             i++;

@@ -10,7 +10,8 @@ typedef struct {
     object *object;
 } handle;
 
-static const char handles_key; /* the mark, and the registry's key for the weak table from object to handle */
+/* The mark; the registry's key for the weak table from object to handle; and a metatable's for its handle_type. */
+static const char handles_key;
 
 static handle *to_handle(lua_State *L, int index)
 {
@@ -44,10 +45,42 @@ void *handle_check_or_nil(lua_State *L, int index, const object_class *class, co
 
 void *handle_start(lua_State *L)
 {
-    luaL_checkstack(L, 4, NULL);
+    luaL_checkstack(L, 8, NULL);
     handle *made = lua_newuserdatauv(L, sizeof *made, 1);
     *made = (handle){&handles_key, NULL};
     return &made->object;
+}
+
+/* Its upvalues are the usual __index and the handle. */
+static int index_handle(lua_State *L)
+{
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_pushvalue(L, 2);
+    lua_call(L, 2, 1);
+    return 1;
+}
+
+/* Replaces the metatable on top of the stack, above its handle, with a copy whose __index is a table of the methods. */
+static void copy_with_methods(lua_State *L, const handle_type *type)
+{
+    int shared = lua_gettop(L);
+    lua_createtable(L, 0, 8);
+    for (lua_pushnil(L); lua_next(L, shared);) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, shared + 1);
+    }
+    lua_newtable(L);
+    luaL_setfuncs(L, type->methods, 0);
+    lua_createtable(L, 0, 1);
+    lua_getfield(L, shared, "__index");
+    lua_pushvalue(L, shared - 1);
+    lua_pushcclosure(L, index_handle, 2);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
+    lua_setfield(L, -2, "__index");
+    lua_replace(L, shared);
 }
 
 /* Leaves the handle that this state already has of the object, if any, in place of the new one. */
@@ -55,6 +88,11 @@ static void adopt(lua_State *L)
 {
     object *self = handle_object(L, -1);
     lua_rawgetp(L, LUA_REGISTRYINDEX, self->class);
+    lua_rawgetp(L, -1, &handles_key);
+    const handle_type *type = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    if (type->hot_methods)
+        copy_with_methods(L, type);
     lua_setmetatable(L, -2);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &handles_key);
     if (lua_rawgetp(L, -1, self) == LUA_TNIL) {
@@ -196,6 +234,8 @@ void handle_register(lua_State *L, const handle_type *type)
     luaL_setfuncs(L, shared, 2);
     if (type->metamethods)
         luaL_setfuncs(L, type->metamethods, 0);
+    lua_pushlightuserdata(L, (void *)type);
+    lua_rawsetp(L, -2, &handles_key);
     lua_pushstring(L, type->class->name);
     lua_setfield(L, -2, "__name");
     lua_pushstring(L, type->class->name);

@@ -9,7 +9,7 @@ typedef struct {
     value_links links;
     launch_request request;
     object *used[MOST_USED];
-    unsigned char arguments[SIGNATURE_MOST_BYTES];
+    _Alignas(uint64_t) unsigned char arguments[SIGNATURE_MOST_BYTES];
 } pending;
 
 static kernel *self_of(lua_State *L)
@@ -19,7 +19,9 @@ static kernel *self_of(lua_State *L)
 
 static void check_dimensions(lua_State *L, int index, const char *what, uint64_t into[3])
 {
-    into[0] = into[1] = into[2] = 1;
+    into[1] = into[2] = 1;
+    if (lua_isinteger(L, index) && (lua_Integer)(into[0] = (uint64_t)lua_tointeger(L, index)) >= 1)
+        return;
     if (!lua_istable(L, index)) {
         into[0] = (uint64_t)check_integer(L, index, what, 1, LUA_MAXINTEGER);
         return;
@@ -34,27 +36,46 @@ static void check_dimensions(lua_State *L, int index, const char *what, uint64_t
     }
 }
 
+#define KEY_IS(name) (length == sizeof(name) - 1 && memcmp(key, name, sizeof(name) - 1) == 0)
+
+/* Takes each key as it comes, which needs half the calls into Lua that check_options does. */
+static void read_configuration(lua_State *L, launch_request *request, uint64_t threads[3])
+{
+    for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
+        size_t length;
+        const char *key = lua_tolstring(L, -2, &length);
+        if (KEY_IS("grid"))
+            check_dimensions(L, -1, "grid", request->grid);
+        else if (KEY_IS("block"))
+            check_dimensions(L, -1, "block", request->block);
+        else if (KEY_IS("stream"))
+            request->stream = handle_check(L, -1, &stream_class, "stream");
+        else if (KEY_IS("threads"))
+            check_dimensions(L, -1, "threads", threads);
+        else if (KEY_IS("shared"))
+            request->shared = (uint64_t)check_integer(L, -1, "shared", 0, LUA_MAXINTEGER);
+        else /* raises */
+            check_options(L, 2, (const char *[]){"grid", "block", "threads", "stream", "shared", NULL});
+    }
+}
+
 static void check_configuration(lua_State *L, launch_request *request)
 {
-    enum { GRID, BLOCK, THREADS, STREAM, SHARED };
-    static const char *const keys[] = {"grid", "block", "threads", "stream", "shared", NULL};
     if (!lua_istable(L, 2))
         check_expected(L, 2, "the launch configuration", "a table such as { grid = 4, block = 256 }");
-    int key = check_options(L, 2, keys);
-    bool by_threads = !lua_isnil(L, key + THREADS);
-    if (by_threads != lua_isnil(L, key + GRID))
-        check_fail(L, "the launch configuration needs either grid or threads%s", by_threads ? ", not both" : "");
-    if (by_threads && lua_isnil(L, key + BLOCK)) {
+    uint64_t threads[3] = {0}, *block = request->block;
+    read_configuration(L, request, threads);
+    if (!threads[0] == !request->grid[0])
+        check_fail(L, "the launch configuration needs either grid or threads%s", threads[0] ? ", not both" : "");
+    if (!block[0] && !threads[0])
+        check_fail(L, "the launch configuration needs block as well as grid");
+    if (!block[0]) {
         int64_t most = request->kernel->facts.max_threads;
-        lua_pushinteger(L, most < DEFAULT_BLOCK ? most : DEFAULT_BLOCK);
-        lua_replace(L, key + BLOCK);
+        block[0] = (uint64_t)(most < DEFAULT_BLOCK ? most : DEFAULT_BLOCK);
+        block[1] = block[2] = 1;
     }
-    check_dimensions(L, key + BLOCK, "block", request->block);
-    check_dimensions(L, key + (by_threads ? THREADS : GRID), by_threads ? "threads" : "grid", request->grid);
-    for (int i = 0; by_threads && i < 3; i++)
-        request->grid[i] = (request->grid[i] - 1) / request->block[i] + 1;
-    request->shared = (uint64_t)check_integer_or(L, key + SHARED, "shared", 0, LUA_MAXINTEGER, 0);
-    request->stream = handle_check_or_nil(L, key + STREAM, &stream_class, "stream");
+    for (int i = 0; threads[0] && i < 3; i++)
+        request->grid[i] = (threads[i] - 1) / block[i] + 1;
 }
 
 static void use_buffer(lua_State *L, const value_site *site, buffer *target, value_links *links)
@@ -107,7 +128,7 @@ static void check_argument(lua_State *L, size_t position, pending *launch)
     int index = 3 + (int)position;
     if (param->pointer || param->code != SIGNATURE_OPAQUE) {
         uint64_t bits = param->pointer ? check_pointer(L, index, param, &site, launch) : check_number(L, index, param->code, &site);
-        memcpy(to, &bits, param->size);
+        elements_store(to, (unsigned)param->size, bits);
         return;
     }
     type *of = value_struct_of(L, index);
@@ -208,4 +229,4 @@ static void describe(lua_State *L, object *base)
 
 static const luaL_Reg methods[] = {{"launch", launch_once}, {"bind", bind_arguments}, {"occupancy", occupancy}, {NULL, NULL}};
 
-const handle_type bind_kernel = {.class = &module_kernel_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_kernel = {.class = &module_kernel_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .hot_methods = true};

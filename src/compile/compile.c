@@ -59,7 +59,7 @@ static status make_key(const compile_tool *tool, const compile_request *request,
 /* When the first error lies in a probe, the source compiled and the name asked for is what is wrong. */
 static status explain(const compile_request *request, const char *log)
 {
-    const char *line = strstr(log, "error: ");
+    const char *error = strstr(log, "error: "), *line = error;
     while (line && line > log && line[-1] != '\n')
         line--;
     if (line && strncmp(line, COMPILE_APPENDIX, strlen(COMPILE_APPENDIX)) == 0 && !strstr(log, "at end of")) {
@@ -67,8 +67,8 @@ static status explain(const compile_request *request, const char *log)
         while (request->kernels[count])
             count++;
         if (wanted >= 1 && wanted <= count)
-            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads need names of their own):\n%s",
-                        request->file, request->kernels[wanted - 1], line);
+            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads need names of their own): %.*s",
+                        request->file, request->kernels[wanted - 1], (int)strcspn(error, "\n"), error);
         if (request->variable)
             return FAIL("%s has no global '%s'", request->file, request->variable);
     }

@@ -24,7 +24,6 @@ static struct {
 
 #define STDINT "#include <cuda/std/cstdint>\n"
 #define LIMITS "#include <cuda/std/climits>\n"
-#define FLOAT "#include <cuda/std/cfloat>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
 
 #define CUB(header) "#include <cub/" header ".cuh>\n"
@@ -41,7 +40,7 @@ static const struct {
 } stand_ins[] = {
     {"assert.h", ""}, {"cassert", ""}, {"math.h", ""}, {"stddef.h", ""}, {"stdio.h", ""}, {"cstdio", ""}, {"stdlib.h", ""},
     {"cstdlib", ""}, {"string.h", ""}, {"cstring", ""}, {"stdbool.h", ""}, {"stdint.h", STDINT}, {"inttypes.h", STDINT},
-    {"limits.h", LIMITS}, {"climits", LIMITS}, {"float.h", FLOAT}, {"cfloat", FLOAT}, {"cstdint", IN_STD("cstdint")},
+    {"limits.h", LIMITS}, {"climits", LIMITS}, {"float.h", ""}, {"cfloat", ""}, {"cstdint", IN_STD("cstdint")},
     {"cstddef", IN_STD("cstddef")}, {"cmath", IN_STD("cmath")}, {"cub/cub.cuh", CUB_FOR_KERNELS},
 };
 

@@ -88,26 +88,22 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     buffer *self;
     TRY(start(owner, request, &self));
     status outcome = obtain(self);
-    if (outcome != STATUS_OK) {
-        object_discard(&self->base);
-        return outcome;
-    }
     self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
     self->address = self->block.address;
     self->owner = &self->base;
     self->pointees = &self->own_pointees;
-    *made = self;
-    return STATUS_OK;
+    return object_built(&self->base, outcome, made);
 }
 
 status buffer_view(object *owner, keep *pointees, void *address, const buffer_request *request, buffer **made)
 {
-    TRY(start(context_of(owner), request, made));
+    buffer *self;
+    TRY(start(context_of(owner), request, &self));
     object_retain(owner);
-    (*made)->owner = owner;
-    (*made)->pointees = pointees;
-    (*made)->address = address;
-    return STATUS_OK;
+    self->owner = owner;
+    self->pointees = pointees;
+    self->address = address;
+    return object_built(&self->base, STATUS_OK, made);
 }
 
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)

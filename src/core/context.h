@@ -22,7 +22,7 @@ static inline context *context_of(const object *child)
 status context_new(device *on, context **made);
 status context_primary(device *on, context **found);
 
-/* Releases garbage, then starts an object that the context owns. */
+/* Releases garbage, then starts an object that the context owns. object_built must follow. */
 status context_new_child(context *self, size_t size, const object_class *class, void *made);
 
 status context_sync(context *self);

@@ -101,11 +101,9 @@ status launch_bind(const launch_request *request, launch_bound **made)
     self->call = call;
     self->call.arguments = (unsigned char *)memory_copy(call.arguments, call.bytes);
     status outcome = keep_add_all(&self->kept, request->used, request->used_count);
-    if (outcome == STATUS_OK)
-        *made = self;
-    else
-        object_drop(&self->base);
-    return outcome;
+    if (outcome != STATUS_OK)
+        release(&self->base);
+    return object_built(&self->base, outcome, made);
 }
 
 status launch_run(launch_bound *self, stream *on)

@@ -53,12 +53,9 @@ status module_load(context *owner, const char *file, const char *image, size_t s
     self->base.release_waits = owner->way.backend->is_gpu;
     self->file = memory_format("%s", file);
     status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
-    if (outcome != STATUS_OK) {
-        object_discard(&self->base);
-        return FAIL_AS(outcome, "cannot load %s on %s: %s", file, owner->device->id, status_message());
-    }
-    *made = self;
-    return STATUS_OK;
+    if (outcome != STATUS_OK)
+        status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
+    return object_built(&self->base, outcome, made);
 }
 
 static char *copy_string(const char *string)
@@ -158,17 +155,14 @@ status module_kernel(module *self, const char *name, type *const *params, size_t
     found->module = self;
     found->name = copy_string(name);
     status outcome = object_acquire(&self->base);
-    if (outcome != STATUS_OK) {
-        object_discard(&found->base);
-        return outcome;
+    if (outcome == STATUS_OK) {
+        outcome = self->source ? find_compiled(found) : find_precompiled(found, params, count);
+        if (outcome != STATUS_OK) {
+            status_explain("kernel '%s' of %s: %s", name, self->file, status_message());
+            object_unuse(&self->base);
+        }
     }
-    outcome = self->source ? find_compiled(found) : find_precompiled(found, params, count);
-    if (outcome != STATUS_OK) {
-        object_drop(&found->base);
-        return FAIL_AS(outcome, "kernel '%s' of %s: %s", name, self->file, status_message());
-    }
-    *made = found;
-    return STATUS_OK;
+    return object_built(&found->base, outcome, made);
 }
 
 static status find_type(const module *self, const char *name, type **of)

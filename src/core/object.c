@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -16,10 +17,11 @@ void *object_new(size_t size, const object_class *class, object *context)
     if (context)
         object_ref(context);
     if (class->release) {
-        self->open_use = true;
-        self->uses = 1;
         self->references++;
         pthread_mutex_lock(&lock);
+        self->closed = context && context->closed;
+        self->open_use = !self->closed;
+        self->uses = self->open_use + (context != NULL);
         self->next = alive;
         if (alive)
             alive->previous = self;
@@ -41,10 +43,16 @@ static void bury(object *self)
     object_unref(self);
 }
 
-void object_discard(object *self)
+status object_built(object *self, status outcome, void *made)
 {
-    bury(self);
-    object_unref(self);
+    if (outcome == STATUS_OK) {
+        memcpy(made, &self, sizeof(object *));
+        object_unuse(self);
+    } else {
+        bury(self);
+        object_unref(self);
+    }
+    return outcome;
 }
 
 void object_ref(object *self)

@@ -35,10 +35,12 @@ struct object {
 };
 
 /* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from the
-   caller, if there is one. */
+   caller, if there is one. Another thread may close that context at any moment, so its new child is kept from release
+   until object_built. */
 void *object_new(size_t size, const object_class *class, object *context);
-/* For a constructor whose resource could not be had: frees the object without calling `release`. */
-void object_discard(object *self);
+/* Ends the construction of a context's child, and returns `outcome`. On success `*made` is set to it. On failure it is
+   freed without `release`, so the constructor must have undone its work. */
+status object_built(object *self, status outcome, void *made);
 
 void object_hold(object *self); /* adds a handle */
 void object_drop(object *self);

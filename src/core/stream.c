@@ -128,12 +128,7 @@ status stream_new(context *owner, int priority, stream **made)
     stream *self;
     collect_now_and_then();
     TRY(context_new_child(owner, sizeof *self, &stream_class, &self));
-    status outcome = stream_open(self, priority);
-    if (outcome == STATUS_OK)
-        *made = self;
-    else
-        object_discard(&self->base);
-    return outcome;
+    return object_built(&self->base, stream_open(self, priority), made);
 }
 
 status stream_begin(stream *self, object *const *used, size_t count)
@@ -190,9 +185,10 @@ status stream_record(stream *self, stream_event **made)
     status outcome = DOOR(way_of(&self->base), event_record, self->native, &native);
     if (outcome == STATUS_OK) {
         object_retain(self->base.context);
-        *made = object_new(sizeof **made, &stream_event_class, self->base.context);
-        (*made)->native = native;
-        keep_retain(&self->kept, &(*made)->base);
+        stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
+        event->native = native;
+        keep_retain(&self->kept, &event->base);
+        object_built(&event->base, STATUS_OK, made);
     }
     stream_end(self);
     return outcome;

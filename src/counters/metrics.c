@@ -66,8 +66,8 @@ static status collect(const metrics *self, const char *pattern, bool every_suffi
     return STATUS_OK;
 }
 
-/* CUPTI gives no detail. Where the base metric exists the suffix is what is wrong. */
-static status unknown_metric(const metrics *self, const char *chip, const char *name)
+/* CUPTI does not say which name it refused. Where the base metric exists, the suffix is what is wrong. */
+static status check_known(const metrics *self, const char *chip, const char *name)
 {
     char *base = memory_copy(name, strcspn(name, "."));
     memory_strings known = {0};
@@ -80,7 +80,7 @@ static status unknown_metric(const metrics *self, const char *chip, const char *
         suggest_offer(&nearest, known.items[i]);
         exists |= strcmp(known.items[i], name) == 0;
     }
-    status outcome = exists ? FAIL_AS(STATUS_UNAVAILABLE, "the GPU metric '%s' cannot be collected on this %s", name, chip)
+    status outcome = exists ? STATUS_OK
                             : FAIL("unknown GPU metric '%s' on %s%s; 'gpulua counters PATTERN' lists them", name, chip, suggest_text(&nearest));
     memory_strings_free(&known);
     free(base);
@@ -90,12 +90,14 @@ static status unknown_metric(const metrics *self, const char *chip, const char *
 status metrics_plan(metrics *self, const char *chip, const uint8_t *availability, const memory_strings *names)
 {
     TRY(open_host(self, chip, availability));
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i];
-        if (cupti.cuptiProfilerHostConfigAddMetrics(&CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = self->host, .ppMetricNames = &name, .numMetrics = 1)) != CUPTI_SUCCESS)
-            return unknown_metric(self, chip, name);
-        memory_strings_add(&self->names, memory_format("%s", name));
+    /* Metrics share a pass only if they are added in one call. */
+    if (cupti.cuptiProfilerHostConfigAddMetrics(&CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = self->host, .ppMetricNames = (const char **)names->items, .numMetrics = names->count)) != CUPTI_SUCCESS) {
+        for (size_t i = 0; i < names->count; i++)
+            TRY(check_known(self, chip, names->items[i]));
+        return FAIL_AS(STATUS_UNAVAILABLE, "this %s cannot collect one of these GPU metrics, or not all of them together; try them one by one", chip);
     }
+    for (size_t i = 0; i < names->count; i++)
+        memory_strings_add(&self->names, memory_format("%s", names->items[i]));
     CUpti_Profiler_Host_GetConfigImageSize_Params size = CUPTI_PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = self->host);
     TRY(CUPTI(cuptiProfilerHostGetConfigImageSize, &size));
     self->config_size = size.configImageSize;

@@ -102,11 +102,7 @@ status session_open(context *owner, const char *const *names, size_t count, bool
     memory_strings metric_names = {0};
     status outcome = add_events(self, names, count, optional, &metric_names);
     memory_strings_free(&metric_names);
-    if (outcome == STATUS_OK)
-        *made = self;
-    else
-        object_drop(&self->base);
-    return outcome;
+    return object_built(&self->base, outcome, made);
 }
 
 bool session_counting(const session *self)

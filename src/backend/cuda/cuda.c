@@ -7,9 +7,12 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+/* It asks instead of remembering, because a C module may have changed the thread's context. */
 static status bind(void *context)
 {
-    return DRIVER(cuCtxSetCurrent, ((cuda_context *)context)->handle);
+    CUcontext wanted = ((cuda_context *)context)->handle, current = NULL;
+    driver.cuCtxGetCurrent(&current);
+    return current == wanted ? STATUS_OK : DRIVER(cuCtxSetCurrent, wanted);
 }
 
 static status context_open(void *context, int ordinal, bool primary, void **opened)

@@ -19,7 +19,12 @@
 enum { MOST_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
 #define ALL_STACKS ((size_t)MOST_FIBERS * STACK_BYTES)
 
+/* A GCC that has seen inside these keeps values in registers across them, which other fibers then overwrite. */
+#if __has_attribute(noipa)
+#define SWITCHES_STACKS __attribute__((noipa, no_sanitize_address))
+#else
 #define SWITCHES_STACKS __attribute__((noinline, no_sanitize_address))
+#endif
 
 typedef struct {
     void *resume[5];

@@ -1,0 +1,210 @@
+-- What the specs share.
+local assert = require "luassert"
+local lfs = require "lfs"
+
+local t = {}
+
+local function quote(word)
+  return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+end
+
+local function absolute(path)
+  return path:find("^/") and path or lfs.currentdir() .. "/" .. path
+end
+
+t.quote = quote
+t.root = absolute(debug.getinfo(1, "S").source:match("^@(.*)/")) .. "/.."
+t.binary = lfs.symlinkattributes("/proc/self/exe", "target")
+t.device = gpu.device()
+t.on_gpu = t.device.kind == "cuda"
+t.toolkit = require("gpulua.native").toolkit
+
+local scratch = io.popen("mktemp -d"):read("l")
+local folders = 0
+
+function t.remove_scratch()
+  os.execute("rm -rf " .. quote(scratch))
+end
+
+function t.read(path)
+  local file <close> = io.open(path, "rb")
+  return file and file:read("a")
+end
+
+function t.write(path, text)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(text))
+  return path
+end
+
+-- A new folder with these files in it.
+function t.folder(files)
+  folders = folders + 1
+  local folder = scratch .. "/" .. folders
+  assert(lfs.mkdir(folder))
+  for name, text in pairs(files or {}) do
+    lfs.mkdir(folder .. "/" .. name:match("^(.-)/?[^/]*$"))
+    t.write(folder .. "/" .. name, text)
+  end
+  return folder
+end
+
+function t.shell(command, folder)
+  local errors = scratch .. "/stderr"
+  local pipe = io.popen(("cd %s && { %s\n} 2>%s </dev/null"):format(quote(folder or scratch), command, quote(errors)))
+  local out = pipe:read("a")
+  local _, _, status = pipe:close()
+  return { out = out, err = t.read(errors), status = status }
+end
+
+-- The shell words for running the real binary. `words.env` adds variables, and `words.device` replaces the suite's.
+function t.command(words)
+  local parts = { "env", "GPULUA_DEVICE=" .. (words.device or t.device.id) }
+  for name, value in pairs(words.env or {}) do
+    parts[#parts + 1] = quote(name .. "=" .. value)
+  end
+  parts[#parts + 1] = quote(t.binary)
+  for _, word in ipairs(words) do
+    parts[#parts + 1] = quote(word)
+  end
+  return table.concat(parts, " ")
+end
+
+function t.run(words)
+  return t.shell(t.command(words), words.folder)
+end
+
+function t.contains(text, ...)
+  for _, part in ipairs { ... } do
+    assert.is_truthy(tostring(text):find(part, 1, true), ("expected '%s' in: %s"):format(part, text))
+  end
+end
+
+-- The result has that status, and its stderr (or stdout, on success) has each part.
+function t.ends(result, status, ...)
+  assert.equal(status, result.status, result.out .. result.err)
+  t.contains(status == 0 and result.out or result.err, ...)
+  return result
+end
+
+-- Returns the error, which must point into the tests and have each part.
+function t.raises(action, ...)
+  local ok, problem = pcall(action)
+  assert.is_false(ok, "expected an error with: " .. table.concat({ ... }, ", "))
+  assert.is_truthy(problem:find("^[^\n]-_spec%.lua:%d+: ") or problem:find("^[^\n]-support%.lua:%d+: "), problem)
+  t.contains(problem, ...)
+  return problem
+end
+
+function t.records(path, kind)
+  local found = {}
+  for line in io.lines(path) do
+    local record = assert(require("dkjson").decode(line, 1, "<null>"))
+    found[#found + 1] = (not kind or record.record == kind) and record or nil
+  end
+  return found
+end
+
+local owned = {}
+
+-- Closes the handle when the test ends.
+function t.own(handle)
+  owned[#owned + 1] = handle
+  return handle
+end
+
+function t.alloc(...)
+  return t.own(gpu.alloc(...))
+end
+
+function t.of(element, values, options)
+  return t.alloc(element, #values, options):set(values)
+end
+
+function t.kernel(source, spec)
+  spec = spec or {}
+  spec.source = source
+  return t.own(gpu.kernel(spec))
+end
+
+t.ONE = { grid = 1, block = 1 }
+
+-- Waits for `seconds` of the device's time, then stores `value`.
+t.SPIN = [[
+__device__ long long nanoseconds() {
+#ifdef __CUDA_ARCH__
+  long long now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+#else
+  return clock64();
+#endif
+}
+__global__ void spin(int *out, int value, double seconds) {
+  for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) __nanosleep(100000);
+  *out = value;
+}
+// Waits until *flag is set, for at most 20 s, then stores whether it was.
+__global__ void gate(volatile int *flag, int *opened) {
+  for (long long end = nanoseconds() + 20000000000LL; !*flag && nanoseconds() < end;) __nanosleep(100000);
+  *opened = *flag;
+}
+]]
+
+-- Holds a stream until the returned function is called, which tells whether the gate was still waiting.
+function t.hold(stream)
+  local flag, opened = t.of("i32", { 0 }, { memory = "pinned" }), t.of("i32", { 0 }, { memory = "pinned" })
+  local side = t.own(gpu.stream())
+  local spin = t.kernel(t.SPIN, { name = "spin" })
+  t.kernel(t.SPIN, { name = "gate" }):launch({ grid = 1, block = 1, stream = stream }, flag, opened)
+  return function()
+    spin:launch({ grid = 1, block = 1, stream = side }, flag, 1, 0)
+    return opened:at(0) == 1
+  end
+end
+
+function t.count_handles(kind)
+  local count = 0
+  for _, handle in ipairs(gpu.handles()) do
+    count = count + (handle.type == kind and 1 or 0)
+  end
+  return count
+end
+
+-- Closes what the test owned, and lists what is still there: left open, or kept by something that should have let go.
+function t.leftovers()
+  for i = #owned, 1, -1 do
+    table.remove(owned, i):close()
+  end
+  require("gpulua.native").sync_all()
+  local left = {}
+  for i, handle in ipairs(gpu.handles()) do
+    left[i] = handle.type
+  end
+  collectgarbage()
+  collectgarbage()
+  table.sort(left)
+  return left
+end
+
+-- Like busted's `it`, but fails a test that leaves a handle open. The collector is stopped, or it would hide some.
+-- A test with `needs` is skipped with that reason unless the condition holds.
+function t.tests(it, pending)
+  return function(name, body, condition, needs)
+    it(name, function()
+      if needs and not condition then
+        return pending("needs " .. needs)
+      end
+      collectgarbage("stop")
+      local ok, problem = pcall(body)
+      local left = t.leftovers()
+      collectgarbage("restart")
+      if not ok then
+        error(problem, 0)
+      end
+      assert.same({}, left, "handles were left open")
+    end)
+  end
+end
+
+return t
