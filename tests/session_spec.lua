@@ -13,42 +13,34 @@ end
 local papi = can_count(gpu.device("host"):context(), CLOCK) or os.getenv("CI")
 local cupti = t.on_gpu and can_count(gpu.context(), READ)
 
--- Touches `pages` fresh pages on this thread. The C library maps so large a string anew each time.
-local function touch(pages)
-  return #("x"):rep(pages * 4096)
-end
+local probe = require "probe"
 
 describe("host events", function()
   test("count, and start from nothing each time", function()
     local session = t.own(gpu.counters { CLOCK, FAULTS })
     session:start()
     local started = gpu.now()
-    touch(20000)
+    probe.touch(20000)
     local busy, seconds = session:stop(), gpu.now() - started
     local idle = session:count(function() end)
-    assert.is_true(busy[FAULTS] > 30 and idle[FAULTS] < busy[FAULTS] / 2, ("%d, %d"):format(busy[FAULTS], idle[FAULTS]))
+    assert.is_true(busy[FAULTS] >= 20000 and busy[FAULTS] < 25000 and idle[FAULTS] < 100, ("%d, %d"):format(busy[FAULTS], idle[FAULTS]))
     assert.is_true(busy[CLOCK] > 1e6 and busy[CLOCK] < (seconds + 0.1) * 1e9)
     assert.same({ { CLOCK, FAULTS }, {}, 1 }, { session.events, session.missing, session.passes })
   end, papi, "a PAPI that counts")
 
   test("are summed over the workers, each once", function()
-    local function own_nanoseconds()
-      local file <close> = io.open("/proc/thread-self/schedstat")
-      return file:read("n")
+    local function touch()
+      probe.touch(10000)
     end
-    local function burn()
-      local start = own_nanoseconds()
-      repeat until own_nanoseconds() - start > 1e8
-    end
-    local counted = t.own(gpu.counters { CLOCK }):count(function()
-      gpu.parallel_for(1, 2, function() gpu.parallel_for(1, 4, burn, { workers = 4 }) end, { workers = 2 })
-    end)[CLOCK]
-    assert.is_true(counted > 7.5e8 and counted < 1.5e9, counted)
-  end, papi and t.read("/proc/thread-self/schedstat"), "a PAPI that counts, and schedstat")
+    local counted = t.own(gpu.counters { FAULTS }):count(function()
+      gpu.parallel_for(1, 2, function() gpu.parallel_for(1, 4, touch, { workers = 4 }) end, { workers = 2 })
+    end)[FAULTS]
+    assert.is_true(counted >= 80000 and counted < 90000, counted)
+  end, papi, "a PAPI that counts")
 
   test("see context switches, which happen in the kernel", function()
     local event = "perf::CONTEXT-SWITCHES"
-    assert.is_true(t.own(gpu.counters { event }):count(function() require("probe").doze(5) end)[event] >= 5)
+    assert.is_true(t.own(gpu.counters { event }):count(function() probe.doze(5) end)[event] >= 5)
   end, papi and can_count(gpu.context(), "perf::CONTEXT-SWITCHES"), "permission to count in the kernel")
 
   test("are listed, and a wrong name gets the nearest", function()

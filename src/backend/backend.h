@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     void *function;
     unsigned grid[3], block[3], shared;
-    size_t count, bytes;      /* of the arguments */
+    size_t bytes; /* of the arguments */
     unsigned char *arguments;
     const unsigned *offsets;
 } backend_launch;
@@ -43,7 +43,8 @@ typedef struct {
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
 /* X(name, manner, parameters). A QUICK operation returns at once, a BLOCKING one may wait for the device, and a RELEASE
-   may wait too but cannot fail. A `_finish` waits up to `patience` seconds, then returns STATUS_PENDING. */
+   may wait too but cannot fail. A `_finish` waits up to `patience` seconds, then returns STATUS_PENDING.
+   kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, BLOCKING, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
@@ -68,7 +69,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \
     X(module_unload, RELEASE, void *module) \
     X(kernel_find, BLOCKING, void *module, const char *name, void **function, backend_kernel_facts *facts) \
-    X(kernel_param_size, QUICK, void *function, size_t index, size_t *bytes) \
+    X(kernel_param, QUICK, void *function, size_t index, size_t *offset, size_t *bytes) \
     X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
     X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \
     X(launch, QUICK, void *stream, const backend_launch *launch)

@@ -34,13 +34,17 @@ status door_enter(door *way, door_operation operation)
     return way->context ? way->backend->bind(way->context) : STATUS_OK;
 }
 
+RARE static void remember_fault(door *way)
+{
+    char *none = NULL, *why = memory_format("%s", status_message());
+    if (!atomic_compare_exchange_strong(&way->fault, &none, why))
+        free(why);
+}
+
 status door_leave(door *way, status outcome)
 {
-    if (outcome == STATUS_LOST && way->context) {
-        char *none = NULL, *why = memory_format("%s", status_message());
-        if (!atomic_compare_exchange_strong(&way->fault, &none, why))
-            free(why);
-    }
+    if (outcome == STATUS_LOST && way->context)
+        remember_fault(way);
     return outcome;
 }
 

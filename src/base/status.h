@@ -1,6 +1,8 @@
 /* How everything below the bindings reports failure: a code, and a message kept per thread. */
 #pragma once
 
+#include "base/speed.h"
+
 typedef enum {
     STATUS_OK,
     STATUS_FAILED,
@@ -12,7 +14,7 @@ typedef enum {
 } status;
 
 /* Sets this thread's message. The arguments may include the previous message. */
-__attribute__((format(printf, 1, 2))) void status_explain(const char *format, ...);
+RARE __attribute__((cold, format(printf, 1, 2))) void status_explain(const char *format, ...);
 const char *status_message(void);
 
 #define FAIL_AS(code, ...) (status_explain(__VA_ARGS__), (status)(code))

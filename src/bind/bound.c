@@ -1,10 +1,10 @@
 #include "bind/bind.h"
 #include "core/launch.h"
 
-static int call(lua_State *L)
+HOT static int call(lua_State *L)
 {
     launch_bound *self = handle_check(L, 1, &launch_bound_class, NULL);
-    check_status(L, launch_run(self, handle_check_or_nil(L, 2, &stream_class, "the argument of a bound launch")));
+    check_status(L, launch_run(self, lua_gettop(L) > 1 ? handle_check_or_nil(L, 2, &stream_class, "the argument of a bound launch") : NULL));
     return 0;
 }
 

@@ -39,7 +39,7 @@ void check_fail(lua_State *L, const char *format, ...)
     abort();
 }
 
-const char *check_describe(lua_State *L, int index)
+RARE const char *check_describe(lua_State *L, int index)
 {
     luaL_checkstack(L, 4, NULL);
     switch (lua_type(L, index)) {
@@ -61,7 +61,7 @@ void check_expected(lua_State *L, int index, const char *what, const char *wante
     check_fail(L, "%s must be %s, got %s", what, wanted, check_describe(L, index));
 }
 
-lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most)
+RARE lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most)
 {
     int exact = 0;
     lua_Integer value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &exact) : 0;
@@ -126,7 +126,7 @@ int check_choice(lua_State *L, int index, const char *what, const char *const *c
     fail_unknown(L, what, typed, choices);
 }
 
-size_t check_list(lua_State *L, int index, const char *what, size_t most)
+RARE size_t check_list(lua_State *L, int index, const char *what, size_t most)
 {
     index = lua_absindex(L, index);
     if (!lua_istable(L, index))
@@ -156,7 +156,7 @@ const char **check_strings(lua_State *L, int index, const char *what, size_t mos
 }
 
 
-int check_options(lua_State *L, int index, const char *const *keys)
+RARE int check_options(lua_State *L, int index, const char *const *keys)
 {
     int count = 0, first = lua_gettop(L) + 1, kind = lua_type(L, index);
     while (keys[count])

@@ -8,10 +8,12 @@
 
 #include "base/status.h"
 
+#define CHECK_RAISES RARE __attribute__((cold)) _Noreturn
+
 /* The format is lua_pushfstring's: %s, %d, %I and %f. */
-_Noreturn void check_fail(lua_State *L, const char *format, ...);
+CHECK_RAISES void check_fail(lua_State *L, const char *format, ...);
 /* "`what` must be `wanted`, got <the value>". */
-_Noreturn void check_expected(lua_State *L, int index, const char *what, const char *wanted);
+CHECK_RAISES void check_expected(lua_State *L, int index, const char *what, const char *wanted);
 /* Pushes and returns a short description of a value. */
 const char *check_describe(lua_State *L, int index);
 

@@ -25,17 +25,23 @@ object *handle_object(lua_State *L, int index)
     return found ? found->object : NULL;
 }
 
-void *handle_check(lua_State *L, int index, const object_class *class, const char *what)
+CHECK_RAISES static void refuse(lua_State *L, int index, const object_class *class, const char *what)
 {
     object *self = handle_object(L, index);
-    if (self && self->class == class && !object_closed(self))
-        return self;
     if (self && self->class == class)
         check_fail(L, "%s%sthe %s is closed%s", what ? what : "", what ? ": " : "", class->name, self->counted->closed && !(self->context && self->context->closed) ? "" : ", with its context");
     const char *got = check_describe(L, index), *article = class == &stream_event_class ? "an" : "a";
     if (what)
         check_fail(L, "%s must be %s %s, got %s", what, article, class->name, got);
     check_fail(L, "this is a method of %s %s, but was called on %s; call it with ':'", article, class->name, got);
+}
+
+void *handle_check(lua_State *L, int index, const object_class *class, const char *what)
+{
+    object *self = handle_object(L, index);
+    if (!self || self->class != class || object_closed(self))
+        refuse(L, index, class, what);
+    return self;
 }
 
 void *handle_check_or_nil(lua_State *L, int index, const object_class *class, const char *what)
@@ -107,7 +113,7 @@ static void adopt(lua_State *L)
     }
 }
 
-void handle_push(lua_State *L, object *self)
+RARE void handle_push(lua_State *L, object *self)
 {
     *(object **)handle_start(L) = self;
     object_hold(self);

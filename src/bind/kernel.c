@@ -139,7 +139,7 @@ static void check_argument(lua_State *L, size_t position, pending *launch)
     value_encode(L, index, of, to, &site, &launch->links);
 }
 
-static const char *push_signature(lua_State *L, const kernel *self)
+RARE static const char *push_signature(lua_State *L, const kernel *self)
 {
     lua_pushfstring(L, "%s(", self->name);
     for (size_t i = 0; i < self->params.count; i++) {
@@ -167,7 +167,7 @@ static void check_launch(lua_State *L, pending *launch)
         check_argument(L, i, launch);
 }
 
-static int launch_once(lua_State *L)
+HOT static int launch_once(lua_State *L)
 {
     pending launch;
     check_launch(L, &launch);

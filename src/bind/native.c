@@ -54,7 +54,7 @@ static int real_path(lua_State *L)
 
 static int sync_all(lua_State *L)
 {
-    check_status(L, stream_sync_all(NULL));
+    check_status(L, context_sync_all());
     return 0;
 }
 

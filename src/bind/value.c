@@ -36,10 +36,15 @@ void value_push_type(lua_State *L, type *of)
         lua_pushstring(L, of->name);
 }
 
-static uint64_t encode_integer(lua_State *L, int index, scalar code, bool strict, const value_site *site)
+static lua_Integer greatest(scalar code)
 {
-    unsigned bits = 8 * elements_size(code) - (code < SCALAR_U8);
-    lua_Integer most = bits >= 63 ? LUA_MAXINTEGER : ((lua_Integer)1 << bits) - 1, least = code < SCALAR_U8 ? -most - 1 : 0;
+    static const lua_Integer limits[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX, UINT8_MAX, UINT16_MAX, UINT32_MAX, INT64_MAX};
+    return limits[code];
+}
+
+RARE static uint64_t encode_integer(lua_State *L, int index, scalar code, bool strict, const value_site *site)
+{
+    lua_Integer most = greatest(code), least = code < SCALAR_U8 ? -most - 1 : 0;
     int exact = 0;
     if (lua_type(L, index) == LUA_TNUMBER) {
         lua_Integer whole = lua_tointegerx(L, index, &exact);
@@ -56,8 +61,10 @@ static uint64_t encode_integer(lua_State *L, int index, scalar code, bool strict
 
 uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const value_site *site)
 {
-    if (code < SCALAR_F16)
-        return encode_integer(L, index, code, strict, site);
+    if (code < SCALAR_F16) {
+        lua_Unsigned count = lua_isinteger(L, index) ? (lua_Unsigned)lua_tointeger(L, index) : ~0ULL;
+        return count <= (lua_Unsigned)greatest(code) ? count : encode_integer(L, index, code, strict, site);
+    }
     if (lua_type(L, index) != LUA_TNUMBER)
         value_expected(L, index, site, "a number");
     double number = lua_tonumber(L, index);
@@ -140,7 +147,7 @@ static void encode_struct(lua_State *L, int index, type *of, char *to, const val
 }
 
 /* Both devices are little-endian, so a narrow value is the start of its 64 bits. */
-void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links)
+RARE void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links)
 {
     if (of->kind == TYPE_STRUCT) {
         encode_struct(L, index, of, to, site, links);
@@ -198,7 +205,7 @@ void value_mark_struct(lua_State *L, type *of)
     lua_pop(L, 1);
 }
 
-type *value_struct_of(lua_State *L, int index)
+RARE type *value_struct_of(lua_State *L, int index)
 {
     if (!lua_istable(L, index) || luaL_getmetafield(L, index, "struct") == LUA_TNIL)
         return NULL;

@@ -17,7 +17,7 @@ typedef struct value_links {
     void (*add)(lua_State *L, const value_site *site, buffer *target, struct value_links *self);
 } value_links;
 
-_Noreturn void value_expected(lua_State *L, int index, const value_site *site, const char *wanted);
+CHECK_RAISES void value_expected(lua_State *L, int index, const value_site *site, const char *wanted);
 
 /* A type's name, or a struct. */
 type *value_check_type(lua_State *L, int index, const char *what);

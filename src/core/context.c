@@ -78,6 +78,22 @@ status context_sync(context *self)
     return outcome;
 }
 
+status context_sync_all(void)
+{
+    status outcome = stream_sync_all(NULL);
+    size_t count;
+    object **all = object_list(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault && object_acquire(all[i]) == STATUS_OK) {
+            outcome = DOOR(&((context *)all[i])->way, context_sync);
+            object_unuse(all[i]);
+        }
+        object_unref(all[i]);
+    }
+    free(all);
+    return outcome;
+}
+
 status context_free_memory(context *self, size_t *bytes)
 {
     stream_collect();

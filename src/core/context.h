@@ -26,6 +26,8 @@ status context_primary(device *on, context **found);
 status context_new_child(context *self, size_t size, const object_class *class, void *made);
 
 status context_sync(context *self);
+/* Every open context, except those whose loss has already been reported. */
+status context_sync_all(void);
 status context_free_memory(context *self, size_t *bytes);
 /* Closes what it owns and waits for its work. Fails if that work faults, and is closed all the same. */
 status context_close(context *self);

@@ -13,28 +13,32 @@ static object **find(const keep *set, const object *item)
     return &set->slots[i & (set->capacity - 1)];
 }
 
-static object **slot_for(keep *set, const object *item)
+static bool contains(const keep *set, const object *item)
+{
+    return set->count && *find(set, item);
+}
+
+RARE static void insert(keep *set, object *item)
 {
     if (2 * set->count >= set->capacity) {
         keep old = *set;
-        set->capacity = old.capacity ? 2 * old.capacity : 16;
+        set->capacity = old.capacity ? 2 * old.capacity : 32;
         set->slots = memory_new(set->capacity, sizeof(object *));
         for (size_t i = 0; i < old.capacity; i++)
             if (old.slots[i])
                 *find(set, old.slots[i]) = old.slots[i];
         free(old.slots);
     }
-    return find(set, item);
+    *find(set, item) = item;
+    set->count++;
 }
 
 status keep_add_all(keep *set, object *const *items, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        object **slot = slot_for(set, items[i]);
-        if (!*slot || object_closed(items[i])) {
+        if (!contains(set, items[i]) || object_closed(items[i])) {
             TRY(object_acquire(items[i]));
-            *slot = items[i];
-            set->count++;
+            insert(set, items[i]);
         }
     }
     return STATUS_OK;
@@ -42,11 +46,9 @@ status keep_add_all(keep *set, object *const *items, size_t count)
 
 void keep_retain(keep *set, object *item)
 {
-    object **slot = slot_for(set, item);
-    if (!*slot) {
+    if (!contains(set, item)) {
         object_retain(item);
-        *slot = item;
-        set->count++;
+        insert(set, item);
     }
 }
 

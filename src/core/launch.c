@@ -55,7 +55,7 @@ static status prepare(const launch_request *request, backend_launch *call, strea
 {
     static const uint64_t grid_limits[] = {INT32_MAX, 65535, 65535}, block_limits[] = {1024, 1024, 64};
     kernel *target = request->kernel;
-    *call = (backend_launch){.function = target->function, .shared = (unsigned)request->shared, .count = target->params.count,
+    *call = (backend_launch){.function = target->function, .shared = (unsigned)request->shared,
                              .bytes = target->params.bytes, .arguments = request->arguments, .offsets = target->params.offsets};
     for (int i = 0; i < 3; i++) {
         if (request->block[i] > block_limits[i])

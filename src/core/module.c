@@ -92,17 +92,22 @@ status module_compile(context *owner, const compile_request *request, module **m
     return STATUS_OK;
 }
 
-static status check_declared(kernel *self)
+/* Checks the parameters against the driver's, and takes its offsets: an over-aligned struct need not lie where C++
+   would put it. */
+static status adopt_layout(kernel *self)
 {
+    signature *params = &self->params;
     for (size_t i = 0;; i++) {
-        size_t actual;
-        TRY(DOOR(&context_of(&self->base)->way, kernel_param_size, self->function, i, &actual));
-        if (i == self->params.count)
-            return actual ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", \"i32\" }; parameter %zu (%zu bytes) is missing", i + 1, actual) : STATUS_OK;
-        if (actual == 0)
-            return FAIL("params lists %zu parameters, but it has %zu", self->params.count, i);
-        if (actual != self->params.params[i].size)
-            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, self->params.params[i].spelling, actual);
+        size_t offset = 0, bytes = 0;
+        TRY(DOOR(&context_of(&self->base)->way, kernel_param, self->function, i, &offset, &bytes));
+        if (i == params->count)
+            return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", \"i32\" }; parameter %zu (%zu bytes) is missing", i + 1, bytes) : STATUS_OK;
+        if (bytes == 0)
+            return FAIL("params lists %zu parameters, but it has %zu", params->count, i);
+        if (bytes != params->params[i].size || offset + bytes > SIGNATURE_MOST_BYTES)
+            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, params->params[i].spelling, bytes);
+        params->offsets[i] = (unsigned)offset;
+        params->bytes = offset + bytes;
     }
 }
 
@@ -117,7 +122,8 @@ static status find_kernel(kernel *self, const char *symbol)
     }
     TRY(DOOR(&context_of(&self->base)->way, kernel_find, self->module->native, symbol, &self->function, &self->facts));
     self->shared_allowed = SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
-    return STATUS_OK;
+    status outcome = adopt_layout(self);
+    return outcome == STATUS_UNAVAILABLE && self->module->source ? STATUS_OK : outcome;
 }
 
 static status find_precompiled(kernel *self, type *const *params, size_t count)
@@ -127,8 +133,7 @@ static status find_precompiled(kernel *self, type *const *params, size_t count)
         bool pointer = of->kind == TYPE_POINTER;
         signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment, copy_string(of->name)});
     }
-    TRY(find_kernel(self, self->name));
-    return check_declared(self);
+    return find_kernel(self, self->name);
 }
 
 static status find_compiled(kernel *self)

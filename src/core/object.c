@@ -114,7 +114,7 @@ void object_drop(object *self)
     object_unref(self);
 }
 
-status object_acquire(object *self)
+RARE status object_acquire(object *self)
 {
     return !object_closed(self) && try_use(self->counted) ? STATUS_OK : FAIL("the %s is closed", self->class->name);
 }

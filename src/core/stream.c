@@ -30,7 +30,7 @@ static void release_event(object *base)
 const object_class stream_class = {.name = "stream", .release = release_stream};
 const object_class stream_event_class = {.name = "event", .release = release_event};
 
-static void set_busy(stream *self, bool busy)
+RARE static void set_busy(stream *self, bool busy)
 {
     self->busy = busy;
     pthread_mutex_lock(&busy_lock);

@@ -1,5 +1,6 @@
 /* An ordinary Lua C module, linked against nothing. */
 #include <lauxlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static int twice(lua_State *L)
@@ -28,9 +29,21 @@ static int doze(lua_State *L)
     return 0;
 }
 
+/* Causes exactly that many page faults. */
+static int touch(lua_State *L)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = (size_t)luaL_checkinteger(L, 1) * page;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < size; at += page)
+        pages[at] = 1;
+    munmap(pages, size);
+    return 0;
+}
+
 int luaopen_probe(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread}, {"pid", pid}, {"doze", doze}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread}, {"pid", pid}, {"doze", doze}, {"touch", touch}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

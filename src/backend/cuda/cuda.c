@@ -67,7 +67,9 @@ static status finish(CUstream stream, CUevent event, double patience)
 
 static status stream_finish(void *context, void *stream, double patience)
 {
-    return finish(stream, NULL, patience);
+    TRY(finish(stream, NULL, patience));
+    /* Only a real synchronisation makes the driver print what kernels have printed. */
+    return patience > 0 ? DRIVER(cuStreamSynchronize, stream) : STATUS_OK;
 }
 
 static status stream_wait(void *context, void *stream, void *event)
@@ -136,7 +138,7 @@ const backend backend_cuda = {
     .module_global = cuda_module_global,
     .module_unload = cuda_module_unload,
     .kernel_find = cuda_kernel_find,
-    .kernel_param_size = cuda_kernel_param_size,
+    .kernel_param = cuda_kernel_param,
     .kernel_allow_shared = cuda_kernel_allow_shared,
     .kernel_occupancy = cuda_kernel_occupancy,
     .launch = cuda_launch,

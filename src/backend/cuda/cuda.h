@@ -28,7 +28,7 @@ status cuda_module_load(void *context, const void *image, size_t size, void **mo
 status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes);
 status cuda_module_unload(void *context, void *module);
 status cuda_kernel_find(void *context, void *module, const char *name, void **function, backend_kernel_facts *facts);
-status cuda_kernel_param_size(void *context, void *function, size_t index, size_t *bytes);
+status cuda_kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes);
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 status cuda_launch(void *context, void *stream, const backend_launch *launch);

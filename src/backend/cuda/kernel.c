@@ -90,15 +90,15 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
     return STATUS_OK;
 }
 
-/* 0 bytes past the last parameter. */
-status cuda_kernel_param_size(void *context, void *function, size_t index, size_t *bytes)
+status cuda_kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes)
 {
-    size_t offset;
     if (!driver.cuFuncGetParamInfo)
         return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a driver for CUDA 12.4 or later, which can check their params");
+    CUresult code = driver.cuFuncGetParamInfo(function, index, offset, bytes);
+    if (code != CUDA_ERROR_INVALID_VALUE)
+        return driver_check(code, "cuFuncGetParamInfo");
     *bytes = 0;
-    CUresult code = driver.cuFuncGetParamInfo(function, index, &offset, bytes);
-    return code == CUDA_ERROR_INVALID_VALUE ? STATUS_OK : driver_check(code, "cuFuncGetParamInfo");
+    return STATUS_OK;
 }
 
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes)
@@ -111,11 +111,11 @@ status cuda_kernel_occupancy(void *context, void *function, int threads, size_t 
     return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, function, threads, shared);
 }
 
+/* Of the driver's ways to launch, this one with the arguments in one block is the quickest. */
 status cuda_launch(void *context, void *stream, const backend_launch *launch)
 {
-    void *arguments[SIGNATURE_MOST_PARAMS];
-    for (size_t i = 0; i < launch->count; i++)
-        arguments[i] = launch->arguments + launch->offsets[i];
     const unsigned *grid = launch->grid, *block = launch->block;
-    return DRIVER(cuLaunchKernel, launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared, stream, arguments, NULL);
+    const CUlaunchConfig configuration = {grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared, stream, NULL, 0};
+    void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, (void *)&launch->bytes, CU_LAUNCH_PARAM_END}; // NOLINT(performance-no-int-to-ptr)
+    return DRIVER(cuLaunchKernelEx, &configuration, launch->function, NULL, launch->bytes ? arguments : NULL);
 }

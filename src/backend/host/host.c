@@ -156,7 +156,7 @@ static status kernel_find(void *context, void *module, const char *name, void **
     return *function ? STATUS_OK : FAIL("%s", dlerror());
 }
 
-static status kernel_param_size(void *context, void *function, size_t index, size_t *bytes)
+static status kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes)
 {
     return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a CUDA device");
 }
@@ -217,7 +217,7 @@ const backend backend_host = {
     .module_global = module_global,
     .module_unload = module_unload,
     .kernel_find = kernel_find,
-    .kernel_param_size = kernel_param_size,
+    .kernel_param = kernel_param,
     .kernel_allow_shared = kernel_allow_shared,
     .kernel_occupancy = kernel_occupancy,
     .launch = launch,
