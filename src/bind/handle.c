@@ -13,16 +13,15 @@ typedef struct {
 /* The mark; the registry's key for the weak table from object to handle; and a metatable's for its handle_type. */
 static const char handles_key;
 
-static handle *to_handle(lua_State *L, int index)
+object *handle_object_in(const void *block, size_t size)
 {
-    handle *found = lua_touserdata(L, index);
-    return found && lua_rawlen(L, index) == sizeof *found && found->mark == &handles_key ? found : NULL;
+    const handle *found = block;
+    return found && size == sizeof *found && found->mark == &handles_key ? found->object : NULL;
 }
 
 object *handle_object(lua_State *L, int index)
 {
-    handle *found = to_handle(L, index);
-    return found ? found->object : NULL;
+    return handle_object_in(lua_touserdata(L, index), lua_rawlen(L, index));
 }
 
 CHECK_RAISES static void refuse(lua_State *L, int index, const object_class *class, const char *what)
@@ -106,7 +105,7 @@ static void adopt(lua_State *L)
         lua_rawsetp(L, -3, self);
         lua_pop(L, 2);
     } else {
-        to_handle(L, -3)->object = NULL;
+        ((handle *)lua_touserdata(L, -3))->object = NULL;
         object_drop(self);
         lua_replace(L, -3);
         lua_pop(L, 1);
@@ -144,17 +143,17 @@ static object *check_self(lua_State *L)
 
 static int on_gc(lua_State *L)
 {
-    handle *self = to_handle(L, 1);
-    if (self && self->object) {
-        object_drop(self->object);
-        self->object = NULL;
+    object *self = handle_object(L, 1);
+    if (self) {
+        ((handle *)lua_touserdata(L, 1))->object = NULL;
+        object_drop(self);
     }
     return 0;
 }
 
 static int on_close(lua_State *L)
 {
-    if (to_handle(L, 1) && !handle_object(L, 1)) /* a finalizer may close what the collector has already let go */
+    if (lua_isuserdata(L, 1) && !handle_object(L, 1)) /* a finalizer may close what the collector has already let go */
         return 0;
     object *self = check_self(L);
     if (own_type(L)->close) {

@@ -1,8 +1,9 @@
 #include "bind/bind.h"
+#include "bind/configuration.h"
 #include "bind/value.h"
 #include "core/launch.h"
 
-enum { DEFAULT_BLOCK = 256, MOST_USED = 1024 };
+enum { MOST_USED = 1024 };
 
 /* A launch being read from Lua. It lives on the C stack and is not cleared: that would cost more than the launch. */
 typedef struct {
@@ -15,67 +16,6 @@ typedef struct {
 static kernel *self_of(lua_State *L)
 {
     return handle_check(L, 1, &module_kernel_class, NULL);
-}
-
-static void check_dimensions(lua_State *L, int index, const char *what, uint64_t into[3])
-{
-    into[1] = into[2] = 1;
-    if (lua_isinteger(L, index) && (lua_Integer)(into[0] = (uint64_t)lua_tointeger(L, index)) >= 1)
-        return;
-    if (!lua_istable(L, index)) {
-        into[0] = (uint64_t)check_integer(L, index, what, 1, LUA_MAXINTEGER);
-        return;
-    }
-    size_t count = check_list(L, index, what, 3);
-    if (count == 0)
-        check_fail(L, "%s must be a number or { x, y, z }, got an empty table", what);
-    for (size_t i = 0; i < count; i++) {
-        lua_rawgeti(L, index, (lua_Integer)i + 1);
-        into[i] = (uint64_t)check_integer(L, -1, what, 1, LUA_MAXINTEGER);
-        lua_pop(L, 1);
-    }
-}
-
-#define KEY_IS(name) (length == sizeof(name) - 1 && memcmp(key, name, sizeof(name) - 1) == 0)
-
-/* Takes each key as it comes, which needs half the calls into Lua that check_options does. */
-static void read_configuration(lua_State *L, launch_request *request, uint64_t threads[3])
-{
-    for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
-        size_t length;
-        const char *key = lua_tolstring(L, -2, &length);
-        if (KEY_IS("grid"))
-            check_dimensions(L, -1, "grid", request->grid);
-        else if (KEY_IS("block"))
-            check_dimensions(L, -1, "block", request->block);
-        else if (KEY_IS("stream"))
-            request->stream = handle_check(L, -1, &stream_class, "stream");
-        else if (KEY_IS("threads"))
-            check_dimensions(L, -1, "threads", threads);
-        else if (KEY_IS("shared"))
-            request->shared = (uint64_t)check_integer(L, -1, "shared", 0, LUA_MAXINTEGER);
-        else /* raises */
-            check_options(L, 2, (const char *[]){"grid", "block", "threads", "stream", "shared", NULL});
-    }
-}
-
-static void check_configuration(lua_State *L, launch_request *request)
-{
-    if (!lua_istable(L, 2))
-        check_expected(L, 2, "the launch configuration", "a table such as { grid = 4, block = 256 }");
-    uint64_t threads[3] = {0}, *block = request->block;
-    read_configuration(L, request, threads);
-    if (!threads[0] == !request->grid[0])
-        check_fail(L, "the launch configuration needs either grid or threads%s", threads[0] ? ", not both" : "");
-    if (!block[0] && !threads[0])
-        check_fail(L, "the launch configuration needs block as well as grid");
-    if (!block[0]) {
-        int64_t most = request->kernel->facts.max_threads;
-        block[0] = (uint64_t)(most < DEFAULT_BLOCK ? most : DEFAULT_BLOCK);
-        block[1] = block[2] = 1;
-    }
-    for (int i = 0; threads[0] && i < 3; i++)
-        request->grid[i] = (threads[i] - 1) / block[i] + 1;
 }
 
 static void use_buffer(lua_State *L, const value_site *site, buffer *target, value_links *links)
@@ -157,8 +97,11 @@ static void check_launch(lua_State *L, pending *launch)
     int given = lua_gettop(L) - 2, wanted = (int)self->params.count;
     launch->links.add = use_buffer;
     launch->used[0] = &self->base;
-    launch->request = (launch_request){.kernel = self, .arguments = launch->arguments, .used = launch->used, .used_count = 1};
-    check_configuration(L, &launch->request);
+    launch->request.kernel = self;
+    launch->request.arguments = launch->arguments;
+    launch->request.used = launch->used;
+    launch->request.used_count = 1;
+    configuration_check(L, 2, &launch->request);
     if (given < wanted)
         check_fail(L, "%s takes %d argument%s, got %d: argument %d is missing", push_signature(L, self), wanted, wanted == 1 ? "" : "s", given, given + 1);
     if (given > wanted)
@@ -186,7 +129,7 @@ static int occupancy(lua_State *L)
 {
     kernel *self = self_of(L);
     uint64_t block[3], threads = 1;
-    check_dimensions(L, 2, "block", block);
+    configuration_dimensions(L, 2, "block", block);
     for (int i = 0; i < 3; i++)
         if (__builtin_mul_overflow(threads, block[i], &threads))
             check_fail(L, "the block is too large");

@@ -2,12 +2,14 @@
 #include <stdio.h>
 
 #include "bind/bind.h"
+#include "bind/peek.h"
 #include "bind/state.h"
 #include "cli/process.h"
 
 static int protected_main(lua_State *L)
 {
     char **words = lua_touserdata(L, 1);
+    peek_check_layout(L);
     state_open(L);
     luaL_requiref(L, "gpulua.process", process_open, false);
     lua_settop(L, 0);

@@ -1,0 +1,30 @@
+---@meta gpulua.native
+-- src/bind/native.c
+
+---@class gpulua.CompileRequest
+---@field source string
+---@field file string
+---@field arch string? nil for the host
+---@field options string[]
+---@field kernels string[]
+---@field headers string? identifies the headers' contents; nil bypasses the cache
+
+---@class gpulua.native
+---@field root string the folder with lua/ and kernels/
+---@field toolkit string? the CUDA version built against
+---@field fail fun(message: string) raises at the script's line
+---@field describe fun(value: any): string
+---@field check_keys fun(options: any, keys: string[])
+---@field hash fun(bytes: string): string
+---@field script_folder fun(folder: string?): string
+---@field real_path fun(path: string): string?
+---@field sync_all fun()
+---@field host_name fun(): string
+---@field outbox fun(): table[]?
+---@field json fun(value: any): string
+---@field compile fun(request: gpulua.CompileRequest): string, string, string
+---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module
+---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
+local native = {}
+
+return native
