@@ -1,7 +1,8 @@
 // Memory-bandwidth kernels.
 
 // Launch with one thread per element.
-template <typename T> __global__ void triad(T *__restrict__ a, const T *__restrict__ b, const T *__restrict__ c, T scalar, size_t n)
+template <typename T>
+__global__ void triad(T *__restrict__ a, const T *__restrict__ b, const T *__restrict__ c, T scalar, size_t n)
 {
     size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)

@@ -3,15 +3,27 @@ local test = t.tests(it, pending)
 
 local MEMORIES = { "device", "pinned", "pageable", "managed" }
 local EXTREMES = {
-  i8 = { -128, 127 }, i16 = { -32768, 32767 }, i32 = { -2147483648, 2147483647 }, i64 = { math.mininteger, math.maxinteger },
-  u8 = { 0, 255 }, u16 = { 0, 65535 }, u32 = { 0, 4294967295 }, u64 = { 0, math.maxinteger },
-  f16 = { -65504, 2 ^ -24 }, bf16 = { -2 ^ 127, 1 + 2 ^ -7 }, f32 = { -2 ^ 127, 2 ^ -149 }, f64 = { -1e308, 0.1 },
+  i8 = { -128, 127 },
+  i16 = { -32768, 32767 },
+  i32 = { -2147483648, 2147483647 },
+  i64 = { math.mininteger, math.maxinteger },
+  u8 = { 0, 255 },
+  u16 = { 0, 65535 },
+  u32 = { 0, 4294967295 },
+  u64 = { 0, math.maxinteger },
+  f16 = { -65504, 2 ^ -24 },
+  bf16 = { -2 ^ 127, 1 + 2 ^ -7 },
+  f32 = { -2 ^ 127, 2 ^ -149 },
+  f64 = { -1e308, 0.1 },
 }
 
 describe("a buffer", function()
   test("describes itself", function()
     local map = t.alloc("f32", { 7, 1e1 }, { name = "map", memory = "pinned" })
-    assert.same({ 70, { 7, 10 }, 280, "f32", "map", "pinned" }, { #map, map.shape, map.bytes, map.type, map.name, map.memory })
+    assert.same(
+      { 70, { 7, 10 }, 280, "f32", "map", "pinned" },
+      { #map, map.shape, map.bytes, map.type, map.name, map.memory }
+    )
     assert.equal("buffer 'map' f32[7][10] in pinned memory on " .. t.device.id, tostring(map))
   end)
 
@@ -26,16 +38,20 @@ describe("a buffer", function()
   end)
 
   test("rounds to nearest even in the 16-bit formats", function()
-    assert.same({ 1, 1 + 2 ^ -9, 1 + 2 ^ -10, 0, 2 ^ -23, 2048, math.huge },
-      t.of("f16", { 1 + 2 ^ -11, 1 + 3 * 2 ^ -11, 1 + 2 ^ -11 + 2 ^ -40, 2 ^ -25, 3 * 2 ^ -25, 2047.5, math.huge }):get())
+    assert.same(
+      { 1, 1 + 2 ^ -9, 1 + 2 ^ -10, 0, 2 ^ -23, 2048, math.huge },
+      t.of("f16", { 1 + 2 ^ -11, 1 + 3 * 2 ^ -11, 1 + 2 ^ -11 + 2 ^ -40, 2 ^ -25, 3 * 2 ^ -25, 2047.5, math.huge })
+        :get()
+    )
     assert.equal("\x80\x3F\x49\x40\x00\x80", t.of("bf16", { 1, math.pi, -0.0 }):get_bytes())
     local nan = t.of("f16", { 0 / 0 }):at(0)
     assert.is_true(nan ~= nan)
   end)
 
-  test("takes 64 bits as a Lua integer or a large float", function()
-    assert.same({ -1, math.mininteger }, t.of("u64", { 0xFFFFFFFFFFFFFFFF, 2 ^ 63 }):get())
-  end)
+  test(
+    "takes 64 bits as a Lua integer or a large float",
+    function() assert.same({ -1, math.mininteger }, t.of("u64", { 0xFFFFFFFFFFFFFFFF, 2 ^ 63 }):get()) end
+  )
 
   test("refuses a value that does not fit, and then changes nothing", function()
     local bytes = t.of("u8", { 1, 2, 3 })
@@ -53,7 +69,10 @@ describe("a buffer", function()
 
   test("counts offsets from 0, row by row", function()
     local grid = t.alloc("i32", { 2, 3 }):set { 10, 11, 12, 20, 21, 22 }
-    assert.same({ 10, 22, 20, { 12, 20 }, {} }, { grid:at(0), grid:at(5.0), grid:at(1, 0), grid:get(2, 2), grid:get(6) })
+    assert.same(
+      { 10, 22, 20, { 12, 20 }, {} },
+      { grid:at(0), grid:at(5.0), grid:at(1, 0), grid:get(2, 2), grid:get(6) }
+    )
     t.raises(function() grid:at(6) end, "from 0 to 5")
     t.raises(function() grid:at(0, 3) end, "from 0 to 2")
     t.raises(function() grid:get(-1) end, "the offset")
@@ -77,14 +96,16 @@ describe("a buffer", function()
     t.raises(function() gpu.alloc("f64", 1, { memory = "pined" }) end, "did you mean 'pinned'")
     t.raises(function() gpu.alloc("f64", 1, { nmae = "a" }) end, "did you mean 'name'")
     for _, memory in ipairs(MEMORIES) do
-      t.raises(function() gpu.alloc("u8", 2 ^ 50, { memory = memory }) end, "cannot allocate 1125899906842624 bytes", "out of")
+      t.raises(
+        function() gpu.alloc("u8", 2 ^ 50, { memory = memory }) end,
+        "cannot allocate 1125899906842624 bytes",
+        "out of"
+      )
     end
   end)
 
   test("is bound to the NUMA node asked for", function()
-    local function bound_regions()
-      return select(2, t.read("/proc/self/numa_maps"):gsub(" bind:0", ""))
-    end
+    local function bound_regions() return select(2, t.read("/proc/self/numa_maps"):gsub(" bind:0", "")) end
     for _, memory in ipairs { "pinned", "pageable" } do
       local before = bound_regions()
       local placed <close> = gpu.alloc("i32", 1e5, { memory = memory, numa = 0 }):fill(7)
@@ -150,7 +171,10 @@ describe("random", function()
   test("gives the same bytes on the device and on the CPU, and floats spread over [0, 1)", function()
     for element in pairs(EXTREMES) do
       local device = t.alloc(element, 20000):random(7)
-      assert.is_true(device:get_bytes() == t.alloc(element, 20000, { memory = "pageable" }):random(7):get_bytes(), element)
+      assert.is_true(
+        device:get_bytes() == t.alloc(element, 20000, { memory = "pageable" }):random(7):get_bytes(),
+        element
+      )
       assert.is_false((device:equals(t.alloc(element, 20000):random(8))))
       if element:find("f") then
         local sum = 0
@@ -170,7 +194,10 @@ describe("equals", function()
     a:set({ 1.5 }, 123456):set({ 4 }, 999999)
     local same, why = a:equals(b)
     assert.is_false(same)
-    assert.equal("the first difference is at offset 123456 (1.5, expected 1); the largest error is 3; values that differ: 2", why)
+    assert.equal(
+      "the first difference is at offset 123456 (1.5, expected 1); the largest error is 3; values that differ: 2",
+      why
+    )
     t.raises(function() a:check(b) end, why)
     assert.equal(b, b:check(b))
   end)
@@ -205,9 +232,12 @@ describe("equals", function()
     t.contains(select(2, ours:equals(theirs)), "offset " .. count - 3, "values that differ: 1")
   end)
 
-  test("is false for another length", function()
-    assert.same({ false, "the lengths differ: 2 and 3 elements" }, { t.alloc("u8", 2):equals(t.alloc("u8", 3)) })
-  end)
+  test(
+    "is false for another length",
+    function()
+      assert.same({ false, "the lengths differ: 2 and 3 elements" }, { t.alloc("u8", 2):equals(t.alloc("u8", 3)) })
+    end
+  )
 end)
 
 describe("large amounts of memory", function()

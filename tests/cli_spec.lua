@@ -17,15 +17,29 @@ describe("the command line", function()
     t.contains(host { "counters", "no such thing" }.err, "no counter matches")
   end)
 
-  test("lists a chip's counters", function()
-    assert.matches("cuda:::dram__bytes_read.sum +byte +# of bytes read from DRAM", host { "counters", "dram__bytes", "--chip", "GH100" }.out)
-  end, t.toolkit, "the CUDA Toolkit")
+  test(
+    "lists a chip's counters",
+    function()
+      assert.matches(
+        "cuda:::dram__bytes_read.sum +byte +# of bytes read from DRAM",
+        host { "counters", "dram__bytes", "--chip", "GH100" }.out
+      )
+    end,
+    t.toolkit,
+    "the CUDA Toolkit"
+  )
 
   test("exits with 2 for wrong usage", function()
     for words, message in pairs {
-      [{}] = "Usage:", [{ "absent.lua" }] = "no script or command 'absent.lua'", [{ "--bogus" }] = "unknown flag --bogus",
-      [{ "-e" }] = "needs Lua code", [{ "-e", "", "--device" }] = "needs a value", [{ "-e", "", "--device=gpu" }] = "unknown device 'gpu'",
-      [{ "-e", "", "--shard", "0/2" }] = "reserved", [{ "devices", "x" }] = "no argument", [{ "/" }] = "Is a directory",
+      [{}] = "Usage:",
+      [{ "absent.lua" }] = "no script or command 'absent.lua'",
+      [{ "--bogus" }] = "unknown flag --bogus",
+      [{ "-e" }] = "needs Lua code",
+      [{ "-e", "", "--device" }] = "needs a value",
+      [{ "-e", "", "--device=gpu" }] = "unknown device 'gpu'",
+      [{ "-e", "", "--shard", "0/2" }] = "reserved",
+      [{ "devices", "x" }] = "no argument",
+      [{ "/" }] = "Is a directory",
       [{ "/dev/zero" }] = "larger than 256 MiB",
     } do
       t.ends(host(words), 2, message)
@@ -34,18 +48,26 @@ describe("the command line", function()
 
   test("gives a script its arguments, without the common flags", function()
     local script = t.folder { ["s.lua"] = "print(gpu.device().id, arg[0]:match('s.lua$'), #arg, ...)" } .. "/s.lua"
-    t.ends(t.run { script, "a", "--device", "host", "-e", "--", "--out", device = "cuda:99" }, 0, "host\ts.lua\t3\ta\t-e\t--out\n")
+    t.ends(
+      t.run { script, "a", "--device", "host", "-e", "--", "--out", device = "cuda:99" },
+      0,
+      "host\ts.lua\t3\ta\t-e\t--out\n"
+    )
   end)
 
   test("reads a script as editors save it", function()
-    local folder = t.folder { ["s.lua"] = "\xEF\xBB\xBF#!/usr/bin/env gpulua\r\nlocal s = [[a\r\nb]]\r\nerror(#s .. '!')", ["wide.lua"] = "\xFF\xFEp\0" }
+    local folder = t.folder {
+      ["s.lua"] = "\xEF\xBB\xBF#!/usr/bin/env gpulua\r\nlocal s = [[a\r\nb]]\r\nerror(#s .. '!')",
+      ["wide.lua"] = "\xFF\xFEp\0",
+    }
     t.ends(host { folder .. "/s.lua" }, 1, "s.lua:4: 3!")
     t.ends(host { folder .. "/wide.lua" }, 2, "UTF-16")
   end)
 
   test("shows the script's frames, and none of its own, for an error", function()
     local folder = t.folder { ["s.lua"] = "local function inner()\n  gpu.kernel { file = 5 }\nend\ninner()" }
-    local result = t.ends(host { "s.lua", folder = folder }, 1, "gpulua: s.lua:2: file must be a string", "s.lua:4: in main chunk")
+    local result =
+      t.ends(host { "s.lua", folder = folder }, 1, "gpulua: s.lua:2: file must be a string", "s.lua:4: in main chunk")
     assert.is_nil(result.err:find("lua/gpulua"))
     t.ends(host { "-e", "x = = 1" }, 1, "(command line):1:")
     t.ends(host { "-e", "error(setmetatable({}, { __tostring = function() return 'custom' end }))" }, 1, "custom")
@@ -60,14 +82,26 @@ describe("the command line", function()
     t.ends(t.shell(t.command { "-e", "print(1)", device = "host" } .. " >/dev/full"), 1, "could not be written")
   end)
 
-  test("waits for queued work before it exits", function()
-    t.ends(t.run { "-e", [[gpu.kernel { source = '__global__ void k() { printf("from %d\\n", 42); }' }:launch { grid = 1, block = 1 }]] }, 0, "from 42")
-  end)
+  test(
+    "waits for queued work before it exits",
+    function()
+      t.ends(
+        t.run {
+          "-e",
+          [[gpu.kernel { source = '__global__ void k() { printf("from %d\\n", 42); }' }
+            :launch { grid = 1, block = 1 }]],
+        },
+        0,
+        "from 42"
+      )
+    end
+  )
 
   test("runs the script in a child, unless --in-process", function()
     local code = ("package.cpath = %q print(require('probe').pid())"):format(t.root .. "/build/tests/?.so")
     local function same_process(flag)
-      local outer, inner = t.shell("echo $$; exec " .. t.command { "-e", code, flag, device = "host" }).out:match("(%d+)\n(%d+)")
+      local outer, inner = t.shell("echo $$; exec " .. t.command { "-e", code, flag, device = "host" }).out
+        :match("(%d+)\n(%d+)")
       return tonumber(outer) == assert(tonumber(inner))
     end
     assert.same({ false, true }, { same_process(), same_process("--in-process") })
@@ -75,8 +109,14 @@ describe("the command line", function()
 
   test("reports a crash, and keeps the rows before it", function()
     local folder = t.folder()
-    local result = host { "-e", [[gpu.emit("before", {}, { x = 1 })
-      gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 }]], "--out", "r.jsonl", folder = folder }
+    local result = host {
+      "-e",
+      [[gpu.emit("before", {}, { x = 1 })
+      gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 }]],
+      "--out",
+      "r.jsonl",
+      folder = folder,
+    }
     t.ends(result, 1, "process died")
     assert.equal(1, #t.records(folder .. "/r.jsonl", "row"))
     assert.equal(1, t.records(folder .. "/r.jsonl", "end")[1].status)
@@ -85,7 +125,8 @@ end)
 
 describe("choosing the device", function()
   test("falls back to the host only with no driver, and says so once", function()
-    local result = t.ends(t.run { "-e", "print(gpu.device().id, gpu.context().device.id)", device = "" }, 0, "host\thost")
+    local result =
+      t.ends(t.run { "-e", "print(gpu.device().id, gpu.context().device.id)", device = "" }, 0, "host\thost")
     assert.matches("^gpulua: no NVIDIA driver[^\n]*host[^\n]*\n$", result.err)
     t.ends(t.run { "-e", "print(1)", "--device", "cuda:0" }, 1, "no NVIDIA driver")
   end, no_driver, "a machine with no NVIDIA driver")
@@ -97,7 +138,11 @@ describe("choosing the device", function()
 
   test("does not fall back from a broken driver", function()
     local env = { LD_LIBRARY_PATH = t.root .. "/build/tests/broken" }
-    t.ends(t.run { "-e", "gpu.device()", device = "", env = env }, 1, t.toolkit and "does not start" or "built without the CUDA Toolkit")
+    t.ends(
+      t.run { "-e", "gpu.device()", device = "", env = env },
+      1,
+      t.toolkit and "does not start" or "built without the CUDA Toolkit"
+    )
     t.contains(t.ends(t.run { "devices", env = env }, 1).out, "host")
     t.ends(t.run { "-e", "print(gpu.alloc('u8', 1):fill(9):at(0))", device = "host", env = env }, 0, "9")
   end)
@@ -116,8 +161,24 @@ describe("an injected failure", function()
       print(select(2, pcall(work)))
       work()
       print(#gpu.handles() .. " left")]]
-    for _, plan in ipairs { "context_open", "stream_open", "stream_open:2", "alloc:2", "elements", "copy", "module_load", "kernel_find", "launch", "event_record" } do
-      local result = t.ends(host { "-e", code, env = { GPULUA_INJECT = plan } }, 0, "injected failure in " .. plan:match("[^:]*"), "\n0 left")
+    for _, plan in ipairs {
+      "context_open",
+      "stream_open",
+      "stream_open:2",
+      "alloc:2",
+      "elements",
+      "copy",
+      "module_load",
+      "kernel_find",
+      "launch",
+      "event_record",
+    } do
+      local result = t.ends(
+        host { "-e", code, env = { GPULUA_INJECT = plan } },
+        0,
+        "injected failure in " .. plan:match("[^:]*"),
+        "\n0 left"
+      )
       assert.matches("^%(command line%):%d: ", result.out)
     end
     t.ends(host { "-e", "", env = { GPULUA_INJECT = "nothing" } }, 2, "GPULUA_INJECT")

@@ -43,7 +43,8 @@ describe("a context", function()
 
   test("keeps memory that another context's bound launch needs", function()
     local other = t.device:new_context()
-    local bound = t.own(t.kernel(t.SPIN, { name = "spin" }):bind(t.ONE, other:alloc("i32", 1, { memory = "pinned" }), 1, 0))
+    local bound =
+      t.own(t.kernel(t.SPIN, { name = "spin" }):bind(t.ONE, other:alloc("i32", 1, { memory = "pinned" }), 1, 0))
     other:close()
     bound()
     gpu.sync()
@@ -60,10 +61,13 @@ describe("a context", function()
   end)
 
   test("reports a kernel's fault, again and again, and fails the run", function()
-    local result = t.run { "-e", [[
+    local result = t.run {
+      "-e",
+      [[
       gpu.kernel { source = "__global__ void k(int *p) { *p = 1; }" }:launch({ grid = 1, block = 1 }, gpu.null)
       print(select(2, pcall(gpu.sync)))
-      gpu.alloc("u8", 1)]] }
+      gpu.alloc("u8", 1)]],
+    }
     t.ends(result, 1, "(command line):3:", "context is lost")
     t.contains(result.out, "CUDA_ERROR_ILLEGAL_ADDRESS")
   end, t.on_gpu, "a GPU")

@@ -21,8 +21,13 @@ describe("devices", function()
 
   test("a GPU's facts agree with nvidia-smi", function()
     local device = t.device
-    local line = t.shell("nvidia-smi --format=csv,noheader,nounits --query-gpu=name,compute_cap,clocks.max.memory -i " .. device.uuid).out
-    assert.equal(("%s, %s, %d\n"):format(device.name, device.compute_capability, device.memory_clock // 1000000), line)
+    local line = t.shell(
+      "nvidia-smi --format=csv,noheader,nounits --query-gpu=name,compute_cap,clocks.max.memory -i " .. device.uuid
+    ).out
+    assert.equal(
+      ("%s, %s, %d\n"):format(device.name, device.compute_capability, device.memory_clock // 1000000),
+      line
+    )
     assert.equal(2 * device.memory_clock * device.bus_width // 8, device.peak_bandwidth)
     assert.equal(device.l2_size, device:attribute("CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE"))
     assert.is_boolean(device.ecc)

@@ -43,7 +43,8 @@ describe("experiments/stream.lua", function()
   end)
 
   test("still runs without permission to count", function()
-    local result, rows = stream { "--size", "1MiB", env = { CUDA_HOME = t.root .. "/build/tests/refusing", REFUSAL = 35 } }
+    local result, rows =
+      stream { "--size", "1MiB", env = { CUDA_HOME = t.root .. "/build/tests/refusing", REFUSAL = 35 } }
     explains_once(result, rows, "no permission")
   end, t.on_gpu, "a GPU")
 
@@ -63,7 +64,8 @@ describe("experiments/stream.lua", function()
   test("fails when the copy is wrong", function()
     local folder = t.folder {
       ["s.lua"] = t.read(t.root .. "/lua/experiments/stream.lua"),
-      ["kernels/stream.cu"] = t.read(t.root .. "/kernels/stream.cu"):gsub("to%[i%] = from%[i%];", "{ if (i != 9) to[i] = from[i]; }"),
+      ["kernels/stream.cu"] = t.read(t.root .. "/kernels/stream.cu")
+        :gsub("to%[i%] = from%[i%];", "{ if (i != 9) to[i] = from[i]; }"),
     }
     local result = t.ends(t.run { folder .. "/s.lua", "--size", "1MiB" }, 1, "check of buffer 'target'", "offset 144")
     assert.is_nil(result.out:find("\ncopy"))

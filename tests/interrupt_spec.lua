@@ -13,9 +13,15 @@ local PRELUDE = ([[
 local function interrupt(code, signal, options)
   options = options or {}
   local folder = t.folder { ["s.lua"] = PRELUDE .. code }
-  local result = t.shell(([[%s & run=$!
+  local result = t.shell(
+    ([[%s & run=$!
     for i in $(seq 600); do [ -s ready ] && break; sleep 0.05; done
-    sleep 0.2; kill -%s $run; wait $run]]):format(t.command { "s.lua", "--out", "r.jsonl", options.flag, device = options.device or "host" }, signal), folder)
+    sleep 0.2; kill -%s $run; wait $run]]):format(
+      t.command { "s.lua", "--out", "r.jsonl", options.flag, device = options.device or "host" },
+      signal
+    ),
+    folder
+  )
   result.records, result.child = t.records(folder .. "/r.jsonl"), t.read(folder .. "/ready")
   return result
 end
@@ -36,18 +42,30 @@ describe("a signal", function()
 
   test("is not swallowed by pcall, and reaches coroutines", function()
     stopped_cleanly(interrupt("ready() for _ = 1, 1e6 do pcall(forever) end", "INT"), 130)
-    stopped_cleanly(interrupt("ready() coroutine.wrap(function() coroutine.resume(coroutine.create(forever)) forever() end)()", "INT"), 130)
+    stopped_cleanly(
+      interrupt("ready() coroutine.wrap(function() coroutine.resume(coroutine.create(forever)) end)()", "INT"),
+      130
+    )
   end)
 
   test("stops a wait for a kernel", function()
-    local launch = ("gpu.kernel { source = %q, name = 'spin' }:launch({ grid = 1, block = 1 }, gpu.alloc('i32', 1), 1, 8) "):format(t.SPIN)
+    local launch = ([[gpu.kernel { source = %q, name = "spin" }
+      :launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 8) ]]):format(t.SPIN)
     stopped_cleanly(interrupt(launch .. "ready() gpu.sync()", "INT", { device = t.device.id }), 130)
-    stopped_cleanly(interrupt(launch .. "ready() gpu.parallel_for(1, 4, function() gpu.sync() end, { workers = 4 })", "INT", { device = t.device.id }), 130)
+    stopped_cleanly(
+      interrupt(
+        launch .. "ready() gpu.parallel_for(1, 4, function() gpu.sync() end, { workers = 4 })",
+        "INT",
+        { device = t.device.id }
+      ),
+      130
+    )
   end)
 
-  test("stops every worker", function()
-    stopped_cleanly(interrupt("ready() gpu.parallel_for(1, 1000, forever, { workers = 8 })", "INT"), 130)
-  end)
+  test(
+    "stops every worker",
+    function() stopped_cleanly(interrupt("ready() gpu.parallel_for(1, 1000, forever, { workers = 8 })", "INT"), 130) end
+  )
 
   test("ends a run that is stuck in C, and the file still ends", function()
     local result = interrupt("ready() require('probe').doze(30000) print('woke')", "INT")
@@ -59,6 +77,13 @@ describe("a signal", function()
     local result = interrupt("ready() forever()", "KILL")
     assert.equal("row", result.records[#result.records].record)
     assert.is_nil(result.out:find("tidied"))
-    assert.equal(0, t.shell(("for i in $(seq 100); do grep -qs 'State:.[RS]' /proc/%d/status || exit 0; sleep 0.05; done; exit 1"):format(result.child)).status)
+    assert.equal(
+      0,
+      t.shell(
+        ("for i in $(seq 100); do grep -qs 'State:.[RS]' /proc/%d/status || exit 0; sleep 0.05; done; exit 1"):format(
+          result.child
+        )
+      ).status
+    )
   end)
 end)

@@ -4,28 +4,46 @@ local test = t.tests(it, pending)
 local ARGUMENTS = [[
 enum Mode { SLOW, FAST };
 typedef unsigned short Word;
-__global__ void k(double *out, signed char a, Word b, int c, unsigned d, long long e, size_t f, float g, double h, bool i, Mode j, char k) {
-  double all[] = {(double)a, (double)b, (double)c, (double)d, (double)e, (double)f, g, h, (double)i, (double)j, (double)k};
+__global__ void k(double *out, signed char a, Word b, int c, unsigned d, long long e, size_t f,
+                  float g, double h, bool i, Mode j, char k) {
+  double all[] = {(double)a, (double)b, (double)c, (double)d, (double)e, (double)f, g, h,
+                  (double)i, (double)j, (double)k};
   for (int n = 0; n < 11; n++) out[n] = all[n];
 }]]
-local POINTERS = "struct Declared; __global__ void k(const double *a, void *b, float4 *c, Declared *d, int (*e)[4], bool *f) {}"
+local POINTERS =
+  "struct Declared; __global__ void k(const double *a, void *b, float4 *c, Declared *d, int (*e)[4], bool *f) {}"
 
 describe("a launch", function()
   test("converts each argument by the kernel's own signature", function()
     local out = t.alloc("f64", 11)
     t.kernel(ARGUMENTS):launch(t.ONE, out, -128, 65535, -2.0, 2 ^ 32 - 1, -(1 << 53), 2 ^ 63, 0.1, 3, true, 1, 65)
-    assert.same({ -128, 65535, -2, 2 ^ 32 - 1, -2 ^ 53, 2 ^ 63, string.unpack("f", string.pack("f", 0.1)), 3, 1, 1, 65 }, out:get())
+    assert.same(
+      { -128, 65535, -2, 2 ^ 32 - 1, -2 ^ 53, 2 ^ 63, string.unpack("f", string.pack("f", 0.1)), 3, 1, 1, 65 },
+      out:get()
+    )
   end)
 
   test("refuses a number that would change", function()
     local kernel, out = t.kernel(ARGUMENTS), t.alloc("f64", 11)
     for _, case in ipairs {
-      { 2, 128, "(signed char)" }, { 3, -1, "(unsigned short)" }, { 4, 2.5, "(int)" }, { 4, 2 ^ 40, "(int)" }, { 4, 0 / 0, "(int)" },
-      { 4, "1", "(int)" }, { 4, out, "(int)" }, { 7, -1, "(unsigned long)" }, { 8, 1e39, "(float)" }, { 9, true, "(double)" }, { 10, 2, "(bool)" },
+      { 2, 128, "(signed char)" },
+      { 3, -1, "(unsigned short)" },
+      { 4, 2.5, "(int)" },
+      { 4, 2 ^ 40, "(int)" },
+      { 4, 0 / 0, "(int)" },
+      { 4, "1", "(int)" },
+      { 4, out, "(int)" },
+      { 7, -1, "(unsigned long)" },
+      { 8, 1e39, "(float)" },
+      { 9, true, "(double)" },
+      { 10, 2, "(bool)" },
     } do
       local arguments = { out, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0 }
       arguments[case[1]] = case[2]
-      t.raises(function() kernel:launch(t.ONE, table.unpack(arguments)) end, ("argument %d %s of k"):format(case[1], case[3]))
+      t.raises(
+        function() kernel:launch(t.ONE, table.unpack(arguments)) end,
+        ("argument %d %s of k"):format(case[1], case[3])
+      )
     end
     t.raises(function() kernel:launch(t.ONE, out) end, "takes 12 arguments, got 1", "argument 2 is missing")
     t.raises(function() kernel:bind(t.ONE, out, 0, 0, 0, 0, 0, 0, 0, 0, false, 0, 0, 0) end, "got 13")
@@ -53,7 +71,11 @@ describe("a launch", function()
   test("refuses memory that the GPU cannot reach", function()
     local kernel = t.kernel("__global__ void k(int *p) {}")
     t.raises(function() kernel:launch(t.ONE, t.alloc("i32", 1, { memory = "pageable" })) end, "can reach", "pageable")
-    t.raises(function() kernel:launch(t.ONE, t.own(gpu.device("host"):context():alloc("i32", 1))) end, "can reach", "on host")
+    t.raises(
+      function() kernel:launch(t.ONE, t.own(gpu.device("host"):context():alloc("i32", 1))) end,
+      "can reach",
+      "on host"
+    )
   end, t.on_gpu, "a GPU")
 
   test("covers a grid in three dimensions, rounded up from threads", function()
@@ -70,12 +92,21 @@ describe("a launch", function()
   test("applies CUDA's limits", function()
     local kernel = t.kernel("__global__ void k() {}")
     for configuration, message in pairs {
-      [{ grid = 1, block = 1025 }] = "block x is 1025", [{ grid = 1, block = { 64, 32 } }] = "2048 threads",
-      [{ grid = 1, block = { 1, 1, 65 } }] = "block z", [{ grid = { 1, 65536 }, block = 1 }] = "grid y",
-      [{ grid = 2 ^ 32 + 1, block = 1 }] = "grid x", [{ grid = 0, block = 1 }] = "grid must be", [{ grid = 1, block = 1.5 }] = "block must be",
-      [{ grid = 1 }] = "needs block", [{ block = 1 }] = "either grid or threads", [{ grid = 1, threads = 1 }] = "not both",
-      [{ threads = 1, shared = 2 ^ 32 }] = "too large", [{ threads = 1, blok = 1 }] = "did you mean 'block'", [{ 1, 1 }] = "must have names",
-      [{ threads = 1, ["grid\0"] = 1 }] = "NUL", [{ threads = 1, stream = 0 }] = "must be a stream",
+      [{ grid = 1, block = 1025 }] = "block x is 1025",
+      [{ grid = 1, block = { 64, 32 } }] = "2048 threads",
+      [{ grid = 1, block = { 1, 1, 65 } }] = "block z",
+      [{ grid = { 1, 65536 }, block = 1 }] = "grid y",
+      [{ grid = 2 ^ 32 + 1, block = 1 }] = "grid x",
+      [{ grid = 0, block = 1 }] = "grid must be",
+      [{ grid = 1, block = 1.5 }] = "block must be",
+      [{ grid = 1 }] = "needs block",
+      [{ block = 1 }] = "either grid or threads",
+      [{ grid = 1, threads = 1 }] = "not both",
+      [{ threads = 1, shared = 2 ^ 32 }] = "too large",
+      [{ threads = 1, blok = 1 }] = "did you mean 'block'",
+      [{ 1, 1 }] = "must have names",
+      [{ threads = 1, ["grid\0"] = 1 }] = "NUL",
+      [{ threads = 1, stream = 0 }] = "must be a stream",
       [{ threads = 1, stream = t.own(t.device:new_context()).default_stream }] = "another context",
     } do
       t.raises(function() kernel:launch(configuration) end, message)
@@ -99,7 +130,8 @@ describe("a launch", function()
     }]]
     for element, name in pairs { i32 = "sum<int>", f64 = "sum<double>" } do
       local out = t.alloc(element, 40)
-      t.kernel(source, { name = name }):launch({ grid = 40, block = 1024, shared = 90000 }, t.alloc(element, 40960):fill(2), out, 10000)
+      t.kernel(source, { name = name })
+        :launch({ grid = 40, block = 1024, shared = 90000 }, t.alloc(element, 40960):fill(2), out, 10000)
       assert.same({ 2560, 2599 }, { out:at(0), out:at(39) })
     end
   end)
@@ -109,7 +141,10 @@ describe("a launch", function()
     t.kernel([[__global__ void k(int *i, float4 *f) {
       int id = blockIdx.x * blockDim.x + threadIdx.x;
       atomicAdd(&i[0], 1); atomicMin(&i[1], id + 5); atomicMax(&i[2], min(id, 777));
-      if (atomicCAS(&i[3], 0, 1) == 0) { float2 v = make_float2(rsqrtf(4.f), __popc(7)); f->y = v.x; f->z = v.y; f->w = cospif(1.f); }
+      if (atomicCAS(&i[3], 0, 1) == 0) {
+        float2 v = make_float2(rsqrtf(4.f), __popc(7));
+        f->y = v.x; f->z = v.y; f->w = cospif(1.f);
+      }
       atomicAdd(&f->x, 0.5f); }]]):launch({ grid = 400, block = 250 }, ints, floats)
     assert.same({ { 100000, 5, 777, 1 }, { 50000, 0.5, 3, -1 } }, { ints:get(), floats:get() })
   end)
@@ -146,9 +181,7 @@ describe("a bound launch", function()
 end)
 
 describe("the host device", function()
-  local function compile(source)
-    return t.own(gpu.device("host"):context():kernel { source = source })
-  end
+  local function compile(source) return t.own(gpu.device("host"):context():kernel { source = source }) end
 
   test("says what needs a CUDA device", function()
     for _, source in ipairs {

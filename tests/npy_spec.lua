@@ -5,9 +5,7 @@ local function fixture(name)
   return t.root .. "/tests/fixtures/" .. name .. ".npy" -- written by NumPy
 end
 
-local function load(path)
-  return t.own(gpu.load_npy(path))
-end
+local function load(path) return t.own(gpu.load_npy(path)) end
 
 describe(".npy files", function()
   test("are written byte for byte as NumPy writes them", function()
@@ -29,7 +27,14 @@ describe(".npy files", function()
   test("bring every type back", function()
     local inner = gpu.struct { { "it's", "u8" }, { "größe", "f32" } }
     local path = t.folder() .. "/a.npy"
-    for _, element in ipairs { "i8", "u64", "f16", "bf16", "f32", gpu.struct { { "a", inner, 2 }, { "b", "f64" }, { "c", "i8" } } } do
+    for _, element in ipairs {
+      "i8",
+      "u64",
+      "f16",
+      "bf16",
+      "f32",
+      gpu.struct { { "a", inner, 2 }, { "b", "f64" }, { "c", "i8" } },
+    } do
       local saved = t.alloc(element, { 5, 1, 3 }):random(1):save_npy(path)
       assert.same({ 5, 1, 3 }, load(path):check(saved).shape)
     end
@@ -44,7 +49,10 @@ describe(".npy files", function()
   test("that are wrong are refused with the cause", function()
     local good = t.read(fixture("matrix"))
     local folder = t.folder {
-      short = good:sub(1, -2), empty = "", zip = "PK\3\4....", header = good:gsub("'shape'", "'shape "),
+      short = good:sub(1, -2),
+      empty = "",
+      zip = "PK\3\4....",
+      header = good:gsub("'shape'", "'shape "),
       huge = good:gsub("%(2, 3%), }            ", "(2, 3000000000000), }"),
     }
     t.raises(function() load(folder .. "/short") end, "cut short", "48 bytes", "47")

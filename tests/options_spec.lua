@@ -15,24 +15,48 @@ local opt = gpu.options {
 print(opt.size, opt.data_type, opt.check_data, opt.warm, opt.count, opt.scale, opt.tags and table.concat(opt.tags, "|"))
 ]]
 
-local function run(...)
-  return t.run { t.folder { ["s.lua"] = SCRIPT } .. "/s.lua", device = "host", ... }
-end
+local function run(...) return t.run { t.folder { ["s.lua"] = SCRIPT } .. "/s.lua", device = "host", ... } end
 
 describe("gpu.options", function()
-  test("gives the defaults, converted", function()
-    t.ends(run(), 0, "268435456\tdouble\tfalse\ttrue\t3\t0.5\tnil\n")
-  end)
+  test(
+    "gives the defaults, converted",
+    function() t.ends(run(), 0, "268435456\tdouble\tfalse\ttrue\t3\t0.5\tnil\n") end
+  )
 
   test("reads flags in either spelling", function()
-    t.ends(run("--size=1.5GiB", "--data-type", "float", "--check_data", "--no-warm", "--count", "2^20", "--scale", "-1e-3", "--tags", "a, b", "--tags=c"),
-      0, "1610612736\tfloat\ttrue\tfalse\t1048576\t-0.001\ta|b|c\n")
+    t.ends(
+      run(
+        "--size=1.5GiB",
+        "--data-type",
+        "float",
+        "--check_data",
+        "--no-warm",
+        "--count",
+        "2^20",
+        "--scale",
+        "-1e-3",
+        "--tags",
+        "a, b",
+        "--tags=c"
+      ),
+      0,
+      "1610612736\tfloat\ttrue\tfalse\t1048576\t-0.001\ta|b|c\n"
+    )
     t.ends(run("--warm=false", "--count", "1", "--count", "-1e1"), 0, "false\tfalse\t-10\t")
   end)
 
   test("reads sizes as people write them", function()
     local parse = require("gpulua.units").parse_bytes
-    for text, bytes in pairs { ["4096"] = 4096, ["1e6"] = 1e6, ["2^30"] = 2 ^ 30, ["64k"] = 65536, ["2 GB"] = 2e9, ["1mib"] = 2 ^ 20, ["5B"] = 5, ["1.1kB"] = 1100 } do
+    for text, bytes in pairs {
+      ["4096"] = 4096,
+      ["1e6"] = 1e6,
+      ["2^30"] = 2 ^ 30,
+      ["64k"] = 65536,
+      ["2 GB"] = 2e9,
+      ["1mib"] = 2 ^ 20,
+      ["5B"] = 5,
+      ["1.1kB"] = 1100,
+    } do
       assert.equal(bytes, parse(text), text)
     end
     for _, text in ipairs { "", "GiB", "-1", "1.5", "1,5GB", "3 apples", "1e30", "1ib" } do
@@ -41,7 +65,16 @@ describe("gpu.options", function()
   end)
 
   test("makes --help", function()
-    local result = t.ends(run("--help"), 0, "Shows its options.", "--size <bytes>", "100% of them (default: 256MiB)", "(double, float)", "--no-warm", "--device ID")
+    local result = t.ends(
+      run("--help"),
+      0,
+      "Shows its options.",
+      "--size <bytes>",
+      "100% of them (default: 256MiB)",
+      "(double, float)",
+      "--no-warm",
+      "--device ID"
+    )
     assert.is_nil(result.out:find("268435456"))
     assert.is_nil(t.ends(t.run { "-e", "print('ran')", "--help" }, 0, "--device ID").out:find("ran"))
   end)
@@ -59,9 +92,14 @@ describe("gpu.options", function()
 
   test("refuses a wrong declaration", function()
     for declaration, message in pairs {
-      ["{ 'device' }"] = "common flags", ["{ 'in_process' }"] = "common flags", ["{ 'timeout' }"] = "common flags",
-      ["{ 'a', defualt = 1 }"] = "did you mean 'default'", ["{ 'a_b' }, { 'a-b' }"] = "declared twice", ["{ default = 1 }"] = "its name",
-      ["{ 'a', type = 'size' }"] = "must be one of", ["{ 'a', default = 'x', choices = { 'y' } }"] = "the default is wrong",
+      ["{ 'device' }"] = "common flags",
+      ["{ 'in_process' }"] = "common flags",
+      ["{ 'timeout' }"] = "common flags",
+      ["{ 'a', defualt = 1 }"] = "did you mean 'default'",
+      ["{ 'a_b' }, { 'a-b' }"] = "declared twice",
+      ["{ default = 1 }"] = "its name",
+      ["{ 'a', type = 'size' }"] = "must be one of",
+      ["{ 'a', default = 'x', choices = { 'y' } }"] = "the default is wrong",
     } do
       t.ends(t.run { "-e", "gpu.options { " .. declaration .. " }", device = "host" }, 1, "(command line):1:", message)
     end

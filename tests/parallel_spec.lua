@@ -15,7 +15,12 @@ describe("parallel_for", function()
   test("uses more threads than there are CPUs, and no more than asked", function()
     local function threads(workers, tasks)
       local distinct, count = {}, 0
-      for _, id in ipairs(gpu.parallel_for(1, tasks, function() probe.doze(100) return probe.thread() end, { workers = workers })) do
+      for _, id in
+        ipairs(gpu.parallel_for(1, tasks, function()
+          probe.doze(100)
+          return probe.thread()
+        end, { workers = workers }))
+      do
         count, distinct[id] = count + (distinct[id] and 0 or 1), true
       end
       return count
@@ -45,12 +50,24 @@ describe("parallel_for", function()
     for i = 1, 50000 do
       chain = { value = i, next = chain }
     end
-    local function factorial(n)
-      return n < 2 and 1 or n * factorial(n - 1)
-    end
-    local result = gpu.parallel_for(5, 5, function(j)
-      return { ring.self.self:describe(), factorial(j), chain.next.value, nan ~= nan, floor(2.5), random(1, 1), "\0\xFF", ring, setmetatable({ n = 9 }, Counter) }
-    end)[1]
+    local function factorial(n) return n < 2 and 1 or n * factorial(n - 1) end
+    local result = gpu.parallel_for(
+      5,
+      5,
+      function(j)
+        return {
+          ring.self.self:describe(),
+          factorial(j),
+          chain.next.value,
+          nan ~= nan,
+          floor(2.5),
+          random(1, 1),
+          "\0\xFF",
+          ring,
+          setmetatable({ n = 9 }, Counter),
+        }
+      end
+    )[1]
     assert.same({ "n=2", 120, 49999, true, 2, 1, "\0\xFF" }, { table.unpack(result, 1, 7) })
     assert.is_true(rawequal(ring, result[8]) and rawequal(Counter, getmetatable(result[9])))
   end)
@@ -66,7 +83,8 @@ describe("parallel_for", function()
 
   test("copies the globals and Lua modules that are used, and loads C modules", function()
     local folder = t.folder {
-      ["settings.lua"] = "local scale = 1 return { set = function(s) scale = s end, apply = function(x) return x * scale end }",
+      ["settings.lua"] = [[local scale = 1
+        return { set = function(s) scale = s end, apply = function(x) return x * scale end }]],
       ["late.lua"] = "return 1000",
       ["s.lua"] = [[
         package.cpath = ...
@@ -75,7 +93,9 @@ describe("parallel_for", function()
         unrelated, shared = io.tmpfile(), { 100 }
         local alias = shared
         function helper(j) return settings.apply(probe.twice(j)) + shared[1] + require "late" end
-        print(table.unpack(gpu.parallel_for(1, 2, function(j) return rawequal(alias, _G["shared"]) and absent == nil and helper(j) end)))
+        print(table.unpack(gpu.parallel_for(1, 2, function(j)
+          return rawequal(alias, _G["shared"]) and absent == nil and helper(j)
+        end)))
         shared = { 200 }
         print(gpu.parallel_for(1, 1, helper)[1])]],
     }
@@ -85,9 +105,15 @@ describe("parallel_for", function()
   test("names a variable whose copy was written to", function()
     local total, results, nested = 0, {}, { inner = { 1 } }
     local function add(j) total = total + j end
-    t.raises(function() gpu.parallel_for(1, 4, function(j) add(j) end) end, "wrote to 'total'")
-    t.raises(function() gpu.parallel_for(1, 4, function(j) results[j] = j end) end, "wrote to 'results'")
-    t.raises(function() gpu.parallel_for(1, 1, function() nested.inner[1] = nil end) end, "wrote to 'nested'")
+    t.raises(function()
+      gpu.parallel_for(1, 4, function(j) add(j) end)
+    end, "wrote to 'total'")
+    t.raises(function()
+      gpu.parallel_for(1, 4, function(j) results[j] = j end)
+    end, "wrote to 'results'")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() nested.inner[1] = nil end)
+    end, "wrote to 'nested'")
     assert.same({ 0, {}, { inner = { 1 } } }, { total, results, nested })
     t.ends(t.run { "-e", "gpu.parallel_for(1, 2, function(j) last = j end)" }, 1, "wrote to 'last'")
     t.ends(t.run { "-e", "log = {} gpu.parallel_for(1, 2, function(j) table.insert(log, j) end)" }, 1, "wrote to 'log'")
@@ -95,9 +121,15 @@ describe("parallel_for", function()
 
   test("names what cannot be copied", function()
     local file <close>, routine = io.tmpfile(), { coroutine.create(print) }
-    t.raises(function() gpu.parallel_for(1, 1, function() return file end) end, "'file' holds a userdata")
-    t.raises(function() gpu.parallel_for(1, 1, function() return routine end) end, "'routine' holds a coroutine")
-    t.raises(function() gpu.parallel_for(1, 1, function() return coroutine.create(print) end) end, "'the result' holds a coroutine")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() return file end)
+    end, "'file' holds a userdata")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() return routine end)
+    end, "'routine' holds a coroutine")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() return coroutine.create(print) end)
+    end, "'the result' holds a coroutine")
   end)
 
   test("does not run a copy's finalizer", function()
@@ -109,33 +141,49 @@ describe("parallel_for", function()
   end)
 
   test("passes a worker's error on, with its line and iteration, and carries on afterwards", function()
-    t.raises(function() gpu.parallel_for(1, 1000, function(j) if j == 7 then error("seven") end end) end, "seven", "iteration 7")
-    t.raises(function() gpu.parallel_for(1, 1, function() gpu.alloc("u8", -1) end) end, "the count")
-    t.raises(function() gpu.parallel_for(1, 1, function() os.exit(0) end) end, "os.exit")
+    t.raises(function()
+      gpu.parallel_for(1, 1000, function(j)
+        if j == 7 then
+          error("seven")
+        end
+      end)
+    end, "seven", "iteration 7")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() gpu.alloc("u8", -1) end)
+    end, "the count")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() os.exit(0) end)
+    end, "os.exit")
     assert.same({ false, { code = 3 } }, { pcall(gpu.parallel_for, 1, 1, function() error { code = 3 } end) })
     assert.same({ 1 }, gpu.parallel_for(1, 1, math.abs))
   end)
 
   test("nests", function()
     local base = 100
-    assert.same({ { "111", "112" }, { "121", "122" } }, gpu.parallel_for(1, 2, function(i)
-      return gpu.parallel_for(1, 2, function(j) return tostring(base + 10 * i + j) end, { workers = 2 })
-    end, { workers = 2 }))
+    assert.same(
+      { { "111", "112" }, { "121", "122" } },
+      gpu.parallel_for(1, 2, function(i)
+        return gpu.parallel_for(1, 2, function(j) return tostring(base + 10 * i + j) end, { workers = 2 })
+      end, { workers = 2 })
+    )
   end)
 
   test("survives one worker closing the context under the others", function()
     local ctx = t.device:new_context()
     local kernel = ctx:kernel { source = "__global__ void k(int *p) { *p = 1; }" }
     local endings = gpu.parallel_for(1, 8, function(j)
-      return select(2, pcall(function()
-        for round = 1, 1e6 do
-          local stream <close>, buffer = ctx:stream(), ctx:alloc("i32", 16)
-          kernel:launch({ threads = 1, stream = stream }, buffer:fill(0))
-          if j == 1 and round == 20 then
-            ctx:close()
+      return select(
+        2,
+        pcall(function()
+          for round = 1, 1e6 do
+            local stream <close>, buffer = ctx:stream(), ctx:alloc("i32", 16)
+            kernel:launch({ threads = 1, stream = stream }, buffer:fill(0))
+            if j == 1 and round == 20 then
+              ctx:close()
+            end
           end
-        end
-      end))
+        end)
+      )
     end, { workers = 8 })
     for _, ending in ipairs(endings) do
       t.contains(ending, "closed")

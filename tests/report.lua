@@ -20,7 +20,13 @@ return function()
     list("skipped", handler.pendings)
     list("FAILED", handler.failures)
     list("FAILED", handler.errors)
-    print(("%d passed, %d failed, %d skipped"):format(handler.successesCount, #handler.failures + #handler.errors, #handler.pendings))
+    print(
+      ("%d passed, %d failed, %d skipped"):format(
+        handler.successesCount,
+        #handler.failures + #handler.errors,
+        #handler.pendings
+      )
+    )
     return nil, true
   end)
 

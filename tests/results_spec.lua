@@ -13,18 +13,30 @@ end
 describe("gpu.emit", function()
   test("writes format 1, in a child or in process", function()
     for _, flag in ipairs { "--overwrite", "--in-process" } do
-      local result = run([[require "helper" gpu.kernel { file = "k.cu" }
+      local result = run(
+        [[require "helper" gpu.kernel { file = "k.cu" }
         gpu.emit("triad", { n = 2^16 }, { median = 4.1e-6 }, { units = { median = "s" } })]],
-        { flag, device = t.device.id, folder = t.folder { ["helper.lua"] = "", ["k.cu"] = "__global__ void k() {}" } })
+        { flag, device = t.device.id, folder = t.folder { ["helper.lua"] = "", ["k.cu"] = "__global__ void k() {}" } }
+      )
       local records = t.records(t.ends(result, 0).path)
       local head = table.remove(records, 1)
-      assert.same({ "run", 1, gpu.version, flag, t.device.name, t.device.uuid }, { head.record, head.format, head.version, head.command[2], head.devices[1].name, head.devices[1].uuid })
+      assert.same(
+        { "run", 1, gpu.version, flag, t.device.name, t.device.uuid },
+        { head.record, head.format, head.version, head.command[2], head.devices[1].name, head.devices[1].uuid }
+      )
       assert.matches("^%d+%-%d+%-%d+T%d+:%d+:%d+Z$", head.start_time)
       assert.same({ record = "source", name = "helper", hash = "6c62272e07bb014262b821756295c58d" }, records[1])
       assert.equal("k.cu", records[2].name)
       assert.same({
         { record = "sweep", name = "triad", axes = { "n" }, units = { median = "s" } },
-        { record = "row", sweep = "triad", point = { n = 65536 }, device = t.device.id, status = "ok", values = { median = 4.1e-6 } },
+        {
+          record = "row",
+          sweep = "triad",
+          point = { n = 65536 },
+          device = t.device.id,
+          status = "ok",
+          values = { median = 4.1e-6 },
+        },
         { record = "end", status = 0 },
       }, { table.unpack(records, 3) })
       t.contains(t.read(result.path), '"n":65536}')
@@ -32,18 +44,27 @@ describe("gpu.emit", function()
   end)
 
   test("keeps numbers exactly, and text as text", function()
-    local result = run([[gpu.emit("x", {}, { third = 1 / 3, big = math.maxinteger, whole = 2.0, nan = 0 / 0, inf = math.huge,
+    local result =
+      run([[gpu.emit("x", {}, { third = 1 / 3, big = math.maxinteger, whole = 2.0, nan = 0 / 0, inf = math.huge,
       text = 'caf\xE9 "é"\n\27[31m\0', nested = { list = { 1, 2.5 }, yes = true } })]])
     local values = t.records(result.path, "row")[1].values
-    assert.same({ third = 1 / 3, big = math.maxinteger, whole = 2, nan = "<null>", inf = "<null>", text = 'caf\\xE9 "é"\n\27[31m\0',
-      nested = { list = { 1, 2.5 }, yes = true } }, values)
+    assert.same({
+      third = 1 / 3,
+      big = math.maxinteger,
+      whole = 2,
+      nan = "<null>",
+      inf = "<null>",
+      text = 'caf\\xE9 "é"\n\27[31m\0',
+      nested = { list = { 1, 2.5 }, yes = true },
+    }, values)
     assert.same({ "integer", "float" }, { math.type(values.big), math.type(values.whole) })
     t.contains(result.out, "nested.list", "[1, 2.500]", "\\x0A\\x1B[31m")
   end)
 
   test("prints a table that names the device", function()
     local result = run([[for _, n in ipairs { 1, 20 } do
-      gpu.emit("copy", { n = n, kind = "a" }, { time = n * 1.5e-4, size = n << 20, hidden = 1 }, { columns = { "time", "size" }, units = { time = "s", size = "B" } })
+      gpu.emit("copy", { n = n, kind = "a" }, { time = n * 1.5e-4, size = n << 20, hidden = 1 },
+        { columns = { "time", "size" }, units = { time = "s", size = "B" } })
     end gpu.emit("silent", {}, {}, { quiet = true })]])
     assert.equal(("copy on host (%s)\n"):format(gpu.device("host").name) .. [[
 kind                 n        time        size
@@ -53,7 +74,10 @@ a                   20    3.000 ms   20.00 MiB
   end)
 
   test("takes rows from workers, in the order of their iterations", function()
-    local rows = t.records(run("gpu.parallel_for(1, 20, function(j) gpu.emit('w', { j = j }, {}) end, { workers = 4 })").path, "row")
+    local rows = t.records(
+      run("gpu.parallel_for(1, 20, function(j) gpu.emit('w', { j = j }, {}) end, { workers = 4 })").path,
+      "row"
+    )
     assert.equal(20, #rows)
     for j, row in ipairs(rows) do
       assert.equal(j, row.point.j)
@@ -61,12 +85,20 @@ a                   20    3.000 ms   20.00 MiB
   end)
 
   test("refuses a second row of one identity, and keeps the first", function()
-    local result = t.ends(run("gpu.emit('x', { n = 65536 }, {})\ngpu.emit('x', { n = 2^16 }, {})"), 1, "(command line):2:", "already has a row")
+    local result = t.ends(
+      run("gpu.emit('x', { n = 65536 }, {})\ngpu.emit('x', { n = 2^16 }, {})"),
+      1,
+      "(command line):2:",
+      "already has a row"
+    )
     assert.same({ 1, 1 }, { #t.records(result.path, "row"), t.records(result.path, "end")[1].status })
   end)
 
   test("writes no row for work that faults", function()
-    local result = run([[gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 } gpu.emit("x", {}, {})]], { device = t.device.id })
+    local result = run(
+      [[gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 } gpu.emit("x", {}, {})]],
+      { device = t.device.id }
+    )
     assert.equal(1, result.status)
     assert.is_nil((t.read(result.path) or ""):find('"row"'))
   end)
@@ -90,7 +122,10 @@ describe("--out", function()
     t.ends(run("", { folder = folder }), 2, "already exists", "--overwrite")
     t.ends(run("x = = 1", { "--overwrite", folder = folder }), 1)
     t.ends(run("", { "--overwrite", "--help", folder = folder }), 0)
-    t.ends(t.run { "experiments/stream.lua", "--sise", "--out", "r.jsonl", "--overwrite", folder = folder, device = "host" }, 2)
+    t.ends(
+      t.run { "experiments/stream.lua", "--sise", "--out", "r.jsonl", "--overwrite", folder = folder, device = "host" },
+      2
+    )
     assert.equal("precious", t.read(folder .. "/r.jsonl"))
     assert.equal(2, #t.records(run("", { "--overwrite", folder = folder }).path))
   end)

@@ -23,15 +23,16 @@ describe("host events", function()
     probe.touch(20000)
     local busy, seconds = session:stop(), gpu.now() - started
     local idle = session:count(function() end)
-    assert.is_true(busy[FAULTS] >= 20000 and busy[FAULTS] < 25000 and idle[FAULTS] < 100, ("%d, %d"):format(busy[FAULTS], idle[FAULTS]))
+    assert.is_true(
+      busy[FAULTS] >= 20000 and busy[FAULTS] < 25000 and idle[FAULTS] < 100,
+      ("%d, %d"):format(busy[FAULTS], idle[FAULTS])
+    )
     assert.is_true(busy[CLOCK] > 1e6 and busy[CLOCK] < (seconds + 0.1) * 1e9)
     assert.same({ { CLOCK, FAULTS }, {}, 1 }, { session.events, session.missing, session.passes })
   end, papi, "a PAPI that counts")
 
   test("are summed over the workers, each once", function()
-    local function touch()
-      probe.touch(10000)
-    end
+    local function touch() probe.touch(10000) end
     local counted = t.own(gpu.counters { FAULTS }):count(function()
       gpu.parallel_for(1, 2, function() gpu.parallel_for(1, 4, touch, { workers = 4 }) end, { workers = 2 })
     end)[FAULTS]
@@ -52,7 +53,8 @@ describe("host events", function()
   end, papi, "a PAPI that counts")
 
   test("say so when PAPI's component is disabled", function()
-    local result = t.run { "-e", "gpu.counters { 'perf::TASK-CLOCK' }", device = "host", env = { LIBPFM_FORCE_PMU = "no-such-pmu" } }
+    local result =
+      t.run { "-e", "gpu.counters { 'perf::TASK-CLOCK' }", device = "host", env = { LIBPFM_FORCE_PMU = "no-such-pmu" } }
     t.ends(result, 1, "perf_event component is disabled", "PAPI_DIR")
   end)
 end)
@@ -61,7 +63,9 @@ describe("a session", function()
   test("refuses calls out of order, and recovers from a body's error", function()
     local session, other = t.own(gpu.counters { CLOCK }), t.own(gpu.counters { FAULTS })
     t.raises(function() session:stop() end, "not running")
-    t.raises(function() session:count(function() error("from the body") end) end, "from the body")
+    t.raises(function()
+      session:count(function() error("from the body") end)
+    end, "from the body")
     session:start()
     t.raises(function() session:start() end, "already running")
     t.raises(function() session:count(print) end, "already running")
@@ -76,7 +80,9 @@ describe("a session", function()
 
   test("waits for the context before it stops", function()
     local session, out, stream = t.own(gpu.counters { CLOCK }), t.alloc("i32", 1), t.own(gpu.stream())
-    session:count(t.own(t.kernel(t.SPIN, { name = "spin" }):bind({ grid = 1, block = 1, stream = stream }, out, 1, 0.1)))
+    session:count(
+      t.own(t.kernel(t.SPIN, { name = "spin" }):bind({ grid = 1, block = 1, stream = stream }, out, 1, 0.1))
+    )
     assert.is_true(stream:done())
   end, papi, "a PAPI that counts")
 
@@ -94,12 +100,15 @@ describe("GPU events", function()
 
   local function copier()
     local kernel = t.own(gpu.kernel { file = "kernels/stream.cu", name = "copy_bytes" })
-    return t.own(kernel:bind({ threads = BYTES // 16 }, t.alloc("u8", BYTES), t.alloc("u8", BYTES):random(1), BYTES))
+    return t.own(
+      kernel:bind({ threads = BYTES // 16 }, t.alloc("u8", BYTES), t.alloc("u8", BYTES):random(1), BYTES)
+    )
   end
 
   test("count a copy, in every spelling and beside host events", function()
     local ordinal = t.device.id:match("%d+")
-    local names = { READ, "cuda:::dram__bytes_read.sum:device=" .. ordinal, "cuda:::dram__bytes_read:stat=sum:device=" .. ordinal }
+    local names =
+      { READ, "cuda:::dram__bytes_read.sum:device=" .. ordinal, "cuda:::dram__bytes_read:stat=sum:device=" .. ordinal }
     local session, copy = t.own(gpu.counters { names[1], names[2], names[3], papi and CLOCK or nil }), copier()
     for copies = 1, 3 do
       session:start()
@@ -117,9 +126,24 @@ describe("GPU events", function()
   test("that need several passes repeat reset and body, and refuse start", function()
     local session, copy, calls = t.own(gpu.counters { READ, "lts__t_sector_hit_rate.pct" }), copier(), ""
     t.raises(function() session:start() end, session.passes .. " passes", "session:count")
-    t.raises(function() session:count(copy, { reset = function() calls = calls .. "r" return #calls > 1 and error("second pass") end }) end, "second pass")
+    t.raises(function()
+      session:count(copy, {
+        reset = function()
+          calls = calls .. "r"
+          return #calls > 1 and error("second pass")
+        end,
+      })
+    end, "second pass")
     calls = ""
-    local values = session:count(function(stream) calls = calls .. "b" copy(stream) end, { reset = function() calls = calls .. "r" copy() end })
+    local values = session:count(function(stream)
+      calls = calls .. "b"
+      copy(stream)
+    end, {
+      reset = function()
+        calls = calls .. "r"
+        copy()
+      end,
+    })
     assert.is_true(session.passes > 1)
     assert.equal(("rb"):rep(session.passes), calls)
     assert.near(BYTES, values[READ], 0.01 * BYTES)
@@ -166,20 +190,36 @@ describe("CUPTI, with no GPU", function()
   end, t.toolkit, "the CUDA Toolkit")
 
   test("suggests the nearest metric", function()
-    t.raises(function() gpu.chip_passes("GH100", { READ, "dram__byte_write.sum" }) end, "'dram__byte_write.sum'", "did you mean 'dram__bytes_write.sum'")
+    t.raises(
+      function() gpu.chip_passes("GH100", { READ, "dram__byte_write.sum" }) end,
+      "'dram__byte_write.sum'",
+      "did you mean 'dram__bytes_write.sum'"
+    )
     t.raises(function() gpu.chip_passes("GH100", { "dram__bytes_read" }) end, "did you mean 'dram__bytes_read.sum'")
-    t.raises(function() gpu.chip_passes("GH100", { "cuda:::dram__bytes_read:stats=sum" }) end, "unknown qualifier ':stats=sum'")
+    t.raises(
+      function() gpu.chip_passes("GH100", { "cuda:::dram__bytes_read:stats=sum" }) end,
+      "unknown qualifier ':stats=sum'"
+    )
     t.raises(function() gpu.chip_passes("H100", { READ }) end, "'H100'", "GH100")
   end, t.toolkit, "the CUDA Toolkit")
 
   test("lists metrics with descriptions and units", function()
-    assert.same({ { name = "cuda:::" .. READ, unit = "byte", description = "# of bytes read from DRAM" } }, gpu.chip_counters("GH100", "DRAM__bytes_r*d"))
+    assert.same(
+      { { name = "cuda:::" .. READ, unit = "byte", description = "# of bytes read from DRAM" } },
+      gpu.chip_counters("GH100", "DRAM__bytes_r*d")
+    )
     assert.is_true(#gpu.chip_counters("GH100", "dram__bytes_read.sum.per") > 2)
   end, t.toolkit, "the CUDA Toolkit")
 
   test("gives the remedy for a refusal", function()
     local function refused(code)
-      return t.run { "counters", "--chip", "GH100", device = "host", env = { CUDA_HOME = t.root .. "/build/tests/refusing", REFUSAL = code } }
+      return t.run {
+        "counters",
+        "--chip",
+        "GH100",
+        device = "host",
+        env = { CUDA_HOME = t.root .. "/build/tests/refusing", REFUSAL = code },
+      }
     end
     t.ends(refused(35), 1, "no permission", "NVreg_RestrictProfilingToAdminUsers=0")
     t.ends(refused(26), 1, "busy", "dcgmi profile --pause")

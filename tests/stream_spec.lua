@@ -96,7 +96,8 @@ describe("an event", function()
   end)
 
   test("is not compared with another context's", function()
-    local ours, theirs = t.own(gpu.context().default_stream:record()), t.own(t.device:new_context()).default_stream:record()
+    local ours, theirs =
+      t.own(gpu.context().default_stream:record()), t.own(t.device:new_context()).default_stream:record()
     t.raises(function() ours:elapsed(theirs) end, "different contexts")
   end)
 end)

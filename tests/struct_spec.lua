@@ -2,8 +2,12 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 local point = gpu.struct { { "x", "f32" }, { "y", "f32" } }
-local body = gpu.struct { { "id", "u8" }, { "mass", "f64" }, { "path", point, 2 }, { "flags", "i16", 3 }, { "data", "i32*" } }
-local BODY = "struct Point { float x, y; }; struct Body { unsigned char id; double mass; Point path[2]; short flags[3]; int *data; };\n"
+local body =
+  gpu.struct { { "id", "u8" }, { "mass", "f64" }, { "path", point, 2 }, { "flags", "i16", 3 }, { "data", "i32*" } }
+local BODY = [[
+struct Point { float x, y; };
+struct Body { unsigned char id; double mass; Point path[2]; short flags[3]; int *data; };
+]]
 
 describe("a struct", function()
   test("has the compiler's layout", function()
@@ -13,11 +17,15 @@ describe("a struct", function()
       out[0] = sizeof b; out[1] = alignof(Body); out[2] = (char *)&b.mass - start; out[3] = (char *)b.path - start;
       out[4] = (char *)b.flags - start; out[5] = (char *)&b.data - start; }]]):launch(t.ONE, out)
     local fields = body.fields
-    assert.same(out:get(), { body.size, body.alignment, fields[2].offset, fields[3].offset, fields[4].offset, fields[5].offset })
+    assert.same(
+      out:get(),
+      { body.size, body.alignment, fields[2].offset, fields[3].offset, fields[4].offset, fields[5].offset }
+    )
   end)
 
   test("is set, filled and read back, with zeros for what is left out", function()
-    local bodies = t.alloc(body, 3):fill { id = 1, path = { { y = 2 } } }:set({ body { mass = 2.5, flags = { -1, 0, 1 } } }, 1)
+    local bodies =
+      t.alloc(body, 3):fill { id = 1, path = { { y = 2 } } }:set({ body { mass = 2.5, flags = { -1, 0, 1 } } }, 1)
     local origin = { x = 0, y = 0 }
     assert.same({ id = 1, mass = 0, path = { { x = 0, y = 2 }, origin }, flags = { 0, 0, 0 }, data = 0 }, bodies:at(2))
     assert.same({ id = 0, mass = 2.5, path = { origin, origin }, flags = { -1, 0, 1 }, data = 0 }, bodies:at(1))
@@ -45,8 +53,12 @@ describe("a struct", function()
 
   test("is passed by value, and keeps what it points to", function()
     local data, out = gpu.alloc("i32", 1):fill(100), t.alloc("f64", 1)
-    local kernel = t.kernel(BODY .. "__global__ void sum(Body b, double *out) { *out = b.mass + b.path[1].y + b.flags[2] + *b.data; }")
-    local bound = t.own(kernel:bind(t.ONE, body { mass = 0.5, path = { {}, point { y = 2 } }, flags = { 0, 0, 10 }, data = data }, out))
+    local kernel = t.kernel(
+      BODY .. "__global__ void sum(Body b, double *out) { *out = b.mass + b.path[1].y + b.flags[2] + *b.data; }"
+    )
+    local bound = t.own(
+      kernel:bind(t.ONE, body { mass = 0.5, path = { {}, point { y = 2 } }, flags = { 0, 0, 10 }, data = data }, out)
+    )
     data:close()
     t.alloc("i32", 1):fill(-1)
     bound()
@@ -62,7 +74,11 @@ describe("a struct", function()
     a:set { { next = b, value = 1 } }
     b:set { { next = a, value = 2 } }:close()
     assert.equal(3, t.count_handles("buffer"))
-    ctx:kernel { source = "struct N { N *next; int value; }; __global__ void k(N *n, int *out) { *out = n->next->value; }" }:launch(t.ONE, a, out)
+    ctx
+      :kernel {
+        source = "struct N { N *next; int value; }; __global__ void k(N *n, int *out) { *out = n->next->value; }",
+      }
+      :launch(t.ONE, a, out)
     assert.equal(2, out:at(0))
     ctx:close()
   end)
@@ -87,8 +103,14 @@ end)
 describe("an over-aligned struct", function()
   test("reaches the kernel intact, as do the arguments after it", function()
     local out = t.alloc("i32", 3)
-    t.kernel("struct alignas(64) Wide { int v[16]; }; __global__ void k(char c, Wide w, int *out, short s) { out[0] = c; out[1] = w.v[1]; out[2] = s; }")
-      :launch(t.ONE, 1, gpu.struct { { "v", "i32", 16 } } { v = { 0, 2 } }, out, 3)
+    t.kernel([[struct alignas(64) Wide { int v[16]; };
+      __global__ void k(char c, Wide w, int *out, short s) { out[0] = c; out[1] = w.v[1]; out[2] = s; }]]):launch(
+      t.ONE,
+      1,
+      gpu.struct { { "v", "i32", 16 } } { v = { 0, 2 } },
+      out,
+      3
+    )
     assert.same({ 1, 2, 3 }, out:get())
   end)
 end)

@@ -4,13 +4,9 @@ local lfs = require "lfs"
 
 local t = {}
 
-local function quote(word)
-  return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
-end
+local function quote(word) return "'" .. tostring(word):gsub("'", "'\\''") .. "'" end
 
-local function absolute(path)
-  return path:find("^/") and path or lfs.currentdir() .. "/" .. path
-end
+local function absolute(path) return path:find("^/") and path or lfs.currentdir() .. "/" .. path end
 
 t.quote = quote
 t.root = absolute(debug.getinfo(1, "S").source:match("^@(.*)/")) .. "/.."
@@ -22,9 +18,7 @@ t.toolkit = require("gpulua.native").toolkit
 local scratch = io.popen("mktemp -d"):read("l")
 local folders = 0
 
-function t.remove_scratch()
-  os.execute("rm -rf " .. quote(scratch))
-end
+function t.remove_scratch() os.execute("rm -rf " .. quote(scratch)) end
 
 function t.read(path)
   local file <close> = io.open(path, "rb")
@@ -70,9 +64,7 @@ function t.command(words)
   return table.concat(parts, " ")
 end
 
-function t.run(words)
-  return t.shell(t.command(words), words.folder)
-end
+function t.run(words) return t.shell(t.command(words), words.folder) end
 
 function t.contains(text, ...)
   for _, part in ipairs { ... } do
@@ -113,13 +105,9 @@ function t.own(handle)
   return handle
 end
 
-function t.alloc(...)
-  return t.own(gpu.alloc(...))
-end
+function t.alloc(...) return t.own(gpu.alloc(...)) end
 
-function t.of(element, values, options)
-  return t.alloc(element, #values, options):set(values)
-end
+function t.of(element, values, options) return t.alloc(element, #values, options):set(values) end
 
 function t.kernel(source, spec)
   spec = spec or {}

@@ -1,5 +1,5 @@
-/* What fill, random and equals do to one element. Compiled as C for the CPU and as CUDA for the GPU, which is why a seed
-   gives the same values on both. */
+/* What fill, random and equals do to one element. Compiled as C for the CPU and as CUDA for the GPU, which is why a
+   seed gives the same values on both. */
 #pragma once
 
 #ifdef __CUDACC__
@@ -14,9 +14,18 @@
 
 /* signature.h reports parameters with these numbers. */
 typedef enum {
-    SCALAR_I8, SCALAR_I16, SCALAR_I32, SCALAR_I64,
-    SCALAR_U8, SCALAR_U16, SCALAR_U32, SCALAR_U64,
-    SCALAR_F16, SCALAR_BF16, SCALAR_F32, SCALAR_F64,
+    SCALAR_I8,
+    SCALAR_I16,
+    SCALAR_I32,
+    SCALAR_I64,
+    SCALAR_U8,
+    SCALAR_U16,
+    SCALAR_U32,
+    SCALAR_U64,
+    SCALAR_F16,
+    SCALAR_BF16,
+    SCALAR_F32,
+    SCALAR_F64,
     SCALAR_COUNT
 } scalar;
 
@@ -50,7 +59,10 @@ ELEMENTS_FUNCTION unsigned elements_size(scalar type)
 
 ELEMENTS_FUNCTION uint64_t elements_load(const char *at, unsigned size)
 {
-    return size == 8 ? *(const uint64_t *)at : size == 4 ? *(const uint32_t *)at : size == 2 ? *(const uint16_t *)at : *(const uint8_t *)at;
+    return size == 8   ? *(const uint64_t *)at
+           : size == 4 ? *(const uint32_t *)at
+           : size == 2 ? *(const uint16_t *)at
+                       : *(const uint8_t *)at;
 }
 
 ELEMENTS_FUNCTION void elements_store(char *at, unsigned size, uint64_t bits)
@@ -82,8 +94,9 @@ ELEMENTS_FUNCTION double elements_decode(scalar type, uint64_t bits)
     }
     if (type == SCALAR_F16) {
         int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-        double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                      : exponent == 0 ? ldexp((double)fraction, -24) : ldexp((double)(fraction + 1024), exponent - 25);
+        double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                      : exponent == 0 ? ldexp((double)fraction, -24)
+                                      : ldexp((double)(fraction + 1024), exponent - 25);
         return bits & 0x8000 ? -size : size;
     }
     uint32_t word = (uint32_t)(type == SCALAR_BF16 ? bits << 16 : bits);
@@ -168,7 +181,8 @@ ELEMENTS_FUNCTION double elements_error(const elements_job *job, uint64_t a, uin
 }
 
 /* Does the job's scalars `begin`, `begin + step`... below `end`. A comparison adds what it finds to `found`. */
-ELEMENTS_FUNCTION void elements_visit(const elements_job *job, uint64_t begin, uint64_t end, uint64_t step, elements_verdict *found)
+ELEMENTS_FUNCTION void elements_visit(const elements_job *job, uint64_t begin, uint64_t end, uint64_t step,
+                                      elements_verdict *found)
 {
     const unsigned size = elements_size(job->type);
     const uint64_t length = job->length, stride = job->stride;

@@ -5,14 +5,38 @@
 #include <time.h>
 
 #define GPULUA_VECTORS(name, T) \
-    struct name##1 { T x; }; \
-    struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
-    struct name##3 { T x, y, z; }; \
-    struct alignas(sizeof(T) == 8 ? 16 : 4 * sizeof(T)) name##4 { T x, y, z, w; }; \
-    inline name##1 make_##name##1(T x) { return {x}; } \
-    inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
-    inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
-    inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+    struct name##1 \
+    { \
+        T x; \
+    }; \
+    struct alignas(2 * sizeof(T)) name##2 \
+    { \
+        T x, y; \
+    }; \
+    struct name##3 \
+    { \
+        T x, y, z; \
+    }; \
+    struct alignas(sizeof(T) == 8 ? 16 : 4 * sizeof(T)) name##4 \
+    { \
+        T x, y, z, w; \
+    }; \
+    inline name##1 make_##name##1(T x) \
+    { \
+        return {x}; \
+    } \
+    inline name##2 make_##name##2(T x, T y) \
+    { \
+        return {x, y}; \
+    } \
+    inline name##3 make_##name##3(T x, T y, T z) \
+    { \
+        return {x, y, z}; \
+    } \
+    inline name##4 make_##name##4(T x, T y, T z, T w) \
+    { \
+        return {x, y, z, w}; \
+    }
 GPULUA_VECTORS(char, signed char)
 GPULUA_VECTORS(uchar, unsigned char)
 GPULUA_VECTORS(short, short)
@@ -27,10 +51,13 @@ GPULUA_VECTORS(float, float)
 GPULUA_VECTORS(double, double)
 #undef GPULUA_VECTORS
 
-namespace gpulua {
+namespace gpulua
+{
 
 // Keeps an argument out of template deduction, so that atomicAdd(&unsigned_counter, 1) converts as it does in CUDA.
-template <class T> struct same { using type = T; };
+template <class T> struct same {
+    using type = T;
+};
 
 template <class T, class F> inline T update(T *at, F next)
 {
@@ -53,9 +80,13 @@ template <class To, class From> inline To bits(From from)
 
 #define GPULUA_ATOMIC_AS(name, result) \
     template <class T> inline T name(T *at, typename gpulua::same<T>::type value) \
-    { return gpulua::update(at, [=](T old) -> T { return result; }); }
+    { \
+        return gpulua::update(at, [=](T old) -> T { return result; }); \
+    }
 #define GPULUA_ATOMIC(name, result) \
-    GPULUA_ATOMIC_AS(name, result) GPULUA_ATOMIC_AS(name##_block, result) GPULUA_ATOMIC_AS(name##_system, result)
+    GPULUA_ATOMIC_AS(name, result) \
+    GPULUA_ATOMIC_AS(name##_block, result) \
+    GPULUA_ATOMIC_AS(name##_system, result)
 GPULUA_ATOMIC(atomicAdd, old + value)
 GPULUA_ATOMIC(atomicSub, old - value)
 GPULUA_ATOMIC(atomicExch, value)
@@ -69,15 +100,28 @@ GPULUA_ATOMIC(atomicDec, (old == 0 || old > value ? value : old - 1))
 #undef GPULUA_ATOMIC
 #undef GPULUA_ATOMIC_AS
 
-template <class T> inline T atomicCAS(T *at, typename gpulua::same<T>::type expected, typename gpulua::same<T>::type value)
+template <class T>
+inline T atomicCAS(T *at, typename gpulua::same<T>::type expected, typename gpulua::same<T>::type value)
 {
     return gpulua::update(at, [=](T old) { return old == expected ? value : old; });
 }
 
-inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
-inline void __threadfence_system() { __threadfence(); }
-inline void __trap() { __builtin_trap(); }
+inline void __threadfence()
+{
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+inline void __threadfence_block()
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+inline void __threadfence_system()
+{
+    __threadfence();
+}
+inline void __trap()
+{
+    __builtin_trap();
+}
 
 // Nanoseconds: a CPU's cycle counter does not follow its clock either.
 inline long long clock64()
@@ -93,24 +137,57 @@ inline void __nanosleep(unsigned nanoseconds)
     nanosleep(&pause, nullptr);
 }
 
-template <class T> inline T __ldg(const T *at) { return *at; }
-template <class T> inline T __ldca(const T *at) { return *at; }
-template <class T> inline T __ldcg(const T *at) { return *at; }
-template <class T> inline T __ldcs(const T *at) { return *at; }
-template <class T> inline void __stcg(T *at, T value) { *at = value; }
-template <class T> inline void __stcs(T *at, T value) { *at = value; }
+template <class T> inline T __ldg(const T *at)
+{
+    return *at;
+}
+template <class T> inline T __ldca(const T *at)
+{
+    return *at;
+}
+template <class T> inline T __ldcg(const T *at)
+{
+    return *at;
+}
+template <class T> inline T __ldcs(const T *at)
+{
+    return *at;
+}
+template <class T> inline void __stcg(T *at, T value)
+{
+    *at = value;
+}
+template <class T> inline void __stcs(T *at, T value)
+{
+    *at = value;
+}
 
 // As in CUDA, a NaN loses to a number.
-template <class A, class B> inline auto min(A a, B b) -> decltype(a + b) { return b < a || a != a ? b : a; }
-template <class A, class B> inline auto max(A a, B b) -> decltype(a + b) { return b > a || a != a ? b : a; }
+template <class A, class B> inline auto min(A a, B b) -> decltype(a + b)
+{
+    return b < a || a != a ? b : a;
+}
+template <class A, class B> inline auto max(A a, B b) -> decltype(a + b)
+{
+    return b > a || a != a ? b : a;
+}
 
-inline double rsqrt(double x) { return 1 / sqrt(x); }
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+inline double rsqrt(double x)
+{
+    return 1 / sqrt(x);
+}
+inline float rsqrtf(float x)
+{
+    return 1 / sqrtf(x);
+}
+inline float __saturatef(float x)
+{
+    return fminf(fmaxf(x, 0), 1);
+}
 
 // Macros, because the C library declares some of these names and does not export them.
-#define sinpi(x) sin(M_PI * (x))
-#define cospi(x) cos(M_PI * (x))
+#define sinpi(x) sin(M_PI *(x))
+#define cospi(x) cos(M_PI *(x))
 #define sinpif(x) ((float)sinpi(x))
 #define cospif(x) ((float)cospi(x))
 #define __sinf sinf
@@ -124,28 +201,91 @@ inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 #define __log10f log10f
 #define __powf powf
 
-inline float __fdividef(float a, float b) { return a / b; }
-inline float __fadd_rn(float a, float b) { return a + b; }
-inline float __fmul_rn(float a, float b) { return a * b; }
-inline float __fdiv_rn(float a, float b) { return a / b; }
-inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
-inline float __frcp_rn(float x) { return 1 / x; }
-inline float __fsqrt_rn(float x) { return sqrtf(x); }
-inline double __dadd_rn(double a, double b) { return a + b; }
-inline double __dmul_rn(double a, double b) { return a * b; }
-inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
-inline int __float2int_rn(float x) { return (int)rintf(x); }
-inline int __float2int_rd(float x) { return (int)floorf(x); }
-inline int __float2int_rz(float x) { return (int)x; }
+inline float __fdividef(float a, float b)
+{
+    return a / b;
+}
+inline float __fadd_rn(float a, float b)
+{
+    return a + b;
+}
+inline float __fmul_rn(float a, float b)
+{
+    return a * b;
+}
+inline float __fdiv_rn(float a, float b)
+{
+    return a / b;
+}
+inline float __fmaf_rn(float a, float b, float c)
+{
+    return fmaf(a, b, c);
+}
+inline float __frcp_rn(float x)
+{
+    return 1 / x;
+}
+inline float __fsqrt_rn(float x)
+{
+    return sqrtf(x);
+}
+inline double __dadd_rn(double a, double b)
+{
+    return a + b;
+}
+inline double __dmul_rn(double a, double b)
+{
+    return a * b;
+}
+inline double __fma_rn(double a, double b, double c)
+{
+    return fma(a, b, c);
+}
+inline int __float2int_rn(float x)
+{
+    return (int)rintf(x);
+}
+inline int __float2int_rd(float x)
+{
+    return (int)floorf(x);
+}
+inline int __float2int_rz(float x)
+{
+    return (int)x;
+}
 
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
-inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
-inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+inline int __popc(unsigned x)
+{
+    return __builtin_popcount(x);
+}
+inline int __popcll(unsigned long long x)
+{
+    return __builtin_popcountll(x);
+}
+inline int __clz(int x)
+{
+    return x ? __builtin_clz(x) : 32;
+}
+inline int __clzll(long long x)
+{
+    return x ? __builtin_clzll(x) : 64;
+}
+inline int __ffs(int x)
+{
+    return __builtin_ffs(x);
+}
+inline int __ffsll(long long x)
+{
+    return __builtin_ffsll(x);
+}
+inline unsigned __umulhi(unsigned a, unsigned b)
+{
+    return (unsigned long long)a * b >> 32;
+}
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
+{
+    return (unsigned __int128)a * b >> 64;
+}
 
 inline unsigned __brev(unsigned x)
 {
@@ -155,9 +295,27 @@ inline unsigned __brev(unsigned x)
     return reversed;
 }
 
-inline int __float_as_int(float x) { return gpulua::bits<int>(x); }
-inline unsigned __float_as_uint(float x) { return gpulua::bits<unsigned>(x); }
-inline float __int_as_float(int x) { return gpulua::bits<float>(x); }
-inline float __uint_as_float(unsigned x) { return gpulua::bits<float>(x); }
-inline long long __double_as_longlong(double x) { return gpulua::bits<long long>(x); }
-inline double __longlong_as_double(long long x) { return gpulua::bits<double>(x); }
+inline int __float_as_int(float x)
+{
+    return gpulua::bits<int>(x);
+}
+inline unsigned __float_as_uint(float x)
+{
+    return gpulua::bits<unsigned>(x);
+}
+inline float __int_as_float(int x)
+{
+    return gpulua::bits<float>(x);
+}
+inline float __uint_as_float(unsigned x)
+{
+    return gpulua::bits<float>(x);
+}
+inline long long __double_as_longlong(double x)
+{
+    return gpulua::bits<long long>(x);
+}
+inline double __longlong_as_double(long long x)
+{
+    return gpulua::bits<double>(x);
+}

@@ -31,8 +31,12 @@
 
 struct dim3 {
     unsigned x, y, z;
-    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
-    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z)
+    {
+    }
+    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z)
+    {
+    }
 };
 
 static thread_local uint3 threadIdx, blockIdx;
@@ -43,12 +47,14 @@ extern "C" {
 __attribute__((visibility("hidden"), aligned(128))) thread_local char gpulua_dynamic_shared[HOST_ABI_SHARED_BYTES];
 }
 
-namespace gpulua {
+namespace gpulua
+{
 
 static thread_local host_abi_block *running;
 static thread_local int votes;
 
-template <unsigned... I> struct indices {};
+template <unsigned... I> struct indices {
+};
 
 template <class T> inline T argument(const host_abi_block *block, unsigned index)
 {
@@ -76,8 +82,10 @@ static __forceinline__ void start_threads(void (*kernel)(A...), host_abi_block *
     }
 }
 
-template <unsigned N, unsigned... I> struct count_to : count_to<N - 1, N - 1, I...> {};
-template <unsigned... I> struct count_to<0, I...> : indices<I...> {};
+template <unsigned N, unsigned... I> struct count_to : count_to<N - 1, N - 1, I...> {
+};
+template <unsigned... I> struct count_to<0, I...> : indices<I...> {
+};
 
 template <class... A> static __forceinline__ void run(void (*kernel)(A...), host_abi_block *block)
 {
@@ -104,8 +112,14 @@ static inline int __syncthreads_count(int predicate)
     return count;
 }
 
-static inline int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
-static inline int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
+static inline int __syncthreads_or(int predicate)
+{
+    return __syncthreads_count(predicate) != 0;
+}
+static inline int __syncthreads_and(int predicate)
+{
+    return __syncthreads_count(!predicate) == 0;
+}
 
 #define GPULUA_WARP _Pragma("GCC error \"warp intrinsics need a CUDA device\"") 0
 #define __activemask(...) GPULUA_WARP

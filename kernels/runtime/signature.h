@@ -1,20 +1,29 @@
-// Turns a C++ type into constants. They reach the host in the mangled name of gpulua::signature<...>, with every typedef
-// and template resolved by the compiler itself; src/compile/signature.c reads them.
+// Turns a C++ type into constants. They reach the host in the mangled name of gpulua::signature<...>, with every
+// typedef and template resolved by the compiler itself; src/compile/signature.c reads them.
 #pragma once
 
 struct __half;
 struct __nv_bfloat16;
 
-namespace gpulua {
+namespace gpulua
+{
 
 // Below `boolean`, a code is a `scalar` of elements.h.
 enum : int { boolean = 12, character = 13, opaque = 14, reference = 15 };
 
-template <class T, bool = __is_enum(T)> struct code { static constexpr int value = opaque; };
-template <class T> struct code<T, true> : code<__underlying_type(T)> {};
-template <class T> struct code<T &, false> { static constexpr int value = reference; };
+template <class T, bool = __is_enum(T)> struct code {
+    static constexpr int value = opaque;
+};
+template <class T> struct code<T, true> : code<__underlying_type(T)> {
+};
+template <class T> struct code<T &, false> {
+    static constexpr int value = reference;
+};
 
-#define GPULUA_CODE(T, number) template <> struct code<T, false> { static constexpr int value = number; };
+#define GPULUA_CODE(T, number) \
+    template <> struct code<T, false> { \
+        static constexpr int value = number; \
+    };
 GPULUA_CODE(signed char, 0)
 GPULUA_CODE(short, 1)
 GPULUA_CODE(int, 2)
@@ -34,22 +43,39 @@ GPULUA_CODE(char, character)
 #undef GPULUA_CODE
 
 // The element of a type, less qualifiers and array extents.
-template <class T> struct bare { using type = T; };
-template <class T> struct bare<const T> : bare<T> {};
-template <class T> struct bare<volatile T> : bare<T> {};
-template <class T> struct bare<const volatile T> : bare<T> {};
-template <class T, size_t N> struct bare<T[N]> : bare<T> {};
-template <class T, size_t N> struct bare<const T[N]> : bare<T> {};
-template <class T, size_t N> struct bare<volatile T[N]> : bare<T> {};
-template <class T, size_t N> struct bare<const volatile T[N]> : bare<T> {};
+template <class T> struct bare {
+    using type = T;
+};
+template <class T> struct bare<const T> : bare<T> {
+};
+template <class T> struct bare<volatile T> : bare<T> {
+};
+template <class T> struct bare<const volatile T> : bare<T> {
+};
+template <class T, size_t N> struct bare<T[N]> : bare<T> {
+};
+template <class T, size_t N> struct bare<const T[N]> : bare<T> {
+};
+template <class T, size_t N> struct bare<volatile T[N]> : bare<T> {
+};
+template <class T, size_t N> struct bare<const volatile T[N]> : bare<T> {
+};
 
 // A pointer may point to void or to a struct that is only declared.
-template <class T, class = void> struct aligned { static constexpr int value = 1; };
-template <> struct aligned<void, void> { static constexpr int value = 1; };
-template <class T> struct aligned<T, decltype(void(sizeof(T)))> { static constexpr int value = alignof(T); };
+template <class T, class = void> struct aligned {
+    static constexpr int value = 1;
+};
+template <> struct aligned<void, void> {
+    static constexpr int value = 1;
+};
+template <class T> struct aligned<T, decltype(void(sizeof(T)))> {
+    static constexpr int value = alignof(T);
+};
 
-template <int Pointer, int Code, size_t Size, int Alignment, class T> struct param {};
-template <class... Params> struct list {};
+template <int Pointer, int Code, size_t Size, int Alignment, class T> struct param {
+};
+template <class... Params> struct list {
+};
 
 template <class T> struct value {
     using type = param<0, code<typename bare<T>::type>::value, sizeof(T), alignof(T), T>;
@@ -60,12 +86,17 @@ template <class T> struct value<T *> {
 };
 
 template <class F> struct kernel;
-template <class... A> struct kernel<void (*)(A...)> { using type = list<typename value<A>::type...>; };
+template <class... A> struct kernel<void (*)(A...)> {
+    using type = list<typename value<A>::type...>;
+};
 #ifdef __cpp_noexcept_function_type
-template <class... A> struct kernel<void (*)(A...) noexcept> : kernel<void (*)(A...)> {};
+template <class... A> struct kernel<void (*)(A...) noexcept> : kernel<void (*)(A...)> {
+};
 #endif
 
-template <class T> struct variable { using type = list<typename value<T>::type>; };
+template <class T> struct variable {
+    using type = list<typename value<T>::type>;
+};
 
 template <int Index, class List> __device__ char signature;
 

@@ -89,6 +89,7 @@ local function poison()
 end
 
 for _, phase in ipairs { "sync", "nosync", "copy" } do
+  ---@type table<string, any>
   local values = { counters = {}, missing = explained[1] and table.concat(explained, "; ") }
   local counts = session:count(function()
     values.seconds = run(phase)
@@ -101,7 +102,7 @@ for _, phase in ipairs { "sync", "nosync", "copy" } do
   for _, event in ipairs(events) do
     local name = event == READ and "read" or event == WRITTEN and "written"
     values.counters[event] = counts[event]
-    table.insert(columns, name or "counters." .. event)
+    table.insert(columns, name or ("counters." .. event))
     if name then
       values[name], values[name .. "_ratio"] = counts[event], phase == "copy" and counts[event] / size or nil
       table.insert(columns, name .. "_ratio")

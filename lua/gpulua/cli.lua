@@ -54,7 +54,8 @@ local function load_script(line)
   if not source then
     return nil, fail(2, problem)
   end
-  local chunk, mistake = load(path and source:gsub("^#", "--") or source, path and "@" .. path or "=(command line)", "t")
+  local chunk, mistake =
+    load(path and source:gsub("^#", "--") or source, path and "@" .. path or "=(command line)", "t")
   if not chunk then
     return nil, fail(1, mistake)
   end
@@ -100,7 +101,9 @@ function cli.main(words)
   if problem then
     return fail(2, problem)
   elseif line.version then
-    print(("gpulua %s (%s, %s)"):format(gpu.version, _VERSION, native.toolkit and "CUDA " .. native.toolkit or "host only"))
+    print(
+      ("gpulua %s (%s, %s)"):format(gpu.version, _VERSION, native.toolkit and "CUDA " .. native.toolkit or "host only")
+    )
     return 0
   elseif line.help and not is_script then
     print(USAGE .. flags.help())

@@ -38,8 +38,14 @@ function commands.devices(words)
   local rows = { { "id", "name", "compute", "processors", "memory", "L2", "peak bandwidth", "uuid" } }
   for i, device in ipairs(found and devices or { gpu.device("host") }) do
     rows[i + 1] = {
-      device.id, device.name, device.compute_capability or "-", known(device.sm_count), known(device.memory, "B"),
-      known(device.l2_size, "B"), known(device.peak_bandwidth, "B/s"), device.uuid or "-",
+      device.id,
+      device.name,
+      device.compute_capability or "-",
+      known(device.sm_count),
+      known(device.memory, "B"),
+      known(device.l2_size, "B"),
+      known(device.peak_bandwidth, "B/s"),
+      device.uuid or "-",
     }
   end
   print_aligned(rows)

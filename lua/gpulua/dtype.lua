@@ -5,8 +5,18 @@ local dtype = {}
 
 -- NumPy has no bfloat16; ml_dtypes saves it as two untyped bytes.
 local codes = {
-  i8 = "|i1", i16 = "<i2", i32 = "<i4", i64 = "<i8", u8 = "|u1", u16 = "<u2", u32 = "<u4", u64 = "<u8",
-  f16 = "<f2", bf16 = "<V2", f32 = "<f4", f64 = "<f8",
+  i8 = "|i1",
+  i16 = "<i2",
+  i32 = "<i4",
+  i64 = "<i8",
+  u8 = "|u1",
+  u16 = "<u2",
+  u32 = "<u4",
+  u64 = "<u8",
+  f16 = "<f2",
+  bf16 = "<V2",
+  f32 = "<f4",
+  f64 = "<f8",
 }
 
 local names = { b1 = "u8" }

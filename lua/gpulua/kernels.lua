@@ -41,8 +41,11 @@ local function define(name, value)
   elseif type(value) == "boolean" then
     value = value and 1 or 0
   elseif math.type(value) == "float" then
-    value = math.tointeger(value) or math.abs(value) < math.huge and ("%.17g"):format(value)
-      or value ~= value and "NAN" or value > 0 and "INFINITY" or "-INFINITY"
+    value = math.tointeger(value)
+      or math.abs(value) < math.huge and ("%.17g"):format(value)
+      or value ~= value and "NAN"
+      or value > 0 and "INFINITY"
+      or "-INFINITY"
   elseif type(value) ~= "number" and (type(value) ~= "string" or value:find("[\n\0]")) then
     check.fail("defines.%s must be a number, a boolean or one line of text, got %s", name, native.describe(value))
   end
@@ -121,14 +124,16 @@ end
 ---@return boolean
 local function is_whole(kind, image)
   if kind == "fatbin" then
-    return #image >= 16 and image:find("^\x50\xED\x55\xBA") ~= nil
+    return #image >= 16
+      and image:find("^\x50\xED\x55\xBA") ~= nil
       and math.ult(string.unpack("<I2", image, 7) + string.unpack("<I8", image, 9) - 1, #image)
   elseif #image < 64 or not image:find("^\x7FELF\2") then
     return false
   end
   local programs, sections, _, _, program_size, program_count, section_size, section_count =
     string.unpack("<I8I8I4I2I2I2I2I2", image, 33)
-  return not math.ult(#image, programs + program_size * program_count) and not math.ult(#image, sections + section_size * section_count)
+  return not math.ult(#image, programs + program_size * program_count)
+    and not math.ult(#image, sections + section_size * section_count)
 end
 
 ---@param context gpulua.Context
@@ -206,8 +211,10 @@ end
 local function only_kernel(source, file)
   local plain, templates = scan.kernels(source)
   if #plain ~= 1 or #templates > 0 then
-    local all = table.concat(plain, ", ") .. (plain[1] and templates[1] and ", " or "")
-      .. table.concat(templates, "<...>, ") .. (templates[1] and "<...>" or "")
+    local all = table.concat(plain, ", ")
+      .. (plain[1] and templates[1] and ", " or "")
+      .. table.concat(templates, "<...>, ")
+      .. (templates[1] and "<...>" or "")
     check.fail("name must say which kernel to take; %s has %s", file, all == "" and "no __global__ function" or all)
   end
   return plain[1]

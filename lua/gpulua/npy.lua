@@ -75,7 +75,8 @@ local function parse(text, at, depth)
     if stop then
       return items, stop
     end
-    local key, item = #items + 1, nil
+    local key = #items + 1
+    local item
     item, after = parse(text, text:match("^[%s,]*()", after), depth + 1)
     if after and opener == "{" then
       key = item
@@ -123,15 +124,17 @@ local function converter(element)
   for _, leaf in ipairs(element.leaves) do
     same = same and leaf.from == leaf.to and not leaf.swap
   end
-  return not same and function(data, at)
-    local parts, filled = {}, 0
-    for i, leaf in ipairs(element.leaves) do
-      local bytes = data:sub(at + leaf.from + 1, at + leaf.from + leaf.size)
-      parts[i] = ("\0"):rep(leaf.to - filled) .. (leaf.swap and bytes:reverse() or bytes)
-      filled = leaf.to + leaf.size
-    end
-    return table.concat(parts) .. ("\0"):rep(size - filled)
-  end or nil
+  return not same
+      and function(data, at)
+        local parts, filled = {}, 0
+        for i, leaf in ipairs(element.leaves) do
+          local bytes = data:sub(at + leaf.from + 1, at + leaf.from + leaf.size)
+          parts[i] = ("\0"):rep(leaf.to - filled) .. (leaf.swap and bytes:reverse() or bytes)
+          filled = leaf.to + leaf.size
+        end
+        return table.concat(parts) .. ("\0"):rep(size - filled)
+      end
+    or nil
 end
 
 ---The place, in Fortran order, of the element with a row-major offset.

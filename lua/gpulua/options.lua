@@ -99,7 +99,11 @@ end
 local function validate(option, position)
   local name, named = option[1], {}
   if type(name) ~= "string" or not name:find("^%a[%w_-]*$") then
-    check.fail("option %d must begin with its name, of letters, digits, _ and -; got %s", position, native.describe(name))
+    check.fail(
+      "option %d must begin with its name, of letters, digits, _ and -; got %s",
+      position,
+      native.describe(name)
+    )
   elseif flags.find(name) then
     check.fail("'%s' is one of gpulua's common flags; give the option another name", name)
   end
@@ -114,7 +118,12 @@ local function validate(option, position)
   check.list(option.choices, nil, "choices")
   local kind = type_of(option)
   if not types[kind] then
-    check.fail("the type of '%s' must be one of %s, got %s", name, listed(check.sorted_keys(types)), native.describe(kind))
+    check.fail(
+      "the type of '%s' must be one of %s, got %s",
+      name,
+      listed(check.sorted_keys(types)),
+      native.describe(kind)
+    )
   elseif (option.min or option.max) and (kind == "string" or kind == "boolean" or kind == "list") then
     check.fail("'%s' is a %s, which has no min or max", name, kind)
   end
@@ -128,7 +137,8 @@ local function default_of(option)
   if default == nil or (type(default) == "table" and type_of(option) == "list") then
     return default
   end
-  local value, problem = convert(option, math.type(default) == "float" and ("%.17g"):format(default) or tostring(default))
+  local value, problem =
+    convert(option, math.type(default) == "float" and ("%.17g"):format(default) or tostring(default))
   if problem then
     check.fail("the default is wrong: %s", problem)
   end
@@ -148,7 +158,7 @@ local function describe(option)
   return table.concat(parts, " ")
 end
 
----Spells each flag as it was declared and joins it to its value, which argparse would take for a flag if it is negative.
+---Spells each flag as it was declared and joins it to its value, which argparse would take for a flag if negative.
 ---A switch's value goes to a hidden option.
 ---@param words string[]
 ---@param declared table<string, gpulua.Option>

@@ -34,7 +34,7 @@ function output.new(paths, overwrite)
       table.insert(distinct, path)
     end
   end
-  return setmetatable({ paths = distinct }, Output)
+  return setmetatable({ paths = distinct }, Output), nil
 end
 
 ---@param text string whole records

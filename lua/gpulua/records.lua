@@ -53,7 +53,11 @@ local function plain(value, what, whole, depth)
   local copy, is_list = {}, check.is_list(value)
   for key, item in pairs(value) do
     if not is_list and type(key) ~= "string" then
-      check.fail("%s must be a list without gaps or have only names as keys, but has the key %s", what, native.describe(key))
+      check.fail(
+        "%s must be a list without gaps or have only names as keys, but has the key %s",
+        what,
+        native.describe(key)
+      )
     end
     copy[is_list and key or valid_text(key)] = plain(item, what .. "." .. key, whole, depth + 1)
   end

@@ -56,7 +56,9 @@ end
 
 ---@param outboxes table<integer, table[]> by iteration
 function results.deliver(outboxes)
-  for _, iteration in ipairs(check.sorted_keys(outboxes --[[@as table]])) do
+  for _, iteration in
+    ipairs(check.sorted_keys(outboxes --[[@as table]]))
+  do
     for _, entry in ipairs(outboxes[iteration]) do
       dispatch(table.unpack(entry, 1, entry.n))
     end
@@ -85,7 +87,12 @@ function handlers.row(row, layout)
   local point = native.json(row.point)
   local identity = native.json({ row.sweep, point, row.device })
   if identities[identity] then
-    check.fail("'%s' already has a row for the point %s on %s; give each row a point of its own", row.sweep, point, row.device)
+    check.fail(
+      "'%s' already has a row for the point %s on %s; give each row a point of its own",
+      row.sweep,
+      point,
+      row.device
+    )
   end
   identities[identity] = true
   results.begin()
@@ -121,7 +128,8 @@ function results.emit(name, point, values, options)
   native.check_keys(options, { "units", "columns", "device", "quiet" })
   options = options or {}
   check.optional(options.quiet, "boolean", "quiet")
-  local device = getmetatable(options.device) == "device" and options.device or gpu.device(options.device --[[@as string]])
+  local device = getmetatable(options.device) == "device" and options.device
+    or gpu.device(options.device --[[@as string]])
   local row = {
     sweep = records.plain({ name }, "the name")[1],
     point = named_values(point, "point", true),

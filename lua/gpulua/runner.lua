@@ -117,8 +117,12 @@ local function supervise(child, output)
   end
   local status, crash = process.wait_for_child()
   if crash then
-    report(("the script's process died (%s). A kernel or a C module may have used a bad address; "
-      .. "--in-process runs it where a debugger can see"):format(crash))
+    report(
+      (
+        "the script's process died (%s). A kernel or a C module may have used a bad address; "
+        .. "--in-process runs it where a debugger can see"
+      ):format(crash)
+    )
   end
   return unless_problem(status, output:finish(status))
 end

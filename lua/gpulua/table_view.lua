@@ -24,11 +24,15 @@ local current
 ---@param text string
 ---@return string
 local function printable(text)
-  return (text:gsub("%c", function(character)
-    return ("\\x%02X"):format(character:byte())
-  end):gsub("\xC2([\x80-\x9F])", function(character)
-    return ("\\x%02X"):format(character:byte())
-  end))
+  return (
+    text
+      :gsub("%c", function(character)
+        return ("\\x%02X"):format(character:byte())
+      end)
+      :gsub("\xC2([\x80-\x9F])", function(character)
+        return ("\\x%02X"):format(character:byte())
+      end)
+  )
 end
 
 ---@param text string

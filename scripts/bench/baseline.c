@@ -17,7 +17,8 @@
             luaL_error(L, "%s returned %d", #call, code); \
     } while (0)
 #define PARAMS(name, ...) ((CUpti_##name##_Params){.structSize = CUpti_##name##_Params_STRUCT_SIZE, __VA_ARGS__})
-#define PROFILER(name, ...) CHECK(cuptiRangeProfiler##name(&PARAMS(RangeProfiler_##name, .pRangeProfilerObject = profiler, __VA_ARGS__)))
+#define PROFILER(name, ...) \
+    CHECK(cuptiRangeProfiler##name(&PARAMS(RangeProfiler_##name, .pRangeProfilerObject = profiler, __VA_ARGS__)))
 
 static CUcontext context;
 static CUfunction function;
@@ -68,11 +69,14 @@ static CUpti_Profiler_Host_Object *configure(lua_State *L)
     CHECK(cuptiDeviceGetChipName(&chip));
     CUpti_Profiler_Host_Initialize_Params host = PARAMS(Profiler_Host_Initialize, .pChipName = chip.pChipName);
     CHECK(cuptiProfilerHostInitialize(&host));
-    CHECK(cuptiProfilerHostConfigAddMetrics(&PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = host.pHostObject, .ppMetricNames = metrics, .numMetrics = 2)));
-    CUpti_Profiler_Host_GetConfigImageSize_Params size = PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = host.pHostObject);
+    CHECK(cuptiProfilerHostConfigAddMetrics(&PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = host.pHostObject,
+                                                    .ppMetricNames = metrics, .numMetrics = 2)));
+    CUpti_Profiler_Host_GetConfigImageSize_Params size =
+        PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = host.pHostObject);
     CHECK(cuptiProfilerHostGetConfigImageSize(&size));
     uint8_t *config = lua_newuserdatauv(L, size.configImageSize, 0);
-    CHECK(cuptiProfilerHostGetConfigImage(&PARAMS(Profiler_Host_GetConfigImage, .pHostObject = host.pHostObject, .configImageSize = size.configImageSize, .pConfigImage = config)));
+    CHECK(cuptiProfilerHostGetConfigImage(&PARAMS(Profiler_Host_GetConfigImage, .pHostObject = host.pHostObject,
+                                                  .configImageSize = size.configImageSize, .pConfigImage = config)));
     return host.pHostObject;
 }
 
@@ -86,16 +90,21 @@ static int sessions(lua_State *L)
     CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = context);
     CHECK(cuptiRangeProfilerEnable(&enabled));
     CUpti_RangeProfiler_Object *profiler = enabled.pRangeProfilerObject;
-    CUpti_RangeProfiler_GetCounterDataSize_Params sized = PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = profiler, .pMetricNames = metrics, .numMetrics = 2, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+    CUpti_RangeProfiler_GetCounterDataSize_Params sized =
+        PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = profiler, .pMetricNames = metrics,
+               .numMetrics = 2, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
     CHECK(cuptiRangeProfilerGetCounterDataSize(&sized));
     size_t size = sized.counterDataSize;
     uint8_t *image = lua_newuserdatauv(L, size, 0);
     lua_newtable(L);
     for (lua_Integer i = 1; i <= times; i++) {
         double values[2], started = clock_now();
-        CHECK(cuptiRangeProfilerCounterDataImageInitialize(&PARAMS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = profiler, .counterDataSize = size, .pCounterData = image)));
-        PROFILER(SetConfig, .configSize = config_size, .pConfig = config, .counterDataImageSize = size, .pCounterDataImage = image, .range = CUPTI_UserRange,
-                 .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
+        CHECK(cuptiRangeProfilerCounterDataImageInitialize(&PARAMS(RangeProfiler_CounterDataImage_Initialize,
+                                                                   .pRangeProfilerObject = profiler,
+                                                                   .counterDataSize = size, .pCounterData = image)));
+        PROFILER(SetConfig, .configSize = config_size, .pConfig = config, .counterDataImageSize = size,
+                 .pCounterDataImage = image, .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay,
+                 .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
         PROFILER(Start);
         PROFILER(PushRange, .pRangeName = "baseline");
         launch(L, 1);
@@ -103,7 +112,9 @@ static int sessions(lua_State *L)
         PROFILER(PopRange);
         PROFILER(Stop);
         PROFILER(DecodeData);
-        CHECK(cuptiProfilerHostEvaluateToGpuValues(&PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = host, .pCounterDataImage = image, .counterDataImageSize = size, .ppMetricNames = metrics, .numMetrics = 2, .pMetricValues = values)));
+        CHECK(cuptiProfilerHostEvaluateToGpuValues(
+            &PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = host, .pCounterDataImage = image,
+                    .counterDataImageSize = size, .ppMetricNames = metrics, .numMetrics = 2, .pMetricValues = values)));
         lua_pushnumber(L, clock_now() - started);
         lua_rawseti(L, -2, i);
     }
@@ -130,7 +141,8 @@ static int process(lua_State *L)
 
 int luaopen_baseline(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"prepare", prepare}, {"launches", launches}, {"sessions", sessions}, {"process", process}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"prepare", prepare}, {"launches", launches}, {"sessions", sessions}, {"process", process}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

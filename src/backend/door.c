@@ -52,7 +52,8 @@ status door_wait(door *way, door_operation finish, void *target)
 {
     const double patience = 0.02;
     for (;;) {
-        status outcome = finish == DOOR_stream_finish ? DOOR(way, stream_finish, target, patience) : DOOR(way, event_finish, target, patience);
+        status outcome = finish == DOOR_stream_finish ? DOOR(way, stream_finish, target, patience)
+                                                      : DOOR(way, event_finish, target, patience);
         if (outcome != STATUS_PENDING)
             return outcome;
         TRY(interrupt_check());
@@ -64,7 +65,10 @@ status door_inject(const char *plan)
     size_t length = strcspn(plan, ":");
     calls_until_failure = plan[length] ? strtol(plan + length + 1, NULL, 10) : 1;
     for (size_t i = 0; i < COUNT_OF(operations); i++)
-        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0 && operations[i].manner != RELEASE)
+        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0 &&
+            operations[i].manner != RELEASE)
             injected = (int)i;
-    return injected >= 0 && calls_until_failure > 0 ? STATUS_OK : FAIL("'%s' is not OPERATION or OPERATION:N for an operation that can fail", plan);
+    return injected >= 0 && calls_until_failure > 0
+               ? STATUS_OK
+               : FAIL("'%s' is not OPERATION or OPERATION:N for an operation that can fail", plan);
 }

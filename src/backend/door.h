@@ -15,7 +15,9 @@ typedef struct {
 /* Counter sessions act on a context through CUPTI, not through the table, and still pass the door. */
 #define DOOR_OPERATIONS(X) \
     BACKEND_OPERATIONS(X) \
-    X(counters_start, BLOCKING) X(counters_stop, QUICK) X(counters_close, RELEASE)
+    X(counters_start, BLOCKING) \
+    X(counters_stop, QUICK) \
+    X(counters_close, RELEASE)
 
 typedef enum {
 #define X(name, ...) DOOR_##name,

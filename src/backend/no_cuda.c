@@ -8,18 +8,53 @@
 
 #define REFUSE FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT)
 
-static status identify(char **identity) { return REFUSE; }
-static status run(const compile_request *request, const char *source, compile_result *result) { return REFUSE; }
+static status identify(char **identity)
+{
+    return REFUSE;
+}
+static status run(const compile_request *request, const char *source, compile_result *result)
+{
+    return REFUSE;
+}
 const compile_tool compile_with_nvrtc = {identify, run};
 
-status metrics_plan(metrics *self, const char *chip, const uint8_t *availability, const memory_strings *names) { return REFUSE; }
-status metrics_list(const char *chip, const catalog *into) { return REFUSE; }
-void metrics_free(metrics *self) {}
+status metrics_plan(metrics *self, const char *chip, const uint8_t *availability, const memory_strings *names)
+{
+    return REFUSE;
+}
+status metrics_list(const char *chip, const catalog *into)
+{
+    return REFUSE;
+}
+void metrics_free(metrics *self)
+{
+}
 
-status range_chip(const device *of, const char **chip) { return REFUSE; }
-status range_open(context *owner, const memory_strings *names, range **made) { return REFUSE; }
-size_t range_passes(const range *self) { abort(); }
-status range_start_pass(range *self, bool first) { abort(); }
-status range_stop_pass(range *self, bool *finished, double *values) { abort(); }
-void range_abort(range *self) { abort(); }
-void range_close(range *self) { abort(); }
+status range_chip(const device *of, const char **chip)
+{
+    return REFUSE;
+}
+status range_open(context *owner, const memory_strings *names, range **made)
+{
+    return REFUSE;
+}
+size_t range_passes(const range *self)
+{
+    abort();
+}
+status range_start_pass(range *self, bool first)
+{
+    abort();
+}
+status range_stop_pass(range *self, bool *finished, double *values)
+{
+    abort();
+}
+void range_abort(range *self)
+{
+    abort();
+}
+void range_close(range *self)
+{
+    abort();
+}

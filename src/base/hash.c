@@ -19,6 +19,7 @@ hash hash_string(hash state, const char *string)
 hash_text hash_format(hash state)
 {
     hash_text text;
-    snprintf(text.digits, sizeof text.digits, "%016llx%016llx", (unsigned long long)(state >> 64), (unsigned long long)state);
+    snprintf(text.digits, sizeof text.digits, "%016llx%016llx", (unsigned long long)(state >> 64),
+             (unsigned long long)state);
     return text;
 }

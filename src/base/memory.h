@@ -1,4 +1,5 @@
-/* Bookkeeping allocations. These end the process when the heap is gone, so a size that a script chose must not come here. */
+/* Bookkeeping allocations. These end the process when the heap is gone, so a size that a script chose must not come
+ * here. */
 #pragma once
 
 #include <stddef.h>

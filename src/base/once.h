@@ -13,6 +13,9 @@ typedef struct {
     char *message;
 } once;
 
-#define ONCE_INIT {.lock = PTHREAD_MUTEX_INITIALIZER}
+#define ONCE_INIT \
+    { \
+        .lock = PTHREAD_MUTEX_INITIALIZER \
+    }
 
 status once_run(once *guard, status (*set_up)(void));

@@ -66,7 +66,8 @@ status toolkit_open(const char *name, const char *companions, const toolkit_symb
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(library, symbols[i].name);
         if (!address)
-            return FAIL_AS(STATUS_UNAVAILABLE, "%s lacks %s; gpulua needs CUDA Toolkit 12.6.2 or later", name, symbols[i].name);
+            return FAIL_AS(STATUS_UNAVAILABLE, "%s lacks %s; gpulua needs CUDA Toolkit 12.6.2 or later", name,
+                           symbols[i].name);
         memcpy(symbols[i].slot, &address, sizeof address);
     }
     return STATUS_OK;

@@ -6,7 +6,8 @@
 #include "core/context.h"
 #include "counters/catalog.h"
 
-extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module, bind_kernel, bind_bound, bind_session;
+extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,
+    bind_kernel, bind_bound, bind_session;
 
 /* The module "gpulua", and "gpulua.native", which is for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);

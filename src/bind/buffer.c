@@ -27,7 +27,9 @@ int bind_context_alloc(lua_State *L)
     request.shape = check_shape(L, 3);
     int option = check_options(L, 4, (const char *[]){"name", "memory", "numa", NULL});
     request.name = check_string_or(L, option, "name", NULL);
-    request.kind = lua_isnil(L, option + 1) ? BACKEND_DEVICE : (backend_memory)check_choice(L, option + 1, "memory", buffer_memory_names);
+    request.kind = lua_isnil(L, option + 1)
+                       ? BACKEND_DEVICE
+                       : (backend_memory)check_choice(L, option + 1, "memory", buffer_memory_names);
     request.numa_node = (int)check_integer_or(L, option + 2, "numa", 0, INT32_MAX, -1);
     buffer **made = handle_start(L);
     status outcome = buffer_alloc(owner, &request, made);
@@ -72,7 +74,8 @@ static int fill(lua_State *L)
     lua_settop(L, 3);
     stream *on = check_stream_option(L, 3);
     char *element = lua_newuserdatauv(L, self->type->size, 0);
-    value_encode(L, 2, self->type, element, &(value_site){.name = "the value"}, &(stored_links){{keep_target}, self}.base);
+    value_encode(L, 2, self->type, element, &(value_site){.name = "the value"},
+                 &(stored_links){{keep_target}, self}.base);
     return return_self(L, data_fill(self, element, on));
 }
 
@@ -87,7 +90,8 @@ static int randomise(lua_State *L)
 static size_t check_range(lua_State *L, int index, size_t total, size_t *count)
 {
     size_t offset = (size_t)check_integer_or(L, index, "the offset", 0, (lua_Integer)total, 0);
-    *count = (size_t)check_integer_or(L, index + 1, "the count", 0, (lua_Integer)(total - offset), (lua_Integer)(total - offset));
+    *count = (size_t)check_integer_or(L, index + 1, "the count", 0, (lua_Integer)(total - offset),
+                                      (lua_Integer)(total - offset));
     return offset;
 }
 
@@ -95,7 +99,8 @@ static size_t check_room(lua_State *L, int index, size_t count, size_t total, co
 {
     size_t offset = (size_t)check_integer_or(L, index, "the offset", 0, (lua_Integer)total, 0);
     if (count > total - offset)
-        check_fail(L, "%I %s at offset %I do not fit in the buffer's %I", (lua_Integer)count, unit, (lua_Integer)offset, (lua_Integer)total);
+        check_fail(L, "%I %s at offset %I do not fit in the buffer's %I", (lua_Integer)count, unit, (lua_Integer)offset,
+                   (lua_Integer)total);
     return offset;
 }
 
@@ -110,7 +115,8 @@ static int set(lua_State *L)
     stored_links links = {{keep_target}, self};
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        value_encode(L, lua_gettop(L), self->type, bytes + i * size, &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &links.base);
+        value_encode(L, lua_gettop(L), self->type, bytes + i * size,
+                     &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &links.base);
         lua_pop(L, 1);
     }
     return return_self(L, data_write(self, offset * size, bytes, count * size, on));
@@ -129,7 +135,8 @@ static int get(lua_State *L)
     buffer *self = self_of(L);
     size_t count, offset = check_range(L, 2, self->count, &count);
     if (count > MOST_LISTED)
-        check_fail(L, "get returns at most %d elements, not %I; give an offset and a count, or use save_npy", MOST_LISTED, (lua_Integer)count);
+        check_fail(L, "get returns at most %d elements, not %I; give an offset and a count, or use save_npy",
+                   MOST_LISTED, (lua_Integer)count);
     const char *bytes = read_elements(L, self, offset, count, check_stream_option(L, 4));
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
@@ -149,7 +156,8 @@ static int at(lua_State *L)
     else if (given != self->shape.rank)
         check_fail(L, "at takes one offset, or one per dimension (%d); got %d", self->shape.rank, given);
     for (int i = 0; given > 1 && i < given; i++)
-        offset = offset * self->shape.extents[i] + (size_t)check_integer(L, 2 + i, "the offset", 0, (lua_Integer)self->shape.extents[i] - 1);
+        offset = offset * self->shape.extents[i] +
+                 (size_t)check_integer(L, 2 + i, "the offset", 0, (lua_Integer)self->shape.extents[i] - 1);
     value_push(L, self->type, read_elements(L, self, offset, 1, NULL));
     return 1;
 }
@@ -193,7 +201,8 @@ static int copy_from(lua_State *L)
 {
     buffer *self = self_of(L), *source = check_like(L, self, "the source");
     if (source->count != self->count)
-        check_fail(L, "the source has %I elements and the destination %I; slice one to the other's length", (lua_Integer)source->count, (lua_Integer)self->count);
+        check_fail(L, "the source has %I elements and the destination %I; slice one to the other's length",
+                   (lua_Integer)source->count, (lua_Integer)self->count);
     return return_self(L, data_copy(self, source, check_stream_option(L, 3)));
 }
 
@@ -211,13 +220,16 @@ static void push_difference(lua_State *L, buffer *const sides[2], const elements
     for (int i = 0; i < 2 && sides[i]->type->kind != TYPE_STRUCT; i++) {
         value_push(L, sides[i]->type, read_elements(L, sides[i], verdict->first, 1, on));
         if (lua_isinteger(L, -1))
-            snprintf(shown[i], sizeof shown[i], sides[i]->type->code == SCALAR_U64 ? "%llu" : "%lld", lua_tointeger(L, -1));
+            snprintf(shown[i], sizeof shown[i], sides[i]->type->code == SCALAR_U64 ? "%llu" : "%lld",
+                     lua_tointeger(L, -1));
         else
             snprintf(shown[i], sizeof shown[i], "%.*g", sides[i]->type->size == 8 ? 17 : 9, lua_tonumber(L, -1));
     }
     snprintf(largest, sizeof largest, "%g", elements_decode(SCALAR_F64, verdict->largest));
-    const char *pair = sides[0]->type->kind == TYPE_STRUCT ? "" : lua_pushfstring(L, " (%s, expected %s)", shown[0], shown[1]);
-    lua_pushfstring(L, "the first difference is at offset %I%s; the largest error is %s; values that differ: %I", (lua_Integer)verdict->first, pair, largest, (lua_Integer)verdict->count);
+    const char *pair =
+        sides[0]->type->kind == TYPE_STRUCT ? "" : lua_pushfstring(L, " (%s, expected %s)", shown[0], shown[1]);
+    lua_pushfstring(L, "the first difference is at offset %I%s; the largest error is %s; values that differ: %I",
+                    (lua_Integer)verdict->first, pair, largest, (lua_Integer)verdict->count);
 }
 
 /* Pushes the reason when they differ. */
@@ -228,7 +240,8 @@ static bool compare(lua_State *L)
     double rtol = check_tolerance(L, option, "rtol"), atol = check_tolerance(L, option + 1, "atol");
     stream *on = handle_check_or_nil(L, option + 2, &stream_class, "stream");
     if (self->count != other->count) {
-        lua_pushfstring(L, "the lengths differ: %I and %I elements", (lua_Integer)self->count, (lua_Integer)other->count);
+        lua_pushfstring(L, "the lengths differ: %I and %I elements", (lua_Integer)self->count,
+                        (lua_Integer)other->count);
         return false;
     }
     elements_verdict verdict = {0};
@@ -311,12 +324,29 @@ static void describe(lua_State *L, object *base)
 }
 
 static const luaL_Reg methods[] = {
-    {"fill", fill}, {"random", randomise}, {"set", set}, {"get", get}, {"at", at}, {"get_bytes", get_bytes}, {"set_bytes", set_bytes},
-    {"slice", slice}, {"copy_from", copy_from}, {"equals", equals}, {"check", check}, {"save_npy", save_npy}, {NULL, NULL},
+    {"fill", fill},
+    {"random", randomise},
+    {"set", set},
+    {"get", get},
+    {"at", at},
+    {"get_bytes", get_bytes},
+    {"set_bytes", set_bytes},
+    {"slice", slice},
+    {"copy_from", copy_from},
+    {"equals", equals},
+    {"check", check},
+    {"save_npy", save_npy},
+    {NULL, NULL},
 };
 static const luaL_Reg metamethods[] = {{"__len", length}, {NULL, NULL}};
 
 const handle_type bind_buffer = {
-    .class = &buffer_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .metamethods = metamethods,
-    .indexed = "a buffer cannot be indexed: read with buffer:at(offset) and write with buffer:set({ value }, offset); offsets start at 0",
+    .class = &buffer_class,
+    .methods = methods,
+    .fields = fields,
+    .field = field,
+    .describe = describe,
+    .metamethods = metamethods,
+    .indexed = "a buffer cannot be indexed: read with buffer:at(offset) and write with buffer:set({ value }, offset); "
+               "offsets start at 0",
 };

@@ -10,7 +10,8 @@
 static bool is_own_source(const char *source)
 {
     size_t root = strlen(files_root());
-    return source[0] == '@' && strncmp(source + 1, files_root(), root) == 0 && strncmp(source + 1 + root, "/lua/gpulua/", 12) == 0;
+    return source[0] == '@' && strncmp(source + 1, files_root(), root) == 0 &&
+           strncmp(source + 1 + root, "/lua/gpulua/", 12) == 0;
 }
 
 static void push_script_line(lua_State *L)
@@ -50,9 +51,11 @@ RARE const char *check_describe(lua_State *L, int index)
     case LUA_TNUMBER:
         return luaL_tolstring(L, index, NULL);
     case LUA_TSTRING:
-        return lua_rawlen(L, index) > 60 ? lua_pushliteral(L, "a long string") : lua_pushfstring(L, "the string '%s'", lua_tostring(L, index));
+        return lua_rawlen(L, index) > 60 ? lua_pushliteral(L, "a long string")
+                                         : lua_pushfstring(L, "the string '%s'", lua_tostring(L, index));
     default:
-        return handle_object(L, index) ? luaL_tolstring(L, index, NULL) : lua_pushfstring(L, "a %s", luaL_typename(L, index));
+        return handle_object(L, index) ? luaL_tolstring(L, index, NULL)
+                                       : lua_pushfstring(L, "a %s", luaL_typename(L, index));
     }
 }
 
@@ -77,7 +80,8 @@ RARE lua_Integer check_integer(lua_State *L, int index, const char *what, lua_In
     check_fail(L, "%s must be an integer, got %s", what, got);
 }
 
-lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most, lua_Integer otherwise)
+lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most,
+                             lua_Integer otherwise)
 {
     return lua_isnoneornil(L, index) ? otherwise : check_integer(L, index, what, least, most);
 }
@@ -136,7 +140,8 @@ RARE size_t check_list(lua_State *L, int index, const char *what, size_t most)
         check_fail(L, "%s has %I entries; the limit is %I", what, (lua_Integer)length, (lua_Integer)most);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
         if (!lua_isinteger(L, -2) || (lua_Unsigned)lua_tointeger(L, -2) - 1 >= length)
-            check_fail(L, "%s must be a list numbered from 1 without gaps, but one of its keys is %s", what, check_describe(L, -2));
+            check_fail(L, "%s must be a list numbered from 1 without gaps, but one of its keys is %s", what,
+                       check_describe(L, -2));
     return length;
 }
 
@@ -154,7 +159,6 @@ const char **check_strings(lua_State *L, int index, const char *what, size_t mos
     strings[count] = NULL;
     return strings;
 }
-
 
 RARE int check_options(lua_State *L, int index, const char *const *keys)
 {

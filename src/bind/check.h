@@ -25,7 +25,8 @@ static inline void check_status(lua_State *L, status outcome)
 
 /* Any number with an integral value. Strings are not converted. */
 lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most);
-lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most, lua_Integer otherwise);
+lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most,
+                             lua_Integer otherwise);
 /* A string without NUL bytes. */
 const char *check_string(lua_State *L, int index, const char *what);
 const char *check_string_or(lua_State *L, int index, const char *what, const char *otherwise);
@@ -34,7 +35,8 @@ bool check_boolean(lua_State *L, int index, const char *what);
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
 /* The length of a table that has the keys 1 to n and no others. */
 size_t check_list(lua_State *L, int index, const char *what, size_t most);
-/* Pushes the memory of, and returns, a NULL-terminated array of the list's strings. It lasts while both are on the stack. */
+/* Pushes the memory of, and returns, a NULL-terminated array of the list's strings. It lasts while both are on the
+ * stack. */
 const char **check_strings(lua_State *L, int index, const char *what, size_t most);
 
 /* Pushes the value of each of `keys` (which end with NULL) in the table at `index`, which may be nil, and returns the

@@ -36,7 +36,11 @@ static bool read_quickly(lua_State *L, int index, launch_request *request, uint6
             request->stream = (stream *)given;
             continue;
         }
-        uint64_t *into = KEY_IS("grid") ? request->grid : KEY_IS("block") ? request->block : KEY_IS("threads") ? threads : KEY_IS("shared") ? &request->shared : NULL;
+        uint64_t *into = KEY_IS("grid")      ? request->grid
+                         : KEY_IS("block")   ? request->block
+                         : KEY_IS("threads") ? threads
+                         : KEY_IS("shared")  ? &request->shared
+                                             : NULL;
         if (!into || entry->integer < (into != &request->shared))
             return false;
         *into = (uint64_t)entry->integer;
@@ -72,7 +76,8 @@ void configuration_check(lua_State *L, int index, launch_request *request)
     if (!block[0] && !threads[0])
         check_fail(L, "the launch configuration needs block as well as grid");
     if (!block[0])
-        block[0] = (uint64_t)(request->kernel->facts.max_threads < DEFAULT_BLOCK ? request->kernel->facts.max_threads : DEFAULT_BLOCK);
+        block[0] = (uint64_t)(request->kernel->facts.max_threads < DEFAULT_BLOCK ? request->kernel->facts.max_threads
+                                                                                 : DEFAULT_BLOCK);
     for (int i = 0; threads[0] && i < 3; i++)
-        grid[i] = threads[i] <= block[i] ? 1 : (threads[i] - 1) / block[i] + 1;
+        grid[i] = (threads[i] - 1) / block[i] + 1; // NOLINT(*DivideZero): every extent is at least 1
 }

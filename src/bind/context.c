@@ -55,8 +55,19 @@ static status close_context(object *base)
 }
 
 static const luaL_Reg methods[] = {
-    {"alloc", bind_context_alloc}, {"stream", bind_context_stream}, {"counters", bind_context_counters}, {"kernel", make_kernel},
-    {"module", make_module}, {"load_npy", load_npy}, {"sync", sync_all}, {NULL, NULL},
+    {"alloc", bind_context_alloc},
+    {"stream", bind_context_stream},
+    {"counters", bind_context_counters},
+    {"kernel", make_kernel},
+    {"module", make_module},
+    {"load_npy", load_npy},
+    {"sync", sync_all},
+    {NULL, NULL},
 };
 
-const handle_type bind_context = {.class = &context_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .close = close_context};
+const handle_type bind_context = {.class = &context_class,
+                                  .methods = methods,
+                                  .fields = fields,
+                                  .field = field,
+                                  .describe = describe,
+                                  .close = close_context};

@@ -26,7 +26,8 @@ static int attribute(lua_State *L)
     device *self = self_of(L);
     const char *name = check_string(L, 2, "the attribute's name");
     int64_t value = 0;
-    check_status(L, DOOR(&self->way, device_attribute, self->ordinal, name + (strncasecmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), &value));
+    check_status(L, DOOR(&self->way, device_attribute, self->ordinal,
+                         name + (strncasecmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), &value));
     lua_pushinteger(L, value);
     return 1;
 }
@@ -41,20 +42,46 @@ static void push_text(lua_State *L, const char *text)
     lua_pushstring(L, *text ? text : NULL);
 }
 
-enum { ID, KIND, NAME, MEMORY, SM_COUNT, L2_SIZE, PEAK_BANDWIDTH, UUID, COMPUTE_CAPABILITY, ARCH, DRIVER, CLOCK, MEMORY_CLOCK, BUS_WIDTH, ECC, NUMA_NODE };
-static const char *const fields[] = {"id", "kind", "name", "memory", "sm_count", "l2_size", "peak_bandwidth", "uuid", "compute_capability",
-                                     "arch", "driver", "clock", "memory_clock", "bus_width", "ecc", "numa_node", NULL};
+enum {
+    ID,
+    KIND,
+    NAME,
+    MEMORY,
+    SM_COUNT,
+    L2_SIZE,
+    PEAK_BANDWIDTH,
+    UUID,
+    COMPUTE_CAPABILITY,
+    ARCH,
+    DRIVER,
+    CLOCK,
+    MEMORY_CLOCK,
+    BUS_WIDTH,
+    ECC,
+    NUMA_NODE
+};
+static const char *const fields[] = {
+    "id",   "kind",   "name",  "memory",       "sm_count",  "l2_size", "peak_bandwidth", "uuid", "compute_capability",
+    "arch", "driver", "clock", "memory_clock", "bus_width", "ecc",     "numa_node",      NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const device *self = (device *)base;
     const backend_device_facts *facts = &self->facts;
-    const char *texts[NUMA_NODE + 1] = {[ID] = self->id, [KIND] = self->way.backend->kind, [NAME] = facts->name, [UUID] = facts->uuid,
-        [COMPUTE_CAPABILITY] = facts->compute_capability, [ARCH] = facts->arch, [DRIVER] = facts->driver};
+    const char *texts[NUMA_NODE + 1] = {[ID] = self->id,
+                                        [KIND] = self->way.backend->kind,
+                                        [NAME] = facts->name,
+                                        [UUID] = facts->uuid,
+                                        [COMPUTE_CAPABILITY] = facts->compute_capability,
+                                        [ARCH] = facts->arch,
+                                        [DRIVER] = facts->driver};
     /* Two transfers per clock, of bus_width bits. */
-    int64_t peak = facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
-    const int64_t numbers[] = {[MEMORY] = facts->memory, [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size, [PEAK_BANDWIDTH] = peak,
-        [CLOCK] = facts->clock, [MEMORY_CLOCK] = facts->memory_clock, [BUS_WIDTH] = facts->bus_width, [ECC] = facts->ecc, [NUMA_NODE] = facts->numa_node};
+    int64_t peak =
+        facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
+    const int64_t numbers[] = {
+        [MEMORY] = facts->memory,       [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size,
+        [PEAK_BANDWIDTH] = peak,        [CLOCK] = facts->clock,       [MEMORY_CLOCK] = facts->memory_clock,
+        [BUS_WIDTH] = facts->bus_width, [ECC] = facts->ecc,           [NUMA_NODE] = facts->numa_node};
     if (texts[which])
         push_text(L, texts[which]);
     else if (which == ECC && facts->ecc >= 0)
@@ -69,7 +96,12 @@ static void describe(lua_State *L, object *base)
 }
 
 static const luaL_Reg methods[] = {
-    {"context", primary_context}, {"new_context", new_context}, {"attribute", attribute}, {"counters", counters}, {NULL, NULL},
+    {"context", primary_context},
+    {"new_context", new_context},
+    {"attribute", attribute},
+    {"counters", counters},
+    {NULL, NULL},
 };
 
-const handle_type bind_device = {.class = &device_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_device = {
+    .class = &device_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

@@ -42,4 +42,5 @@ static void describe(lua_State *L, object *base)
 
 static const luaL_Reg methods[] = {{"sync", sync_event}, {"done", done}, {"elapsed", elapsed}, {NULL, NULL}};
 
-const handle_type bind_event = {.class = &stream_event_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_event = {
+    .class = &stream_event_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

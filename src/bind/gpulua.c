@@ -115,15 +115,25 @@ static int compile(lua_State *L)
 }
 
 static const luaL_Reg functions[] = {
-    {"now", now}, {"device", one_device}, {"devices", all_devices}, {"context", primary_context}, {"struct", bind_new_struct},
-    {"parallel_for", bind_parallel_for}, {"options", options}, {"emit", emit}, {"compile", compile}, {"chip_counters", chip_counters},
-    {"chip_passes", bind_chip_passes}, {"handles", handles}, {NULL, NULL},
+    {"now", now},
+    {"device", one_device},
+    {"devices", all_devices},
+    {"context", primary_context},
+    {"struct", bind_new_struct},
+    {"parallel_for", bind_parallel_for},
+    {"options", options},
+    {"emit", emit},
+    {"compile", compile},
+    {"chip_counters", chip_counters},
+    {"chip_passes", bind_chip_passes},
+    {"handles", handles},
+    {NULL, NULL},
 };
 
 int bind_open_gpulua(lua_State *L)
 {
     static const handle_type *const types[] = {&bind_device, &bind_context, &bind_stream, &bind_event, &bind_struct,
-                                               &bind_buffer, &bind_module, &bind_kernel, &bind_bound, &bind_session};
+                                               &bind_buffer, &bind_module,  &bind_kernel, &bind_bound, &bind_session};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         handle_register(L, types[i]);
     lua_getglobal(L, "require");

@@ -28,7 +28,8 @@ CHECK_RAISES static void refuse(lua_State *L, int index, const object_class *cla
 {
     object *self = handle_object(L, index);
     if (self && self->class == class)
-        check_fail(L, "%s%sthe %s is closed%s", what ? what : "", what ? ": " : "", class->name, self->counted->closed && !(self->context && self->context->closed) ? "" : ", with its context");
+        check_fail(L, "%s%sthe %s is closed%s", what ? what : "", what ? ": " : "", class->name,
+                   self->counted->closed && !(self->context && self->context->closed) ? "" : ", with its context");
     const char *got = check_describe(L, index), *article = class == &stream_event_class ? "an" : "a";
     if (what)
         check_fail(L, "%s must be %s %s, got %s", what, article, class->name, got);
@@ -203,7 +204,8 @@ static int on_newindex(lua_State *L)
 {
     if (lua_type(L, 2) == LUA_TNUMBER)
         fail_unknown_key(L);
-    check_fail(L, "cannot set '%s': the fields of the %s are read-only", luaL_tolstring(L, 2, NULL), own_type(L)->class->name);
+    check_fail(L, "cannot set '%s': the fields of the %s are read-only", luaL_tolstring(L, 2, NULL),
+               own_type(L)->class->name);
 }
 
 static void push_members(lua_State *L, const handle_type *type)
@@ -222,7 +224,8 @@ static void push_members(lua_State *L, const handle_type *type)
 void handle_register(lua_State *L, const handle_type *type)
 {
     static const luaL_Reg shared[] = {
-        {"__gc", on_gc}, {"__close", on_close}, {"__tostring", on_tostring}, {"__index", on_index}, {"__newindex", on_newindex}, {NULL, NULL},
+        {"__gc", on_gc},       {"__close", on_close},       {"__tostring", on_tostring},
+        {"__index", on_index}, {"__newindex", on_newindex}, {NULL, NULL},
     };
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &handles_key) == LUA_TNIL) {
         lua_newtable(L);

@@ -12,10 +12,10 @@ typedef struct {
     void (*field)(lua_State *L, object *self, int which);
     /* Pushes what tostring shows of an open or a closed object. */
     void (*describe)(lua_State *L, object *self);
-    const luaL_Reg *metamethods;    /* optional */
-    status (*close)(object *self);  /* optional, in place of the usual one */
-    const char *indexed;            /* optional: what to tell someone who writes handle[1] */
-    bool hot_methods; /* spend a metatable on each handle, so that finding a method calls no C function */
+    const luaL_Reg *metamethods;   /* optional */
+    status (*close)(object *self); /* optional, in place of the usual one */
+    const char *indexed;           /* optional: what to tell someone who writes handle[1] */
+    bool hot_methods;              /* spend a metatable on each handle, so that finding a method calls no C function */
 } handle_type;
 
 void handle_register(lua_State *L, const handle_type *type);

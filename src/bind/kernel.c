@@ -23,14 +23,18 @@ static void use_buffer(lua_State *L, const value_site *site, buffer *target, val
     launch_request *request = &((pending *)links)->request;
     if (!buffer_reachable(target, context_of(&request->kernel->base))) {
         handle_push(L, &target->base);
-        value_expected(L, lua_gettop(L), site, target->block.kind == BACKEND_DEVICE ? "memory that the kernel can reach, not another context's" : "memory that the device can reach (device, pinned or managed)");
+        value_expected(L, lua_gettop(L), site,
+                       target->block.kind == BACKEND_DEVICE
+                           ? "memory that the kernel can reach, not another context's"
+                           : "memory that the device can reach (device, pinned or managed)");
     }
     if (request->used_count == MOST_USED)
         check_fail(L, "a launch takes at most %d buffers", MOST_USED - 1);
     request->used[request->used_count++] = &target->base;
 }
 
-static uint64_t check_pointer(lua_State *L, int index, const signature_param *param, const value_site *site, pending *launch)
+static uint64_t check_pointer(lua_State *L, int index, const signature_param *param, const value_site *site,
+                              pending *launch)
 {
     object *given = handle_object(L, index);
     if (!given && lua_islightuserdata(L, index) && !lua_touserdata(L, index))
@@ -39,7 +43,10 @@ static uint64_t check_pointer(lua_State *L, int index, const signature_param *pa
         value_expected(L, index, site, "an open buffer or gpu.null");
     buffer *target = (buffer *)given;
     if (!value_points_to(param->code, target->type))
-        value_expected(L, index, site, lua_pushfstring(L, "a buffer of %s", param->code < SCALAR_COUNT ? type_of_scalar((scalar)param->code)->name : "u8 or i8"));
+        value_expected(
+            L, index, site,
+            lua_pushfstring(L, "a buffer of %s",
+                            param->code < SCALAR_COUNT ? type_of_scalar((scalar)param->code)->name : "u8 or i8"));
     if ((uintptr_t)target->address & (param->alignment - 1))
         value_expected(L, index, site, lua_pushfstring(L, "aligned to %d bytes", (int)param->alignment));
     use_buffer(L, site, target, &launch->links);
@@ -67,15 +74,19 @@ static void check_argument(lua_State *L, size_t position, pending *launch)
     char *to = (char *)launch->arguments + self->params.offsets[position];
     int index = 3 + (int)position;
     if (param->pointer || param->code != SIGNATURE_OPAQUE) {
-        uint64_t bits = param->pointer ? check_pointer(L, index, param, &site, launch) : check_number(L, index, param->code, &site);
+        uint64_t bits =
+            param->pointer ? check_pointer(L, index, param, &site, launch) : check_number(L, index, param->code, &site);
         elements_store(to, (unsigned)param->size, bits);
         return;
     }
     type *of = value_struct_of(L, index);
     if (!of)
-        value_expected(L, index, &site, lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
+        value_expected(
+            L, index, &site,
+            lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
     if (of->size != param->size)
-        check_fail(L, "argument %I (%s) of %s has %d bytes, but %s has %d", site.index, param->spelling, self->name, (int)param->size, of->name, (int)of->size);
+        check_fail(L, "argument %I (%s) of %s has %d bytes, but %s has %d", site.index, param->spelling, self->name,
+                   (int)param->size, of->name, (int)of->size);
     value_encode(L, index, of, to, &site, &launch->links);
 }
 
@@ -103,7 +114,8 @@ static void check_launch(lua_State *L, pending *launch)
     launch->request.used_count = 1;
     configuration_check(L, 2, &launch->request);
     if (given < wanted)
-        check_fail(L, "%s takes %d argument%s, got %d: argument %d is missing", push_signature(L, self), wanted, wanted == 1 ? "" : "s", given, given + 1);
+        check_fail(L, "%s takes %d argument%s, got %d: argument %d is missing", push_signature(L, self), wanted,
+                   wanted == 1 ? "" : "s", given, given + 1);
     if (given > wanted)
         check_fail(L, "%s takes %d argument%s, got %d", push_signature(L, self), wanted, wanted == 1 ? "" : "s", given);
     for (size_t i = 0; i < self->params.count; i++)
@@ -135,7 +147,8 @@ static int occupancy(lua_State *L)
             check_fail(L, "the block is too large");
     int blocks = 0;
     double fraction = 0;
-    status outcome = launch_occupancy(self, threads, (uint64_t)check_integer_or(L, 3, "shared", 0, LUA_MAXINTEGER, 0), &blocks, &fraction);
+    status outcome = launch_occupancy(self, threads, (uint64_t)check_integer_or(L, 3, "shared", 0, LUA_MAXINTEGER, 0),
+                                      &blocks, &fraction);
     if (outcome == STATUS_UNAVAILABLE) {
         lua_pushnil(L);
         lua_pushstring(L, status_message());
@@ -149,12 +162,14 @@ static int occupancy(lua_State *L)
 
 /* The first three are the module's. */
 enum { LOG, PTX, CONTEXT, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
-static const char *const fields[] = {"log", "ptx", "context", "name", "signature", "registers", "shared_bytes", "local_bytes", "max_threads", NULL};
+static const char *const fields[] = {"log",       "ptx",          "context",     "name",        "signature",
+                                     "registers", "shared_bytes", "local_bytes", "max_threads", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const kernel *self = (kernel *)base;
-    const int64_t numbers[] = {self->facts.registers, self->facts.shared_bytes, self->facts.local_bytes, self->facts.max_threads};
+    const int64_t numbers[] = {self->facts.registers, self->facts.shared_bytes, self->facts.local_bytes,
+                               self->facts.max_threads};
     if (which <= CONTEXT)
         bind_module.field(L, &self->module->base, which);
     else if (which == NAME)
@@ -170,6 +185,12 @@ static void describe(lua_State *L, object *base)
     lua_pushfstring(L, "kernel %s on %s", push_signature(L, (kernel *)base), context_of(base)->device->id);
 }
 
-static const luaL_Reg methods[] = {{"launch", launch_once}, {"bind", bind_arguments}, {"occupancy", occupancy}, {NULL, NULL}};
+static const luaL_Reg methods[] = {
+    {"launch", launch_once}, {"bind", bind_arguments}, {"occupancy", occupancy}, {NULL, NULL}};
 
-const handle_type bind_kernel = {.class = &module_kernel_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .hot_methods = true};
+const handle_type bind_kernel = {.class = &module_kernel_class,
+                                 .methods = methods,
+                                 .fields = fields,
+                                 .field = field,
+                                 .describe = describe,
+                                 .hot_methods = true};

@@ -8,7 +8,8 @@ enum { MODULE_WEIGHT = 256 << 10, MOST_STRINGS = 1 << 16 };
 /* The table comes from gpulua.kernels. What the request points to stays on the stack. */
 static compile_request check_request(lua_State *L, int index)
 {
-    int key = check_options(L, index, (const char *[]){"source", "file", "arch", "options", "kernels", "headers", NULL});
+    int key =
+        check_options(L, index, (const char *[]){"source", "file", "arch", "options", "kernels", "headers", NULL});
     return (compile_request){
         .source = check_string(L, key, "source"),
         .file = check_string(L, key + 1, "file"),
@@ -97,4 +98,5 @@ static void describe(lua_State *L, object *base)
 
 static const luaL_Reg methods[] = {{"kernel", find_kernel}, {"global", find_global}, {NULL, NULL}};
 
-const handle_type bind_module = {.class = &module_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_module = {
+    .class = &module_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

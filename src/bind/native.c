@@ -67,9 +67,20 @@ static int host_name(lua_State *L)
 }
 
 static const luaL_Reg functions[] = {
-    {"fail", fail}, {"describe", describe}, {"check_keys", check_keys}, {"hash", hash_of}, {"script_folder", script_folder},
-    {"real_path", real_path}, {"sync_all", sync_all}, {"host_name", host_name}, {"outbox", workers_outbox}, {"json", bind_encode_json},
-    {"compile", bind_compile}, {"compile_module", bind_compile_module}, {"load_module", bind_load_module}, {NULL, NULL},
+    {"fail", fail},
+    {"describe", describe},
+    {"check_keys", check_keys},
+    {"hash", hash_of},
+    {"script_folder", script_folder},
+    {"real_path", real_path},
+    {"sync_all", sync_all},
+    {"host_name", host_name},
+    {"outbox", workers_outbox},
+    {"json", bind_encode_json},
+    {"compile", bind_compile},
+    {"compile_module", bind_compile_module},
+    {"load_module", bind_load_module},
+    {NULL, NULL},
 };
 
 int bind_open_native(lua_State *L)

@@ -128,7 +128,8 @@ static void raise_failures(lua_State *L, const workers_job *job, uint64_t failed
     check_status(L, interrupt_check());
     if (failed < job->count) {
         if (lua_type(L, ERROR) == LUA_TSTRING)
-            lua_pushfstring(L, "%s\n\tin iteration %I of parallel_for", lua_tostring(L, ERROR), job->first + (lua_Integer)failed);
+            lua_pushfstring(L, "%s\n\tin iteration %I of parallel_for", lua_tostring(L, ERROR),
+                            job->first + (lua_Integer)failed);
         else
             lua_pushvalue(L, ERROR);
         lua_error(L);
@@ -137,7 +138,10 @@ static void raise_failures(lua_State *L, const workers_job *job, uint64_t failed
         if (report->failure)
             check_fail(L, "%s", report->failure);
         if (report->written)
-            check_fail(L, "a parallel_for worker wrote to '%s', of which it has only a copy, so the change would be lost; return the value instead, or use a local", report->written);
+            check_fail(L,
+                       "a parallel_for worker wrote to '%s', of which it has only a copy, so the change would be lost; "
+                       "return the value instead, or use a local",
+                       report->written);
     }
 }
 

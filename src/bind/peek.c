@@ -8,7 +8,12 @@
 #endif
 
 /* A tag is a basic type, a variant in bits 4 and 5, and bit 6 for what the collector owns. */
-enum { TAG_INTEGER = LUA_TNUMBER, TAG_FLOAT = LUA_TNUMBER | 16, TAG_SHORT_STRING = LUA_TSTRING | 64, TAG_USERDATA = LUA_TUSERDATA | 64 };
+enum {
+    TAG_INTEGER = LUA_TNUMBER,
+    TAG_FLOAT = LUA_TNUMBER | 16,
+    TAG_SHORT_STRING = LUA_TSTRING | 64,
+    TAG_USERDATA = LUA_TUSERDATA | 64
+};
 
 typedef struct {
     void *next;
@@ -84,8 +89,8 @@ static bool sees_own_entry(lua_State *L, lua_Integer integer, void *block)
 {
     peek_entry entries[PEEK_MOST];
     lua_setfield(L, -2, "key");
-    return peek_table(L, -1, entries) == 1 && entries->key_length == 3 && memcmp(entries->key, "key", 3) == 0 && entries->block == block &&
-           (block ? entries->block_size == 5 : entries->integer == integer);
+    return peek_table(L, -1, entries) == 1 && entries->key_length == 3 && memcmp(entries->key, "key", 3) == 0 &&
+           entries->block == block && (block ? entries->block_size == 5 : entries->integer == integer);
 }
 
 void peek_check_layout(lua_State *L)

@@ -96,7 +96,10 @@ static int start(lua_State *L)
     session *self = self_of(L);
     check_idle(L, self);
     if (self->passes > 1)
-        check_fail(L, "these GPU metrics need %d passes, and start counts only one; use session:count(body), which repeats the body", (int)self->passes);
+        check_fail(L,
+                   "these GPU metrics need %d passes, and start counts only one; use session:count(body), which "
+                   "repeats the body",
+                   (int)self->passes);
     check_status(L, session_start_pass(self));
     return 0;
 }
@@ -179,7 +182,8 @@ static void field(lua_State *L, object *base, int which)
 static void describe(lua_State *L, object *base)
 {
     const session *self = (session *)base;
-    lua_pushfstring(L, "counter session of %d event%s on %s", (int)self->count, self->count == 1 ? "" : "s", context_of(base)->device->id);
+    lua_pushfstring(L, "counter session of %d event%s on %s", (int)self->count, self->count == 1 ? "" : "s",
+                    context_of(base)->device->id);
 }
 
 static status close_session(object *base)
@@ -192,4 +196,9 @@ static status close_session(object *base)
 
 static const luaL_Reg methods[] = {{"start", start}, {"stop", stop}, {"count", count}, {NULL, NULL}};
 
-const handle_type bind_session = {.class = &session_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .close = close_session};
+const handle_type bind_session = {.class = &session_class,
+                                  .methods = methods,
+                                  .fields = fields,
+                                  .field = field,
+                                  .describe = describe,
+                                  .close = close_session};

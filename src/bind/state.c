@@ -102,7 +102,8 @@ static void add_paths(lua_State *L)
     const char *root = files_root();
     lua_getglobal(L, "package");
     lua_getfield(L, -1, "path");
-    lua_pushfstring(L, "%s/lua/?.lua;%s/share/lua/?.lua;%s/share/lua/?/init.lua;%s", root, root, root, lua_tostring(L, -1));
+    lua_pushfstring(L, "%s/lua/?.lua;%s/share/lua/?.lua;%s/share/lua/?/init.lua;%s", root, root, root,
+                    lua_tostring(L, -1));
     lua_setfield(L, -3, "path");
     lua_getfield(L, -2, "cpath");
     lua_pushfstring(L, "%s/lib/lua/?.so;%s", root, lua_tostring(L, -1));

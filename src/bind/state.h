@@ -3,7 +3,8 @@
 
 #include <lua.h>
 
-/* A C function, to be called protected: opens the standard libraries and gpulua, and adds the bundled modules' paths. */
+/* A C function, to be called protected: opens the standard libraries and gpulua, and adds the bundled modules' paths.
+ */
 int state_open(lua_State *L);
 /* Names the state or coroutine that this thread runs from now on, or NULL, and returns the one before. */
 lua_State *state_switch(lua_State *L);

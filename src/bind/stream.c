@@ -58,6 +58,8 @@ static void describe(lua_State *L, object *base)
     lua_pushfstring(L, "%sstream on %s", base->counted == base ? "" : "default ", context_of(base)->device->id);
 }
 
-static const luaL_Reg methods[] = {{"record", record}, {"wait", wait_for}, {"sync", sync_stream}, {"done", done}, {NULL, NULL}};
+static const luaL_Reg methods[] = {
+    {"record", record}, {"wait", wait_for}, {"sync", sync_stream}, {"done", done}, {NULL, NULL}};
 
-const handle_type bind_stream = {.class = &stream_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_stream = {
+    .class = &stream_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

@@ -14,7 +14,8 @@ static type_field read_field(lua_State *L, lua_Integer position)
         lua_rawgeti(L, entry, i);
     type_field field = {.name = check_string(L, entry + 1, lua_pushfstring(L, "the name of %s", what))};
     field.type = value_check_type(L, entry + 2, lua_pushfstring(L, "the type of the field '%s'", field.name));
-    field.length = (size_t)check_integer_or(L, entry + 3, lua_pushfstring(L, "the length of the field '%s'", field.name), 1, TYPE_MOST_BYTES, 0);
+    field.length = (size_t)check_integer_or(
+        L, entry + 3, lua_pushfstring(L, "the length of the field '%s'", field.name), 1, TYPE_MOST_BYTES, 0);
     lua_settop(L, top);
     return field;
 }
@@ -84,11 +85,17 @@ static void describe(lua_State *L, object *base)
 static int equal(lua_State *L)
 {
     const object *a = handle_object(L, 1), *b = handle_object(L, 2);
-    lua_pushboolean(L, a && b && a->class == &type_class && b->class == &type_class && type_same((const type *)a, (const type *)b));
+    lua_pushboolean(L, a && b && a->class == &type_class && b->class == &type_class &&
+                           type_same((const type *)a, (const type *)b));
     return 1;
 }
 
 static const luaL_Reg methods[] = {{NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__call", make_value}, {"__eq", equal}, {NULL, NULL}};
 
-const handle_type bind_struct = {.class = &type_class, .methods = methods, .fields = fields, .field = field, .describe = describe, .metamethods = metamethods};
+const handle_type bind_struct = {.class = &type_class,
+                                 .methods = methods,
+                                 .fields = fields,
+                                 .field = field,
+                                 .describe = describe,
+                                 .metamethods = metamethods};

@@ -6,9 +6,11 @@ static const char *push_site(lua_State *L, const value_site *site)
 {
     luaL_checkstack(L, 4, NULL);
     if (!site->parent)
-        return site->index ? lua_pushfstring(L, "argument %I (%s) of %s", site->index, site->spelling, site->name) : lua_pushstring(L, site->name);
+        return site->index ? lua_pushfstring(L, "argument %I (%s) of %s", site->index, site->spelling, site->name)
+                           : lua_pushstring(L, site->name);
     const char *outer = push_site(L, site->parent);
-    return site->name ? lua_pushfstring(L, "%s.%s", outer, site->name) : lua_pushfstring(L, "%s[%I]", outer, site->index);
+    return site->name ? lua_pushfstring(L, "%s.%s", outer, site->name)
+                      : lua_pushfstring(L, "%s[%I]", outer, site->index);
 }
 
 void value_expected(lua_State *L, int index, const value_site *site, const char *wanted)
@@ -38,7 +40,8 @@ void value_push_type(lua_State *L, type *of)
 
 static lua_Integer greatest(scalar code)
 {
-    static const lua_Integer limits[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX, UINT8_MAX, UINT16_MAX, UINT32_MAX, INT64_MAX};
+    static const lua_Integer limits[] = {INT8_MAX,  INT16_MAX,  INT32_MAX,  INT64_MAX,
+                                         UINT8_MAX, UINT16_MAX, UINT32_MAX, INT64_MAX};
     return limits[code];
 }
 
@@ -55,7 +58,8 @@ RARE static uint64_t encode_integer(lua_State *L, int index, scalar code, bool s
             return (uint64_t)number;
     }
     char wanted[96];
-    snprintf(wanted, sizeof wanted, "an integer from %lld to %llu (%s)", least, code == SCALAR_U64 ? ~0ULL : (unsigned long long)most, type_of_scalar(code)->name);
+    snprintf(wanted, sizeof wanted, "an integer from %lld to %llu (%s)", least,
+             code == SCALAR_U64 ? ~0ULL : (unsigned long long)most, type_of_scalar(code)->name);
     value_expected(L, index, site, wanted);
 }
 
@@ -105,7 +109,8 @@ static const type_field *find_field(lua_State *L, int key, const type *of, const
 {
     if (lua_type(L, key) != LUA_TSTRING) {
         const char *got = check_describe(L, key);
-        check_fail(L, "%s must name its fields, as in { %s = ... }, but has the key %s", push_site(L, site), of->fields->name, got);
+        check_fail(L, "%s must name its fields, as in { %s = ... }, but has the key %s", push_site(L, site),
+                   of->fields->name, got);
     }
     const char *name = lua_tostring(L, key);
     for (size_t i = 0; i < of->field_count; i++)
@@ -117,14 +122,16 @@ static const type_field *find_field(lua_State *L, int key, const type *of, const
     check_fail(L, "%s has the unknown field '%s'%s", push_site(L, site), name, suggest_text(&nearest));
 }
 
-static void encode_array(lua_State *L, int index, const type_field *field, char *to, const value_site *site, value_links *links)
+static void encode_array(lua_State *L, int index, const type_field *field, char *to, const value_site *site,
+                         value_links *links)
 {
     if (!lua_istable(L, index) || lua_rawlen(L, index) > field->length)
         value_expected(L, index, site, lua_pushfstring(L, "a list of at most %I values", (lua_Integer)field->length));
     size_t length = check_list(L, index, site->name, field->length);
     for (size_t i = 0; i < length; i++) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
-        value_encode(L, lua_gettop(L), field->type, to + i * field->type->size, &(value_site){.parent = site, .index = (lua_Integer)i + 1}, links);
+        value_encode(L, lua_gettop(L), field->type, to + i * field->type->size,
+                     &(value_site){.parent = site, .index = (lua_Integer)i + 1}, links);
         lua_pop(L, 1);
     }
 }
@@ -153,7 +160,8 @@ RARE void value_encode(lua_State *L, int index, type *of, char *to, const value_
         encode_struct(L, index, of, to, site, links);
         return;
     }
-    uint64_t bits = of->kind == TYPE_POINTER ? encode_pointer(L, index, of, site, links) : value_scalar(L, index, (scalar)of->code, false, site);
+    uint64_t bits = of->kind == TYPE_POINTER ? encode_pointer(L, index, of, site, links)
+                                             : value_scalar(L, index, (scalar)of->code, false, site);
     memcpy(to, &bits, of->size);
 }
 

@@ -69,7 +69,9 @@ static status ask_caller(workers_job *job, lua_Integer globals, const char *name
     lua_pushvalue(L, job->link);
     lua_pushinteger(L, globals);
     lua_pushlightuserdata(L, (void *)name);
-    status outcome = lua_pcall(L, 4, 1, 0) == LUA_OK ? STATUS_OK : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "reading a global failed");
+    status outcome = lua_pcall(L, 4, 1, 0) == LUA_OK
+                         ? STATUS_OK
+                         : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "reading a global failed");
     *message = lua_touserdata(L, -1);
     lua_pop(L, 1);
     pthread_mutex_unlock(&job->lock);
@@ -187,7 +189,7 @@ static int work(lua_State *L)
     int function = lua_gettop(L);
     for (uint64_t iteration; take_iteration(job, &iteration); lua_settop(L, function)) {
         lua_pushvalue(L, function);
-        lua_pushinteger(L, (lua_Integer)((uint64_t)job->first + iteration));
+        lua_pushinteger(L, job->first + (lua_Integer)iteration);
         bool failed = lua_pcall(L, 1, 1, HANDLER) != LUA_OK;
         if (failed)
             job->failed = true;
@@ -224,7 +226,9 @@ static status call_protected(lua_State *L, lua_CFunction function, void *data)
 {
     lua_pushcfunction(L, function);
     lua_pushlightuserdata(L, data);
-    status outcome = lua_pcall(L, 1, 0, 0) == LUA_OK ? STATUS_OK : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "a worker failed");
+    status outcome = lua_pcall(L, 1, 0, 0) == LUA_OK
+                         ? STATUS_OK
+                         : FAIL("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "a worker failed");
     lua_settop(L, 0);
     return outcome;
 }

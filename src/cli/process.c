@@ -104,8 +104,16 @@ static int list_folder(lua_State *L)
 }
 
 static const luaL_Reg functions[] = {
-    {"select_device", select_device}, {"inject", inject}, {"run", run}, {"stop_listening", stop_listening}, {"signal", signal_received},
-    {"exit", leave}, {"path_kind", path_kind}, {"write_obstacle", write_obstacle}, {"list_folder", list_folder}, {NULL, NULL},
+    {"select_device", select_device},
+    {"inject", inject},
+    {"run", run},
+    {"stop_listening", stop_listening},
+    {"signal", signal_received},
+    {"exit", leave},
+    {"path_kind", path_kind},
+    {"write_obstacle", write_obstacle},
+    {"list_folder", list_folder},
+    {NULL, NULL},
 };
 
 int process_open(lua_State *L)

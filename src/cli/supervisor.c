@@ -95,5 +95,9 @@ static int wait_for_child(lua_State *L)
 }
 
 const luaL_Reg supervisor_functions[] = {
-    {"start_child", start_child}, {"send", send_to_parent}, {"stop_child", stop_child}, {"wait_for_child", wait_for_child}, {NULL, NULL},
+    {"start_child", start_child},
+    {"send", send_to_parent},
+    {"stop_child", stop_child},
+    {"wait_for_child", wait_for_child},
+    {NULL, NULL},
 };

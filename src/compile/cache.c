@@ -1,4 +1,5 @@
-/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures), then a hash of all that. */
+/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures), then a hash of all
+ * that. */
 #include "compile/cache.h"
 
 #include <stdio.h>

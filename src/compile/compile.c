@@ -29,7 +29,8 @@ static char *with_probes(const compile_request *request)
 
 static hash hash_runtime_headers(hash key)
 {
-    static const char *const names[] = {"cuda_prelude.h", "elements.h", "host_abi.h", "host_intrinsics.h", "host_prelude.h", "signature.h"};
+    static const char *const names[] = {"cuda_prelude.h",    "elements.h",     "host_abi.h",
+                                        "host_intrinsics.h", "host_prelude.h", "signature.h"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *path = memory_format("%s/kernels/runtime/%s", files_root(), names[i]), *bytes;
         size_t size;
@@ -67,7 +68,8 @@ static status explain(const compile_request *request, const char *log)
         while (request->kernels[count])
             count++;
         if (wanted >= 1 && wanted <= count)
-            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads need names of their own): %.*s",
+            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads "
+                        "need names of their own): %.*s",
                         request->file, request->kernels[wanted - 1], (int)strcspn(error, "\n"), error);
         if (request->variable)
             return FAIL("%s has no global '%s'", request->file, request->variable);

@@ -10,18 +10,18 @@
 /* Lists end with NULL. */
 typedef struct {
     const char *source;
-    const char *file;             /* the name that diagnostics give the source */
-    const char *arch;             /* "sm_90" and the like; NULL for the host */
-    const char *const *options;   /* in NVRTC's spelling */
-    const char *const *kernels;   /* C++ expressions such as "triad<double>" */
-    const char *variable;         /* a global to describe after the kernels, or NULL */
-    const char *headers;          /* identifies the contents of the user's headers; NULL bypasses the cache */
+    const char *file;           /* the name that diagnostics give the source */
+    const char *arch;           /* "sm_90" and the like; NULL for the host */
+    const char *const *options; /* in NVRTC's spelling */
+    const char *const *kernels; /* C++ expressions such as "triad<double>" */
+    const char *variable;       /* a global to describe after the kernels, or NULL */
+    const char *headers;        /* identifies the contents of the user's headers; NULL bypasses the cache */
 } compile_request;
 
 typedef struct {
     char *image; /* a cubin, or a shared library for the host */
     size_t size;
-    char *ptx;                 /* "" on the host */
+    char *ptx; /* "" on the host */
     char *log;
     memory_strings symbols;    /* one per kernel */
     memory_strings signatures; /* for signature_parse: one per kernel, then the variable's */

@@ -18,15 +18,42 @@
 
 /* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
 static const char *const cuda_headers[] = {
-    "cooperative_groups.h", "cuda.h", "cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h", "cuda_pipeline.h", "cuda_runtime.h",
-    "cuda_runtime_api.h", "curand_kernel.h", "device_launch_parameters.h", "mma.h", "vector_types.h",
+    "cooperative_groups.h",
+    "cuda.h",
+    "cuda_bf16.h",
+    "cuda_fp16.h",
+    "cuda_fp8.h",
+    "cuda_pipeline.h",
+    "cuda_runtime.h",
+    "cuda_runtime_api.h",
+    "curand_kernel.h",
+    "device_launch_parameters.h",
+    "mma.h",
+    "vector_types.h",
     "cub/cub.cuh",
 };
 
 /* NVRTC's options that mean nothing on a CPU, without their dashes. */
 static const char *const gpu_options[] = {
-    "Xptxas", "arch", "default-device", "device-debug", "dopt", "extra-device-vectorization", "diag-suppress", "fmad", "ftz", "generate-line-info",
-    "gpu-architecture", "G", "lineinfo", "maxrregcount", "prec-div", "prec-sqrt", "ptxas-options", "restrict", "use_fast_math",
+    "Xptxas",
+    "arch",
+    "default-device",
+    "device-debug",
+    "dopt",
+    "extra-device-vectorization",
+    "diag-suppress",
+    "fmad",
+    "ftz",
+    "generate-line-info",
+    "gpu-architecture",
+    "G",
+    "lineinfo",
+    "maxrregcount",
+    "prec-div",
+    "prec-sqrt",
+    "ptxas-options",
+    "restrict",
+    "use_fast_math",
 };
 
 static const char *compiler(void)
@@ -47,7 +74,8 @@ static status identify(char **identity)
         free(candidate);
     }
     free(folders);
-    *identity = memory_format("%s %lld %lld %s", compiler(), (long long)about.st_size, (long long)about.st_mtime, includes ? includes : "");
+    *identity = memory_format("%s %lld %lld %s", compiler(), (long long)about.st_size, (long long)about.st_mtime,
+                              includes ? includes : "");
     return STATUS_OK;
 }
 
@@ -80,7 +108,9 @@ static status execute(memory_strings *command, const char *folder, const char *f
     memory_strings_free(command);
     free(log);
     if (error)
-        return FAIL_AS(STATUS_UNAVAILABLE, "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX", compiler(), strerror(error));
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
+                       compiler(), strerror(error));
     while (waitpid(child, &ending, 0) < 0 && errno == EINTR)
         if (interrupt_signal())
             kill(child, SIGTERM);
@@ -105,7 +135,8 @@ static status read_file(const char *folder, const char *name, char **bytes, size
     return outcome;
 }
 
-static status write_sources(const compile_request *request, const char *source, const char *folder, compile_result *result)
+static status write_sources(const compile_request *request, const char *source, const char *folder,
+                            compile_result *result)
 {
     char *text, *nested = memory_format("%s/cub", folder);
     files_make_folders(nested);
@@ -117,7 +148,8 @@ static status write_sources(const compile_request *request, const char *source, 
     fputs(source, out);
     for (; request->kernels[i]; i++) {
         memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
-        fprintf(out, "extern \"C\" void gpulua_entry_%zu(host_abi_block *block) { gpulua::run(&%s, block); }\n", i, request->kernels[i]);
+        fprintf(out, "extern \"C\" void gpulua_entry_%zu(host_abi_block *block) { gpulua::run(&%s, block); }\n", i,
+                request->kernels[i]);
     }
     for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
         fprintf(out, "char *gpulua_keep_%zu = &gpulua::signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
@@ -128,9 +160,12 @@ static status write_sources(const compile_request *request, const char *source, 
 static status compile_object(const compile_request *request, const char *folder)
 {
     memory_strings command = {0};
-    /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types freely. */
-    add_words(&command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique", "-fno-extern-tls-init",
-        "-fno-semantic-interposition", "-fno-strict-aliasing", "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic", "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
+    /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
+     * freely. */
+    add_words(&command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
+                                         "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
+                                         "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
+                                         "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/signature.h", files_root()));
     memory_strings_add(&command, memory_format("-I%s", folder));
@@ -184,7 +219,9 @@ static status link_library(const compile_request *request, const char *folder, c
 /* The prelude cannot catch every spelling of these. */
 static status blame_cuda(const compile_request *request, const char *log)
 {
-    static const char *const headers[] = {"error: cuda", "error: cub/", "error: thrust/", "error: cooperative_groups", "/cuda/", "/cub/", "/thrust/", "/cooperative_groups/", "/crt/"};
+    static const char *const headers[] = {"error: cuda", "error: cub/", "error: thrust/", "error: cooperative_groups",
+                                          "/cuda/",      "/cub/",       "/thrust/",       "/cooperative_groups/",
+                                          "/crt/"};
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (strstr(log, headers[i]) && (strstr(log, "In file included") || strstr(log, "No such file")))
             return FAIL("%s does not compile on the host: CUDA's own headers need a CUDA device", request->file);

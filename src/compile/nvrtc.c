@@ -10,9 +10,18 @@
 #include "compile/compile.h"
 
 #define FUNCTIONS(X) \
-    X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) \
-    X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
-    X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
+    X(nvrtcAddNameExpression) \
+    X(nvrtcCompileProgram) \
+    X(nvrtcCreateProgram) \
+    X(nvrtcDestroyProgram) \
+    X(nvrtcGetCUBIN) \
+    X(nvrtcGetCUBINSize) \
+    X(nvrtcGetErrorString) \
+    X(nvrtcGetLoweredName) \
+    X(nvrtcGetPTX) \
+    X(nvrtcGetPTXSize) \
+    X(nvrtcGetProgramLog) \
+    X(nvrtcGetProgramLogSize)
 
 static struct {
 #define X(name) __typeof__(name) *(name);
@@ -26,22 +35,51 @@ static struct {
 #define LIMITS "#include <cuda/std/climits>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
 
-#define CUB(header) "#include <cub/" header ".cuh>\n"
-#define CUB_FOR_KERNELS \
-    CUB("block/block_adjacent_difference") CUB("block/block_discontinuity") CUB("block/block_exchange") CUB("block/block_histogram") \
-    CUB("block/block_load") CUB("block/block_merge_sort") CUB("block/block_radix_rank") CUB("block/block_radix_sort") CUB("block/block_reduce") \
-    CUB("block/block_scan") CUB("block/block_shuffle") CUB("block/block_store") CUB("warp/warp_exchange") CUB("warp/warp_load") CUB("warp/warp_merge_sort") \
-    CUB("warp/warp_reduce") CUB("warp/warp_scan") CUB("warp/warp_store")
+static const char cub_for_kernels[] = "#include <cub/block/block_adjacent_difference.cuh>\n"
+                                      "#include <cub/block/block_discontinuity.cuh>\n"
+                                      "#include <cub/block/block_exchange.cuh>\n"
+                                      "#include <cub/block/block_histogram.cuh>\n"
+                                      "#include <cub/block/block_load.cuh>\n"
+                                      "#include <cub/block/block_merge_sort.cuh>\n"
+                                      "#include <cub/block/block_radix_rank.cuh>\n"
+                                      "#include <cub/block/block_radix_sort.cuh>\n"
+                                      "#include <cub/block/block_reduce.cuh>\n"
+                                      "#include <cub/block/block_scan.cuh>\n"
+                                      "#include <cub/block/block_shuffle.cuh>\n"
+                                      "#include <cub/block/block_store.cuh>\n"
+                                      "#include <cub/warp/warp_exchange.cuh>\n"
+                                      "#include <cub/warp/warp_load.cuh>\n"
+                                      "#include <cub/warp/warp_merge_sort.cuh>\n"
+                                      "#include <cub/warp/warp_reduce.cuh>\n"
+                                      "#include <cub/warp/warp_scan.cuh>\n"
+                                      "#include <cub/warp/warp_store.cuh>\n";
 
 /* NVRTC has the C library's functions built in, but none of its headers. CUB's umbrella header has host code, so its
    stand-in has only the block and warp layers. */
 static const struct {
     const char *name, *text;
 } stand_ins[] = {
-    {"assert.h", ""}, {"cassert", ""}, {"math.h", ""}, {"stddef.h", ""}, {"stdio.h", ""}, {"cstdio", ""}, {"stdlib.h", ""},
-    {"cstdlib", ""}, {"string.h", ""}, {"cstring", ""}, {"stdbool.h", ""}, {"stdint.h", STDINT}, {"inttypes.h", STDINT},
-    {"limits.h", LIMITS}, {"climits", LIMITS}, {"float.h", ""}, {"cfloat", ""}, {"cstdint", IN_STD("cstdint")},
-    {"cstddef", IN_STD("cstddef")}, {"cmath", IN_STD("cmath")}, {"cub/cub.cuh", CUB_FOR_KERNELS},
+    {"assert.h", ""},
+    {"cassert", ""},
+    {"math.h", ""},
+    {"stddef.h", ""},
+    {"stdio.h", ""},
+    {"cstdio", ""},
+    {"stdlib.h", ""},
+    {"cstdlib", ""},
+    {"string.h", ""},
+    {"cstring", ""},
+    {"stdbool.h", ""},
+    {"stdint.h", STDINT},
+    {"inttypes.h", STDINT},
+    {"limits.h", LIMITS},
+    {"climits", LIMITS},
+    {"float.h", ""},
+    {"cfloat", ""},
+    {"cstdint", IN_STD("cstdint")},
+    {"cstddef", IN_STD("cstddef")},
+    {"cmath", IN_STD("cmath")},
+    {"cub/cub.cuh", cub_for_kernels},
 };
 
 static status load(void)
@@ -85,7 +123,8 @@ static memory_strings list_options(const compile_request *request)
     return options;
 }
 
-static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *), nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
+static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *),
+                   nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
 {
     *size = 0;
     measure(program, size);
@@ -121,7 +160,8 @@ static status lower(nvrtcProgram program, const memory_strings *expressions, mem
     return STATUS_OK;
 }
 
-static status build(nvrtcProgram program, const compile_request *request, const memory_strings *kernels, const memory_strings *probes, compile_result *result)
+static status build(nvrtcProgram program, const compile_request *request, const memory_strings *kernels,
+                    const memory_strings *probes, compile_result *result)
 {
     for (size_t i = 0; i < probes->count; i++)
         api.nvrtcAddNameExpression(program, probes->items[i]);

@@ -79,7 +79,8 @@ static status obtain(buffer *self)
         outcome = DOOR(&owner->way, alloc, &self->block);
     }
     if (outcome == STATUS_NO_MEMORY)
-        status_explain("cannot allocate %zu bytes of %s memory on %s: %s", self->bytes, buffer_memory_names[self->block.kind], owner->device->id, status_message());
+        status_explain("cannot allocate %zu bytes of %s memory on %s: %s", self->bytes,
+                       buffer_memory_names[self->block.kind], owner->device->id, status_message());
     return outcome;
 }
 
@@ -110,7 +111,8 @@ status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
 {
     TRY(object_acquire(&whole->base));
     buffer_request request = {whole->type, {1, {count}}, whole->block.kind, whole->block.numa_node, whole->name};
-    status outcome = buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
+    status outcome =
+        buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
     object_unuse(&whole->base);
     return outcome;
 }

@@ -69,7 +69,8 @@ status context_new_child(context *self, size_t size, const object_class *class, 
 status context_sync(context *self)
 {
     TRY(object_acquire(&self->base));
-    /* The streams come first because that wait can be interrupted; the back end then covers work that C modules queued. */
+    /* The streams come first because that wait can be interrupted; the back end then covers work that C modules queued.
+     */
     status outcome = stream_sync_all(self);
     if (outcome == STATUS_OK)
         outcome = DOOR(&self->way, context_sync);
@@ -84,7 +85,8 @@ status context_sync_all(void)
     size_t count;
     object **all = object_list(&count);
     for (size_t i = 0; i < count; i++) {
-        if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault && object_acquire(all[i]) == STATUS_OK) {
+        if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault &&
+            object_acquire(all[i]) == STATUS_OK) {
             outcome = DOOR(&((context *)all[i])->way, context_sync);
             object_unuse(all[i]);
         }

@@ -20,7 +20,9 @@ static status enter(context *runner, const buffer *a, const buffer *b, stream *o
     *chosen = on ? on : &runner->default_stream;
     if (on) {
         const context *owner = context_of(&on->base);
-        return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner)) ? STATUS_OK : FAIL("the stream belongs to another context than the buffer");
+        return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
+                   ? STATUS_OK
+                   : FAIL("the stream belongs to another context than the buffer");
     }
     TRY(context_sync(home(a)));
     return home(a) == home(b) ? STATUS_OK : context_sync(home(b));
@@ -51,7 +53,10 @@ static elementwise prepare(elements_action action, buffer *self, stream *on)
 {
     return (elementwise){
         .job = {.action = action, .data = self->address, .count = self->count, .stride = self->type->size},
-        .on = on, .on_cpu = !buffer_reachable(self, context_of(&on->base)), .used = {&self->base}, .used_count = 1,
+        .on = on,
+        .on_cpu = !buffer_reachable(self, context_of(&on->base)),
+        .used = {&self->base},
+        .used_count = 1,
     };
 }
 
@@ -157,7 +162,7 @@ static status move(end to, end from, size_t size, stream *on)
     if (outcome == STATUS_OK && end_on_host(to) && end_on_host(from)) {
         cpu_copy(to.address, from.address, size);
     } else if (outcome == STATUS_OK) {
-        stream *carrier = on_gpu(context_of(&on->base)) ? on : &home((end_on_host(to) ? from : to).buffer)->default_stream;
+        stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[end_on_host(to)])->default_stream;
         outcome = queue_copy(to, from, size, carrier, used);
         if (outcome == STATUS_OK)
             outcome = stream_sync(carrier);
@@ -174,7 +179,8 @@ static context *runner_for(const buffer *a, const buffer *b)
 status data_copy(buffer *to, buffer *from, stream *on)
 {
     bool same = to->address == from->address;
-    if (!same && to->owner == from->owner && to->address < from->address + from->bytes && from->address < to->address + to->bytes)
+    if (!same && to->owner == from->owner && to->address < from->address + from->bytes &&
+        from->address < to->address + to->bytes)
         return FAIL("the source and the destination overlap; copy through another buffer");
     stream *chosen;
     TRY(enter(runner_for(to, from), to, from, on, &chosen));
@@ -227,7 +233,8 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
 {
     context *runner = context_of(&work.on->base);
     size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
-    TRY(alloc_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE, &scratch[2]));
+    TRY(alloc_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
+                      &scratch[2]));
     for (int i = 0; i < 2; i++) {
         if (!work.on_cpu && !buffer_reachable(sides[i], runner)) {
             step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
@@ -261,7 +268,8 @@ status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, 
     elementwise work = prepare(ELEMENTS_COMPARE, a, chosen);
     work.job.rtol = rtol;
     work.job.atol = atol;
-    work.on_cpu = buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, runner) && buffer_reachable(b, runner));
+    work.on_cpu =
+        buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, runner) && buffer_reachable(b, runner));
     buffer *scratch[3] = {0};
     *verdict = (elements_verdict){0};
     status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);

@@ -1,5 +1,5 @@
-/* Operations on the contents of buffers. With a stream, an operation is queued there. With NULL, it waits for the buffers'
-   contexts and has finished when it returns. Ranges are in bytes and must lie inside the buffer. */
+/* Operations on the contents of buffers. With a stream, an operation is queued there. With NULL, it waits for the
+   buffers' contexts and has finished when it returns. Ranges are in bytes and must lie inside the buffer. */
 #pragma once
 
 #include "core/buffer.h"

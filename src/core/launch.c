@@ -22,7 +22,8 @@ const object_class launch_bound_class = {.name = "bound launch", .release = rele
 static status check_threads(const kernel *self, uint64_t threads)
 {
     if (threads > (uint64_t)self->facts.max_threads)
-        return FAIL("a block of %" PRIu64 " threads is too large: %s allows %" PRId64, threads, self->name, self->facts.max_threads);
+        return FAIL("a block of %" PRIu64 " threads is too large: %s allows %" PRId64, threads, self->name,
+                    self->facts.max_threads);
     return STATUS_OK;
 }
 
@@ -34,7 +35,8 @@ static status allow_shared(kernel *self, uint64_t bytes)
     context *owner = context_of(&self->base);
     int64_t limit = owner->device->facts.shared_limit - (self->facts.shared_bytes > 0 ? self->facts.shared_bytes : 0);
     if (bytes > (uint64_t)limit)
-        return FAIL("shared = %" PRIu64 " is too large: %s can have %" PRId64 " bytes of dynamic shared memory on %s", bytes, self->name, limit, owner->device->id);
+        return FAIL("shared = %" PRIu64 " is too large: %s can have %" PRId64 " bytes of dynamic shared memory on %s",
+                    bytes, self->name, limit, owner->device->id);
     TRY(object_acquire(&self->base));
     status outcome = DOOR(&owner->way, kernel_allow_shared, self->function, (unsigned)limit);
     if (outcome == STATUS_OK)
@@ -55,13 +57,18 @@ static status prepare(const launch_request *request, backend_launch *call, strea
 {
     static const uint64_t grid_limits[] = {INT32_MAX, 65535, 65535}, block_limits[] = {1024, 1024, 64};
     kernel *target = request->kernel;
-    *call = (backend_launch){.function = target->function, .shared = (unsigned)request->shared,
-                             .bytes = target->params.bytes, .arguments = request->arguments, .offsets = target->params.offsets};
+    *call = (backend_launch){.function = target->function,
+                             .shared = (unsigned)request->shared,
+                             .bytes = target->params.bytes,
+                             .arguments = request->arguments,
+                             .offsets = target->params.offsets};
     for (int i = 0; i < 3; i++) {
         if (request->block[i] > block_limits[i])
-            return FAIL("block %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request->block[i], block_limits[i]);
+            return FAIL("block %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request -> block[i],
+                        block_limits[i]);
         if (request->grid[i] > grid_limits[i])
-            return FAIL("grid %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request->grid[i], grid_limits[i]);
+            return FAIL("grid %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request -> grid[i],
+                        grid_limits[i]);
         call->grid[i] = (unsigned)request->grid[i];
         call->block[i] = (unsigned)request->block[i];
     }
@@ -122,7 +129,8 @@ status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *bl
     status outcome = DOOR(&owner->way, kernel_occupancy, self->function, (int)threads, shared, blocks);
     object_unuse(&self->base);
     TRY(outcome);
-    TRY(DOOR(&owner->device->way, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor", &capacity));
+    TRY(DOOR(&owner->device->way, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor",
+             &capacity));
     uint64_t warps = (threads + 31) / 32;
     *fraction = (double)(warps * 32) * *blocks / (double)capacity;
     return STATUS_OK;

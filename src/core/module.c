@@ -101,11 +101,15 @@ static status adopt_layout(kernel *self)
         size_t offset = 0, bytes = 0;
         TRY(DOOR(&context_of(&self->base)->way, kernel_param, self->function, i, &offset, &bytes));
         if (i == params->count)
-            return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", \"i32\" }; parameter %zu (%zu bytes) is missing", i + 1, bytes) : STATUS_OK;
+            return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", "
+                                "\"i32\" }; parameter %zu (%zu bytes) is missing",
+                                i + 1, bytes)
+                         : STATUS_OK;
         if (bytes == 0)
             return FAIL("params lists %zu parameters, but it has %zu", params->count, i);
         if (bytes != params->params[i].size || offset + bytes > SIGNATURE_MOST_BYTES)
-            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, params->params[i].spelling, bytes);
+            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, params->params[i].spelling,
+                        bytes);
         params->offsets[i] = (unsigned)offset;
         params->bytes = offset + bytes;
     }
@@ -114,14 +118,16 @@ static status adopt_layout(kernel *self)
 static status find_kernel(kernel *self, const char *symbol)
 {
     if (self->params.count > SIGNATURE_MOST_PARAMS || self->params.bytes > SIGNATURE_MOST_BYTES)
-        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MOST_PARAMS, SIGNATURE_MOST_BYTES);
+        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MOST_PARAMS,
+                    SIGNATURE_MOST_BYTES);
     for (size_t i = 0; i < self->params.count; i++) {
         const signature_param *param = &self->params.params[i];
         if (!param->pointer && (param->code == SIGNATURE_REFERENCE || param->alignment > BACKEND_ARGUMENT_ALIGNMENT))
             return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
     }
     TRY(DOOR(&context_of(&self->base)->way, kernel_find, self->module->native, symbol, &self->function, &self->facts));
-    self->shared_allowed = SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
+    self->shared_allowed =
+        SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
     status outcome = adopt_layout(self);
     return outcome == STATUS_UNAVAILABLE && self->module->source ? STATUS_OK : outcome;
 }
@@ -131,7 +137,8 @@ static status find_precompiled(kernel *self, type *const *params, size_t count)
     for (size_t i = 0; i < count; i++) {
         const type *of = params[i];
         bool pointer = of->kind == TYPE_POINTER;
-        signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment, copy_string(of->name)});
+        signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment,
+                                                       copy_string(of->name)});
     }
     return find_kernel(self, self->name);
 }
@@ -176,7 +183,10 @@ static status find_type(const module *self, const char *name, type **of)
     if (!self->source)
         return STATUS_OK;
     compile_result probe;
-    TRY(compile_source(&(compile_request){self->source, self->file, self->arch, (const char *const *)self->options.items, (const char *[]){NULL}, name, self->headers}, &probe));
+    TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
+                                          (const char *const *)self->options.items, (const char *[]){NULL}, name,
+                                          self->headers},
+                       &probe));
     signature described;
     status outcome = signature_parse(probe.signatures.items[0], &described);
     if (described.count && described.params->pointer)
@@ -220,7 +230,9 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
         outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
     if (outcome == STATUS_OK)
-        outcome = buffer_view(&self->base, &self->pointees, address, &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, name}, made);
+        outcome = buffer_view(&self->base, &self->pointees, address,
+                              &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, name}, made);
     object_unuse(&self->base);
-    return outcome == STATUS_OK ? outcome : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());
+    return outcome == STATUS_OK ? outcome
+                                : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());
 }

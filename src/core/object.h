@@ -34,9 +34,9 @@ struct object {
     object *previous, *next, *queued, *deferred;
 };
 
-/* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from the
-   caller, if there is one. Another thread may close that context at any moment, so its new child is kept from release
-   until object_built. */
+/* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from
+   the caller, if there is one. Another thread may close that context at any moment, so its new child is kept from
+   release until object_built. */
 void *object_new(size_t size, const object_class *class, object *context);
 /* Ends the construction of a context's child, and returns `outcome`. On success `*made` is set to it. On failure it is
    freed without `release`, so the constructor must have undone its work. */

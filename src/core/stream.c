@@ -63,7 +63,8 @@ static status settle(stream *self, bool wait)
     pthread_mutex_unlock(&self->lock);
 
     door *way = way_of(&self->base);
-    status outcome = wait ? door_wait(way, DOOR_stream_finish, self->native) : DOOR(way, stream_finish, self->native, 0);
+    status outcome =
+        wait ? door_wait(way, DOOR_stream_finish, self->native) : DOOR(way, stream_finish, self->native, 0);
     if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
         pthread_mutex_lock(&self->lock);
         if (self->busy && self->submitted == seen) {
@@ -198,7 +199,8 @@ status stream_record(stream *self, stream_event **made)
 status stream_wait(stream *self, stream_event *event)
 {
     if (way_of(&self->base)->backend != way_of(&event->base)->backend)
-        return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()", context_of(&self->base)->device->id, context_of(&event->base)->device->id);
+        return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
+                    context_of(&self->base)->device->id, context_of(&event->base)->device->id);
     TRY(stream_begin(self, (object *[]){&event->base}, 1));
     status outcome = DOOR(way_of(&self->base), stream_wait, self->native, event->native);
     stream_end(self);

@@ -6,12 +6,25 @@
 #include "base/memory.h"
 
 #define SCALARS(X) \
-    X(I8, "i8", 1) X(I16, "i16", 2) X(I32, "i32", 4) X(I64, "i64", 8) X(U8, "u8", 1) X(U16, "u16", 2) X(U32, "u32", 4) \
-    X(U64, "u64", 8) X(F16, "f16", 2) X(BF16, "bf16", 2) X(F32, "f32", 4) X(F64, "f64", 8)
-#define SCALAR(id, text, bytes) {.kind = TYPE_SCALAR, .code = SCALAR_##id, .name = (text), .size = (bytes), .alignment = (bytes)},
-#define POINTER(id, text, bytes) {.kind = TYPE_POINTER, .code = SCALAR_##id, .name = text "*", .size = 8, .alignment = 8},
+    X(I8, "i8", 1) \
+    X(I16, "i16", 2) \
+    X(I32, "i32", 4) \
+    X(I64, "i64", 8) \
+    X(U8, "u8", 1) \
+    X(U16, "u16", 2) \
+    X(U32, "u32", 4) \
+    X(U64, "u64", 8) \
+    X(F16, "f16", 2) \
+    X(BF16, "bf16", 2) \
+    X(F32, "f32", 4) \
+    X(F64, "f64", 8)
+#define SCALAR(id, text, bytes) \
+    {.kind = TYPE_SCALAR, .code = SCALAR_##id, .name = (text), .size = (bytes), .alignment = (bytes)},
+#define POINTER(id, text, bytes) \
+    {.kind = TYPE_POINTER, .code = SCALAR_##id, .name = text "*", .size = 8, .alignment = 8},
 
-static type named[] = {SCALARS(SCALAR) SCALARS(POINTER){.kind = TYPE_POINTER, .code = SIGNATURE_OPAQUE, .name = "void*", .size = 8, .alignment = 8}};
+static type named[] = {SCALARS(SCALAR) SCALARS(POINTER){
+    .kind = TYPE_POINTER, .code = SIGNATURE_OPAQUE, .name = "void*", .size = 8, .alignment = 8}};
 
 static void dispose(object *base)
 {
@@ -34,7 +47,9 @@ status type_find(const char *name, type **found)
             return STATUS_OK;
         }
     }
-    return FAIL("unknown type '%s': the types are i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, pointers such as f32* and void*, and structs", name);
+    return FAIL("unknown type '%s': the types are i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, pointers "
+                "such as f32* and void*, and structs",
+                name);
 }
 
 type *type_of_scalar(scalar code)
@@ -86,7 +101,8 @@ static char *spell(const type *self)
     FILE *out = open_memstream(&text, &size);
     for (size_t i = 0; i < self->field_count && i < SHOWN; i++) {
         const type_field *field = &self->fields[i];
-        fprintf(out, "%s%s: %s", i ? ", " : "struct { ", field->name, field->type->kind == TYPE_STRUCT ? "struct" : field->type->name);
+        fprintf(out, "%s%s: %s", i ? ", " : "struct { ", field->name,
+                field->type->kind == TYPE_STRUCT ? "struct" : field->type->name);
         if (field->length)
             fprintf(out, "[%zu]", field->length);
     }

@@ -14,5 +14,6 @@ typedef struct {
 static inline bool catalog_matches(const char *pattern, const char *name)
 {
     char anywhere[512];
-    return snprintf(anywhere, sizeof anywhere, "*%s*", pattern) < (int)sizeof anywhere && fnmatch(anywhere, name, FNM_CASEFOLD) == 0;
+    return snprintf(anywhere, sizeof anywhere, "*%s*", pattern) < (int)sizeof anywhere &&
+           fnmatch(anywhere, name, FNM_CASEFOLD) == 0;
 }

@@ -30,16 +30,22 @@ status cupti_check(CUptiResult code, const char *function)
         return STATUS_OK;
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-        return FAIL_AS(STATUS_UNAVAILABLE, "no permission to read GPU counters (ERR_NVGPUCTRPERM). Run as root or with CAP_SYS_ADMIN, or have an "
-                       "administrator load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
+        return FAIL_AS(
+            STATUS_UNAVAILABLE,
+            "no permission to read GPU counters (ERR_NVGPUCTRPERM). Run as root or with CAP_SYS_ADMIN, or have an "
+            "administrator load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
     case CUPTI_ERROR_HARDWARE_BUSY:
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
     case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
-        return FAIL_AS(STATUS_UNAVAILABLE, "the GPU's counters are busy: another profiler has them. Run without ncu or nsys, wait for the other "
-                       "process, or pause DCGM with 'dcgmi profile --pause'");
+        return FAIL_AS(
+            STATUS_UNAVAILABLE,
+            "the GPU's counters are busy: another profiler has them. Run without ncu or nsys, wait for the other "
+            "process, or pause DCGM with 'dcgmi profile --pause'");
     default:
         cupti.cuptiGetResultString(code, &name);
-        return FAIL_AS(STATUS_UNAVAILABLE, "CUPTI cannot count here: %s returned %s. Another profiler may hold the counters, or this GPU, "
-                       "driver or virtual machine may not offer them", function, name);
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "CUPTI cannot count here: %s returned %s. Another profiler may hold the counters, or this GPU, "
+                       "driver or virtual machine may not offer them",
+                       function, name);
     }
 }

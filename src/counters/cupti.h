@@ -8,13 +8,31 @@
 #include "base/status.h"
 
 #define CUPTI_FUNCTIONS(X) \
-    X(cuptiDeviceGetChipName) X(cuptiGetResultString) X(cuptiProfilerGetCounterAvailability) X(cuptiProfilerHostConfigAddMetrics) \
-    X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetBaseMetrics) \
-    X(cuptiProfilerHostGetConfigImage) X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetMetricProperties) \
-    X(cuptiProfilerHostGetNumOfPasses) X(cuptiProfilerHostGetSubMetrics) X(cuptiProfilerHostGetSupportedChips) X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) \
-    X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerDisable) \
-    X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange) \
-    X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop)
+    X(cuptiDeviceGetChipName) \
+    X(cuptiGetResultString) \
+    X(cuptiProfilerGetCounterAvailability) \
+    X(cuptiProfilerHostConfigAddMetrics) \
+    X(cuptiProfilerHostDeinitialize) \
+    X(cuptiProfilerHostEvaluateToGpuValues) \
+    X(cuptiProfilerHostGetBaseMetrics) \
+    X(cuptiProfilerHostGetConfigImage) \
+    X(cuptiProfilerHostGetConfigImageSize) \
+    X(cuptiProfilerHostGetMetricProperties) \
+    X(cuptiProfilerHostGetNumOfPasses) \
+    X(cuptiProfilerHostGetSubMetrics) \
+    X(cuptiProfilerHostGetSupportedChips) \
+    X(cuptiProfilerHostInitialize) \
+    X(cuptiProfilerInitialize) \
+    X(cuptiRangeProfilerCounterDataImageInitialize) \
+    X(cuptiRangeProfilerDecodeData) \
+    X(cuptiRangeProfilerDisable) \
+    X(cuptiRangeProfilerEnable) \
+    X(cuptiRangeProfilerGetCounterDataSize) \
+    X(cuptiRangeProfilerPopRange) \
+    X(cuptiRangeProfilerPushRange) \
+    X(cuptiRangeProfilerSetConfig) \
+    X(cuptiRangeProfilerStart) \
+    X(cuptiRangeProfilerStop)
 
 typedef struct {
 #define X(name) __typeof__(name) *(name);

@@ -9,7 +9,9 @@
 #include "base/once.h"
 #include "base/suggest.h"
 
-#define PERF_REMEDY "If /proc/sys/kernel/perf_event_paranoid is above 2, lower it; if the CPU is newer than this PAPI, build gpulua with PAPI_DIR set to PAPI 7.2 or later"
+#define PERF_REMEDY \
+    "If /proc/sys/kernel/perf_event_paranoid is above 2, lower it; if the CPU is newer than this PAPI, build gpulua " \
+    "with PAPI_DIR set to PAPI 7.2 or later"
 
 /* PAPI's tables of event names grow without a lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +27,8 @@ static status initialise(void)
     if (code == PAPI_VER_CURRENT)
         code = PAPI_thread_init(thread_number);
     if (code != PAPI_OK)
-        return FAIL_AS(STATUS_UNAVAILABLE, "PAPI does not start: %s; gpulua was built for PAPI %d.%d", PAPI_strerror(code), PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
+        return FAIL_AS(STATUS_UNAVAILABLE, "PAPI does not start: %s; gpulua was built for PAPI %d.%d",
+                       PAPI_strerror(code), PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
     return STATUS_OK;
 }
 
@@ -43,21 +46,27 @@ static bool enabled(const PAPI_component_info_t *component)
 static void list_one(int code, const catalog *into)
 {
     PAPI_event_info_t about;
-    if (PAPI_get_event_info(code, &about) == PAPI_OK && (!IS_PRESET(code) || about.count) && catalog_matches(into->pattern, about.symbol))
-        into->add(into->data, about.symbol, about.long_descr, *about.units ? about.units : strstr(about.symbol, "CLOCK") && strstr(about.symbol, "perf::") ? "nanosecond" : "event");
+    if (PAPI_get_event_info(code, &about) == PAPI_OK && (!IS_PRESET(code) || about.count) &&
+        catalog_matches(into->pattern, about.symbol))
+        into->add(into->data, about.symbol, about.long_descr,
+                  *about.units                                                      ? about.units
+                  : strstr(about.symbol, "CLOCK") && strstr(about.symbol, "perf::") ? "nanosecond"
+                                                                                    : "event");
 }
 
 static void list_all(const catalog *into)
 {
     int code = PAPI_PRESET_MASK;
-    for (int more = PAPI_enum_event(&code, PAPI_ENUM_FIRST); more == PAPI_OK; more = PAPI_enum_event(&code, PAPI_PRESET_ENUM_AVAIL))
+    for (int more = PAPI_enum_event(&code, PAPI_ENUM_FIRST); more == PAPI_OK;
+         more = PAPI_enum_event(&code, PAPI_PRESET_ENUM_AVAIL))
         list_one(code, into);
     for (int i = 0; i < PAPI_num_components(); i++) {
         const PAPI_component_info_t *component = PAPI_get_component_info(i);
         if (!enabled(component) || strcmp(component->name, "cuda") == 0)
             continue;
         code = PAPI_NATIVE_MASK;
-        for (int more = PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, i); more == PAPI_OK; more = PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, i))
+        for (int more = PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, i); more == PAPI_OK;
+             more = PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, i))
             list_one(code, into);
     }
 }
@@ -89,9 +98,11 @@ static status check_component(const char *event)
         if (enabled(component))
             return STATUS_OK;
         return FAIL_AS(STATUS_UNAVAILABLE, "PAPI's %s component is disabled: %s. %s", name, component->disabled_reason,
-                       strncmp(name, "perf", 4) == 0 ? PERF_REMEDY : "papi_component_avail shows the state of each component");
+                       strncmp(name, "perf", 4) == 0 ? PERF_REMEDY
+                                                     : "papi_component_avail shows the state of each component");
     }
-    return FAIL_AS(STATUS_UNAVAILABLE, "this PAPI has no '%s' component; build gpulua with PAPI_DIR set to a PAPI that has", name);
+    return FAIL_AS(STATUS_UNAVAILABLE,
+                   "this PAPI has no '%s' component; build gpulua with PAPI_DIR set to a PAPI that has", name);
 }
 
 static status unknown(const char *name)
@@ -111,13 +122,15 @@ static status unknown(const char *name)
 static bool needs_kernel_domain(const char *name)
 {
     const char *event = strncmp(name, "perf::", 6) == 0 ? name + 6 : name;
-    return !strchr(event, ':') && (strcasestr(event, "SWITCHES") || strcasestr(event, "MIGRATIONS") || strcasecmp(event, "CS") == 0);
+    return !strchr(event, ':') &&
+           (strcasestr(event, "SWITCHES") || strcasestr(event, "MIGRATIONS") || strcasecmp(event, "CS") == 0);
 }
 
 static status look_up(const char *name, int *code)
 {
     char full[PAPI_HUGE_STR_LEN];
-    bool fits = snprintf(full, sizeof full, "%s%s", name, needs_kernel_domain(name) ? ":u=1:k=1" : "") < PAPI_2MAX_STR_LEN;
+    bool fits =
+        snprintf(full, sizeof full, "%s%s", name, needs_kernel_domain(name) ? ":u=1:k=1" : "") < PAPI_2MAX_STR_LEN;
     pthread_mutex_lock(&lock);
     status outcome = fits && *name && PAPI_event_name_to_code(full, code) == PAPI_OK ? STATUS_OK : unknown(name);
     pthread_mutex_unlock(&lock);
@@ -141,9 +154,11 @@ status host_events_add(host_events *self, const char *name)
     pthread_mutex_unlock(&lock);
     if (result != PAPI_OK) {
         TRY(check_component(name));
-        return FAIL_AS(STATUS_UNAVAILABLE, "PAPI cannot count %s here: %s. %s", name, PAPI_strerror(result),
-                       result == PAPI_EPERM ? "Lower /proc/sys/kernel/perf_event_paranoid, or run with CAP_PERFMON"
-                                            : "Virtual machines often hide the CPU's counters; software events such as perf::TASK-CLOCK need none");
+        return FAIL_AS(
+            STATUS_UNAVAILABLE, "PAPI cannot count %s here: %s. %s", name, PAPI_strerror(result),
+            result == PAPI_EPERM
+                ? "Lower /proc/sys/kernel/perf_event_paranoid, or run with CAP_PERFMON"
+                : "Virtual machines often hide the CPU's counters; software events such as perf::TASK-CLOCK need none");
     }
     self->codes[self->count++] = code;
     return STATUS_OK;

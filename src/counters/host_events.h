@@ -1,4 +1,5 @@
-/* Events that PAPI counts. An event set holds one component and counts one thread, so each thread runs sets of its own. */
+/* Events that PAPI counts. An event set holds one component and counts one thread, so each thread runs sets of its own.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -26,8 +26,9 @@ static status open_host(metrics *self, const char *chip, const uint8_t *availabi
 {
     *self = (metrics){0};
     TRY(cupti_load());
-    CUpti_Profiler_Host_Initialize_Params opened = CUPTI_PARAMS(Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                                                                .pChipName = chip, .pCounterAvailabilityImage = availability);
+    CUpti_Profiler_Host_Initialize_Params opened =
+        CUPTI_PARAMS(Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
+                     .pCounterAvailabilityImage = availability);
     if (cupti.cuptiProfilerHostInitialize(&opened) != CUPTI_SUCCESS)
         return unknown_chip(chip);
     self->host = opened.pHostObject;
@@ -47,7 +48,8 @@ void metrics_free(metrics *self)
 static status collect(const metrics *self, const char *pattern, bool every_suffix, memory_strings *names)
 {
     for (int kind = 0; kind < CUPTI_METRIC_TYPE__COUNT; kind++) {
-        CUpti_Profiler_Host_GetBaseMetrics_Params bases = CUPTI_PARAMS(Profiler_Host_GetBaseMetrics, .pHostObject = self->host, .metricType = kind);
+        CUpti_Profiler_Host_GetBaseMetrics_Params bases =
+            CUPTI_PARAMS(Profiler_Host_GetBaseMetrics, .pHostObject = self->host, .metricType = kind);
         TRY(CUPTI(cuptiProfilerHostGetBaseMetrics, &bases));
         for (size_t i = 0; i < bases.numMetrics; i++) {
             const char *base = bases.ppMetricNames[i];
@@ -57,7 +59,8 @@ static status collect(const metrics *self, const char *pattern, bool every_suffi
                 memory_strings_add(names, memory_format("%s%s", base, usual_suffix[kind]));
                 continue;
             }
-            CUpti_Profiler_Host_GetSubMetrics_Params subs = CUPTI_PARAMS(Profiler_Host_GetSubMetrics, .pHostObject = self->host, .metricType = kind, .pMetricName = base);
+            CUpti_Profiler_Host_GetSubMetrics_Params subs = CUPTI_PARAMS(
+                Profiler_Host_GetSubMetrics, .pHostObject = self->host, .metricType = kind, .pMetricName = base);
             TRY(CUPTI(cuptiProfilerHostGetSubMetrics, &subs));
             for (size_t j = 0; j < subs.numOfSubmetrics; j++)
                 memory_strings_add(names, memory_format("%s%s", base, subs.ppSubMetrics[j]));
@@ -81,7 +84,8 @@ static status check_known(const metrics *self, const char *chip, const char *nam
         exists |= strcmp(known.items[i], name) == 0;
     }
     status outcome = exists ? STATUS_OK
-                            : FAIL("unknown GPU metric '%s' on %s%s; 'gpulua counters PATTERN' lists them", name, chip, suggest_text(&nearest));
+                            : FAIL("unknown GPU metric '%s' on %s%s; 'gpulua counters PATTERN' lists them", name, chip,
+                                   suggest_text(&nearest));
     memory_strings_free(&known);
     free(base);
     return outcome;
@@ -91,19 +95,27 @@ status metrics_plan(metrics *self, const char *chip, const uint8_t *availability
 {
     TRY(open_host(self, chip, availability));
     /* Metrics share a pass only if they are added in one call. */
-    if (cupti.cuptiProfilerHostConfigAddMetrics(&CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = self->host, .ppMetricNames = (const char **)names->items, .numMetrics = names->count)) != CUPTI_SUCCESS) {
+    if (cupti.cuptiProfilerHostConfigAddMetrics(&CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = self->host,
+                                                              .ppMetricNames = (const char **)names->items,
+                                                              .numMetrics = names->count)) != CUPTI_SUCCESS) {
         for (size_t i = 0; i < names->count; i++)
             TRY(check_known(self, chip, names->items[i]));
-        return FAIL_AS(STATUS_UNAVAILABLE, "this %s cannot collect one of these GPU metrics, or not all of them together; try them one by one", chip);
+        return FAIL_AS(
+            STATUS_UNAVAILABLE,
+            "this %s cannot collect one of these GPU metrics, or not all of them together; try them one by one", chip);
     }
     for (size_t i = 0; i < names->count; i++)
         memory_strings_add(&self->names, memory_format("%s", names->items[i]));
-    CUpti_Profiler_Host_GetConfigImageSize_Params size = CUPTI_PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = self->host);
+    CUpti_Profiler_Host_GetConfigImageSize_Params size =
+        CUPTI_PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = self->host);
     TRY(CUPTI(cuptiProfilerHostGetConfigImageSize, &size));
     self->config_size = size.configImageSize;
     self->config = memory_new(self->config_size, 1);
-    TRY(CUPTI(cuptiProfilerHostGetConfigImage, &CUPTI_PARAMS(Profiler_Host_GetConfigImage, .pHostObject = self->host, .configImageSize = self->config_size, .pConfigImage = self->config)));
-    CUpti_Profiler_Host_GetNumOfPasses_Params passes = CUPTI_PARAMS(Profiler_Host_GetNumOfPasses, .configImageSize = self->config_size, .pConfigImage = self->config);
+    TRY(CUPTI(cuptiProfilerHostGetConfigImage,
+              &CUPTI_PARAMS(Profiler_Host_GetConfigImage, .pHostObject = self->host,
+                            .configImageSize = self->config_size, .pConfigImage = self->config)));
+    CUpti_Profiler_Host_GetNumOfPasses_Params passes =
+        CUPTI_PARAMS(Profiler_Host_GetNumOfPasses, .configImageSize = self->config_size, .pConfigImage = self->config);
     TRY(CUPTI(cuptiProfilerHostGetNumOfPasses, &passes));
     /* Metrics that are constants of the chip need no pass, but a session still runs one. */
     self->passes = passes.numOfPasses ? passes.numOfPasses : 1;
@@ -112,14 +124,17 @@ status metrics_plan(metrics *self, const char *chip, const uint8_t *availability
 
 status metrics_evaluate(const metrics *self, const uint8_t *image, size_t size, double *values)
 {
-    return CUPTI(cuptiProfilerHostEvaluateToGpuValues, &CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = self->host, .pCounterDataImage = image,
-                 .counterDataImageSize = size, .ppMetricNames = (const char **)self->names.items, .numMetrics = self->names.count, .pMetricValues = values));
+    return CUPTI(cuptiProfilerHostEvaluateToGpuValues,
+                 &CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = self->host, .pCounterDataImage = image,
+                               .counterDataImageSize = size, .ppMetricNames = (const char **)self->names.items,
+                               .numMetrics = self->names.count, .pMetricValues = values));
 }
 
 static void list_one(const metrics *self, const char *name, const catalog *into)
 {
     char *full = memory_format("cuda:::%s", name);
-    CUpti_Profiler_Host_GetMetricProperties_Params about = CUPTI_PARAMS(Profiler_Host_GetMetricProperties, .pHostObject = self->host, .pMetricName = name);
+    CUpti_Profiler_Host_GetMetricProperties_Params about =
+        CUPTI_PARAMS(Profiler_Host_GetMetricProperties, .pHostObject = self->host, .pMetricName = name);
     if (catalog_matches(into->pattern, full) && cupti.cuptiProfilerHostGetMetricProperties(&about) == CUPTI_SUCCESS)
         into->add(into->data, full, about.pDescription ? about.pDescription : "", about.pDimUnit ? about.pDimUnit : "");
     free(full);

@@ -15,8 +15,8 @@ typedef struct {
     size_t config_size, passes;
 } metrics;
 
-/* `names` are in Nsight Compute's spelling. `availability` says what one device can count, or is NULL. Call metrics_free
-   after a failure too. */
+/* `names` are in Nsight Compute's spelling. `availability` says what one device can count, or is NULL. Call
+   metrics_free after a failure too. */
 status metrics_plan(metrics *self, const char *chip, const uint8_t *availability, const memory_strings *names);
 status metrics_evaluate(const metrics *self, const uint8_t *image, size_t size, double *values);
 void metrics_free(metrics *self);

@@ -25,10 +25,12 @@ status names_to_metric(const char *event, char **metric, long *device)
         } else if (strncmp(at, ":device=", 8) == 0 && size > 7 && (int)strspn(at + 8, "0123456789") == size - 7) {
             *device = strtol(at + 8, NULL, 10);
         } else {
-            return FAIL("'%s' has the unknown qualifier '%.*s'; a GPU event takes :stat=NAME and :device=N", event, size + 1, at);
+            return FAIL("'%s' has the unknown qualifier '%.*s'; a GPU event takes :stat=NAME and :device=N", event,
+                        size + 1, at);
         }
     }
     /* PAPI 7.2 moved the roll-up out of the name: it belongs right after the base metric. */
-    *metric = memory_format("%.*s%s%.*s%.*s", base, name, stat_length ? "." : "", stat_length, stat, length - base, name + base);
+    *metric = memory_format("%.*s%s%.*s%.*s", base, name, stat_length ? "." : "", stat_length, stat, length - base,
+                            name + base);
     return STATUS_OK;
 }

@@ -20,7 +20,8 @@ static range *holder;
 static uint8_t *availability[DEVICE_MOST_GPUS];
 
 #define PROFILER(self, name, ...) \
-    CUPTI(cuptiRangeProfiler##name, &CUPTI_PARAMS(RangeProfiler_##name, .pRangeProfilerObject = (self)->profiler, __VA_ARGS__))
+    CUPTI(cuptiRangeProfiler##name, \
+          &CUPTI_PARAMS(RangeProfiler_##name, .pRangeProfilerObject = (self)->profiler, __VA_ARGS__))
 
 static status initialise(void)
 {
@@ -64,7 +65,8 @@ static void evict_holder(void)
 
 static status read_availability(range *self, uint8_t **image)
 {
-    CUpti_Profiler_GetCounterAvailability_Params query = CUPTI_PARAMS(Profiler_GetCounterAvailability, .ctx = handle_of(self));
+    CUpti_Profiler_GetCounterAvailability_Params query =
+        CUPTI_PARAMS(Profiler_GetCounterAvailability, .ctx = handle_of(self));
     TRY(CUPTI(cuptiProfilerGetCounterAvailability, &query));
     query.pCounterAvailabilityImage = memory_new(query.counterAvailabilityImageSize, 1);
     status outcome = CUPTI(cuptiProfilerGetCounterAvailability, &query);
@@ -112,8 +114,10 @@ static status enable(range *self)
     TRY(CUPTI(cuptiRangeProfilerEnable, &enabled));
     self->profiler = enabled.pRangeProfilerObject;
     holder = self;
-    CUpti_RangeProfiler_GetCounterDataSize_Params size = CUPTI_PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = self->profiler,
-        .pMetricNames = (const char **)self->plan.names.items, .numMetrics = self->plan.names.count, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+    CUpti_RangeProfiler_GetCounterDataSize_Params size =
+        CUPTI_PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = self->profiler,
+                     .pMetricNames = (const char **)self->plan.names.items, .numMetrics = self->plan.names.count,
+                     .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
     TRY(CUPTI(cuptiRangeProfilerGetCounterDataSize, &size));
     self->image_size = size.counterDataSize;
     self->image = memory_resize(self->image, self->image_size, 1);
@@ -125,10 +129,12 @@ static status start_pass(range *self, bool first)
     if (!self->profiler)
         TRY(enable(self));
     if (first) {
-        TRY(CUPTI(cuptiRangeProfilerCounterDataImageInitialize, &CUPTI_PARAMS(RangeProfiler_CounterDataImage_Initialize,
-                  .pRangeProfilerObject = self->profiler, .counterDataSize = self->image_size, .pCounterData = self->image)));
-        TRY(PROFILER(self, SetConfig, .configSize = self->plan.config_size, .pConfig = self->plan.config, .counterDataImageSize = self->image_size,
-                     .pCounterDataImage = self->image, .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1,
+        TRY(CUPTI(cuptiRangeProfilerCounterDataImageInitialize,
+                  &CUPTI_PARAMS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = self->profiler,
+                                .counterDataSize = self->image_size, .pCounterData = self->image)));
+        TRY(PROFILER(self, SetConfig, .configSize = self->plan.config_size, .pConfig = self->plan.config,
+                     .counterDataImageSize = self->image_size, .pCounterDataImage = self->image,
+                     .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1,
                      .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
     }
     TRY(PROFILER(self, Start));
@@ -141,7 +147,8 @@ status range_start_pass(range *self, bool first)
     pthread_mutex_lock(&lock);
     if (holder && holder != self && !holder->counting)
         evict_holder();
-    status outcome = holder && holder != self ? FAIL("the GPU's counters are busy: another counter session is running; stop it first, or put both lists of events in one session")
+    status outcome = holder && holder != self ? FAIL("the GPU's counters are busy: another counter session is running; "
+                                                     "stop it first, or put both lists of events in one session")
                                               : DOOR_AROUND(&self->owner->way, counters_start, start_pass(self, first));
     pthread_mutex_unlock(&lock);
     return outcome;
@@ -157,7 +164,8 @@ static status stop_pass(range *self, bool *finished, double *values)
     if (!*finished)
         return STATUS_OK;
     self->counting = false;
-    CUpti_RangeProfiler_DecodeData_Params decoded = CUPTI_PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = self->profiler);
+    CUpti_RangeProfiler_DecodeData_Params decoded =
+        CUPTI_PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = self->profiler);
     TRY(CUPTI(cuptiRangeProfilerDecodeData, &decoded));
     if (decoded.numOfRangeDropped)
         return FAIL("CUPTI dropped the counted range");

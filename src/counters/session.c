@@ -82,7 +82,8 @@ static status add_event(session *self, const char *name, bool optional, memory_s
     return excuse(event, host_events_add(&self->host, name), optional);
 }
 
-static status add_events(session *self, const char *const *names, size_t count, bool optional, memory_strings *metric_names)
+static status add_events(session *self, const char *const *names, size_t count, bool optional,
+                         memory_strings *metric_names)
 {
     for (size_t i = 0; i < count; i++)
         TRY(add_event(self, names[i], optional, metric_names));
@@ -158,7 +159,8 @@ static status start_pass(session *self)
     if (host && counted_here && (object_closed(&counted_here->base) || !counted_here->base.open_use))
         session_abort(counted_here);
     if (host && counted_here)
-        return FAIL("another session is counting host events on this thread; stop it first, or put both lists of events in one session");
+        return FAIL("another session is counting host events on this thread; stop it first, or put both lists of "
+                    "events in one session");
     TRY(context_sync(context_of(&self->base)));
     if (self->gpu)
         TRY(range_start_pass(self->gpu, self->pass == 0));
@@ -175,7 +177,8 @@ static status start_pass(session *self)
 status session_start_pass(session *self)
 {
     void *idle = NULL;
-    if (!atomic_compare_exchange_strong(&self->driver, &idle, (void *)&counted_here) && (!driven_here(self) || self->in_pass))
+    if (!atomic_compare_exchange_strong(&self->driver, &idle, (void *)&counted_here) &&
+        (!driven_here(self) || self->in_pass))
         return FAIL("the session is already running");
     TRY(object_acquire(&self->base));
     status outcome = start_pass(self);

@@ -6,13 +6,15 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
-namespace {
+namespace
+{
 
-// TBB fixes its greatest number of threads when it first runs, so this comes before any work. Threads start only when an
-// arena asks for them. Never destroyed: stream threads may still be inside TBB when the process exits.
+// TBB fixes its greatest number of threads when it first runs, so this comes before any work. Threads start only when
+// an arena asks for them. Never destroyed: stream threads may still be inside TBB when the process exits.
 void allow_many_threads()
 {
-    [[maybe_unused]] static auto *volatile limit = new tbb::global_control(tbb::global_control::max_allowed_parallelism, BRIDGE_MOST_WORKERS + bridge_cpus());
+    [[maybe_unused]] static auto *volatile limit =
+        new tbb::global_control(tbb::global_control::max_allowed_parallelism, BRIDGE_MOST_WORKERS + bridge_cpus());
 }
 
 } // namespace
@@ -39,5 +41,8 @@ void bridge_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t,
 void bridge_team(int workers, void (*body)(int, void *), void *data)
 {
     allow_many_threads();
-    tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, [&](int worker) { body(worker, data); }, tbb::simple_partitioner()); });
+    tbb::task_arena(workers).execute([&] {
+        tbb::parallel_for(
+            0, workers, [&](int worker) { body(worker, data); }, tbb::simple_partitioner());
+    });
 }

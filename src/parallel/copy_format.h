@@ -6,12 +6,21 @@
 #pragma once
 
 typedef enum {
-    COPY_NIL, COPY_FALSE, COPY_TRUE, COPY_INTEGER, COPY_FLOAT, COPY_STRING, COPY_POINTER, COPY_C_FUNCTION, COPY_OBJECT,
+    COPY_NIL,
+    COPY_FALSE,
+    COPY_TRUE,
+    COPY_INTEGER,
+    COPY_FLOAT,
+    COPY_STRING,
+    COPY_POINTER,
+    COPY_C_FUNCTION,
+    COPY_OBJECT,
     COPY_NAMED,
     COPY_SENT,  /* its number in the link */
     COPY_AGAIN, /* its place among this value's new ones */
-    COPY_NEW_TABLE, COPY_NEW_FUNCTION,
-    COPY_NEW_GLOBALS, /* has no contents */
+    COPY_NEW_TABLE,
+    COPY_NEW_FUNCTION,
+    COPY_NEW_GLOBALS,  /* has no contents */
     COPY_SAME_UPVALUE, /* a function, then which of its upvalues */
 } copy_tag;
 

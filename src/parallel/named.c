@@ -68,7 +68,8 @@ static void examine(lua_State *L, bool all)
         lua_pushboolean(L, true);
         lua_rawset(L, examined);
         const char *name = lua_tostring(L, loaded + 1);
-        if (all || strncmp(name, "gpulua.", 7) == 0 || (!found_on(L, loaded, name, "path") && found_on(L, loaded, name, "cpath")))
+        if (all || strncmp(name, "gpulua.", 7) == 0 ||
+            (!found_on(L, loaded, name, "path") && found_on(L, loaded, name, "cpath")))
             add_module(L, names);
     }
     lua_settop(L, names);

@@ -151,7 +151,8 @@ static void put_value(packer *self, int index)
 {
     lua_State *L = self->L;
     index = lua_absindex(L, index);
-    if (put_plain(self, index) || put_object(self, index) || put_known(self, index, self->sent, COPY_SENT) || put_known(self, index, self->places, COPY_AGAIN))
+    if (put_plain(self, index) || put_object(self, index) || put_known(self, index, self->sent, COPY_SENT) ||
+        put_known(self, index, self->places, COPY_AGAIN))
         return;
     if (self->send && is_globals(self, index)) {
         put(self, COPY_NEW_GLOBALS, NULL, 0);
@@ -166,9 +167,11 @@ static void put_value(packer *self, int index)
     } else if (lua_iscfunction(L, index) && !lua_getupvalue(L, index, 1)) {
         put(self, COPY_C_FUNCTION, &(lua_CFunction){lua_tocfunction(L, index)}, sizeof(lua_CFunction));
     } else {
-        const char *kind = lua_isthread(L, index) ? "coroutine" : lua_isfunction(L, index) ? "C closure" : "userdata (a file, say)";
-        lua_pushfstring(L, "'%s' holds a %s, which cannot be copied %s a parallel_for worker%s", self->name, kind, self->send ? "to" : "from",
-                        self->send ? "; make it inside the function instead" : "");
+        const char *kind = lua_isthread(L, index)     ? "coroutine"
+                           : lua_isfunction(L, index) ? "C closure"
+                                                      : "userdata (a file, say)";
+        lua_pushfstring(L, "'%s' holds a %s, which cannot be copied %s a parallel_for worker%s", self->name, kind,
+                        self->send ? "to" : "from", self->send ? "; make it inside the function instead" : "");
         lua_error(L);
     }
 }
@@ -192,7 +195,8 @@ static void put_upvalues(packer *self, int function)
     int top = lua_gettop(L);
     for (int i = 1; (self->name = lua_getupvalue(L, function, i)); i++, lua_settop(L, top)) {
         void *id = lua_upvalueid(L, function, i);
-        if (lua_rawgetp(L, self->places, id) == LUA_TTABLE || (self->send && lua_rawgetp(L, self->sent, id) == LUA_TTABLE)) {
+        if (lua_rawgetp(L, self->places, id) == LUA_TTABLE ||
+            (self->send && lua_rawgetp(L, self->sent, id) == LUA_TTABLE)) {
             lua_rawgeti(L, -1, 1);
             lua_rawgeti(L, -2, 2);
             put_integer(self, COPY_SAME_UPVALUE, lua_tointeger(L, -1));
@@ -253,7 +257,8 @@ void copy_pack(lua_State *L, int link, const copy_hooks *hooks, const char *name
             lua_rawgeti(L, self.names, i);
             self.name = lua_tostring(L, -1);
             if (self.name)
-                (lua_rawgeti(L, self.fresh, i) == LUA_TTABLE ? put_table_contents : put_upvalues)(&self, self.names + 2);
+                (lua_rawgeti(L, self.fresh, i) == LUA_TTABLE ? put_table_contents : put_upvalues)(&self,
+                                                                                                  self.names + 2);
         }
         if (send)
             number_sent(&self, link);

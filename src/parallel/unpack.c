@@ -218,7 +218,8 @@ void copy_unpack(lua_State *L, int link, const copy_hooks *hooks, const char *na
 /* Compares and pops the two values on top of the stack. */
 static bool pop_same(lua_State *L)
 {
-    bool same = lua_rawequal(L, -1, -2) || (lua_type(L, -1) == LUA_TNUMBER && lua_type(L, -2) == LUA_TNUMBER && isnan(lua_tonumber(L, -1)) && isnan(lua_tonumber(L, -2)));
+    bool same = lua_rawequal(L, -1, -2) || (lua_type(L, -1) == LUA_TNUMBER && lua_type(L, -2) == LUA_TNUMBER &&
+                                            isnan(lua_tonumber(L, -1)) && isnan(lua_tonumber(L, -2)));
     lua_pop(L, 2);
     return same;
 }

@@ -43,7 +43,8 @@ static int touch(lua_State *L)
 
 int luaopen_probe(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread}, {"pid", pid}, {"doze", doze}, {"touch", touch}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread}, {"pid", pid},
+                                         {"doze", doze},   {"touch", touch},   {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

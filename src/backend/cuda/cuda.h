@@ -10,7 +10,7 @@ typedef struct {
     CUcontext handle;
     int ordinal;
     bool primary;
-    pthread_mutex_t lock;  /* guards the loading of the next two */
+    pthread_mutex_t lock; /* guards the loading of the next two */
     CUmodule own_module;
     CUfunction elements;
 } cuda_context;

@@ -46,8 +46,10 @@ static void read_line(const char *path, char *line, int size)
 static int64_t numa_node(int ordinal)
 {
     char path[96], line[16];
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node", (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-             (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+             (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+             (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+             (unsigned)attribute(ordinal, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
     read_line(path, line, sizeof line);
     return *line ? strtol(line, NULL, 10) : -1;
 }
@@ -64,8 +66,10 @@ static status describe_identity(int ordinal, backend_device_facts *facts)
         at += sprintf(at, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", (unsigned char)uuid.bytes[i]);
     char release[24];
     read_line("/sys/module/nvidia/version", release, sizeof release);
-    snprintf(facts->driver, sizeof facts->driver, *release ? "CUDA %d.%d (%s)" : "CUDA %d.%d", version / 1000, version % 1000 / 10, release);
-    int major = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), minor = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    snprintf(facts->driver, sizeof facts->driver, *release ? "CUDA %d.%d (%s)" : "CUDA %d.%d", version / 1000,
+             version % 1000 / 10, release);
+    int major = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+        minor = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     snprintf(facts->arch, sizeof facts->arch, "sm_%d%d", major, minor);
     snprintf(facts->compute_capability, sizeof facts->compute_capability, "%d.%d", major, minor);
     return STATUS_OK;

@@ -37,7 +37,9 @@ static status load(void)
             driver.cuGetErrorString(started, &text);
         if (started == CUDA_ERROR_STUB_LIBRARY)
             text = "libcuda.so.1 is the toolkit's stub library";
-        return FAIL("the NVIDIA driver is installed but does not start: %s (cuInit returned %d); --device host runs on the CPU", text ? text : "unknown error", started);
+        return FAIL(
+            "the NVIDIA driver is installed but does not start: %s (cuInit returned %d); --device host runs on the CPU",
+            text ? text : "unknown error", started);
     }
     return missing ? FAIL("the NVIDIA driver lacks %s", missing) : STATUS_OK;
 }
@@ -68,7 +70,9 @@ status driver_fail(CUresult code, const char *function)
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
-        return FAIL_AS(STATUS_LOST, "queued work faulted: %s (%s). The CUDA context is lost, and only a new process recovers", text, name);
+        return FAIL_AS(STATUS_LOST,
+                       "queued work faulted: %s (%s). The CUDA context is lost, and only a new process recovers", text,
+                       name);
     default:
         return FAIL("%s failed: %s (%s)", function, text, name);
     }

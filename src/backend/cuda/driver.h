@@ -8,17 +8,56 @@
 
 /* X(name, version). The version pins the function's ABI: newer ones of the same name take other arguments. */
 #define DRIVER_FUNCTIONS(X) \
-    X(cuCtxCreate, 3020) X(cuCtxDestroy, 4000) X(cuCtxGetCurrent, 4000) X(cuCtxSetCurrent, 4000) X(cuCtxSynchronize, 2000) \
-    X(cuDeviceGetAttribute, 2000) X(cuDeviceGetCount, 2000) X(cuDeviceGetName, 2000) X(cuDeviceGetUuid, 11040) \
-    X(cuDevicePrimaryCtxRelease, 11000) X(cuDevicePrimaryCtxRetain, 7000) X(cuDeviceTotalMem, 3020) X(cuDriverGetVersion, 2020) \
-    X(cuEventCreate, 2000) X(cuEventDestroy, 4000) X(cuEventElapsedTime, 2000) X(cuEventQuery, 2000) X(cuEventRecord, 2000) \
-    X(cuFuncGetAttribute, 2020) X(cuFuncSetAttribute, 9000) X(cuGetErrorName, 6000) X(cuGetErrorString, 6000) X(cuInit, 2000) \
-    X(cuLaunchKernel, 4000) X(cuLaunchKernelEx, 11060) X(cuMemAlloc, 3020) X(cuMemAllocManaged, 6000) X(cuMemFree, 3020) X(cuMemFreeHost, 2000) \
-    X(cuMemGetInfo, 3020) X(cuMemHostAlloc, 2020) X(cuMemHostRegister, 6050) X(cuMemHostUnregister, 4000) X(cuMemcpyAsync, 4000) \
-    X(cuMemsetD8Async, 3020) X(cuModuleGetFunction, 2000) X(cuModuleGetGlobal, 3020) X(cuModuleLoadDataEx, 2010) X(cuModuleUnload, 2000) \
-    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(cuStreamCreateWithPriority, 5050) X(cuStreamDestroy, 4000) \
-    X(cuStreamQuery, 2000) X(cuStreamSynchronize, 2000) X(cuStreamWaitEvent, 3020) \
-    X(cuFuncGetName, 12030) X(cuFuncGetParamInfo, 12040) X(cuFuncLoad, 12040) X(cuModuleEnumerateFunctions, 12040) X(cuModuleGetFunctionCount, 12040)
+    X(cuCtxCreate, 3020) \
+    X(cuCtxDestroy, 4000) \
+    X(cuCtxGetCurrent, 4000) \
+    X(cuCtxSetCurrent, 4000) \
+    X(cuCtxSynchronize, 2000) \
+    X(cuDeviceGetAttribute, 2000) \
+    X(cuDeviceGetCount, 2000) \
+    X(cuDeviceGetName, 2000) \
+    X(cuDeviceGetUuid, 11040) \
+    X(cuDevicePrimaryCtxRelease, 11000) \
+    X(cuDevicePrimaryCtxRetain, 7000) \
+    X(cuDeviceTotalMem, 3020) \
+    X(cuDriverGetVersion, 2020) \
+    X(cuEventCreate, 2000) \
+    X(cuEventDestroy, 4000) \
+    X(cuEventElapsedTime, 2000) \
+    X(cuEventQuery, 2000) \
+    X(cuEventRecord, 2000) \
+    X(cuFuncGetAttribute, 2020) \
+    X(cuFuncSetAttribute, 9000) \
+    X(cuGetErrorName, 6000) \
+    X(cuGetErrorString, 6000) \
+    X(cuInit, 2000) \
+    X(cuLaunchKernel, 4000) \
+    X(cuLaunchKernelEx, 11060) \
+    X(cuMemAlloc, 3020) \
+    X(cuMemAllocManaged, 6000) \
+    X(cuMemFree, 3020) \
+    X(cuMemFreeHost, 2000) \
+    X(cuMemGetInfo, 3020) \
+    X(cuMemHostAlloc, 2020) \
+    X(cuMemHostRegister, 6050) \
+    X(cuMemHostUnregister, 4000) \
+    X(cuMemcpyAsync, 4000) \
+    X(cuMemsetD8Async, 3020) \
+    X(cuModuleGetFunction, 2000) \
+    X(cuModuleGetGlobal, 3020) \
+    X(cuModuleLoadDataEx, 2010) \
+    X(cuModuleUnload, 2000) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+    X(cuStreamCreateWithPriority, 5050) \
+    X(cuStreamDestroy, 4000) \
+    X(cuStreamQuery, 2000) \
+    X(cuStreamSynchronize, 2000) \
+    X(cuStreamWaitEvent, 3020) \
+    X(cuFuncGetName, 12030) \
+    X(cuFuncGetParamInfo, 12040) \
+    X(cuFuncLoad, 12040) \
+    X(cuModuleEnumerateFunctions, 12040) \
+    X(cuModuleGetFunctionCount, 12040)
 
 typedef struct {
 #define X(name, version) PFN_##name##_v##version name;

@@ -17,7 +17,8 @@ status cuda_module_load(void *context, const void *image, size_t size, void **mo
 status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes)
 {
     CUresult code = driver.cuModuleGetGlobal((CUdeviceptr *)address, bytes, module, symbol);
-    return code == CUDA_ERROR_NOT_FOUND ? FAIL("the module does not export it") : driver_check(code, "cuModuleGetGlobal");
+    return code == CUDA_ERROR_NOT_FOUND ? FAIL("the module does not export it")
+                                        : driver_check(code, "cuModuleGetGlobal");
 }
 
 status cuda_module_unload(void *context, void *module)
@@ -78,7 +79,8 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
 {
     CUfunction found = NULL;
     CUresult code = driver.cuModuleGetFunction(&found, module, name);
-    TRY(code == CUDA_ERROR_NOT_FOUND ? find_by_plain_name(module, name, &found) : driver_check(code, "cuModuleGetFunction"));
+    TRY(code == CUDA_ERROR_NOT_FOUND ? find_by_plain_name(module, name, &found)
+                                     : driver_check(code, "cuModuleGetFunction"));
     /* Left to the first launch, loading could wait there for running kernels. */
     if (driver.cuFuncLoad)
         TRY(DRIVER(cuFuncLoad, found));
@@ -93,7 +95,8 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
 status cuda_kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes)
 {
     if (!driver.cuFuncGetParamInfo)
-        return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a driver for CUDA 12.4 or later, which can check their params");
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "precompiled kernels need a driver for CUDA 12.4 or later, which can check their params");
     CUresult code = driver.cuFuncGetParamInfo(function, index, offset, bytes);
     if (code != CUDA_ERROR_INVALID_VALUE)
         return driver_check(code, "cuFuncGetParamInfo");
@@ -115,7 +118,9 @@ status cuda_kernel_occupancy(void *context, void *function, int threads, size_t 
 status cuda_launch(void *context, void *stream, const backend_launch *launch)
 {
     const unsigned *grid = launch->grid, *block = launch->block;
-    const CUlaunchConfig configuration = {grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared, stream, NULL, 0};
-    void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, (void *)&launch->bytes, CU_LAUNCH_PARAM_END}; // NOLINT(performance-no-int-to-ptr)
+    const CUlaunchConfig configuration = {grid[0],  grid[1],        grid[2], block[0], block[1],
+                                          block[2], launch->shared, stream,  NULL,     0};
+    void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                         (void *)&launch->bytes, CU_LAUNCH_PARAM_END}; // NOLINT(performance-no-int-to-ptr)
     return DRIVER(cuLaunchKernelEx, &configuration, launch->function, NULL, launch->bytes ? arguments : NULL);
 }

@@ -1,4 +1,5 @@
-/* Allocations, copies and element-wise work on a CUDA device. Addressing is unified, so a pointer says where it lives. */
+/* Allocations, copies and element-wise work on a CUDA device. Addressing is unified, so a pointer says where it lives.
+ */
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -13,9 +14,11 @@ static status alloc_pinned(backend_block *block)
     if (block->bytes > pages_free_bytes())
         return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
     if (block->numa_node < 0)
-        return DRIVER(cuMemHostAlloc, &block->address, block->bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        return DRIVER(cuMemHostAlloc, &block->address, block->bytes,
+                      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     TRY(pages_alloc(block));
-    status outcome = DRIVER(cuMemHostRegister, block->address, block->bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    status outcome = DRIVER(cuMemHostRegister, block->address, block->bytes,
+                            CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
     if (outcome != STATUS_OK)
         pages_free(block);
     return outcome;
@@ -75,8 +78,12 @@ static status load_elements(cuda_context *owner)
     compile_result built = {0};
     status outcome = files_read(path, &source, &size);
     /* Without fused multiply-adds a tolerance rounds as it does on the CPU. */
-    compile_request request = {.source = source, .file = path, .arch = device.arch, .options = (const char *[]){include, "--fmad=false", NULL},
-                               .kernels = (const char *[]){NULL}, .headers = ""};
+    compile_request request = {.source = source,
+                               .file = path,
+                               .arch = device.arch,
+                               .options = (const char *[]){include, "--fmad=false", NULL},
+                               .kernels = (const char *[]){NULL},
+                               .headers = ""};
     if (outcome == STATUS_OK)
         outcome = compile_source(&request, &built);
     if (outcome == STATUS_OK && !owner->own_module)
@@ -102,5 +109,6 @@ status cuda_elements(void *context, void *stream, const elements_job *job)
     pthread_mutex_unlock(&owner->lock);
     TRY(outcome);
     uint64_t blocks = job->count * job->length / THREADS + 1;
-    return DRIVER(cuLaunchKernel, owner->elements, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){(void *)job}, NULL);
+    return DRIVER(cuLaunchKernel, owner->elements, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1, THREADS,
+                  1, 1, 0, stream, (void *[]){(void *)job}, NULL);
 }

@@ -1,7 +1,8 @@
-/* A block starts on one fiber, which runs thread after thread. When a thread parks at a barrier it keeps that fiber, and
-   the next fiber carries on with the remaining threads. A kernel without barriers therefore needs one fiber in all.
+/* A block starts on one fiber, which runs thread after thread. When a thread parks at a barrier it keeps that fiber,
+   and the next fiber carries on with the remaining threads. A kernel without barriers therefore needs one fiber in all.
 
-   Fibers are made with makecontext and switched with the compiler's own setjmp: swapcontext makes a system call each time. */
+   Fibers are made with makecontext and switched with the compiler's own setjmp: swapcontext makes a system call each
+   time. */
 #include "backend/host/blocks.h"
 
 #include <pthread.h>
@@ -121,7 +122,8 @@ static void make_scheduler(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_key);
     own = memory_new(1, sizeof *own);
-    own->stacks = mmap(NULL, ALL_STACKS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    own->stacks =
+        mmap(NULL, ALL_STACKS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (own->stacks == MAP_FAILED) {
         perror("gpulua: cannot reserve address space for a kernel's threads");
         _Exit(1);
@@ -143,7 +145,8 @@ static void run_range(uint64_t begin, uint64_t end, const void *data)
             .offsets = launch->offsets,
             .grid = {grid[0], grid[1], grid[2]},
             .block = {launch->block[0], launch->block[1], launch->block[2]},
-            .block_index = {(unsigned)(i % grid[0]), (unsigned)(i / grid[0] % grid[1]), (unsigned)(i / grid[0] / grid[1])},
+            .block_index = {(unsigned)(i % grid[0]), (unsigned)(i / grid[0] % grid[1]),
+                            (unsigned)(i / grid[0] / grid[1])},
             .barrier = barrier,
         };
         run_block();

@@ -32,8 +32,16 @@ static status device_describe(void *context, int ordinal, backend_device_facts *
 {
     long l2_size = sysconf(_SC_LEVEL2_CACHE_SIZE);
     *facts = (backend_device_facts){
-        .name = "CPU", .memory = (int64_t)pages_physical_bytes(), .sm_count = bridge_cpus(), .l2_size = l2_size > 0 ? l2_size : -1,
-        .clock = -1, .memory_clock = -1, .bus_width = -1, .ecc = -1, .numa_node = -1, .shared_limit = HOST_ABI_SHARED_BYTES,
+        .name = "CPU",
+        .memory = (int64_t)pages_physical_bytes(),
+        .sm_count = bridge_cpus(),
+        .l2_size = l2_size > 0 ? l2_size : -1,
+        .clock = -1,
+        .memory_clock = -1,
+        .bus_width = -1,
+        .ecc = -1,
+        .numa_node = -1,
+        .shared_limit = HOST_ABI_SHARED_BYTES,
     };
     char line[512];
     FILE *about = fopen("/proc/cpuinfo", "re");
@@ -50,9 +58,15 @@ static status device_attribute(void *context, int ordinal, const char *name, int
         const char *name;
         int64_t value;
     } limits[] = {
-        {"max_threads_per_block", 1024}, {"max_block_dim_x", 1024}, {"max_block_dim_y", 1024}, {"max_block_dim_z", 64},
-        {"max_grid_dim_x", INT32_MAX}, {"max_grid_dim_y", 65535}, {"max_grid_dim_z", 65535},
-        {"max_shared_memory_per_block_optin", HOST_ABI_SHARED_BYTES}, {"multiprocessor_count", bridge_cpus()},
+        {"max_threads_per_block", 1024},
+        {"max_block_dim_x", 1024},
+        {"max_block_dim_y", 1024},
+        {"max_block_dim_z", 64},
+        {"max_grid_dim_x", INT32_MAX},
+        {"max_grid_dim_y", 65535},
+        {"max_grid_dim_z", 65535},
+        {"max_shared_memory_per_block_optin", HOST_ABI_SHARED_BYTES},
+        {"multiprocessor_count", bridge_cpus()},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         if (strcasecmp(name, limits[i].name) == 0) {
@@ -60,7 +74,8 @@ static status device_attribute(void *context, int ordinal, const char *name, int
             return STATUS_OK;
         }
     }
-    return FAIL("the host device has no attribute '%s': it has only the launch limits, such as 'max_threads_per_block'", name);
+    return FAIL("the host device has no attribute '%s': it has only the launch limits, such as 'max_threads_per_block'",
+                name);
 }
 
 static status context_open(void *context, int ordinal, bool primary, void **opened)
@@ -118,7 +133,9 @@ static status module_load(void *context, const void *image, size_t size, void **
 {
     char *path = memory_format("%s/gpulua-XXXXXX", files_temporary());
     int descriptor = mkstemp(path);
-    status outcome = descriptor < 0 ? FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno)) : files_write(path, image, size);
+    status outcome = descriptor < 0
+                         ? FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno))
+                         : files_write(path, image, size);
     if (outcome == STATUS_OK) {
         *module = dlopen(path, RTLD_NOW);
         if (!*module)
@@ -137,7 +154,8 @@ static status module_global(void *context, void *module, const char *symbol, voi
     Dl_info about;
     const ElfW(Sym) *entry = NULL;
     *address = dlsym(module, symbol);
-    if (!*address || !dladdr1(*address, &about, (void **)&entry, RTLD_DL_SYMENT) || !entry || ELF64_ST_TYPE(entry->st_info) != STT_OBJECT)
+    if (!*address || !dladdr1(*address, &about, (void **)&entry, RTLD_DL_SYMENT) || !entry ||
+        ELF64_ST_TYPE(entry->st_info) != STT_OBJECT)
         return FAIL("the module does not export it");
     *bytes = entry->st_size;
     return STATUS_OK;

@@ -36,14 +36,18 @@ typedef struct {
     double time;
 } mark;
 
-#define TALLY_INIT(count) {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count}
+#define TALLY_INIT(count) \
+    { \
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count \
+    }
 
 static status await(tally *counter, size_t at_most, double patience)
 {
     double deadline = clock_now() + patience;
     struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
     pthread_mutex_lock(&counter->lock);
-    while (counter->pending > at_most && patience > 0 && pthread_cond_clockwait(&counter->lowered, &counter->lock, CLOCK_MONOTONIC, &until) == 0)
+    while (counter->pending > at_most && patience > 0 &&
+           pthread_cond_clockwait(&counter->lowered, &counter->lock, CLOCK_MONOTONIC, &until) == 0)
         ;
     status outcome = counter->pending > at_most ? STATUS_PENDING : STATUS_OK;
     pthread_mutex_unlock(&counter->lock);
