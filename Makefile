@@ -37,6 +37,8 @@ CXX_FLAGS := -std=c++17 $(WARNINGS) -Isrc $(LIB_CFLAGS) $(CPPFLAGS) $(CXXFLAGS)
 LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS) $(PAPI_LIBS) \
               $(LUA_LIBS) $(LIB_LIBS) -ldl -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
+ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 
 .PHONY: all run test sanitize lint format bench pack clean test-parts bench-parts
 .DELETE_ON_ERROR:
@@ -110,7 +112,7 @@ test:
 sanitize:
 	@scripts/install-deps build test
 	@$(MAKE) build/gpulua-sanitized test-parts
-	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 ASAN_OPTIONS=protect_shadow_gap=0 \
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 ASAN_OPTIONS=$(ASAN) \
 	    build/gpulua-sanitized tests/run.lua $(TESTS)
 
 lint: $(GENERATED)

@@ -67,6 +67,19 @@ describe("a signal", function()
     function() stopped_cleanly(interrupt("ready() gpu.parallel_for(1, 1000, forever, { workers = 8 })", "INT"), 130) end
   )
 
+  test("keeps the rows that workers had made", function()
+    local result = interrupt(
+      [[gpu.parallel_for(1, 501, function(j)
+      if j > 500 then ready() forever() end
+      gpu.emit("worker", { j = j }, {})
+    end, { workers = 1 })]],
+      "INT",
+      { device = t.device.id }
+    )
+    stopped_cleanly(result, 130)
+    assert.equal(500, result.records[#result.records - 1].point.j)
+  end)
+
   test("ends a run that is stuck in C, and the file still ends", function()
     local result = interrupt("ready() require('probe').doze(30000) print('woke')", "INT")
     assert.same({ 130, 130 }, { result.status, result.records[#result.records].status })

@@ -30,6 +30,19 @@ describe("a kernel", function()
     t.raises(function() t.kernel(STORE, { options = { "--no-such-option" } }) end, "no-such-option")
   end)
 
+  test("may have any plain name, and so may its macros", function()
+    local defines = { VALUE = "N + Size + block", N = 1, Size = 2, block = 4, T = "int", type = "int" }
+    for _, name in ipairs { "A", "B", "F", "I", "kernel", "list", "run", "signature", "value" } do
+      defines[name] = 0
+    end
+    local spec = { source = "__global__ void select(T *out) { *out = (type)(VALUE); }", defines = defines }
+    assert.equal(7, stored(t.own(gpu.kernel(spec))))
+    if t.toolkit then
+      spec.arch = "sm_90"
+      assert.equal("", gpu.compile(spec).log)
+    end
+  end)
+
   test("sees an edit to a header, however deep", function()
     local folder =
       t.folder { ["k.cu"] = '#include "near.h"\n' .. STORE, ["near.h"] = "#include <far.h>\n", ["inc/far.h"] = "" }
@@ -184,6 +197,7 @@ describe("a module", function()
   local SOURCE = [[
     __device__ int counter;
     __constant__ float weights[2][2];
+    __device__ const int fixed[2] = {1, 2};
     namespace tables { __device__ double last; }
     __global__ void bump(int by) { counter += by; }
     __global__ void weigh() { tables::last = counter * weights[1][0]; }]]
@@ -202,6 +216,7 @@ describe("a module", function()
     assert.equal(4, #t.own(second:global("counter", "u8")))
     t.raises(function() second:global("count") end, "no global 'count'")
     t.raises(function() second:global("counter", "f64") end, "4 bytes")
+    t.raises(function() second:global("fixed", "i32") end, "is const")
     t.raises(function() second:kernel("bumb") end, "did you mean 'bump'")
   end)
 end)

@@ -64,6 +64,13 @@ describe("gpu.options", function()
     end
   end)
 
+  test("reads powers exactly, and a list as numbers when its default has them", function()
+    local code = "local o = gpu.options { { 'n', default = 1 }, { 'l', default = { 1 } } } print(o.n, o.l[2] + 0.5)"
+    t.ends(t.run { "-e", code, "--n", "3^39", "--l", "4,2^3" }, 0, "4052555153018976267\t8.5")
+    t.ends(t.run { "-e", code, "--l", "4,x" }, 2, "numbers with commas")
+    t.ends(t.run { "-e", "print(1)", "--outt", "r.jsonl" }, 2, "'--outt' is not a common flag")
+  end)
+
   test("makes --help", function()
     local result = t.ends(
       run("--help"),
@@ -76,7 +83,7 @@ describe("gpu.options", function()
       "--device ID"
     )
     assert.is_nil(result.out:find("268435456"))
-    assert.is_nil(t.ends(t.run { "-e", "print('ran')", "--help" }, 0, "--device ID").out:find("ran"))
+    assert.is_nil(t.ends(t.run { "-e", "print('ran') -- no gpu.options", "--help" }, 0, "--device ID").out:find("ran"))
   end)
 
   test("exits with 2 for a wrong flag", function()

@@ -97,9 +97,11 @@ describe("parallel_for", function()
           return rawequal(alias, _G["shared"]) and absent == nil and helper(j)
         end)))
         shared = { 200 }
-        print(gpu.parallel_for(1, 1, helper)[1])]],
+        print(gpu.parallel_for(1, 1, helper)[1])
+        print(gpu.parallel_for(1, 1, function() return require("settings").apply(1) end)[1])
+        print(pcall(gpu.parallel_for, 1, 1, function() require("settings").set(2) end))]],
     }
-    t.ends(t.run { folder .. "/s.lua", t.root .. "/build/tests/?.so" }, 0, "1120\t1140\n1220\n")
+    t.ends(t.run { folder .. "/s.lua", t.root .. "/build/tests/?.so" }, 0, "1120\t1140\n1220\n10\n", "wrote to 'scale'")
   end)
 
   test("names a variable whose copy was written to", function()

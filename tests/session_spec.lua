@@ -39,6 +39,38 @@ describe("host events", function()
     assert.is_true(counted >= 80000 and counted < 90000, counted)
   end, papi, "a PAPI that counts")
 
+  test("can be looked up and counted inside workers", function()
+    for _, faults in
+      ipairs(gpu.parallel_for(1, 8, function()
+        local session <close> = gpu.counters { FAULTS }
+        probe.doze(20)
+        return #gpu.device("host"):counters(FAULTS) > 0 and session:count(function() probe.touch(1000) end)[FAULTS]
+      end, { workers = 8 }))
+    do
+      assert.is_true(faults >= 1000 and faults < 2000, faults)
+    end
+  end, papi, "a PAPI that counts")
+
+  test("are not lost on threads where a worker left a session running", function()
+    for _, left in
+      ipairs(gpu.parallel_for(1, 4, function()
+        local session = gpu.counters { CLOCK }
+        pcall(session.start, session) -- refused where one thread gets two turns
+        probe.doze(50)
+        return session
+      end, { workers = 4 }))
+    do
+      t.own(left)
+    end
+    local counted = t.own(gpu.counters { FAULTS }):count(function()
+      gpu.parallel_for(1, 4, function()
+        probe.doze(50)
+        probe.touch(5000)
+      end, { workers = 4 })
+    end)[FAULTS]
+    assert.is_true(counted >= 20000, counted)
+  end, papi, "a PAPI that counts")
+
   test("see context switches, which happen in the kernel", function()
     local event = "perf::CONTEXT-SWITCHES"
     assert.is_true(t.own(gpu.counters { event }):count(function() probe.doze(5) end)[event] >= 5)

@@ -83,6 +83,17 @@ describe("a struct", function()
     ctx:close()
   end)
 
+  test("in a copy keeps what the original pointed to", function()
+    local staged, data, out =
+      gpu.alloc(body, 1, { memory = "pinned" }), gpu.alloc("i32", 1 << 20):fill(7), t.alloc("i32", 1)
+    local copy = t.alloc(body, 1):copy_from(staged:set { { data = data } })
+    staged:close()
+    data:close()
+    assert.equal(3, t.count_handles("buffer"))
+    t.kernel(BODY .. "__global__ void k(Body *b, int *out) { *out = b->data[1000]; }"):launch(t.ONE, copy, out)
+    assert.equal(7, out:at(0))
+  end)
+
   test("refuses wrong values, naming the place", function()
     t.raises(function() body { mas = 1 } end, "did you mean 'mass'")
     t.raises(function() point { 1, 2 } end, "must name its fields")

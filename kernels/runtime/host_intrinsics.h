@@ -254,6 +254,27 @@ inline int __float2int_rz(float x)
     return (int)x;
 }
 
+inline unsigned __float2uint_rn(float x)
+{
+    return (unsigned)rintf(x);
+}
+inline float __int2float_rn(int x)
+{
+    return (float)x;
+}
+inline float __uint2float_rn(unsigned x)
+{
+    return (float)x;
+}
+
+inline unsigned __umul24(unsigned a, unsigned b)
+{
+    return (a & 0xffffff) * (b & 0xffffff);
+}
+inline int __mul24(int a, int b)
+{
+    return (int)((long long)((int)((unsigned)a << 8) >> 8) * ((int)((unsigned)b << 8) >> 8));
+}
 inline int __popc(unsigned x)
 {
     return __builtin_popcount(x);

@@ -87,12 +87,12 @@ template <unsigned N, unsigned... I> struct count_to : count_to<N - 1, N - 1, I.
 template <unsigned... I> struct count_to<0, I...> : indices<I...> {
 };
 
-template <class... A> static __forceinline__ void run(void (*kernel)(A...), host_abi_block *block)
-{
-    start_threads(kernel, block, count_to<sizeof...(A)>());
-}
-
 } // namespace gpulua
+
+template <class... A> static __forceinline__ void gpulua_run(void (*kernel)(A...), host_abi_block *block)
+{
+    gpulua::start_threads(kernel, block, gpulua::count_to<sizeof...(A)>());
+}
 
 static inline void __syncthreads()
 {

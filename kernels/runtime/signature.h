@@ -1,4 +1,4 @@
-// Turns a C++ type into constants. They reach the host in the mangled name of gpulua::signature<...>, with every
+// Turns a C++ type into constants. They reach the host in the mangled name of gpulua_signature<...>, with every
 // typedef and template resolved by the compiler itself; src/compile/signature.c reads them.
 #pragma once
 
@@ -9,7 +9,7 @@ namespace gpulua
 {
 
 // Below `boolean`, a code is a `scalar` of elements.h.
-enum : int { boolean = 12, character = 13, opaque = 14, reference = 15 };
+enum : int { boolean = 12, character = 13, opaque = 14, reference = 15, constant = 16 };
 
 template <class T, bool = __is_enum(T)> struct code {
     static constexpr int value = opaque;
@@ -85,19 +85,17 @@ template <class T> struct value<T *> {
     using type = param<1, code<target>::value, sizeof(T *), aligned<target>::value, T *>;
 };
 
-template <class F> struct kernel;
-template <class... A> struct kernel<void (*)(A...)> {
-    using type = list<typename value<A>::type...>;
-};
-#ifdef __cpp_noexcept_function_type
-template <class... A> struct kernel<void (*)(A...) noexcept> : kernel<void (*)(A...)> {
-};
-#endif
-
 template <class T> struct variable {
     using type = list<typename value<T>::type>;
 };
-
-template <int Index, class List> __device__ char signature;
+template <class T> struct variable<const T> {
+    using type = list<param<0, constant, sizeof(T), alignof(T), const T>>;
+};
 
 } // namespace gpulua
+
+// These are used after the user's source, whose macros may have any plainer name. Deduction picks a kernel out from
+// C library functions of the same name, such as select.
+template <class... A> __device__ gpulua::list<typename gpulua::value<A>::type...> gpulua_kernel(void (*)(A...));
+template <class T> using gpulua_variable = typename gpulua::variable<T>::type;
+template <int Index, class List> __device__ char gpulua_signature;

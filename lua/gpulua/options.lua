@@ -80,6 +80,11 @@ local function convert(option, text)
   local value, wanted = kind.read(text), nil
   if value == nil then
     wanted = kind.wanted
+  elseif type(option.default) == "table" and type(option.default[1]) == "number" then
+    for i, item in ipairs(value) do
+      value[i] = units.parse_number(item) or item
+      wanted = type(value[i]) == "string" and "numbers with commas" or wanted
+    end
   elseif option.min and value < option.min then
     wanted = "at least " .. option.min
   elseif option.max and value > option.max then

@@ -80,15 +80,21 @@ function records.line(kind, fields)
   return ('{"record":"%s",%s\n'):format(kind, native.json(records.plain(fields, kind)):sub(2))
 end
 
+---@return gpulua.Device[] all of them, or only the host when it is selected; none when the driver fails
+function records.devices_in_use()
+  local found, selected = pcall(gpu.device)
+  return not found and {} or selected.kind == "host" and { selected } or gpu.devices()
+end
+
 ---@param command string[]
 ---@param script string
 ---@param source string
 ---@param started integer
+---@param used gpulua.Device[]
 ---@return string
-function records.run(command, script, source, started)
+function records.run(command, script, source, started, used)
   local devices, driver = records.list({}), nil
-  local found, selected = pcall(gpu.device)
-  for i, device in ipairs(not found and {} or selected.kind == "host" and { selected } or gpu.devices()) do
+  for i, device in ipairs(used) do
     devices[i] = { id = device.id, uuid = device.uuid, name = device.name }
     driver = driver or device.driver
   end

@@ -145,7 +145,9 @@ function results.emit(name, point, values, options)
   for key, unit in pairs(layout.units) do
     check.type(unit, "string", "units." .. key)
   end
-  native.sync_all()
+  if not native.outbox() then
+    native.sync_all()
+  end
   dispatch("row", row, layout)
   return row
 end

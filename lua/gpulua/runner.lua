@@ -103,8 +103,9 @@ end
 
 ---@param child file*
 ---@param output gpulua.Output
+---@param run_record fun(devices: gpulua.Device[]): string
 ---@return integer status
-local function supervise(child, output)
+local function supervise(child, output, run_record)
   local problem
   for text in child:lines("L") do
     problem = text:sub(-1) == "\n" and output:write(text) or nil -- a child that died may leave half a record
@@ -124,7 +125,23 @@ local function supervise(child, output)
       ):format(crash)
     )
   end
-  return unless_problem(status, output:finish(status))
+  if (crash or status > 128) and not output.files and output.paths[1] then
+    problem = output:write(run_record {}) -- or an older run's file would pass for this one's
+  end
+  return unless_problem(status, problem or output:finish(status))
+end
+
+---Whether anything in a script could look at its arguments.
+---@param source string
+---@return boolean
+local function reads_arguments(source)
+  local rest = source:gsub("require%s*%(?%s*[\"']gpulua[\"']", "")
+  for _, sign in ipairs { "options", "%f[%w_]arg%f[^%w_]", "%.%.%.", "require", "dofile", "load" } do
+    if rest:find(sign) then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param script gpulua.Script
@@ -134,14 +151,25 @@ end
 ---@return integer status
 function runner.run(script, line, words, output)
   prepare(script, line, words)
-  if line.help and not script.source:find("options", 1, true) then
+  if line.help and not script.source:gsub("%-%-[^\n]*", ""):find("%.%s*options%f[^%w_]") then
     print(options.help_without_options(options.invocation))
     return 0
+  elseif line.rest[1] and not reads_arguments(script.source) then
+    report(
+      ("%s takes no arguments, and '%s' is not a common flag; see 'gpulua --help'"):format(script.name, line.rest[1])
+    )
+    return 2
   end
   local started, in_process = os.time(), line["in-process"]
+  ---@param devices gpulua.Device[]
+  ---@return string
+  local function run_record(devices)
+    local command = table.move(words, 0, #words, 1, {})
+    return require("gpulua.records").run(command, script.name, script.source, started, devices)
+  end
   local child = not in_process and process.start_child()
   if child then
-    return supervise(child, output)
+    return supervise(child, output, run_record)
   end
   if line.device and not line.help then
     local found, problem = pcall(gpu.device)
@@ -154,7 +182,7 @@ function runner.run(script, line, words, output)
     watch_modules()
     results.send_to {
       run = function()
-        return require("gpulua.records").run(table.move(words, 0, #words, 1, {}), script.name, script.source, started)
+        return run_record(require("gpulua.records").devices_in_use())
       end,
       write = not in_process and process.send or function(text)
         write_problem = write_problem or output:write(text)

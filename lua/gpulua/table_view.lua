@@ -110,7 +110,8 @@ function table_view.show(row, layout)
   local cells, changed = {}, false
   for _, key in ipairs(keys) do
     current.units[key] = layout.units[key:sub(2)] or current.units[key]
-    cells[key] = cell(flat[key], current.units[key])
+    local exact = key:find("^p") and type(flat[key]) == "number" and not current.units[key] -- points must differ
+    cells[key] = exact and tostring(flat[key]) or cell(flat[key], current.units[key])
     local column = current.known[key] or { key = key, width = 0, left = type(flat[key]) == "string" }
     if not current.known[key] then
       current.known[key] = column

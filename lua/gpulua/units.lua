@@ -8,6 +8,22 @@ function units.whole(number)
   return math.tointeger(number) or number
 end
 
+---Floats would round 3^39.
+---@param base number
+---@param power number
+---@return number
+local function exact_power(base, power)
+  local rounded = base ^ power
+  if math.type(base + power) ~= "integer" or power < 0 or power > 63 or math.abs(rounded) >= 2 ^ 63 then
+    return rounded
+  end
+  local exact = 1
+  for _ = 1, power do
+    exact = exact * base
+  end
+  return exact
+end
+
 ---Reads "1e6", "0x10" or "2^20".
 ---@param text string
 ---@return number?
@@ -16,7 +32,7 @@ function units.parse_number(text)
   local number = tonumber(base or text)
   if number and exponent then
     local power = tonumber(exponent)
-    number = power and number ^ power
+    number = power and exact_power(number, power)
   end
   return number and math.abs(number) < math.huge and units.whole(number) or nil
 end

@@ -47,7 +47,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    may wait too but cannot fail. A `_finish` waits up to `patience` seconds, then returns STATUS_PENDING.
    kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is. */
 #define BACKEND_OPERATIONS(X) \
-    X(device_count, BLOCKING, int *count) \
+    X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
     X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
     X(context_open, BLOCKING, int ordinal, bool primary, void **opened) \

@@ -74,7 +74,7 @@ static void run_team(lua_State *L, workers_job *job)
     if (lua_pcall(L, 3, 0, 0) != LUA_OK)
         check_fail(L, "%s", lua_tostring(L, -1));
     job->counted = session_of_thread();
-    lua_State *before = state_switch(NULL);
+    lua_State *before = state_pause(L);
     bridge_team(job->workers, workers_run, job);
     state_switch(before);
     if (job->counted)
@@ -113,14 +113,22 @@ static int deliver(lua_State *L)
     return bind_forward(L, "gpulua.results", "deliver");
 }
 
+/* Rows wait for the contexts here, where that holds up no worker. Ctrl-C must not cost the rows already made. */
 static void deliver_outboxes(lua_State *L)
 {
     lua_pushnil(L);
-    if (lua_next(L, OUTBOXES)) {
-        lua_pushcfunction(L, deliver);
-        lua_pushvalue(L, OUTBOXES);
-        lua_call(L, 1, 0);
-    }
+    if (!lua_next(L, OUTBOXES))
+        return;
+    workers_outbox(L);
+    status synced = lua_isnil(L, -1) ? context_sync_all() : STATUS_OK;
+    check_status(L, synced == STATUS_INTERRUPTED ? STATUS_OK : synced);
+    lua_State *before = state_pause(L);
+    lua_pushcfunction(L, deliver);
+    lua_pushvalue(L, OUTBOXES);
+    int outcome = lua_pcall(L, 1, 0, 0);
+    state_switch(before);
+    if (outcome != LUA_OK)
+        lua_error(L);
 }
 
 static void raise_failures(lua_State *L, const workers_job *job, uint64_t failed)

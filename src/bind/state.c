@@ -43,6 +43,14 @@ lua_State *state_switch(lua_State *L)
     return before;
 }
 
+lua_State *state_pause(lua_State *L)
+{
+    lua_State *before = state_switch(NULL);
+    if (lua_gethook(L) == on_hook)
+        lua_sethook(L, NULL, 0, 0);
+    return before;
+}
+
 /* A hook belongs to one coroutine, so resuming one must say that it is now the one that runs. */
 static int call_as(lua_State *L, lua_State *coroutine)
 {

@@ -8,6 +8,8 @@
 int state_open(lua_State *L);
 /* Names the state or coroutine that this thread runs from now on, or NULL, and returns the one before. */
 lua_State *state_switch(lua_State *L);
+/* Keeps Ctrl-C from raising errors in a state until the next state_switch, and returns what that would. */
+lua_State *state_pause(lua_State *L);
 /* For interrupt_install. */
 void state_notify(void);
 /* A message handler that adds a traceback without gpulua's own frames. Errors other than strings pass through. */

@@ -13,7 +13,11 @@ typedef struct {
     workers_report *report;
     const workers_message *read; /* the last one unpacked */
     size_t complete;             /* the size of the report's whole entries */
+    bool unpacking;
 } turn;
+
+/* In place of the number of a table of globals. */
+enum { LOADED_MODULES = 0 };
 
 /* Registry keys, set during a turn. */
 static const char turn_key, link_key, outbox_key;
@@ -50,7 +54,10 @@ static int send_global(lua_State *L)
     const char *key = lua_pushfstring(L, "%I %s", lua_tointeger(L, 3), name);
     if (lua_getfield(L, 2, key) == LUA_TNIL) {
         lua_pushlightuserdata(L, job->last);
-        copy_push_sent(L, 2, lua_tointeger(L, 3));
+        if (lua_tointeger(L, 3) == LOADED_MODULES)
+            lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+        else
+            copy_push_sent(L, 2, lua_tointeger(L, 3));
         lua_getfield(L, -1, name);
         workers_send(L, job, 2, name);
         lua_pop(L, 1);
@@ -87,7 +94,9 @@ static void push_message(lua_State *L, turn *current, const workers_message *wan
         const workers_message *next = current->read ? current->read->next : current->job->messages;
         const char *at = next->parcel.bytes;
         lua_createtable(L, 1, 0);
+        current->unpacking = true;
         copy_unpack(L, link, &workers_hooks, next->name, true, &at);
+        current->unpacking = false;
         lua_rawseti(L, -2, 1);
         lua_rawsetp(L, link, next);
         current->read = next;
@@ -213,9 +222,29 @@ static int refuse_exit(lua_State *L)
     check_fail(L, "os.exit cannot be used in a parallel_for worker; raise an error instead");
 }
 
+/* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
+   loaded here; so is whatever a C module requires while it is being loaded for a copy. */
+static int require_copy(lua_State *L)
+{
+    const char *name = luaL_checkstring(L, 1);
+    const workers_message *message;
+    turn *current = turn_of(L);
+    if (!current->unpacking && strncmp(name, "gpulua", 6) != 0 &&
+        ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
+        push_message(L, current, message);
+        if (lua_toboolean(L, -1))
+            return 1;
+    }
+    lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
 static int open_worker(lua_State *L)
 {
     state_open(L);
+    lua_register(L, "require", require_copy);
     lua_getglobal(L, "os");
     lua_pushcfunction(L, refuse_exit);
     lua_setfield(L, -2, "exit");

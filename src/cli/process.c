@@ -26,8 +26,7 @@ static int inject(lua_State *L)
 
 static int stop_listening(lua_State *L)
 {
-    state_switch(NULL);
-    lua_sethook(L, NULL, 0, 0);
+    state_pause(L);
     return 0;
 }
 

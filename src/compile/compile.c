@@ -1,5 +1,6 @@
 #include "compile/compile.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,20 +10,42 @@
 #include "base/interrupt.h"
 #include "compile/cache.h"
 
+/* On the command line, a macro such as N or T would rewrite the preludes and NVRTC's built-in header. Reserved names
+   and NDEBUG are meant for those. */
+bool compile_option_in_source(const char *option)
+{
+    return (strncmp(option, "-D", 2) == 0 || strncmp(option, "-U", 2) == 0) && isalpha((unsigned char)option[2]) &&
+           strncmp(option + 2, "NDEBUG", 6) != 0;
+}
+
+static void put_macros(FILE *out, const char *const *options)
+{
+    fputs("#line 1 \"<defines>\"\n", out);
+    for (; *options; options++) {
+        if (!compile_option_in_source(*options))
+            continue;
+        const char *name = *options + 2, *equals = strchr(name, '=');
+        fprintf(out, "#undef %.*s\n", (int)strcspn(name, "=("), name);
+        if (name[-1] == 'D')
+            fprintf(out, "#define %.*s %s\n", (int)strcspn(name, "="), name, equals ? equals + 1 : "1");
+    }
+}
+
 static char *with_probes(const compile_request *request)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
+    put_macros(out, request->options);
     fputs("#line 1 \"", out);
     for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
         fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
     fprintf(out, "\"\n%s\n\n#line 1 \"" COMPILE_APPENDIX "\"\n", request->source);
     size_t i = 0;
     for (; request->kernels[i]; i++)
-        fprintf(out, "using gpulua_probe_%zu = gpulua::kernel<decltype(&%s)>::type;\n", i, request->kernels[i]);
+        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel(&%s));\n", i, request->kernels[i]);
     if (request->variable)
-        fprintf(out, "using gpulua_probe_%zu = gpulua::variable<decltype(%s)>::type;\n", i, request->variable);
+        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\n", i, request->variable);
     fclose(out);
     return text;
 }

@@ -39,5 +39,8 @@ extern const compile_tool compile_with_nvrtc, compile_with_cxx;
 /* Diagnostics give this name to the code that gpulua appends to a source. */
 #define COMPILE_APPENDIX "<gpulua>"
 
+/* Whether the source that a tool gets already has the effect of this option. */
+bool compile_option_in_source(const char *option);
+
 status compile_source(const compile_request *request, compile_result *result);
 void compile_free(compile_result *result);

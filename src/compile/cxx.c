@@ -148,11 +148,12 @@ static status write_sources(const compile_request *request, const char *source, 
     fputs(source, out);
     for (; request->kernels[i]; i++) {
         memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
-        fprintf(out, "extern \"C\" void gpulua_entry_%zu(host_abi_block *block) { gpulua::run(&%s, block); }\n", i,
-                request->kernels[i]);
+        fprintf(out,
+                "extern \"C\" void gpulua_entry_%zu(host_abi_block *gpulua_block) { gpulua_run(&%s, gpulua_block); }\n",
+                i, request->kernels[i]);
     }
     for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
-        fprintf(out, "char *gpulua_keep_%zu = &gpulua::signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
+        fprintf(out, "char *gpulua_keep_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
     fclose(out);
     return write_text(folder, "kernel.cpp", text);
 }
@@ -170,7 +171,8 @@ static status compile_object(const compile_request *request, const char *folder)
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/signature.h", files_root()));
     memory_strings_add(&command, memory_format("-I%s", folder));
     for (const char *const *option = request->options; *option; option++)
-        add_option(&command, *option);
+        if (!compile_option_in_source(*option))
+            add_option(&command, *option);
     memory_strings_add(&command, memory_format("-o%s/kernel.o", folder));
     memory_strings_add(&command, memory_format("%s/kernel.cpp", folder));
     return execute(&command, folder, request->file);
@@ -178,7 +180,7 @@ static status compile_object(const compile_request *request, const char *folder)
 
 static void read_symbols(const char *object, memory_strings *link, memory_strings *signatures)
 {
-    static const char probe[] = "_ZN6gpulua9signatureILi";
+    static const char probe[] = "_Z16gpulua_signatureILi";
     const Elf64_Ehdr *file = (const void *)object;
     const Elf64_Shdr *sections = (const void *)(object + file->e_shoff);
     for (const Elf64_Shdr *section = sections; section < sections + file->e_shnum; section++) {

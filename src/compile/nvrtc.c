@@ -113,7 +113,8 @@ static memory_strings list_options(const compile_request *request)
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/signature.h", files_root()));
     for (const char *const *option = request->options; *option; option++)
-        memory_strings_add(&options, memory_format("%s", *option));
+        if (!compile_option_in_source(*option))
+            memory_strings_add(&options, memory_format("%s", *option));
     char *headers = toolkit_find_headers();
     if (headers) {
         memory_strings_add(&options, memory_format("-I%s", headers));
@@ -205,7 +206,7 @@ static status run(const compile_request *request, const char *source, compile_re
     for (const char *const *name = request->kernels; *name; name++)
         memory_strings_add(&kernels, memory_format("%s", *name));
     for (size_t i = 0; i < kernels.count + (request->variable != NULL); i++)
-        memory_strings_add(&probes, memory_format("&gpulua::signature<%zu, gpulua_probe_%zu>", i, i));
+        memory_strings_add(&probes, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
     status outcome = build(program, request, &kernels, &probes, result);
     memory_strings_free(&kernels);
     memory_strings_free(&probes);

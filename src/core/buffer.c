@@ -9,10 +9,10 @@ const char *const buffer_memory_names[] = {"device", "pinned", "pageable", "mana
 
 static pthread_mutex_t pointees_lock = PTHREAD_MUTEX_INITIALIZER;
 
-void buffer_forget_pointees(keep *pointees)
+void buffer_forget_pointees(buffer_pointees *pointees)
 {
     pthread_mutex_lock(&pointees_lock);
-    keep_clear(pointees);
+    keep_clear(&pointees->owners);
     pthread_mutex_unlock(&pointees_lock);
 }
 
@@ -96,7 +96,8 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     return object_built(&self->base, outcome, made);
 }
 
-status buffer_view(object *owner, keep *pointees, void *address, const buffer_request *request, buffer **made)
+status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
+                   buffer **made)
 {
     buffer *self;
     TRY(start(context_of(owner), request, &self));
@@ -117,17 +118,40 @@ status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
     return outcome;
 }
 
-status buffer_point_to(buffer *self, buffer *target)
+static void add_pointee(buffer *self, object *owner)
+{
+    if (owner == self->owner)
+        self->pointees->itself = true;
+    else
+        keep_retain(&self->pointees->owners, owner);
+}
+
+static status link_to(buffer *self, buffer *other, bool to_its_pointees)
 {
     keep both = {0};
-    status outcome = keep_add_all(&both, (object *[]){&self->base, &target->base}, 2);
-    if (outcome == STATUS_OK && self->owner != target->owner) {
+    status outcome = keep_add_all(&both, (object *[]){&self->base, &other->base}, 2);
+    if (outcome == STATUS_OK) {
         pthread_mutex_lock(&pointees_lock);
-        keep_retain(self->pointees, target->owner);
+        const buffer_pointees *theirs = other->pointees;
+        if (!to_its_pointees || theirs->itself)
+            add_pointee(self, other->owner);
+        for (size_t i = 0; to_its_pointees && self->owner != other->owner && i < theirs->owners.capacity; i++)
+            if (theirs->owners.slots[i])
+                add_pointee(self, theirs->owners.slots[i]);
         pthread_mutex_unlock(&pointees_lock);
     }
     keep_clear(&both);
     return outcome;
+}
+
+status buffer_point_to(buffer *self, buffer *target)
+{
+    return link_to(self, target, false);
+}
+
+status buffer_point_like(buffer *self, buffer *source)
+{
+    return self->type->kind == TYPE_SCALAR ? STATUS_OK : link_to(self, source, true);
 }
 
 bool buffer_on_host(const buffer *self)

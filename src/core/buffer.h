@@ -11,17 +11,23 @@ typedef struct {
     size_t extents[BUFFER_MOST_DIMENSIONS];
 } buffer_shape;
 
+/* The memory that pointers stored in some other memory refer to. It is kept until that memory goes. */
+typedef struct {
+    keep owners;
+    bool itself;
+} buffer_pointees;
+
 typedef struct {
     object base;
     type *type;
     buffer_shape shape;
     size_t count, bytes;
     char *address;
-    char *name;          /* or NULL */
-    backend_block block; /* a view copies only the kind and the node */
-    object *owner;       /* whose memory it is: itself, or an object of which it has a use */
-    keep *pointees;      /* the owner's: memory that pointers stored in it refer to */
-    keep own_pointees;
+    char *name;                /* or NULL */
+    backend_block block;       /* a view copies only the kind and the node */
+    object *owner;             /* whose memory it is: itself, or an object of which it has a use */
+    buffer_pointees *pointees; /* the owner's */
+    buffer_pointees own_pointees;
 } buffer;
 
 typedef struct {
@@ -40,11 +46,14 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
 /* The range must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
 /* A view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */
-status buffer_view(object *owner, keep *pointees, void *address, const buffer_request *request, buffer **made);
+status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
+                   buffer **made);
 
 /* Keeps the memory of `target` for as long as that of `self`. */
 status buffer_point_to(buffer *self, buffer *target);
-void buffer_forget_pointees(keep *pointees);
+/* For a copy: keeps whatever `source` points to as well. */
+status buffer_point_like(buffer *self, buffer *source);
+void buffer_forget_pointees(buffer_pointees *pointees);
 
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);

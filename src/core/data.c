@@ -184,6 +184,7 @@ status data_copy(buffer *to, buffer *from, stream *on)
         return FAIL("the source and the destination overlap; copy through another buffer");
     stream *chosen;
     TRY(enter(runner_for(to, from), to, from, on, &chosen));
+    TRY(buffer_point_like(to, from));
     TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, chosen));
     return leave(on, chosen);
 }

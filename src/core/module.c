@@ -177,6 +177,7 @@ status module_kernel(module *self, const char *name, type *const *params, size_t
     return object_built(&found->base, outcome, made);
 }
 
+/* Asks the compiler. */
 static status find_type(const module *self, const char *name, type **of)
 {
     *of = type_of_scalar(SCALAR_U8);
@@ -189,7 +190,9 @@ static status find_type(const module *self, const char *name, type **of)
                        &probe));
     signature described;
     status outcome = signature_parse(probe.signatures.items[0], &described);
-    if (described.count && described.params->pointer)
+    if (described.count && described.params->code == SIGNATURE_CONSTANT)
+        outcome = FAIL("global '%s' of %s is const, so kernels may have its value built in", name, self->file);
+    else if (described.count && described.params->pointer)
         outcome = type_find("void*", of);
     else if (described.count && described.params->code < SCALAR_COUNT)
         *of = type_of_scalar((scalar)described.params->code);
@@ -219,8 +222,9 @@ static char *mangle(const char *name)
 
 status module_global(module *self, const char *name, type *of, buffer **made)
 {
-    if (!of)
-        TRY(find_type(self, name, &of));
+    type *declared;
+    TRY(find_type(self, name, &declared));
+    of = of ? of : declared;
     TRY(object_acquire(&self->base));
     char *symbol = mangle(name);
     void *address = NULL;

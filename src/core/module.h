@@ -12,7 +12,7 @@ typedef struct {
     char *source, *arch, *headers;
     memory_strings options, kernels;
     compile_result built; /* without its image */
-    keep pointees;
+    buffer_pointees pointees;
 } module;
 
 typedef struct {

@@ -35,7 +35,10 @@ static status initialise(void)
 static status load(void)
 {
     static once loaded = ONCE_INIT;
-    return once_run(&loaded, initialise);
+    TRY(once_run(&loaded, initialise));
+    /* Looking up an event crashes on a thread that PAPI does not know. */
+    int code = PAPI_register_thread();
+    return code == PAPI_OK ? STATUS_OK : FAIL("PAPI cannot count on this thread: %s", PAPI_strerror(code));
 }
 
 static bool enabled(const PAPI_component_info_t *component)
@@ -126,13 +129,13 @@ static bool needs_kernel_domain(const char *name)
            (strcasestr(event, "SWITCHES") || strcasestr(event, "MIGRATIONS") || strcasecmp(event, "CS") == 0);
 }
 
-static status look_up(const char *name, int *code)
+static status look_up(const char *name, char *full, size_t size, int *component)
 {
-    char full[PAPI_HUGE_STR_LEN];
-    bool fits =
-        snprintf(full, sizeof full, "%s%s", name, needs_kernel_domain(name) ? ":u=1:k=1" : "") < PAPI_2MAX_STR_LEN;
+    int code = 0;
+    bool fits = snprintf(full, size, "%s%s", name, needs_kernel_domain(name) ? ":u=1:k=1" : "") < (int)size;
     pthread_mutex_lock(&lock);
-    status outcome = fits && *name && PAPI_event_name_to_code(full, code) == PAPI_OK ? STATUS_OK : unknown(name);
+    status outcome = fits && *name && PAPI_event_name_to_code(full, &code) == PAPI_OK ? STATUS_OK : unknown(name);
+    *component = outcome == STATUS_OK ? PAPI_get_event_component(code) : 0;
     pthread_mutex_unlock(&lock);
     return outcome;
 }
@@ -142,12 +145,13 @@ status host_events_add(host_events *self, const char *name)
     TRY(load());
     if (self->count == HOST_EVENTS_MOST)
         return FAIL("a session takes at most %d host events", HOST_EVENTS_MOST);
-    int code = 0, set = PAPI_NULL;
-    TRY(look_up(name, &code));
+    int set = PAPI_NULL;
+    char *full = self->events[self->count].name;
+    TRY(look_up(name, full, sizeof self->events->name, &self->events[self->count].component));
     pthread_mutex_lock(&lock);
     int result = PAPI_create_eventset(&set);
     if (result == PAPI_OK) {
-        result = PAPI_add_event(set, code);
+        result = PAPI_add_named_event(set, full);
         PAPI_cleanup_eventset(set);
         PAPI_destroy_eventset(&set);
     }
@@ -160,11 +164,11 @@ status host_events_add(host_events *self, const char *name)
                 ? "Lower /proc/sys/kernel/perf_event_paranoid, or run with CAP_PERFMON"
                 : "Virtual machines often hide the CPU's counters; software events such as perf::TASK-CLOCK need none");
     }
-    self->codes[self->count++] = code;
+    self->count++;
     return STATUS_OK;
 }
 
-static int add_to_run(host_events_run *run, int code, int component)
+static int add_to_run(host_events_run *run, const char *name, int component)
 {
     size_t i = 0;
     while (i < run->count && run->sets[i].component != component)
@@ -177,18 +181,20 @@ static int add_to_run(host_events_run *run, int code, int component)
             return result;
         run->count++;
     }
-    return PAPI_add_event(run->sets[i].handle, code);
+    /* By name: once the events have been listed, PAPI mistakes the next bare code that it is given. */
+    return PAPI_add_named_event(run->sets[i].handle, name);
 }
 
 status host_events_start(const host_events *self, bool worker, host_events_run *run)
 {
     int result = PAPI_OK;
     run->count = 0;
+    TRY(load());
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < self->count && result == PAPI_OK; i++) {
-        int component = PAPI_get_event_component(self->codes[i]);
+        int component = self->events[i].component;
         if (!worker || strcmp(PAPI_get_component_info(component)->name, "perf_event") == 0)
-            result = add_to_run(run, self->codes[i], component);
+            result = add_to_run(run, self->events[i].name, component);
     }
     pthread_mutex_unlock(&lock);
     for (size_t i = 0; i < run->count && result == PAPI_OK; i++)
@@ -208,7 +214,7 @@ status host_events_stop(const host_events *self, host_events_run *run, long long
         result = stopped == PAPI_OK ? result : stopped;
         pthread_mutex_lock(&lock);
         for (size_t event = 0, next = 0; totals && stopped == PAPI_OK && event < self->count; event++)
-            if (PAPI_get_event_component(self->codes[event]) == run->sets[i].component)
+            if (self->events[event].component == run->sets[i].component)
                 totals[event] += counts[next++];
         PAPI_cleanup_eventset(run->sets[i].handle);
         PAPI_destroy_eventset(&run->sets[i].handle);

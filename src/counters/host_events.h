@@ -11,7 +11,10 @@ enum { HOST_EVENTS_MOST = 64 };
 
 typedef struct {
     size_t count;
-    int codes[HOST_EVENTS_MOST];
+    struct {
+        char name[128];
+        int component;
+    } events[HOST_EVENTS_MOST];
 } host_events;
 
 /* One thread's running sets. */

@@ -226,6 +226,7 @@ session *session_of_thread(void)
 status session_join(session *self, session_share *share)
 {
     share->session = NULL;
+    share->before = counted_here;
     if (!self || counted_here)
         return STATUS_OK;
     TRY(host_events_start(&self->host, true, &share->run));
@@ -235,6 +236,8 @@ status session_join(session *self, session_share *share)
 
 status session_leave(session_share *share)
 {
+    if (counted_here && counted_here != share->before && counted_here != share->session)
+        session_abort(counted_here);
     if (!share->session)
         return STATUS_OK;
     counted_here = NULL;

@@ -42,13 +42,14 @@ bool session_counting(const session *self);
 
 /* A worker's part in the host events of the thread that it works for. */
 typedef struct {
-    session *session;
+    session *session, *before;
     host_events_run run;
 } session_share;
 
 /* The session whose host events this thread is counting, with a use that the caller drops; or NULL. */
 session *session_of_thread(void);
-/* `self` may be NULL. On a thread that already counts, these do nothing. */
+/* `self` may be NULL. On a thread that already counts, they add nothing. Leaving also gives up a count that
+   the worker started and did not stop. */
 status session_join(session *self, session_share *share);
 status session_leave(session_share *share);
 
