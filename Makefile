@@ -63,6 +63,7 @@ $(1).objects/%.cpp.o: %.cpp Makefile $$(CONFIG)
 endef
 $(eval $(call program,build/gpulua,$$(LTO)))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
+build/gpulua-sanitized: build/gpulua-sanitized.objects/tests/native/shallow_dlopen.c.o
 
 build/generated/cuda_attributes.inc: $(CONFIG)
 	@mkdir -p $(@D)
