@@ -10,7 +10,8 @@ VERSION := 0.1.0
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 LTO ?= -flto=auto
-ifeq ($(MAKELEVEL),0)
+# In parallel by default, unless several goals must go in order.
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 MAKEFLAGS += --no-print-directory
@@ -105,6 +106,8 @@ run:
 	@$(MAKE) all
 	build/gpulua experiments/stream.lua
 
+test sanitize: export GPULUA_CACHE := $(CURDIR)/build/cache
+
 test:
 	@scripts/install-deps build test
 	@$(MAKE) all test-parts
@@ -113,7 +116,7 @@ test:
 sanitize:
 	@scripts/install-deps build test
 	@$(MAKE) build/gpulua-sanitized test-parts
-	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 ASAN_OPTIONS=$(ASAN) \
+	LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' ASAN_OPTIONS=$(ASAN) \
 	    build/gpulua-sanitized tests/run.lua $(TESTS)
 
 lint: $(GENERATED)
