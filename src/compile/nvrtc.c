@@ -35,27 +35,7 @@ static struct {
 #define LIMITS "#include <cuda/std/climits>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
 
-static const char cub_for_kernels[] = "#include <cub/block/block_adjacent_difference.cuh>\n"
-                                      "#include <cub/block/block_discontinuity.cuh>\n"
-                                      "#include <cub/block/block_exchange.cuh>\n"
-                                      "#include <cub/block/block_histogram.cuh>\n"
-                                      "#include <cub/block/block_load.cuh>\n"
-                                      "#include <cub/block/block_merge_sort.cuh>\n"
-                                      "#include <cub/block/block_radix_rank.cuh>\n"
-                                      "#include <cub/block/block_radix_sort.cuh>\n"
-                                      "#include <cub/block/block_reduce.cuh>\n"
-                                      "#include <cub/block/block_scan.cuh>\n"
-                                      "#include <cub/block/block_shuffle.cuh>\n"
-                                      "#include <cub/block/block_store.cuh>\n"
-                                      "#include <cub/warp/warp_exchange.cuh>\n"
-                                      "#include <cub/warp/warp_load.cuh>\n"
-                                      "#include <cub/warp/warp_merge_sort.cuh>\n"
-                                      "#include <cub/warp/warp_reduce.cuh>\n"
-                                      "#include <cub/warp/warp_scan.cuh>\n"
-                                      "#include <cub/warp/warp_store.cuh>\n";
-
-/* NVRTC has the C library's functions built in, but none of its headers. CUB's umbrella header has host code, so its
-   stand-in has only the block and warp layers. */
+/* NVRTC has the C library's functions built in, but none of its headers. */
 static const struct {
     const char *name, *text;
 } stand_ins[] = {
@@ -79,7 +59,7 @@ static const struct {
     {"cstdint", IN_STD("cstdint")},
     {"cstddef", IN_STD("cstddef")},
     {"cmath", IN_STD("cmath")},
-    {"cub/cub.cuh", cub_for_kernels},
+
 };
 
 static status load(void)
@@ -115,6 +95,7 @@ static memory_strings list_options(const compile_request *request)
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option))
             memory_strings_add(&options, memory_format("%s", *option));
+    memory_strings_add(&options, memory_format("-I%s/kernels/runtime/include", files_root()));
     char *headers = toolkit_find_headers();
     if (headers) {
         memory_strings_add(&options, memory_format("-I%s", headers));

@@ -55,12 +55,14 @@ static status collect(const metrics *self, const char *pattern, bool every_suffi
             const char *base = bases.ppMetricNames[i];
             if (fnmatch(pattern, base, FNM_CASEFOLD) != 0)
                 continue;
+            char usual[512]; /* CUPTI 12 finds the other suffixes only from a full name */
+            snprintf(usual, sizeof usual, "%s%s", base, usual_suffix[kind]);
             if (!every_suffix) {
-                memory_strings_add(names, memory_format("%s%s", base, usual_suffix[kind]));
+                memory_strings_add(names, memory_format("%s", usual));
                 continue;
             }
             CUpti_Profiler_Host_GetSubMetrics_Params subs = CUPTI_PARAMS(
-                Profiler_Host_GetSubMetrics, .pHostObject = self->host, .metricType = kind, .pMetricName = base);
+                Profiler_Host_GetSubMetrics, .pHostObject = self->host, .metricType = kind, .pMetricName = usual);
             TRY(CUPTI(cuptiProfilerHostGetSubMetrics, &subs));
             for (size_t j = 0; j < subs.numOfSubmetrics; j++)
                 memory_strings_add(names, memory_format("%s%s", base, subs.ppSubMetrics[j]));
