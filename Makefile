@@ -41,7 +41,7 @@ SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit
 # CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
 ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 
-.PHONY: all run test sanitize lint format bench pack clean test-parts bench-parts
+.PHONY: all run test sanitize lint lint-all format bench pack clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
 all: build/gpulua
@@ -119,8 +119,11 @@ sanitize:
 	LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' ASAN_OPTIONS=$(ASAN) \
 	    build/gpulua-sanitized tests/run.lua $(TESTS)
 
-lint: $(GENERATED)
+lint:
 	@scripts/install-deps build lint
+	@$(MAKE) lint-all
+
+lint-all: $(GENERATED)
 	@scripts/lint $(filter-out -fno-plt,$(C_FLAGS))
 
 format:
