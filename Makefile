@@ -22,7 +22,8 @@ $(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' script
         { cmp -s $(CONFIG).new $(CONFIG) || cp $(CONFIG).new $(CONFIG); })
 include $(CONFIG)
 
-CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c $(addprefix src/counters/,cupti.c metrics.c range.c)
+CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c \
+                $(addprefix src/counters/,cupti.c metrics.c range.c)
 SOURCES := $(filter-out $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
 GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
@@ -77,11 +78,12 @@ build/generated/string:
 	@touch $@
 
 TEST_PARTS := build/tests/probe.so $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR)) \
-              build/tests/broken/libcuda.so.1
+              build/tests/broken/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
+build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c
 $(TEST_PARTS): $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)

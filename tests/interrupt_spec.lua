@@ -48,6 +48,15 @@ describe("a signal", function()
     )
   end)
 
+  test("stops a measurement, inside its body or between samples", function()
+    local measure = ([[local run = gpu.kernel { source = %q, name = "busy" }
+      :bind({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1e-4)
+      ready() gpu.measure(%%s, { samples = 300000, warmup = 0 })]]):format((t.SPIN:gsub("%%", "%%%%")))
+    for _, body in ipairs { "run", "function() run() forever() end" } do
+      stopped_cleanly(interrupt(measure:format(body), "INT", { device = t.device.id }), 130)
+    end
+  end)
+
   test("stops a wait for a kernel", function()
     local launch = ([[gpu.kernel { source = %q, name = "spin" }
       :launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 8) ]]):format(t.SPIN)

@@ -229,7 +229,7 @@ describe("NVRTC, with no GPU", function()
       assert.same({ "\x7FELF", "" }, { built.cubin:sub(1, 4), built.log })
       found[path] = true
     end
-    assert.is_true(found["stream.cu"] and found["runtime/elements.cu"])
+    assert.is_true(found["stream.cu"] and found["runtime/builtin.cu"])
     t.contains(gpu.compile { file = "kernels/stream.cu", arch = "sm_90", kernels = { "triad<float>" } }.ptx, "triadIf")
   end, t.toolkit, "the CUDA Toolkit")
 

@@ -4,14 +4,9 @@ local test = t.tests(it, pending)
 local CLOCK, FAULTS = "perf::TASK-CLOCK", "perf::PAGE-FAULTS"
 local READ = "dram__bytes_read.sum"
 
-local function can_count(ctx, event)
-  local session <close> = ctx:counters({ event }, { optional = true })
-  return not session.missing[event]
-end
-
 -- CI must really count: there, a PAPI that cannot is a failure and not a skip.
-local papi = can_count(gpu.device("host"):context(), CLOCK) or os.getenv("CI")
-local cupti = t.on_gpu and can_count(gpu.context(), READ)
+local papi = t.can_count(CLOCK) or os.getenv("CI")
+local cupti = t.on_gpu and t.can_count(READ)
 
 local probe = require "probe"
 
@@ -74,7 +69,7 @@ describe("host events", function()
   test("see context switches, which happen in the kernel", function()
     local event = "perf::CONTEXT-SWITCHES"
     assert.is_true(t.own(gpu.counters { event }):count(function() probe.doze(5) end)[event] >= 5)
-  end, papi and can_count(gpu.context(), "perf::CONTEXT-SWITCHES"), "permission to count in the kernel")
+  end, papi and t.can_count("perf::CONTEXT-SWITCHES"), "permission to count in the kernel")
 
   test("are listed, and a wrong name gets the nearest", function()
     local listed = t.device:counters("task-clock")

@@ -132,12 +132,38 @@ __global__ void spin(int *out, int value, double seconds) {
   for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) __nanosleep(100000);
   *out = value;
 }
+// Spins without sleeping, and counts its runs.
+__global__ void busy(int *runs, double seconds) {
+  for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) ;
+  atomicAdd(runs, 1);
+}
 // Waits until *flag is set, for at most 20 s, then stores whether it was.
 __global__ void gate(volatile int *flag, int *opened) {
   for (long long end = nanoseconds() + 20000000000LL; !*flag && nanoseconds() < end;) __nanosleep(100000);
   *opened = *flag;
 }
 ]]
+
+-- A bound launch that takes that long, and the buffer in which it counts its runs.
+function t.busy(seconds, context)
+  context = context or gpu.context()
+  local runs = t.own(context:alloc("i32", 1)):fill(0)
+  return t.own(t.own(context:kernel { source = t.SPIN, name = "busy" }):bind(t.ONE, runs, seconds)), runs
+end
+
+-- The measurement's warning that begins with that word.
+function t.warning(result, word)
+  for _, warning in ipairs(result.warnings) do
+    if warning:find("^" .. word .. ": ") then
+      return warning
+    end
+  end
+end
+
+function t.can_count(event)
+  local session <close> = gpu.counters({ event }, { optional = true })
+  return not session.missing[event]
+end
 
 -- Holds a stream until the returned function is called, which tells whether the gate was still waiting.
 function t.hold(stream)

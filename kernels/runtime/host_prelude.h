@@ -68,10 +68,11 @@ static __forceinline__ void start_threads(void (*kernel)(A...), host_abi_block *
     gridDim = dim3(block->grid[0], block->grid[1], block->grid[2]);
     blockDim = dim3(block->block[0], block->block[1], block->block[2]);
     blockIdx = {block->block_index[0], block->block_index[1], block->block_index[2]};
-    unsigned *next = block->next;
+    // Volatile keeps the compiler from reading two of these at once, which stalls on the store just before.
+    volatile unsigned *next = block->next;
     while (next[2] < block->block[2]) {
         threadIdx = {next[0], next[1], next[2]};
-        if (++next[0] == block->block[0]) {
+        if ((next[0] = threadIdx.x + 1) == block->block[0]) {
             next[0] = 0;
             if (++next[1] == block->block[1]) {
                 next[1] = 0;

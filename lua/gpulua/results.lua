@@ -1,5 +1,6 @@
 -- gpu.emit, and the order in which a run's records leave the script's process.
 local check = require "gpulua.check"
+local measured = require "gpulua.measured"
 local native = require "gpulua.native"
 local records = require "gpulua.records"
 
@@ -101,7 +102,9 @@ function handlers.row(row, layout)
     record("sweep", { name = row.sweep, axes = records.list(check.sorted_keys(row.point)), units = layout.units })
   end
   record("row", row)
-  if not layout.quiet then
+  if not layout.quiet and measured.is_one(row.values) then
+    measured.show(row, layout)
+  elseif not layout.quiet then
     require("gpulua.table_view").show(row, layout)
   end
 end
@@ -128,8 +131,8 @@ function results.emit(name, point, values, options)
   native.check_keys(options, { "units", "columns", "device", "quiet" })
   options = options or {}
   check.optional(options.quiet, "boolean", "quiet")
-  local device = getmetatable(options.device) == "device" and options.device
-    or gpu.device(options.device --[[@as string]])
+  local wanted = options.device or measured.is_one(values) and values.device or nil
+  local device = getmetatable(wanted) == "device" and wanted or gpu.device(wanted --[[@as string]])
   local row = {
     sweep = records.plain({ name }, "the name")[1],
     point = named_values(point, "point", true),
@@ -144,6 +147,9 @@ function results.emit(name, point, values, options)
   }
   for key, unit in pairs(layout.units) do
     check.type(unit, "string", "units." .. key)
+  end
+  if measured.is_one(row.values) then
+    measured.add_units(row.values, layout.units)
   end
   if not native.outbox() then
     native.sync_all()

@@ -35,6 +35,8 @@ local function printable(text)
   )
 end
 
+table_view.printable = printable
+
 ---@param text string
 ---@return integer
 local function width_of(text)

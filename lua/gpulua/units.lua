@@ -59,6 +59,7 @@ local scales = {
   s = { step = 1000, first = 1e-9, names = { "ns", "us", "ms", "s" } },
   B = { step = 1024, first = 1, names = { "B", "KiB", "MiB", "GiB", "TiB" } },
   ["B/s"] = { step = 1000, first = 1, names = { "B/s", "kB/s", "MB/s", "GB/s" } },
+  ["FLOP/s"] = { step = 1000, first = 1, names = { "FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s" } },
   Hz = { step = 1000, first = 1, names = { "Hz", "kHz", "MHz" } },
 }
 
@@ -74,7 +75,7 @@ local function significant(number)
 end
 
 ---@param number number
----@param unit string? "s", "B", "B/s" and "Hz" get a prefix, "%" shows a fraction, and others follow the number.
+---@param unit string? those with a scale get a prefix, "%" shows a fraction, and others follow the number.
 ---@return string
 function units.format(number, unit)
   local scale = scales[unit]

@@ -50,6 +50,17 @@ function Device:attribute(name) end
 ---@return gpulua.Counter[]
 function Device:counters(pattern) end
 
+---@class gpulua.Readings
+---@field sm_clock integer? Hz
+---@field memory_clock integer? Hz
+---@field power number? watts
+---@field throttle string[]? what holds the clock down
+
+---The device's present state, from NVML; or nil and the reason.
+---@return gpulua.Readings?
+---@return string?
+function Device:sensors() end
+
 ---@class gpulua.AllocOptions
 ---@field name string?
 ---@field memory "device"|"pinned"|"pageable"|"managed"|nil
@@ -311,6 +322,66 @@ function Session:count(body, options) end
 ---@field max number?
 ---@field help string?
 
+---@class gpulua.MeasureOptions
+---@field bytes number? moved per call
+---@field flops number? per call
+---@field peak number|false|nil bytes per second; by default the device's
+---@field cache "cold"|"clean"|"warm"|nil
+---@field timer "events"|"kernel"|"wall"|nil
+---@field replay "single"|"batch"|nil
+---@field batch integer? calls per sample
+---@field reset gpulua.Body? runs before each call, outside the interval
+---@field counters string[]? read in separate runs
+---@field precision number? how near the median its interval must end; 0.005 by default
+---@field max_time number? seconds of sampling
+---@field samples integer? a fixed number of them
+---@field warmup integer? calls before the first sample
+---@field context gpulua.Context?
+
+---Times are seconds per call.
+---@class gpulua.Measurement: gpulua.Readings
+---@field median number
+---@field ci_low number? the median's 95% interval, from 6 samples on
+---@field ci_high number?
+---@field min number
+---@field max number
+---@field mean number
+---@field stddev number?
+---@field noise number the range of the middle 80% of the samples, over the median
+---@field samples number[] in the order taken
+---@field stopped_by "precision"|"tick"|"max_time"|"samples"
+---@field tick number the timer's step
+---@field real number? means, with the wall timer
+---@field user number?
+---@field system number?
+---@field bytes number?
+---@field flops number?
+---@field bandwidth number?
+---@field flop_rate number?
+---@field peak number?
+---@field peak_fraction number?
+---@field device string
+---@field timer "events"|"kernel"|"wall"
+---@field cache "cold"|"clean"|"warm"
+---@field replay "single"|"batch"
+---@field batch integer
+---@field ungated integer? with the events timer, the samples whose gate opened early
+---@field counters table<string, number>?
+---@field warnings string[]
+
+---@class gpulua.Candidate
+---@field [1] string its name
+---@field [2] gpulua.Body
+---@field bytes number?
+---@field flops number?
+---@field reset gpulua.Body?
+
+---@class gpulua.Comparison: gpulua.Measurement
+---@field ratio number its time over the first candidate's
+---@field ratio_low number?
+---@field ratio_high number?
+---@field different boolean? whether that interval leaves out 1
+
 ---@class gpulua.EmitOptions
 ---@field units table<string, string>?
 ---@field columns string[]? the values to print, in order
@@ -376,6 +447,16 @@ function gpu.parallel_for(first, last, body, options) end
 ---@param options gpulua.EmitOptions?
 ---@return gpulua.Row
 function gpu.emit(name, point, values, options) end
+
+---@param body gpulua.Body
+---@param options gpulua.MeasureOptions?
+---@return gpulua.Measurement
+function gpu.measure(body, options) end
+
+---@param candidates gpulua.Candidate[]
+---@param options gpulua.MeasureOptions?
+---@return table<string, gpulua.Comparison> by name
+function gpu.compare(candidates, options) end
 
 ---Compiles for a GPU without needing one.
 ---@param spec gpulua.ModuleSpec with arch

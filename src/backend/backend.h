@@ -11,6 +11,7 @@
 
 #include "base/status.h"
 #include "runtime/elements.h"
+#include "runtime/gate.h"
 
 typedef enum { BACKEND_DEVICE, BACKEND_PINNED, BACKEND_PAGEABLE, BACKEND_MANAGED } backend_memory;
 
@@ -20,6 +21,16 @@ typedef struct {
     int64_t memory, sm_count, l2_size, clock, memory_clock, bus_width, ecc, numa_node;
     int64_t shared_limit; /* per block, after opting in */
 } backend_device_facts;
+
+/* A device's present state; likewise negative where unknown. */
+typedef struct {
+    int64_t sm_clock, memory_clock, milliwatts;
+    int64_t throttle; /* NVML's bits */
+} backend_readings;
+
+typedef struct {
+    uint64_t count, nanoseconds;
+} backend_kernel_totals;
 
 typedef struct {
     int64_t registers, shared_bytes, local_bytes, max_threads;
@@ -43,29 +54,34 @@ typedef struct {
 /* The strictest alignment that an argument may need. */
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
-/* X(name, manner, parameters). A QUICK operation returns at once, a BLOCKING one may wait for the device, and a RELEASE
-   may wait too but cannot fail. A `_finish` waits up to `patience` seconds, then returns STATUS_PENDING.
-   kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is. */
+/* X(name, manner, parameters). A QUICK operation returns at once, and so does one that QUEUES work, until the device's
+   queue is full. One that POLLS waits up to `patience` seconds, then returns STATUS_PENDING. A BLOCKING one may wait
+   for the device, and a RELEASE may wait too but cannot fail.
+
+   kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is.
+   A device has one gate at a time, whose signals last until the next. kernel_totals is the host's alone: CUPTI has a
+   GPU's. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
     X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
+    X(device_sense, QUICK, int ordinal, backend_readings *readings) \
     X(context_open, BLOCKING, int ordinal, bool primary, void **opened) \
     X(context_sync, BLOCKING) \
     X(context_free_memory, QUICK, size_t *bytes) \
     X(context_close, RELEASE) \
     X(stream_open, BLOCKING, int priority, void **stream) \
-    X(stream_finish, QUICK, void *stream, double patience) \
-    X(stream_wait, QUICK, void *stream, void *event) \
+    X(stream_finish, POLLS, void *stream, double patience) \
+    X(stream_wait, QUEUES, void *stream, void *event) \
     X(stream_close, RELEASE, void *stream) \
-    X(event_record, QUICK, void *stream, void **event) \
-    X(event_finish, QUICK, void *event, double patience) \
+    X(event_record, QUEUES, void *stream, void **event) \
+    X(event_finish, POLLS, void *event, double patience) \
     X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \
     X(free, RELEASE, const backend_block *block) \
-    X(copy, BLOCKING, void *stream, void *to, const void *from, size_t bytes) \
-    X(elements, BLOCKING, void *stream, const elements_job *job) \
+    X(copy, QUEUES, void *stream, void *to, const void *from, size_t bytes) \
+    X(elements, QUEUES, void *stream, const elements_job *job) \
     X(module_load, BLOCKING, const void *image, size_t size, void **module) \
     X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \
     X(module_unload, RELEASE, void *module) \
@@ -73,7 +89,9 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(kernel_param, QUICK, void *function, size_t index, size_t *offset, size_t *bytes) \
     X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
     X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \
-    X(launch, QUICK, void *stream, const backend_launch *launch)
+    X(kernel_totals, QUICK, backend_kernel_totals *totals) \
+    X(gate, QUEUES, void *stream, double limit, volatile gate_signals **signals) \
+    X(launch, QUEUES, void *stream, const backend_launch *launch)
 
 typedef struct {
     const char *kind;

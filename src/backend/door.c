@@ -6,7 +6,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 
-enum manner { QUICK, BLOCKING, RELEASE };
+enum manner { QUICK, QUEUES, POLLS, BLOCKING, RELEASE };
 
 static const struct {
     const char *name;
@@ -20,9 +20,33 @@ static const struct {
 static int injected = -1;
 static atomic_long calls_until_failure;
 
+static _Thread_local door_gate *attended;
+
+void door_attend(door_gate *gate)
+{
+    attended = gate;
+}
+
+void door_open_gate(door_gate *gate, const char *why)
+{
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&gate->opened_by, &none, why);
+    gate->signals->open = 1;
+}
+
+RARE static void mind_gate(door_operation operation)
+{
+    if (operations[operation].manner != QUEUES)
+        door_open_gate(attended, operations[operation].name);
+    else if (++attended->queued > DOOR_GATE_CAPACITY)
+        door_open_gate(attended, "capacity");
+}
+
 status door_enter(door *way, door_operation operation)
 {
     enum manner manner = operations[operation].manner;
+    if (attended && manner != QUICK)
+        mind_gate(operation);
     if (manner != RELEASE) {
         if (way->fault)
             return FAIL_AS(STATUS_LOST, "%s", way->fault);

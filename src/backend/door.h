@@ -1,5 +1,6 @@
 /* The one way into a back end. The door binds the context to the thread, refuses to start blocking work after Ctrl-C,
-   injects failures for tests and remembers a lost context. */
+   opens a measurement's gate before anything can wait behind it, injects failures for tests and remembers a lost
+   context. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,12 +13,15 @@ typedef struct {
     _Atomic(char *) fault; /* why the context is lost, once it is */
 } door;
 
-/* Counter sessions act on a context through CUPTI, not through the table, and still pass the door. */
+/* Counter sessions and tracing act on a context through CUPTI, not through the table, and still pass the door. */
 #define DOOR_OPERATIONS(X) \
     BACKEND_OPERATIONS(X) \
     X(counters_start, BLOCKING) \
     X(counters_stop, QUICK) \
-    X(counters_close, RELEASE)
+    X(counters_close, RELEASE) \
+    X(trace_start, BLOCKING) \
+    X(trace_flush, BLOCKING) \
+    X(trace_stop, RELEASE)
 
 typedef enum {
 #define X(name, ...) DOOR_##name,
@@ -37,6 +41,19 @@ status door_leave(door *way, status outcome);
 
 /* The one wait: repeats DOOR_stream_finish or DOOR_event_finish until it is done, or until Ctrl-C. */
 status door_wait(door *way, door_operation finish, void *target);
+
+/* How many operations may be queued behind a gate. The driver's queue holds about twice that, and then waits. */
+enum { DOOR_GATE_CAPACITY = 512 };
+
+typedef struct {
+    volatile gate_signals *signals;
+    atomic_int queued;
+    _Atomic(const char *) opened_by; /* the operation that opened it early, "capacity", or NULL */
+} door_gate;
+
+/* Names the closed gate that this thread's operations must not get stuck behind, or NULL. */
+void door_attend(door_gate *gate);
+void door_open_gate(door_gate *gate, const char *why);
 
 /* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. Call before any thread starts. */
 status door_inject(const char *plan);

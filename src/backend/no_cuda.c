@@ -5,6 +5,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "counters/range.h"
+#include "profile/activity.h"
 
 #define REFUSE FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT)
 
@@ -55,6 +56,19 @@ void range_abort(range *self)
     abort();
 }
 void range_close(range *self)
+{
+    abort();
+}
+
+status activity_start(context *on)
+{
+    return REFUSE;
+}
+void activity_stop(context *on)
+{
+    abort();
+}
+status activity_totals(context *on, backend_kernel_totals *totals)
 {
     abort();
 }

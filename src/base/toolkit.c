@@ -58,7 +58,8 @@ status toolkit_open(const char *name, const char *companions, const toolkit_symb
     char *path = toolkit_find_library(name);
     if (!path)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot find %s; set CUDA_HOME to the CUDA Toolkit's folder", name);
-    open_companions(path, companions);
+    if (companions)
+        open_companions(path, companions);
     void *library = dlopen(path, RTLD_LAZY);
     free(path);
     if (!library)

@@ -16,6 +16,6 @@ typedef struct {
 char *toolkit_find_library(const char *name);
 /* The folder of the toolkit's headers, or NULL. The caller frees it. */
 char *toolkit_find_headers(void);
-/* Opens a library, after the `companions` (a glob pattern) that lie beside it: NVIDIA's libraries open those by bare
-   name, which works only once they are loaded. */
+/* Opens a library, after the `companions` (a glob pattern, or NULL) that lie beside it: NVIDIA's libraries open those
+   by bare name, which works only once they are loaded. */
 status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count);

@@ -4,7 +4,7 @@
 #include "bind/handle.h"
 #include "compile/compile.h"
 #include "core/context.h"
-#include "counters/catalog.h"
+#include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,
     bind_kernel, bind_bound, bind_session;
@@ -20,6 +20,12 @@ void bind_push_known(lua_State *L, int64_t number);
 /* Pushes a list of { name, description, unit } that a catalog fills. */
 int bind_list_counters(lua_State *L, int pattern, const device *of, const char *chip);
 
+/* Sets sm_clock, memory_clock, power and throttle in the table on top of the stack. */
+void bind_set_readings(lua_State *L, const backend_readings *readings);
+/* Pushes a session's last values, by name. */
+int bind_push_counts(lua_State *L, const session *self);
+void bind_check_body(lua_State *L, int index, const char *what);
+
 int bind_context_alloc(lua_State *L);
 int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
@@ -30,3 +36,5 @@ int bind_compile(lua_State *L);
 int bind_compile_module(lua_State *L);
 int bind_load_module(lua_State *L);
 int bind_encode_json(lua_State *L);
+int bind_measure(lua_State *L);
+int bind_replay_rule(lua_State *L);

@@ -1,5 +1,6 @@
 #include "bind/check.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,6 +85,16 @@ lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Inte
                              lua_Integer otherwise)
 {
     return lua_isnoneornil(L, index) ? otherwise : check_integer(L, index, what, least, most);
+}
+
+double check_positive_or(lua_State *L, int index, const char *what, double otherwise)
+{
+    if (lua_isnoneornil(L, index))
+        return otherwise;
+    double value = lua_tonumber(L, index);
+    if (lua_type(L, index) != LUA_TNUMBER || !(value > 0 && value < INFINITY))
+        check_expected(L, index, what, "a finite number above 0");
+    return value;
 }
 
 const char *check_string(lua_State *L, int index, const char *what)

@@ -27,6 +27,8 @@ static inline void check_status(lua_State *L, status outcome)
 lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most);
 lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most,
                              lua_Integer otherwise);
+/* A finite number above 0, or `otherwise` for nil. */
+double check_positive_or(lua_State *L, int index, const char *what, double otherwise);
 /* A string without NUL bytes. */
 const char *check_string(lua_State *L, int index, const char *what);
 const char *check_string_or(lua_State *L, int index, const char *what, const char *otherwise);

@@ -37,6 +37,51 @@ static int counters(lua_State *L)
     return bind_list_counters(L, 2, self_of(L), NULL);
 }
 
+void bind_set_readings(lua_State *L, const backend_readings *readings)
+{
+    /* By NVML's bit. The first only says that the GPU is idle. */
+    static const char *const reasons[] = {
+        NULL,           "applications_clocks", "power_cap",        "hardware_slowdown",
+        "sync_boost",   "software_thermal",    "hardware_thermal", "power_brake",
+        "display_clock"};
+    bind_push_known(L, readings->sm_clock);
+    lua_setfield(L, -2, "sm_clock");
+    bind_push_known(L, readings->memory_clock);
+    lua_setfield(L, -2, "memory_clock");
+    if (readings->milliwatts >= 0) {
+        lua_pushnumber(L, (double)readings->milliwatts / 1000);
+        lua_setfield(L, -2, "power");
+    }
+    if (readings->throttle < 0)
+        return;
+    lua_newtable(L);
+    lua_newtable(L); /* a metatable marks it as a list even when it is empty */
+    lua_setmetatable(L, -2);
+    for (size_t bit = 1; bit < COUNT_OF(reasons); bit++) {
+        if (readings->throttle >> bit & 1) {
+            lua_pushstring(L, reasons[bit]);
+            lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+        }
+    }
+    lua_setfield(L, -2, "throttle");
+}
+
+static int sensors(lua_State *L)
+{
+    device *self = self_of(L);
+    backend_readings readings = {0};
+    status outcome = DOOR(&self->way, device_sense, self->ordinal, &readings);
+    if (outcome == STATUS_UNAVAILABLE) {
+        lua_pushnil(L);
+        lua_pushstring(L, status_message());
+        return 2;
+    }
+    check_status(L, outcome);
+    lua_newtable(L);
+    bind_set_readings(L, &readings);
+    return 1;
+}
+
 static void push_text(lua_State *L, const char *text)
 {
     lua_pushstring(L, *text ? text : NULL);
@@ -96,11 +141,8 @@ static void describe(lua_State *L, object *base)
 }
 
 static const luaL_Reg methods[] = {
-    {"context", primary_context},
-    {"new_context", new_context},
-    {"attribute", attribute},
-    {"counters", counters},
-    {NULL, NULL},
+    {"context", primary_context}, {"new_context", new_context}, {"attribute", attribute},
+    {"counters", counters},       {"sensors", sensors},         {NULL, NULL},
 };
 
 const handle_type bind_device = {

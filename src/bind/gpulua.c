@@ -114,6 +114,16 @@ static int compile(lua_State *L)
     return bind_forward(L, "gpulua.kernels", "compile");
 }
 
+static int measure(lua_State *L)
+{
+    return bind_forward(L, "gpulua.measure", "measure");
+}
+
+static int compare(lua_State *L)
+{
+    return bind_forward(L, "gpulua.measure", "compare");
+}
+
 static const luaL_Reg functions[] = {
     {"now", now},
     {"device", one_device},
@@ -123,6 +133,8 @@ static const luaL_Reg functions[] = {
     {"parallel_for", bind_parallel_for},
     {"options", options},
     {"emit", emit},
+    {"measure", measure},
+    {"compare", compare},
     {"compile", compile},
     {"chip_counters", chip_counters},
     {"chip_passes", bind_chip_passes},

@@ -27,6 +27,12 @@ static int check_keys(lua_State *L)
     return 0;
 }
 
+static int check_body(lua_State *L)
+{
+    bind_check_body(L, 1, luaL_checkstring(L, 2));
+    return 0;
+}
+
 static int hash_of(lua_State *L)
 {
     size_t size;
@@ -70,6 +76,9 @@ static const luaL_Reg functions[] = {
     {"fail", fail},
     {"describe", describe},
     {"check_keys", check_keys},
+    {"check_body", check_body},
+    {"measure", bind_measure},
+    {"replay_rule", bind_replay_rule},
     {"hash", hash_of},
     {"script_folder", script_folder},
     {"real_path", real_path},

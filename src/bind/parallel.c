@@ -74,6 +74,7 @@ static void run_team(lua_State *L, workers_job *job)
     if (lua_pcall(L, 3, 0, 0) != LUA_OK)
         check_fail(L, "%s", lua_tostring(L, -1));
     job->counted = session_of_thread();
+    job->within = scope_current;
     lua_State *before = state_pause(L);
     bridge_team(job->workers, workers_run, job);
     state_switch(before);

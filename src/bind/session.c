@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "bind/bind.h"
+#include "core/launch.h"
 
 enum { SESSION_WEIGHT = 16 << 20 };
 
@@ -67,7 +68,7 @@ static session *self_of(lua_State *L)
     return handle_check(L, 1, &session_class, NULL);
 }
 
-static int push_values(lua_State *L, const session *self)
+int bind_push_counts(lua_State *L, const session *self)
 {
     lua_createtable(L, 0, (int)self->count);
     for (const session_event *event = self->events; event < self->events + self->count; event++) {
@@ -113,12 +114,17 @@ static int stop(lua_State *L)
         session_abort(self);
         check_fail(L, "the GPU needs another pass for these metrics; use session:count(body), which repeats the body");
     }
-    return push_values(L, self);
+    return bind_push_counts(L, self);
 }
 
-static void check_body(lua_State *L, int index, const char *what)
+void bind_check_body(lua_State *L, int index, const char *what)
 {
-    if (!lua_isfunction(L, index) && luaL_getmetafield(L, index, "__call") == LUA_TNIL)
+    const object *handle = handle_object(L, index);
+    if (handle && handle->class == &launch_bound_class)
+        handle_check(L, index, &launch_bound_class, what);
+    else if (lua_istable(L, index) && luaL_getmetafield(L, index, "__call") != LUA_TNIL)
+        lua_pop(L, 1);
+    else if (!lua_isfunction(L, index))
         check_expected(L, index, what, "a bound launch or a function(stream)");
 }
 
@@ -139,10 +145,10 @@ static int count(lua_State *L)
 {
     session *self = self_of(L);
     lua_settop(L, 3);
-    check_body(L, 2, "the body");
+    bind_check_body(L, 2, "the body");
     int reset = check_options(L, 3, (const char *[]){"reset", NULL});
     if (!lua_isnil(L, reset))
-        check_body(L, reset, "reset");
+        bind_check_body(L, reset, "reset");
     const object *bound = handle_object(L, 2);
     if (bound && bound->context != self->base.context)
         check_fail(L, "the body belongs to another context than the session, which would count none of it");
@@ -154,7 +160,7 @@ static int count(lua_State *L)
         run_body(L, 2, self);
         check_status(L, session_stop_pass(self, &finished));
     }
-    return push_values(L, self);
+    return bind_push_counts(L, self);
 }
 
 enum { EVENTS, MISSING, PASSES, CONTEXT };

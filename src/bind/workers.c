@@ -303,7 +303,9 @@ static status take_turn(turn *current)
     if (outcome == STATUS_OK) {
         int ticket = interrupt_enlist();
         lua_State *before = state_switch(L);
+        scope *outer = scope_switch(current->job->within);
         outcome = call_protected(L, work, current);
+        scope_switch(outer);
         state_switch(before);
         interrupt_dismiss(ticket);
         status left = session_leave(&share);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "bind/handle.h"
+#include "core/scope.h"
 #include "counters/session.h"
 #include "parallel/copy.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     atomic_bool failed;
     const char *path, *cpath;
     session *counted;
+    scope *within; /* the body that the loop is a part of, or NULL */
 
     /* The caller's state is idle until the join, so a worker that holds the lock may use it. */
     pthread_mutex_t lock;

@@ -1,6 +1,7 @@
 #include "core/data.h"
 
 #include "backend/cpu.h"
+#include "core/scope.h"
 
 enum { STAGING_BYTES = 64 << 20 };
 
@@ -14,12 +15,14 @@ static bool on_gpu(const context *owner)
     return owner->way.backend->is_gpu;
 }
 
-/* Picks the stream for an operation that `runner` would do by default. */
-static status enter(context *runner, const buffer *a, const buffer *b, stream *on, stream **chosen)
+/* Picks the stream for an operation that `runner` would do by default. Inside a body, it also fills in `*on`. */
+static status enter(context *runner, const buffer *a, const buffer *b, stream **on, stream **chosen)
 {
-    *chosen = on ? on : &runner->default_stream;
-    if (on) {
-        const context *owner = context_of(&on->base);
+    if (!*on && scope_current && context_of(&scope_current->own->base) == runner)
+        *on = scope_current->own;
+    *chosen = *on ? *on : &runner->default_stream;
+    if (*on) {
+        const context *owner = context_of(&(*on)->base);
         return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
                    ? STATUS_OK
                    : FAIL("the stream belongs to another context than the buffer");
@@ -81,7 +84,7 @@ static status submit(const elementwise *work, const elements_job *job)
 status data_fill(buffer *self, const void *element, stream *on)
 {
     stream *chosen;
-    TRY(enter(home(self), self, self, on, &chosen));
+    TRY(enter(home(self), self, self, &on, &chosen));
     elementwise work = prepare(ELEMENTS_FILL, self, chosen);
     size_t size = self->type->size, word = self->type->alignment;
     for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
@@ -93,6 +96,16 @@ status data_fill(buffer *self, const void *element, stream *on)
         TRY(submit(&work, &work.job));
     }
     return leave(on, chosen);
+}
+
+/* Comparing integers with themselves reads each and finds nothing to report. */
+status data_touch(buffer *self, stream *on)
+{
+    elementwise work = prepare(ELEMENTS_COMPARE, self, on);
+    work.job.type = SCALAR_U64;
+    work.job.length = 1;
+    work.job.other = self->address;
+    return submit(&work, &work.job);
 }
 
 /* Random values skip pointers, and each run of a struct has a sequence of its own. */
@@ -113,7 +126,7 @@ static status submit_run(const type *leaf, size_t offset, size_t length, void *d
 status data_random(buffer *self, uint64_t seed, stream *on)
 {
     stream *chosen;
-    TRY(enter(home(self), self, self, on, &chosen));
+    TRY(enter(home(self), self, self, &on, &chosen));
     elementwise work = prepare(ELEMENTS_RANDOM, self, chosen);
     work.job.seed = seed;
     TRY(type_visit(self->type, 0, submit_run, &work));
@@ -183,7 +196,7 @@ status data_copy(buffer *to, buffer *from, stream *on)
         from->address < to->address + to->bytes)
         return FAIL("the source and the destination overlap; copy through another buffer");
     stream *chosen;
-    TRY(enter(runner_for(to, from), to, from, on, &chosen));
+    TRY(enter(runner_for(to, from), to, from, &on, &chosen));
     TRY(buffer_point_like(to, from));
     TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, chosen));
     return leave(on, chosen);
@@ -197,7 +210,7 @@ static status alloc_scratch(context *owner, type *of, size_t count, backend_memo
 status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on)
 {
     stream *chosen;
-    TRY(enter(home(self), self, self, on, &chosen));
+    TRY(enter(home(self), self, self, &on, &chosen));
     if (!on)
         return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, chosen);
     buffer *staged;
@@ -211,7 +224,7 @@ status data_write(buffer *self, size_t offset, const void *bytes, size_t size, s
 status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on)
 {
     stream *chosen;
-    TRY(enter(home(self), self, self, on, &chosen));
+    TRY(enter(home(self), self, self, &on, &chosen));
     return move((end){NULL, bytes}, (end){self, self->address + offset}, size, chosen);
 }
 
@@ -264,7 +277,7 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
 status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
 {
     stream *chosen;
-    TRY(enter(runner_for(a, b), a, b, on, &chosen));
+    TRY(enter(runner_for(a, b), a, b, &on, &chosen));
     const context *runner = context_of(&chosen->base);
     elementwise work = prepare(ELEMENTS_COMPARE, a, chosen);
     work.job.rtol = rtol;

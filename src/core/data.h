@@ -1,5 +1,6 @@
 /* Operations on the contents of buffers. With a stream, an operation is queued there. With NULL, it waits for the
-   buffers' contexts and has finished when it returns. Ranges are in bytes and must lie inside the buffer. */
+   buffers' contexts and has finished when it returns; but inside a body, NULL is the body's stream. Ranges are in bytes
+   and must lie inside the buffer. */
 #pragma once
 
 #include "core/buffer.h"
@@ -7,6 +8,8 @@
 /* `element` is one value of the buffer's type. */
 status data_fill(buffer *self, const void *element, stream *on);
 status data_random(buffer *self, uint64_t seed, stream *on);
+/* Reads a buffer of u64, for the effect on caches. It needs a stream. */
+status data_touch(buffer *self, stream *on);
 /* The buffers have the same size. */
 status data_copy(buffer *to, buffer *from, stream *on);
 /* `bytes` may be reused on return. */

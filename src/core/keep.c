@@ -13,7 +13,7 @@ static object **find(const keep *set, const object *item)
     return &set->slots[i & (set->capacity - 1)];
 }
 
-static bool contains(const keep *set, const object *item)
+bool keep_contains(const keep *set, const object *item)
 {
     return set->count && *find(set, item);
 }
@@ -36,7 +36,7 @@ RARE static void insert(keep *set, object *item)
 status keep_add_all(keep *set, object *const *items, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!contains(set, items[i]) || object_closed(items[i])) {
+        if (!keep_contains(set, items[i]) || object_closed(items[i])) {
             TRY(object_acquire(items[i]));
             insert(set, items[i]);
         }
@@ -46,7 +46,7 @@ status keep_add_all(keep *set, object *const *items, size_t count)
 
 void keep_retain(keep *set, object *item)
 {
-    if (!contains(set, item)) {
+    if (!keep_contains(set, item)) {
         object_retain(item);
         insert(set, item);
     }

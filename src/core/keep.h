@@ -13,4 +13,5 @@ typedef struct {
 status keep_add_all(keep *set, object *const *items, size_t count);
 /* Adds an object of which the caller has a use, closed or not. */
 void keep_retain(keep *set, object *item);
+bool keep_contains(const keep *set, const object *item);
 void keep_clear(keep *set);

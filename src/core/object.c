@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/scope.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static object *alive;
@@ -203,6 +204,8 @@ static object *next_to_release(bool force)
 
 void object_drain(bool force)
 {
+    if (scope_current && !force)
+        return;
     if (force) {
         pthread_mutex_lock(&lock);
         for (object *each = alive; each; each = each->next)

@@ -65,7 +65,7 @@ void object_abandon_children(object *context);
 
 /* Counts a context's streams that have unfinished work. */
 void object_count_busy(object *context, int change);
-/* Performs the queued releases; with `force`, also those that may wait. */
+/* Performs the queued releases. Only `force` does so inside a body, or performs those that may wait. */
 void object_drain(bool force);
 
 /* Every object whose resource exists, with a reference each. The caller drops those and frees the list. */

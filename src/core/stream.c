@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "core/context.h"
+#include "core/scope.h"
 
 /* How many streams or events a script may make between looks for finished work. */
 enum { COLLECT_EVERY = 256 };
@@ -106,6 +107,8 @@ status stream_sync_all(const context *owner)
 
 void stream_collect(void)
 {
+    if (scope_current)
+        return;
     settle_all(NULL, false);
     object_drain(false);
 }
@@ -134,6 +137,8 @@ status stream_new(context *owner, int priority, stream **made)
 
 status stream_begin(stream *self, object *const *used, size_t count)
 {
+    if (scope_current)
+        TRY(scope_admit(scope_current, self));
     pthread_mutex_lock(&self->lock);
     status outcome = STATUS_OK;
     if (!self->busy || object_closed(&self->base)) {
@@ -152,6 +157,11 @@ status stream_begin(stream *self, object *const *used, size_t count)
 void stream_end(stream *self)
 {
     pthread_mutex_unlock(&self->lock);
+}
+
+status stream_finish(stream *self)
+{
+    return settle(self, true);
 }
 
 status stream_sync(stream *self)
@@ -177,20 +187,51 @@ status stream_done(stream *self, bool *done)
     return answer_done(outcome, done);
 }
 
+/* The stream is locked and busy. */
+static status record(stream *self, stream_event **made)
+{
+    void *native;
+    TRY(DOOR(way_of(&self->base), event_record, self->native, &native));
+    object_retain(self->base.context);
+    stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
+    event->native = native;
+    keep_retain(&self->kept, &event->base);
+    return object_built(&event->base, STATUS_OK, made);
+}
+
+status stream_mark(stream *self, stream_event **made)
+{
+    TRY(stream_begin(self, NULL, 0));
+    status outcome = record(self, made);
+    stream_end(self);
+    return outcome;
+}
+
 /* Events bracket timed work, so making one does not drain the release queue, except now and then. */
 status stream_record(stream *self, stream_event **made)
 {
     collect_now_and_then();
-    TRY(stream_begin(self, NULL, 0));
-    void *native;
-    status outcome = DOOR(way_of(&self->base), event_record, self->native, &native);
-    if (outcome == STATUS_OK) {
-        object_retain(self->base.context);
-        stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
-        event->native = native;
-        keep_retain(&self->kept, &event->base);
-        object_built(&event->base, STATUS_OK, made);
+    return stream_mark(self, made);
+}
+
+status stream_join(stream *self, stream *other)
+{
+    stream_event *last = NULL;
+    pthread_mutex_lock(&other->lock);
+    other->submitted++;
+    status outcome = other->busy ? record(other, &last) : STATUS_OK;
+    pthread_mutex_unlock(&other->lock);
+    if (last) {
+        outcome = stream_wait(self, last);
+        object_drop(&last->base);
     }
+    return outcome;
+}
+
+status stream_gate(stream *self, double limit, volatile gate_signals **signals)
+{
+    TRY(stream_begin(self, NULL, 0));
+    status outcome = DOOR(way_of(&self->base), gate, self->native, limit, signals);
     stream_end(self);
     return outcome;
 }

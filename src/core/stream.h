@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "core/keep.h"
+#include "runtime/gate.h"
 
 struct context;
 
@@ -35,6 +36,8 @@ status stream_begin(stream *self, object *const *used, size_t count);
 void stream_end(stream *self);
 
 status stream_sync(stream *self);
+/* Waits, and releases nothing. The caller has a use of the stream, which may be closed. */
+status stream_finish(stream *self);
 status stream_done(stream *self, bool *done);
 /* Waits for every stream of a context, or of all contexts for NULL. Closed streams count. */
 status stream_sync_all(const struct context *owner);
@@ -42,7 +45,13 @@ status stream_sync_all(const struct context *owner);
 void stream_collect(void);
 
 status stream_record(stream *self, stream_event **made);
+/* The same, but it never releases garbage. */
+status stream_mark(stream *self, stream_event **made);
 status stream_wait(stream *self, stream_event *event);
+/* Holds later work until `other` has finished what it has now. The caller has a use of `other`, which may be closed. */
+status stream_join(stream *self, stream *other);
+/* Holds later work until the gate is opened, for at most `limit` seconds. */
+status stream_gate(stream *self, double limit, volatile gate_signals **signals);
 status stream_event_sync(stream_event *self);
 status stream_event_done(stream_event *self, bool *done);
 /* Waits for both. */

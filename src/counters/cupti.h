@@ -1,6 +1,7 @@
 /* CUPTI, opened on first use. */
 #pragma once
 
+#include <cupti_activity.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
@@ -8,6 +9,12 @@
 #include "base/status.h"
 
 #define CUPTI_FUNCTIONS(X) \
+    X(cuptiActivityDisable) \
+    X(cuptiActivityEnable) \
+    X(cuptiActivityFlushAll) \
+    X(cuptiActivityGetNextRecord) \
+    X(cuptiActivityGetNumDroppedRecords) \
+    X(cuptiActivityRegisterCallbacks) \
     X(cuptiDeviceGetChipName) \
     X(cuptiGetResultString) \
     X(cuptiProfilerGetCounterAvailability) \

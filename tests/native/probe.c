@@ -1,4 +1,5 @@
 /* An ordinary Lua C module, linked against nothing. */
+#include <dlfcn.h>
 #include <lauxlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -41,10 +42,18 @@ static int touch(lua_State *L)
     return 0;
 }
 
+/* Waits for the GPU where gpulua cannot see it. */
+static int sync_unseen(lua_State *L)
+{
+    int (*synchronize)(void) = (int (*)(void))dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxSynchronize");
+    lua_pushinteger(L, synchronize());
+    return 1;
+}
+
 int luaopen_probe(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread}, {"pid", pid},
-                                         {"doze", doze},   {"touch", touch},   {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread},           {"pid", pid}, {"doze", doze},
+                                         {"touch", touch}, {"sync_unseen", sync_unseen}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -40,6 +40,8 @@ static status context_close(void *context)
     cuda_context *closing = context;
     if (closing->own_module)
         driver.cuModuleUnload(closing->own_module);
+    if (closing->signals)
+        driver.cuMemFreeHost(closing->signals);
     if (closing->primary)
         driver.cuDevicePrimaryCtxRelease(closing->ordinal);
     else
@@ -118,6 +120,7 @@ const backend backend_cuda = {
     .device_count = cuda_device_count,
     .device_describe = cuda_device_describe,
     .device_attribute = cuda_device_attribute,
+    .device_sense = cuda_device_sense,
     .context_open = context_open,
     .context_sync = context_sync,
     .context_free_memory = context_free_memory,
@@ -141,5 +144,6 @@ const backend backend_cuda = {
     .kernel_param = cuda_kernel_param,
     .kernel_allow_shared = cuda_kernel_allow_shared,
     .kernel_occupancy = cuda_kernel_occupancy,
+    .gate = cuda_gate,
     .launch = cuda_launch,
 };

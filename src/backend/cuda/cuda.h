@@ -10,19 +10,23 @@ typedef struct {
     CUcontext handle;
     int ordinal;
     bool primary;
-    pthread_mutex_t lock; /* guards the loading of the next two */
+    pthread_mutex_t lock; /* guards the loading of the next three */
     CUmodule own_module;
-    CUfunction elements;
+    CUfunction elements, gate;
+    gate_signals *signals; /* pinned on first use */
 } cuda_context;
 
 status cuda_device_count(void *context, int *count);
 status cuda_device_describe(void *context, int ordinal, backend_device_facts *facts);
 status cuda_device_attribute(void *context, int ordinal, const char *name, int64_t *value);
+status cuda_device_sense(void *context, int ordinal, backend_readings *readings);
 
 status cuda_alloc(void *context, backend_block *block);
 status cuda_free(void *context, const backend_block *block);
 status cuda_copy(void *context, void *stream, void *to, const void *from, size_t bytes);
+
 status cuda_elements(void *context, void *stream, const elements_job *job);
+status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals);
 
 status cuda_module_load(void *context, const void *image, size_t size, void **module);
 status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes);

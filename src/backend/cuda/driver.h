@@ -16,6 +16,7 @@
     X(cuDeviceGetAttribute, 2000) \
     X(cuDeviceGetCount, 2000) \
     X(cuDeviceGetName, 2000) \
+    X(cuDeviceGetPCIBusId, 4010) \
     X(cuDeviceGetUuid, 11040) \
     X(cuDevicePrimaryCtxRelease, 11000) \
     X(cuDevicePrimaryCtxRetain, 7000) \

@@ -1,13 +1,6 @@
-/* Allocations, copies and element-wise work on a CUDA device. Addressing is unified, so a pointer says where it lives.
- */
-#include "base/memory.h"
-
-#include <stdlib.h>
-
+/* Allocations and copies on a CUDA device. Addressing is unified, so a pointer says where it lives. */
 #include "backend/cuda/cuda.h"
 #include "backend/pages.h"
-#include "base/files.h"
-#include "compile/compile.h"
 
 static status alloc_pinned(backend_block *block)
 {
@@ -65,50 +58,4 @@ status cuda_free(void *context, const backend_block *block)
 status cuda_copy(void *context, void *stream, void *to, const void *from, size_t bytes)
 {
     return DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
-}
-
-static status load_elements(cuda_context *owner)
-{
-    backend_device_facts device;
-    backend_kernel_facts kernel;
-    TRY(cuda_device_describe(NULL, owner->ordinal, &device));
-    char *path = memory_format("%s/kernels/runtime/elements.cu", files_root()), *source = NULL;
-    char *include = memory_format("-I%s/kernels/runtime", files_root());
-    size_t size;
-    compile_result built = {0};
-    status outcome = files_read(path, &source, &size);
-    /* Without fused multiply-adds a tolerance rounds as it does on the CPU. */
-    compile_request request = {.source = source,
-                               .file = path,
-                               .arch = device.arch,
-                               .options = (const char *[]){include, "--fmad=false", NULL},
-                               .kernels = (const char *[]){NULL},
-                               .headers = ""};
-    if (outcome == STATUS_OK)
-        outcome = compile_source(&request, &built);
-    if (outcome == STATUS_OK && !owner->own_module)
-        outcome = cuda_module_load(owner, built.image, built.size, (void **)&owner->own_module);
-    if (outcome == STATUS_OK)
-        outcome = cuda_kernel_find(owner, owner->own_module, "gpulua_elements", (void **)&owner->elements, &kernel);
-    compile_free(&built);
-    free(source);
-    free(include);
-    free(path);
-    return outcome;
-}
-
-status cuda_elements(void *context, void *stream, const elements_job *job)
-{
-    enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
-    int byte = elements_single_byte(job);
-    if (byte >= 0)
-        return DRIVER(cuMemsetD8Async, (CUdeviceptr)job->data, (unsigned char)byte, job->count * job->stride, stream);
-    cuda_context *owner = context;
-    pthread_mutex_lock(&owner->lock);
-    status outcome = owner->elements ? STATUS_OK : load_elements(owner);
-    pthread_mutex_unlock(&owner->lock);
-    TRY(outcome);
-    uint64_t blocks = job->count * job->length / THREADS + 1;
-    return DRIVER(cuLaunchKernel, owner->elements, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1, THREADS,
-                  1, 1, 0, stream, (void *[]){(void *)job}, NULL);
 }

@@ -6,11 +6,13 @@
 #include "backend/host/blocks.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "parallel/bridge.h"
 #include "runtime/host_abi.h"
@@ -153,7 +155,17 @@ static void run_range(uint64_t begin, uint64_t end, const void *data)
     }
 }
 
+static _Atomic uint64_t kernels_run, nanoseconds_run;
+
 void blocks_run(const backend_launch *launch)
 {
+    double started = clock_now();
     bridge_for((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], 1, run_range, launch);
+    nanoseconds_run += (uint64_t)((clock_now() - started) * 1e9);
+    kernels_run++;
+}
+
+backend_kernel_totals blocks_totals(void)
+{
+    return (backend_kernel_totals){kernels_run, nanoseconds_run};
 }

@@ -4,3 +4,5 @@
 #include "backend/backend.h"
 
 void blocks_run(const backend_launch *launch);
+/* Of all kernels that have finished. */
+backend_kernel_totals blocks_totals(void);

@@ -78,6 +78,11 @@ static status device_attribute(void *context, int ordinal, const char *name, int
                 name);
 }
 
+static status device_sense(void *context, int ordinal, backend_readings *readings)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, "the host device has no sensors: NVML reads only GPUs");
+}
+
 static status context_open(void *context, int ordinal, bool primary, void **opened)
 {
     *opened = NULL;
@@ -201,6 +206,12 @@ static void run_launch(const void *data)
     blocks_run(&queued);
 }
 
+static status kernel_totals(void *context, backend_kernel_totals *totals)
+{
+    *totals = blocks_totals();
+    return STATUS_OK;
+}
+
 static status launch(void *context, void *stream, const backend_launch *wanted)
 {
     launch_task task;
@@ -215,6 +226,7 @@ const backend backend_host = {
     .device_count = device_count,
     .device_describe = device_describe,
     .device_attribute = device_attribute,
+    .device_sense = device_sense,
     .context_open = context_open,
     .context_sync = nothing_to_do,
     .context_free_memory = context_free_memory,
@@ -238,5 +250,7 @@ const backend backend_host = {
     .kernel_param = kernel_param,
     .kernel_allow_shared = kernel_allow_shared,
     .kernel_occupancy = kernel_occupancy,
+    .kernel_totals = kernel_totals,
+    .gate = queue_gate,
     .launch = launch,
 };

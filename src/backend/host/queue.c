@@ -1,6 +1,7 @@
 #include "backend/host/queue.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdalign.h>
 #include <stdlib.h>
 
@@ -174,4 +175,23 @@ status queue_event_close(void *context, void *event)
 {
     free(event);
     return STATUS_OK;
+}
+
+static volatile gate_signals gate;
+
+/* It spins, so that the work behind it does not start on a CPU that has just woken. */
+static void hold(const void *limit)
+{
+    for (double end = clock_now() + *(const double *)limit; clock_now() < end; sched_yield())
+        if (gate.open)
+            return;
+    gate.tick = 1e-9;
+    gate.expired = 1;
+}
+
+status queue_gate(void *context, void *stream, double limit, volatile gate_signals **signals)
+{
+    gate.open = gate.expired = 0;
+    *signals = &gate;
+    return queue_submit(stream, hold, &limit, sizeof limit);
 }

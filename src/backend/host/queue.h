@@ -14,3 +14,4 @@ status queue_record(void *context, void *stream, void **event);
 status queue_event_finish(void *context, void *event, double patience);
 status queue_event_elapsed(void *context, void *from, void *to, double *seconds);
 status queue_event_close(void *context, void *event);
+status queue_gate(void *context, void *stream, double limit, volatile gate_signals **signals);

@@ -11,17 +11,12 @@ local function stream(words)
   return result, rows
 end
 
-local function can_count(event)
-  local session <close> = gpu.counters({ event }, { optional = true })
-  return not session.missing[event]
-end
-
 local function explains_once(result, rows, reason)
   assert.equal(1, select(2, result.err:gsub(reason, "")))
   for _, row in ipairs(rows) do
     t.contains(row.values.missing, reason)
     assert.is_true(row.values.seconds > 0 and row.values.read == nil)
-    assert.equal(can_count("perf::TASK-CLOCK"), row.values.counters["perf::TASK-CLOCK"] ~= nil)
+    assert.equal(t.can_count("perf::TASK-CLOCK"), row.values.counters["perf::TASK-CLOCK"] ~= nil)
   end
 end
 
@@ -33,7 +28,7 @@ describe("experiments/stream.lua", function()
       assert.near(1 << 30, rows[3].values[name], 0.01 * (1 << 30))
       assert.equal(rows[3].values[name] / (1 << 30), rows[3].values[name .. "_ratio"])
     end
-  end, t.on_gpu and can_count("dram__bytes_read.sum"), "GPU counters")
+  end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
 
   test("reports the host device as such", function()
     local result, rows = stream { "--size", "1MiB", device = "host" }
@@ -59,7 +54,7 @@ describe("experiments/stream.lua", function()
     local _, rows = stream { "--size", "1MiB", "--events", "perf::PAGE-FAULTS" }
     assert.is_number(rows[3].values.counters["perf::PAGE-FAULTS"])
     assert.is_nil(rows[3].values.missing)
-  end, can_count("perf::PAGE-FAULTS"), "a PAPI that counts")
+  end, t.can_count("perf::PAGE-FAULTS"), "a PAPI that counts")
 
   test("fails when the copy is wrong", function()
     local folder = t.folder {

@@ -1,0 +1,54 @@
+// A pointer chase through `nodes` cache lines. The script defines LINE, the words in each.
+
+// A linear congruential generator with a full period over `mask` + 1 values, skipping those past the last node. It
+// makes one cycle through all nodes, in an order that no prefetcher follows.
+__global__ void link(unsigned long long *chain, uint64_t nodes, uint64_t mask, uint64_t times, uint64_t plus)
+{
+    uint64_t node = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x, next = node;
+    if (node >= nodes)
+        return;
+    do
+        next = (next * times + plus) & mask;
+    while (next >= nodes);
+    chain[node * LINE] = (unsigned long long)(chain + next * LINE);
+}
+
+static __device__ long long nanoseconds()
+{
+#ifdef __CUDA_ARCH__
+    long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
+    return now;
+#else
+    return clock64();
+#endif
+}
+
+struct lap {
+    long long cycles, nanoseconds, last_node, touched;
+};
+
+// For one block. Its threads first read every node, which leaves in this processor's caches whatever fits there: L1
+// does not last from one kernel to the next. Then one thread follows the chain, and adds a lap to the list.
+__global__ void chase(const unsigned long long *chain, uint64_t nodes, unsigned steps, lap *laps, unsigned *count)
+{
+    unsigned long long touched = 0;
+    const uint64_t share = (nodes + blockDim.x - 1) / blockDim.x;
+    for (uint64_t i = 0; i < share; i++)
+        touched ^= __ldca(chain + min(i * blockDim.x + threadIdx.x, nodes - 1) * LINE);
+    volatile lap *found = laps + *count;
+    found->touched = touched;
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+
+    const unsigned long long *at = chain;
+    const long long started = nanoseconds(), cycle = clock64();
+#pragma unroll 16
+    for (unsigned step = 0; step < steps; step++)
+        at = (const unsigned long long *)__ldca(at);
+    found->last_node = (at - chain) / LINE;
+    found->cycles = clock64() - cycle;
+    found->nanoseconds = nanoseconds() - started;
+    ++*count;
+}

@@ -1,0 +1,10 @@
+/* What the host and a gate share. A gate holds its stream until it is opened or its time limit passes. */
+#pragma once
+
+typedef struct {
+    unsigned open; /* written by the host; the rest by the gate */
+    unsigned expired;
+    /* A gate that expires reads its device's clocks, so one with no time to wait serves as a probe. */
+    double clock; /* Hz, or 0 where that cannot be seen */
+    double tick;  /* the timer's step, in seconds */
+} gate_signals;

@@ -1,0 +1,111 @@
+-- How fast a magnetic field map is read, on the host and on the device.
+--
+-- Access i of N lies at the fraction i/N along both ranges of the map. It reads the cell below that
+-- point, and adds the point and the cell's field to eight checksums. The first variant is the plain
+-- program, with one thread and float sums in memory. The others show what the hardware can do.
+local gpu = require "gpulua"
+
+local opt = gpu.options { { "accesses", default = 1000000, min = 1, max = 2000000000, help = "lookups per run" } }
+local n = opt.accesses
+
+local MAP = { NR = 100, R_MIN = 0, R_MAX = 100, NZ = 700, Z_MIN = -50, Z_MAX = 650, BLOCK = 128 }
+local FIELDS = { "r", "z", "Br", "Bz", "dBrdr", "dBzdr", "dBrdz", "dBzdz" }
+
+---@param ir integer
+---@param iz integer
+---@return number[]
+local function cell_at(ir, iz)
+  local r = MAP.R_MIN + (MAP.R_MAX - MAP.R_MIN) * ir / (MAP.NR - 1)
+  local z = MAP.Z_MIN + (MAP.Z_MAX - MAP.Z_MIN) * iz / (MAP.NZ - 1)
+  local a, b = math.pi * r / 100, math.pi * z / 200
+  return { r, z, math.sin(a), -2 + 0.2 * math.cos(b), -math.cos(a), 0, 0, 0.2 * math.sin(b) }
+end
+
+local cells = {}
+for i = 0, MAP.NZ * MAP.NR - 1 do
+  table.move(cell_at(i % MAP.NR, i // MAP.NR), 1, 8, 8 * i + 1, cells)
+end
+
+-- The reference, in double. Each field depends on one coordinate, so it is enough to count the accesses per row.
+local SIZES = { MAP.R_MAX, MAP.Z_MAX, 1, 2, 1, 1, 1, 0.2 } -- errors are shares of N times these
+local exact = { 0, 0, 0, 0, 0, 0, 0, 0 }
+exact[1] = n * MAP.R_MIN + (MAP.R_MAX - MAP.R_MIN) * (n - 1) / 2
+exact[2] = n * MAP.Z_MIN + (MAP.Z_MAX - MAP.Z_MIN) * (n - 1) / 2
+for field, along_r in pairs { [3] = true, [4] = false, [5] = true, [8] = false } do
+  local gaps = (along_r and MAP.NR or MAP.NZ) - 1
+  for k = 0, gaps - 1 do
+    local accesses = -k * n // gaps - -(k + 1) * n // gaps
+    exact[field] = exact[field] + accesses * cell_at(along_r and k or 0, along_r and 0 or k)[field]
+  end
+end
+
+---@param sums number[]
+---@param reference number[]
+---@param tolerance number
+---@param what string
+local function check(sums, reference, tolerance, what)
+  for i, field in ipairs(FIELDS) do
+    local close = math.abs(sums[i] - reference[i]) <= tolerance * n * SIZES[i]
+    assert(close, ("%s: the checksum of %s is %.9g, not %.9g"):format(what, field, sums[i], reference[i]))
+  end
+end
+
+---@param share number
+---@return integer the first number from that share of N on that is coprime to N
+local function stride_near(share)
+  for stride = math.ceil(share * n), math.maxinteger do
+    local a, b = stride, n
+    while b > 0 do
+      a, b = b, a % b
+    end
+    if a == 1 then
+      return stride
+    end
+  end
+  return 1
+end
+
+local plain -- the host's float sums
+for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gpu.device() or nil } do
+  local ctx = device:context()
+  local map = ctx:alloc("f32", { MAP.NZ, MAP.NR, 8 }):set(cells)
+  local module = ctx:module { file = "kernels/bfield.cu", defines = MAP, options = { "--fmad=false" } }
+  local one, all = { grid = 1, block = 1 }, { grid = 4 * device.sm_count, block = MAP.BLOCK }
+  for _, variant in ipairs {
+    { "memory", one },
+    { "registers", one, 1, 1 },
+    { "all threads", all, 1, 1 },
+    { "scattered", all, stride_near(0.618034), stride_near(0.414214) },
+  } do
+    local name, shape, r_stride, z_stride = table.unpack(variant)
+    local sums = ctx:alloc(r_stride and "f64" or "f32", 8)
+    local run = r_stride and module:kernel("sums_in_registers"):bind(shape, map, n, r_stride, z_stride, sums)
+      or module:kernel("sums_in_memory"):bind(shape, map, n, sums)
+    local result = gpu.measure(run, {
+      timer = "wall",
+      cache = "warm",
+      max_time = shape == one and 1.5 or 0.2,
+      reset = function()
+        sums:fill(0)
+      end,
+    }) --[[@as table]]
+    local found = sums:get()
+    if r_stride then
+      check(found, exact, 1e-7, ("'%s' on %s against the reference"):format(name, device.id))
+    else
+      check(found, exact, 1e-6 + n * 2 ^ -24, device.id .. " against the most that float sums can drift")
+      if plain then
+        check(found, plain, 1e-6, device.id .. " against the host")
+      end
+      plain = found
+      for i, field in ipairs(FIELDS) do
+        local values = { sum = found[i], reference = exact[i], error = found[i] - exact[i] }
+        gpu.emit("checksums", { field = field }, values, { device = device, columns = { "sum", "reference", "error" } })
+      end
+    end
+    result.ns_per_access = 1e9 * result.median / n
+    gpu.emit("bfield", { variant = name }, result, {
+      columns = { "real", "user", "system", "ns_per_access", "timer", "cache" },
+    })
+  end
+end

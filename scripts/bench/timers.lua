@@ -1,0 +1,66 @@
+-- How true gpu.measure and gpu.compare are, on kernels whose times are known or known to differ.
+local gpu = require "gpulua"
+
+local opt = gpu.options { { "trials", default = 100, min = 1, help = "comparisons of each kind" } }
+
+local SOURCE = [[
+__global__ void spin(long long nanoseconds) {
+  long long start, now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  while (now - start < nanoseconds);
+}
+__global__ void copy(double *to, const double *from, size_t n) {
+  size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) to[i] = from[i];
+}]]
+local ONE, N = { grid = 1, block = 1 }, 1 << 24
+
+-- Two modules, so that the identical kernels are not one and the same.
+local first, second = gpu.module { source = SOURCE }, gpu.module { source = SOURCE }
+local to, from = gpu.alloc("f64", 2 * N), gpu.alloc("f64", 2 * N):random(1)
+
+---@param module gpulua.Module
+---@param nanoseconds number
+---@return gpulua.BoundLaunch
+local function spin(module, nanoseconds)
+  return module:kernel("spin"):bind(ONE, math.floor(nanoseconds))
+end
+
+---@param module gpulua.Module
+---@param n number
+---@return gpulua.BoundLaunch
+local function copy(module, n)
+  return module:kernel("copy"):bind({ threads = math.floor(n) }, to, from, math.floor(n))
+end
+
+for _, case in ipairs {
+  { "spin 100 us", spin, 1e5 },
+  { "copy 128 MiB", copy, N },
+  { "copy 512 KiB", copy, 1 << 16 },
+} do
+  local name, make, size = table.unpack(case)
+  for _, factor in ipairs { 1, size ~= 1 << 16 and 1.01 or nil } do
+    local old, new, different, ratios = make(first, size), make(second, factor * size), 0, 0
+    local started = gpu.now()
+    for _ = 1, opt.trials do
+      local found = gpu.compare({ { "old", old }, { "new", new } }).new
+      different, ratios = different + (found.different and 1 or 0), ratios + found.ratio
+    end
+    local values = { trials = opt.trials, called_different = different, mean_ratio = ratios / opt.trials }
+    values.each = (gpu.now() - started) / opt.trials
+    gpu.emit("compare", { kernel = name, planted = factor }, values, { units = { each = "s" } })
+  end
+end
+
+for _, timer in ipairs { "events", "wall", "kernel" } do
+  for _, replay in ipairs { "single", "batch" } do
+    local result = gpu.measure(spin(first, 1e4), { timer = timer, replay = replay })
+    gpu.emit(
+      "spin 10 us",
+      { method = timer .. ", " .. replay },
+      result,
+      { columns = { "median", "ci_low", "ci_high" } }
+    )
+  end
+end

@@ -1,0 +1,77 @@
+/* The work that runs as gpulua's own kernels. They are loaded together, so that none loads behind a closed gate. */
+#include <stdlib.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "compile/compile.h"
+
+static status load_module(cuda_context *owner)
+{
+    backend_device_facts device;
+    TRY(cuda_device_describe(NULL, owner->ordinal, &device));
+    char *path = memory_format("%s/kernels/runtime/builtin.cu", files_root()), *source = NULL;
+    char *include = memory_format("-I%s/kernels/runtime", files_root());
+    size_t size;
+    compile_result built = {0};
+    status outcome = files_read(path, &source, &size);
+    /* Without fused multiply-adds a tolerance rounds as it does on the CPU. */
+    compile_request request = {.source = source,
+                               .file = path,
+                               .arch = device.arch,
+                               .options = (const char *[]){include, "--fmad=false", NULL},
+                               .kernels = (const char *[]){NULL},
+                               .headers = ""};
+    if (outcome == STATUS_OK)
+        outcome = compile_source(&request, &built);
+    if (outcome == STATUS_OK)
+        outcome = cuda_module_load(owner, built.image, built.size, (void **)&owner->own_module);
+    compile_free(&built);
+    free(source);
+    free(include);
+    free(path);
+    return outcome;
+}
+
+static status load_kernels(cuda_context *owner)
+{
+    backend_kernel_facts facts;
+    if (!owner->own_module)
+        TRY(load_module(owner));
+    TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_elements", (void **)&owner->elements, &facts));
+    return cuda_kernel_find(owner, owner->own_module, "gpulua_gate", (void **)&owner->gate, &facts);
+}
+
+static status prepare(cuda_context *owner)
+{
+    pthread_mutex_lock(&owner->lock);
+    status outcome = owner->gate ? STATUS_OK : load_kernels(owner);
+    pthread_mutex_unlock(&owner->lock);
+    return outcome;
+}
+
+status cuda_elements(void *context, void *stream, const elements_job *job)
+{
+    enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
+    int byte = elements_single_byte(job);
+    if (byte >= 0)
+        return DRIVER(cuMemsetD8Async, (CUdeviceptr)job->data, (unsigned char)byte, job->count * job->stride, stream);
+    cuda_context *owner = context;
+    TRY(prepare(owner));
+    uint64_t blocks = job->count * job->length / THREADS + 1;
+    return DRIVER(cuLaunchKernel, owner->elements, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1, THREADS,
+                  1, 1, 0, stream, (void *[]){(void *)job}, NULL);
+}
+
+status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals)
+{
+    cuda_context *owner = context;
+    TRY(prepare(owner));
+    if (!owner->signals)
+        TRY(DRIVER(cuMemHostAlloc, (void **)&owner->signals, sizeof *owner->signals, CU_MEMHOSTALLOC_DEVICEMAP));
+    *owner->signals = (gate_signals){0};
+    *signals = owner->signals;
+    uint64_t nanoseconds = (uint64_t)(limit * 1e9);
+    return DRIVER(cuLaunchKernel, owner->gate, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&owner->signals, &nanoseconds},
+                  NULL);
+}

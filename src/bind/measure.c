@@ -1,0 +1,284 @@
+/* The C half of gpu.measure and gpu.compare. lua/gpulua/measure.lua prepares the call and completes the results. */
+#include <math.h>
+
+#include "bind/bind.h"
+#include "core/launch.h"
+#include "measure/sampler.h"
+
+/* Stack positions: the arguments, then what is pushed here. */
+enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION, STREAM, ERROR, JOB };
+
+enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP };
+static const char *const keys[] = {"timer",    "cache",   "replay", "batch", "precision",
+                                   "max_time", "samples", "warmup", NULL};
+static const char *const timers[] = {"events", "kernel", "wall", NULL};
+static const char *const caches[] = {"cold", "clean", "warm", NULL};
+static const char *const replays[] = {"single", "batch", NULL};
+
+static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1;
+
+typedef struct job job;
+
+/* An entry of BODIES or RESETS. */
+typedef struct {
+    job *of;
+    int list, index;
+} script_body;
+
+struct job {
+    lua_State *L;
+    bool raised; /* a body has left its error at ERROR */
+    rig_timer timer;
+    flush_state cache;
+    bool batched;
+    rig bench;
+    bool bench_open;
+    sampler run;
+    sampler_candidate candidates[TALLY_MOST_SERIES];
+    script_body bodies[2][TALLY_MOST_SERIES];
+};
+
+static int end_job(lua_State *L)
+{
+    job *self = lua_touserdata(L, 1);
+    if (self->bench_open)
+        rig_close(&self->bench);
+    self->bench_open = false;
+    tally_free(&self->run.samples);
+    return 0;
+}
+
+static job *push_job(lua_State *L)
+{
+    job *self = memset(lua_newuserdatauv(L, sizeof *self, 0), 0, sizeof *self);
+    self->L = L;
+    self->run.candidates = self->candidates;
+    if (luaL_newmetatable(L, "gpulua.measurement")) {
+        lua_pushcfunction(L, end_job);
+        lua_setfield(L, -2, "__close");
+    }
+    lua_setmetatable(L, -2);
+    lua_toclose(L, -1);
+    return self;
+}
+
+static status call_bound(void *bound, stream *on)
+{
+    return launch_run(bound, on);
+}
+
+static status call_script(void *data, stream *on)
+{
+    const script_body *body = data;
+    lua_State *L = body->of->L;
+    lua_rawgeti(L, body->list, body->index + 1);
+    lua_pushvalue(L, STREAM);
+    if (lua_pcall(L, 1, 0, 0) == LUA_OK)
+        return STATUS_OK;
+    lua_replace(L, ERROR);
+    body->of->raised = true;
+    return FAIL("the body raised an error");
+}
+
+static rig_body find_body(job *self, int list, int index)
+{
+    lua_State *L = self->L;
+    script_body *script = &self->bodies[list - BODIES][index];
+    *script = (script_body){self, list, index};
+    bool absent = lua_rawgeti(L, list, index + 1) == LUA_TNIL;
+    object *bound = handle_object(L, -1);
+    lua_pop(L, 1);
+    if (bound && bound->context != handle_object(L, CONTEXT))
+        check_fail(L, "%s belongs to another context than the measurement", list == BODIES ? "the body" : "reset");
+    return bound ? (rig_body){call_bound, bound} : (rig_body){absent ? NULL : call_script, script};
+}
+
+static int choice_or(lua_State *L, int option, int which, const char *const *choices, int otherwise)
+{
+    return lua_isnil(L, option + which) ? otherwise : check_choice(L, option + which, keys[which], choices);
+}
+
+/* Returns the calls per sample, or 0 to have them chosen. */
+static size_t read_method(lua_State *L, job *self, int option)
+{
+    self->timer = (rig_timer)choice_or(L, option, TIMER, timers, RIG_EVENTS);
+    self->batched = choice_or(L, option, REPLAY, replays, !lua_isnil(L, option + BATCH));
+    self->cache = (flush_state)choice_or(L, option, CACHE, caches, self->batched ? FLUSH_WARM : FLUSH_COLD);
+    if (self->batched && self->cache != FLUSH_WARM)
+        check_fail(L, "replay = \"batch\" runs the calls back to back, so it cannot have cache = \"%s\"",
+                   caches[self->cache]);
+    if (!self->batched && !lua_isnil(L, option + BATCH))
+        check_fail(L, "batch counts the calls of replay = \"batch\", but replay is \"single\"");
+    return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MOST_BATCH, !self->batched);
+}
+
+static void read_rule(lua_State *L, sampler *run, int option)
+{
+    tally *samples = &run->samples;
+    samples->precision = check_positive_or(L, option + PRECISION, "precision", DEFAULT_PRECISION);
+    if (samples->precision >= 1)
+        check_expected(L, option + PRECISION, "precision", "a fraction below 1, such as 0.01 for 1%");
+    samples->wanted = (size_t)check_integer_or(L, option + SAMPLES, "samples", 1,
+                                               TALLY_MOST_SAMPLES / (lua_Integer)samples->series, 0);
+    run->warmup = check_integer_or(L, option + WARMUP, "warmup (a number of calls)", 0, TALLY_MOST_SAMPLES, -1);
+    run->max_time = check_positive_or(L, option + MAX_TIME, "max_time",
+                                      samples->wanted ? INFINITY : DEFAULT_SECONDS_EACH * (double)samples->series);
+    run->least_rounds = lua_isnil(L, option + MAX_TIME) ? TALLY_LEAST_FOR_INTERVAL : 1;
+}
+
+static void read_job(lua_State *L, job *self)
+{
+    size_t count = self->run.samples.series = check_list(L, BODIES, "the list of candidates", TALLY_MOST_SERIES);
+    int option = check_options(L, OPTIONS, keys);
+    size_t batch = read_method(L, self, option);
+    read_rule(L, &self->run, option);
+    for (size_t i = 0; i < count; i++) {
+        rig_subject subject = {.body = find_body(self, BODIES, (int)i), .reset = find_body(self, RESETS, (int)i)};
+        if (subject.reset.call && self->batched)
+            check_fail(L, "replay = \"batch\" runs the calls back to back, so it cannot have a reset");
+        self->candidates[i] = (sampler_candidate){.subject = subject, .batch = batch};
+    }
+}
+
+static void check_job(lua_State *L, const job *self, status outcome)
+{
+    if (self->raised) {
+        lua_pushvalue(L, ERROR);
+        lua_error(L);
+    }
+    check_status(L, outcome);
+}
+
+/* NaN stands for a figure that there is none of. */
+static void set_number(lua_State *L, const char *key, double value)
+{
+    if (!isnan(value)) {
+        lua_pushnumber(L, value);
+        lua_setfield(L, -2, key);
+    }
+}
+
+static void set_integer(lua_State *L, const char *key, size_t value)
+{
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, key);
+}
+
+static void set_string(lua_State *L, const char *key, const char *value)
+{
+    lua_pushstring(L, value);
+    lua_setfield(L, -2, key);
+}
+
+static void push_statistics(lua_State *L, const tally *samples, size_t series)
+{
+    stats times = tally_times(samples, series), ratios = tally_ratios(samples, series);
+    lua_newtable(L);
+    set_number(L, "median", times.median);
+    set_number(L, "ci_low", times.low);
+    set_number(L, "ci_high", times.high);
+    set_number(L, "min", times.min);
+    set_number(L, "max", times.max);
+    set_number(L, "mean", times.mean);
+    set_number(L, "stddev", times.stddev);
+    set_number(L, "noise", times.noise);
+    set_number(L, "ratio", ratios.median);
+    set_number(L, "ratio_low", ratios.low);
+    set_number(L, "ratio_high", ratios.high);
+    set_number(L, "tick", samples->ticks[series]);
+    set_string(L, "stopped_by", tally_stop_names[samples->stopped_by]);
+    lua_createtable(L, (int)samples->rounds, 0);
+    for (size_t i = 0; i < samples->rounds; i++) {
+        lua_pushnumber(L, samples->values[i * samples->series + series]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "samples");
+}
+
+static void push_result(lua_State *L, const job *self, size_t series)
+{
+    const sampler_candidate *found = &self->candidates[series];
+    push_statistics(L, &self->run.samples, series);
+    set_string(L, "timer", timers[self->timer]);
+    set_string(L, "cache", caches[self->cache]);
+    set_string(L, "replay", replays[self->batched]);
+    set_integer(L, "batch", found->batch);
+    set_integer(L, "operations", found->subject.operations);
+    if (self->timer == RIG_EVENTS) {
+        set_integer(L, "ungated", found->ungated);
+        set_string(L, "why_ungated", found->why_ungated);
+    }
+    if (self->timer == RIG_WALL) {
+        set_number(L, "user", found->user / (double)self->run.samples.rounds);
+        set_number(L, "system", found->system / (double)self->run.samples.rounds);
+    }
+    if (self->run.sensed)
+        bind_set_readings(L, &self->run.readings);
+}
+
+/* The session is opened only now, because even an idle profiler might disturb the times. */
+static void count_all(lua_State *L, job *self, int results)
+{
+    rig_stop_timing(&self->bench);
+    lua_pushvalue(L, OPEN_SESSION);
+    lua_call(L, 0, 1);
+    session *counters = handle_check(L, -1, &session_class, "the session");
+    lua_toclose(L, -1);
+    for (size_t i = 0; i < self->run.samples.series; i++) {
+        check_job(L, self, rig_count(&self->bench, &self->candidates[i].subject, counters));
+        lua_rawgeti(L, results, (lua_Integer)i + 1);
+        bind_push_counts(L, counters);
+        lua_setfield(L, -2, "counters");
+        lua_pop(L, 1);
+    }
+    lua_settop(L, results);
+}
+
+static int measure(lua_State *L)
+{
+    context *on = handle_check(L, CONTEXT, &context_class, "context");
+    lua_settop(L, OPEN_SESSION);
+    luaL_checkstack(L, 32, NULL);
+    handle_push(L, &on->default_stream.base);
+    lua_pushnil(L);
+    job *self = push_job(L);
+    read_job(L, self);
+    check_status(L, rig_open(&self->bench, on, self->timer, self->cache));
+    self->bench_open = true;
+    check_job(L, self, sampler_run(&self->run, &self->bench));
+    lua_newtable(L);
+    for (size_t i = 0; i < self->run.samples.series; i++) {
+        push_result(L, self, i);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    if (!lua_isnil(L, OPEN_SESSION))
+        count_all(L, self, lua_gettop(L));
+    return 1;
+}
+
+/* A coroutine that dies closes nothing, and would keep the device's turn for ever. So the error is caught first. */
+int bind_measure(lua_State *L)
+{
+    lua_pushcfunction(L, measure);
+    lua_insert(L, 1);
+    return lua_pcall(L, lua_gettop(L) - 1, 1, 0) == LUA_OK ? 1 : lua_error(L);
+}
+
+/* Applies the stopping rule to a function that returns one round of made-up samples. */
+int bind_replay_rule(lua_State *L)
+{
+    lua_settop(L, 4);
+    job *self = push_job(L);
+    tally *samples = &self->run.samples;
+    samples->series = (size_t)check_integer(L, 2, "series", 1, 2);
+    samples->ticks[0] = samples->ticks[1] = luaL_checknumber(L, 3);
+    read_rule(L, &self->run, check_options(L, 4, keys));
+    while (!samples->stopped_by) {
+        lua_pushvalue(L, 1);
+        lua_call(L, 0, 2);
+        tally_add(samples, (double[]){lua_tonumber(L, -2), lua_tonumber(L, -1)});
+        lua_pop(L, 2);
+    }
+    push_statistics(L, samples, samples->series - 1);
+    return 1;
+}

@@ -1,0 +1,37 @@
+#include "measure/flush.h"
+
+#include "core/data.h"
+
+/* Writing takes L2's size, as in other tools, and reading twice that. Each CPU has an L2 of its own and takes no fixed
+   share of the work, so the host gets a margin. */
+static size_t filler_bytes(const device *of, flush_state wanted)
+{
+    size_t size = of->facts.l2_size > 0 ? (size_t)of->facts.l2_size : 2 << 20;
+    return size * (wanted == FLUSH_CLEAN ? 2 : 1) * (of->way.backend->is_gpu ? 1 : 2 * (size_t)of->facts.sm_count);
+}
+
+status flush_queue(flush *self, stream *on, flush_state wanted)
+{
+    if (wanted == FLUSH_WARM)
+        return STATUS_OK;
+    context *owner = context_of(&on->base);
+    size_t words = filler_bytes(owner->device, wanted) / sizeof(uint64_t);
+    bool fresh = !self->filler || self->filler->count != words;
+    if (fresh) {
+        flush_free(self);
+        buffer_request request = {type_of_scalar(SCALAR_U64), {1, {words}}, BACKEND_DEVICE, -1, NULL};
+        status outcome = buffer_alloc(owner, &request, &self->filler);
+        if (outcome != STATUS_OK)
+            return FAIL_AS(outcome, "cannot flush the cache: %s", status_message());
+    }
+    if (fresh || wanted == FLUSH_COLD)
+        TRY(data_fill(self->filler, &(uint64_t){0}, on));
+    return wanted == FLUSH_CLEAN ? data_touch(self->filler, on) : STATUS_OK;
+}
+
+void flush_free(flush *self)
+{
+    if (self->filler)
+        object_drop(&self->filler->base);
+    self->filler = NULL;
+}

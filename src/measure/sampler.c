@@ -1,0 +1,104 @@
+#include "measure/sampler.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
+static const double BATCH_SECONDS = 1e-3;
+enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2 };
+
+/* A GPU's clocks have risen already. A CPU's cannot be seen, and its threads take time to wake. */
+static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
+static const double SENSE_EVERY_SECONDS = 0.1;
+
+/* The first call is left out of the gate, since whatever loads lazily may wait for the device. */
+static status warm_up(const sampler *self, rig *on, sampler_candidate *candidate)
+{
+    rig_subject *subject = &candidate->subject;
+    rig_sample sample = {0};
+    double started = clock_now();
+    if (self->warmup != 0)
+        TRY(rig_prime(on, subject));
+    for (int64_t call = 1; call < self->warmup; call++)
+        TRY(rig_time(on, subject, 1, &sample));
+    double span = on->context->way.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
+    while (self->warmup < 0 && clock_now() - started < span)
+        TRY(rig_time(on, subject, 1, &sample));
+    if (candidate->batch == 0) {
+        TRY(rig_time(on, subject, 1, &sample));
+        size_t fit = BATCH_OPERATIONS / (subject->operations ? subject->operations : 1);
+        candidate->batch = (size_t)fmax(1, fmin(ceil(BATCH_SECONDS / sample.seconds), (double)fit));
+    }
+    return STATUS_OK;
+}
+
+static int64_t lower(int64_t a, int64_t b)
+{
+    return a >= 0 && a < b ? a : b;
+}
+
+static void sense(sampler *self, device *of)
+{
+    backend_readings now, *all = &self->readings;
+    if (DOOR(&of->way, device_sense, of->ordinal, &now) != STATUS_OK)
+        return;
+    if (self->sensed) {
+        now.sm_clock = lower(all->sm_clock, now.sm_clock);
+        now.memory_clock = lower(all->memory_clock, now.memory_clock);
+        now.milliwatts = all->milliwatts > now.milliwatts ? all->milliwatts : now.milliwatts;
+        now.throttle |= all->throttle;
+    }
+    *all = now;
+    self->sensed = true;
+}
+
+static status take_sample(rig *on, sampler_candidate *candidate, bool displaced, double *seconds)
+{
+    rig_sample sample;
+    if (displaced && on->cache == FLUSH_WARM)
+        TRY(rig_prime(on, &candidate->subject));
+    TRY(rig_time(on, &candidate->subject, candidate->batch, &sample));
+    *seconds = sample.seconds;
+    candidate->user += sample.user;
+    candidate->system += sample.system;
+    if (sample.ungated && candidate->ungated++ == 0)
+        candidate->why_ungated = sample.ungated;
+    return STATUS_OK;
+}
+
+/* The order is shuffled, so that no candidate always follows the same one or falls in step with something periodic. */
+static status take_round(sampler *self, rig *on)
+{
+    size_t count = self->samples.series, order[TALLY_MOST_SERIES] = {0};
+    double round[TALLY_MOST_SERIES];
+    for (size_t i = 0; i < count; i++) {
+        size_t place = elements_mix(self->samples.rounds, i) % (i + 1);
+        order[i] = order[place];
+        order[place] = i;
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(take_sample(on, &self->candidates[order[i]], count > 1, &round[order[i]]));
+    tally_add(&self->samples, round);
+    return STATUS_OK;
+}
+
+status sampler_run(sampler *self, rig *on)
+{
+    tally *samples = &self->samples;
+    for (size_t i = 0; i < samples->series; i++) {
+        TRY(warm_up(self, on, &self->candidates[i]));
+        samples->ticks[i] = on->tick / (double)self->candidates[i].batch;
+    }
+    for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
+        TRY(take_round(self, on));
+        double now = clock_now();
+        if (!samples->stopped_by && now - started >= self->max_time && samples->rounds >= self->least_rounds)
+            samples->stopped_by = TALLY_MAX_TIME;
+        if (samples->stopped_by || now - sensed >= SENSE_EVERY_SECONDS) {
+            sense(self, on->context->device);
+            sensed = clock_now();
+        }
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,31 @@
+/* A whole measurement of one or more candidates: warm-up, then interleaved samples until there are enough. */
+#pragma once
+
+#include "measure/rig.h"
+#include "measure/tally.h"
+
+enum { SAMPLER_MOST_BATCH = 1000000 };
+
+typedef struct {
+    rig_subject subject;
+    size_t batch; /* calls per sample; 0 asks for as many as suit the body */
+
+    /* Found; starts as zeros. */
+    double user, system; /* summed over the samples */
+    size_t ungated;      /* samples */
+    const char *why_ungated;
+} sampler_candidate;
+
+typedef struct {
+    sampler_candidate *candidates; /* one per series */
+    int64_t warmup;                /* calls; negative for as many as suit the body */
+    double max_time;
+    size_t least_rounds; /* taken even after max_time */
+    tally samples;       /* the caller sets its rule, all but the ticks, and frees it */
+
+    /* Found: the lowest clocks, the highest power and every throttle reason that was seen. */
+    backend_readings readings;
+    bool sensed;
+} sampler;
+
+status sampler_run(sampler *self, rig *on);

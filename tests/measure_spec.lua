@@ -1,0 +1,356 @@
+-- Times are checked from below, which no busy machine can spoil, or against gaps of many milliseconds.
+local t = require "support"
+local test = t.tests(it, pending)
+local probe = require "probe"
+
+local READ, WRITTEN = "dram__bytes_read.sum", "cuda:::dram__bytes_write.sum"
+
+describe("gpu.measure", function()
+  test("gives the statistics of its raw samples, with the device and the method", function()
+    local r = gpu.measure(t.busy(1e-3), { samples = 9, bytes = 1000, flops = 50, peak = 1e9 })
+    local sorted = table.move(r.samples, 1, #r.samples, 1, {})
+    table.sort(sorted)
+    assert.same(
+      { sorted[1], sorted[2], sorted[5], sorted[8], sorted[9] },
+      { r.min, r.ci_low, r.median, r.ci_high, r.max }
+    )
+    assert.is_true(r.min >= 1e-3 and r.min < 0.1 and r.mean >= r.min and r.stddev >= 0)
+    assert.same({ 1000 / r.median, 50 / r.median, r.bandwidth / 1e9 }, { r.bandwidth, r.flop_rate, r.peak_fraction })
+    assert.same({ t.device.id, "events", "cold", "single" }, { r.device, r.timer, r.cache, r.replay })
+    assert.same({ "samples", 9 }, { r.stopped_by, #r.samples })
+  end)
+
+  test("leaves out what was not asked for or cannot be known", function()
+    local run = t.busy(0)
+    local r = gpu.measure(run, { samples = 1 })
+    assert.same({}, { r.bandwidth, r.flop_rate, r.peak_fraction, r.counters, r.user, r.ratio, r.ci_low, r.stddev })
+    t.contains(t.warning(r, "samples"), "1 cannot give")
+    assert.equal(t.device.peak_bandwidth, gpu.measure(run, { samples = 1, bytes = 8 }).peak)
+    assert.is_nil(gpu.measure(run, { samples = 1, bytes = 8, peak = false }).peak_fraction)
+  end)
+
+  test("calls the body and its reset once per warm-up call and sample, in every cache state", function()
+    for _, cache in ipairs { "cold", "clean", "warm" } do
+      for _, warmup in ipairs { 0, 1, 3 } do
+        local run, runs = t.busy(0)
+        local reset, resets = t.busy(0)
+        assert.equal(cache, gpu.measure(run, { samples = 4, warmup = warmup, cache = cache, reset = reset }).cache)
+        assert.same({ 4 + warmup, 4 + warmup }, { runs:at(0), resets:at(0) })
+      end
+    end
+  end)
+
+  test("keeps reset and earlier work out of every timer", function()
+    local slow = t.busy(0.05)
+    for _, timer in ipairs { "events", "kernel", "wall" } do
+      slow()
+      local r = gpu.measure(t.busy(1e-3), { samples = 3, warmup = 0, reset = slow, timer = timer })
+      assert.is_true(r.min >= 1e-3 and r.min < 0.025, timer .. " " .. r.min)
+    end
+  end)
+
+  test("stops by precision or at max_time, and says which", function()
+    local steady = gpu.measure(t.busy(2e-4), { precision = 0.5, max_time = 60 })
+    assert.is_true(steady.stopped_by == "precision" and steady.ci_high <= 1.5 * steady.median)
+    local slow = gpu.measure(t.busy(0.02), { max_time = 0.01 })
+    assert.same({ "max_time", 1 }, { slow.stopped_by, #slow.samples })
+    local patient = gpu.measure(t.busy(0.25), { warmup = 0 })
+    assert.same({ "max_time", 6, "number" }, { patient.stopped_by, #patient.samples, type(patient.ci_low) })
+  end)
+
+  test("flags noise, and drops no sample", function()
+    local quick, slow, calls = t.busy(1e-4), t.busy(5e-3), 0
+    local r = gpu.measure(function()
+      calls = calls + 1
+      return (calls % 3 == 0 and slow or quick)()
+    end, { samples = 12, warmup = 0 })
+    t.contains(t.warning(r, "noise"), "middle 80%")
+    assert.is_true(#r.samples == 12 and math.min(r.samples[3], r.samples[6], r.samples[9], r.samples[12]) >= 5e-3)
+  end)
+
+  test("flags a bandwidth above the peak, and a body that does nothing", function()
+    local run = t.busy(1e-4)
+    t.contains(t.warning(gpu.measure(run, { samples = 1, bytes = 1e9, peak = 1e9 }), "peak"), "1.000 GB/s")
+    local fine = gpu.measure(run, { samples = 1, bytes = 1, peak = 1e9 })
+    assert.same({}, { t.warning(fine, "peak"), t.warning(fine, "empty") })
+    t.contains(t.warning(gpu.measure(function() end, { samples = 1 }), "empty"), "no work")
+  end)
+
+  test("gives a batch's time per call", function()
+    for _, timer in ipairs { "events", "kernel", "wall" } do
+      local run, runs = t.busy(1e-3)
+      local r = gpu.measure(run, { replay = "batch", batch = 40, samples = 3, warmup = 0, timer = timer })
+      assert.same({ "batch", "warm", 40, 120 }, { r.replay, r.cache, r.batch, runs:at(0) })
+      assert.is_true(r.min >= 1e-3 and r.min < 0.02)
+    end
+  end)
+
+  test("sizes a batch to its body", function()
+    assert.equal(1, gpu.measure(t.busy(2e-3), { replay = "batch", samples = 1 }).batch)
+    local r = gpu.measure(t.busy(0), { replay = "batch", samples = 3 })
+    assert.is_true(r.batch > 1 and r.ungated == 0)
+  end)
+
+  test("sums the kernels with the kernel timer, and nothing between them", function()
+    local run, other = t.busy(1e-3), t.own(gpu.stream())
+    local r = gpu.measure(function(stream)
+      run()
+      stream:sync()
+      probe.doze(40)
+      run(other)
+    end, { timer = "kernel", samples = 3 })
+    assert.is_true(r.min >= 2e-3 and r.min < 0.02)
+    local a, b = t.alloc("u8", 64), t.alloc("u8", 64, { memory = "pinned" }):fill(0)
+    t.raises(function()
+      gpu.measure(function() a:copy_from(b) end, { timer = "kernel" })
+    end, "ran no kernel")
+  end)
+
+  test("tells real, user and system time apart with the wall timer", function()
+    local function wall(body) return gpu.measure(body, { timer = "wall", samples = 3, warmup = 0, cache = "warm" }) end
+    local asleep = wall(function() probe.doze(40) end)
+    assert.is_true(asleep.real == asleep.mean and asleep.real >= 0.04 and asleep.user + asleep.system < asleep.real / 2)
+    local working = wall(function()
+      local sum, finish = 0, os.clock() + 0.04
+      while os.clock() < finish do
+        for i = 1, 100000 do
+          sum = sum + i
+        end
+      end
+      return sum
+    end)
+    assert.is_true(working.user > 0.02 and working.user > working.system)
+    local faulting = wall(function() probe.touch(30000) end)
+    assert.is_true(faulting.system > faulting.user)
+  end)
+
+  test("takes the context from a bound launch, or from the option", function()
+    local host = t.own(gpu.device("host"):new_context())
+    local run = t.busy(1e-3, host)
+    assert.equal("host", gpu.measure(run, { samples = 1 }).device)
+    local r = gpu.measure(function(stream) run(stream) end, { samples = 1, context = host })
+    assert.is_true(r.device == "host" and r.min >= 1e-3)
+    t.raises(function()
+      gpu.measure(function() run() end)
+    end, "another context (on host)", "option context")
+    t.raises(function() gpu.measure(run, { context = gpu.context() }) end, "the body belongs to another context")
+  end)
+
+  test("refuses wrong options before it runs anything", function()
+    local run, runs = t.busy(0)
+    for message, options in pairs {
+      ["did you mean 'precision'"] = { precison = 0.1 },
+      ["did you mean 'cold'"] = { cache = "colt" },
+      ["unknown timer 'cpu'"] = { timer = "cpu" },
+      ["unknown replay 'twice'"] = { replay = "twice" },
+      ['cannot have cache = "cold"'] = { replay = "batch", cache = "cold" },
+      ['cannot have cache = "clean"'] = { replay = "batch", cache = "clean" },
+      ["cannot have a reset"] = { replay = "batch", reset = run },
+      ['replay is "single"'] = { replay = "single", batch = 2 },
+      ["batch must be an integer from 1"] = { batch = 0 },
+      ["precision must be a finite number above 0"] = { precision = 0 },
+      ["precision must be a fraction below 1"] = { precision = 5 },
+      ["max_time must be a finite number"] = { max_time = 0 / 0 },
+      ["samples must be an integer from 1 to 1000000"] = { samples = 1e9 },
+      ["warmup (a number of calls) must be"] = { warmup = 0.5 },
+      ["bytes must be a finite number"] = { bytes = -1 },
+      ["flops must be a finite number"] = { flops = "2" },
+      ["peak must be bytes per second"] = { peak = 0 },
+      ["reset must be a bound launch"] = { reset = true },
+      ["counters must be a list"] = { counters = READ },
+      ["context must be a context"] = { context = t.device },
+    } do
+      t.raises(function() gpu.measure(run, options) end, message)
+    end
+    t.raises(function() gpu.measure(run, 3) end, "must be a table")
+    t.raises(function() gpu.measure() end, "the body must be a bound launch")
+    t.raises(function() gpu.measure(runs) end, "the body must be a bound launch", "buffer")
+    assert.equal(0, runs:at(0))
+    run:close()
+    t.raises(function() gpu.measure(run) end, "is closed")
+  end)
+
+  test("lets workers on one device take turns", function()
+    local run = t.busy(2e-3)
+    local spans = gpu.parallel_for(1, 4, function()
+      local span = {}
+      gpu.measure(function()
+        run()
+        span[1], span[2] = span[1] or gpu.now(), gpu.now()
+      end, { samples = 4 })
+      return span
+    end, { workers = 4 })
+    table.sort(spans, function(a, b) return a[1] < b[1] end)
+    for i = 2, 4 do
+      assert.is_true(spans[i][1] > spans[i - 1][2])
+    end
+  end)
+
+  test("survives a failure at any step", function()
+    local script = [[
+      local x, s = gpu.alloc("u8", 8), gpu.stream()
+      local function body() x:fill(1, { stream = s }) end
+      print(pcall(gpu.measure, body, { samples = 2, warmup = 1 }))
+      print(#gpu.measure(body, { samples = 2 }).samples)]]
+    for _, plan in ipairs { "gate", "alloc:2", "event_record:3", "event_record:5", "stream_wait:3", "event_elapsed" } do
+      t.ends(t.run { "-e", script, env = { GPULUA_INJECT = plan } }, 0, "false\t", "injected failure", "\n2\n")
+    end
+  end)
+
+  test("is a row with units, its method and its warnings", function()
+    local folder = t.folder()
+    local script = [[
+      local host = gpu.device("host"):context()
+      local x = host:alloc("u8", 8)
+      for i = 1, 2 do
+        local r = gpu.measure(function() x:fill(1) end, { samples = 7, bytes = 8, peak = 1, context = host })
+        gpu.emit("fill", { i = i }, r)
+      end]]
+    local result =
+      t.ends(t.run { "-e", script, "--out", "r.jsonl", folder = folder }, 0, "fill on host", "events", "B/s")
+    assert.equal(2, select(2, result.out:gsub("cold%s+%S*peak\n", "")))
+    assert.equal(1, select(2, result.err:gsub("warning: peak: ", "")))
+    local row = t.records(folder .. "/r.jsonl", "row")[2]
+    assert.same({ "host", 7 }, { row.device, #row.values.samples })
+    t.contains(t.warning(row.values, "peak"), "above the given peak")
+    assert.equal("s", t.records(folder .. "/r.jsonl", "sweep")[1].units.median)
+  end)
+end)
+
+describe("a measurement's counters", function()
+  local function copy(bytes)
+    local to, from = t.alloc("u8", bytes), t.alloc("u8", bytes):random(1)
+    local kernel = t.own(gpu.kernel { file = "kernels/stream.cu", name = "copy_bytes" })
+    return t.own(kernel:bind({ threads = bytes // 16 }, to, from, bytes))
+  end
+  local counts = t.on_gpu and t.can_count(READ)
+
+  test("see the cache's state, and none of the flush or the reset", function()
+    local size, big = 4 << 20, t.alloc("u8", 1 << 29)
+    local run = copy(size)
+    for _, cache in ipairs { "cold", "clean" } do
+      local options = { samples = 1, cache = cache, counters = { READ, WRITTEN }, reset = function() big:fill(1) end }
+      local found = gpu.measure(run, options).counters
+      assert.near(size, found[READ], 0.1 * size)
+      assert.is_true(found[WRITTEN] < 1.1 * size, found[WRITTEN])
+    end
+    local warm = gpu.measure(run, { samples = 1, cache = "warm", counters = { READ }, timer = "kernel" })
+    assert.is_true(warm.counters[READ] < 0.25 * size, warm.counters[READ])
+  end, counts, "GPU counters")
+
+  test("reset before every pass", function()
+    local metric = "sm__throughput.avg.pct_of_peak_sustained_elapsed"
+    local run, runs = t.busy(1e-4)
+    local reset, resets = t.busy(0)
+    local r = gpu.measure(run, { samples = 2, warmup = 0, reset = reset, counters = { metric } })
+    assert.is_true(r.counters[metric] > 0 and runs:at(0) > 3)
+    assert.same({ runs:at(0), 2 }, { resets:at(0), #r.samples })
+  end, counts, "GPU counters")
+
+  test("come from a run of their own", function()
+    local calls = 0
+    local r = gpu.measure(function()
+      calls = calls + 1
+      probe.touch(calls * 1000)
+    end, { samples = 2, warmup = 0, timer = "wall", counters = { "perf::PAGE-FAULTS" } })
+    assert.near(3000, r.counters["perf::PAGE-FAULTS"], 500)
+    assert.equal(not t.on_gpu, t.warning(r, "counters") ~= nil)
+  end, t.can_count("perf::PAGE-FAULTS"), "a PAPI that counts")
+
+  test("are missing with a reason where they cannot be read", function()
+    local r = gpu.measure(t.busy(0, gpu.device("host"):context()), { samples = 1, counters = { READ } })
+    assert.same({}, r.counters)
+    t.contains(t.warning(r, "counters"), READ, "no GPU counters")
+  end)
+
+  test("refuse an unknown name", function()
+    t.raises(function() gpu.measure(t.busy(0), { samples = 1, counters = { "perf::PAGE-FALTS" } }) end, "PAGE-FALTS")
+  end, t.can_count("perf::PAGE-FAULTS"), "a PAPI that counts")
+end)
+
+describe("sensors", function()
+  test("are absent on the host, with the reason", function()
+    local host = gpu.device("host")
+    t.contains(select(2, host:sensors()), "no sensors")
+    local r = gpu.measure(t.busy(0, host:context()), { samples = 1 })
+    assert.same({}, { r.sm_clock, r.memory_clock, r.power, r.throttle })
+  end)
+
+  test("give a GPU's clocks and power", function()
+    for _, found in ipairs { gpu.measure((t.busy(1e-4))), (t.device:sensors()) } do
+      assert.near(t.device.memory_clock, found.memory_clock, 0.1 * t.device.memory_clock)
+      assert.near(t.device.clock, found.sm_clock, 0.5 * t.device.clock)
+      assert.is_true(found.power > 5 and found.power < 2000 and type(found.throttle) == "table")
+    end
+  end, t.on_gpu, "a GPU")
+
+  test("flag throttling", function()
+    local script = [[local r = gpu.measure(function() end, { timer = "wall", samples = 6 })
+      print(r.sm_clock, r.memory_clock, r.power, table.concat(r.throttle, " "), table.concat(r.warnings, "; "))]]
+    local result = t.run { "-e", script, env = { CUDA_HOME = t.root .. "/build/tests/throttled" } }
+    t.ends(result, 0, "100000000\t200000000\tnil\tapplications_clocks power_cap hardware_thermal\t")
+    t.contains(result.out, "throttled: the GPU reported power_cap; throttled: the GPU reported hardware_thermal")
+    assert.is_nil(result.out:find("reported applications"))
+  end, t.on_gpu, "a GPU")
+end)
+
+describe("gpu.compare", function()
+  test("gives each candidate's ratio to the first, and its own rates", function()
+    local ab = gpu.compare(
+      { { "old", (t.busy(1e-3)) }, { "new", (t.busy(8e-3)), bytes = 80 } },
+      { samples = 21, bytes = 10 }
+    )
+    assert.same({ 1, 1, 1, false }, { ab.old.ratio, ab.old.ratio_low, ab.old.ratio_high, ab.old.different })
+    local ratios = {}
+    for i, seconds in ipairs(ab.new.samples) do
+      ratios[i] = seconds / ab.old.samples[i]
+    end
+    table.sort(ratios)
+    assert.same({ ratios[6], ratios[11], ratios[16] }, { ab.new.ratio_low, ab.new.ratio, ab.new.ratio_high })
+    assert.is_true(ab.new.different and ab.new.ratio > 1 and ab.new.min >= 8e-3)
+    assert.same({ 10 / ab.old.median, 80 / ab.new.median }, { ab.old.bandwidth, ab.new.bandwidth })
+  end)
+
+  local function order_of(options)
+    local calls, candidates = {}, {}
+    for i, name in ipairs { "a", "b", "c" } do
+      candidates[i] = { name, function() table.insert(calls, name) end }
+    end
+    gpu.compare(candidates, options)
+    return table.concat(calls)
+  end
+
+  test("runs each candidate once a round, in every order", function()
+    local orders = {}
+    for round in order_of({ samples = 60, warmup = 0, cache = "clean" }):gmatch("...") do
+      orders[round] = true
+    end
+    assert.same({ abc = true, acb = true, bac = true, bca = true, cab = true, cba = true }, orders)
+  end)
+
+  test("warms the cache again for each candidate", function()
+    local calls = order_of { samples = 5, warmup = 0, cache = "warm" }
+    assert.same({ "", 15 }, { calls:gsub("(.)%1", "") })
+  end)
+
+  test("refuses a wrong list", function()
+    local run = t.busy(0)
+    local many = {}
+    for i = 1, 257 do
+      many[i] = { "v" .. i, run }
+    end
+    for message, candidates in pairs {
+      ["no candidates"] = {},
+      ["candidates must be a list"] = { old = run },
+      ["candidates[1] must be a table"] = { run, run },
+      ['candidate 1 must be { "name", body }'] = { { run } },
+      ["the body of 'b' must be"] = { { "a", run }, { "b" } },
+      ["two candidates are named 'a'"] = { { "a", run }, { "a", run } },
+      ["did you mean 'bytes'"] = { { "a", run, byte = 1 } },
+      ["the limit is 256"] = many,
+      ["another context"] = { { "a", run }, { "b", (t.busy(0, t.own(t.device:new_context()))) } },
+    } do
+      t.raises(function() gpu.compare(candidates) end, message)
+    end
+  end)
+end)

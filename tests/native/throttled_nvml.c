@@ -1,0 +1,34 @@
+/* An NVML whose GPU is idle, held at its applications clocks, at its power cap and too hot. */
+int nvmlInit_v2(void)
+{
+    return 0;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, void **device)
+{
+    *device = device;
+    return 0;
+}
+
+int nvmlDeviceGetClockInfo(void *device, int which, unsigned *megahertz)
+{
+    *megahertz = 100U * (unsigned)which;
+    return 0;
+}
+
+int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts)
+{
+    *milliwatts = 0;
+    return 3; /* not supported */
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *bits)
+{
+    *bits = 0x47;
+    return 0;
+}
+
+const char *nvmlErrorString(int code)
+{
+    return "made up";
+}
