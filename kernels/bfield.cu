@@ -28,13 +28,12 @@ template <typename T> static __device__ __forceinline__ void add_to(T *sums, cel
     sums[7] += found.dBzdz;
 }
 
-// For one thread. The sums are volatile, so that every compiler loads and stores them at each access.
+// For one thread. The sums might overlap the map, for all that the compiler knows, so each access goes to memory.
 __global__ void sums_in_memory(const cell *map, unsigned n, float *sums)
 {
     const double per_access = 1.0 / n;
-    volatile float *kept = sums;
     for (unsigned i = 0; i < n; i++)
-        add_to(kept, look_up(map, i, i, per_access));
+        add_to(sums, look_up(map, i, i, per_access));
 }
 
 // For any grid, in blocks of 1 or BLOCK threads. Access k is at k * r_stride along r and k * z_stride along z, modulo
@@ -47,7 +46,9 @@ __global__ void sums_in_registers(const cell *__restrict__ map, unsigned n, unsi
     const unsigned r_step = threads * r_stride % n, z_step = threads * z_stride % n;
     unsigned i = first * r_stride % n, j = first * z_stride % n;
     double own[8] = {};
-    for (unsigned k = first; k < n; k += threads) {
+    const unsigned share = (n + threads - 1 - first) / threads;
+#pragma unroll 4
+    for (unsigned k = 0; k < share; k++) {
         add_to(own, look_up(map, i, j, per_access));
         i = min(i + r_step, i + r_step - n);
         j = min(j + z_step, j + z_step - n);

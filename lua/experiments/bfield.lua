@@ -84,7 +84,7 @@ for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gp
     local result = gpu.measure(run, {
       timer = "wall",
       cache = "warm",
-      max_time = shape == one and 1.5 or 0.2,
+      samples = shape == all and 31 or n <= 1e7 and 7 or 1,
       reset = function()
         sums:fill(0)
       end,

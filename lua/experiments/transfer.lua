@@ -39,14 +39,7 @@ for _, memory in ipairs { "pinned", "pageable" } do
         for _, copy in ipairs(copies) do
           copy[1]:copy_from(copy[2], copy[3])
         end
-      end, {
-        bytes = #copies * size,
-        peak = false,
-        timer = "wall",
-        replay = "batch",
-        precision = 0.01,
-        max_time = 0.3,
-      })
+      end, { bytes = #copies * size, peak = false, timer = "wall", replay = "batch", samples = 9 })
       for _, copy in ipairs(copies) do
         copy[1]:check(copy[2]):close()
         copy[2]:close()
