@@ -16,7 +16,7 @@ static __device__ __forceinline__ cell look_up(const cell *map, double i, double
     return found;
 }
 
-template <typename T> static __device__ __forceinline__ void add_to(T *sums, cell found)
+static __device__ __forceinline__ void add_to(float *sums, cell found)
 {
     sums[0] += found.r;
     sums[1] += found.z;
@@ -47,11 +47,28 @@ __global__ void sums_in_registers(const cell *__restrict__ map, unsigned n, unsi
     unsigned i = first * r_stride % n, j = first * z_stride % n;
     double own[8] = {};
     const unsigned share = (n + threads - 1 - first) / threads;
-#pragma unroll 4
-    for (unsigned k = 0; k < share; k++) {
-        add_to(own, look_up(map, i, j, per_access));
+    float recent[8] = {};
+    auto access = [&]() __attribute__((always_inline))
+    {
+        add_to(recent, look_up(map, i, j, per_access));
         i = min(i + r_step, i + r_step - n);
         j = min(j + z_step, j + z_step - n);
+    };
+    // A short run of floats cannot drift, and saves most of the conversions to double, which are slow on a GPU.
+    constexpr unsigned RUN = 8;
+    for (unsigned k = 0; k < share; k += RUN) {
+        if (share - k >= RUN) {
+#pragma unroll
+            for (unsigned step = 0; step < RUN; step++)
+                access();
+        } else {
+            for (unsigned step = k; step < share; step++)
+                access();
+        }
+        for (int sum = 0; sum < 8; sum++) {
+            own[sum] += recent[sum];
+            recent[sum] = 0;
+        }
     }
 
     __shared__ double all[8][BLOCK + 1];

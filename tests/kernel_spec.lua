@@ -111,7 +111,7 @@ describe("a kernel", function()
 
   test("that cannot be found says why", function()
     t.raises(function() t.kernel(t.SPIN, { name = "spun" }) end, "has no kernel 'spun'")
-    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "spin, gate")
+    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "spin, busy, gate")
     t.raises(function() gpu.kernel { file = "kernels/stream.cu", name = "triad" } end, "no kernel 'triad'", "template")
     t.raises(function() gpu.kernel { file = "absent.cu" } end, "cannot find absent.cu")
     t.raises(function() gpu.kernel { name = "k" } end, "either source or file")
@@ -224,8 +224,18 @@ end)
 describe("NVRTC, with no GPU", function()
   test("compiles every bundled kernel", function()
     local found = {}
+    local defines = { T = "float", DOT_PACKETS = 8, LINE = 16 }
+    local map = { NR = 10, R_MIN = 0, R_MAX = 1, NZ = 10, Z_MIN = -1, Z_MAX = 1, BLOCK = 32 }
+    local specs = {
+      ["bandwidth.cu"] = { defines = defines, kernels = { "stream<COPY>", "stream<TRIAD>", "dot" } },
+      ["bandwidth_check.cu"] = { defines = defines },
+      ["latency.cu"] = { defines = defines },
+      ["bfield.cu"] = { defines = map },
+    }
     for path in t.shell("find . -name '*.cu'", t.root .. "/kernels").out:gmatch("%./([^\n]+)") do
-      local built = gpu.compile { file = "kernels/" .. path, arch = "sm_90" }
+      local spec = specs[path] or {}
+      spec.file, spec.arch = "kernels/" .. path, "sm_90"
+      local built = gpu.compile(spec)
       assert.same({ "\x7FELF", "" }, { built.cubin:sub(1, 4), built.log })
       found[path] = true
     end

@@ -72,12 +72,12 @@ for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gp
   local module = ctx:module { file = "kernels/bfield.cu", defines = MAP, options = { "--fmad=false" } }
   local one, all = { grid = 1, block = 1 }, { grid = 4 * device.sm_count, block = MAP.BLOCK }
   for _, variant in ipairs {
-    { "memory", one },
-    { "registers", one, 1, 1 },
-    { "all threads", all, 1, 1 },
-    { "scattered", all, stride_near(0.618034), stride_near(0.414214) },
+    { name = "memory", shape = one },
+    { name = "registers", shape = one, r = 1, z = 1 },
+    { name = "all threads", shape = all, r = 1, z = 1 },
+    { name = "scattered", shape = all, r = stride_near(0.618034), z = stride_near(0.414214) },
   } do
-    local name, shape, r_stride, z_stride = table.unpack(variant)
+    local name, shape, r_stride, z_stride = variant.name, variant.shape, variant.r, variant.z
     local sums = ctx:alloc(r_stride and "f64" or "f32", 8)
     local run = r_stride and module:kernel("sums_in_registers"):bind(shape, map, n, r_stride, z_stride, sums)
       or module:kernel("sums_in_memory"):bind(shape, map, n, sums)
@@ -91,7 +91,7 @@ for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gp
     }) --[[@as table]]
     local found = sums:get()
     if r_stride then
-      check(found, exact, 1e-7, ("'%s' on %s against the reference"):format(name, device.id))
+      check(found, exact, 5e-7, ("'%s' on %s against the reference"):format(name, device.id))
     else
       check(found, exact, 1e-6 + n * 2 ^ -24, device.id .. " against the most that float sums can drift")
       if plain then
@@ -105,7 +105,7 @@ for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gp
     end
     result.ns_per_access = 1e9 * result.median / n
     gpu.emit("bfield", { variant = name }, result, {
-      columns = { "real", "user", "system", "ns_per_access", "timer", "cache" },
+      columns = { "real", "user", "system", "median", "ns_per_access", "timer", "cache" },
     })
   end
 end

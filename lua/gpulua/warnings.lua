@@ -33,7 +33,7 @@ local function about_samples(result, warn)
     warn("empty: the body queued no work, so this is the timer's own cost")
   end
   if (result.ungated or 0) > 0 then
-    local why = UNGATED[result.why_ungated] or "waits in " .. result.why_ungated
+    local why = UNGATED[result.why_ungated] or ("waits in " .. result.why_ungated)
     local format = "gate: it opened early in %d of %d samples, because the body %s; those include the host's time"
     warn(format, result.ungated, count, why)
   end

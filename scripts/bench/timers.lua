@@ -35,12 +35,12 @@ local function copy(module, n)
 end
 
 for _, case in ipairs {
-  { "spin 100 us", spin, 1e5 },
-  { "copy 128 MiB", copy, N },
-  { "copy 512 KiB", copy, 1 << 16 },
+  { name = "spin 100 us", make = spin, size = 1e5, factors = { 1, 1.01 } },
+  { name = "copy 128 MiB", make = copy, size = N, factors = { 1, 1.01 } },
+  { name = "copy 512 KiB", make = copy, size = 1 << 16, factors = { 1 } }, -- 1% of this is about one tick
 } do
-  local name, make, size = table.unpack(case)
-  for _, factor in ipairs { 1, size ~= 1 << 16 and 1.01 or nil } do
+  local name, make, size = case.name, case.make, case.size
+  for _, factor in ipairs(case.factors) do
     local old, new, different, ratios = make(first, size), make(second, factor * size), 0, 0
     local started = gpu.now()
     for _ = 1, opt.trials do
