@@ -72,6 +72,16 @@ describe("the gate", function()
     t.contains(t.warning(r, "gate"), "1 of 2", "time limit")
   end)
 
+  test("is kept after expiries that are far apart", function()
+    local run, calls = t.busy(0), 0
+    local r = measure(function()
+      calls = calls + 1
+      probe.doze(calls % 4 == 2 and 300 or 0)
+      run()
+    end, { warmup = 0, samples = 9 })
+    assert.equal(2, r.ungated)
+  end)
+
   test("is given up for a body that waits unseen", function()
     local run = t.busy(0)
     local stalls = 0
@@ -96,6 +106,37 @@ describe("a body", function()
     assert.same({ 0, 2.5, gpu.context() }, { r.ungated, b:at(999), given.context })
   end)
 
+  test("orders those against its other streams, as outside a body", function()
+    local source = "__global__ void copy(int *to, const int *from) { *to = *from; }"
+    local copy, spin, other = t.kernel(source), t.kernel(t.SPIN, { name = "spin" }), t.own(gpu.stream())
+    local x, y, slow, calls = t.alloc("i32", 1), t.alloc("i32", 1), t.busy(5e-3), 0
+    local function body()
+      calls = calls + 1
+      slow()
+      x:fill(calls)
+      copy:launch({ grid = 1, block = 1, stream = other }, y, x)
+      assert.equal(calls, y:at(0))
+      spin:launch({ grid = 1, block = 1, stream = other }, x, -calls, 5e-3)
+      assert.equal(-calls, y:copy_from(x):at(0))
+    end
+    measure(body, { warmup = 1 })
+    measure(slow, { reset = body, warmup = 1 })
+    assert.equal(8, calls)
+  end)
+
+  test("ends on all its streams before a batch's next call begins", function()
+    local run, other = t.busy(1e-3), t.own(gpu.stream())
+    local r = measure(function(stream)
+      run(other)
+      local ran <close> = other:record()
+      stream:wait(ran)
+      run(stream)
+    end, { batch = 10 })
+    assert.is_true(r.min >= 2e-3, r.min)
+    local quick = t.busy(0)
+    assert.equal(0, measure(function() quick(other) end, { replay = "batch" }).ungated)
+  end)
+
   test("has its other streams timed too, closed or not, by every timer", function()
     local run, other = t.busy(5e-3), t.own(gpu.stream())
     for _, timer in ipairs { "events", "kernel", "wall" } do
@@ -110,6 +151,7 @@ describe("a body", function()
   test("holds its other streams at the gate, and lets them overlap with its own", function()
     local spin, out, other = t.kernel(t.SPIN, { name = "spin" }), t.alloc("i32", 1), t.own(gpu.stream())
     local r = measure(function()
+      out:fill(0)
       spin:launch(t.ONE, out, 1, 0.06)
       spin:launch({ grid = 1, block = 1, stream = other }, out, 1, 0.08)
       probe.doze(40)

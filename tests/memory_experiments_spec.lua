@@ -53,6 +53,11 @@ describe("experiments/bandwidth.lua", function()
     assert.equal(16, count)
   end)
 
+  test("warns in that format too", function()
+    local result = experiment("bandwidth", { "--size", 64, "--samples", 1, "--format", "superbench" })
+    t.contains(result.err, "warning: samples")
+  end)
+
   test(
     "works on one element",
     function() assert.equal(20, #select(2, experiment("bandwidth", { "--size", 8 })).bandwidth) end
@@ -102,6 +107,8 @@ describe("experiments/bfield.lua", function()
   test("fails on a wrong lookup", function()
     local result = sabotaged("bfield", "kernels/bfield.cu", "iz * NR + ir", "iz * NR + ir + 1", "--accesses", 1000)
     t.ends(result, 1, "the checksum of")
+    result = sabotaged("bfield", "kernels/bfield.cu", "i < n; i++", "i < 0.97 * n; i++", "--accesses", 2e7)
+    t.ends(result, 1, "'memory' on host")
     result = sabotaged("bfield", "kernels/bfield.cu", "k = 0;", "k = 1;", "--accesses", 1000)
     t.ends(result, 1, "'registers' on host")
   end)
@@ -109,7 +116,7 @@ end)
 
 describe("experiments/latency.lua", function()
   test("doubles the working set, and ends at the largest", function()
-    local _, sweeps = experiment("latency", { "--size", 20000, "--steps", 500 })
+    local _, sweeps = experiment("latency", { "--size", 20000, "--steps", 1001 })
     local sizes = {}
     for i, row in ipairs(sweeps.latency) do
       sizes[i] = row.point.size
@@ -130,7 +137,7 @@ describe("experiments/latency.lua", function()
     "fails when the chase is cut short",
     function()
       t.ends(
-        sabotaged("latency", "kernels/latency.cu", "step = 0", "step = 1", "--size", "4KiB"),
+        sabotaged("latency", "kernels/latency.cu", "step = 0", "step = steps", "--size", "4KiB"),
         1,
         "ended on node"
       )

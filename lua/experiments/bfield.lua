@@ -26,27 +26,31 @@ for i = 0, MAP.NZ * MAP.NR - 1 do
   table.move(cell_at(i % MAP.NR, i // MAP.NR), 1, 8, 8 * i + 1, cells)
 end
 
--- The reference, in double. Each field depends on one coordinate, so it is enough to count the accesses per row.
-local SIZES = { MAP.R_MAX, MAP.Z_MAX, 1, 2, 1, 1, 1, 0.2 } -- errors are shares of N times these
-local exact = { 0, 0, 0, 0, 0, 0, 0, 0 }
-exact[1] = n * MAP.R_MIN + (MAP.R_MAX - MAP.R_MIN) * (n - 1) / 2
-exact[2] = n * MAP.Z_MIN + (MAP.Z_MAX - MAP.Z_MIN) * (n - 1) / 2
-for field, along_r in pairs { [3] = true, [4] = false, [5] = true, [8] = false } do
-  local gaps = (along_r and MAP.NR or MAP.NZ) - 1
-  for k = 0, gaps - 1 do
-    local accesses = -k * n // gaps - -(k + 1) * n // gaps
-    exact[field] = exact[field] + accesses * cell_at(along_r and k or 0, along_r and 0 or k)[field]
+---The reference, in double. Each field depends on one coordinate, so it is enough to count the accesses per row.
+---@param count integer
+---@return number[]
+local function exact_sums(count)
+  local sums = { 0, 0, 0, 0, 0, 0, 0, 0 }
+  sums[1] = count * MAP.R_MIN + (MAP.R_MAX - MAP.R_MIN) * (count - 1) / 2
+  sums[2] = count * MAP.Z_MIN + (MAP.Z_MAX - MAP.Z_MIN) * (count - 1) / 2
+  for field, along_r in pairs { [3] = true, [4] = false, [5] = true, [8] = false } do
+    local gaps = (along_r and MAP.NR or MAP.NZ) - 1
+    for k = 0, gaps - 1 do
+      local accesses = -k * count // gaps - -(k + 1) * count // gaps
+      sums[field] = sums[field] + accesses * cell_at(along_r and k or 0, along_r and 0 or k)[field]
+    end
   end
+  return sums
 end
 
 ---@param sums number[]
 ---@param reference number[]
----@param tolerance number
+---@param allowed number in accesses' worth of each field's largest value
 ---@param what string
-local function check(sums, reference, tolerance, what)
-  for i, field in ipairs(FIELDS) do
-    local close = math.abs(sums[i] - reference[i]) <= tolerance * n * SIZES[i]
-    assert(close, ("%s: the checksum of %s is %.9g, not %.9g"):format(what, field, sums[i], reference[i]))
+local function check(sums, reference, allowed, what)
+  for i, largest in ipairs { MAP.R_MAX, MAP.Z_MAX, 1, 2.2, 1, 0, 0, 0.2 } do
+    local close = math.abs(sums[i] - reference[i]) <= allowed * largest
+    assert(close, ("%s: the checksum of %s is %.9g, not %.9g"):format(what, FIELDS[i], sums[i], reference[i]))
   end
 end
 
@@ -65,7 +69,7 @@ local function stride_near(share)
   return 1
 end
 
-local plain -- the host's float sums
+local exact, plain = exact_sums(n), nil -- the latter are the host's float sums
 for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gpu.device() or nil } do
   local ctx = device:context()
   local map = ctx:alloc("f32", { MAP.NZ, MAP.NR, 8 }):set(cells)
@@ -91,12 +95,13 @@ for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gp
     }) --[[@as table]]
     local found = sums:get()
     if r_stride then
-      check(found, exact, 5e-7, ("'%s' on %s against the reference"):format(name, device.id))
+      check(found, exact, 5e-7 * n, ("'%s' on %s against the reference"):format(name, device.id))
     else
-      check(found, exact, 1e-6 + n * 2 ^ -24, device.id .. " against the most that float sums can drift")
       if plain then
-        check(found, plain, 1e-6, device.id .. " against the host")
+        check(found, plain, 1e-6 * n, device.id .. " against the host")
       end
+      module:kernel("sums_in_memory"):launch(one, map, 1000, sums:fill(0)) -- too few for floats to drift
+      check(sums:get(), exact_sums(1000), 0.01, ("'memory' on %s against the reference"):format(device.id))
       plain = found
       for i, field in ipairs(FIELDS) do
         local values = { sum = found[i], reference = exact[i], error = found[i] - exact[i] }

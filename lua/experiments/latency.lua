@@ -7,7 +7,7 @@ local gpu = require "gpulua"
 
 local opt = gpu.options {
   { "size", type = "bytes", min = 128, help = "the largest working set (default: 1GiB; 128MiB on the host)" },
-  { "steps", default = 20000, min = 1, max = 10000000, help = "loads per lap" },
+  { "steps", default = 20001, min = 1000, max = 10000000, help = "loads per lap" },
 }
 
 local LINE, LAPS, TIMES, PLUS = 128, 7, 1664525, 1013904223

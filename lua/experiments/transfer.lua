@@ -19,21 +19,21 @@ if device.kind == "host" then
   io.stderr:write("transfer: the host device has no bus to cross, so these are copies within the host's memory\n")
 end
 
-local up, down = gpu.stream(), gpu.stream()
+local streams = { gpu.context().default_stream, gpu.stream() }
 local device_in, device_out = gpu.alloc("u8", largest, { name = "device" }), gpu.alloc("u8", largest):random(1)
 
 for _, memory in ipairs { "pinned", "pageable" } do
   local host_in <close> = gpu.alloc("u8", largest, { name = "host", memory = memory, numa = device.numa_node })
   local host_out <close> = gpu.alloc("u8", largest, { memory = memory, numa = device.numa_node }):random(2)
-  local to_device = { to = device_in, from = host_out, stream = up }
-  local to_host = { to = host_in, from = device_out, stream = down }
+  local to_device = { to = device_in, from = host_out }
+  local to_host = { to = host_in, from = device_out }
 
   for _, direction in ipairs { { "to device", to_device }, { "to host", to_host }, { "both", to_device, to_host } } do
     for _, size in ipairs(sizes) do
       local copies = {}
       for i = 2, #direction do
         local way = direction[i] --[[@as table]]
-        copies[i - 1] = { way.to:slice(0, size):random(3), way.from:slice(0, size), { stream = way.stream } }
+        copies[i - 1] = { way.to:slice(0, size):random(3), way.from:slice(0, size), { stream = streams[i - 1] } }
       end
       local result = gpu.measure(function()
         for _, copy in ipairs(copies) do

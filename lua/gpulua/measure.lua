@@ -95,7 +95,7 @@ local function sample(candidates, options)
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)
-    result.operations, result.why_ungated = nil, nil
+    result.operations, result.kernels, result.why_ungated = nil, nil, nil
   end
   return results
 end

@@ -74,6 +74,9 @@ function measured.show(row, layout)
     values[key] = value
   end
   values.warnings = explain(row)
+  if layout.quiet then
+    return
+  end
   for _, key in ipairs(layout.columns or usual_columns(values)) do
     columns[#columns + 1] = key ~= "warnings" and key or nil
   end

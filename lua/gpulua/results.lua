@@ -102,7 +102,7 @@ function handlers.row(row, layout)
     record("sweep", { name = row.sweep, axes = records.list(check.sorted_keys(row.point)), units = layout.units })
   end
   record("row", row)
-  if not layout.quiet and measured.is_one(row.values) then
+  if measured.is_one(row.values) then
     measured.show(row, layout)
   elseif not layout.quiet then
     require("gpulua.table_view").show(row, layout)

@@ -32,9 +32,13 @@ local function about_samples(result, warn)
   if result.operations == 0 and result.timer == "events" and result.ungated == 0 then
     warn("empty: the body queued no work, so this is the timer's own cost")
   end
+  if result.kernels and result.kernels < result.operations then
+    local format = "omitted: %d of the body's %d operations are not kernels, so this timer leaves them out"
+    warn(format, result.operations - result.kernels, result.operations)
+  end
   if (result.ungated or 0) > 0 then
     local why = UNGATED[result.why_ungated] or ("waits in " .. result.why_ungated)
-    local format = "gate: it opened early in %d of %d samples, because the body %s; those include the host's time"
+    local format = "gate: it did not hold in %d of %d samples, because the body %s; those include the host's time"
     warn(format, result.ungated, count, why)
   end
   if not result.ci_low then

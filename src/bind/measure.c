@@ -208,6 +208,8 @@ static void push_result(lua_State *L, const job *self, size_t series)
         set_integer(L, "ungated", found->ungated);
         set_string(L, "why_ungated", found->why_ungated);
     }
+    if (self->timer == RIG_KERNEL)
+        set_integer(L, "kernels", found->subject.kernels);
     if (self->timer == RIG_WALL) {
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);

@@ -15,25 +15,36 @@ static bool on_gpu(const context *owner)
     return owner->way.backend->is_gpu;
 }
 
-/* Picks the stream for an operation that `runner` would do by default. Inside a body, it also fills in `*on`. */
-static status enter(context *runner, const buffer *a, const buffer *b, stream **on, stream **chosen)
+/* Where an operation runs. One with no stream comes after all earlier work and before all later work: outside a body by
+   waiting, and inside one by joining and forking. */
+typedef struct {
+    stream *on;
+    bool waits;
+    scope *within;
+} place;
+
+/* `runner` does the operation by default. */
+static status enter(context *runner, const buffer *a, const buffer *b, stream *on, place *at)
 {
-    if (!*on && scope_current && context_of(&scope_current->own->base) == runner)
-        *on = scope_current->own;
-    *chosen = *on ? *on : &runner->default_stream;
-    if (*on) {
-        const context *owner = context_of(&(*on)->base);
+    *at = (place){.on = on ? on : &runner->default_stream};
+    if (on) {
+        const context *owner = context_of(&on->base);
         return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
                    ? STATUS_OK
                    : FAIL("the stream belongs to another context than the buffer");
     }
+    if (scope_current && context_of(&scope_current->own->base) == runner) {
+        *at = (place){.on = scope_current->own, .within = scope_current};
+        return scope_join(at->within);
+    }
+    at->waits = true;
     TRY(context_sync(home(a)));
     return home(a) == home(b) ? STATUS_OK : context_sync(home(b));
 }
 
-static status leave(stream *on, stream *chosen)
+static status leave(place at)
 {
-    return on ? STATUS_OK : stream_sync(chosen);
+    return at.waits ? stream_sync(at.on) : at.within ? scope_advance(at.within) : STATUS_OK;
 }
 
 /* For memory that the stream's device cannot reach: the CPU takes its turn in the stream's order. */
@@ -83,9 +94,9 @@ static status submit(const elementwise *work, const elements_job *job)
 
 status data_fill(buffer *self, const void *element, stream *on)
 {
-    stream *chosen;
-    TRY(enter(home(self), self, self, &on, &chosen));
-    elementwise work = prepare(ELEMENTS_FILL, self, chosen);
+    place at;
+    TRY(enter(home(self), self, self, on, &at));
+    elementwise work = prepare(ELEMENTS_FILL, self, at.on);
     size_t size = self->type->size, word = self->type->alignment;
     for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
         size_t part = size - done < ELEMENTS_PATTERN_BYTES ? size - done : ELEMENTS_PATTERN_BYTES;
@@ -95,7 +106,7 @@ status data_fill(buffer *self, const void *element, stream *on)
         memcpy(work.job.pattern, (const char *)element + done, part);
         TRY(submit(&work, &work.job));
     }
-    return leave(on, chosen);
+    return leave(at);
 }
 
 /* Comparing integers with themselves reads each and finds nothing to report. */
@@ -125,12 +136,12 @@ static status submit_run(const type *leaf, size_t offset, size_t length, void *d
 
 status data_random(buffer *self, uint64_t seed, stream *on)
 {
-    stream *chosen;
-    TRY(enter(home(self), self, self, &on, &chosen));
-    elementwise work = prepare(ELEMENTS_RANDOM, self, chosen);
+    place at;
+    TRY(enter(home(self), self, self, on, &at));
+    elementwise work = prepare(ELEMENTS_RANDOM, self, at.on);
     work.job.seed = seed;
     TRY(type_visit(self->type, 0, submit_run, &work));
-    return leave(on, chosen);
+    return leave(at);
 }
 
 /* One end of a copy: a part of a buffer, or the caller's own memory. */
@@ -195,11 +206,11 @@ status data_copy(buffer *to, buffer *from, stream *on)
     if (!same && to->owner == from->owner && to->address < from->address + from->bytes &&
         from->address < to->address + to->bytes)
         return FAIL("the source and the destination overlap; copy through another buffer");
-    stream *chosen;
-    TRY(enter(runner_for(to, from), to, from, &on, &chosen));
+    place at;
+    TRY(enter(runner_for(to, from), to, from, on, &at));
     TRY(buffer_point_like(to, from));
-    TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, chosen));
-    return leave(on, chosen);
+    TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, at.on));
+    return leave(at);
 }
 
 static status alloc_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
@@ -209,23 +220,23 @@ static status alloc_scratch(context *owner, type *of, size_t count, backend_memo
 
 status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on)
 {
-    stream *chosen;
-    TRY(enter(home(self), self, self, &on, &chosen));
-    if (!on)
-        return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, chosen);
+    place at;
+    TRY(enter(home(self), self, self, on, &at));
+    if (at.waits)
+        return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, at.on);
     buffer *staged;
-    TRY(alloc_scratch(context_of(&on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
+    TRY(alloc_scratch(context_of(&at.on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
     memcpy(staged->address, bytes, size);
-    status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, on);
+    status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, at.on);
     object_drop(&staged->base);
-    return outcome;
+    return outcome == STATUS_OK ? leave(at) : outcome;
 }
 
 status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on)
 {
-    stream *chosen;
-    TRY(enter(home(self), self, self, &on, &chosen));
-    return move((end){NULL, bytes}, (end){self, self->address + offset}, size, chosen);
+    place at;
+    TRY(enter(home(self), self, self, on, &at));
+    return move((end){NULL, bytes}, (end){self, self->address + offset}, size, at.on);
 }
 
 /* Compares `count` elements, adding to a verdict in `found`, which the stream's device reaches. */
@@ -276,10 +287,10 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
 
 status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
 {
-    stream *chosen;
-    TRY(enter(runner_for(a, b), a, b, &on, &chosen));
-    const context *runner = context_of(&chosen->base);
-    elementwise work = prepare(ELEMENTS_COMPARE, a, chosen);
+    place at;
+    TRY(enter(runner_for(a, b), a, b, on, &at));
+    const context *runner = context_of(&at.on->base);
+    elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
     work.job.rtol = rtol;
     work.job.atol = atol;
     work.on_cpu =

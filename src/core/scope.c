@@ -12,10 +12,43 @@ scope *scope_switch(scope *self)
     return before;
 }
 
+/* Forks and joins are not the body's work, so the scope steps aside for them. Its gate stays attended. */
+static void lock(scope *self)
+{
+    pthread_mutex_lock(&self->lock);
+    scope_current = NULL;
+}
+
+static status unlock(scope *self, status outcome)
+{
+    scope_current = self;
+    pthread_mutex_unlock(&self->lock);
+    return outcome;
+}
+
+static void forget_origin(scope *self)
+{
+    if (self->origin)
+        object_drop(&self->origin->base);
+    self->origin = NULL;
+    keep_clear(&self->forked);
+}
+
 void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate)
 {
+    object_hold(&origin->base);
     *self = (scope){.own = own, .origin = origin, .gate = gate, .lock = PTHREAD_MUTEX_INITIALIZER};
     scope_switch(self);
+}
+
+status scope_end(scope *self, status outcome)
+{
+    if (outcome == STATUS_OK)
+        outcome = scope_join(self);
+    keep_clear(&self->used);
+    forget_origin(self);
+    scope_switch(NULL);
+    return outcome;
 }
 
 /* Events do not cross between the host and a GPU. There the calling thread does the waiting. */
@@ -24,10 +57,41 @@ static bool shares_events(const scope *self, const stream *other)
     return context_of(&other->base)->way.backend == context_of(&self->own->base)->way.backend;
 }
 
+status scope_join(scope *self)
+{
+    status outcome = STATUS_OK;
+    lock(self);
+    for (size_t i = 0; i < self->used.capacity && outcome == STATUS_OK; i++) {
+        stream *other = (stream *)self->used.slots[i];
+        if (other)
+            outcome = shares_events(self, other) ? stream_join(self->own, other) : stream_finish(other);
+    }
+    return unlock(self, outcome);
+}
+
+/* An event costs time, so a body that is not known to fork gets none until it does. */
+status scope_advance(scope *self)
+{
+    lock(self);
+    forget_origin(self);
+    return unlock(self, self->forks || self->forks_expected ? stream_mark(self->own, &self->origin) : STATUS_OK);
+}
+
+status scope_next_call(scope *self)
+{
+    TRY(scope_join(self));
+    keep_clear(&self->used);
+    return scope_advance(self);
+}
+
 /* From the origin, not from the present: streams do not wait for one another outside a body either. */
 static status fork_stream(scope *self, stream *other)
 {
+    if (!self->origin)
+        TRY(stream_mark(self->own, &self->origin));
     TRY(keep_add_all(&self->forked, (object *[]){&other->base}, 1));
+    keep_retain(&self->used, &other->base);
+    self->forks++;
     return shares_events(self, other) ? stream_wait(other, self->origin) : stream_event_sync(self->origin);
 }
 
@@ -39,23 +103,6 @@ RARE status scope_admit(scope *self, stream *used)
         self->strayed = context_of(&used->base)->device;
     if (used == self->own)
         return STATUS_OK;
-    scope_current = NULL; /* the fork is not the body's work */
-    pthread_mutex_lock(&self->lock);
-    status outcome = keep_contains(&self->forked, &used->base) ? STATUS_OK : fork_stream(self, used);
-    pthread_mutex_unlock(&self->lock);
-    scope_current = self;
-    return outcome;
-}
-
-status scope_end(scope *self, status outcome)
-{
-    scope_current = NULL; /* the gate stays attended: a join may wait */
-    for (size_t i = 0; i < self->forked.capacity && outcome == STATUS_OK; i++) {
-        stream *other = (stream *)self->forked.slots[i];
-        if (other)
-            outcome = shares_events(self, other) ? stream_join(self->own, other) : stream_finish(other);
-    }
-    keep_clear(&self->forked);
-    scope_switch(NULL);
-    return outcome;
+    lock(self);
+    return unlock(self, keep_contains(&self->forked, &used->base) ? STATUS_OK : fork_stream(self, used));
 }

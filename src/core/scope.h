@@ -6,11 +6,16 @@
 #include "core/stream.h"
 
 typedef struct {
-    stream *own;          /* the default stream of its context */
-    stream_event *origin; /* where other streams fork */
-    door_gate *gate;      /* or NULL */
-    pthread_mutex_t lock; /* guards `forked` */
-    keep forked;
+    stream *own;     /* the default stream of its context */
+    door_gate *gate; /* or NULL */
+
+    pthread_mutex_t lock; /* guards the next five */
+    stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
+    keep used;            /* the other streams of this call */
+    keep forked;          /* those of them that wait for the present origin */
+    size_t forks;
+    bool forks_expected; /* the caller may set this, from an earlier call of the body */
+
     atomic_size_t operations;  /* queued in its own context */
     _Atomic(device *) strayed; /* where it queued work in another context, if it did */
 } scope;
@@ -21,10 +26,17 @@ extern _Thread_local scope *scope_current;
 /* Makes `self`, which may be NULL, this thread's, and returns the one before. */
 scope *scope_switch(scope *self);
 
-/* The caller keeps `origin`, an event of `own`, until scope_end, which must follow. */
+/* `origin` is an event of `own`. scope_end must follow. */
 void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate);
-/* Joins what was forked, unless `outcome`, which it returns, is a failure. */
+/* Joins, unless `outcome`, which it returns, is a failure. */
 status scope_end(scope *self, status outcome);
+
+/* Makes the body's stream wait for what its other streams have so far. */
+status scope_join(scope *self);
+/* After a join: makes their later work wait for what the body's stream has so far. */
+status scope_advance(scope *self);
+/* Both, between two calls of the body. */
+status scope_next_call(scope *self);
 
 /* For stream_begin: work is about to be queued on that stream. */
 status scope_admit(scope *self, stream *used);

@@ -23,6 +23,8 @@ status clocks_await(context *on, double *tick)
     double goal = of->settled_clock > 0 ? of->settled_clock : (double)of->facts.clock, best = 0, clock;
     for (double started = clock_now(), rose = started;;) {
         TRY(probe(on, &clock, tick));
+        if (of->settled_clock > 0 && clock > of->settled_clock)
+            of->settled_clock = clock; /* it had only paused */
         if (clock >= 0.98 * goal)
             return STATUS_OK;
         double now = clock_now();

@@ -10,7 +10,7 @@
 #include "measure/clocks.h"
 #include "profile/activity.h"
 
-/* A gate expires when the body waits where the door cannot see it, in a C module say. Twice is no accident. */
+/* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
 enum { MOST_EXPIRIES = 2 };
 static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1;
 
@@ -30,21 +30,31 @@ static void drop_event(stream_event *event)
         object_drop(&event->base);
 }
 
+/* A call begins when all streams of the one before have ended. */
+static status call_in_turn(scope *within, rig_body body, size_t calls)
+{
+    for (size_t i = 0; i < calls; i++) {
+        TRY(interrupt_check());
+        if (i > 0)
+            TRY(scope_next_call(within));
+        TRY(body.call(body.data, within->own));
+    }
+    return STATUS_OK;
+}
+
 /* `subject` is NULL for a reset, which may work anywhere. */
 static status run(rig *self, rig_body body, size_t calls, stream_event *origin, door_gate *gate, rig_subject *subject)
 {
     scope within;
-    status outcome = STATUS_OK;
     double started = clock_now();
     scope_begin(&within, stream_of(self), origin, gate);
-    for (size_t i = 0; i < calls && outcome == STATUS_OK; i++)
-        if ((outcome = interrupt_check()) == STATUS_OK)
-            outcome = body.call(body.data, stream_of(self));
-    TRY(scope_end(&within, outcome));
+    within.forks_expected = subject && subject->forks;
+    TRY(scope_end(&within, call_in_turn(&within, body, calls)));
     if (!subject)
         return STATUS_OK;
     subject->host_seconds = (clock_now() - started) / (double)calls;
     subject->operations = (within.operations + calls - 1) / calls;
+    subject->forks = (within.forks + calls - 1) / calls;
     const device *elsewhere = within.strayed;
     if (elsewhere && !within.operations)
         return FAIL("all of the body's work is in another context (on %s) than the measurement; name that one with "
@@ -99,7 +109,7 @@ static status time_events(rig *self, rig_subject *subject, size_t calls, rig_sam
     drop_event(ends[1]);
     TRY(outcome);
     bool expired = !gate.signals || gate.signals->expired;
-    subject->expiries += expired;
+    subject->expiries = expired ? subject->expiries + 1 : 0;
     sample->ungated = gate.opened_by ? gate.opened_by : expired ? "time_limit" : NULL;
     return STATUS_OK;
 }
@@ -138,6 +148,7 @@ static status time_kernels(rig *self, rig_subject *subject, size_t calls, stream
     TRY(kernel_totals(self, &after));
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
+    subject->kernels = (after.count - before.count + calls - 1) / calls;
     sample->seconds = 1e-9 * (double)(after.nanoseconds - before.nanoseconds);
     return STATUS_OK;
 }
@@ -206,7 +217,10 @@ static status take_turn(device *on)
 
 static status set_up(rig *self)
 {
+    device *of = self->context->device;
     TRY(context_sync(self->context));
+    /* NVML is slow to start, and the GPU would idle between the last sample and its reading. */
+    DOOR(&of->way, device_sense, of->ordinal, &(backend_readings){0});
     TRY(clocks_await(self->context, &self->tick));
     if (self->timer == RIG_WALL)
         self->tick = 1e-9;

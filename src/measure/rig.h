@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
     rig_body body, reset;
     /* What earlier samples showed; starts as zeros. */
-    size_t operations;   /* per call */
-    double host_seconds; /* per call */
-    int expiries;
+    size_t operations, forks, kernels; /* per call; kernels only with their timer */
+    double host_seconds;               /* per call */
+    int expiries;                      /* of the gate, in a row */
 } rig_subject;
 
 /* Times are per call. */

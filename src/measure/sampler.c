@@ -5,17 +5,16 @@
 #include "base/clock.h"
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
-static const double BATCH_SECONDS = 1e-3;
-enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2 };
+static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
+enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4 };
 
 /* A GPU's clocks have risen already. A CPU's cannot be seen, and its threads take time to wake. */
 static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
 static const double SENSE_EVERY_SECONDS = 0.1;
 
 /* The first call is left out of the gate, since whatever loads lazily may wait for the device. */
-static status warm_up(const sampler *self, rig *on, sampler_candidate *candidate)
+static status warm_up(const sampler *self, rig *on, rig_subject *subject)
 {
-    rig_subject *subject = &candidate->subject;
     rig_sample sample = {0};
     double started = clock_now();
     if (self->warmup != 0)
@@ -25,11 +24,26 @@ static status warm_up(const sampler *self, rig *on, sampler_candidate *candidate
     double span = on->context->way.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
     while (self->warmup < 0 && clock_now() - started < span)
         TRY(rig_time(on, subject, 1, &sample));
-    if (candidate->batch == 0) {
+    return STATUS_OK;
+}
+
+/* Candidates share one size, or the timer's cost would be divided unequally and pass for a difference. Only one that
+   is too slow for that cost to matter gets a smaller batch. */
+static status size_batches(sampler *self, rig *on)
+{
+    double seconds[TALLY_MOST_SERIES], wanted = 1, fit = BATCH_OPERATIONS;
+    size_t count = self->samples.series;
+    for (size_t i = 0; i < count; i++) {
+        rig_subject *subject = &self->candidates[i].subject;
+        rig_sample sample;
         TRY(rig_time(on, subject, 1, &sample));
-        size_t fit = BATCH_OPERATIONS / (subject->operations ? subject->operations : 1);
-        candidate->batch = (size_t)fmax(1, fmin(ceil(BATCH_SECONDS / sample.seconds), (double)fit));
+        seconds[i] = sample.seconds;
+        wanted = fmax(wanted, ceil(BATCH_SECONDS / sample.seconds));
+        fit =
+            fmin(fit, BATCH_OPERATIONS / fmax(1, (double)(subject->operations + OPERATIONS_PER_FORK * subject->forks)));
     }
+    for (size_t i = 0; i < count; i++)
+        self->candidates[i].batch = (size_t)fmax(1, fmin(fmin(wanted, fit), LONG_BATCH_SECONDS / seconds[i]));
     return STATUS_OK;
 }
 
@@ -86,10 +100,12 @@ static status take_round(sampler *self, rig *on)
 status sampler_run(sampler *self, rig *on)
 {
     tally *samples = &self->samples;
-    for (size_t i = 0; i < samples->series; i++) {
-        TRY(warm_up(self, on, &self->candidates[i]));
+    for (size_t i = 0; i < samples->series; i++)
+        TRY(warm_up(self, on, &self->candidates[i].subject));
+    if (self->candidates->batch == 0)
+        TRY(size_batches(self, on));
+    for (size_t i = 0; i < samples->series; i++)
         samples->ticks[i] = on->tick / (double)self->candidates[i].batch;
-    }
     for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
         TRY(take_round(self, on));
         double now = clock_now();

@@ -8,7 +8,7 @@ enum { SAMPLER_MOST_BATCH = 1000000 };
 
 typedef struct {
     rig_subject subject;
-    size_t batch; /* calls per sample; 0 asks for as many as suit the body */
+    size_t batch; /* calls per sample; 0 in all asks for as many as suit the bodies */
 
     /* Found; starts as zeros. */
     double user, system; /* summed over the samples */
