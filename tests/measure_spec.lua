@@ -58,6 +58,19 @@ describe("gpu.measure", function()
     assert.same({ "max_time", 6, "number" }, { patient.stopped_by, #patient.samples, type(patient.ci_low) })
   end)
 
+  test("gives up early on a short body with two modes, unless a precision was asked for", function()
+    local quick, slow, calls = t.busy(0), t.busy(1e-4), 0
+    local function body()
+      calls = calls + 1
+      return (calls % 2 == 0 and slow or quick)()
+    end
+    local r = gpu.measure(body, { cache = "warm" })
+    assert.is_true(r.stopped_by == "max_time" and #r.samples <= 1000)
+    local started = gpu.now()
+    assert.equal("max_time", gpu.measure(body, { cache = "warm", precision = 1e-3 }).stopped_by)
+    assert.is_true(gpu.now() - started >= 1)
+  end)
+
   test("flags noise, and drops no sample", function()
     local quick, slow, calls = t.busy(1e-4), t.busy(5e-3), 0
     local r = gpu.measure(function()

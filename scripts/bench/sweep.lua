@@ -8,13 +8,15 @@ local copy = gpu.kernel {
     if (i < n) to[i] = from[i];
   }]],
 }
-local to, from = gpu.alloc("f64", 2 ^ 28), gpu.alloc("f64", 2 ^ 28):random(1)
 
 for power = 16, 28, 4 do
   local n = 1 << power
   for _, block in ipairs { 128, 256, 512, 1024 } do
-    local run = copy:bind({ threads = n, block = block }, to, from, n)
-    gpu.emit("copy", { n = n, block = block }, gpu.measure(run, { bytes = 16 * n }))
+    local to <close>, from = gpu.alloc("f64", n):fill(0), gpu.alloc("f64", n):random(1)
+    local run <close> = copy:bind({ threads = n, block = block }, to, from, n)
+    local result = gpu.measure(run, { bytes = 16 * n })
+    to:check(from)
+    from:close()
+    gpu.emit("copy", { n = n, block = block }, result)
   end
 end
-to:check(from)

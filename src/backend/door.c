@@ -17,10 +17,24 @@ static const struct {
 #undef X
 };
 
-static int injected = -1;
+/* What every operation reads, in one cache line. */
+static _Alignas(8) struct {
+    int injected;
+    atomic_int bodies;
+} watch = {.injected = -1};
 static atomic_long calls_until_failure;
 
 static _Thread_local door_gate *attended;
+
+void door_count_bodies(int change)
+{
+    watch.bodies += change;
+}
+
+bool door_any_body(void)
+{
+    return atomic_load_explicit(&watch.bodies, memory_order_relaxed) > 0;
+}
 
 void door_attend(door_gate *gate)
 {
@@ -45,14 +59,14 @@ RARE static void mind_gate(door_operation operation)
 status door_enter(door *way, door_operation operation)
 {
     enum manner manner = operations[operation].manner;
-    if (attended && manner != QUICK)
+    if (door_any_body() && attended && manner != QUICK)
         mind_gate(operation);
     if (manner != RELEASE) {
         if (way->fault)
             return FAIL_AS(STATUS_LOST, "%s", way->fault);
         if (manner == BLOCKING)
             TRY(interrupt_check());
-        if ((int)operation == injected && --calls_until_failure == 0)
+        if ((int)operation == watch.injected && --calls_until_failure == 0)
             return FAIL("injected failure in %s", operations[operation].name);
     }
     return way->context ? way->backend->bind(way->context) : STATUS_OK;
@@ -91,8 +105,8 @@ status door_inject(const char *plan)
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0 &&
             operations[i].manner != RELEASE)
-            injected = (int)i;
-    return injected >= 0 && calls_until_failure > 0
+            watch.injected = (int)i;
+    return watch.injected >= 0 && calls_until_failure > 0
                ? STATUS_OK
                : FAIL("'%s' is not OPERATION or OPERATION:N for an operation that can fail", plan);
 }

@@ -51,7 +51,11 @@ typedef struct {
     _Atomic(const char *) opened_by; /* the operation that opened it early, "capacity", or NULL */
 } door_gate;
 
-/* Names the closed gate that this thread's operations must not get stuck behind, or NULL. */
+/* Counts the bodies that are running on any thread. A launch asks this before it reads thread-local state, which the
+   driver has pushed out of the cache by then. */
+void door_count_bodies(int change);
+bool door_any_body(void);
+/* Names the closed gate that this thread's body must not get stuck behind, or NULL. */
 void door_attend(door_gate *gate);
 void door_open_gate(door_gate *gate, const char *why);
 

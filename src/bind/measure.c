@@ -16,6 +16,8 @@ static const char *const caches[] = {"cold", "clean", "warm", NULL};
 static const char *const replays[] = {"single", "batch", NULL};
 
 static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1;
+/* A short kernel whose interval is still wide by now has its median between two modes, and more samples seldom help. */
+enum { DEFAULT_MOST_ROUNDS = 1000 };
 
 typedef struct job job;
 
@@ -124,6 +126,8 @@ static void read_rule(lua_State *L, sampler *run, int option)
     run->max_time = check_positive_or(L, option + MAX_TIME, "max_time",
                                       samples->wanted ? INFINITY : DEFAULT_SECONDS_EACH * (double)samples->series);
     run->least_rounds = lua_isnil(L, option + MAX_TIME) ? TALLY_LEAST_FOR_INTERVAL : 1;
+    if (lua_isnil(L, option + MAX_TIME) && lua_isnil(L, option + PRECISION) && !samples->wanted)
+        run->most_rounds = DEFAULT_MOST_ROUNDS;
 }
 
 static void read_job(lua_State *L, job *self)

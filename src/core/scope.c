@@ -36,6 +36,7 @@ static void forget_origin(scope *self)
 
 void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate)
 {
+    door_count_bodies(1);
     object_hold(&origin->base);
     *self = (scope){.own = own, .origin = origin, .gate = gate, .lock = PTHREAD_MUTEX_INITIALIZER};
     scope_switch(self);
@@ -48,6 +49,7 @@ status scope_end(scope *self, status outcome)
     keep_clear(&self->used);
     forget_origin(self);
     scope_switch(NULL);
+    door_count_bodies(-1);
     return outcome;
 }
 

@@ -137,7 +137,7 @@ status stream_new(context *owner, int priority, stream **made)
 
 status stream_begin(stream *self, object *const *used, size_t count)
 {
-    if (scope_current)
+    if (door_any_body() && scope_current)
         TRY(scope_admit(scope_current, self));
     pthread_mutex_lock(&self->lock);
     status outcome = STATUS_OK;

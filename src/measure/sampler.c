@@ -6,7 +6,7 @@
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
-enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4 };
+enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4, SIZING_CALLS = 3 };
 
 /* A GPU's clocks have risen already. A CPU's cannot be seen, and its threads take time to wake. */
 static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
@@ -27,6 +27,17 @@ static status warm_up(const sampler *self, rig *on, rig_subject *subject)
     return STATUS_OK;
 }
 
+static status quickest_call(rig *on, rig_subject *subject, double *seconds)
+{
+    *seconds = INFINITY;
+    for (int i = 0; i < SIZING_CALLS; i++) {
+        rig_sample sample;
+        TRY(rig_time(on, subject, 1, &sample));
+        *seconds = fmin(*seconds, sample.seconds);
+    }
+    return STATUS_OK;
+}
+
 /* Candidates share one size, or the timer's cost would be divided unequally and pass for a difference. Only one that
    is too slow for that cost to matter gets a smaller batch. */
 static status size_batches(sampler *self, rig *on)
@@ -35,10 +46,8 @@ static status size_batches(sampler *self, rig *on)
     size_t count = self->samples.series;
     for (size_t i = 0; i < count; i++) {
         rig_subject *subject = &self->candidates[i].subject;
-        rig_sample sample;
-        TRY(rig_time(on, subject, 1, &sample));
-        seconds[i] = sample.seconds;
-        wanted = fmax(wanted, ceil(BATCH_SECONDS / sample.seconds));
+        TRY(quickest_call(on, subject, &seconds[i]));
+        wanted = fmax(wanted, ceil(BATCH_SECONDS / seconds[i]));
         fit =
             fmin(fit, BATCH_OPERATIONS / fmax(1, (double)(subject->operations + OPERATIONS_PER_FORK * subject->forks)));
     }
@@ -109,7 +118,8 @@ status sampler_run(sampler *self, rig *on)
     for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
         TRY(take_round(self, on));
         double now = clock_now();
-        if (!samples->stopped_by && now - started >= self->max_time && samples->rounds >= self->least_rounds)
+        bool late = now - started >= self->max_time || samples->rounds == self->most_rounds;
+        if (!samples->stopped_by && late && samples->rounds >= self->least_rounds)
             samples->stopped_by = TALLY_MAX_TIME;
         if (samples->stopped_by || now - sensed >= SENSE_EVERY_SECONDS) {
             sense(self, on->context->device);

@@ -21,6 +21,7 @@ typedef struct {
     int64_t warmup;                /* calls; negative for as many as suit the body */
     double max_time;
     size_t least_rounds; /* taken even after max_time */
+    size_t most_rounds;  /* whose time is the max_time, if that is shorter; 0 for no such bound */
     tally samples;       /* the caller sets its rule, all but the ticks, and frees it */
 
     /* Found: the lowest clocks, the highest power and every throttle reason that was seen. */
