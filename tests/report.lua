@@ -6,7 +6,7 @@ return function()
   local function list(label, entries)
     for _, entry in ipairs(entries) do
       local message = type(entry.message) == "table" and entry.message.message or entry.message
-      print(("%s: %s\n    %s"):format(label, entry.name, (tostring(message):gsub("\n", "\n    "))))
+      print(("%s: %s%s"):format(label, entry.name, message and ("\n" .. tostring(message)):gsub("\n", "\n    ") or ""))
     end
   end
 

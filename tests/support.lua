@@ -205,10 +205,10 @@ end
 -- A test with `needs` is skipped with that reason unless the condition holds.
 function t.tests(it, pending)
   return function(name, body, condition, needs)
+    if needs and not condition then
+      return pending(("%s (needs %s)"):format(name, needs))
+    end
     it(name, function()
-      if needs and not condition then
-        return pending("needs " .. needs)
-      end
       collectgarbage("stop")
       local ok, problem = pcall(body)
       local left = t.leftovers()
