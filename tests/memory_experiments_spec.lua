@@ -1,18 +1,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
-
--- Returns the result, and the rows by sweep.
-local function experiment(name, words)
-  words.folder = t.folder()
-  table.move({ "--out", "r.jsonl" }, 1, 2, #words + 1, words)
-  table.insert(words, 1, "experiments/" .. name .. ".lua")
-  local result, sweeps = t.ends(t.run(words), 0), {}
-  for _, row in ipairs(t.records(words.folder .. "/r.jsonl", "row")) do
-    sweeps[row.sweep] = sweeps[row.sweep] or {}
-    table.insert(sweeps[row.sweep], row)
-  end
-  return result, sweeps
-end
+local experiment = t.experiment
 
 -- Runs a copy of an experiment in which one piece of a file is replaced.
 local function sabotaged(name, file, old, new, ...)

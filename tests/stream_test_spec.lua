@@ -2,11 +2,8 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 local function stream(words)
-  words.folder = t.folder()
-  table.move({ "--out", "r.jsonl" }, 1, 2, #words + 1, words)
-  table.insert(words, 1, "experiments/stream.lua")
-  local result = t.ends(t.run(words), 0)
-  local rows = t.records(words.folder .. "/r.jsonl", "row")
+  local result, sweeps = t.experiment("stream", words)
+  local rows = sweeps.stream
   assert.same({ "sync", "nosync", "copy" }, { rows[1].point.phase, rows[2].point.phase, rows[3].point.phase })
   return result, rows
 end

@@ -97,6 +97,19 @@ function t.records(path, kind)
   return found
 end
 
+-- Runs a bundled experiment, which must succeed. Returns the result, and the rows by sweep.
+function t.experiment(name, words)
+  words.folder = t.folder()
+  table.move({ "--out", "r.jsonl" }, 1, 2, #words + 1, words)
+  table.insert(words, 1, "experiments/" .. name .. ".lua")
+  local result, sweeps = t.ends(t.run(words), 0), {}
+  for _, row in ipairs(t.records(words.folder .. "/r.jsonl", "row")) do
+    sweeps[row.sweep] = sweeps[row.sweep] or {}
+    table.insert(sweeps[row.sweep], row)
+  end
+  return result, sweeps
+end
+
 local owned = {}
 
 -- Closes the handle when the test ends.

@@ -60,6 +60,21 @@ function check.list(value, kind, what)
   return value
 end
 
+---For a table that begins with positional items, such as { "name", default = 1 }.
+---@param value table
+---@param positional integer how many
+---@param keys string[] the names that it may have
+function check.named_keys(value, positional, keys)
+  local named = {}
+  for key, item in pairs(value) do
+    named[key] = item
+  end
+  for i = 1, positional do
+    named[i] = nil
+  end
+  native.check_keys(named, keys)
+end
+
 ---@param map table<string, any>
 ---@return string[]
 function check.sorted_keys(map)

@@ -117,13 +117,8 @@ local function check_candidate(candidate, position)
     check.fail('candidate %d must be { "name", body }, but begins with %s', position, native.describe(candidate[1]))
   end
   native.check_body(candidate[2], ("the body of '%s'"):format(candidate[1]))
-  local named = {}
-  for key, value in pairs(candidate) do
-    named[key] = value
-  end
-  named[1], named[2] = nil, nil
-  native.check_keys(named, OWN)
-  check_own(named)
+  check.named_keys(candidate, 2, OWN)
+  check_own(candidate)
 end
 
 ---@param candidates gpulua.Candidate[]

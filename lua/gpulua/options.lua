@@ -102,7 +102,7 @@ end
 ---@param position integer
 ---@return string name with underscores
 local function validate(option, position)
-  local name, named = option[1], {}
+  local name = option[1]
   if type(name) ~= "string" or not name:find("^%a[%w_-]*$") then
     check.fail(
       "option %d must begin with its name, of letters, digits, _ and -; got %s",
@@ -112,11 +112,7 @@ local function validate(option, position)
   elseif flags.find(name) then
     check.fail("'%s' is one of gpulua's common flags; give the option another name", name)
   end
-  for key, value in pairs(option) do
-    named[key] = value
-  end
-  named[1] = nil
-  native.check_keys(named, { "default", "type", "choices", "min", "max", "help" })
+  check.named_keys(option, 1, { "default", "type", "choices", "min", "max", "help" })
   check.optional(option.help, "string", "help")
   check.optional(option.min, "number", "min")
   check.optional(option.max, "number", "max")
