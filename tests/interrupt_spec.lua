@@ -29,7 +29,7 @@ end
 local function stopped_cleanly(result, status)
   t.ends(result, status, status == 130 and "interrupted" or "terminated")
   t.contains(result.out, "tidied")
-  assert.same({ record = "end", status = status }, result.records[#result.records])
+  assert.same({ record = "end", status = status, cut_short = true }, result.records[#result.records])
   assert.equal("before", result.records[3].sweep)
 end
 

@@ -25,10 +25,20 @@ describe("gpu.emit", function()
         { head.record, head.format, head.version, head.command[2], head.devices[1].name, head.devices[1].uuid }
       )
       assert.matches("^%d+%-%d+%-%d+T%d+:%d+:%d+Z$", head.start_time)
-      assert.same({ record = "source", name = "helper", hash = "6c62272e07bb014262b821756295c58d" }, records[1])
+      assert.same(
+        { record = "source", name = "helper", path = "helper.lua", hash = "6c62272e07bb014262b821756295c58d" },
+        records[1]
+      )
       assert.equal("k.cu", records[2].name)
       assert.same({
-        { record = "sweep", name = "triad", axes = { "n" }, units = { median = "s" } },
+        {
+          record = "sweep",
+          name = "triad",
+          axes = { "n" },
+          metric = "median",
+          better = "lower",
+          units = { median = "s" },
+        },
         {
           record = "row",
           sweep = "triad",
@@ -143,13 +153,24 @@ describe("--out", function()
   end)
 
   test("is refused before the script runs when it cannot be written", function()
-    assert.equal("", t.ends(run("print(1)", { "--out", "absent/r.jsonl" }), 2, "cannot write absent/r.jsonl").out)
-    t.ends(run("", { "--out", "r.xlsx" }), 2, ".jsonl")
+    for _, path in ipairs { "plain/r.csv", "/proc/r.jsonl", "folder.md" } do
+      local folder = t.folder { plain = "", ["folder.md/x"] = "" }
+      assert.equal("", t.ends(run("print(1)", { "--out", path, folder = folder }), 2, "cannot write " .. path).out)
+      assert.is_nil(t.read(folder .. "/r.jsonl"))
+    end
+    t.ends(run("", { "--out", "r.xlsx" }), 2, ".jsonl .csv .md")
+  end)
+
+  test("makes missing folders", function()
+    local result = t.ends(run("gpu.emit('x', {}, {})", { "--out", "a b/c/r.jsonl" }), 0)
+    assert.equal(t.read(result.path), t.read(result.path:gsub("r%.jsonl$", "a b/c/r.jsonl")))
   end)
 
   test("fails the run when the disk is full", function()
     local folder = t.folder()
-    t.shell("ln -s /dev/full r.jsonl", folder)
+    t.shell("ln -s /dev/full r.jsonl; ln -s /dev/full r.csv", folder)
+    local result = t.ends(run("gpu.emit('x', {}, {})", { "--out", folder .. "/r.csv" }), 1, "r.csv", "No space left")
+    assert.same({ 1, 1 }, { #t.records(result.path, "row"), t.records(result.path, "end")[1].status })
     for _, flag in ipairs { "--overwrite", "--in-process" } do
       t.ends(run("gpu.emit('x', {}, {})", { flag, folder = folder }), 1, "cannot write r.jsonl", "No space left")
     end

@@ -110,6 +110,63 @@ function t.experiment(name, words)
   return result, sweeps
 end
 
+-- Runs a copy of an experiment in which one piece of a file is replaced.
+function t.sabotaged(name, file, old, new, ...)
+  local files = { [file] = file ~= "s.lua" and t.read(t.root .. "/" .. file) or nil }
+  files["s.lua"] = t.read(("%s/lua/experiments/%s.lua"):format(t.root, name))
+  local first, last = files[file]:find(old, 1, true)
+  files[file] = files[file]:sub(1, first - 1) .. new .. files[file]:sub(last + 1)
+  return t.run { t.folder(files) .. "/s.lua", ... }
+end
+
+-- Runs a script, saved as s.lua in words.folder or a new one, on the host unless words.device says otherwise.
+-- The result has the `folder`, and the `rows` of r.jsonl if words.out is not false.
+function t.script(code, words)
+  words = words or {}
+  words.folder, words.device = words.folder or t.folder(), words.device or "host"
+  t.write(words.folder .. "/s.lua", code)
+  table.insert(words, 1, "s.lua")
+  table.move({ "--out", "r.jsonl" }, 1, words.out == false and 0 or 2, #words + 1, words)
+  -- ASan would take a kernel's fault for a finding.
+  words.env = words.env or { ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":handle_segv=0" }
+  local result = t.run(words)
+  local read, rows = pcall(t.records, words.folder .. "/r.jsonl", "row")
+  result.folder, result.rows = words.folder, read and rows or {}
+  return result
+end
+
+-- One field of each row, such as "status" or "point.n".
+function t.column(rows, name)
+  local found = {}
+  for i, value in ipairs(rows) do
+    for key in name:gmatch("[^.]+") do
+      value = value[key]
+    end
+    found[i] = value
+  end
+  return found
+end
+
+-- The text of a results file with one sweep, "s". A row is { point, values } or { point, status }.
+function t.results(rows, options)
+  options = options or {}
+  local device, lines = options.device or "cuda:0", {}
+  local function add(record) lines[#lines + 1] = require("gpulua.native").json(record) .. "\n" end
+  add { record = "run", format = 1, host = "node7", devices = { { id = device, name = options.model or "Card" } } }
+  add { record = "sweep", name = "s", metric = options.metric, better = options.better, units = options.units }
+  for _, row in ipairs(rows) do
+    local status = type(row[2]) == "string" and row[2] or "ok"
+    local values, reason = status == "ok" and row[2] or {}, status ~= "ok" and "because" or nil
+    local record = { record = "row", sweep = "s", point = row[1], device = device }
+    record.status, record.values, record.reason = status, values, reason
+    add(record)
+  end
+  if options.ending ~= false then
+    add { record = "end", status = options.ending or 0 }
+  end
+  return table.concat(lines)
+end
+
 local owned = {}
 
 -- Closes the handle when the test ends.

@@ -9,6 +9,28 @@ function check.fail(format, ...)
   native.fail(format:format(...))
 end
 
+---@param format string
+---@param ... any
+function check.notice(format, ...)
+  io.stderr:write("gpulua: " .. format:format(...) .. "\n")
+end
+
+---Ends the run for wrong usage.
+---@param format string
+---@param ... any
+function check.refuse(format, ...)
+  check.notice(format, ...)
+  os.exit(2)
+end
+
+---@param problem any what was raised
+---@return string
+function check.error_text(problem)
+  local has_text = type(problem) ~= "table" or (getmetatable(problem) or {}).__tostring
+  local converted, text = pcall(tostring, problem)
+  return has_text and converted and text or "the script raised a table as its error"
+end
+
 ---@param value any
 ---@param kind type
 ---@param what string

@@ -1,4 +1,5 @@
 -- The command line: decides what to run, and returns the exit status.
+local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
@@ -12,17 +13,30 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
        gpulua devices                   list the devices
        gpulua list                      list the bundled experiments
        gpulua counters [PATTERN]        list the device's counters; with --chip NAME, those of a chip
+       gpulua report FILE...            print results; with --out, convert them or draw them (.svg .png .html)
+                                        [--sweep NAME] [--x NAME] [--y NAME] [--series NAMES]
+       gpulua compare OLD NEW           judge results against older ones [--threshold 3%] [--strict]
        gpulua SCRIPT --help             show a script's own flags
 
 ]]
 
-local command_names = { devices = true, list = true, counters = true }
+---@alias gpulua.Command fun(line: gpulua.CommandLine): integer?, string? gives a status other than 0, and why
+
+-- The module that has each command, and the common flags that it takes.
+local COMMANDS = {
+  devices = { "commands", device = true },
+  list = { "commands", device = true },
+  counters = { "commands", device = true },
+  report = { "report", device = true, out = true, overwrite = true },
+  compare = { "comparison", device = true },
+}
+local MOST_COUNTERS = 1024
 
 ---@param status integer
 ---@param problem any
 ---@return integer
 local function fail(status, problem)
-  io.stderr:write("gpulua: ", problem, "\n")
+  check.notice("%s", problem)
   return status
 end
 
@@ -65,11 +79,59 @@ end
 ---@param line gpulua.CommandLine
 ---@return integer
 local function run_command(line)
-  if line.out[1] then
-    return fail(2, ("%s makes no rows for --out"):format(line.target))
+  local command = COMMANDS[line.target]
+  for _, name in ipairs(line.given) do
+    if not command[name] then
+      return fail(2, ("'gpulua %s' has no use for --%s"):format(line.target, name))
+    end
   end
-  local ok, problem = pcall(require("gpulua.commands")[line.target], line.rest)
-  return problem and fail(ok and 2 or 1, problem) or 0
+  local ok, status, problem = pcall(require("gpulua." .. command[1])[line.target], line)
+  if ok and not (io.stdout:flush()) then
+    return fail(1, "some output could not be written")
+  end
+  return not ok and fail(1, status) or problem and fail(status, problem) or status or 0
+end
+
+---@param line gpulua.CommandLine
+---@param words string[]
+---@return gpulua.Job? job without its script and its output
+---@return string? problem
+local function read_job(line, words)
+  local axes, problem = require("gpulua.overrides").split(line.axis)
+  local timeout = line.timeout and require("gpulua.units").parse_seconds(line.timeout)
+  local counters = require("gpulua.options").read("list", table.concat(line.counters, ",")) or {}
+  if not axes then
+    return nil, problem
+  elseif line.timeout and not (timeout and timeout > 0) then
+    return nil, ("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'"):format(line.timeout)
+  elseif timeout and line["in-process"] then
+    return nil, "--timeout needs the supervising process, which --in-process leaves out"
+  elseif line.resume and line.overwrite then
+    return nil, "--resume keeps a file and --overwrite replaces it; give one of them"
+  elseif line.counters[1] and not counters[1] or #counters > MOST_COUNTERS then
+    return nil, ("--counters needs 1 to %d names, with commas between"):format(MOST_COUNTERS)
+  end
+  return { line = line, words = words, axes = axes, timeout = timeout, counters = counters, started = os.time() }
+end
+
+---@param line gpulua.CommandLine
+---@param words string[]
+---@return integer
+local function run_script(line, words)
+  local job, problem = read_job(line, words)
+  if not job then
+    return fail(2, problem)
+  end
+  local script, status = load_script(line)
+  if not script then
+    return status --[[@as integer]]
+  end
+  local output, obstacle = require("gpulua.output").new(line)
+  if not output then
+    return fail(2, obstacle)
+  end
+  job.script, job.output = script, output
+  return require("gpulua.runner").run(job)
 end
 
 ---@param name string
@@ -97,7 +159,7 @@ end
 ---@return integer status
 function cli.main(words)
   local line, problem = flags.split(words)
-  local is_script = line.code or line.target and not command_names[line.target]
+  local is_script = line.code or line.target and not COMMANDS[line.target]
   if problem then
     return fail(2, problem)
   elseif line.version then
@@ -115,15 +177,8 @@ function cli.main(words)
   problem = apply_settings(line)
   if problem then
     return fail(2, problem)
-  elseif not is_script then
-    return run_command(line)
   end
-  local output, obstacle = require("gpulua.output").new(line.help and {} or line.out, line.overwrite)
-  if not output then
-    return fail(2, obstacle)
-  end
-  local script, status = load_script(line)
-  return script and require("gpulua.runner").run(script, line, words, output) or status --[[@as integer]]
+  return is_script and run_script(line, words) or run_command(line)
 end
 
 return cli

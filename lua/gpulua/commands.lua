@@ -1,10 +1,11 @@
--- gpulua devices, list and counters. Each raises an error to fail, and returns a message for wrong usage.
+-- gpulua devices, list and counters.
+local flags = require "gpulua.flags"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.sources"
 local units = require "gpulua.units"
 
----@type table<string, fun(words: string[]): string?>
+---@type table<string, gpulua.Command>
 local commands = {}
 
 ---@param rows string[][]
@@ -30,9 +31,9 @@ local function known(number, unit)
   return number and units.format(number, unit) or "-"
 end
 
-function commands.devices(words)
-  if words[1] then
-    return ("devices takes no argument, got '%s'"):format(words[1])
+function commands.devices(line)
+  if line.rest[1] then
+    return 2, ("devices takes no argument, got '%s'"):format(line.rest[1])
   end
   local found, devices = pcall(gpu.devices)
   local rows = { { "id", "name", "compute", "processors", "memory", "L2", "peak bandwidth", "uuid" } }
@@ -50,13 +51,13 @@ function commands.devices(words)
   end
   print_aligned(rows)
   if not found then
-    error(devices, 0)
+    return 1, devices --[[@as string]]
   end
 end
 
-function commands.list(words)
-  if words[1] then
-    return ("list takes no argument, got '%s'"):format(words[1])
+function commands.list(line)
+  if line.rest[1] then
+    return 2, ("list takes no argument, got '%s'"):format(line.rest[1])
   end
   local folder, rows = native.root .. "/lua/experiments/", {}
   for _, name in ipairs(process.list_folder(folder)) do
@@ -68,13 +69,13 @@ function commands.list(words)
   print_aligned(rows)
 end
 
-function commands.counters(words)
-  local parser = require("argparse")("gpulua counters"):add_help(false)
-  parser:argument("pattern"):args("?")
-  parser:option("--chip")
-  local parsed, given = parser:pparse(words)
-  if not parsed then
-    return given
+function commands.counters(line)
+  local given, problem = flags.parse(line, function(parser)
+    parser:argument("pattern"):args("?")
+    parser:option("--chip")
+  end)
+  if not given then
+    return 2, problem
   end
   local rows = { { "name", "unit", "description" } }
   local counters = given.chip and gpu.chip_counters(given.chip, given.pattern) or gpu.device():counters(given.pattern)

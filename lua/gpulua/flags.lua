@@ -4,20 +4,21 @@ local flags = {}
 ---@class gpulua.Flag
 ---@field name string
 ---@field value string? what its value is called, if it takes one
+---@field repeats boolean?
 ---@field help string? absent for a name that is only reserved
 
 ---@type gpulua.Flag[]
 flags.common = {
   { name = "device", value = "ID", help = "cuda:N or host (default: $GPULUA_DEVICE, else cuda:0)" },
-  { name = "out", value = "FILE", help = "also write the rows to a .jsonl file; repeatable" },
-  { name = "overwrite", help = "let --out replace an existing file" },
+  { name = "out", value = "FILE", repeats = true, help = "also write the rows to .jsonl, .csv or .md; repeatable" },
+  { name = "resume", help = "run only the points that the .jsonl of --out lacks" },
+  { name = "overwrite", help = "let --out replace an existing .jsonl" },
+  { name = "axis", value = "NAME=VALUES", repeats = true, help = "replace an axis: 128,256 or 1:9:2 or 2^16:2^28:x4" },
+  { name = "counters", value = "LIST", repeats = true, help = "add counters to every measurement" },
+  { name = "timeout", value = "SECONDS", help = "fail a sweep's point that takes longer" },
   { name = "in-process", help = "run without the supervising process, for debuggers" },
   { name = "help", help = "show this help" },
   { name = "version", help = "show the version" },
-  { name = "resume" },
-  { name = "axis" },
-  { name = "counters" },
-  { name = "timeout" },
   { name = "shard" },
   { name = "profile" },
   { name = "trace" },
@@ -49,7 +50,12 @@ end
 ---@field target string? the script or command
 ---@field code string? what -e gave
 ---@field rest string[] the words for the target
+---@field given string[] the names of the common flags that were given
 ---@field out string[]
+---@field axis string[]
+---@field counters string[]
+---@field timeout string?
+---@field resume boolean?
 ---@field device string?
 ---@field overwrite boolean?
 ---@field in-process boolean?
@@ -67,11 +73,12 @@ local function store(line, flag, value)
     return ("--%s needs a value: --%s %s"):format(flag.name, flag.name, flag.value)
   elseif value and not flag.value then
     return ("--%s takes no value"):format(flag.name)
-  elseif flag.name == "out" then
-    table.insert(line.out, value)
+  elseif flag.repeats then
+    table.insert(line[flag.name], value)
   else
     line[flag.name] = value or true
   end
+  table.insert(line.given, flag.name)
 end
 
 ---After `--`, every word is the script's.
@@ -80,7 +87,7 @@ end
 ---@return string? problem
 function flags.split(words)
   ---@type gpulua.CommandLine
-  local line = { rest = {}, out = {} }
+  local line = { rest = {}, given = {}, out = {}, axis = {}, counters = {} }
   local at, literal = 1, false
   while words[at] do
     local word = words[at] == "-h" and not literal and "--help" or words[at]
@@ -114,6 +121,18 @@ function flags.split(words)
     at = at + 1
   end
   return line
+end
+
+---Parses a command's own words.
+---@param line gpulua.CommandLine
+---@param declare fun(parser: any)
+---@return table? given
+---@return string? problem
+function flags.parse(line, declare)
+  local parser = require("argparse")("gpulua " .. line.target):add_help(false)
+  declare(parser)
+  local parsed, given = parser:pparse(line.rest)
+  return parsed and given or nil, not parsed and ("%s: %s; see 'gpulua --help'"):format(line.target, given) or nil
 end
 
 return flags

@@ -89,7 +89,7 @@ end
 local function read(spec)
   local path = spec.file and required(sources.find(spec.file))
   local bytes = path and required(sources.read(path)) or spec.source --[[@as string]]
-  results.source(spec.file or "<source>", bytes)
+  results.source(spec.file or "<source>", bytes, path)
   return path, bytes
 end
 
@@ -105,7 +105,7 @@ local function request_for(spec, arch, choose)
   local headers, complete = scan.headers(source, folders)
   local contents = {}
   for i, header in ipairs(headers) do
-    results.source(header.path, header.text)
+    results.source(header.path, header.text, header.path)
     contents[i] = header.path .. " " .. native.hash(header.text)
   end
   return {

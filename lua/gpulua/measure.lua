@@ -82,14 +82,14 @@ local function sample(candidates, options)
   for _, key in ipairs(METHOD) do
     method[key] = options[key]
   end
-  local missing = {}
+  local missing, events, own = {}, native.extra_counters(), options.counters or {}
+  table.move(own, 1, #own, #events + 1, events)
   local function open_session()
-    local session = context:counters(options.counters, { optional = true })
+    local session = context:counters(events, { optional = true })
     missing = session.missing
     return session
   end
-  local counted = options.counters and options.counters[1] and open_session or nil
-  local results = native.measure(context, bodies, resets, method, counted)
+  local results = native.measure(context, bodies, resets, method, events[1] and open_session)
   for i, result in ipairs(results) do
     result.device = context.device.id
     result.real = result.user and result.mean

@@ -1,7 +1,12 @@
--- How a row whose values are a measurement is shown: its units, its usual columns and its warnings.
+-- What a row gets by its values being a measurement: units, usual columns, and a word for each warning.
+local check = require "gpulua.check"
+
 local measured = {}
 
-local UNITS = {
+---By field.
+---@type table<string, string>
+measured.units = {}
+for unit, keys in pairs {
   s = "median ci_low ci_high min max mean stddev samples tick real user system",
   B = "bytes",
   ["B/s"] = "bandwidth peak",
@@ -9,11 +14,16 @@ local UNITS = {
   ["%"] = "peak_fraction noise",
   Hz = "sm_clock memory_clock",
   W = "power",
-}
-local COLUMNS = "median ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
+} do
+  for key in keys:gmatch("%S+") do
+    measured.units[key] = unit
+  end
+end
 
----@type table<string, boolean>
-local explained = {}
+---The fields that are an amount over the median.
+measured.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
+
+local COLUMNS = "median ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
 
 ---Goes by the fields, so that a copy or a row that was read back counts too.
 ---@param values any
@@ -25,66 +35,49 @@ function measured.is_one(values)
     and type(values.warnings) == "table"
 end
 
----@param values gpulua.Measurement
+---@param values table<string, any> a row's, in which measurements may be nested
 ---@param units table<string, string> the script's own, which stay
-function measured.add_units(values, units)
-  for unit, keys in pairs(UNITS) do
-    for key in keys:gmatch("%S+") do
-      units[key] = units[key] or values[key] and unit
+---@param prefix string?
+function measured.add_units(values, units, prefix)
+  prefix = prefix or ""
+  local is_one = measured.is_one(values)
+  for key, value in pairs(values) do
+    if is_one then
+      units[prefix .. key] = units[prefix .. key] or measured.units[key]
+    elseif measured.is_one(value) then
+      measured.add_units(value, units, prefix .. key .. ".")
     end
   end
 end
 
 ---@param values gpulua.Measurement
 ---@return string[]
-local function usual_columns(values)
+function measured.columns(values)
   local columns = {}
   for key in (COLUMNS .. " timer cache"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
-  for _, name in ipairs(require("gpulua.check").sorted_keys(values.counters or {})) do
+  for _, name in ipairs(type(values.counters) == "table" and check.sorted_keys(values.counters) or {}) do
     table.insert(columns, "counters." .. name)
   end
   return columns
 end
 
----The row has the first word of each warning. The whole goes to stderr, the first time that a sweep has that word.
----@param row gpulua.Row
+---@param warning any
 ---@return string
-local function explain(row)
-  local words, seen = {}, {}
-  for _, warning in ipairs(row.values.warnings) do
-    local word = tostring(warning):match("^[^:]*")
-    if not explained[row.sweep .. "\0" .. word] then
-      io.stderr:write("gpulua: warning: ", require("gpulua.table_view").printable(tostring(warning)), "\n")
-    end
-    words[#words + 1], seen[word] = not seen[word] and word or nil, true
-  end
-  for word in pairs(seen) do
-    explained[row.sweep .. "\0" .. word] = true
-  end
-  return table.concat(words, ",")
+function measured.word(warning)
+  return tostring(warning):match("^[^:]*")
 end
 
----@param row gpulua.Row
----@param layout gpulua.Layout
-function measured.show(row, layout)
-  local values, columns = {}, {}
-  for key, value in pairs(row.values) do
-    values[key] = value
+---@param values gpulua.Measurement
+---@return string the first word of each warning
+function measured.words(values)
+  local words, seen = {}, {}
+  for _, warning in ipairs(values.warnings) do
+    local word = measured.word(warning)
+    words[#words + 1], seen[word] = not seen[word] and word or nil, true
   end
-  values.warnings = explain(row)
-  if layout.quiet then
-    return
-  end
-  for _, key in ipairs(layout.columns or usual_columns(values)) do
-    columns[#columns + 1] = key ~= "warnings" and key or nil
-  end
-  table.insert(columns, "warnings")
-  require("gpulua.table_view").show(
-    { sweep = row.sweep, point = row.point, device = row.device, status = row.status, values = values },
-    { units = layout.units, columns = columns }
-  )
+  return table.concat(words, ",")
 end
 
 return measured

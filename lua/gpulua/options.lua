@@ -16,6 +16,10 @@ local options = {}
 ---@type gpulua.Invocation?
 options.invocation = nil
 
+---What the script's options came to, once it has declared them.
+---@type table<string, any>?
+options.chosen = nil
+
 local truths = { ["true"] = true, yes = true, on = true, ["1"] = true }
 local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
 
@@ -49,6 +53,13 @@ local types = {
     end,
   },
 }
+
+---@param kind string one of an option's types
+---@param text string
+---@return any value nil if the text is not one
+function options.read(kind, text)
+  return types[kind].read(text)
+end
 
 ---@param option gpulua.Option
 ---@return string
@@ -205,8 +216,7 @@ end
 ---@param invocation gpulua.Invocation
 ---@param problem string
 local function refuse(invocation, problem)
-  io.stderr:write(("gpulua: %s\nSee 'gpulua %s --help'.\n"):format(problem, invocation.name))
-  os.exit(2)
+  check.refuse("%s\nSee 'gpulua %s --help'.", problem, invocation.name)
 end
 
 ---@param list gpulua.Option[]
@@ -251,6 +261,9 @@ function options.declare(list)
       end
       values[name] = value
     end
+  end
+  options.chosen = require("gpulua.records").plain(values, "options")
+  for name, option in pairs(declared) do
     values[option[1]] = values[name]
   end
   return values

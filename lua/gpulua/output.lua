@@ -1,66 +1,111 @@
--- The files named by --out. They belong to the supervising process.
-local native = require "gpulua.native"
-local process = require "gpulua.process"
-
----@class gpulua.Output
----@field paths string[]
----@field files file*[]? opened by the first record
-local Output = {}
-Output.__index = Output
+-- All that a run has recorded, and the files of --out. It belongs to the supervising process.
+local check = require "gpulua.check"
+local targets = require "gpulua.targets"
 
 local output = {}
 
----Checks the paths without touching them.
----@param paths string[]
----@param overwrite boolean?
+-- A view is written whole, so it is brought up to date seldom enough to cost a twentieth of the time.
+local LEAST_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
+
+---@class gpulua.Output
+---@field journals gpulua.Journal[]
+---@field views gpulua.Target[]
+---@field has_files boolean
+---@field data gpulua.Dataset? at the start, only a resumed file's
+---@field unread string[] records that are not in `data` yet
+---@field begun boolean? whether this run has recorded anything
+---@field stale boolean?
+---@field due number when the views may next be written
+local Output = {}
+Output.__index = Output
+
+---@param line gpulua.CommandLine
 ---@return gpulua.Output? output
 ---@return string? problem
-function output.new(paths, overwrite)
-  local distinct, seen = {}, {}
-  for _, path in ipairs(paths) do
-    local kind = process.path_kind(path)
-    local obstacle = kind == "folder" and "it is a folder" or process.write_obstacle(path)
-    if not path:lower():find("%.jsonl$") then
-      return nil, ("--out %s: this version writes only .jsonl files"):format(path)
-    elseif obstacle then
-      return nil, ("cannot write %s: %s"):format(path, obstacle)
-    elseif kind == "file" and not overwrite then
-      return nil, ("%s already exists; pass --overwrite to replace it"):format(path)
-    end
-    local folder, name = path:match("^(.-)([^/]*)$")
-    local place = native.real_path(path) or native.real_path(folder .. ".") .. "/" .. name
-    if not seen[place] then
-      seen[place] = true
-      table.insert(distinct, path)
+function output.new(line)
+  local found, problem = targets.check(line.help and {} or line.out, ".jsonl .csv .md")
+  if not found then
+    return nil, problem
+  end
+  local self = setmetatable({ journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }, Output)
+  local paths = {}
+  for _, target in ipairs(found) do
+    table.insert(target.kind == "jsonl" and paths or self.views, target.kind == "jsonl" and target.path or target)
+  end
+  if line.resume and #paths ~= 1 and not line.help then
+    return nil, ("--resume needs one --out FILE.jsonl to go on with, and there are %d"):format(#paths)
+  end
+  self.data = line.resume and self:dataset() or nil
+  for i, path in ipairs(paths) do
+    self.journals[i], problem = require("gpulua.journal").new(path, line.overwrite, self.data)
+    if problem then
+      return nil, problem
     end
   end
-  return setmetatable({ paths = distinct }, Output), nil
+  if self.data and not self.data.last then -- with no rows to keep, the run is a new one
+    self.data, self.journals[1].keep = nil, { bytes = 0 }
+  end
+  return self
 end
 
----@param text string whole records
+---Records are parsed only when a view or a restart needs them.
+---@return gpulua.Dataset
+function Output:dataset()
+  self.data = self.data or require("gpulua.dataset").new()
+  for i, line in ipairs(self.unread) do
+    local problem = self.data:add(line)
+    assert(not problem, problem)
+    self.unread[i] = ""
+  end
+  self.unread = {}
+  return self.data
+end
+
+---@param lines string[] records
 ---@return string? problem
-function Output:write(text)
-  self.files = self.files or {}
+function Output:write(lines)
+  table.move(lines, 1, #lines, #self.unread + 1, self.unread)
+  self.begun, self.stale = true, true
   local problem
-  for i, path in ipairs(self.paths) do
-    local file, why = self.files[i], nil
-    if not file then
-      file, why = io.open(path, "w") --[[@as file*]]
-      self.files[i] = file
-    end
-    if file then
-      why = select(2, file:write(text)) or select(2, file:flush())
-    end
-    problem = problem or why and ("cannot write %s: %s"):format(path, why)
+  for _, file in ipairs(self.journals) do
+    problem = file:write(table.concat(lines)) or problem
   end
   return problem
 end
 
----Ends the files of a run that began them.
----@param status integer
+---Writes the views if they are due.
 ---@return string? problem
-function Output:finish(status)
-  return self.files and self:write(require("gpulua.records").line("end", { status = status }))
+function Output:refresh()
+  local started, problem = gpu.now(), nil
+  if self.stale and self.views[1] and started >= self.due then
+    for _, view in ipairs(self.views) do
+      local is_pipe = self.due > -math.huge and require("gpulua.process").path_kind(view.path) == "other"
+      local text = not is_pipe and require("gpulua.views." .. view.kind).render(self:dataset())
+      problem = text and targets.save(view.path, text) or problem
+    end
+    self.stale, self.due = false, gpu.now() + math.max(LEAST_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
+  end
+  return problem
+end
+
+---Ends the files of a run that began them. The views come first, so that the end record can tell of their failure.
+---@param status integer
+---@param cut_short boolean?
+---@param problem string? one that the files have already had
+---@return integer status
+function Output:finish(status, cut_short, problem)
+  if self.begun and self.has_files then
+    self.due, self.stale = -math.huge, true
+    problem = self:refresh() or problem
+    local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil }
+    for _, file in ipairs(self.journals) do
+      problem = file:write(require("gpulua.records").line("end", ending)) or file:close() or problem
+    end
+  end
+  if problem then
+    check.notice("%s", problem)
+  end
+  return problem and status == 0 and 1 or status
 end
 
 return output

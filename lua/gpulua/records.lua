@@ -6,19 +6,25 @@ local units = require "gpulua.units"
 local records = { FORMAT = 1 }
 
 local DEEPEST = 32
+local LIST = {}
+-- What null reads back as.
+local NAN = math.abs(0 / 0)
 
 ---Marks a list, so that an empty one is still written as [].
 ---@generic T: table
 ---@param list T
 ---@return T
 function records.list(list)
-  return setmetatable(list, {})
+  return setmetatable(list, LIST)
 end
 
 ---JSON holds only UTF-8, so other bytes are spelt out as \xNN.
 ---@param text string
 ---@return string
-local function valid_text(text)
+function records.text(text)
+  if utf8.len(text) then
+    return text
+  end
   local parts, from = {}, 1
   while true do
     local _, bad = utf8.len(text, from)
@@ -30,6 +36,13 @@ local function valid_text(text)
   end
 end
 
+---Jansson cannot read a key with a NUL in it.
+---@param key string
+---@return string
+local function name_of(key)
+  return key:find("[\0\x80-\xFF]") and records.text(key):gsub("\0", "\\x00") or key
+end
+
 ---@param value any
 ---@param what string
 ---@param whole boolean?
@@ -37,20 +50,17 @@ end
 ---@return any
 local function plain(value, what, whole, depth)
   if type(value) == "string" then
-    return valid_text(value)
-  elseif type(value) == "number" and whole then
-    if value ~= value or math.abs(value) == math.huge then
-      check.fail("%s must be finite, got %s", what, value)
-    end
-    return units.whole(value)
+    return records.text(value)
+  elseif type(value) == "number" and not units.is_finite(value) then
+    return whole and check.fail("%s must be finite, got %s", what, value) or NAN
   elseif type(value) == "number" or type(value) == "boolean" then
-    return value
+    return whole and type(value) == "number" and units.whole(value) or value
   elseif type(value) ~= "table" then
     check.fail("%s must be a number, string, boolean or table, got %s", what, native.describe(value))
   elseif depth > DEEPEST then
     check.fail("%s... is nested more than %d deep, or contains itself", what:sub(1, 40), DEEPEST)
   end
-  local copy, is_list = {}, check.is_list(value)
+  local copy, is_list = {}, type((next(value))) ~= "string" and check.is_list(value)
   for key, item in pairs(value) do
     if not is_list and type(key) ~= "string" then
       check.fail(
@@ -59,58 +69,56 @@ local function plain(value, what, whole, depth)
         native.describe(key)
       )
     end
-    copy[is_list and key or valid_text(key)] = plain(item, what .. "." .. key, whole, depth + 1)
+    local ready = math.type(item) == "integer" or not whole and units.is_finite(item)
+    copy[is_list and key or name_of(key)] = ready and item or plain(item, what .. "." .. key, whole, depth + 1)
   end
   return is_list and #copy == 0 and getmetatable(value) and records.list(copy) or copy
 end
 
----A copy that holds only what JSON can. With `whole`, 2^16 becomes 65536.
----@param value table
+---A copy as it would read back from JSON. With `whole`, 2^16 becomes 65536.
+---@generic T
+---@param value T
 ---@param what string
 ---@param whole boolean?
----@return table
+---@return T
 function records.plain(value, what, whole)
   return plain(value, what, whole, 1)
 end
 
+---The same, for a table that must have names.
+---@param value any
+---@param what string
+---@param whole boolean?
+---@return table
+function records.named(value, what, whole)
+  check.type(value, "table", what)
+  if value[1] ~= nil then
+    check.fail("%s must have names, as in { n = 4 }, and not be a list", what)
+  end
+  return setmetatable(records.plain(value, what, whole), nil)
+end
+
+---With a device, this is a row's identity. It is a JSON list of the two.
+---@param sweep string
+---@param point table plain and whole
+---@return string
+function records.key(sweep, point)
+  return native.json { sweep, point }
+end
+
+---@param key string
+---@return string sweep
+---@return table point
+function records.read_key(key)
+  local both = assert(native.from_json(key))
+  return both[1], both[2]
+end
+
 ---@param kind "run"|"sweep"|"source"|"row"|"end"
----@param fields table
+---@param fields table plain
 ---@return string
 function records.line(kind, fields)
-  return ('{"record":"%s",%s\n'):format(kind, native.json(records.plain(fields, kind)):sub(2))
-end
-
----@return gpulua.Device[] all of them, or only the host when it is selected; none when the driver fails
-function records.devices_in_use()
-  local found, selected = pcall(gpu.device)
-  return not found and {} or selected.kind == "host" and { selected } or gpu.devices()
-end
-
----@param command string[]
----@param script string
----@param source string
----@param started integer
----@param used gpulua.Device[]
----@return string
-function records.run(command, script, source, started, used)
-  local devices, driver = records.list({}), nil
-  for i, device in ipairs(used) do
-    devices[i] = { id = device.id, uuid = device.uuid, name = device.name }
-    driver = driver or device.driver
-  end
-  return records.line("run", {
-    format = records.FORMAT,
-    version = gpu.version,
-    command = command,
-    shard = { index = 0, count = 1 },
-    script = script,
-    script_hash = native.hash(source),
-    host = native.host_name(),
-    devices = devices,
-    driver = driver,
-    toolkit = native.toolkit,
-    start_time = os.date("!%Y-%m-%dT%H:%M:%SZ", started),
-  })
+  return ('{"record":"%s",%s\n'):format(kind, native.json(fields):sub(2))
 end
 
 return records

@@ -1,44 +1,91 @@
 -- gpu.emit, and the order in which a run's records leave the script's process.
 local check = require "gpulua.check"
+local layout = require "gpulua.layout"
 local measured = require "gpulua.measured"
 local native = require "gpulua.native"
 local records = require "gpulua.records"
+local sources = require "gpulua.sources"
 
-local results = {}
+---@class gpulua.results
+---@field link gpulua.Link set by the runner, so nil in a worker
+---@field in_sweep boolean? whether a sweep is under way; nil until the first
+---@field any_failed boolean?
+---@field layouts table<string, gpulua.Layout> by name
+local results = { layouts = {} }
 
----@class gpulua.Sink
----@field write fun(line: string)
----@field run fun(): string makes the run record
-
----@type gpulua.Sink?
-local sink
 ---Records that wait for the run record, which is put off so that a run that never gets going touches no file.
 ---@type string[]?
 local waiting = {}
----@type table<string, boolean>, table<string, boolean>, table<string, boolean>
-local sweeps, identities, sources = {}, {}, {}
-
----@param to gpulua.Sink
-function results.send_to(to)
-  sink = to
-end
+---@type table<string, boolean>, table<string, boolean>
+local declared, noted = {}, {}
+---By device, then by key.
+---@type table<string, table<string, boolean>>
+local identities = {}
 
 ---Writes the run record, unless that is done.
 function results.begin()
-  if sink and waiting then
-    sink.write(sink.run() .. table.concat(waiting))
+  if waiting then
+    table.insert(waiting, 1, results.link.run_record())
+    results.link.write(table.concat(waiting))
     waiting = nil
   end
 end
 
----@param kind "sweep"|"source"|"row"
----@param fields table
-local function record(kind, fields)
-  if sink and waiting then
-    table.insert(waiting, records.line(kind, fields))
-  elseif sink then
-    sink.write(records.line(kind, fields))
+---@param view gpulua.Layout
+---@return boolean
+local function is_declared(view)
+  local earlier = results.link.earlier
+  return declared[view.name] or earlier ~= nil and earlier.data.named[view.name] ~= nil
+end
+
+---@param key string
+---@param device string
+function results.check_unused(key, device)
+  if identities[device] and identities[device][key] then
+    local name, point = records.read_key(key)
+    local format = "'%s' already has a row for the point %s on %s; give each row a point of its own"
+    check.fail(format, name, native.json(point), device)
   end
+end
+
+---@param key string
+---@param row gpulua.Row
+local function count(key, row)
+  results.check_unused(key, row.device)
+  identities[row.device] = identities[row.device] or {}
+  identities[row.device][key] = true
+  results.any_failed = results.any_failed or row.status == "failed"
+end
+
+---The row that an earlier process made for a point, if one did.
+---@param key string
+---@param device string?
+---@return gpulua.Row?
+function results.recall(key, device)
+  local row = results.link.earlier and results.link.earlier:take(key, device)
+  if row then
+    results.link.admit()
+    count(key, row)
+  end
+  return row
+end
+
+---Records a new row, and then shows it.
+---@param key string
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@param ends_point boolean?
+function results.add(key, row, view, ends_point)
+  count(key, row)
+  results.begin()
+  measured.add_units(row.values, view.units)
+  local heading = is_declared(view) and "" or layout.record(view)
+  declared[view.name] = true
+  if results.link.earlier then
+    results.link.earlier.replaying = false
+  end
+  results.link.write(heading .. records.line("row", row), ends_point)
+  require("gpulua.views.live").show(row, view, true)
 end
 
 local handlers = {}
@@ -46,12 +93,13 @@ local handlers = {}
 ---A worker's rows and sources wait for the join.
 ---@param handler "row"|"source"
 ---@param ... any
+---@return any
 local function dispatch(handler, ...)
   local outbox = native.outbox()
   if outbox then
     table.insert(outbox, table.pack(handler, ...))
   else
-    handlers[handler](...)
+    return handlers[handler](...)
   end
 end
 
@@ -68,94 +116,69 @@ end
 
 ---@param name string
 ---@param hash string
-function handlers.source(name, hash)
-  if not sources[hash .. name] then
-    sources[hash .. name] = true
-    record("source", { name = name, hash = hash })
+---@param path string?
+function handlers.source(name, hash, path)
+  local earlier = results.link.earlier
+  if noted[hash .. name] or earlier and earlier.hashes[hash] then
+    return
+  elseif earlier and not results.in_sweep and not earlier:expects(hash) then
+    results.link.admit()
+    results.link.reject(("the source %s has changed"):format(name == "<source>" and "of a kernel" or name))
+  end
+  noted[hash .. name] = true
+  local fields = { name = name, hash = hash, path = path and sources.portable(path) }
+  local line = records.line("source", records.plain(fields, "source"))
+  if waiting then
+    table.insert(waiting, line)
+  else
+    results.link.write(line)
   end
 end
 
 ---Notes a kernel source or Lua module that the results depend on.
 ---@param name string
----@param text string
-function results.source(name, text)
-  dispatch("source", name, native.hash(text))
+---@param bytes string
+---@param path string? the file that they are from
+function results.source(name, bytes, path)
+  dispatch("source", name, native.hash(bytes), path)
 end
 
 ---@param row gpulua.Row
----@param layout gpulua.Layout
-function handlers.row(row, layout)
-  local point = native.json(row.point)
-  local identity = native.json({ row.sweep, point, row.device })
-  if identities[identity] then
-    check.fail(
-      "'%s' already has a row for the point %s on %s; give each row a point of its own",
-      row.sweep,
-      point,
-      row.device
-    )
+---@param view gpulua.Layout
+---@return gpulua.Row recorded
+function handlers.row(row, view)
+  local key = records.key(row.sweep, row.point)
+  results.layouts[view.name] = results.layouts[view.name] or view
+  local old = results.recall(key, row.device)
+  if old then
+    require("gpulua.views.live").show(old, view)
+  else
+    results.add(key, row, view)
   end
-  identities[identity] = true
-  results.begin()
-  if not sweeps[row.sweep] then
-    sweeps[row.sweep] = true
-    record("sweep", { name = row.sweep, axes = records.list(check.sorted_keys(row.point)), units = layout.units })
-  end
-  record("row", row)
-  if measured.is_one(row.values) then
-    measured.show(row, layout)
-  elseif not layout.quiet then
-    require("gpulua.table_view").show(row, layout)
-  end
-end
-
----@param value any
----@param what string
----@param whole boolean?
----@return table
-local function named_values(value, what, whole)
-  check.type(value, "table", what)
-  if value[1] ~= nil then
-    check.fail("%s must have names, as in { n = 4 }, and not be a list", what)
-  end
-  return setmetatable(records.plain(value, what, whole), nil)
+  return old or row
 end
 
 ---@param name string
 ---@param point table<string, any>
 ---@param values table<string, any>
----@param options gpulua.EmitOptions?
+---@param options gpulua.RowOptions?
 ---@return gpulua.Row
 function results.emit(name, point, values, options)
-  check.type(name, "string", "the name")
-  native.check_keys(options, { "units", "columns", "device", "quiet" })
+  native.check_keys(options, layout.KEYS)
   options = options or {}
-  check.optional(options.quiet, "boolean", "quiet")
-  local wanted = options.device or measured.is_one(values) and values.device or nil
-  local device = getmetatable(wanted) == "device" and wanted or gpu.device(wanted --[[@as string]])
+  local view = layout.new(name, options, {})
   local row = {
-    sweep = records.plain({ name }, "the name")[1],
-    point = named_values(point, "point", true),
-    values = named_values(values, "values"),
-    device = device.id,
+    sweep = view.name,
+    point = records.named(point, "point", true),
+    values = records.named(values, "values"),
+    device = layout.device(options.device or measured.is_one(values) and values.device or nil).id,
     status = "ok",
   }
-  local layout = {
-    units = named_values(options.units or {}, "units"),
-    columns = options.columns and records.plain(check.list(options.columns, "string", "columns"), "columns"),
-    quiet = options.quiet,
-  }
-  for key, unit in pairs(layout.units) do
-    check.type(unit, "string", "units." .. key)
-  end
-  if measured.is_one(row.values) then
-    measured.add_units(row.values, layout.units)
-  end
+  view.axes = check.sorted_keys(row.point)
   if not native.outbox() then
     native.sync_all()
   end
-  dispatch("row", row, layout)
-  return row
+  return dispatch("row", row, view) or row
 end
 
 return results

@@ -78,6 +78,33 @@ function sources.find(path)
   return nil, ("cannot find %s; tried %s"):format(path, table.concat(tried, ", "))
 end
 
+---A path by which `find` reaches a file, even after the script's folder or gpulua's has moved.
+---@param path string
+---@return string
+function sources.portable(path)
+  local real = native.real_path(path) or path
+  for _, folder in ipairs { native.script_folder(), native.root } do
+    local prefix = (native.real_path(folder) or folder) .. "/"
+    if real:sub(1, #prefix) == prefix then
+      return real:sub(#prefix + 1)
+    end
+  end
+  return real
+end
+
+---Whether a script may run code that is not in its own text.
+---@param text string
+---@return boolean
+function sources.loads_code(text)
+  local rest = text:gsub("require%s*%(?%s*[\"']gpulua[\"']", "")
+  for _, word in ipairs { "require", "dofile", "loadfile", "load%s*[(\"'[]" } do
+    if rest:find("%f[%w_]" .. word) then
+      return true
+    end
+  end
+  return false
+end
+
 ---The comment that opens a script.
 ---@param text string
 ---@return string?

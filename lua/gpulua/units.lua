@@ -8,6 +8,28 @@ function units.whole(number)
   return math.tointeger(number) or number
 end
 
+---@param value any
+---@return boolean
+function units.is_finite(value)
+  return type(value) == "number" and value - value == 0
+end
+
+---The shortest text that reads back as the same number.
+---@param number number
+---@return string
+function units.exact(number)
+  if math.type(number) == "integer" then
+    return tostring(number)
+  end
+  for digits = 15, 16 do
+    local text = ("%." .. digits .. "g"):format(number)
+    if tonumber(text) == number then
+      return text
+    end
+  end
+  return ("%.17g"):format(number)
+end
+
 ---Floats would round 3^39.
 ---@param base number
 ---@param power number
@@ -37,6 +59,15 @@ function units.parse_number(text)
   return number and math.abs(number) < math.huge and units.whole(number) or nil
 end
 
+---Reads "90", "1.5s", "200ms", "10m" or "2h".
+---@param text string
+---@return number?
+function units.parse_seconds(text)
+  local digits, unit = text:match("^(.-)%s*(%a*)$")
+  local number, size = units.parse_number(digits), ({ [""] = 1, ms = 1e-3, s = 1, m = 60, min = 60, h = 3600 })[unit]
+  return number and size and number * size
+end
+
 local prefixes = { k = 1, m = 2, g = 3, t = 4 }
 
 ---Reads "4096", "1.5GiB", "64M" (binary, as in Slurm and dd) or "2GB" (decimal).
@@ -54,13 +85,14 @@ function units.parse_bytes(text)
   return number and number >= 0 and math.tointeger(number) or nil
 end
 
+---The names begin at step ^ first.
 ---@type table<string, { step: number, first: number, names: string[] }>
 local scales = {
-  s = { step = 1000, first = 1e-9, names = { "ns", "us", "ms", "s" } },
-  B = { step = 1024, first = 1, names = { "B", "KiB", "MiB", "GiB", "TiB" } },
-  ["B/s"] = { step = 1000, first = 1, names = { "B/s", "kB/s", "MB/s", "GB/s" } },
-  ["FLOP/s"] = { step = 1000, first = 1, names = { "FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s" } },
-  Hz = { step = 1000, first = 1, names = { "Hz", "kHz", "MHz" } },
+  s = { step = 1000, first = -3, names = { "ns", "us", "ms", "s" } },
+  B = { step = 1024, first = 0, names = { "B", "KiB", "MiB", "GiB", "TiB" } },
+  ["B/s"] = { step = 1000, first = 0, names = { "B/s", "kB/s", "MB/s", "GB/s" } },
+  ["FLOP/s"] = { step = 1000, first = 0, names = { "FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s" } },
+  Hz = { step = 1000, first = 0, names = { "Hz", "kHz", "MHz" } },
 }
 
 ---Four significant digits, with no exponent up to 10^15.
@@ -71,27 +103,45 @@ local function significant(number)
   if size == 0 or size < 0.001 or size >= 1e15 then
     return ("%.4g"):format(number)
   end
-  return ("%." .. math.max(0, 3 - math.floor(math.log(size, 10))) .. "f"):format(number)
+  return ("%." .. math.max(0, 3 - math.floor(math.log(size, 10) + 1e-12)) .. "f"):format(number)
+end
+
+---The multiple of a unit that suits a number, and its name.
+---@param number number
+---@param unit string?
+---@return number size
+---@return string? name
+function units.scale(number, unit)
+  local scale = scales[unit]
+  if not scale or number == 0 then
+    return unit == "%" and 0.01 or 1, unit
+  end
+  local place = 1
+  while place < #scale.names and math.abs(number) >= scale.step ^ (scale.first + place) * (1 - 1e-12) do
+    place = place + 1
+  end
+  return scale.step ^ (scale.first + place - 1), scale.names[place]
 end
 
 ---@param number number
 ---@param unit string? those with a scale get a prefix, "%" shows a fraction, and others follow the number.
 ---@return string
 function units.format(number, unit)
-  local scale = scales[unit]
-  if number ~= number or math.abs(number) == math.huge then
+  if not units.is_finite(number) then
     return number ~= number and "nan" or number > 0 and "inf" or "-inf"
-  elseif unit == "%" then
-    return significant(100 * number) .. "%"
-  elseif scale and number ~= 0 then
-    local place, size = 1, scale.first
-    while place < #scale.names and math.abs(number) >= size * scale.step do
-      place, size = place + 1, size * scale.step
-    end
-    number, unit = size == 1 and number or number / size, scale.names[place]
   end
+  local size, name = units.scale(number, unit)
+  number = size == 1 and number or number / size
   local text = math.type(number) == "integer" and tostring(number) or significant(number)
-  return unit and text .. " " .. unit or text
+  return name and text .. (name == "%" and "" or " ") .. name or text
+end
+
+---The same without trailing zeros, for round numbers.
+---@param number number
+---@param unit string?
+---@return string
+function units.brief(number, unit)
+  return (units.format(number, unit):gsub("^(%-?%d+%.%d-)0*%f[^%d]", "%1"):gsub("^(%-?%d+)%.%f[^%d.]", "%1"))
 end
 
 return units

@@ -382,7 +382,9 @@ function Session:count(body, options) end
 ---@field ratio_high number?
 ---@field different boolean? whether that interval leaves out 1
 
----@class gpulua.EmitOptions
+---@class gpulua.RowOptions
+---@field metric string? the value that gpu.best, compare and plots go by; "median" by default
+---@field better "lower"|"higher"|nil
 ---@field units table<string, string>?
 ---@field columns string[]? the values to print, in order
 ---@field device gpulua.Device|string|nil
@@ -392,8 +394,16 @@ function Session:count(body, options) end
 ---@field sweep string
 ---@field point table<string, any>
 ---@field device string
----@field status string
----@field values table<string, any>
+---@field status "ok"|"skipped"|"failed"
+---@field values table<string, any> empty unless it is ok
+---@field reason string? why it is not ok
+
+---@class gpulua.Sweep: gpulua.RowOptions
+---@field name string
+---@field axes table<string, any[]>[]? they multiply, slowest first; the names in one entry move together
+---@field where (fun(point: table<string, any>): boolean?)?
+---@field prepare (fun(point: table<string, any>): any)? runs ahead, on workers
+---@field run fun(point: table<string, any>, prepared: any): table
 
 ---@class gpulua.Compiled
 ---@field cubin string? nil for a compute_ architecture
@@ -444,9 +454,37 @@ function gpu.parallel_for(first, last, body, options) end
 ---@param name string
 ---@param point table<string, any>
 ---@param values table<string, any>
----@param options gpulua.EmitOptions?
+---@param options gpulua.RowOptions?
 ---@return gpulua.Row
 function gpu.emit(name, point, values, options) end
+
+---@param sweep gpulua.Sweep
+---@return gpulua.Row[]
+function gpu.sweep(sweep) end
+
+---Ends a point's run or prepare, and gives it a skipped row.
+---@param reason string?
+function gpu.skip(reason) end
+
+---The ok row with the best figure, if there is one.
+---@param rows gpulua.Row[]
+---@param options { metric: string?, better: "lower"|"higher"|nil }? by default the sweep's
+---@return gpulua.Row?
+function gpu.best(rows, options) end
+
+---Bounds are included.
+---@param first number
+---@param last number
+---@param step number?
+---@return number[]
+function gpu.range(first, last, step) end
+
+---Two to the power of each number in that range.
+---@param first integer
+---@param last integer
+---@param step integer?
+---@return number[]
+function gpu.pow2(first, last, step) end
 
 ---@param body gpulua.Body
 ---@param options gpulua.MeasureOptions?

@@ -20,11 +20,17 @@
 ---@field replay_rule fun(draw: function, series: 1|2, tick: number, method: table?): table the rule on made-up samples
 ---@field hash fun(bytes: string): string
 ---@field script_folder fun(folder: string?): string
+---@field extra_counters fun(...: string): string[] adds any given, and lists them all
 ---@field real_path fun(path: string): string?
 ---@field sync_all fun()
+---@field release fun(): integer frees what is closed or collected, and counts the objects left
+---@field fault fun(): string? why this process can no longer use CUDA
+---@field in_body fun(): boolean
+---@field cpus fun(): integer
 ---@field host_name fun(): string
 ---@field outbox fun(): table[]?
 ---@field json fun(value: any): string
+---@field from_json fun(text: string): table?, string?
 ---@field compile fun(request: gpulua.CompileRequest): string, string, string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module

@@ -1,5 +1,5 @@
 ---@meta gpulua.process
--- src/cli/process.c and src/cli/supervisor.c
+-- src/cli/process.c, disk.c and supervisor.c
 
 ---@class gpulua.process
 ---@field select_device fun(id: string): string?
@@ -9,12 +9,19 @@
 ---@field signal fun(): integer?
 ---@field exit fun(status: integer, idle: boolean)
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil
----@field write_obstacle fun(path: string): string?
 ---@field list_folder fun(path: string): string[]
----@field start_child fun(): file*?
+---@field make_folders fun(path: string)
+---@field lock fun(file: file*): boolean
+---@field truncate fun(file: file*, bytes: integer): boolean?, string?
+---@field terminal_width fun(file: file*): integer?
+---@field start_child fun(): boolean true in the parent
 ---@field send fun(text: string)
+---@field receive fun(seconds: number?): string?
 ---@field stop_child fun()
----@field wait_for_child fun(): integer, string?
+---@field stop_orphan fun(id: integer): boolean
+---@field wait_for_child fun(): integer, string?, boolean
+---@field stopping fun(): boolean whether the parent has had a signal
+---@field id fun(): integer
 local process = {}
 
 return process

@@ -23,6 +23,7 @@ static _Alignas(8) struct {
     atomic_int bodies;
 } watch = {.injected = -1};
 static atomic_long calls_until_failure;
+static _Atomic(char *) first_fault;
 
 static _Thread_local door_gate *attended;
 
@@ -72,16 +73,28 @@ status door_enter(door *way, door_operation operation)
     return way->context ? way->backend->bind(way->context) : STATUS_OK;
 }
 
-RARE static void remember_fault(door *way)
+static void keep_first(_Atomic(char *) *fault)
 {
     char *none = NULL, *why = memory_format("%s", status_message());
-    if (!atomic_compare_exchange_strong(&way->fault, &none, why))
+    if (!atomic_compare_exchange_strong(fault, &none, why))
         free(why);
+}
+
+RARE static void remember_fault(door *way)
+{
+    keep_first(&first_fault);
+    if (way->context)
+        keep_first(&way->fault);
+}
+
+const char *door_first_fault(void)
+{
+    return first_fault;
 }
 
 status door_leave(door *way, status outcome)
 {
-    if (outcome == STATUS_LOST && way->context)
+    if (outcome == STATUS_LOST)
         remember_fault(way);
     return outcome;
 }

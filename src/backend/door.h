@@ -31,6 +31,8 @@ typedef enum {
 
 status door_enter(door *way, door_operation operation);
 status door_leave(door *way, status outcome);
+/* Why this process can no longer use CUDA, or NULL. */
+const char *door_first_fault(void);
 
 #define DOOR_AROUND(way, name, call) \
     __extension__({ \

@@ -65,12 +65,12 @@ status files_write(const char *path, const void *bytes, size_t size)
     return STATUS_OK;
 }
 
-void files_make_folders(const char *path)
+void files_make_folders(const char *path, unsigned mode)
 {
     char *partial = memory_format("%s/", path);
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(partial, 0700);
+        mkdir(partial, mode);
         *slash = '/';
     }
     free(partial);

@@ -11,5 +11,5 @@ const char *files_temporary(void);
 /* The caller frees `*bytes`, which is followed by a NUL byte. */
 status files_read(const char *path, char **bytes, size_t *size);
 status files_write(const char *path, const void *bytes, size_t size);
-void files_make_folders(const char *path);
+void files_make_folders(const char *path, unsigned mode);
 void files_remove_tree(const char *path);

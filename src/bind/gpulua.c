@@ -99,29 +99,19 @@ static int handles(lua_State *L)
     return 1;
 }
 
-static int options(lua_State *L)
-{
-    return bind_forward(L, "gpulua.options", "declare");
-}
+/* The functions of the Lua half: the public name, the module, and the name there. */
+static const char *const forwarded[][3] = {
+    {"options", "gpulua.options", "declare"}, {"emit", "gpulua.results", "emit"},
+    {"compile", "gpulua.kernels", "compile"}, {"measure", "gpulua.measure", "measure"},
+    {"compare", "gpulua.measure", "compare"}, {"sweep", "gpulua.sweep", "sweep"},
+    {"skip", "gpulua.sweep", "skip"},         {"best", "gpulua.sweep", "best"},
+    {"pow2", "gpulua.axes", "pow2"},          {"range", "gpulua.axes", "range"},
+};
 
-static int emit(lua_State *L)
+static int forward(lua_State *L)
 {
-    return bind_forward(L, "gpulua.results", "emit");
-}
-
-static int compile(lua_State *L)
-{
-    return bind_forward(L, "gpulua.kernels", "compile");
-}
-
-static int measure(lua_State *L)
-{
-    return bind_forward(L, "gpulua.measure", "measure");
-}
-
-static int compare(lua_State *L)
-{
-    return bind_forward(L, "gpulua.measure", "compare");
+    const char *const *entry = forwarded[lua_tointeger(L, lua_upvalueindex(1))];
+    return bind_forward(L, entry[1], entry[2]);
 }
 
 static const luaL_Reg functions[] = {
@@ -131,11 +121,6 @@ static const luaL_Reg functions[] = {
     {"context", primary_context},
     {"struct", bind_new_struct},
     {"parallel_for", bind_parallel_for},
-    {"options", options},
-    {"emit", emit},
-    {"measure", measure},
-    {"compare", compare},
-    {"compile", compile},
     {"chip_counters", chip_counters},
     {"chip_passes", bind_chip_passes},
     {"handles", handles},
@@ -151,6 +136,11 @@ int bind_open_gpulua(lua_State *L)
     lua_getglobal(L, "require");
     lua_setfield(L, LUA_REGISTRYINDEX, "gpulua.require");
     luaL_newlib(L, functions);
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++) {
+        lua_pushinteger(L, (lua_Integer)i);
+        lua_pushcclosure(L, forward, 1);
+        lua_setfield(L, -2, forwarded[i][0]);
+    }
     for (const luaL_Reg *method = bind_context.methods; method->name; method++) {
         lua_pushcfunction(L, method->func);
         lua_pushcclosure(L, on_primary_context, 1);

@@ -1,11 +1,11 @@
-/* Records of the results format. gpulua.records has already reduced them to what JSON holds: UTF-8 strings, lists, and
-   tables with string keys, with no cycle. */
+/* Records of the results format, to JSON and back. gpulua.records has already reduced them to what JSON holds: UTF-8
+   strings, lists, and tables with string keys, with no cycle. */
 #include <jansson.h>
 #include <stdlib.h>
 
 #include "bind/bind.h"
 
-enum { STACK_FOR_DEEPEST_RECORD = 128 };
+enum { DEEPEST = 40, STACK_FOR_DEEPEST_RECORD = 4 * DEEPEST };
 
 static json_t *to_json(lua_State *L, int index);
 
@@ -58,4 +58,62 @@ int bind_encode_json(lua_State *L)
     lua_pushstring(L, text);
     free(text);
     return 1;
+}
+
+/* Returns false, with the stack in disorder, for a value that is nested too deep. */
+static bool push_value(lua_State *L, json_t *value, int depth)
+{
+    json_t *item;
+    if (depth > DEEPEST)
+        return false;
+    if (json_is_object(value)) {
+        const char *key;
+        lua_createtable(L, 0, (int)json_object_size(value));
+        json_object_foreach(value, key, item)
+        {
+            if (!push_value(L, item, depth + 1))
+                return false;
+            lua_setfield(L, -2, key);
+        }
+    } else if (json_is_array(value)) {
+        size_t i;
+        lua_createtable(L, (int)json_array_size(value), 0);
+        json_array_foreach(value, i, item)
+        {
+            if (!push_value(L, item, depth + 1))
+                return false;
+            lua_rawseti(L, -2, (lua_Integer)i + 1);
+        }
+        if (json_array_size(value) == 0) {
+            luaL_newmetatable(L, "list");
+            lua_setmetatable(L, -2);
+        }
+    } else if (json_is_string(value)) {
+        lua_pushlstring(L, json_string_value(value), json_string_length(value));
+    } else if (json_is_integer(value)) {
+        lua_pushinteger(L, json_integer_value(value));
+    } else if (json_is_boolean(value)) {
+        lua_pushboolean(L, json_is_true(value));
+    } else {
+        lua_pushnumber(L, json_is_real(value) ? json_real_value(value) : NAN);
+    }
+    return true;
+}
+
+/* Gives the value, in which null is NaN; or nil and what is wrong. */
+int bind_decode_json(lua_State *L)
+{
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    luaL_checkstack(L, STACK_FOR_DEEPEST_RECORD, NULL);
+    json_error_t problem;
+    json_t *value = json_loadb(text, size, JSON_ALLOW_NUL, &problem);
+    bool read = value && push_value(L, value, 1);
+    const char *why = value ? "it is nested too deep" : problem.text;
+    json_decref(value);
+    if (read)
+        return 1;
+    lua_pushnil(L);
+    lua_pushstring(L, why);
+    return 2;
 }

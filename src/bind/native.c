@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/workers.h"
+#include "parallel/bridge.h"
 
 static int fail(lua_State *L)
 {
@@ -51,6 +52,20 @@ static int script_folder(lua_State *L)
     return 1;
 }
 
+/* What --counters adds to every measurement. Set like the script's folder. */
+static int extra_counters(lua_State *L)
+{
+    static memory_strings names;
+    for (int i = 1; i <= lua_gettop(L); i++)
+        memory_strings_add(&names, memory_format("%s", luaL_checkstring(L, i)));
+    lua_newtable(L);
+    for (size_t i = 0; i < names.count; i++) {
+        lua_pushstring(L, names.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 static int real_path(lua_State *L)
 {
     char path[PATH_MAX];
@@ -62,6 +77,32 @@ static int sync_all(lua_State *L)
 {
     check_status(L, context_sync_all());
     return 0;
+}
+
+/* Frees what has been closed or collected, and gives how many objects still have a resource. */
+static int release(lua_State *L)
+{
+    object_drain(false);
+    lua_pushinteger(L, (lua_Integer)object_count());
+    return 1;
+}
+
+static int fault(lua_State *L)
+{
+    lua_pushstring(L, door_first_fault());
+    return 1;
+}
+
+static int in_body(lua_State *L)
+{
+    lua_pushboolean(L, scope_current != NULL);
+    return 1;
+}
+
+static int cpus(lua_State *L)
+{
+    lua_pushinteger(L, bridge_cpus());
+    return 1;
 }
 
 static int host_name(lua_State *L)
@@ -81,11 +122,17 @@ static const luaL_Reg functions[] = {
     {"replay_rule", bind_replay_rule},
     {"hash", hash_of},
     {"script_folder", script_folder},
+    {"extra_counters", extra_counters},
     {"real_path", real_path},
     {"sync_all", sync_all},
+    {"release", release},
+    {"fault", fault},
+    {"in_body", in_body},
+    {"cpus", cpus},
     {"host_name", host_name},
     {"outbox", workers_outbox},
     {"json", bind_encode_json},
+    {"from_json", bind_decode_json},
     {"compile", bind_compile},
     {"compile_module", bind_compile_module},
     {"load_module", bind_load_module},

@@ -1,4 +1,5 @@
 /* Opens a Lua state and hands the command line to gpulua.cli. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "bind/bind.h"
@@ -25,6 +26,7 @@ int main(int count, char **words)
 {
     /* Rows and prints appear as they happen, in a batch job's log too, and survive a crash. */
     setvbuf(stdout, NULL, _IOLBF, 0);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then an error like a full disk */
     lua_State *L = luaL_newstate();
     if (!L)
         return 1;

@@ -1,15 +1,12 @@
 #include "cli/process.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "bind/state.h"
+#include "cli/disk.h"
 #include "cli/supervisor.h"
 
 static int select_device(lua_State *L)
@@ -67,57 +64,15 @@ static int leave(lua_State *L)
     _exit(code);
 }
 
-/* "file", "folder", "other" or nil. */
-static int path_kind(lua_State *L)
-{
-    struct stat about;
-    if (stat(luaL_checkstring(L, 1), &about) != 0)
-        return 0;
-    lua_pushstring(L, S_ISREG(about.st_mode) ? "file" : S_ISDIR(about.st_mode) ? "folder" : "other");
-    return 1;
-}
-
-/* Why a file could not be written or created, or nil. It touches nothing. */
-static int write_obstacle(lua_State *L)
-{
-    char folder[PATH_MAX];
-    const char *path = luaL_checkstring(L, 1);
-    snprintf(folder, sizeof folder, "%s", path);
-    bool possible = access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(folder), W_OK | X_OK) == 0);
-    lua_pushstring(L, possible ? NULL : strerror(errno));
-    return 1;
-}
-
-static int list_folder(lua_State *L)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(luaL_checkstring(L, 1), &entries, NULL, alphasort);
-    lua_newtable(L);
-    for (int i = 0; i < count; i++) {
-        lua_pushstring(L, entries[i]->d_name);
-        lua_rawseti(L, -2, i + 1);
-        free(entries[i]);
-    }
-    free(entries);
-    return 1;
-}
-
 static const luaL_Reg functions[] = {
-    {"select_device", select_device},
-    {"inject", inject},
-    {"run", run},
-    {"stop_listening", stop_listening},
-    {"signal", signal_received},
-    {"exit", leave},
-    {"path_kind", path_kind},
-    {"write_obstacle", write_obstacle},
-    {"list_folder", list_folder},
-    {NULL, NULL},
+    {"select_device", select_device}, {"inject", inject}, {"run", run}, {"stop_listening", stop_listening},
+    {"signal", signal_received},      {"exit", leave},    {NULL, NULL},
 };
 
 int process_open(lua_State *L)
 {
     luaL_newlib(L, functions);
     luaL_setfuncs(L, supervisor_functions, 0);
+    luaL_setfuncs(L, disk_functions, 0);
     return 1;
 }

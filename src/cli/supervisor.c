@@ -1,17 +1,20 @@
+/* The script's process, and the socket between it and its parent. lua/gpulua/supervisor.lua has the protocol. */
 #include "cli/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* Longer than the child allows itself. */
 enum { GRACE_SECONDS = 4 };
 
-static pid_t child;
+static volatile pid_t child;
+static int ending; /* the child's, once it has been reaped */
 static int channel = -1;
 static volatile sig_atomic_t received;
 
@@ -27,77 +30,133 @@ static void on_signal(int number)
     errno = saved;
 }
 
-static int close_file(lua_State *L)
+static void handle_signals(void (*handler)(int))
 {
-    return luaL_fileresult(L, fclose(((luaL_Stream *)lua_touserdata(L, 1))->f) == 0, NULL);
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
 }
 
-/* In the parent, returns the file from which the child's records come; in the child, nothing. */
+/* Returns true in the parent, which also inherits whatever processes the child leaves behind. */
 static int start_child(lua_State *L)
 {
-    luaL_Stream *records = lua_newuserdatauv(L, sizeof *records, 0);
-    *records = (luaL_Stream){0};
-    luaL_setmetatable(L, LUA_FILEHANDLE);
     int ends[2];
     pid_t parent = getpid();
     fflush(NULL);
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would throw the child's status away */
-    if (pipe2(ends, O_CLOEXEC) != 0 || (child = fork()) < 0)
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (child = fork()) < 0)
         return luaL_error(L, "cannot start the script's process: %s", strerror(errno));
-    close(ends[child == 0 ? 0 : 1]);
+    close(ends[child == 0]);
+    channel = ends[child != 0];
+    handle_signals(child ? on_signal : SIG_DFL);
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent)
             _exit(1);
-        channel = ends[1];
-        return 0;
+    } else if (received) {
+        kill(child, SIGKILL);
     }
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGALRM, &action, NULL);
-    *records = (luaL_Stream){fdopen(ends[0], "r"), close_file};
+    lua_pushboolean(L, child != 0);
     return 1;
 }
 
-static int send_to_parent(lua_State *L)
+/* For either side. The other one's death shows elsewhere. */
+static int send_text(lua_State *L)
 {
     size_t left;
-    const char *text = luaL_checklstring(L, 1, &left);
-    while (left) {
-        ssize_t written = write(channel, text, left);
-        if (written < 0 && errno != EINTR)
-            return luaL_error(L, "cannot pass results on: %s", strerror(errno));
-        text += written > 0 ? written : 0;
-        left -= written > 0 ? (size_t)written : 0;
+    for (const char *text = luaL_checklstring(L, 1, &left); left;) {
+        ssize_t sent = TEMP_FAILURE_RETRY(send(channel, text, left, MSG_NOSIGNAL));
+        if (sent < 0)
+            break;
+        text += sent;
+        left -= (size_t)sent;
     }
     return 0;
+}
+
+static void reap(pid_t which, int options)
+{
+    int status;
+    for (pid_t ended; (ended = waitpid(which, &status, options)) > 0;) {
+        if (ended == child) {
+            child = 0;
+            ending = status;
+        }
+    }
+}
+
+/* What the other side has sent; "" if that is nothing within so many seconds, and nil once it has ended. */
+static int receive(lua_State *L)
+{
+    char bytes[1 << 16];
+    ssize_t size = 0;
+    if (received && child) /* again, since a child inside os.execute ignores SIGINT */
+        kill(child, received);
+    if (lua_isnoneornil(L, 1) ||
+        poll(&(struct pollfd){channel, POLLIN, 0}, 1, (int)(1000 * luaL_checknumber(L, 1))) > 0) {
+        if ((size = TEMP_FAILURE_RETRY(read(channel, bytes, sizeof bytes))) <= 0)
+            return 0;
+    } else if (child) {
+        reap(-1, WNOHANG);
+    } else {
+        return 0; /* a process that the child forked still has the socket */
+    }
+    lua_pushlstring(L, bytes, (size_t)size);
+    return 1;
 }
 
 static int stop_child(lua_State *L)
 {
-    kill(child, SIGKILL);
+    if (child)
+        kill(child, SIGKILL);
     return 0;
 }
 
-/* Returns the run's exit status, and the name of the signal if the child crashed. */
+static int stop_orphan(lua_State *L)
+{
+    pid_t orphan = (pid_t)luaL_checkinteger(L, 1);
+    lua_pushboolean(L, kill(orphan, SIGKILL) == 0 && waitpid(orphan, NULL, 0) == orphan);
+    return 1;
+}
+
+/* Returns the run's exit status, the name of the signal if the child crashed, and whether the run was told to stop. */
 static int wait_for_child(lua_State *L)
 {
-    int ending = 0;
-    waitpid(child, &ending, 0);
-    child = 0;
+    if (child)
+        reap(child, 0);
+    close(channel);
     alarm(0);
     int killer = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
-    int stopper = received ? received : killer == SIGINT || killer == SIGTERM || killer == SIGPIPE ? killer : 0;
+    int own = killer ? killer : WEXITSTATUS(ending) - 128;
+    int stopper = received ? received : own == SIGINT || own == SIGTERM || killer == SIGPIPE ? own : 0;
     lua_pushinteger(L, stopper ? 128 + stopper : killer ? 1 : WEXITSTATUS(ending));
     lua_pushstring(L, killer && !stopper ? strsignal(killer) : NULL);
-    return 2;
+    lua_pushboolean(L, stopper);
+    return 3;
+}
+
+static int stopping(lua_State *L)
+{
+    lua_pushboolean(L, received);
+    return 1;
+}
+
+static int own_id(lua_State *L)
+{
+    lua_pushinteger(L, getpid());
+    return 1;
 }
 
 const luaL_Reg supervisor_functions[] = {
     {"start_child", start_child},
-    {"send", send_to_parent},
+    {"send", send_text},
+    {"receive", receive},
     {"stop_child", stop_child},
+    {"stop_orphan", stop_orphan},
     {"wait_for_child", wait_for_child},
+    {"stopping", stopping},
+    {"id", own_id},
     {NULL, NULL},
 };

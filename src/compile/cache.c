@@ -94,7 +94,7 @@ void cache_store(hash key, const compile_result *result)
     char *place = folder();
     if (!place)
         return;
-    files_make_folders(place);
+    files_make_folders(place, 0700);
     char *path = memory_format("%s/%s", place, hash_format(key).digits), *draft = memory_format("%s.XXXXXX", path);
     int descriptor = mkstemp(draft);
     if (descriptor >= 0) {

@@ -139,7 +139,7 @@ static status write_sources(const compile_request *request, const char *source, 
                             compile_result *result)
 {
     char *text, *nested = memory_format("%s/cub", folder);
-    files_make_folders(nested);
+    files_make_folders(nested, 0700);
     free(nested);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
         TRY(write_text(folder, cuda_headers[i], memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));

@@ -59,7 +59,6 @@ static const struct {
     {"cstdint", IN_STD("cstdint")},
     {"cstddef", IN_STD("cstddef")},
     {"cmath", IN_STD("cmath")},
-
 };
 
 static status load(void)

@@ -9,6 +9,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static object *alive;
+static atomic_size_t alive_count;
 static _Atomic(object *) queue;
 
 void *object_new(size_t size, const object_class *class, object *context)
@@ -27,6 +28,7 @@ void *object_new(size_t size, const object_class *class, object *context)
         if (alive)
             alive->previous = self;
         alive = self;
+        alive_count++;
         pthread_mutex_unlock(&lock);
     }
     return self;
@@ -38,6 +40,7 @@ static void bury(object *self)
     *(self->previous ? &self->previous->next : &alive) = self->next;
     if (self->next)
         self->next->previous = self->previous;
+    alive_count--;
     pthread_mutex_unlock(&lock);
     if (self->context)
         object_unuse(self->context);
@@ -218,12 +221,15 @@ void object_drain(bool force)
     }
 }
 
+size_t object_count(void)
+{
+    return alive_count;
+}
+
 object **object_list(size_t *count)
 {
     pthread_mutex_lock(&lock);
-    *count = 0;
-    for (object *each = alive; each; each = each->next)
-        ++*count;
+    *count = alive_count;
     object **all = memory_new(*count, sizeof(object *)), **at = all;
     for (object *each = alive; each; each = each->next) {
         object_ref(each);

@@ -70,3 +70,4 @@ void object_drain(bool force);
 
 /* Every object whose resource exists, with a reference each. The caller drops those and frees the list. */
 object **object_list(size_t *count);
+size_t object_count(void);

@@ -1,0 +1,208 @@
+-- gpulua compare: matches the rows of two results files, shows each verdict, and gives a status fit for CI.
+local cells = require "gpulua.views.cells"
+local check = require "gpulua.check"
+local dataset = require "gpulua.dataset"
+local flags = require "gpulua.flags"
+local grid = require "gpulua.views.grid"
+local metric = require "gpulua.metric"
+local units = require "gpulua.units"
+local verdict = require "gpulua.verdict"
+
+local comparison = {}
+
+---@class gpulua.Match
+---@field old gpulua.Dataset
+---@field new gpulua.Dataset
+---@field partners table<gpulua.Row, gpulua.Row> both ways
+---@field threshold number
+---@field counts table<string, integer> by verdict
+---@field warned table<string, boolean>
+
+---@param text string
+---@return number? fraction
+local function read_threshold(text)
+  local digits, percent = text:match("^(.-)%s*(%%?)$")
+  local number = units.parse_number(digits)
+  if number and number >= 1 and percent == "" then
+    check.notice("--threshold %s is read as %s%%; a number below 1 with no %% is a fraction", text, text)
+  end
+  return number and number >= 0 and ((percent ~= "" or number >= 1) and number / 100 or number) or nil
+end
+
+---Where a point has rows on several devices, those with one id go together first, and the rest in order.
+---@param old gpulua.Dataset
+---@param new gpulua.Dataset
+---@return table<gpulua.Row, gpulua.Row>
+local function match(old, new)
+  local partners = {}
+  for key, news in pairs(new.at) do
+    for pass = 1, old.at[key] and 2 or 0 do
+      for _, row in ipairs(news) do
+        for _, other in ipairs(old.at[key]) do
+          if not partners[row] and not partners[other] and (pass == 2 or row.device == other.device) then
+            partners[row], partners[other] = other, row
+          end
+        end
+      end
+    end
+  end
+  return partners
+end
+
+---@param self gpulua.Match
+---@param what string
+---@param before any
+---@param after any
+local function warn_if_differ(self, what, before, after)
+  local text = before and after and before ~= after and ("%s: %s in OLD, %s in NEW"):format(what, before, after)
+  if text and not self.warned[text] then
+    self.warned[text] = true
+    check.notice("warning: %s", cells.printable(text))
+  end
+end
+
+---@param self gpulua.Match
+---@param old gpulua.Row
+---@param new gpulua.Row
+local function warn_about(self, old, new)
+  warn_if_differ(self, "the devices differ", self.old:device_of(old), self.new:device_of(new))
+  for _, name in ipairs { "timer", "cache", "replay" } do
+    local before, after = old.values[name], new.values[name]
+    if type(before) == "string" and type(after) == "string" then
+      warn_if_differ(self, "the methods differ in " .. name, before, after)
+    end
+  end
+end
+
+---@param self gpulua.Match
+local function warn_about_options(self)
+  local before, after = self.old.runs[#self.old.runs].record.options, self.new.runs[#self.new.runs].record.options
+  if type(before) == "table" and type(after) == "table" and after[1] == nil then
+    for _, name in ipairs(check.sorted_keys(after)) do
+      local old, new = cells.text(before[name], nil, true), cells.text(after[name], nil, true)
+      warn_if_differ(self, "the runs differ in --" .. name, old, new)
+    end
+  end
+end
+
+---@param row gpulua.Row?
+---@param sweep gpulua.Layout
+---@return string
+local function figure(row, sweep)
+  if row and row.status ~= "ok" then
+    return row.status
+  end
+  return cells.text(row and metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric))
+end
+
+---@param self gpulua.Match
+---@param table_ gpulua.Grid
+---@param sweep gpulua.Layout
+---@param old gpulua.Row?
+---@param new gpulua.Row?
+---@param with_device boolean
+---@return gpulua.Line
+local function judge(self, table_, sweep, old, new, with_device)
+  local row, kind = new or old --[[@as gpulua.Row]], verdict.of(old, new, sweep, self.threshold)
+  local before, after = old and metric.value(old, sweep.metric), new and metric.value(new, sweep.metric)
+  local line = table_:add_point(row.point, sweep)
+  self.counts[kind] = (self.counts[kind] or 0) + 1
+  if old and new then
+    warn_about(self, old, new)
+  end
+  if with_device then
+    table_:put(line, "device", "device", cells.printable(row.device), true)
+  end
+  table_:put(line, "old", "old", figure(old, sweep), false)
+  table_:put(line, "new", "new", figure(new, sweep), false)
+  local change = before and after and before ~= 0 and (after + 0.0 - before) / math.abs(before)
+  table_:put(line, "change", "change", change and ("%+.1f%%"):format(100 * change) or "-", false)
+  local why = (kind == "newly fails" or kind == "now skipped") and cells.verdict(row):match(":.*") or ""
+  table_:put(line, "verdict", "verdict", kind .. cells.shorten(why, 200), true)
+  return line
+end
+
+---@param self gpulua.Match
+---@param name string
+local function compare_sweep(self, name)
+  local before, after, devices, count = self.old.named[name], self.new.named[name], {}, 0
+  local sweep, table_, lines = after or before, grid.new(), {}
+  for _, side in ipairs { before or after, sweep } do
+    for _, row in ipairs(side.rows) do
+      count, devices[row.device] = count + (devices[row.device] and 0 or 1), true
+    end
+  end
+  if before and after then
+    warn_if_differ(self, ("the metrics of '%s' differ, and NEW's is used"):format(name), before.metric, after.metric)
+  end
+  for _, row in ipairs(after and after.rows or {}) do
+    lines[#lines + 1] = judge(self, table_, sweep, self.partners[row], row, count > 1)
+  end
+  for _, row in ipairs(before and before.rows or {}) do
+    lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, count > 1) or nil
+  end
+  if lines[1] then
+    io.stdout:write(cells.printable(("%s by %s, where %s is better"):format(name, sweep.metric, sweep.better)), "\n")
+    table_:print(lines)
+    io.stdout:write("\n")
+  end
+end
+
+---@param self gpulua.Match
+---@param strict boolean?
+---@return boolean passed
+local function sum_up(self, strict)
+  local parts, passed, counts = {}, true, self.counts
+  for _, kind in ipairs(verdict.KINDS) do
+    local count = counts[kind[1]]
+    parts[#parts + 1] = count and ("%d %s"):format(count, kind[1])
+    passed = passed and not (count and (kind[2] == "always" or kind[2] == "strict" and strict))
+  end
+  print(("%s; threshold %s"):format(table.concat(parts, ", "), units.brief(self.threshold, "%")))
+  if counts["no figure"] and not (counts.slower or counts.faster or counts.same or counts.unclear) then
+    check.notice("warning: no speed was compared, because no matched row has its sweep's metric")
+    return passed and not strict
+  end
+  return passed
+end
+
+---@type gpulua.Command
+function comparison.compare(line)
+  local given, problem = flags.parse(line, function(parser)
+    parser:argument("OLD")
+    parser:argument("NEW")
+    parser:option("--threshold"):default("3%")
+    parser:flag("--strict")
+  end)
+  if not given then
+    return 2, problem
+  end
+  local threshold, old, new = read_threshold(given.threshold), dataset.new(), dataset.new()
+  if not threshold then
+    return 2, ("--threshold must be a share such as 5%% or 0.05, not '%s'"):format(given.threshold)
+  end
+  problem = old:load(given.OLD) or new:load(given.NEW)
+  if problem then
+    return 2, problem
+  elseif dataset.is_cut_short(old.runs[#old.runs]) then
+    check.notice("warning: the run in %s was cut short", given.OLD)
+  end
+  local short = dataset.is_cut_short(new.runs[#new.runs]) and ("the run in %s was cut short"):format(given.NEW) or nil
+  local self = { old = old, new = new, partners = match(old, new), threshold = threshold, counts = {}, warned = {} }
+  warn_about_options(self)
+  for _, sweep in ipairs(new.sweeps) do
+    compare_sweep(self, sweep.name)
+  end
+  for _, sweep in ipairs(old.sweeps) do
+    if not new.named[sweep.name] then
+      compare_sweep(self, sweep.name)
+    end
+  end
+  if not next(self.partners) then
+    problem = ("no row of %s matches one of %s in sweep and point"):format(given.NEW, given.OLD)
+    return 2, short and problem .. "; " .. short or problem
+  end
+  return sum_up(self, given.strict) and not short and 0 or 1, short
+end
+
+return comparison

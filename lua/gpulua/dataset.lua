@@ -1,0 +1,228 @@
+-- Records that have been read back, from results files or from a run's own processes.
+local layout = require "gpulua.layout"
+local lines = require "gpulua.lines"
+local measured = require "gpulua.measured"
+local native = require "gpulua.native"
+local records = require "gpulua.records"
+
+local dataset = {}
+
+local MOST_LINE_BYTES = 256 << 20
+local STATUSES = { ok = true, skipped = true, failed = true }
+
+---@class gpulua.Run
+---@field record table<string, any> the run record; empty for rows that follow none
+---@field ending table<string, any>? the end record
+---@field file string?
+
+---@class gpulua.StoredSweep: gpulua.Layout
+---@field rows gpulua.Row[]
+
+---@class gpulua.Dataset
+---@field runs gpulua.Run[]
+---@field sources table<string, any>[]
+---@field sweeps gpulua.StoredSweep[] in the order of their first records
+---@field named table<string, gpulua.StoredSweep>
+---@field at table<string, gpulua.Row[]> by records.key
+---@field run_of table<gpulua.Row, gpulua.Run>
+---@field last gpulua.Row?
+---@field files string[]
+local Dataset = {}
+Dataset.__index = Dataset
+
+---@return gpulua.Dataset
+function dataset.new()
+  return setmetatable({ runs = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }, Dataset)
+end
+
+---@param record table<string, any>
+---@return gpulua.StoredSweep
+function Dataset:sweep_for(record)
+  if not self.named[record.name] then
+    local sweep = layout.read(record) --[[@as gpulua.StoredSweep]]
+    sweep.rows, self.named[record.name], self.sweeps[#self.sweeps + 1] = {}, sweep, sweep
+  end
+  return self.named[record.name]
+end
+
+---@return gpulua.Run
+function Dataset:current_run()
+  local run, file = self.runs[#self.runs], self.files[#self.files]
+  if not run or run.file ~= file then
+    run = { record = {}, file = file }
+    table.insert(self.runs, run)
+  end
+  return run
+end
+
+---@param value any
+---@return boolean
+local function is_object(value)
+  return type(value) == "table" and value[1] == nil
+end
+
+---@param row table<string, any>
+---@return string? problem
+function Dataset:add_row(row)
+  row.record, row.values = nil, row.status ~= "ok" and {} or row.values
+  row.reason = row.status ~= "ok" and (type(row.reason) == "string" and row.reason or "no reason was given") or nil
+  if type(row.sweep) ~= "string" or type(row.device) ~= "string" then
+    return "a row needs the names of its sweep and its device"
+  elseif not STATUSES[row.status] then
+    return "a row's status must be ok, skipped or failed"
+  elseif not is_object(row.point) or not is_object(row.values) then
+    return "a row's point and values must be objects"
+  end
+  local valid, point = pcall(records.named, row.point, "point", true)
+  if not valid then
+    return tostring(point)
+  end
+  row.point = point
+  local key, run = records.key(row.sweep, point), self:current_run()
+  local same = self.at[key] or {}
+  for _, other in ipairs(same) do
+    if other.device == row.device and self.run_of[other].file == run.file then
+      return ("it is a second row for %s on %s"):format(key, row.device)
+    end
+  end
+  local sweep = self.named[row.sweep] or self:sweep_for { name = row.sweep }
+  measured.add_units(row.values, sweep.units)
+  self.at[key], same[#same + 1], sweep.rows[#sweep.rows + 1] = same, row, row
+  self.run_of[row], self.last, run.ending = run, row, nil
+end
+
+---@param line string
+---@return string? problem
+---@return boolean? unreadable true when the line is not even JSON
+function Dataset:add(line)
+  local record, problem = native.from_json(line)
+  if not record then
+    return "it is damaged: " .. problem, true
+  elseif type(record.record) ~= "string" then
+    return 'it has no "record" key, so this is not a results file'
+  elseif record.record == "row" then
+    return self:add_row(record)
+  elseif record.record == "run" then
+    if type(record.format) ~= "number" then
+      return "its run record names no format"
+    elseif record.format ~= records.FORMAT then
+      local format = "it is in format %s, and gpulua %s reads format %d; use a later gpulua"
+      return format:format(record.format, gpu.version, records.FORMAT)
+    end
+    table.insert(self.runs, { record = record, file = self.files[#self.files] })
+  elseif record.record == "sweep" and type(record.name) == "string" then
+    self:sweep_for(record)
+  elseif record.record == "source" and type(record.hash) == "string" then
+    table.insert(self.sources, record)
+  elseif record.record == "end" then
+    self:current_run().ending = record
+  end
+end
+
+---@class gpulua.Extent how much of a file is whole
+---@field bytes integer
+---@field torn integer? the number of a last line that was cut off, and is not among those bytes
+---@field open boolean? the last line is whole, but lacks its line feed
+
+---@param file file* at its start
+---@param path string
+---@param copy string[]? gets every record's line, as gpulua would have ended it
+---@return gpulua.Extent? extent
+---@return string? problem
+function Dataset:read(file, path, copy)
+  table.insert(self.files, path)
+  local splitter, extent, number, begun = lines.splitter(), { bytes = 0 }, 0, false
+  repeat
+    local chunk, why = file:read(1 << 16)
+    if why then
+      return nil, ("cannot read %s: %s"):format(path, why)
+    elseif number + splitter.size == 0 and chunk and chunk:sub(1, 16):find("\0", 1, true) then
+      return nil, path .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
+    elseif splitter.size > MOST_LINE_BYTES then
+      return nil, ("%s:%d: the line is longer than the limit of %d MiB"):format(path, number + 1, MOST_LINE_BYTES >> 20)
+    end
+    for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
+      number = number + 1
+      local text = line:byte() == 0xEF and line:gsub("^\xEF\xBB\xBF", "") or line
+      if text:find("%S") then
+        local problem, unreadable = self:add(text)
+        if unreadable and not chunk and (begun or ('{"record":"run"'):find(text:sub(1, 15), 1, true) == 1) then
+          extent.torn = number
+          break
+        elseif problem then
+          return nil, ("%s:%d: %s"):format(path, number, problem)
+        elseif copy then
+          copy[#copy + 1] = text:match("^%s*(.*%S)") .. "\n"
+        end
+        begun = true
+      end
+      extent.bytes, extent.open = extent.bytes + #line, not chunk
+    end
+  until not chunk
+  return extent
+end
+
+---Adds a results file, which must have something in it.
+---@param path string
+---@param copy string[]?
+---@return string? problem
+function Dataset:load(path, copy)
+  local file <close>, why = io.open(path, "rb")
+  if not file then
+    return "cannot read " .. why
+  end
+  local runs = #self.runs
+  local extent, problem = self:read(file, path, copy)
+  if extent and #self.runs == runs then
+    return path .. " has no results in it"
+  elseif extent and extent.torn then
+    io.stderr:write(("gpulua: %s:%d: the last line was cut off, and is left out\n"):format(path, extent.torn))
+    self:current_run().ending = nil
+  end
+  return problem
+end
+
+---Whether a run stopped before its script did.
+---@param run gpulua.Run
+---@return boolean
+function dataset.is_cut_short(run)
+  local ending = run.ending
+  return not ending or ending.cut_short == true or type(ending.status) == "number" and ending.status > 128
+end
+
+---@param run gpulua.Run
+---@param id string?
+---@return string? model
+function dataset.model_in(run, id)
+  for _, device in ipairs(type(run.record.devices) == "table" and run.record.devices or {}) do
+    if type(device) == "table" and device.id == id and type(device.name) == "string" then
+      return device.name
+    end
+  end
+end
+
+---@param row gpulua.Row
+---@return string its device, and the model where that is known
+function Dataset:device_of(row)
+  local model = dataset.model_in(self.run_of[row], row.device)
+  return model and ("%s (%s)"):format(row.device, model) or row.device
+end
+
+---A sweep's rows, by device and file.
+---@param sweep gpulua.StoredSweep
+---@return { device: string, file: string?, rows: gpulua.Row[] }[] groups `file` only if there are several
+function Dataset:groups(sweep)
+  local groups, found = {}, {}
+  for _, row in ipairs(sweep.rows) do
+    local device, file = self:device_of(row), self.files[2] and self.run_of[row].file
+    local key = file and device .. "\0" .. file or device
+    if not found[key] then
+      found[key] = { device = device, file = file, rows = {} }
+      table.insert(groups, found[key])
+    end
+    table.insert(found[key].rows, row)
+  end
+  return groups
+end
+
+return dataset

@@ -1,0 +1,115 @@
+-- gpu.sweep, gpu.skip and gpu.best: which points run, in what order, and the rows that they come to.
+local axes = require "gpulua.axes"
+local check = require "gpulua.check"
+local layout = require "gpulua.layout"
+local metric = require "gpulua.metric"
+local native = require "gpulua.native"
+local points = require "gpulua.points"
+local records = require "gpulua.records"
+local results = require "gpulua.results"
+
+local sweep = { skip = points.skip }
+
+local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(layout.KEYS) }
+
+---@class gpulua.Plan
+---@field spec gpulua.Sweep
+---@field view gpulua.Layout
+---@field device string
+---@field points table<string, any>[] those that `where` lets through
+---@field keys string[] of the same points
+---@field missing integer[] the places in those two lists of the points that have no row yet
+
+---@param spec any
+local function check_spec(spec)
+  check.type(spec, "table", "the description of the sweep")
+  native.check_keys(spec, KEYS)
+  check.type(spec.run, "function", "run")
+  check.optional(spec.where, "function", "where")
+  check.optional(spec.prepare, "function", "prepare")
+  if native.outbox() or native.in_body() then
+    check.fail("gpu.sweep cannot run in a parallel_for worker or in a measured body")
+  elseif results.in_sweep then
+    check.fail("a sweep cannot run inside another; give the outer one more axes")
+  end
+end
+
+---@param spec gpulua.Sweep
+---@return gpulua.Plan
+local function make_plan(spec)
+  local overrides, view = require "gpulua.overrides", layout.new(spec.name, spec, {})
+  local space = axes.space(spec.axes, overrides.values)
+  overrides.check_known(view.name)
+  view.axes, view.widths = space.names, require("gpulua.views.cells").widths(space.values, view.units)
+  local known = results.layouts[view.name]
+  if known and (known.metric ~= view.metric or known.better ~= view.better) then
+    local format = "an earlier sweep named '%s' goes by a %s %s; give this one another name"
+    check.fail(format, view.name, known.better, known.metric)
+  end
+  local device, chosen, keys, seen = layout.device(spec.device).id, {}, {}, {}
+  for index = 1, space.count do
+    if not spec.where or spec.where(space:point(index)) then
+      local point = space:point(index)
+      local key = records.key(view.name, point)
+      if seen[key] then
+        local fail = overrides.touches(space.names) and check.refuse or check.fail
+        fail("the axes of '%s' give the point %s twice", view.name, native.json(point))
+      end
+      results.check_unused(key, device)
+      chosen[#chosen + 1], keys[#keys + 1], seen[key] = point, key, true
+    end
+  end
+  return { spec = spec, view = view, device = device, points = chosen, keys = keys, missing = {} }
+end
+
+---@param spec gpulua.Sweep
+---@return gpulua.Row[]
+function sweep.sweep(spec)
+  check_spec(spec)
+  local plan, live, rows = make_plan(spec), require "gpulua.views.live", {}
+  native.sync_all()
+  if native.fault() then
+    check.fail("the sweep cannot start, because earlier %s", native.fault())
+  end
+  results.layouts[plan.view.name], results.in_sweep = plan.view, true
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      results.in_sweep = false
+      results.link.tell("idle")
+      require("gpulua.views.progress").clear()
+    end,
+  })
+  for place, key in ipairs(plan.keys) do
+    rows[place] = results.recall(key) or false
+    plan.missing[#plan.missing + 1] = not rows[place] and place or nil
+  end
+  local next_row = points.runner(plan)
+  for place, key in ipairs(plan.keys) do
+    if rows[place] then
+      live.show(rows[place], plan.view)
+    else
+      rows[place] = next_row()
+      results.add(key, rows[place], plan.view, true)
+      if native.fault() then
+        check.fail("the sweep needs a new process after that fault, which --in-process does not allow")
+      end
+    end
+  end
+  live.sum_up(rows, plan.view)
+  return rows
+end
+
+---@param rows gpulua.Row[]
+---@param options { metric: string?, better: "lower"|"higher"|nil }?
+---@return gpulua.Row?
+function sweep.best(rows, options)
+  check.type(rows, "table", "rows")
+  native.check_keys(options, { "metric", "better" })
+  for i, row in ipairs(check.list(rows, "table", "rows")) do
+    check.type(row.values, "table", ("rows[%d].values"):format(i))
+  end
+  local name = rows[1] and rows[1].sweep
+  return metric.best(rows, layout.goal(options or {}, results.layouts[name]))
+end
+
+return sweep

@@ -1,0 +1,82 @@
+-- Judges a new row against an old one.
+local measured = require "gpulua.measured"
+local metric = require "gpulua.metric"
+
+local verdict = {}
+
+-- The same short kernel moves by about this much from one process to the next.
+local LEAST_SECONDS = 0.3e-6
+
+---The least change of a figure that counts. A rate has the floor of the time that it comes from.
+---@param old gpulua.Row
+---@param sweep gpulua.Layout
+---@param threshold number
+---@return number
+local function margin_for(old, sweep, threshold)
+  local holder, key = metric.locate(old.values, sweep.metric) --[[@as table]]
+  local size = math.abs(holder[key])
+  if (metric.unit(sweep, sweep.metric) or measured.units[key]) == "s" then
+    return math.max(threshold * size, LEAST_SECONDS)
+  elseif measured.rates[key] and type(holder.median) == "number" and holder.median > 0 then
+    return size * math.max(threshold, LEAST_SECONDS / (holder.median + LEAST_SECONDS))
+  end
+  return threshold * size
+end
+
+---The two intervals are independent, so the difference's reaches as far as the root of their squares' sum.
+---@param old gpulua.Row
+---@param new gpulua.Row
+---@param sweep gpulua.Layout
+---@param threshold number
+---@return string
+local function by_figures(old, new, sweep, threshold)
+  local before, after = metric.value(old, sweep.metric) + 0.0, metric.value(new, sweep.metric) + 0.0
+  local old_low, old_high = metric.interval(old, sweep.metric)
+  local new_low, new_high = metric.interval(new, sweep.metric)
+  local least = after - before - math.sqrt((after - new_low) ^ 2 + (old_high - before) ^ 2)
+  local most = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
+  local margin = margin_for(old, sweep, threshold) * (1 + 1e-9)
+  if least > margin or most < -margin then
+    return (least > margin) == (sweep.better == "lower") and "slower" or "faster"
+  end
+  return least >= -margin and most <= margin and "same" or "unclear"
+end
+
+---In the order of a summary. "always" and "strict" say when one fails the comparison.
+verdict.KINDS = {
+  { "slower", "always" },
+  { "newly fails", "always" },
+  { "faster" },
+  { "same" },
+  { "unclear", "strict" },
+  { "now skipped", "strict" },
+  { "only in OLD", "strict" },
+  { "only in NEW" },
+  { "now ok" },
+  { "still fails" },
+  { "still skipped" },
+  { "no figure" },
+}
+
+---@param old gpulua.Row?
+---@param new gpulua.Row?
+---@param sweep gpulua.Layout
+---@param threshold number
+---@return string kind
+function verdict.of(old, new, sweep, threshold)
+  if not new then
+    return "only in OLD"
+  elseif new.status == "failed" then
+    return old and old.status == "failed" and "still fails" or "newly fails"
+  elseif not old then
+    return "only in NEW"
+  elseif new.status == "skipped" then
+    return old.status == "skipped" and "still skipped" or "now skipped"
+  elseif old.status ~= "ok" then
+    return "now ok"
+  end
+  local before, after = metric.value(old, sweep.metric), metric.value(new, sweep.metric)
+  return before and after and by_figures(old, new, sweep, threshold) or (before or after) and "unclear" or "no figure"
+end
+
+return verdict

@@ -1,0 +1,289 @@
+-- Chooses what to draw of a sweep: its x, its y and its series, with intervals and the peak.
+local cells = require "gpulua.views.cells"
+local check = require "gpulua.check"
+local metric = require "gpulua.metric"
+local scales = require "gpulua.views.scales"
+
+local chart = {}
+
+local USUAL_MOST_SERIES, MOST_SERIES = 12, 64
+
+---@class gpulua.Wishes
+---@field x string?
+---@field y string?
+---@field series string[]?
+
+---@class gpulua.Series
+---@field name string
+---@field joined boolean whether a line runs through its points
+---@field points number[][] each x, y, and the ends of y's interval
+
+---@class gpulua.Chart
+---@field title string
+---@field subtitle string
+---@field x gpulua.Scale
+---@field y gpulua.Scale
+---@field series gpulua.Series[]
+---@field peak gpulua.Series?
+
+---@class gpulua.Sample
+---@field row gpulua.Row
+---@field point table<string, any> flat
+---@field origin string its device, and its file if there are several
+
+---@class gpulua.Variable
+---@field name string
+---@field values any[] one for each sample; lists are text
+---@field distinct any[] in the order of their first use
+---@field numeric boolean
+
+---A name is an axis's, else a value's, else "device" for the origin.
+---@param samples gpulua.Sample[]
+---@param name string
+---@return gpulua.Variable
+local function variable(samples, name)
+  local made, seen = { name = name, values = {}, distinct = {}, numeric = true }, {}
+  for i, sample in ipairs(samples) do
+    local value = sample.point[name]
+    if value == nil then
+      local holder, key = metric.locate(sample.row.values, name)
+      value = name == "device" and sample.origin or holder and holder[key]
+    end
+    if type(value) ~= "number" or value ~= value then
+      made.numeric, value = false, cells.text(value, nil, true)
+    end
+    made.values[i], made.distinct[#made.distinct + 1], seen[value] = value, not seen[value] and value or nil, true
+  end
+  return made
+end
+
+---@param x gpulua.Variable
+---@param other gpulua.Variable
+---@return boolean follows whether x settles the other, as with axes that move together
+local function follows(x, other)
+  local partners = {}
+  for i, value in ipairs(x.values) do
+    partners[value] = partners[value] or other.values[i]
+    if partners[value] ~= other.values[i] then
+      return false
+    end
+  end
+  return true
+end
+
+---@param axes gpulua.Variable[]
+---@param taken string[]
+---@return gpulua.Variable? x the one with the most values, and with numbers for choice
+local function usual_x(axes, taken)
+  local best, best_score
+  for _, axis in ipairs(axes) do
+    local score = #axis.distinct * (axis.numeric and #axis.distinct > 1 and 1e7 or 1)
+    for _, name in ipairs(taken) do
+      score = name == axis.name and 0 or score
+    end
+    if not best or score > best_score then
+      best, best_score = axis, score
+    end
+  end
+  return best
+end
+
+---The slowest axes that vary, for as long as the legend stays readable.
+---@param axes gpulua.Variable[]
+---@param x gpulua.Variable
+---@return gpulua.Variable[]
+local function usual_series(axes, x)
+  local chosen, count = {}, 1
+  for _, axis in ipairs(axes) do
+    local settled = follows(x, axis)
+    for _, other in ipairs(chosen) do
+      settled = settled or follows(other, axis)
+    end
+    if not settled and count * #axis.distinct <= USUAL_MOST_SERIES then
+      chosen[#chosen + 1], count = axis, count * #axis.distinct
+    end
+  end
+  return chosen
+end
+
+---@param sweep gpulua.StoredSweep
+---@return string? y the metric, else the first number that a table shows
+local function usual_y(sweep)
+  if metric.best(sweep.rows, sweep.metric, "lower") then
+    return sweep.metric
+  end
+  for _, row in ipairs(sweep.rows) do
+    for _, name in ipairs((cells.shown(row, sweep))) do
+      if metric.value(row, name) then
+        return name
+      end
+    end
+  end
+end
+
+---@param row gpulua.Row
+---@param y string
+---@return number? y at the memory's peak bandwidth
+local function at_peak(row, y)
+  local holder, key = metric.locate(row.values, y) --[[@as table]]
+  local peak, bytes = tonumber(holder.peak), tonumber(holder.bytes)
+  local value = peak and ({ bandwidth = peak, peak_fraction = 1, median = bytes and bytes / peak })[key]
+  return value and value > 0 and value < math.huge and value or nil
+end
+
+---@param a number[]
+---@param b number[]
+---@return boolean
+local function by_x(a, b)
+  return a[1] < b[1]
+end
+
+---@param series gpulua.Series
+local function sort(series)
+  table.sort(series.points, by_x)
+  for i = 2, #series.points do
+    series.joined = series.joined and series.points[i][1] ~= series.points[i - 1][1]
+  end
+end
+
+---The peak is drawn only where all series agree on it. One that is level spans the chart.
+---@param samples gpulua.Sample[]
+---@param places number[] on the x axis
+---@param y string
+---@param scale gpulua.Scale of x
+---@return gpulua.Series?
+local function peak_of(samples, places, y, scale)
+  local points, levels, is_level = {}, {}, true
+  for i, sample in ipairs(samples) do
+    local x, level = places[i], at_peak(sample.row, y)
+    if level and levels[x] and math.abs(level / levels[x] - 1) > 0.01 then
+      return nil
+    elseif level and not levels[x] then
+      levels[x], points[#points + 1] = level, { x, level, level, level }
+      is_level = is_level and level == points[1][2]
+    end
+  end
+  table.sort(points, by_x)
+  if points[1] and is_level then
+    points = { { scale.low, table.unpack(points[1], 2) }, { scale.high, table.unpack(points[1], 2) } }
+  end
+  return points[1] and { name = y:find("median$") and "at peak bandwidth" or "peak", joined = true, points = points }
+end
+
+---@param samples gpulua.Sample[]
+---@param fixed gpulua.Variable[] those of which one value is worth stating
+---@param sweep gpulua.StoredSweep
+---@return string
+local function subtitle_of(samples, fixed, sweep)
+  local parts = {}
+  for _, axis in ipairs(fixed) do
+    local text = cells.text(axis.distinct[1], sweep.units[axis.name], true)
+    parts[#parts + 1] = #axis.distinct == 1 and (axis.name == "device" and text or axis.name .. "=" .. text) or nil
+  end
+  for _, name in ipairs { "timer", "cache" } do
+    local found = variable(samples, name).distinct
+    local text = table.concat(found, "/", 1, math.min(#found, 3))
+    parts[#parts + 1] = text ~= "-" and ("%s: %s"):format(name, text) or nil
+  end
+  return table.concat(parts, ", ")
+end
+
+---@param samples gpulua.Sample[]
+---@param places number[]
+---@param y string
+---@param splits gpulua.Variable[]
+---@param sweep gpulua.StoredSweep
+---@return gpulua.Series[]
+local function series_of(samples, places, y, splits, sweep)
+  local all, named = {}, {}
+  for i, sample in ipairs(samples) do
+    local words = {}
+    for k, split in ipairs(splits) do
+      local text = cells.text(split.values[i], sweep.units[split.name], true)
+      words[k] = split.numeric and split.name .. "=" .. text or text
+    end
+    local name = table.concat(words, ", ")
+    if not named[name] then
+      named[name] = { name = name, joined = true, points = {} }
+      table.insert(all, named[name])
+    end
+    table.insert(named[name].points, { places[i], metric.value(sample.row, y), metric.interval(sample.row, y) })
+  end
+  for _, series in ipairs(all) do
+    sort(series)
+  end
+  return all
+end
+
+---@param data gpulua.Dataset
+---@param sweep gpulua.StoredSweep
+---@param y string
+---@return gpulua.Sample[]
+---@return string[] axes
+local function samples_of(data, sweep, y)
+  local samples, names, groups = {}, {}, data:groups(sweep)
+  for _, group in ipairs(groups) do
+    local origin = groups[2] and group.file and ("%s: %s"):format(group.file, group.device) or group.device
+    for _, row in ipairs(group.rows) do
+      local point = cells.flatten(row.point)
+      samples[#samples + 1] = metric.value(row, y) and { row = row, point = point, origin = origin } or nil
+      for name in pairs(point) do
+        names[name] = true
+      end
+    end
+  end
+  return samples, cells.ordered(names, sweep.axes)
+end
+
+---@param data gpulua.Dataset
+---@param sweep gpulua.StoredSweep
+---@param wishes gpulua.Wishes
+---@return gpulua.Chart? chart
+---@return string? why_not
+function chart.of(data, sweep, wishes)
+  local y = wishes.y or usual_y(sweep) or sweep.metric
+  local samples, names = samples_of(data, sweep, y)
+  if not samples[1] then
+    local row = metric.best(sweep.rows, usual_y(sweep) or y, "lower")
+    local known = row and "; its values are " .. table.concat(check.sorted_keys(cells.flatten(row.values)), ", ")
+    return nil, ("no ok row has a number named '%s'%s"):format(y, known or "")
+  end
+  local axes, wished = {}, {}
+  for i, name in ipairs(names) do
+    axes[i] = variable(samples, name)
+  end
+  for i, name in ipairs(wishes.series or {}) do
+    wished[i] = variable(samples, name)
+  end
+  local x = wishes.x and variable(samples, wishes.x) or usual_x(axes, wishes.series or {})
+  if not x then
+    return nil, "it has no axis"
+  end
+  for _, one in ipairs { x, table.unpack(wished) } do
+    if #one.distinct == 1 and one.distinct[1] == "-" then
+      return nil, ("it has no axis or value '%s'; its axes are %s"):format(one.name, table.concat(names, ", "))
+    end
+  end
+  local origin, splits = variable(samples, "device"), wishes.series and wished or usual_series(axes, x)
+  local told = x.name == "device" or #origin.distinct == 1
+  for _, split in ipairs(splits) do
+    told = told or split.name == "device"
+  end
+  splits[#splits + 1] = not told and origin or nil
+  local combinations = #x.distinct
+  for _, split in ipairs(splits) do
+    combinations = combinations * (#split.distinct + 0.0)
+  end
+  local x_scale, places = scales.across(x, metric.unit(sweep, x.name), #samples > combinations)
+  local made = { title = sweep.name, x = x_scale, series = series_of(samples, places, y, splits, sweep) }
+  if #made.series > MOST_SERIES then
+    return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
+  end
+  made.subtitle = subtitle_of(samples, { origin, table.unpack(axes) }, sweep)
+  made.peak = peak_of(samples, places, y, x_scale)
+  local higher = y == sweep.metric and sweep.better == "higher" or metric.usual_direction(y) == "higher"
+  made.y = scales.up(y, metric.unit(sweep, y), made.series, made.peak, higher)
+  return made
+end
+
+return chart

@@ -1,0 +1,132 @@
+-- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
+local cells = require "gpulua.views.cells"
+local targets = require "gpulua.targets"
+
+local gnuplot = {}
+
+local WIDTH, HEIGHT = 900, 480
+-- Okabe and Ito's colours, which people with colour blindness can tell apart, without the yellow.
+local COLOURS = { "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000" }
+local MARKS = { 7, 5, 9, 13, 11 }
+local TERMINALS = {
+  svg = 'svg size %d,%d dynamic noenhanced background "white" font "sans-serif,13"',
+  png = 'pngcairo size %d,%d noenhanced font "sans,10"',
+}
+local MOST_MARKED = 200
+
+---Quotes of neither kind are safe by themselves: gnuplot runs `text` as a command inside ", and misreads '''.
+---@param text string
+---@param kind "svg"|"png"
+---@return string
+local function escaped(text, kind)
+  text = cells.shorten(cells.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
+  text = kind == "svg" and text:gsub("&#", "&#x26;#") or text -- gnuplot takes &#x for a character's number
+  return (text:gsub("%p", function(character)
+    return ("\\0%03o"):format(character:byte()) -- after \0 it reads up to three more digits
+  end))
+end
+
+---@param axis "x"|"y"
+---@param scale gpulua.Scale
+---@param kind "svg"|"png"
+---@return string
+local function scale_commands(axis, scale, kind)
+  local tics, letters = {}, 0
+  for i, tic in ipairs(scale.tics) do
+    tics[i] = ('"%s" %.17e'):format(escaped((tic[2]:gsub("%%", "%%%%")), kind), tic[1]) -- a label is a format
+    letters = math.max(letters, cells.width(tic[2]) + 2)
+  end
+  return table.concat({
+    scale.log and ("set logscale %s %d"):format(axis, scale.log) or "unset logscale " .. axis,
+    ("set %srange [%.17e:%.17e]"):format(axis, scale.low, scale.high),
+    ('set %slabel "%s"'):format(axis, escaped(scale.label, kind)),
+    ("set %stics nomirror out %s (%s)"):format(
+      axis,
+      axis == "x" and (letters * #tics > 100 and "rotate by 35 right" or "norotate center") or "",
+      table.concat(tics, ", ")
+    ),
+    ("unset m%stics"):format(axis),
+  }, "\n")
+end
+
+---@param name string
+---@param points number[][]
+---@param shift number
+---@return string
+local function data_block(name, points, shift)
+  local lines = { name .. " << END" }
+  for i, point in ipairs(points) do
+    lines[i + 1] = ("%.17g %.9g %.9g %.9g"):format(point[1] + shift, point[2], point[3], point[4])
+  end
+  return table.concat(lines, "\n") .. "\nEND"
+end
+
+---@param chart gpulua.Chart
+---@param i integer which series
+---@param kind "svg"|"png"
+---@return string plots its intervals, then its points
+local function plots_of(chart, i, kind)
+  local series = chart.series[i]
+  local joined, crowded = series.joined and not chart.x.categories, #series.points > MOST_MARKED
+  local colour = ('linecolor "%s"'):format(COLOURS[(i - 1) % #COLOURS + 1])
+  local size = (crowded and 0.4 or 1) * (kind == "svg" and 0.6 or 1)
+  local mark = ("pointtype %d pointsize %g"):format(MARKS[(i - 1) % #MARKS + 1], size)
+  local style = not joined and "points " .. mark or crowded and "lines" or "linespoints " .. mark
+  local title = escaped(cells.shorten(series.name, 60), kind)
+  return ("$series%d using 1:($3 < $4 ? $2 : NaN):3:4 with yerrorbars %s pointtype -1 notitle, "):format(i, colour)
+    .. ('$series%d using 1:2 with %s %s linewidth 1.5 title "%s"'):format(i, style, colour, title)
+end
+
+---@param chart gpulua.Chart
+---@param kind "svg"|"png"
+---@return string[] blocks of data
+---@return string commands
+local function commands_for(chart, kind)
+  local blocks, plots = {}, {}
+  for i, series in ipairs(chart.series) do
+    local shift = chart.x.categories and 0.6 * ((i - 0.5) / #chart.series - 0.5) or 0
+    blocks[i], plots[i] = data_block("$series" .. i, series.points, shift), plots_of(chart, i, kind)
+  end
+  if chart.peak then
+    local format = '$peak using 1:2 with lines dashtype 2 linecolor "#666666" linewidth 1.5 title "%s"'
+    blocks[#blocks + 1], plots[#plots + 1] = data_block("$peak", chart.peak.points, 0), format:format(chart.peak.name)
+  end
+  return blocks, table.concat({
+    ('set title "%s\\n%s"'):format(escaped(chart.title, kind), escaped(chart.subtitle, kind)),
+    scale_commands("x", chart.x, kind),
+    scale_commands("y", chart.y, kind),
+    "plot " .. table.concat(plots, ", "),
+  }, "\n")
+end
+
+---Stacks the charts in one picture.
+---@param charts gpulua.Chart[]
+---@param kind "svg"|"png"
+---@return string? bytes
+---@return string? problem
+function gnuplot.draw(charts, kind)
+  local parts = {
+    "set terminal " .. TERMINALS[kind]:format(WIDTH, HEIGHT * #charts),
+    'set encoding utf8; set border 3; set grid linetype 1 linecolor "#e4e4e4"; set errorbars 1.5',
+    "set key outside right top Left reverse",
+    ("set multiplot layout %d,1"):format(#charts),
+  }
+  for _, chart in ipairs(charts) do
+    local blocks, commands = commands_for(chart, kind)
+    parts[#parts + 1] = table.concat(blocks, "\n") .. "\nset autoscale; unset logscale\n" .. commands
+  end
+  local script, log = os.tmpname(), os.tmpname()
+  local problem = targets.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
+  local pipe = assert(io.popen(("gnuplot --default-settings '%s' 2>'%s'"):format(script, log)))
+  local bytes, drawn, _, status = pipe:read("a"), pipe:close()
+  local said = require("gpulua.sources").read(log) or ""
+  os.remove(script)
+  os.remove(log)
+  if status == 127 then
+    return nil, "plots need gnuplot, which is not on the PATH; Debian's package is gnuplot-nox"
+  end
+  problem = problem or not drawn and "gnuplot failed: " .. said:gsub("%s+", " "):sub(-400) or nil
+  return not problem and bytes or nil, problem
+end
+
+return gnuplot

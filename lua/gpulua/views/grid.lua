@@ -1,0 +1,141 @@
+-- Aligned columns that grow as rows are added.
+local cells = require "gpulua.views.cells"
+local metric = require "gpulua.metric"
+
+local grid = { BAR_CELLS = 16 }
+
+local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
+local USUAL_WIDTHS = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
+
+---@class gpulua.Column
+---@field key string "bar", or a name after p for a point's or v for a value's
+---@field heading string
+---@field width integer
+---@field left boolean
+
+---Texts by column. A row that is not ok has a `note` in place of its values.
+---@alias gpulua.Line table<string, string?>
+
+---@class gpulua.Grid
+---@field columns gpulua.Column[]
+---@field known table<string, gpulua.Column>
+---@field units table<string, string> by key, kept for rows that give none
+---@field least integer a column's width, so that later rows seldom need more
+---@field changed boolean? whether a column has come or grown
+local Grid = {}
+Grid.__index = Grid
+
+---@param least integer?
+---@return gpulua.Grid
+function grid.new(least)
+  return setmetatable({ columns = {}, known = {}, units = {}, least = least or 0 }, Grid)
+end
+
+---@param share number of the whole width
+---@return string
+function grid.bar(share)
+  local eighths = math.floor(math.max(1, math.min(1, share) * 8 * grid.BAR_CELLS) + 0.5)
+  return ("█"):rep(eighths // 8) .. EIGHTHS[eighths % 8]
+end
+
+---@param line gpulua.Line
+---@param key string
+---@param heading string
+---@param text string
+---@param left boolean
+---@param least integer?
+function Grid:put(line, key, heading, text, left, least)
+  local column = self.known[key]
+  if not column then
+    heading = cells.printable(heading)
+    local width = math.max(cells.width(heading), least or self.least > 0 and USUAL_WIDTHS[key] or self.least)
+    column = { key = key, heading = heading, width = width, left = left }
+    local place = #self.columns + 1
+    while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
+      place = place - 1
+    end
+    table.insert(self.columns, place, column)
+    self.known[key], self.changed = column, true
+  end
+  line[key] = text
+  if #text > column.width and cells.width(text) > column.width then
+    local is_last = column == self.columns[#self.columns] and column.left and not key:find("^p")
+    column.width, self.changed = cells.width(text), self.changed or not is_last
+  end
+end
+
+---@param point table<string, any>
+---@param view gpulua.Layout
+---@return gpulua.Line
+function Grid:add_point(point, view)
+  local line, flat = {}, cells.flatten(point)
+  for _, name in ipairs(cells.ordered(flat, view.axes)) do
+    local key, value = "p" .. name, flat[name]
+    self.units[key] = view.units[name] or self.units[key]
+    local text = cells.text(value, self.units[key], true)
+    self:put(line, key, name, text, type(value) == "string", view.widths and view.widths[name])
+  end
+  return line
+end
+
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@param bar { heading: string, share: number? }? to go beside the metric
+---@return gpulua.Line
+function Grid:add(row, view, bar)
+  local line = self:add_point(row.point, view)
+  local names, flat = cells.shown(row, view)
+  for _, name in ipairs(names) do
+    local key, value = "v" .. name, flat[name]
+    self.units[key] = metric.unit(view, name) or self.units[key]
+    self:put(line, key, name, cells.text(value, self.units[key]), type(value) == "string")
+    if bar and name == view.metric then
+      self:put(line, "bar", bar.heading, bar.share and grid.bar(bar.share) or "", true)
+    end
+  end
+  line.note = row.status ~= "ok" and cells.verdict(row) or nil
+  return line
+end
+
+---@param line gpulua.Line? nil for the headings
+---@return string
+function Grid:format(line)
+  local texts = {}
+  for i, column in ipairs(self.columns) do
+    if line and line.note and not column.key:find("^p") then
+      break
+    end
+    local text = line and (line[column.key] or column.key == "bar" and "" or "-") or column.heading
+    local padding = (" "):rep(column.width - cells.width(text))
+    texts[i] = column.left and text .. padding or padding .. text
+  end
+  texts[#texts + 1] = line and line.note
+  return (table.concat(texts, "  "):match("^.*%S") or "") .. "\n"
+end
+
+---@param lines gpulua.Line[]
+function Grid:print(lines)
+  io.stdout:write(self:format())
+  for _, line in ipairs(lines) do
+    io.stdout:write(self:format(line))
+  end
+end
+
+---Rows that are all known, with bars in proportion to their metric.
+---@param rows gpulua.Row[]
+---@param view gpulua.Layout
+---@return gpulua.Grid
+---@return gpulua.Line[]
+function grid.of(rows, view)
+  local self, lines = grid.new(), {}
+  local largest = metric.best(rows, view.metric, "higher")
+  local scale = largest and rows[2] and metric.value(largest, view.metric) or 0
+  for i, row in ipairs(rows) do
+    local value = metric.value(row, view.metric)
+    local bar = scale > 0 and { heading = "", share = value and value > 0 and value / scale or nil } or nil
+    lines[i] = self:add(row, view, bar)
+  end
+  return self, lines
+end
+
+return grid

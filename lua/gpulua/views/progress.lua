@@ -1,0 +1,44 @@
+-- The line on a terminal that says which point is running, and how long the rest should take.
+local cells = require "gpulua.views.cells"
+local process = require "gpulua.process"
+
+local progress = {}
+
+local on_terminal = process.terminal_width(io.stderr) ~= nil and os.getenv("TERM") ~= "dumb"
+local shown = false
+
+---@param seconds number
+---@return string
+local function duration(seconds)
+  local whole = math.ceil(seconds)
+  return whole >= 3600 and ("%d h %02d min"):format(whole // 3600, whole // 60 % 60)
+    or whole >= 60 and ("%d min %02d s"):format(whole // 60, whole % 60)
+    or whole .. " s"
+end
+
+---The line fills the terminal's width, so that whatever the point prints begins on a line of its own.
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@param place integer
+---@param count integer
+---@param left number|false seconds, once they can be estimated
+function progress.show(row, view, place, count, left)
+  if on_terminal then
+    local width = process.terminal_width(io.stderr) or 0
+    local estimate = left and (", about %s left"):format(duration(left)) or ""
+    local text = ("[%d/%d%s] %s"):format(place, count, estimate, cells.label(row, view))
+    text = cells.shorten(text, width > 0 and width or 80)
+    io.stderr:write("\r" .. text .. (" "):rep(width - cells.width(text)))
+    shown = true
+  end
+end
+
+---@param always boolean? for the supervisor, which does not know what its child has left there
+function progress.clear(always)
+  if shown or always and on_terminal then
+    io.stderr:write("\r\27[K")
+    shown = false
+  end
+end
+
+return progress

@@ -1,0 +1,130 @@
+-- A chart's two scales: linear or logarithmic, their ends, and their labels in readable units.
+local cells = require "gpulua.views.cells"
+local units = require "gpulua.units"
+
+local scales = {}
+
+local MOST_TICS = 12
+-- Figures that span more than this factor get a logarithmic scale.
+local WIDE = 30
+
+---@class gpulua.Scale
+---@field label string
+---@field log integer? its base
+---@field low number
+---@field high number
+---@field tics { [1]: number, [2]: string }[]
+---@field categories boolean? whether its places only number some texts
+
+---@param low number
+---@param high number
+---@param unit string?
+---@return table[] tics at round numbers
+local function even_tics(low, high, unit)
+  local size = units.scale(math.max(math.abs(low), math.abs(high)), unit)
+  local rough = (high - low) / size / 8
+  local power = 10 ^ math.floor(math.log(rough, 10))
+  local digit = rough <= power and 1 or rough <= 2 * power and 2 or rough <= 5 * power and 5 or 10
+  local step, tics = size * power * digit, {}
+  for i = 0, MOST_TICS do
+    local place = (math.ceil(low / step) + i) * step
+    tics[#tics + 1] = place <= high and { place, place == 0 and "0" or units.brief(place, unit) } or nil
+  end
+  return tics
+end
+
+---@param low number
+---@param high number
+---@param unit string?
+---@return table[] tics at powers of ten, and at 2 and 5 between them if there is room
+local function decade_tics(low, high, unit)
+  local first, last, tics = math.floor(math.log(low, 10)), math.ceil(math.log(high, 10)), {}
+  for power = first, last, (last - first) // MOST_TICS + 1 do
+    for _, digit in ipairs(last - first <= 4 and { 1, 2, 5 } or { 1 }) do
+      local place = digit * 10 ^ power
+      tics[#tics + 1] = place >= low and place <= high and { place, units.brief(place, unit) } or nil
+    end
+  end
+  return tics
+end
+
+---@param value number
+---@return boolean
+local function is_power_of_two(value)
+  return value > 0 and 2 ^ math.floor(math.log(value, 2) + 0.5) == value
+end
+
+---@param values any[]
+---@param unit string?
+---@param numbered boolean? whether they lie at 1, 2, 3 and so on
+---@return table[] tics at the values themselves
+local function own_tics(values, unit, numbered)
+  local tics, most = {}, numbered and 3 * MOST_TICS or MOST_TICS
+  local powers = not numbered and not unit and values[#values] > 65536
+  for i = 1, #values, (#values - 1) // most + 1 do
+    local value = values[i]
+    local text = powers and is_power_of_two(value) and ("2^%.0f"):format(math.log(value, 2))
+    tics[#tics + 1] = { numbered and i or value, text or cells.shorten(cells.text(value, unit, true), 40) }
+  end
+  return tics
+end
+
+---@param x gpulua.Variable
+---@param unit string?
+---@param crowded boolean whether a series has several points at one x, so that series are best set side by side
+---@return gpulua.Scale
+---@return number[] places of x's values on it
+function scales.across(x, unit, crowded)
+  local count = #x.distinct
+  local sorted, powers = table.move(x.distinct, 1, count, 1, {}), true
+  if x.numeric then
+    table.sort(sorted)
+  end
+  if not x.numeric or count == 1 or crowded and count <= MOST_TICS then
+    local numbers, places = {}, {}
+    for i, value in ipairs(sorted) do
+      numbers[value] = i
+    end
+    for i, value in ipairs(x.values) do
+      places[i] = numbers[value]
+    end
+    local tics = own_tics(sorted, unit, true)
+    return { label = x.name, low = 0.5, high = count + 0.5, tics = tics, categories = true }, places
+  end
+  for _, value in ipairs(sorted) do
+    powers = powers and is_power_of_two(value)
+  end
+  local low, high = sorted[1] + 0.0, sorted[count] + 0.0
+  if powers or low > 0 and high > WIDE * low and sorted[(count + 1) // 2] < high / 5 then
+    local margin = high ^ 0.04 / low ^ 0.04
+    local tics = (powers or count <= 3 * MOST_TICS) and own_tics(sorted, unit) or decade_tics(low, high, unit)
+    return { label = x.name, log = 2, low = low / margin, high = high * margin, tics = tics }, x.values
+  end
+  local margin = 0.04 * (high - low)
+  local tics = count <= MOST_TICS and own_tics(sorted, unit) or even_tics(low, high, unit)
+  return { label = x.name, low = low - margin, high = high + margin, tics = tics }, x.values
+end
+
+---A linear scale includes 0. A rate keeps one however far it spans, because its upper end is what is of interest.
+---@param name string
+---@param unit string?
+---@param series gpulua.Series[]
+---@param peak gpulua.Series?
+---@param is_rate boolean
+---@return gpulua.Scale
+function scales.up(name, unit, series, peak, is_rate)
+  local low, high = math.huge, -math.huge
+  for i = 0, #series do
+    for _, point in ipairs((series[i] or peak or { points = {} }).points) do
+      low, high = i > 0 and math.min(low, point[3]) or low, math.max(high, point[4])
+    end
+  end
+  if low > 0 and high > WIDE * low and not is_rate then
+    low, high = low / 1.5, high * 1.5
+    return { label = name, log = 10, low = low, high = high, tics = decade_tics(low, high, unit) }
+  end
+  low, high = 1.08 * math.min(low, 0), low == 0 and high == 0 and 1 or 1.08 * math.max(high, 0)
+  return { label = name, low = low, high = high, tics = even_tics(low, high, unit) }
+end
+
+return scales

@@ -1,0 +1,106 @@
+-- Rows as exact values under column names, for CSV and Markdown.
+local cells = require "gpulua.views.cells"
+local measured = require "gpulua.measured"
+local metric = require "gpulua.metric"
+local native = require "gpulua.native"
+local units = require "gpulua.units"
+
+local sheet = {}
+
+---@class gpulua.Sheet
+---@field data gpulua.Dataset
+---@field escape fun(text: string): string
+---@field headings string[] escaped
+---@field fixed string[] the fields of a row that come first
+---@field points string[]
+---@field values string[]
+local Sheet = {}
+Sheet.__index = Sheet
+
+---@param names table<string|integer, any> a list that is also a set
+---@param more string[]
+local function append(names, more)
+  for _, name in ipairs(more) do
+    names[#names + 1], names[name] = not names[name] and name or nil, true
+  end
+end
+
+---A point's or value's name gets a prefix only where another column has it.
+---@param self gpulua.Sheet
+---@return string[]
+local function headings_of(self)
+  local headings, taken = {}, { reason = true }
+  for _, part in ipairs { { "", self.fixed }, { "point.", self.points }, { "values.", self.values } } do
+    for _, name in ipairs(part[2]) do
+      while taken[name] do
+        name = part[1] .. name
+      end
+      headings[#headings + 1], taken[name] = self.escape(name), true
+    end
+  end
+  table.insert(headings, "reason")
+  return headings
+end
+
+---@param data gpulua.Dataset
+---@param sweeps gpulua.StoredSweep[]
+---@param fixed string[]
+---@param escape fun(text: string): string
+---@return gpulua.Sheet
+function sheet.new(data, sweeps, fixed, escape)
+  local points, values, axes, usual = {}, {}, {}, {}
+  for _, sweep in ipairs(sweeps) do
+    local example
+    for _, row in ipairs(sweep.rows) do
+      example = example or row.status == "ok" and row
+      for name in pairs(cells.flatten(row.point)) do
+        points[name] = true
+      end
+      for name, value in pairs(cells.flatten(row.values)) do
+        values[name] = values[name] or name ~= "device" or value ~= row.device or nil
+      end
+    end
+    append(axes, sweep.axes)
+    append(usual, example and cells.shown(example, sweep) or {})
+  end
+  fixed[#fixed + 1] = data.files[2] and "file" or nil
+  local self = setmetatable({ data = data, escape = escape, fixed = fixed }, Sheet)
+  self.points, self.values = cells.ordered(points, axes), cells.ordered(values, usual)
+  self.headings = headings_of(self)
+  return self
+end
+
+---@param value any
+---@return string
+function Sheet:text(value)
+  local kind = type(value)
+  if kind == "number" then
+    return units.is_finite(value) and units.exact(value) or ""
+  elseif kind == "string" or kind == "table" then
+    return self.escape(kind == "table" and native.json(value) or value)
+  end
+  return value == nil and "" or tostring(value)
+end
+
+---A measurement's samples would not fit a spreadsheet's cell, so their count stands for them.
+---@param row gpulua.Row
+---@param separator string
+---@return string
+function Sheet:line(row, separator)
+  local texts, point, values = {}, cells.flatten(row.point), cells.flatten(row.values)
+  for i, name in ipairs(self.fixed) do
+    texts[i] = self.escape(name == "file" and self.data.run_of[row].file or row[name])
+  end
+  for _, name in ipairs(self.points) do
+    texts[#texts + 1] = self:text(point[name])
+  end
+  for _, name in ipairs(self.values) do
+    local value = values[name]
+    local is_samples = type(value) == "table" and ("." .. name):find("%.samples$")
+    texts[#texts + 1] = self:text(is_samples and measured.is_one((metric.locate(row.values, name))) and #value or value)
+  end
+  texts[#texts + 1] = self:text(row.reason)
+  return table.concat(texts, separator)
+end
+
+return sheet

@@ -1,0 +1,79 @@
+#include "cli/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+/* "file", "folder", "other" or nil. */
+static int path_kind(lua_State *L)
+{
+    struct stat about;
+    if (stat(luaL_checkstring(L, 1), &about) != 0)
+        return 0;
+    lua_pushstring(L, S_ISREG(about.st_mode) ? "file" : S_ISDIR(about.st_mode) ? "folder" : "other");
+    return 1;
+}
+
+static int list_folder(lua_State *L)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(luaL_checkstring(L, 1), &entries, NULL, alphasort);
+    lua_newtable(L);
+    for (int i = 0; i < count; i++) {
+        lua_pushstring(L, entries[i]->d_name);
+        lua_rawseti(L, -2, i + 1);
+        free(entries[i]);
+    }
+    free(entries);
+    return 1;
+}
+
+static int make_folders(lua_State *L)
+{
+    files_make_folders(luaL_checkstring(L, 1), 0777);
+    return 0;
+}
+
+static int descriptor(lua_State *L)
+{
+    return fileno(((luaL_Stream *)luaL_checkudata(L, 1, LUA_FILEHANDLE))->f);
+}
+
+/* False when another process has the lock. A forked child does not share it, so it ends with the parent. */
+static int lock(lua_State *L)
+{
+    struct flock whole = {.l_type = F_WRLCK};
+    lua_pushboolean(L, fcntl(descriptor(L), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES));
+    return 1;
+}
+
+static int truncate_to(lua_State *L)
+{
+    return luaL_fileresult(L, ftruncate(descriptor(L), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
+}
+
+/* The columns of the terminal that a file is, 0 if it does not say; or nil. */
+static int terminal_width(lua_State *L)
+{
+    struct winsize size;
+    if (ioctl(descriptor(L), TIOCGWINSZ, &size) != 0)
+        return 0;
+    lua_pushinteger(L, size.ws_col);
+    return 1;
+}
+
+const luaL_Reg disk_functions[] = {
+    {"path_kind", path_kind},
+    {"list_folder", list_folder},
+    {"make_folders", make_folders},
+    {"lock", lock},
+    {"truncate", truncate_to},
+    {"terminal_width", terminal_width},
+    {NULL, NULL},
+};

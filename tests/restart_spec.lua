@@ -1,0 +1,163 @@
+local t = require "support"
+local test = t.tests(it, pending)
+
+-- Five points, of which those in `bad` do what is given. Each run of the top level and of a point is logged.
+local function sweep(trouble, words)
+  words = words or {}
+  local code = ([[
+    local function log(text) local file <close> = io.open("log", "a") file:write(text, " ") end
+    log("top")
+    local out = gpu.alloc("i32", 1)
+    local write = gpu.kernel { source = "__global__ void k(int *x, long long at) { *(at ? (int *)at : x) = 1; }" }
+    local function spin(seconds)
+      gpu.kernel({ source = %q, name = "spin" }):launch({ grid = 1, block = 1 }, out, 1, seconds)
+    end
+    local function wild() write:launch({ grid = 1, block = 1 }, out, 8) end
+    local function trouble(p) if p.i == 3 or %s then %s end end
+    print("setup is", gpu.emit("setup", {}, { at = gpu.now() }, { quiet = true }).values.at)
+    local rows = gpu.sweep { name = "s", axes = { { i = gpu.range(1, 5) } }, %s run = function(p)
+      log(p.i) %s
+      return gpu.measure(write:bind({ grid = 1, block = 1 }, out, 0), { samples = 6 })
+    end }
+    for _, row in ipairs(rows) do io.write(row.status, " ", #(row.values.samples or {}), "; ") end]]):format(
+    t.SPIN,
+    words.also or "false",
+    trouble,
+    words.prepare and "prepare = trouble," or "",
+    words.prepare and "" or "trouble(p)"
+  )
+  words.device = words.device or t.device.id
+  local result = t.script(code, words)
+  result.log = t.read(result.folder .. "/log")
+  return result
+end
+
+local function third_failed(result, ...)
+  t.ends(result, 1, "s i=3 failed", ...)
+  t.contains(result.out, "ok 6; ok 6; failed 0; ok 6; ok 6; ", ...)
+  assert.matches("\n1 .*\n2 .*\n3 .*\n4 .*\n5 ", result.out)
+  assert.same({ 5, 1 }, { select(2, result.out:gsub("\n%d ", "")), (select(2, result.out:gsub("\ns on ", ""))) })
+  return result
+end
+
+local FAULT = t.on_gpu and "illegal" or "Segmentation fault"
+
+describe("a point that kills its process", function()
+  test("fails, and the others run once each", function()
+    local result = third_failed(sweep("wild()"), FAULT)
+    assert.equal("top 1 2 3 top 4 5 ", result.log)
+    assert.same({ "ok", "ok", "ok", "failed", "ok", "ok" }, t.column(result.rows, "status"))
+    assert.same({}, result.rows[4].values)
+    t.contains(result.rows[4].reason, FAULT)
+    local kinds = table.concat(t.column(t.records(result.folder .. "/r.jsonl"), "record"), " ")
+    assert.equal("run source sweep row sweep row row row row row end", kinds)
+    local first, second = result.out:match("setup is\t(%S+).*setup is\t(%S+)")
+    assert.same({ true, first }, { first ~= nil, second })
+  end)
+
+  test("does so with no --out too", function() third_failed(sweep("wild()", { out = false }), FAULT) end)
+
+  test("is charged for work that it never waited for, or whose error it caught", function()
+    for _, trouble in ipairs { "wild() return", "pcall(function() wild() gpu.sync() end) return" } do
+      local code = ([[local write = gpu.kernel { source = "__global__ void k(long long at) { *(int *)at = 1; }" }
+        local function wild() write:launch({ grid = 1, block = 1 }, 8) end
+        gpu.sweep { name = "s", axes = { { i = { 1, 2, 3 } } },
+          run = function(p)
+            if p.i == 2 then %s { median = 0 } end
+            return { x = gpu.alloc("u8", 1):fill(0):at(0) }
+          end }]]):format(trouble)
+      assert.same({ "ok", "failed", "ok" }, t.column(t.script(code, { device = t.device.id }).rows, "status"))
+    end
+  end)
+
+  test("may be the first, the last, or one after another", function()
+    local result = sweep("wild()", { also = "p.i ~= 2" })
+    t.contains(t.ends(result, 1).out, "failed 0; ok 6; failed 0; failed 0; failed 0; ")
+    assert.equal("top 1 top 2 3 top 4 top 5 top ", result.log)
+    assert.equal("median", t.records(result.folder .. "/r.jsonl", "sweep")[2].metric)
+  end)
+
+  test("may be killed from outside", function()
+    third_failed(sweep("os.execute('kill -9 $PPID')", { device = "host" }), "Killed")
+  end)
+
+  test("is found among those being prepared", function()
+    assert.equal("top top 1 2 top 4 5 ", third_failed(sweep("wild() gpu.sync()", { prepare = true }), FAULT).log)
+  end)
+
+  test("stops the run under --in-process", function()
+    local result = t.ends(sweep("wild()", { "--in-process" }), 1, "needs a new process")
+    assert.same({ "ok", "ok", "ok", "failed" }, t.column(result.rows, "status"))
+  end, t.on_gpu, "a GPU")
+
+  test("is not to blame for the top level's fault", function()
+    local code = [[gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 }
+      gpu.sweep { name = "s", run = function() return {} end }]]
+    assert.same({}, t.ends(t.script(code, { device = t.device.id }), 1).rows)
+  end)
+
+  test("gets rows back equal to live ones", function()
+    local result = t.script([[local function values() return { third = 1 / 3, whole = 2.0, big = math.maxinteger,
+        tiny = 5e-324, zero = -0.0, holes = { 1, 0 / 0, -math.huge },
+        ["caf\xE9\0"] = "\0é\xFF", none = {}, no = false } end
+      local function dump(value)
+        if type(value) ~= "table" then return ("%q"):format(value) end
+        local parts = {}
+        for key, item in pairs(value) do parts[#parts + 1] = dump(key) .. "=" .. dump(item) end
+        table.sort(parts)
+        return "{" .. table.concat(parts, ",") .. "}"
+      end
+      local rows = gpu.sweep { name = "s", axes = { { i = { 1, 2, 3 } }, { x = { 0.1 } } }, quiet = true,
+        run = function(p) if p.i == 2 then os.execute("kill -9 $PPID") end return values() end }
+      rows[3].point.i = 1
+      print(dump(rows[1]) == dump(rows[3]), math.type(rows[1].values.whole), #rows[1].values.holes)]])
+    assert.equal("true\tfloat\t3\n", result.out)
+  end)
+
+  test("cannot cause restarts without end", function()
+    local code = "gpu.sweep { name = 's', axes = { { i = gpu.range(1, 500) } }, run = function() %s end }"
+    local result = t.ends(t.script(code:format("os.execute('kill -9 $PPID')")), 1, "100 restarts in a row")
+    assert.same({ 101, true }, { #result.rows, t.records(result.folder .. "/r.jsonl", "end")[1].cut_short })
+  end)
+
+  test("does not let a kernel that has changed since into the same run", function()
+    local folder = t.folder { ["k.cu"] = "__global__ void k() {}" }
+    local code = [[gpu.kernel { file = "k.cu" } gpu.sweep { name = "s", axes = { { i = { 1, 2 } } },
+      run = function() os.execute("echo >>k.cu; kill -9 $PPID") end }]]
+    assert.equal(1, #t.ends(t.script(code, { folder = folder }), 1, "the source k.cu has changed").rows)
+  end)
+end)
+
+describe("--timeout", function()
+  test("fails a point whose kernel runs on", function()
+    sweep("spin(0)") -- so that no limit is spent on compiling
+    assert.equal("top 1 2 3 top 4 5 ", third_failed(sweep("spin(30)", { "--timeout", "4" }), "timed out").log)
+  end)
+
+  test("fails a point that is stuck in Lua or in preparing, and leaves no process behind", function()
+    for _, prepare in ipairs { false, true } do
+      local stuck = "os.execute('sleep 60 & echo $! >>pids') for _ = 1, 1e10 do end"
+      local result = third_failed(sweep(stuck, { "--timeout=1.5s", device = "host", prepare = prepare }), "timed out")
+      for id in t.read(result.folder .. "/pids"):gmatch("%d+") do
+        assert.is_nil(t.read(("/proc/%s/status"):format(id)))
+      end
+    end
+  end)
+
+  test("counts each point by itself, and not the top level or a suspension", function()
+    local code = [[os.execute("sleep 2.2") gpu.sweep { name = "s", axes = { { i = gpu.range(1, 6) } }, run = function(p)
+      if p.i == 6 then
+        os.execute("parent=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $parent; sleep 2.2; kill -CONT $parent")
+      end
+      os.execute("sleep 0.45") return {} end }]]
+    assert.equal(6, #t.ends(t.script(code, { "--timeout", "2" }), 0).rows)
+  end)
+
+  test("is checked", function()
+    for _, time in ipairs { "0", "-1", "soon", "nan" } do
+      t.ends(t.script("", { "--timeout", time }), 2, "--timeout must be")
+    end
+    t.ends(t.script("", { "--timeout", "1", "--in-process" }), 2, "supervising process")
+    t.contains(t.ends(t.script("", { "--timeout", "10m" }), 0).err, "no effect")
+  end)
+end)
