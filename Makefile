@@ -3,7 +3,7 @@
 # make test     the same for the test suite (TESTS="tests/x_spec.lua" picks files)
 # make sanitize the suite under ASan and UBSan
 # make lint     formatting, static analysis and type checks
-# make bench    gpulua's overheads and the accuracy of its timers, on a GPU
+# make bench    gpulua's overheads and the accuracy of its timers and verdicts, on a GPU
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
 
 VERSION := 0.1.0
@@ -138,6 +138,8 @@ bench:
 	build/gpulua --device cuda:0 scripts/bench/overhead.lua
 	build/gpulua --device cuda:0 scripts/bench/sweep.lua
 	build/gpulua --device cuda:0 scripts/bench/timers.lua
+	build/gpulua --device cuda:0 scripts/bench/reruns.lua
+	bash -c 'time build/gpulua --device cuda:0 scripts/bench/points.lua >/dev/null'
 
 pack:
 	@scripts/install-deps build test

@@ -1,4 +1,4 @@
-// A pointer chase through `nodes` cache lines. The script defines LINE, the words in each.
+// A pointer chase through `nodes` cache lines. The script defines LINE, the words in each, and LAPS.
 
 // A linear congruential generator with a full period over `mask` + 1 values, skipping those past the last node. It
 // makes one cycle through all nodes, in an order that no prefetcher follows.
@@ -29,14 +29,15 @@ struct lap {
 };
 
 // For one block. Its threads first read every node, which leaves in this processor's caches whatever fits there: L1
-// does not last from one kernel to the next. Then one thread follows the chain, and adds a lap to the list.
+// does not last from one kernel to the next. Then one thread follows the chain, and adds a lap to the list. Runs
+// past the first LAPS, which are for counters, share one more entry.
 __global__ void chase(const unsigned long long *chain, uint64_t nodes, unsigned steps, lap *laps, unsigned *count)
 {
     unsigned long long touched = 0;
     const uint64_t share = (nodes + blockDim.x - 1) / blockDim.x;
     for (uint64_t i = 0; i < share; i++)
         touched ^= __ldca(chain + min(i * blockDim.x + threadIdx.x, nodes - 1) * LINE);
-    volatile lap *found = laps + *count;
+    volatile lap *found = laps + min(*count, (unsigned)LAPS);
     found->touched = touched;
     __syncthreads();
     if (threadIdx.x != 0)

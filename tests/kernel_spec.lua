@@ -224,13 +224,14 @@ end)
 describe("NVRTC, with no GPU", function()
   test("compiles every bundled kernel", function()
     local found = {}
-    local defines = { T = "float", DOT_PACKETS = 8, LINE = 16 }
+    local defines = { T = "float", DOT_PACKETS = 8, LINE = 16, LAPS = 7 }
     local map = { NR = 10, R_MIN = 0, R_MAX = 1, NZ = 10, Z_MIN = -1, Z_MAX = 1, BLOCK = 32 }
     local specs = {
       ["bandwidth.cu"] = { defines = defines, kernels = { "stream<COPY>", "stream<TRIAD>", "dot" } },
       ["bandwidth_check.cu"] = { defines = defines },
       ["latency.cu"] = { defines = defines },
       ["bfield.cu"] = { defines = map },
+      ["matmul.cu"] = { kernels = { "plain<double>", "tiled<64, 64, 8, 4, 4>" } },
     }
     for path in t.shell("find . -name '*.cu'", t.root .. "/kernels").out:gmatch("%./([^\n]+)") do
       local spec = specs[path] or {}

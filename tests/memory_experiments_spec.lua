@@ -1,15 +1,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
-local experiment = t.experiment
-
--- Runs a copy of an experiment in which one piece of a file is replaced.
-local function sabotaged(name, file, old, new, ...)
-  local files = { [file] = file ~= "s.lua" and t.read(t.root .. "/" .. file) or nil }
-  files["s.lua"] = t.read(("%s/lua/experiments/%s.lua"):format(t.root, name))
-  local first, last = files[file]:find(old, 1, true)
-  files[file] = files[file]:sub(1, first - 1) .. new .. files[file]:sub(last + 1)
-  return t.run { t.folder(files) .. "/s.lua", ... }
-end
+local experiment, sabotaged = t.experiment, t.sabotaged
 
 describe("experiments/bandwidth.lua", function()
   test("times five kernels in four block sizes, at an odd size", function()
@@ -41,6 +32,17 @@ describe("experiments/bandwidth.lua", function()
     assert.equal(16, count)
   end)
 
+  test("measures what --axis asks for", function()
+    local _, sweeps = experiment(
+      "bandwidth",
+      { "--axis", "size=4096,64KiB", "--axis", "data_type=float,double", "--axis", "kernel=add", "--axis", "block=64" }
+    )
+    assert.equal(4, #sweeps.bandwidth)
+    for _, row in ipairs(sweeps.bandwidth) do
+      assert.equal(3 * row.point.size, row.values.bytes)
+    end
+  end)
+
   test("warns in that format too", function()
     local result = experiment("bandwidth", { "--size", 64, "--samples", 1, "--format", "superbench" })
     t.contains(result.err, "warning: samples")
@@ -57,7 +59,8 @@ describe("experiments/bandwidth.lua", function()
       local skips = "if (i != 9 || blockDim.x != 256) ((packet *)a)[i] = x;"
       local result = sabotaged("bandwidth", file, "((packet *)a)[i] = x;", skips, "--size", 8008, flag)
       t.ends(result, 1, "copy in blocks of 256 is wrong", "offset 18")
-      assert.is_nil(result.out:find("\n%s*256"))
+      assert.matches("copy +256  failed: ", result.out)
+      assert.matches("copy +512 +[%d.]+ %aB/s", result.out)
     end
     t.ends(
       sabotaged("bandwidth", file, "b + scalar * c", "c + scalar * b", "--size", 8008),
@@ -108,10 +111,15 @@ describe("experiments/latency.lua", function()
     local sizes = {}
     for i, row in ipairs(sweeps.latency) do
       sizes[i] = row.point.size
-      assert.same({ true, t.on_gpu }, { row.values.latency > 0, row.values.cycles ~= nil })
+      assert.same({ true, t.on_gpu }, { row.values.ns > 0, row.values.cycles ~= nil })
     end
     assert.same({ 4096, 8192, 16384, 19968 }, sizes)
   end)
+
+  test("takes --counters", function()
+    local _, sweeps = experiment("latency", { "--size", "4KiB", "--counters", "perf::TASK-CLOCK" })
+    assert.is_true(sweeps.latency[1].values.counters["perf::TASK-CLOCK"] > 0)
+  end, t.can_count("perf::TASK-CLOCK"), "a PAPI that counts")
 
   test("shows L1, L2 and DRAM", function()
     local cycles = {}
@@ -153,6 +161,6 @@ describe("experiments/transfer.lua", function()
   test("fails when nothing arrives", function()
     local result = sabotaged("transfer", "s.lua", "copy[1]:copy_from(copy[2]", "copy[1]:fill(7", "--size", 100)
     t.ends(result, 1, "check of buffer 'device'")
-    assert.equal("", result.out)
+    assert.is_nil(result.out:find("B/s"))
   end)
 end)

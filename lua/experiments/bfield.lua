@@ -69,48 +69,63 @@ local function stride_near(share)
   return 1
 end
 
+local VARIANTS = { -- with strides along r and z
+  memory = {},
+  registers = { 1, 1 },
+  ["all threads"] = { 1, 1, spread = true },
+  scattered = { stride_near(0.618034), stride_near(0.414214), spread = true },
+}
 local exact, plain = exact_sums(n), nil -- the latter are the host's float sums
-for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gpu.device() or nil } do
-  local ctx = device:context()
+
+---@param device gpulua.Device
+---@param name string
+---@return table
+local function look_up(device, name)
+  local ctx, variant = device:context(), assert(VARIANTS[name], "there is no such variant")
   local map = ctx:alloc("f32", { MAP.NZ, MAP.NR, 8 }):set(cells)
   local module = ctx:module { file = "kernels/bfield.cu", defines = MAP, options = { "--fmad=false" } }
-  local one, all = { grid = 1, block = 1 }, { grid = 4 * device.sm_count, block = MAP.BLOCK }
-  for _, variant in ipairs {
-    { name = "memory", shape = one },
-    { name = "registers", shape = one, r = 1, z = 1 },
-    { name = "all threads", shape = all, r = 1, z = 1 },
-    { name = "scattered", shape = all, r = stride_near(0.618034), z = stride_near(0.414214) },
-  } do
-    local name, shape, r_stride, z_stride = variant.name, variant.shape, variant.r, variant.z
-    local sums = ctx:alloc(r_stride and "f64" or "f32", 8)
-    local run = r_stride and module:kernel("sums_in_registers"):bind(shape, map, n, r_stride, z_stride, sums)
-      or module:kernel("sums_in_memory"):bind(shape, map, n, sums)
-    local result = gpu.measure(run, {
-      timer = "wall",
-      cache = "warm",
-      samples = shape == all and 31 or n <= 1e7 and 7 or 1,
-      reset = function()
-        sums:fill(0)
-      end,
-    }) --[[@as table]]
-    local found = sums:get()
-    if r_stride then
-      check(found, exact, 5e-7 * n, ("'%s' on %s against the reference"):format(name, device.id))
-    else
-      if plain then
-        check(found, plain, 1e-6 * n, device.id .. " against the host")
-      end
-      module:kernel("sums_in_memory"):launch(one, map, 1000, sums:fill(0)) -- too few for floats to drift
-      check(sums:get(), exact_sums(1000), 0.01, ("'memory' on %s against the reference"):format(device.id))
-      plain = found
+  local shape = variant.spread and { grid = 4 * device.sm_count, block = MAP.BLOCK } or { grid = 1, block = 1 }
+  local sums = ctx:alloc(variant[1] and "f64" or "f32", 8)
+  local run = variant[1] and module:kernel("sums_in_registers"):bind(shape, map, n, variant[1], variant[2], sums)
+    or module:kernel("sums_in_memory"):bind(shape, map, n, sums)
+  local result = gpu.measure(run, {
+    timer = "wall",
+    cache = "warm",
+    samples = variant.spread and 31 or n <= 1e7 and 7 or 1,
+    reset = function()
+      sums:fill(0)
+    end,
+  }) --[[@as table]]
+  result.sums, result.ns_per_access = sums:get(), 1e9 * result.median / n
+  if variant[1] then
+    check(result.sums, exact, 5e-7 * n, ("'%s' on %s against the reference"):format(name, device.id))
+  else
+    if plain then
+      check(result.sums, plain, 1e-6 * n, device.id .. " against the host")
+    end
+    module:kernel("sums_in_memory"):launch(shape, map, 1000, sums:fill(0)) -- too few for floats to drift
+    check(sums:get(), exact_sums(1000), 0.01, ("'memory' on %s against the reference"):format(device.id))
+  end
+  return result
+end
+
+for _, device in ipairs { gpu.device("host"), gpu.device().kind ~= "host" and gpu.device() or nil } do
+  local rows = gpu.sweep {
+    name = "bfield",
+    device = device,
+    axes = { { variant = { "memory", "registers", "all threads", "scattered" } } },
+    run = function(p)
+      return look_up(device, p.variant)
+    end,
+    columns = { "real", "user", "system", "median", "ns_per_access", "timer", "cache" },
+  }
+  for _, row in ipairs(rows) do
+    if row.point.variant == "memory" and row.status == "ok" then
+      plain = row.values.sums
       for i, field in ipairs(FIELDS) do
-        local values = { sum = found[i], reference = exact[i], error = found[i] - exact[i] }
+        local values = { sum = plain[i], reference = exact[i], error = plain[i] - exact[i] }
         gpu.emit("checksums", { field = field }, values, { device = device, columns = { "sum", "reference", "error" } })
       end
     end
-    result.ns_per_access = 1e9 * result.median / n
-    gpu.emit("bfield", { variant = name }, result, {
-      columns = { "real", "user", "system", "median", "ns_per_access", "timer", "cache" },
-    })
   end
 end

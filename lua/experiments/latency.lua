@@ -15,9 +15,8 @@ local LINE, LAPS, TIMES, PLUS = 128, 7, 1664525, 1013904223
 local device = gpu.device()
 local on_gpu = device.kind == "cuda"
 local most_nodes = (opt.size or on_gpu and 1 << 30 or 128 << 20) // LINE
-local module = gpu.module { file = "kernels/latency.cu", defines = { LINE = LINE // 8 } }
-local chain = gpu.alloc("u64", { most_nodes, LINE // 8 }, { name = "chain" })
-local laps, count = gpu.alloc("i64", { LAPS, 4 }), gpu.alloc("u32", 1)
+local module = gpu.module { file = "kernels/latency.cu", defines = { LINE = LINE // 8, LAPS = LAPS } }
+local laps, count = gpu.alloc("i64", { LAPS + 1, 4 }), gpu.alloc("u32", 1)
 
 ---Where a set of this size should be, by the caches' sizes. A Hopper processor is near only half of L2.
 ---@param size integer
@@ -47,12 +46,15 @@ local function median(found, field)
   return values[(LAPS + 1) // 2] / opt.steps
 end
 
-for power = 5, math.max(5, math.ceil(math.log(most_nodes, 2))) do -- from 4 KiB
-  local nodes, mask = math.min(1 << power, most_nodes), (1 << power) - 1
+---@param p { size: integer }
+---@return table
+local function chase(p)
+  local nodes = p.size // LINE
+  local chain <close> = gpu.alloc("u64", { nodes, LINE // 8 }, { name = "chain" })
+  local mask = (1 << math.max(5, math.ceil(math.log(nodes, 2)))) - 1
   module:kernel("link"):launch({ threads = nodes }, chain, nodes, mask, TIMES, PLUS)
-  count:fill(0)
-  local run =
-    module:kernel("chase"):bind({ grid = 1, block = on_gpu and 1024 or 1 }, chain, nodes, opt.steps, laps, count)
+  local one_block = { grid = 1, block = on_gpu and 1024 or 1 }
+  local run <close> = module:kernel("chase"):bind(one_block, chain, nodes, opt.steps, laps, count:fill(0))
   local measured = gpu.measure(run, { cache = "warm", warmup = 0, samples = LAPS })
 
   local node, found = 0, laps:get()
@@ -64,16 +66,26 @@ for power = 5, math.max(5, math.ceil(math.log(most_nodes, 2))) do -- from 4 KiB
   for lap = 0, LAPS - 1 do
     assert(found[4 * lap + 3] == node, ("the chase ended on node %d, not %d"):format(found[4 * lap + 3], node))
   end
-
-  gpu.emit("latency", { size = nodes * LINE }, {
-    latency = 1e-9 * median(found, 2),
+  return {
+    ns = median(found, 2),
     cycles = on_gpu and median(found, 1) or nil, -- the host device's clock64 counts nanoseconds
     level = level_of(nodes * LINE),
     timer = "in kernel",
     cache = "warm",
     sm_clock = measured.sm_clock,
-  }, {
-    columns = on_gpu and { "latency", "cycles", "level", "timer", "cache" } or { "latency", "timer", "cache" },
-    units = { size = "B", latency = "s", sm_clock = "Hz" },
-  })
+    counters = measured.counters,
+  }
 end
+
+local sizes = {}
+for i, nodes in ipairs(gpu.pow2(5, math.max(5, math.ceil(math.log(most_nodes, 2))))) do -- from 4 KiB
+  sizes[i] = math.min(nodes, most_nodes) * LINE
+end
+gpu.sweep {
+  name = "latency",
+  axes = { { size = sizes } },
+  run = chase,
+  metric = "ns",
+  columns = on_gpu and { "ns", "cycles", "level", "timer", "cache" } or { "ns", "timer", "cache" },
+  units = { size = "B", sm_clock = "Hz" },
+}

@@ -88,28 +88,36 @@ local function poison()
   target:random(2)
 end
 
-for _, phase in ipairs { "sync", "nosync", "copy" } do
+local SHORT_NAMES, columns = { [READ] = "read", [WRITTEN] = "written" }, { "seconds", "expected" }
+for _, event in ipairs(events) do
+  table.insert(columns, SHORT_NAMES[event] or ("counters." .. event))
+  columns[#columns + 1] = SHORT_NAMES[event] and SHORT_NAMES[event] .. "_ratio"
+end
+
+---@param p { phase: string }
+---@return table
+local function count(p)
+  local copies = assert(phases[p.phase], "there is no such phase") == phases.copy
   ---@type table<string, any>
-  local values = { counters = {}, missing = explained[1] and table.concat(explained, "; ") }
-  local counts = session:count(function()
-    values.seconds = run(phase)
-  end, { reset = phase == "copy" and poison or nil })
-  if phase == "copy" then
+  local values = { expected = copies and size or 0, missing = explained[1] and table.concat(explained, "; ") }
+  values.counters = session:count(function()
+    values.seconds = run(p.phase)
+  end, { reset = copies and poison or nil })
+  if copies then
     target:check(source)
   end
-  values.expected = phase == "copy" and size or 0
-  local columns = { "seconds", "expected" }
-  for _, event in ipairs(events) do
-    local name = event == READ and "read" or event == WRITTEN and "written"
-    values.counters[event] = counts[event]
-    table.insert(columns, name or ("counters." .. event))
-    if name then
-      values[name], values[name .. "_ratio"] = counts[event], phase == "copy" and counts[event] / size or nil
-      table.insert(columns, name .. "_ratio")
-    end
+  for event, name in pairs(SHORT_NAMES) do
+    local counted = values.counters[event]
+    values[name], values[name .. "_ratio"] = counted, counted and copies and counted / size or nil
   end
-  gpu.emit("stream", { phase = phase }, values, {
-    columns = columns,
-    units = { seconds = "s", expected = "B", read = "B", written = "B" },
-  })
+  return values
 end
+
+gpu.sweep {
+  name = "stream",
+  axes = { { phase = { "sync", "nosync", "copy" } } },
+  run = count,
+  metric = "seconds",
+  columns = columns,
+  units = { seconds = "s", expected = "B", read = "B", written = "B" },
+}

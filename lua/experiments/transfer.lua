@@ -20,34 +20,38 @@ if device.kind == "host" then
 end
 
 local streams = { gpu.context().default_stream, gpu.stream() }
-local device_in, device_out = gpu.alloc("u8", largest, { name = "device" }), gpu.alloc("u8", largest):random(1)
+local DIRECTIONS = { ["to device"] = { "device" }, ["to host"] = { "host" }, both = { "device", "host" } }
 
-for _, memory in ipairs { "pinned", "pageable" } do
-  local host_in <close> = gpu.alloc("u8", largest, { name = "host", memory = memory, numa = device.numa_node })
-  local host_out <close> = gpu.alloc("u8", largest, { memory = memory, numa = device.numa_node }):random(2)
-  local to_device = { to = device_in, from = host_out }
-  local to_host = { to = host_in, from = device_out }
-
-  for _, direction in ipairs { { "to device", to_device }, { "to host", to_host }, { "both", to_device, to_host } } do
-    for _, size in ipairs(sizes) do
-      local copies = {}
-      for i = 2, #direction do
-        local way = direction[i] --[[@as table]]
-        copies[i - 1] = { way.to:slice(0, size):random(3), way.from:slice(0, size), { stream = streams[i - 1] } }
-      end
-      local result = gpu.measure(function()
-        for _, copy in ipairs(copies) do
-          copy[1]:copy_from(copy[2], copy[3])
-        end
-      end, { bytes = #copies * size, peak = false, timer = "wall", replay = "batch", samples = 9 })
-      for _, copy in ipairs(copies) do
-        copy[1]:check(copy[2]):close()
-        copy[2]:close()
-      end
-      gpu.emit("transfer", { memory = memory, direction = direction[1], size = size }, result, {
-        columns = { "bandwidth", "median", "timer", "cache" },
-        units = { size = "B" },
-      })
-    end
+---@param p { memory: string, direction: string, size: integer }
+---@return gpulua.Measurement
+local function transfer(p)
+  local copies = {}
+  for i, target in ipairs(assert(DIRECTIONS[p.direction], "there is no such direction")) do
+    local there = gpu.alloc("u8", p.size, { name = "device" })
+    local here = gpu.alloc("u8", p.size, { name = "host", memory = p.memory, numa = device.numa_node })
+    local to, from = target == "device" and there or here, target == "device" and here or there
+    copies[i] = { to:random(1), from:random(2), { stream = streams[i] } }
   end
+  local result = gpu.measure(function()
+    for _, copy in ipairs(copies) do
+      copy[1]:copy_from(copy[2], copy[3])
+    end
+  end, { bytes = #copies * p.size, peak = false, timer = "wall", replay = "batch", samples = 9 })
+  for _, copy in ipairs(copies) do
+    copy[1]:check(copy[2])
+  end
+  return result
 end
+
+gpu.sweep {
+  name = "transfer",
+  axes = {
+    { memory = { "pinned", "pageable" } },
+    { direction = { "to device", "to host", "both" } },
+    { size = sizes },
+  },
+  run = transfer,
+  metric = "bandwidth",
+  columns = { "bandwidth", "median", "timer", "cache" },
+  units = { size = "B" },
+}

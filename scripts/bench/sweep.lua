@@ -1,6 +1,8 @@
 -- The 16-point sweep: a copy of doubles, one to a thread, from a cold cache. Time the whole process.
 local gpu = require "gpulua"
 
+local opt = gpu.options { { "more", default = 0.0, min = 0, help = "plants a slowdown: 0.1 copies a tenth more" } }
+
 local copy = gpu.kernel {
   source = [[
   __global__ void copy(double *__restrict__ to, const double *__restrict__ from, size_t n) {
@@ -9,14 +11,16 @@ local copy = gpu.kernel {
   }]],
 }
 
-for power = 16, 28, 4 do
-  local n = 1 << power
-  for _, block in ipairs { 128, 256, 512, 1024 } do
-    local to <close>, from = gpu.alloc("f64", n):fill(0), gpu.alloc("f64", n):random(1)
-    local run <close> = copy:bind({ threads = n, block = block }, to, from, n)
+gpu.sweep {
+  name = "copy",
+  axes = { { n = gpu.pow2(16, 28, 4) }, { block = { 128, 256, 512, 1024 } } },
+  run = function(p)
+    local n = math.floor(p.n * (1 + opt.more))
+    local to <close> = gpu.alloc("f64", n):fill(0)
+    local from <close> = gpu.alloc("f64", n):random(1)
+    local run <close> = copy:bind({ threads = n, block = p.block }, to, from, n)
     local result = gpu.measure(run, { bytes = 16 * n })
     to:check(from)
-    from:close()
-    gpu.emit("copy", { n = n, block = block }, result)
-  end
-end
+    return result
+  end,
+}
