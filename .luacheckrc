@@ -6,4 +6,5 @@ exclude_files = { "build", ".deps" }
 files["tests"] = { std = "+busted" }
 files["tests/run.lua"] = { globals = { "arg" } }
 files["lua/gpulua/runner.lua"] = { globals = { "package" } }
+files["lua/gpulua/inputs.lua"] = { globals = { "package" } }
 files["lua/stubs"] = { globals = { "gpu" }, unused_args = false, ignore = { "241" } }

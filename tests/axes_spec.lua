@@ -114,6 +114,7 @@ describe("--axis", function()
       gpu.sweep { name = "second", axes = { { b = { 1 } } }, run = function() return spare end }]]
     assert.same({ { a = 1 }, { b = 7 } }, t.column(t.ends(t.script(code, { "--axis", "b=7" }), 0).rows, "point"))
     t.ends(t.script(code, { "--axis", "c=7" }), 2, "there is no axis 'c'")
+    assert.equal("", t.ends(t.run { "experiments/tune.lua", "--axis", "n=8", "--n", 8 }, 2, "has an option --n").out)
     t.ends(t.script("", { "--axis", "c=7" }), 2, "no sweep has axes")
   end)
 end)

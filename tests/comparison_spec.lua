@@ -102,8 +102,10 @@ describe("gpulua compare", function()
     end
     local code = [[gpu.sweep { name = "s", axes = { { n = { 1, 2 } } },
       run = function(p) %s return { median = 0 } end } %s]]
-    for _, script in ipairs { code:format("", "error('late')"), code:format("if p.n == 2 then os.exit(0) end", "") } do
-      t.ends(compare(whole, t.read(t.script(script).folder .. "/r.jsonl")), 1, "cut short")
+    local leaves = "if p.n == 2 then os.exit() end"
+    for _, parts in ipairs { { "", "error('late')" }, { "", "os.exit(1)" }, { leaves, "" } } do
+      t.ends(compare(whole, t.read(t.script(code:format(table.unpack(parts))).folder .. "/r.jsonl")), 1, "cut short")
     end
+    t.ends(compare(whole, t.results({}, { ending = 143 })), 1, "cut short")
   end)
 end)

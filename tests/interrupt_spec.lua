@@ -95,6 +95,11 @@ describe("a signal", function()
     assert.is_nil(result.out:find("woke"))
   end)
 
+  test("of a hang-up ends the file too", function()
+    local result = interrupt("ready() forever()", "HUP")
+    assert.same({ 129, 129 }, { result.status, result.records[#result.records].status })
+  end)
+
   test("that kills the parent leaves no child, and the rows so far", function()
     local result = interrupt("ready() forever()", "KILL")
     assert.equal("row", result.records[#result.records].record)

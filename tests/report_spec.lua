@@ -133,8 +133,15 @@ describe("gpulua report", function()
   end)
 
   test("reads what there is of a run that was cut short", function()
-    local result = t.ends(report(SMALL:sub(1, -50)), 0, "ended    cut short", "best: n=2")
-    t.contains(result.err, "r.jsonl:5: the last line was cut off")
+    for _, ending in ipairs { "", "\r\n\r\n" } do
+      local result = t.ends(report(SMALL:sub(1, -50) .. ending), 0, "ended    cut short", "best: n=2")
+      t.contains(result.err, "r.jsonl:5: the last line was cut off")
+    end
+    t.ends(report(SMALL:sub(1, -50) .. "\n" .. SMALL), 2, "r.jsonl:5: it is damaged")
+  end)
+
+  test("fails when stdout is full", function()
+    t.ends(t.shell(t.command { "report", "r.jsonl" } .. " >/dev/full", report(SMALL).folder), 1, "could not be written")
   end)
 
   test("refuses wrong usage, and harms no results file", function()

@@ -81,6 +81,15 @@ describe("a point that kills its process", function()
     third_failed(sweep("os.execute('kill -9 $PPID')", { device = "host" }), "Killed")
   end)
 
+  test("may die of a broken pipe, which a closed stdout is not", function()
+    local broken = "io.popen('true', 'w'):write(('x'):rep(1e6))"
+    third_failed(sweep(broken, { device = "host" }), "Broken pipe")
+    local code = "gpu.sweep { name = 's', axes = { { i = gpu.range(1, 1e5) } }, run = function() return {} end }"
+    local folder = t.folder { ["s.lua"] = code }
+    assert.equal("", t.shell(t.command { "s.lua", "--out", "r.jsonl", device = "host" } .. " | head -1", folder).err)
+    assert.equal(141, t.records(folder .. "/r.jsonl", "end")[1].status)
+  end)
+
   test("is found among those being prepared", function()
     assert.equal("top top 1 2 top 4 5 ", third_failed(sweep("wild() gpu.sync()", { prepare = true }), FAULT).log)
   end)
@@ -151,6 +160,13 @@ describe("--timeout", function()
       end
       os.execute("sleep 0.45") return {} end }]]
     assert.equal(6, #t.ends(t.script(code, { "--timeout", "2" }), 0).rows)
+  end)
+
+  test("does not add a point's preparing to its running", function()
+    local result = t.script([[gpu.sweep { name = "s", axes = { { i = { 1, 2 } } },
+      prepare = function(p) os.execute(p.i == 1 and "sleep 1.1" or "kill -9 $PPID") end,
+      run = function() os.execute("sleep 1.1") return {} end }]], { "--timeout", "2" })
+    assert.same({ "ok", "failed" }, t.column(result.rows, "status"))
   end)
 
   test("is checked", function()

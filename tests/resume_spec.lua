@@ -126,6 +126,50 @@ describe("--resume", function()
     refuses("r.jsonl:1: it is damaged", CODE)
   end)
 
+  test("sees a change in code that a point or a worker loads", function()
+    for name, load in pairs {
+      ["m.lua"] = "prepare = function() require 'm' end, run = function() return {} end",
+      ["d.lua"] = "run = function() dofile 'd.lua' return {} end",
+      ["k.cu"] = "run = function() return { size = #io.open('k.cu'):read('a') } end",
+    } do
+      local code = ("gpu.sweep { name = 's', %s }"):format(load)
+      local folder = t.ends(t.script(code, { folder = t.folder { [name] = "" } }), 0).folder
+      t.ends(t.script(code, { "--resume", folder = folder }), 0)
+      t.write(folder .. "/" .. name, " ")
+      t.ends(t.script(code, { "--resume", folder = folder }), 2, name .. " has changed")
+    end
+  end)
+
+  test("sees a change between two sweeps that both lack rows, and in the axes", function()
+    local code = [[local function sweep(name, n)
+        gpu.sweep { name = name, axes = { { i = { n, n + 1 } } }, run = function() return {} end }
+      end
+      sweep("a", #io.open("size"):read("a"))
+      gpu.kernel { source = "__global__ void k() {}" .. io.open("more"):read("a") }
+      sweep("b", 0)]]
+    local folder = t.script(code, { folder = t.folder { size = "", more = "" } }).folder
+    edit(folder .. "/r.jsonl", '[^\n]*"i":1}[^\n]*\n', "")
+    t.write(folder .. "/more", " ")
+    for _ = 1, 2 do
+      t.ends(t.script(code, { "--resume", folder = folder }), 2, "the source of a kernel has changed")
+    end
+    t.write(folder .. "/size", "12345")
+    t.ends(t.script(code, { "--resume", folder = folder }), 2, "the axes of 'a' have changed")
+  end)
+
+  test("takes the same model under another number, and no other device's rows", function()
+    local code = [[gpu.emit("e", {}, {})
+      gpu.sweep { name = "s", device = "host", run = function() print("ran") return {} end }]]
+    local folder = t.script(code).folder
+    local path = folder .. "/r.jsonl"
+    local whole = t.read(path)
+    t.write(path, (whole:gsub(':"host"', ':"cuda:7"')))
+    local result = t.ends(t.script(code, { "--resume", folder = folder }), 0)
+    assert.same({ 2 }, { #result.rows, (result.out:find("ran")) })
+    t.write(path, (whole:gsub('"host"([^\n]*"sweep":"s")', '"cuda:7"%1')))
+    assert.equal(3, #t.ends(t.script(code, { "--resume", folder = folder }), 0, "ran").rows)
+  end)
+
   test("goes by the arguments of a script that declares no options", function()
     local folder = t.script("gpu.emit('x', {}, { word = ... })", { "a" }).folder
     t.ends(t.script("gpu.emit('x', {}, { word = ... })", { "b", "--resume", folder = folder }), 2, '["a"]', '["b"]')
@@ -138,9 +182,12 @@ describe("--resume", function()
   end)
 
   test("is refused while another run writes the file", function()
-    local second = t.command { "s.lua", "--out", "r.jsonl", "--resume", device = "host" }
-    local result = t.script(("gpu.emit('x', {}, {}) print(select(3, os.execute(%q)))"):format(second))
-    t.contains(t.ends(result, 0, "\n2\n").err, "another gpulua is writing r.jsonl")
+    for _, words in ipairs { { "s.lua", "--resume" }, { "report", "old.jsonl", "--overwrite" } } do
+      local code = ("gpu.emit('x', {}, {}) assert(not os.execute(%q))"):format(t.command(words) .. " --out r.jsonl")
+      local result = t.script(code, { folder = t.folder { ["old.jsonl"] = t.results {} } })
+      t.contains(t.ends(result, 0).err, "another gpulua is writing r.jsonl")
+      assert.equal(1, #result.rows)
+    end
   end)
 
   test("goes on after the disk was full", function()

@@ -57,6 +57,19 @@ describe("gpu.sweep", function()
     assert.equal(3, #twice.rows)
   end)
 
+  test("keeps one unit for a value, and records those that come later", function()
+    local later = "gpu.emit('s', { i = 4 }, { y = 2048 }, { units = { %s = 'B' } })"
+    t.ends(sweep("return { x = 1 }", "units = { x = 's' }", { after = later:format("x") }), 1, "have it in s")
+    local folder = sweep("return { x = 1 }", "units = { x = 's' }", { after = later:format("y") }).folder
+    t.ends(t.run { "report", "r.jsonl", folder = folder }, 0, "1 s", "2.000 KiB")
+  end)
+
+  test("warns of a kernel file that changes under it", function()
+    local run = "gpu.kernel { file = 'k.cu' } os.execute('echo >>k.cu') return {}"
+    local result = sweep(run, nil, { folder = t.folder { ["k.cu"] = "__global__ void k() {}" } })
+    t.contains(t.ends(result, 0).err, "k.cu has changed while the script runs")
+  end)
+
   test("shows units and a bar, with no terminal codes in a pipe", function()
     local result = sweep("return { median = 1e-6 * 2 ^ p.i }")
     assert.equal(("s on host (%s)\n"):format(gpu.device("host").name) .. [[
@@ -111,6 +124,11 @@ describe("prepare", function()
     assert.same({ 3, 1 }, { select(2, result.out:gsub("prepare", "")), (select(2, result.out:gsub("run\n", ""))) })
     assert.is_nil(result.out:find("run\n.*prepare"))
     t.contains(result.rows[3].reason, "does not compile", "error")
+  end)
+
+  test("fails only the point whose result cannot leave its worker", function()
+    local result = sweep("return {}", "prepare = function(p) return p.i == 2 and coroutine.create(print) end")
+    assert.same({ "ok", "failed", "ok" }, t.column(result.rows, "status"))
   end)
 
   test("keeps results with their points over many batches", function()

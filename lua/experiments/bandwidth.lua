@@ -26,7 +26,8 @@ local KERNELS = { -- b and c are the inputs' factors in the output, a
 local TYPES = { double = { "f64", width = 8, epsilon = 2 ^ -52 }, float = { "f32", width = 4, epsilon = 2 ^ -23 } }
 
 local device, ctx = gpu.device(), gpu.context()
-local size = opt.size or device.kind == "cuda" and math.min(4 << 30, ctx.free_memory // 4) or 16 << 20
+local quarter = ctx.free_memory // 4 >> 24 << 24 -- rounded, so that reruns have the same points
+local size = opt.size or device.kind == "cuda" and math.min(4 << 30, quarter) or 16 << 20
 local memory_clock = (device:sensors() or {}).memory_clock or device.memory_clock
 local peak = memory_clock and device.bus_width and 2 * memory_clock * device.bus_width // 8
 gpu.emit("memory", {}, { clock = memory_clock, bus_width = device.bus_width, ecc = device.ecc, peak = peak }, {

@@ -86,10 +86,9 @@ local function run_command(line)
     end
   end
   local ok, status, problem = pcall(require("gpulua." .. command[1])[line.target], line)
-  if ok and not (io.stdout:flush()) then
-    return fail(1, "some output could not be written")
-  end
-  return not ok and fail(1, status) or problem and fail(status, problem) or status or 0
+  status = not ok and fail(1, status) or problem and fail(status, problem) or status or 0
+  process.exit(status, true) -- which also reports output that could not be written
+  return status
 end
 
 ---@param line gpulua.CommandLine

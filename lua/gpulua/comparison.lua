@@ -200,7 +200,7 @@ function comparison.compare(line)
   end
   if not next(self.partners) then
     problem = ("no row of %s matches one of %s in sweep and point"):format(given.NEW, given.OLD)
-    return 2, short and problem .. "; " .. short or problem
+    return short and not new.last and 1 or 2, short and problem .. "; " .. short or problem
   end
   return sum_up(self, given.strict) and not short and 0 or 1, short
 end

@@ -111,7 +111,10 @@ function Dataset:add(line)
     end
     table.insert(self.runs, { record = record, file = self.files[#self.files] })
   elseif record.record == "sweep" and type(record.name) == "string" then
-    self:sweep_for(record)
+    local units = self:sweep_for(record).units
+    for key, unit in pairs(layout.read(record).units) do
+      units[key] = unit
+    end
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)
   elseif record.record == "end" then
@@ -124,6 +127,23 @@ end
 ---@field torn integer? the number of a last line that was cut off, and is not among those bytes
 ---@field open boolean? the last line is whole, but lacks its line feed
 
+---Whether a line that is not JSON is what a killed run leaves of a record, perhaps with a line end from an editor.
+---@param line string
+---@param problem string
+---@param begun boolean whether records have come before it
+---@return boolean
+local function is_torn(line, problem, begun)
+  local text = line:match("^%s*(.*%S)")
+  local starts_well = ('{"record":"'):sub(1, #text) == text:sub(1, 11)
+  if problem:find("end of file expected") then
+    return false
+  elseif line:sub(-1) ~= "\n" then
+    return begun or starts_well
+  end
+  return (starts_well or begun and text:byte() == ("{"):byte())
+    and (text:sub(-1) ~= "}" or problem:find("near end of file") ~= nil)
+end
+
 ---@param file file* at its start
 ---@param path string
 ---@param copy string[]? gets every record's line, as gpulua would have ended it
@@ -131,7 +151,7 @@ end
 ---@return string? problem
 function Dataset:read(file, path, copy)
   table.insert(self.files, path)
-  local splitter, extent, number, begun = lines.splitter(), { bytes = 0 }, 0, false
+  local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
   repeat
     local chunk, why = file:read(1 << 16)
     if why then
@@ -145,18 +165,21 @@ function Dataset:read(file, path, copy)
       number = number + 1
       local text = line:byte() == 0xEF and line:gsub("^\xEF\xBB\xBF", "") or line
       if text:find("%S") then
+        if damage then
+          return nil, damage
+        end
         local problem, unreadable = self:add(text)
-        if unreadable and not chunk and (begun or ('{"record":"run"'):find(text:sub(1, 15), 1, true) == 1) then
-          extent.torn = number
-          break
-        elseif problem then
-          return nil, ("%s:%d: %s"):format(path, number, problem)
-        elseif copy then
+        damage = problem and ("%s:%d: %s"):format(path, number, problem)
+        if problem and not (unreadable and is_torn(text, problem, begun)) then
+          return nil, damage
+        elseif copy and not problem then
           copy[#copy + 1] = text:match("^%s*(.*%S)") .. "\n"
         end
-        begun = true
+        begun, extent.torn = true, problem and number
       end
-      extent.bytes, extent.open = extent.bytes + #line, not chunk
+      if not damage then
+        extent.bytes, extent.open = extent.bytes + #line, not chunk
+      end
     end
   until not chunk
   return extent

@@ -1,11 +1,12 @@
 -- The rows that this process need not make, because an earlier one did: before a restart, or in a resumed file.
+local measured = require "gpulua.measured"
+
 local earlier = {}
 
 ---@class gpulua.Earlier
 ---@field data gpulua.Dataset
 ---@field taken table<gpulua.Row, boolean>
----@field hashes table<string, boolean>
----@field replaying boolean whether the script has yet to reach the place where they stopped
+---@field hashes table<string, boolean> of the sources that they used
 local Earlier = {}
 Earlier.__index = Earlier
 
@@ -16,28 +17,42 @@ function earlier.new(data)
   for _, source in ipairs(data.sources) do
     hashes[source.hash] = true
   end
-  return setmetatable({ data = data, taken = {}, hashes = hashes, replaying = true }, Earlier)
+  return setmetatable({ data = data, taken = {}, hashes = hashes }, Earlier)
 end
 
----Rows come back in the order in which they were made. A sweep's point names no device, because its measurement may
----have chosen another than the sweep's.
+---What was the selected device stands for the one that is selected now.
+---@param row gpulua.Row
+---@return string
+function Earlier:device_of(row)
+  return row.device == self.data.run_of[row].record.device and gpu.device().id or row.device
+end
+
+---Rows come back in the order in which they were made.
 ---@param key string
----@param device string?
+---@param device string
+---@param may_differ boolean? whether a measurement may have chosen another device
 ---@return gpulua.Row?
-function Earlier:take(key, device)
+function Earlier:take(key, device, may_differ)
   for _, row in ipairs(self.data.at[key] or {}) do
-    if not self.taken[row] and (not device or row.device == device) then
-      self.taken[row], self.replaying = true, self.replaying and row ~= self.data.last
+    if not self.taken[row] and (self:device_of(row) == device or may_differ and measured.is_one(row.values)) then
+      self.taken[row] = true
       return row
     end
   end
 end
 
----The script's top level uses the same sources on its way back, unless one has changed.
----@param hash string
+---A sweep that shares no point with the rows of its name has other axes than it had.
+---@param name string of the first sweep that has it
+---@param keys string[]
 ---@return boolean
-function Earlier:expects(hash)
-  return self.hashes[hash] or not self.replaying
+function Earlier:has_drifted(name, keys)
+  for _, key in ipairs(keys) do
+    if self.data.at[key] then
+      return false
+    end
+  end
+  local stored = self.data.named[name]
+  return stored ~= nil and stored.rows[1] ~= nil
 end
 
 return earlier

@@ -8,13 +8,12 @@ local records = require "gpulua.records"
 local link = {}
 
 -- The script waits until its rows are in the files, so that killing the run loses none. That wait is longer than a
--- trivial point, so rows that come quicker than this share one.
-local MOST_UNCONFIRMED_SECONDS = 1e-3
+-- trivial point, so rows that follow each other this quickly share one, for a while.
+local QUICK_SECONDS, MOST_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 
 ---@class gpulua.Link
 ---@field earlier gpulua.Earlier?
 ---@field careful integer how many points to prepare one at a time, since a process ended while preparing them together
----@field abandoned boolean? whether it has ended the run
 ---@field admit fun() ends the run unless its settings are those of the earlier rows
 ---@field reject fun(change: string) ends the run, because the earlier rows do not belong with new ones
 ---@field run_record fun(): string
@@ -44,7 +43,6 @@ local function new(job, restart)
       check.refuse("%s", link.refusal(change))
     end
     io.stderr:write(("gpulua: cannot go on in a new process: %s since the run began\n"):format(change))
-    self.abandoned = true
     os.exit(1)
   end
 
@@ -67,15 +65,18 @@ end
 ---@return gpulua.Link
 function link.supervised(job, restart)
   local self = new(job, restart)
-  local confirmed = -math.huge
+  local written, confirmed = -math.huge, -math.huge
 
   function self.write(text, ends_point)
-    local confirm = job.output.has_files and gpu.now() - confirmed >= MOST_UNCONFIRMED_SECONDS
+    local now = gpu.now()
+    local due = now - written >= QUICK_SECONDS or now - confirmed >= MOST_UNCONFIRMED_SECONDS
+    local confirm = job.output.has_files and due
     process.send(text .. (ends_point and "idle\n" or "") .. (confirm and "confirm\n" or ""))
     if confirm and not process.receive() then -- the parent has been killed, so this row must not pass for finished
       process.exit(1, false)
     end
-    confirmed = confirm and gpu.now() or confirmed
+    written = confirm and gpu.now() or now
+    confirmed = confirm and written or confirmed
   end
 
   function self.tell(message)

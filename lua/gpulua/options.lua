@@ -20,6 +20,9 @@ options.invocation = nil
 ---@type table<string, any>?
 options.chosen = nil
 
+---@type table<string, boolean>
+options.names = {}
+
 local truths = { ["true"] = true, yes = true, on = true, ["1"] = true }
 local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
 
@@ -264,7 +267,7 @@ function options.declare(list)
   end
   options.chosen = require("gpulua.records").plain(values, "options")
   for name, option in pairs(declared) do
-    values[option[1]] = values[name]
+    values[option[1]], options.names[option[1]] = values[name], true
   end
   return values
 end

@@ -112,7 +112,8 @@ end
 local function unknown(name)
   local known = table.concat(check.sorted_keys(declared), ", ")
   known = known == "" and "no sweep has axes" or "there are " .. known
-  return ("--axis: there is no axis '%s'; %s"):format(name, known)
+  local advice = options.names[name] and (". The script has an option --%s"):format(name) or ""
+  return ("--axis: there is no axis '%s'; %s%s"):format(name, known, advice)
 end
 
 ---A later sweep may have an axis that this one lacks. A name that the script's text does not even give a value is
@@ -122,7 +123,8 @@ function overrides.check_known(sweep)
   for _, name in ipairs(check.sorted_keys(given)) do
     if not declared[name] then
       local word = name:gsub("%p", "%%%0")
-      local mentioned = script:find("[{,;.]%s*" .. word .. "%s*=") or script:find("[\"']" .. word .. "[\"']")
+      local _, quoted = script:gsub("[\"']" .. word .. "[\"']", "")
+      local mentioned = script:find("[{,;.]%s*" .. word .. "%s*=") or quoted > (options.names[name] and 1 or 0)
       if not mentioned and not sources.loads_code(script) then
         check.refuse("%s", unknown(name))
       end

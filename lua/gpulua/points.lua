@@ -50,45 +50,57 @@ end
 ---@param plan gpulua.Plan
 ---@param first integer among the missing points
 ---@param last integer
----@return gpulua.Outcome[]
+---@return gpulua.Outcome outcome whose result lists the points' own, if the workers could be used
 local function prepare(plan, first, last)
   local action, batch = assert(plan.spec.prepare), {}
   for i = first, last do
     batch[#batch + 1] = plan.points[plan.missing[i]]
   end
-  return gpu.parallel_for(1, #batch, function(i)
+  return points.attempt(gpu.parallel_for, 1, #batch, function(i)
     return points.attempt(action, batch[i])
   end)
 end
 
+---A batch that goes wrong as a whole is left to be prepared one point at a time.
 ---@param plan gpulua.Plan
 ---@param first integer
 ---@param ready table<integer, gpulua.Outcome> gets the batch's
 local function prepare_batch(plan, first, ready)
-  local last = math.min(#plan.missing, first + ROUNDS * native.cpus() - 1)
-  local count = last - first + 1
+  local count = math.min(#plan.missing - first + 1, ROUNDS * native.cpus())
   results.link.tell(("prepare %d %d"):format(count, (count - 1) // native.cpus() + 1))
-  table.move(prepare(plan, first, last), 1, count, first, ready)
-  local synced, problem = pcall(native.sync_all)
-  if native.fault() then
-    results.link.hand_over(native.fault() --[[@as string]])
-  end
-  if native.fault() or not synced then
-    error(native.fault() or problem, 0)
+  local batch, synced = prepare(plan, first, first + count - 1), pcall(native.sync_all)
+  local fault = native.fault()
+  if fault then
+    results.link.hand_over(fault)
+    error(fault, 0)
+  elseif synced and batch.status == "ok" then
+    table.move(batch.result, 1, count, first, ready)
+  else
+    results.link.careful = count
   end
 end
 
----@param run function
+---@param plan gpulua.Plan
+---@param at integer among the missing points
+---@return gpulua.Outcome
+local function prepare_one(plan, at)
+  results.link.tell(("point %s %s"):format(plan.device, plan.keys[plan.missing[at]]))
+  local batch = prepare(plan, at, at)
+  return batch.status == "ok" and batch.result[1] or { status = "failed", result = "prepare: " .. batch.result }
+end
+
+---@param plan gpulua.Plan
 ---@param point table
 ---@param prepared any
 ---@return table values
-local function values_of(run, point, prepared)
-  local values = run(point, prepared)
+local function values_of(plan, point, prepared)
+  local values = plan.spec.run(point, prepared)
   if type(values) ~= "table" then
     check.fail("run must return a measurement or a table of values, but returned %s", native.describe(values))
   end
-  if measured.is_one(values) and values.device then
-    layout.device(values.device)
+  local device = measured.is_one(values) and values.device and layout.device(values.device).id
+  if device and plan.spec.device and device ~= plan.device then
+    check.fail("the measurement ran on %s, but the sweep's device is %s", device, plan.device)
   end
   return records.named(values, "values")
 end
@@ -137,12 +149,12 @@ function points.runner(plan)
     if plan.spec.prepare and not ready[at] and link.careful == 0 then
       prepare_batch(plan, at, ready)
     end
-    link.tell(("point %s %s"):format(plan.device, plan.keys[place]))
     local objects = native.release()
-    local outcome = ready[at] or plan.spec.prepare and prepare(plan, at, at)[1] or UNPREPARED
+    local outcome = ready[at] or plan.spec.prepare and prepare_one(plan, at) or UNPREPARED
+    link.tell(("point %s %s"):format(plan.device, plan.keys[place]))
     done, ready[at], link.careful = at, nil, math.max(0, link.careful - 1)
     if outcome.status == "ok" then
-      outcome = points.attempt(values_of, plan.spec.run, records.plain(row.point, "point"), outcome.result)
+      outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
     end
     outcome = settle(outcome)
     release(plan.spec.prepare and 0 or objects)

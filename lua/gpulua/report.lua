@@ -143,11 +143,12 @@ local function write_all(found, data, given, copy)
     if problem or stacked and #charts > MOST_STACKED then
       return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MOST_STACKED)
     elseif target.kind == "jsonl" then
-      bytes = table.concat(copy --[[@as table]])
+      local file, refusal = require("gpulua.journal").new(target.path, true)
+      problem = refusal or file and (file:write(table.concat(copy --[[@as table]])) or file:close())
     else
       bytes, problem = render(target.kind, data, charts --[[@as table]])
+      problem = problem or targets.save(target.path, bytes --[[@as string]])
     end
-    problem = problem or targets.save(target.path, bytes --[[@as string]])
     if problem then
       return 1, problem
     end

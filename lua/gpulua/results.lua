@@ -13,29 +13,68 @@ local sources = require "gpulua.sources"
 ---@field layouts table<string, gpulua.Layout> by name
 local results = { layouts = {} }
 
----Records that wait for the run record, which is put off so that a run that never gets going touches no file.
----@type string[]?
-local waiting = {}
----@type table<string, boolean>, table<string, boolean>
-local declared, noted = {}, {}
+---Sources wait for the next row or point. So does the run record, so that a run that never gets going touches no file.
+---@type string[], boolean
+local waiting, begun = {}, false
+---The units in each sweep's records, and the last layout that was held against them.
+---@type table<string, table<string, string>>, gpulua.Layout?
+local declared, checked = {}, nil
+---The sources so far; and each file's hash, or false once it has had two.
+---@type table<string, boolean>, table<string, string|false>
+local noted, versions = {}, {}
+---A source that the top level has used, and no earlier process did.
+---@type string?
+local novelty
 ---By device, then by key.
 ---@type table<string, table<string, boolean>>
 local identities = {}
 
----Writes the run record, unless that is done.
+---Writes the records that are waiting.
 function results.begin()
-  if waiting then
-    table.insert(waiting, 1, results.link.run_record())
-    results.link.write(table.concat(waiting))
-    waiting = nil
+  if not begun or waiting[1] then
+    local text = (begun and "" or results.link.run_record()) .. table.concat(waiting)
+    waiting, begun = {}, true
+    results.link.write(text)
   end
 end
 
 ---@param view gpulua.Layout
----@return boolean
-local function is_declared(view)
+---@return table<string, string>? units those that the sweep's records have
+local function units_declared(view)
   local earlier = results.link.earlier
-  return declared[view.name] or earlier ~= nil and earlier.data.named[view.name] ~= nil
+  local stored = earlier and earlier.data.named[view.name]
+  return declared[view.name] or stored and stored.units
+end
+
+---Rows of one name are shown together, so they must agree on their units.
+---@param view gpulua.Layout
+function results.check_units(view)
+  local known = units_declared(view) or {}
+  for key, unit in pairs(view.units) do
+    if known[key] and known[key] ~= unit then
+      check.fail("'%s' has '%s' in %s, and earlier rows of that name have it in %s", view.name, key, unit, known[key])
+    end
+  end
+end
+
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@return string record for the sweep's first row, and for one that brings new units; else ""
+local function declare(row, view)
+  local known = units_declared(view)
+  local is_news = not known
+  for key in pairs(known and view ~= checked and view.units or {}) do
+    is_news = is_news or known ~= nil and known[key] == nil
+  end
+  measured.add_units(row.values, view.units)
+  checked = view
+  if is_news then
+    declared[view.name] = known or {}
+    for key, unit in pairs(view.units) do
+      declared[view.name][key] = unit
+    end
+  end
+  return is_news and layout.record(view) or ""
 end
 
 ---@param key string
@@ -57,14 +96,22 @@ local function count(key, row)
   results.any_failed = results.any_failed or row.status == "failed"
 end
 
----The row that an earlier process made for a point, if one did.
+---The row that an earlier process made for a point, if one did. That process came this way, so it has used every
+---source that the top level has, unless one has changed.
 ---@param key string
----@param device string?
+---@param device string
+---@param may_differ boolean? whether a measurement may have chosen another device
 ---@return gpulua.Row?
-function results.recall(key, device)
-  local row = results.link.earlier and results.link.earlier:take(key, device)
-  if row then
-    results.link.admit()
+function results.recall(key, device, may_differ)
+  local earlier = results.link.earlier
+  if not earlier then
+    return nil
+  end
+  results.link.admit()
+  local row = earlier:take(key, device, may_differ)
+  if row and novelty then
+    results.link.reject(("the source %s has changed"):format(novelty == "<source>" and "of a kernel" or novelty))
+  elseif row then
     count(key, row)
   end
   return row
@@ -78,13 +125,7 @@ end
 function results.add(key, row, view, ends_point)
   count(key, row)
   results.begin()
-  measured.add_units(row.values, view.units)
-  local heading = is_declared(view) and "" or layout.record(view)
-  declared[view.name] = true
-  if results.link.earlier then
-    results.link.earlier.replaying = false
-  end
-  results.link.write(heading .. records.line("row", row), ends_point)
+  results.link.write(declare(row, view) .. records.line("row", row), ends_point)
   require("gpulua.views.live").show(row, view, true)
 end
 
@@ -119,19 +160,24 @@ end
 ---@param path string?
 function handlers.source(name, hash, path)
   local earlier = results.link.earlier
-  if noted[hash .. name] or earlier and earlier.hashes[hash] then
+  if noted[hash .. name] then
     return
-  elseif earlier and not results.in_sweep and not earlier:expects(hash) then
-    results.link.admit()
-    results.link.reject(("the source %s has changed"):format(name == "<source>" and "of a kernel" or name))
+  end
+  path = path and sources.portable(path)
+  if path and versions[path] and versions[path] ~= hash then
+    check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
   end
   noted[hash .. name] = true
-  local fields = { name = name, hash = hash, path = path and sources.portable(path) }
-  local line = records.line("source", records.plain(fields, "source"))
-  if waiting then
-    table.insert(waiting, line)
-  else
-    results.link.write(line)
+  if path then
+    versions[path] = (versions[path] == nil or versions[path] == hash) and hash
+  end
+  if earlier and earlier.hashes[hash] then
+    return
+  end
+  novelty = novelty or earlier and not results.in_sweep and name or nil
+  table.insert(waiting, records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
+  if results.in_sweep then
+    results.begin()
   end
 end
 
@@ -148,6 +194,7 @@ end
 ---@return gpulua.Row recorded
 function handlers.row(row, view)
   local key = records.key(row.sweep, row.point)
+  results.check_units(view)
   results.layouts[view.name] = results.layouts[view.name] or view
   local old = results.recall(key, row.device)
   if old then

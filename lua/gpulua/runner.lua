@@ -26,18 +26,6 @@ local runner = {}
 ---@field timeout number?
 ---@field started integer
 
----Notes the script's own Lua modules as they load.
-local function watch_modules()
-  local search = package.searchers[2]
-  package.searchers[2] = function(name)
-    local loader, path = search(name)
-    if type(path) == "string" and not name:find("^gpulua%.") and name ~= "argparse" then
-      results.source(name, sources.read(path) or "", path)
-    end
-    return loader, path
-  end
-end
-
 ---@param job gpulua.Job
 local function prepare(job)
   local script, line = job.script, job.line
@@ -64,24 +52,26 @@ local function leave(job, status, failed)
     idle, problem = pcall(native.sync_all)
     if not idle and not process.signal() then
       check.notice("%s", problem)
-      status, failed = 1, true
+      status = 1
     end
   end
   process.stop_listening()
-  local unknown = status == 0 and not job.line.help and overrides.unused()
+  local unknown = status == 0 and not job.line.help and not results.in_sweep and overrides.unused()
   if process.signal() then
     check.notice(process.signal() == 2 and "interrupted" or "terminated")
-    status, failed = 128 + process.signal(), true
+    status = 128 + process.signal()
   elseif unknown then
     check.notice("%s", unknown)
     status = 2
+  elseif status == 0 and results.in_sweep then
+    check.notice("the script left its sweep unfinished")
   elseif status == 0 and job.timeout and not job.line.help and results.in_sweep == nil then
     check.notice("--timeout had no effect: it limits the points of gpu.sweep, and the script ran none")
   end
   if status ~= 2 and (status == 0 or not results.link.earlier) then
     results.begin()
   end
-  local cut_short = failed or results.in_sweep or results.link.abandoned or status == 2 and not unknown
+  local cut_short = results.in_sweep or status ~= 0 and not unknown
   process.exit(results.link.finish(status == 0 and results.any_failed and 1 or status, cut_short), idle)
 end
 
@@ -117,7 +107,7 @@ local function execute(job, through)
     check.notice("%s", why)
     process.exit(through.finish(1, true), false)
   end
-  watch_modules()
+  require("gpulua.inputs").watch()
   local unstarted = options.invocation --[[@as gpulua.Invocation]]
   local ok, problem = process.run(job.script.chunk, table.unpack(job.line.rest))
   if ok and job.line.help then

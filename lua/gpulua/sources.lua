@@ -4,6 +4,8 @@ local native = require "gpulua.native"
 local sources = {}
 
 local MOST_BYTES = 256 << 20
+-- As it was before gpulua.inputs began to watch it.
+local open = io.open
 
 ---@param path string
 ---@return string
@@ -16,7 +18,7 @@ end
 ---@return string? bytes
 ---@return string? problem
 function sources.read(path)
-  local file <close>, problem = io.open(path, "rb")
+  local file <close>, problem = open(path, "rb")
   if not file then
     return nil, "cannot read " .. problem
   end

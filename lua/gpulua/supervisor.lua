@@ -19,6 +19,8 @@ local supervisor = {}
 local MOST_RESTARTS, MOST_IN_A_ROW = 1000, 100
 -- The longest wait, in seconds. A turn counts for no more than twice this, so a suspended run does not time out.
 local SLICE = 0.25
+-- Waking this process for every line would cost the child more than a trivial point does.
+local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 
 ---@class gpulua.Task
 ---@field device string?
@@ -89,6 +91,8 @@ local function take(job, child, received)
   child.problem = kept[1] and job.output:write(kept) or job.output:refresh()
   if confirm and not child.problem then
     process.send("!")
+  elseif kept[1] and #received < FEW_LINES then
+    process.pause(GATHERING_SECONDS)
   end
 end
 

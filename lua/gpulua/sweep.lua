@@ -46,6 +46,7 @@ local function make_plan(spec)
     local format = "an earlier sweep named '%s' goes by a %s %s; give this one another name"
     check.fail(format, view.name, known.better, known.metric)
   end
+  results.check_units(view)
   local device, chosen, keys, seen = layout.device(spec.device).id, {}, {}, {}
   for index = 1, space.count do
     if not spec.where or spec.where(space:point(index)) then
@@ -71,6 +72,11 @@ function sweep.sweep(spec)
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
+  local earlier = not results.layouts[plan.view.name] and results.link.earlier
+  if earlier and earlier:has_drifted(plan.view.name, plan.keys) then
+    results.link.admit()
+    results.link.reject(("the axes of '%s' have changed"):format(plan.view.name))
+  end
   results.layouts[plan.view.name], results.in_sweep = plan.view, true
   local _ <close> = setmetatable({}, {
     __close = function()
@@ -80,7 +86,7 @@ function sweep.sweep(spec)
     end,
   })
   for place, key in ipairs(plan.keys) do
-    rows[place] = results.recall(key) or false
+    rows[place] = results.recall(key, plan.device, not spec.device) or false
     plan.missing[#plan.missing + 1] = not rows[place] and place or nil
   end
   local next_row = points.runner(plan)

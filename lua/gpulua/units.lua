@@ -103,7 +103,8 @@ local function significant(number)
   if size == 0 or size < 0.001 or size >= 1e15 then
     return ("%.4g"):format(number)
   end
-  return ("%." .. math.max(0, 3 - math.floor(math.log(size, 10) + 1e-12)) .. "f"):format(number)
+  local exponent = tonumber(("%.3e"):format(size):match("e(.*)")) -- after rounding, so 0.99999 is 1.000
+  return ("%." .. math.max(0, 3 - exponent) .. "f"):format(number)
 end
 
 ---The multiple of a unit that suits a number, and its name.

@@ -17,6 +17,7 @@
 ---@field start_child fun(): boolean true in the parent
 ---@field send fun(text: string)
 ---@field receive fun(seconds: number?): string?
+---@field pause fun(seconds: number)
 ---@field stop_child fun()
 ---@field stop_orphan fun(id: integer): boolean
 ---@field wait_for_child fun(): integer, string?, boolean

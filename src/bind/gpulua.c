@@ -83,7 +83,7 @@ static int handles(lua_State *L)
     size_t count;
     stream_collect();
     lua_newtable(L);
-    object **all = object_list(&count);
+    object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         if (all[i]->class != &context_class || !((context *)all[i])->primary) {
             lua_createtable(L, 0, 2);

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "bind/bind.h"
 #include "bind/state.h"
 #include "parallel/bridge.h"
 
@@ -222,6 +223,11 @@ static int refuse_exit(lua_State *L)
     check_fail(L, "os.exit cannot be used in a parallel_for worker; raise an error instead");
 }
 
+static int note_module(lua_State *L)
+{
+    return bind_forward(L, "gpulua.inputs", "module");
+}
+
 /* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
    loaded here; so is whatever a C module requires while it is being loaded for a copy. */
 static int require_copy(lua_State *L)
@@ -238,6 +244,11 @@ static int require_copy(lua_State *L)
     lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 1);
+    if (strncmp(name, "gpulua", 6) != 0) {
+        lua_pushcfunction(L, note_module);
+        lua_pushvalue(L, 1);
+        lua_call(L, 1, 0);
+    }
     return 1;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -36,6 +37,8 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGALRM, &action, NULL);
+    if (signal(SIGHUP, handler) == SIG_IGN) /* as under nohup */
+        signal(SIGHUP, SIG_IGN);
 }
 
 /* Returns true in the parent, which also inherits whatever processes the child leaves behind. */
@@ -107,6 +110,12 @@ static int receive(lua_State *L)
     return 1;
 }
 
+static int pause_for(lua_State *L)
+{
+    usleep((useconds_t)(1e6 * luaL_checknumber(L, 1)));
+    return 0;
+}
+
 static int stop_child(lua_State *L)
 {
     if (child)
@@ -121,6 +130,13 @@ static int stop_orphan(lua_State *L)
     return 1;
 }
 
+/* Tells `gpulua | head` from a SIGPIPE that some other pipe has caused. */
+static bool output_is_closed(void)
+{
+    struct pollfd outputs[] = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+    return poll(outputs, 2, 0) > 0;
+}
+
 /* Returns the run's exit status, the name of the signal if the child crashed, and whether the run was told to stop. */
 static int wait_for_child(lua_State *L)
 {
@@ -130,7 +146,8 @@ static int wait_for_child(lua_State *L)
     alarm(0);
     int killer = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
     int own = killer ? killer : WEXITSTATUS(ending) - 128;
-    int stopper = received ? received : own == SIGINT || own == SIGTERM || killer == SIGPIPE ? own : 0;
+    bool told = own == SIGINT || own == SIGTERM || (killer == SIGPIPE && output_is_closed());
+    int stopper = received ? received : told ? own : 0;
     lua_pushinteger(L, stopper ? 128 + stopper : killer ? 1 : WEXITSTATUS(ending));
     lua_pushstring(L, killer && !stopper ? strsignal(killer) : NULL);
     lua_pushboolean(L, stopper);
@@ -157,6 +174,7 @@ const luaL_Reg supervisor_functions[] = {
     {"stop_orphan", stop_orphan},
     {"wait_for_child", wait_for_child},
     {"stopping", stopping},
+    {"pause", pause_for},
     {"id", own_id},
     {NULL, NULL},
 };

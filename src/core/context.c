@@ -83,7 +83,7 @@ status context_sync_all(void)
 {
     status outcome = stream_sync_all(NULL);
     size_t count;
-    object **all = object_list(&count);
+    object **all = object_list(false, &count);
     for (size_t i = 0; i < count; i++) {
         if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault &&
             object_acquire(all[i]) == STATUS_OK) {

@@ -8,9 +8,15 @@
 #include "core/scope.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static object *alive;
+/* The objects that have a resource. Contexts are listed apart, since every row waits for all of them. */
+static object *contexts, *children;
 static atomic_size_t alive_count;
 static _Atomic(object *) queue;
+
+static object **list_of(const object *self)
+{
+    return self->context ? &children : &contexts;
+}
 
 void *object_new(size_t size, const object_class *class, object *context)
 {
@@ -24,10 +30,10 @@ void *object_new(size_t size, const object_class *class, object *context)
         self->closed = context && context->closed;
         self->open_use = !self->closed;
         self->uses = self->open_use + (context != NULL);
-        self->next = alive;
-        if (alive)
-            alive->previous = self;
-        alive = self;
+        self->next = *list_of(self);
+        if (self->next)
+            self->next->previous = self;
+        *list_of(self) = self;
         alive_count++;
         pthread_mutex_unlock(&lock);
     }
@@ -37,7 +43,7 @@ void *object_new(size_t size, const object_class *class, object *context)
 static void bury(object *self)
 {
     pthread_mutex_lock(&lock);
-    *(self->previous ? &self->previous->next : &alive) = self->next;
+    *(self->previous ? &self->previous->next : list_of(self)) = self->next;
     if (self->next)
         self->next->previous = self->previous;
     alive_count--;
@@ -151,7 +157,7 @@ void object_close(object *self)
 void object_close_children(object *context)
 {
     pthread_mutex_lock(&lock);
-    for (object *child = alive; child; child = child->next) {
+    for (object *child = children; child; child = child->next) {
         if (child->context == context) {
             child->closed = true;
             end_open_use(child);
@@ -163,7 +169,7 @@ void object_close_children(object *context)
 void object_abandon_children(object *context)
 {
     size_t count;
-    object **all = object_list(&count);
+    object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         if (all[i]->context == context && all[i]->class->abandon)
             all[i]->class->abandon(all[i]);
@@ -211,7 +217,7 @@ void object_drain(bool force)
         return;
     if (force) {
         pthread_mutex_lock(&lock);
-        for (object *each = alive; each; each = each->next)
+        for (object *each = contexts; each; each = each->next)
             requeue_deferred(each);
         pthread_mutex_unlock(&lock);
     }
@@ -226,15 +232,26 @@ size_t object_count(void)
     return alive_count;
 }
 
-object **object_list(size_t *count)
+static void collect(object *list, object **into, size_t *count)
+{
+    for (object *each = list; each; each = each->next) {
+        if (into) {
+            object_ref(each);
+            into[*count] = each;
+        }
+        ++*count;
+    }
+}
+
+object **object_list(bool with_children, size_t *count)
 {
     pthread_mutex_lock(&lock);
-    *count = alive_count;
-    object **all = memory_new(*count, sizeof(object *)), **at = all;
-    for (object *each = alive; each; each = each->next) {
-        object_ref(each);
-        *at++ = each;
-    }
+    size_t room = with_children ? alive_count : 0;
+    collect(with_children ? NULL : contexts, NULL, &room);
+    object **all = memory_new(room, sizeof(object *));
+    *count = 0;
+    collect(with_children ? children : NULL, all, count);
+    collect(contexts, all, count);
     pthread_mutex_unlock(&lock);
     return all;
 }

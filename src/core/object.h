@@ -68,6 +68,7 @@ void object_count_busy(object *context, int change);
 /* Performs the queued releases. Only `force` does so inside a body, or performs those that may wait. */
 void object_drain(bool force);
 
-/* Every object whose resource exists, with a reference each. The caller drops those and frees the list. */
-object **object_list(size_t *count);
+/* The contexts whose resource exists, and perhaps all other such objects, with a reference each. The caller drops those
+   and frees the list. */
+object **object_list(bool with_children, size_t *count);
 size_t object_count(void);

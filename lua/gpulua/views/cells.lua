@@ -163,7 +163,8 @@ function cells.shown(row, view)
   end
   local shown, seen = {}, { warnings = is_measured }
   for _, name in ipairs(names) do
-    shown[#shown + 1], seen[name] = not seen[name] and name or nil, true
+    local uncounted = flat[name] == nil and name:find("^counters%.") -- --counters adds its names to every table
+    shown[#shown + 1], seen[name] = not seen[name] and not uncounted and name or nil, true
   end
   if not view.columns and not seen[view.metric] and metric.value(row, view.metric) then
     table.insert(shown, 1, view.metric)
