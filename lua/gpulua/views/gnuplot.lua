@@ -109,6 +109,7 @@ function gnuplot.draw(charts, kind)
     "set terminal " .. TERMINALS[kind]:format(WIDTH, HEIGHT * #charts),
     'set encoding utf8; set border 3; set grid linetype 1 linecolor "#e4e4e4"; set errorbars 1.5',
     "set key outside right top Left reverse",
+    "set pointintervalbox 0.01", -- the blank around a point, which would hide a short error bar; 0 means the default
     ("set multiplot layout %d,1"):format(#charts),
   }
   for _, chart in ipairs(charts) do
