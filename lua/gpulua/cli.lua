@@ -10,6 +10,8 @@ local cli = {}
 local USAGE = [[
 Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such as experiments/stream.lua
        gpulua -e CODE                   run Lua code
+       gpulua                           start the REPL, or run a script that is piped in
+       gpulua -i SCRIPT                 run a script, then start the REPL with its variables
        gpulua devices                   list the devices
        gpulua list                      list the bundled experiments
        gpulua counters [PATTERN]        list the device's counters; with --chip NAME, those of a chip
@@ -55,12 +57,17 @@ end
 ---@return integer? status
 local function load_script(line)
   local name, source, path, problem = line.target or "-e CODE", line.code, nil, nil
-  if not source then
+  local label = "=(command line)"
+  if not source and not line.target then
+    return { name = "-i", label = label, source = "" }
+  elseif name == "-" then
+    label, source, problem = "=stdin", sources.read_all(io.stdin, "the standard input")
+  elseif not source then
     path = find_script(name)
     if not path then
       return nil, fail(2, ("there is no script or command '%s'; see 'gpulua list' and 'gpulua --help'"):format(name))
     end
-    source, problem = sources.read(path)
+    label, source, problem = "@" .. path, sources.read(path)
   end
   if source then
     source, problem = sources.text(source, name)
@@ -68,12 +75,12 @@ local function load_script(line)
   if not source then
     return nil, fail(2, problem)
   end
-  local chunk, mistake =
-    load(path and source:gsub("^#", "--") or source, path and "@" .. path or "=(command line)", "t")
+  local code = line.code and source or source:gsub("^#", "--")
+  local chunk, mistake = load(code, label, "t")
   if not chunk then
     return nil, fail(1, mistake)
   end
-  return { name = name, path = path, source = source, chunk = chunk }
+  return { name = name, path = path, label = label, source = source, code = code, chunk = chunk }
 end
 
 ---@param line gpulua.CommandLine
@@ -103,8 +110,13 @@ local function read_job(line, words)
     return nil, problem
   elseif line.timeout and not (timeout and timeout > 0) then
     return nil, ("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'"):format(line.timeout)
-  elseif timeout and line["in-process"] then
-    return nil, "--timeout needs the supervising process, which --in-process leaves out"
+  elseif timeout and (line["in-process"] or line.interactive) then
+    local mode = line.interactive and "the REPL" or "--in-process"
+    return nil, ("--timeout needs the supervising process, which %s leaves out"):format(mode)
+  elseif line.interactive and line.resume then
+    return nil, "--resume cannot be used with the REPL, since what is typed there cannot be run again"
+  elseif line.axis[1] and not line.target and not line.code then
+    return nil, "--axis is for a script's sweeps, and there is no script"
   elseif line.resume and line.overwrite then
     return nil, "--resume keeps a file and --overwrite replaces it; give one of them"
   elseif line.counters[1] and not counters[1] or #counters > MOST_COUNTERS then
@@ -169,9 +181,11 @@ function cli.main(words)
   elseif line.help and not is_script then
     print(USAGE .. flags.help())
     return 0
+  elseif line.interactive and line.target and not is_script then
+    return fail(2, ("-i is for a script, and '%s' is a command"):format(line.target))
   elseif not line.target and not line.code then
-    io.stderr:write(USAGE, flags.help(), "\n")
-    return 2
+    line.interactive = line.interactive or process.terminal_width(io.stdin) ~= nil
+    line.target, is_script = not line.interactive and "-" or nil, true
   end
   problem = apply_settings(line)
   if problem then

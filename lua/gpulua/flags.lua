@@ -49,6 +49,7 @@ end
 ---@class gpulua.CommandLine
 ---@field target string? the script or command
 ---@field code string? what -e gave
+---@field interactive boolean? whether the REPL follows
 ---@field rest string[] the words for the target
 ---@field given string[] the names of the common flags that were given
 ---@field out string[]
@@ -111,9 +112,11 @@ function flags.split(words)
         return line, "-e needs Lua code"
       end
       line.code = (line.code and line.code .. "\n" or "") .. words[at]
+    elseif word == "-i" and not line.target and not literal then
+      line.interactive = true
     elseif started then
       table.insert(line.rest, word)
-    elseif word:find("^%-") and not literal then
+    elseif word:find("^%-.") and not literal then
       return line, ("unknown flag %s; a script's own flags go after its name"):format(word)
     else
       line.target = word

@@ -74,10 +74,11 @@ function Output:write(lines)
 end
 
 ---Writes the views if they are due.
+---@param now boolean? whether they are or not
 ---@return string? problem
-function Output:refresh()
+function Output:refresh(now)
   local started, problem = gpu.now(), nil
-  if self.stale and self.views[1] and started >= self.due then
+  if self.stale and self.views[1] and (now or started >= self.due) then
     for _, view in ipairs(self.views) do
       local is_pipe = self.due > -math.huge and require("gpulua.process").path_kind(view.path) == "other"
       local text = not is_pipe and require("gpulua.views." .. view.kind).render(self:dataset())

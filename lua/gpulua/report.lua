@@ -33,30 +33,6 @@ local function print_all(data)
   end
 end
 
----A sweep that cannot be drawn is left out, unless that leaves none where one was asked for.
----@param data gpulua.Dataset
----@param wishes gpulua.Wishes
----@param needed boolean
----@return table<integer|gpulua.StoredSweep, gpulua.Chart>? charts in order, and by sweep
----@return string? problem
-local function charts_of(data, wishes, needed)
-  local charts, reasons = {}, {}
-  for _, sweep in ipairs(data.sweeps) do
-    local chart, why = require("gpulua.views.chart").of(data, sweep, wishes)
-    charts[#charts + 1], charts[sweep] = chart, chart
-    reasons[#reasons + 1] = why and cells.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
-  end
-  if not charts[1] and needed then
-    return nil, reasons[1] and table.concat(reasons, "\n") or "there are no rows to draw"
-  end
-  for _, reason in ipairs(reasons) do
-    if not reason:find("it has no axis$") then
-      check.notice("%s", reason)
-    end
-  end
-  return charts
-end
-
 ---@param kind string
 ---@param data gpulua.Dataset
 ---@param charts table
@@ -138,7 +114,7 @@ local function write_all(found, data, given, copy)
   for _, target in ipairs(found) do
     local stacked = target.kind == "svg" or target.kind == "png"
     if DRAWN[target.kind] and not (charts and charts[1]) then
-      charts, problem = charts_of(data, wishes, stacked or next(wishes) ~= nil)
+      charts, problem = require("gpulua.views.chart").all_of(data, wishes, stacked or next(wishes) ~= nil)
     end
     if problem or stacked and #charts > MOST_STACKED then
       return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MOST_STACKED)

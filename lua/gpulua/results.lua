@@ -11,6 +11,7 @@ local sources = require "gpulua.sources"
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
 ---@field any_failed boolean?
 ---@field layouts table<string, gpulua.Layout> by name
+---@field recent gpulua.Row[]? in the REPL, the rows since `start_over`
 local results = { layouts = {} }
 
 ---Sources wait for the next row or point. So does the run record, so that a run that never gets going touches no file.
@@ -28,6 +29,26 @@ local novelty
 ---By device, then by key.
 ---@type table<string, table<string, boolean>>
 local identities = {}
+
+---In the REPL, where a name may be used again for other rows.
+---@type table<gpulua.Row, gpulua.Layout>
+local layout_by_row = setmetatable({}, { __mode = "k" })
+
+---For the REPL, before each statement.
+---@param forget boolean whether earlier rows may be made again, as they may when no file holds them
+function results.start_over(forget)
+  results.recent, results.any_failed, results.in_sweep = {}, nil, nil
+  if forget then
+    results.layouts, declared, checked, noted, versions, identities = {}, {}, nil, {}, {}, {}
+  end
+  require("gpulua.views.live").start_over()
+end
+
+---@param row gpulua.Row
+---@return gpulua.Layout?
+function results.layout_of(row)
+  return layout_by_row[row] or results.layouts[row.sweep]
+end
 
 ---Writes the records that are waiting.
 function results.begin()
@@ -126,6 +147,9 @@ function results.add(key, row, view, ends_point)
   count(key, row)
   results.begin()
   results.link.write(declare(row, view) .. records.line("row", row), ends_point)
+  if results.recent then
+    results.recent[#results.recent + 1], layout_by_row[row] = row, view
+  end
   require("gpulua.views.live").show(row, view, true)
 end
 

@@ -12,9 +12,11 @@ local runner = {}
 
 ---@class gpulua.Script
 ---@field name string as the user gave it
----@field path string? nil for -e
+---@field path string? nil unless it is a file
+---@field label string the name of its chunk
 ---@field source string
----@field chunk function
+---@field code string? the source as Lua reads it; nil for the REPL alone
+---@field chunk function?
 
 ---@class gpulua.Job
 ---@field script gpulua.Script
@@ -102,14 +104,18 @@ local function execute(job, through)
     end
     leave(job, status --[[@as integer]])
   end)
-  local usable, why = pcall(not job.line.help and check_flags or type, job)
+  local usable, why = pcall(job.script.chunk and not job.line.help and check_flags or type, job)
   if not usable then
     check.notice("%s", why)
     process.exit(through.finish(1, true), false)
   end
   require("gpulua.inputs").watch()
+  if job.line.interactive and not job.line.help then
+    require("gpulua.repl.loop").run(job)
+    leave(job, 0)
+  end
   local unstarted = options.invocation --[[@as gpulua.Invocation]]
-  local ok, problem = process.run(job.script.chunk, table.unpack(job.line.rest))
+  local ok, problem = process.run(assert(job.script.chunk), table.unpack(job.line.rest))
   if ok and job.line.help then
     print(options.help_without_options(unstarted))
   elseif not ok and not process.signal() then
@@ -139,13 +145,13 @@ function runner.run(job)
   if line.help and not script.source:gsub("%-%-[^\n]*", ""):find("%.%s*options%f[^%w_]") then
     print(options.help_without_options(options.invocation))
     return 0
-  elseif line.rest[1] and not reads_arguments(script.source) then
+  elseif line.rest[1] and not line.interactive and not reads_arguments(script.source) then
     check.notice("%s takes no arguments, and '%s' is not a common flag; see 'gpulua --help'", script.name, line.rest[1])
     return 2
   elseif change then
     check.notice("%s", link.refusal(change))
     return 2
-  elseif line["in-process"] then
+  elseif line["in-process"] or line.interactive then
     execute(job, link.direct(job))
   end
   return require("gpulua.supervisor").run(job, function(restart)

@@ -22,6 +22,14 @@ function sources.read(path)
   if not file then
     return nil, "cannot read " .. problem
   end
+  return sources.read_all(file, path)
+end
+
+---@param file file*
+---@param path string for messages
+---@return string? bytes
+---@return string? problem
+function sources.read_all(file, path)
   local parts, size = {}, 0
   repeat
     local part, why = file:read(1 << 16)

@@ -97,7 +97,7 @@ function sweep.sweep(spec)
       rows[place] = next_row()
       results.add(key, rows[place], plan.view, true)
       if native.fault() then
-        check.fail("the sweep needs a new process after that fault, which --in-process does not allow")
+        check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
       end
     end
   end
@@ -114,8 +114,7 @@ function sweep.best(rows, options)
   for i, row in ipairs(check.list(rows, "table", "rows")) do
     check.type(row.values, "table", ("rows[%d].values"):format(i))
   end
-  local name = rows[1] and rows[1].sweep
-  return metric.best(rows, layout.goal(options or {}, results.layouts[name]))
+  return metric.best(rows, layout.goal(options or {}, rows[1] and results.layout_of(rows[1])))
 end
 
 return sweep

@@ -1,21 +1,29 @@
 ---@meta gpulua
--- The public API, for editors and the type checker. docs/api.md has the details.
+-- The public API, for editors, the type checker and the REPL's help. docs/api.md has the details.
 
----@alias gpulua.Type string|gpulua.Struct a scalar such as "f32", a pointer such as "f32*", or a struct
----@alias gpulua.Dimensions integer|integer[] x, or { x, y, z }
+---One of i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32 and f64, a pointer such as "f32*", or a struct.
+---@alias gpulua.Type string|gpulua.Struct
+
+---Either x, or { x, y, z }.
+---@alias gpulua.Dimensions integer|integer[]
+
+---It only queues work, and inside it no stream means the body's.
 ---@alias gpulua.Body gpulua.BoundLaunch|fun(stream: gpulua.Stream)
 
+---What every object of gpulua's has. It works with <close>, and the collector releases one that is dropped.
 ---@class gpulua.Handle
 local Handle = {}
 
 ---Lets go of the object, which lasts for as long as queued work needs it. Closing twice is harmless.
 function Handle:close() end
 
+---An event that a session can count.
 ---@class gpulua.Counter
 ---@field name string
 ---@field description string
 ---@field unit string
 
+---A GPU, or the CPU as the host device. A figure that it does not have is nil.
 ---@class gpulua.Device: gpulua.Handle
 ---@field id string "cuda:N" or "host"
 ---@field kind "cuda"|"host"
@@ -35,95 +43,111 @@ function Handle:close() end
 ---@field numa_node integer?
 local Device = {}
 
----The primary context.
+---Gives its primary context.
 ---@return gpulua.Context
 function Device:context() end
 
+---Makes a context of its own.
 ---@return gpulua.Context
 function Device:new_context() end
 
+---Reads one of the driver's attributes.
 ---@param name string a CU_DEVICE_ATTRIBUTE_, with or without that prefix, in any case
 ---@return integer
 function Device:attribute(name) end
 
+---Lists the events that can be counted on it.
 ---@param pattern string? a part of a name, with * and ? as wildcards
 ---@return gpulua.Counter[]
 function Device:counters(pattern) end
 
+---What NVML reports.
 ---@class gpulua.Readings
 ---@field sm_clock integer? Hz
 ---@field memory_clock integer? Hz
 ---@field power number? watts
 ---@field throttle string[]? what holds the clock down
 
----The device's present state, from NVML; or nil and the reason.
+---Reads its present state from NVML; or gives nil and the reason.
 ---@return gpulua.Readings?
 ---@return string?
 function Device:sensors() end
 
+---Where a buffer lies.
 ---@class gpulua.AllocOptions
----@field name string?
----@field memory "device"|"pinned"|"pageable"|"managed"|nil
+---@field name string? for messages
+---@field memory "device"|"pinned"|"pageable"|"managed"|nil the device's by default
 ---@field numa integer? the node for host memory
 
+---The code of a kernel or a module: give source or file.
 ---@class gpulua.Code
 ---@field source string? CUDA C++
 ---@field file string? a .cu, .ptx, .cubin or .fatbin file
----@field defines table<string, number|boolean|string>?
+---@field defines table<string, number|boolean|string>? macros
 ---@field options string[]? NVRTC's
----@field include string[]? folders
----@field arch string?
+---@field include string[]? folders of headers
+---@field arch string? such as "sm_90a"; by default the device's
 
+---Which kernel to compile, and how.
 ---@class gpulua.KernelSpec: gpulua.Code
 ---@field name string? needed unless the source has one kernel, which is no template
 ---@field params gpulua.Type[]? the parameters of a precompiled kernel
 
+---Which kernels to compile together, and how.
 ---@class gpulua.ModuleSpec: gpulua.Code
 ---@field kernels string[]? by default, all that are not templates
 
+---Owns streams, buffers and kernels on one device. Closing it waits for its work, and closes them.
 ---@class gpulua.Context: gpulua.Handle
 ---@field device gpulua.Device
 ---@field default_stream gpulua.Stream
 ---@field free_memory integer bytes
 local Context = {}
 
----The contents are undefined.
+---Makes a buffer. Its contents are undefined.
 ---@param element gpulua.Type
 ---@param shape number|number[] a count, or extents with the last one fastest
 ---@param options gpulua.AllocOptions?
 ---@return gpulua.Buffer
 function Context:alloc(element, shape, options) end
 
+---Makes a buffer from a NumPy file.
 ---@param path string
 ---@param options gpulua.AllocOptions?
 ---@return gpulua.Buffer
 function Context:load_npy(path, options) end
 
+---Makes a stream.
 ---@param options { priority: integer? }? lower numbers run first
 ---@return gpulua.Stream
 function Context:stream(options) end
 
+---Compiles or loads one kernel. Compiled code is cached on disk.
 ---@param spec gpulua.KernelSpec
 ---@return gpulua.Kernel
 function Context:kernel(spec) end
 
+---Compiles or loads kernels that share their globals.
 ---@param spec gpulua.ModuleSpec
 ---@return gpulua.Module
 function Context:module(spec) end
 
+---Makes a counter session.
 ---@param events string[]
 ---@param options { optional: boolean? }? optional leaves out what this machine cannot count
 ---@return gpulua.Session
 function Context:counters(events, options) end
 
----Waits for all of its streams.
+---Waits for all of the context's streams.
 function Context:sync() end
 
+---A queue of work that runs in order. Streams do not wait for one another.
 ---@class gpulua.Stream: gpulua.Handle
 ---@field context gpulua.Context
 ---@field priority integer
 local Stream = {}
 
+---Gives an event at the end of the queued work.
 ---@return gpulua.Event
 function Stream:record() end
 
@@ -131,40 +155,47 @@ function Stream:record() end
 ---@param event gpulua.Event
 function Stream:wait(event) end
 
+---Waits for the queued work.
 function Stream:sync() end
 
+---Tells whether the queued work has finished.
 ---@return boolean
 function Stream:done() end
 
+---A place in a stream.
 ---@class gpulua.Event: gpulua.Handle
 ---@field context gpulua.Context
 local Event = {}
 
+---Waits until the stream has reached it.
 function Event:sync() end
 
+---Tells whether the stream has reached it.
 ---@return boolean
 function Event:done() end
 
----Waits for both events.
+---Waits for both events, and gives the time between them.
 ---@param later gpulua.Event
 ---@return number seconds
 function Event:elapsed(later) end
 
----Calling it with a table of fields makes a value to pass to a kernel.
+---A type with C's layout. Calling it with a table of fields makes a value to pass to a kernel.
 ---@class gpulua.Struct: gpulua.Handle
 ---@field size integer
 ---@field alignment integer
 ---@field fields { name: string, type: gpulua.Type, offset: integer, length: integer? }[]
 ---@overload fun(fields: table): table
 
+---With a stream, an operation is queued there. Without, one on a buffer has finished when it returns.
 ---@class gpulua.OnStream
 ---@field stream gpulua.Stream?
 
+---Two elements agree within atol + rtol * |reference|.
 ---@class gpulua.Tolerance: gpulua.OnStream
 ---@field rtol number?
 ---@field atol number?
 
----Offsets start at 0.
+---An array of one type. #buffer counts its elements, and offsets start at 0.
 ---@class gpulua.Buffer: gpulua.Handle
 ---@field shape integer[]
 ---@field bytes integer
@@ -176,92 +207,106 @@ function Event:elapsed(later) end
 ---@operator len: integer
 local Buffer = {}
 
+---Sets every element to one value.
 ---@param value any
 ---@param options gpulua.OnStream?
 ---@return self
 function Buffer:fill(value, options) end
 
----Floats in [0, 1), integers over their whole range. A seed gives the same values on every device.
+---Fills it at random: floats in [0, 1), integers over their whole range. A seed gives the same values on every device.
 ---@param seed integer?
 ---@param options gpulua.OnStream?
 ---@return self
 function Buffer:random(seed, options) end
 
+---Writes a flat list of elements.
 ---@param values any[]
 ---@param offset integer?
 ---@param options gpulua.OnStream?
 ---@return self
 function Buffer:set(values, offset, options) end
 
+---Reads a flat list, by default of all elements.
 ---@param offset integer?
 ---@param count integer?
 ---@param options gpulua.OnStream?
 ---@return any[]
 function Buffer:get(offset, count, options) end
 
+---Reads one element.
 ---@param ... integer one offset, or one per dimension
 ---@return any
 function Buffer:at(...) end
 
+---Writes raw bytes.
 ---@param bytes string
 ---@param offset integer? in bytes
 ---@return self
 function Buffer:set_bytes(bytes, offset) end
 
+---Reads raw bytes.
 ---@param offset integer? in bytes
 ---@param size integer?
 ---@return string
 function Buffer:get_bytes(offset, size) end
 
----A view of the same memory.
+---Gives a view of a part of the same memory.
 ---@param offset integer?
 ---@param count integer?
 ---@return gpulua.Buffer
 function Buffer:slice(offset, count) end
 
+---Copies a buffer of the same type and length, from any memory, context or device.
 ---@param source gpulua.Buffer
 ---@param options gpulua.OnStream?
 ---@return self
 function Buffer:copy_from(source, options) end
 
+---Compares on the device, exactly by default. NaN equals nothing.
 ---@param reference gpulua.Buffer
 ---@param options gpulua.Tolerance?
 ---@return boolean same
 ---@return string? why
 function Buffer:equals(reference, options) end
 
----Like equals, but raises the reason.
+---Compares as equals does, and raises the reason for a difference.
 ---@param reference gpulua.Buffer
 ---@param options gpulua.Tolerance?
 ---@return self
 function Buffer:check(reference, options) end
 
+---Writes a NumPy file.
 ---@param path string
 ---@return self
 function Buffer:save_npy(path) end
 
+---Kernels that were compiled together, and share their globals.
 ---@class gpulua.Module: gpulua.Handle
 ---@field log string
 ---@field ptx string?
 ---@field context gpulua.Context
 local Module = {}
 
+---Gives one of its kernels.
 ---@param name string
 ---@param options { params: gpulua.Type[]? }?
 ---@return gpulua.Kernel
 function Module:kernel(name, options) end
 
+---Gives a buffer over a __device__ or __constant__ variable.
 ---@param name string
 ---@param element gpulua.Type? by default a scalar's or an array's own, else bytes
 ---@return gpulua.Buffer
 function Module:global(name, element) end
 
+---The shape of a launch.
 ---@class gpulua.Configuration: gpulua.OnStream
 ---@field grid gpulua.Dimensions?
 ---@field threads gpulua.Dimensions? in place of grid, which is then rounded up
 ---@field block gpulua.Dimensions?
 ---@field shared integer? bytes of dynamic shared memory
 
+---A compiled __global__ function. Arguments are checked and converted by its C++ signature.
 ---@class gpulua.Kernel: gpulua.Handle
 ---@field name string
 ---@field signature string
@@ -274,26 +319,30 @@ function Module:global(name, element) end
 ---@field context gpulua.Context
 local Kernel = {}
 
+---Checks a launch, and queues it.
 ---@param configuration gpulua.Configuration
----@param ... any
+---@param ... any the kernel's arguments
 function Kernel:launch(configuration, ...) end
 
----Checks the launch once.
+---Checks a launch once, and gives it as a body to call or to measure.
 ---@param configuration gpulua.Configuration
----@param ... any
+---@param ... any the kernel's arguments
 ---@return gpulua.BoundLaunch
 function Kernel:bind(configuration, ...) end
 
+---Tells how much of a multiprocessor blocks of that size can fill.
 ---@param block gpulua.Dimensions
 ---@param shared integer?
 ---@return number? fraction of a multiprocessor's warps; nil on the host
 ---@return integer|string blocks per multiprocessor, or why there is no answer
 function Kernel:occupancy(block, shared) end
 
+---A launch whose arguments have been checked. Calling it, as run() or run(stream), queues it.
 ---@class gpulua.BoundLaunch: gpulua.Handle
 ---@field context gpulua.Context
 ---@overload fun(stream: gpulua.Stream?)
 
+---Counts GPU and host events together, and can be reused. Values are keyed by the names as given.
 ---@class gpulua.Session: gpulua.Handle
 ---@field events string[]
 ---@field missing table<string, string> why an event of an optional session is not counted
@@ -301,9 +350,10 @@ function Kernel:occupancy(block, shared) end
 ---@field context gpulua.Context
 local Session = {}
 
+---Waits for the context, and begins to count. Metrics of several passes need count instead.
 function Session:start() end
 
----Waits for the context.
+---Waits for the context, and gives the counts since start.
 ---@return table<string, number>
 function Session:stop() end
 
@@ -313,6 +363,7 @@ function Session:stop() end
 ---@return table<string, number>
 function Session:count(body, options) end
 
+---One of a script's flags.
 ---@class gpulua.Option
 ---@field [1] string the name
 ---@field default any
@@ -322,13 +373,14 @@ function Session:count(body, options) end
 ---@field max number?
 ---@field help string?
 
+---How to measure.
 ---@class gpulua.MeasureOptions
 ---@field bytes number? moved per call
 ---@field flops number? per call
 ---@field peak number|false|nil bytes per second; by default the device's
----@field cache "cold"|"clean"|"warm"|nil
----@field timer "events"|"kernel"|"wall"|nil
----@field replay "single"|"batch"|nil
+---@field cache "cold"|"clean"|"warm"|nil L2 is flushed by writing (the default), by reading, or not at all
+---@field timer "events"|"kernel"|"wall"|nil CUDA events (the default), CUPTI's kernel times, or the host's clock
+---@field replay "single"|"batch"|nil a batch times calls back to back, and is warm
 ---@field batch integer? calls per sample
 ---@field reset gpulua.Body? runs before each call, outside the interval
 ---@field counters string[]? read in separate runs
@@ -338,7 +390,7 @@ function Session:count(body, options) end
 ---@field warmup integer? calls before the first sample
 ---@field context gpulua.Context?
 
----Times are seconds per call.
+---What gpu.measure found. Times are seconds per call.
 ---@class gpulua.Measurement: gpulua.Readings
 ---@field median number
 ---@field ci_low number? the median's 95% interval, from 6 samples on
@@ -356,8 +408,8 @@ function Session:count(body, options) end
 ---@field system number?
 ---@field bytes number?
 ---@field flops number?
----@field bandwidth number?
----@field flop_rate number?
+---@field bandwidth number? bytes per second
+---@field flop_rate number? per second
 ---@field peak number?
 ---@field peak_fraction number?
 ---@field device string
@@ -369,6 +421,7 @@ function Session:count(body, options) end
 ---@field counters table<string, number>?
 ---@field warnings string[]
 
+---One side of a comparison.
 ---@class gpulua.Candidate
 ---@field [1] string its name
 ---@field [2] gpulua.Body
@@ -376,20 +429,23 @@ function Session:count(body, options) end
 ---@field flops number?
 ---@field reset gpulua.Body?
 
+---A measurement, with its ratio to the first candidate's.
 ---@class gpulua.Comparison: gpulua.Measurement
 ---@field ratio number its time over the first candidate's
 ---@field ratio_low number?
 ---@field ratio_high number?
 ---@field different boolean? whether that interval leaves out 1
 
+---How rows are judged and shown.
 ---@class gpulua.RowOptions
 ---@field metric string? the value that gpu.best, compare and plots go by; "median" by default
 ---@field better "lower"|"higher"|nil
----@field units table<string, string>?
+---@field units table<string, string>? by key, such as "s", "B", "B/s" or "%"
 ---@field columns string[]? the values to print, in order
 ---@field device gpulua.Device|string|nil
----@field quiet boolean?
+---@field quiet boolean? prints no row
 
+---One result: what was varied, and what was found.
 ---@class gpulua.Row
 ---@field sweep string
 ---@field point table<string, any>
@@ -398,52 +454,101 @@ function Session:count(body, options) end
 ---@field values table<string, any> empty unless it is ok
 ---@field reason string? why it is not ok
 
+---What to run, and over which points.
 ---@class gpulua.Sweep: gpulua.RowOptions
 ---@field name string
 ---@field axes table<string, any[]>[]? they multiply, slowest first; the names in one entry move together
----@field where (fun(point: table<string, any>): boolean?)?
+---@field where (fun(point: table<string, any>): boolean?)? chooses the points
 ---@field prepare (fun(point: table<string, any>): any)? runs ahead, on workers
----@field run fun(point: table<string, any>, prepared: any): table
+---@field run fun(point: table<string, any>, prepared: any): table gives a measurement, or any values
 
+---What to draw, and where.
+---@class gpulua.PlotOptions
+---@field x string? an axis, a value or "device"; by default the numeric axis with the most values
+---@field y string? a value; by default the sweep's metric
+---@field series string|string[]|nil what gets a line each; by default the other axes
+---@field out string? a .svg or .png file, which needs gnuplot
+---@field width integer? columns of the terminal; by default all
+---@field height integer? lines inside the axes; 18 by default
+
+---What NVRTC made.
 ---@class gpulua.Compiled
 ---@field cubin string? nil for a compute_ architecture
 ---@field ptx string
 ---@field log string
 
+---The module, which is also require "gpulua". Times are seconds, and sizes are bytes.
 ---@class gpulua
 ---@field version string
 ---@field null lightuserdata the null pointer
----@field alloc fun(element: gpulua.Type, shape: number|number[], options: gpulua.AllocOptions?): gpulua.Buffer
----@field load_npy fun(path: string, options: gpulua.AllocOptions?): gpulua.Buffer
----@field stream fun(options: { priority: integer? }?): gpulua.Stream
----@field kernel fun(spec: gpulua.KernelSpec): gpulua.Kernel
----@field module fun(spec: gpulua.ModuleSpec): gpulua.Module
----@field counters fun(events: string[], options: { optional: boolean? }?): gpulua.Session
----@field sync fun()
 gpu = {}
 
----@return number seconds on a monotonic clock
+---Reads a monotonic clock.
+---@return number seconds
 function gpu.now() end
 
----@param id string? by default the selected one
+---Gives a device.
+---@param id string? "cuda:N" or "host"; by default the selected one
 ---@return gpulua.Device
 function gpu.device(id) end
 
+---Lists the GPUs, then the host.
 ---@return gpulua.Device[]
 function gpu.devices() end
 
----The selected device's primary context.
+---Gives the selected device's primary context.
 ---@return gpulua.Context
 function gpu.context() end
 
+---Makes a buffer. Its contents are undefined. It is a method of gpu.context().
+---@param element gpulua.Type
+---@param shape number|number[] a count, or extents with the last one fastest
+---@param options gpulua.AllocOptions?
+---@return gpulua.Buffer
+function gpu.alloc(element, shape, options) end
+
+---Makes a buffer from a NumPy file. It is a method of gpu.context().
+---@param path string
+---@param options gpulua.AllocOptions?
+---@return gpulua.Buffer
+function gpu.load_npy(path, options) end
+
+---Makes a stream. It is a method of gpu.context().
+---@param options { priority: integer? }? lower numbers run first
+---@return gpulua.Stream
+function gpu.stream(options) end
+
+---Compiles or loads one kernel. Compiled code is cached on disk. It is a method of gpu.context().
+---@param spec gpulua.KernelSpec
+---@return gpulua.Kernel
+function gpu.kernel(spec) end
+
+---Compiles or loads kernels that share their globals. It is a method of gpu.context().
+---@param spec gpulua.ModuleSpec
+---@return gpulua.Module
+function gpu.module(spec) end
+
+---Makes a counter session. It is a method of gpu.context().
+---@param events string[]
+---@param options { optional: boolean? }? optional leaves out what this machine cannot count
+---@return gpulua.Session
+function gpu.counters(events, options) end
+
+---Waits for all streams. It is a method of gpu.context().
+function gpu.sync() end
+
+---Makes a type with C's layout.
 ---@param fields table[] each { name, type } or { name, type, length }
 ---@return gpulua.Struct
 function gpu.struct(fields) end
 
+---Declares a script's flags, once, and gives their values. In the REPL they have their defaults.
 ---@param declarations gpulua.Option[]
 ---@return table<string, any>
 function gpu.options(declarations) end
 
+---Calls a function for each index on TBB's threads, and lists the results in order. Workers share gpulua's objects, and
+---see copies of other values.
 ---@param first integer
 ---@param last integer
 ---@param body fun(index: integer): any
@@ -451,6 +556,7 @@ function gpu.options(declarations) end
 ---@return any[]
 function gpu.parallel_for(first, last, body, options) end
 
+---Prints one row and writes it to --out, after waiting for all contexts.
 ---@param name string
 ---@param point table<string, any>
 ---@param values table<string, any>
@@ -458,6 +564,7 @@ function gpu.parallel_for(first, last, body, options) end
 ---@return gpulua.Row
 function gpu.emit(name, point, values, options) end
 
+---Runs a function at every point of some axes, and prints the rows as they come. An error fails only its point.
 ---@param sweep gpulua.Sweep
 ---@return gpulua.Row[]
 function gpu.sweep(sweep) end
@@ -466,31 +573,38 @@ function gpu.sweep(sweep) end
 ---@param reason string?
 function gpu.skip(reason) end
 
----The ok row with the best figure, if there is one.
+---Gives the ok row with the best figure, if there is one.
 ---@param rows gpulua.Row[]
 ---@param options { metric: string?, better: "lower"|"higher"|nil }? by default the sweep's
 ---@return gpulua.Row?
 function gpu.best(rows, options) end
 
----Bounds are included.
+---Draws rows: a chart for each sweep, in the terminal or in a file.
+---@param rows gpulua.Row[]
+---@param options gpulua.PlotOptions|string|nil a string is out
+function gpu.plot(rows, options) end
+
+---Lists numbers, with both bounds, for an axis.
 ---@param first number
 ---@param last number
 ---@param step number?
 ---@return number[]
 function gpu.range(first, last, step) end
 
----Two to the power of each number in that range.
+---Lists two to the power of each number in a range.
 ---@param first integer
 ---@param last integer
 ---@param step integer?
 ---@return number[]
 function gpu.pow2(first, last, step) end
 
+---Times a body until its median is known well enough. The time of Lua and of launching stays out of the figure.
 ---@param body gpulua.Body
 ---@param options gpulua.MeasureOptions?
 ---@return gpulua.Measurement
 function gpu.measure(body, options) end
 
+---Measures several bodies in turns, and gives each one's ratio to the first.
 ---@param candidates gpulua.Candidate[]
 ---@param options gpulua.MeasureOptions?
 ---@return table<string, gpulua.Comparison> by name
@@ -501,17 +615,19 @@ function gpu.compare(candidates, options) end
 ---@return gpulua.Compiled
 function gpu.compile(spec) end
 
+---Lists a chip's metrics, without needing a GPU.
 ---@param chip string such as "GH100"
 ---@param pattern string?
 ---@return gpulua.Counter[]
 function gpu.chip_counters(chip, pattern) end
 
+---Tells how many passes some metrics need on a chip.
 ---@param chip string
 ---@param events string[]
 ---@return integer
 function gpu.chip_passes(chip, events) end
 
----Everything that still has a resource, primary contexts aside.
+---Lists everything that still has a resource, primary contexts aside.
 ---@return { type: string, open: boolean }[]
 function gpu.handles() end
 

@@ -26,6 +26,7 @@
 ---@field release fun(): integer frees what is closed or collected, and counts the objects left
 ---@field fault fun(): string? why this process can no longer use CUDA
 ---@field in_body fun(): boolean
+---@field members fun(): table<string, table<string, function|integer>> by kind of handle, its methods and its fields
 ---@field cpus fun(): integer
 ---@field host_name fun(): string
 ---@field outbox fun(): table[]?

@@ -7,10 +7,12 @@
 ---@field run fun(chunk: function, ...: string): boolean, any
 ---@field stop_listening fun()
 ---@field signal fun(): integer?
+---@field interact fun(last_words: string) keeps Ctrl-C from ending the process, and has a crash say those words
+---@field forgive fun(): boolean forgets a Ctrl-C, and tells whether there was one
 ---@field exit fun(status: integer, idle: boolean)
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil
 ---@field list_folder fun(path: string): string[]
----@field make_folders fun(path: string)
+---@field make_folders fun(path: string, private: boolean?)
 ---@field lock fun(file: file*): boolean
 ---@field truncate fun(file: file*, bytes: integer): boolean?, string?
 ---@field terminal_width fun(file: file*): integer?

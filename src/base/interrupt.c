@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 enum { GRACE_SECONDS = 2, MOST_THREADS = 4096 };
+/* Threads are told by a signal of another kind, since it may reach one after the first has been forgiven. */
+enum { RELAY = SIGURG };
 
 static atomic_int received;
+static atomic_bool patient;
 static atomic_int enlisted[MOST_THREADS];
 static void (*notify_thread)(void);
 
@@ -16,19 +19,30 @@ static void give_up(int number)
     _exit(128 + received);
 }
 
+static bool is_news(int number)
+{
+    int none = 0;
+    if (patient && number == SIGTERM)
+        return atomic_exchange(&received, number) != number;
+    return number != RELAY && atomic_compare_exchange_strong(&received, &none, number);
+}
+
 static void on_signal(int number)
 {
-    int saved = errno, none = 0;
-    if (atomic_compare_exchange_strong(&received, &none, number)) {
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
-        alarm(GRACE_SECONDS);
+    int saved = errno;
+    if (is_news(number)) {
+        if (!patient || number != SIGINT) {
+            sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+            alarm(GRACE_SECONDS);
+        }
         for (int i = 0; i < MOST_THREADS; i++) {
             pid_t thread = enlisted[i];
             if (thread)
-                tgkill(getpid(), thread, number);
+                tgkill(getpid(), thread, RELAY);
         }
     }
-    notify_thread();
+    if (received)
+        notify_thread();
     errno = saved;
 }
 
@@ -39,6 +53,18 @@ void interrupt_install(void (*notify)(void))
     struct sigaction action = {.sa_handler = on_signal};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(RELAY, &action, NULL);
+}
+
+void interrupt_be_patient(void)
+{
+    patient = true;
+}
+
+bool interrupt_forgive(void)
+{
+    int expected = SIGINT;
+    return atomic_compare_exchange_strong(&received, &expected, 0);
 }
 
 int interrupt_signal(void)

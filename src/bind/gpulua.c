@@ -106,6 +106,7 @@ static const char *const forwarded[][3] = {
     {"compare", "gpulua.measure", "compare"}, {"sweep", "gpulua.sweep", "sweep"},
     {"skip", "gpulua.sweep", "skip"},         {"best", "gpulua.sweep", "best"},
     {"pow2", "gpulua.axes", "pow2"},          {"range", "gpulua.axes", "range"},
+    {"plot", "gpulua.plot", "plot"},
 };
 
 static int forward(lua_State *L)

@@ -221,6 +221,12 @@ static void push_members(lua_State *L, const handle_type *type)
     lua_setfield(L, -2, "close");
 }
 
+int handle_push_members(lua_State *L)
+{
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpulua.members");
+    return 1;
+}
+
 void handle_register(lua_State *L, const handle_type *type)
 {
     static const luaL_Reg shared[] = {
@@ -239,6 +245,10 @@ void handle_register(lua_State *L, const handle_type *type)
     lua_createtable(L, 0, 8);
     lua_pushlightuserdata(L, (void *)type);
     push_members(L, type);
+    handle_push_members(L);
+    lua_pushvalue(L, -2);
+    lua_setfield(L, -2, type->class->name);
+    lua_pop(L, 1);
     luaL_setfuncs(L, shared, 2);
     if (type->metamethods)
         luaL_setfuncs(L, type->metamethods, 0);

@@ -19,6 +19,8 @@ typedef struct {
 } handle_type;
 
 void handle_register(lua_State *L, const handle_type *type);
+/* Pushes a table of the registered types by name: each maps its methods to functions, and its fields to numbers. */
+int handle_push_members(lua_State *L);
 
 /* The object of any handle, open or closed; NULL for other values. */
 object *handle_object(lua_State *L, int index);

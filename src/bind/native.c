@@ -128,6 +128,7 @@ static const luaL_Reg functions[] = {
     {"release", release},
     {"fault", fault},
     {"in_body", in_body},
+    {"members", handle_push_members},
     {"cpus", cpus},
     {"host_name", host_name},
     {"outbox", workers_outbox},

@@ -36,7 +36,7 @@ static int list_folder(lua_State *L)
 
 static int make_folders(lua_State *L)
 {
-    files_make_folders(luaL_checkstring(L, 1), 0777);
+    files_make_folders(luaL_checkstring(L, 1), lua_toboolean(L, 2) ? 0700 : 0777);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bind/bind.h"
 #include "bind/peek.h"
 #include "bind/state.h"
+#include "cli/editor.h"
 #include "cli/process.h"
 
 static int protected_main(lua_State *L)
@@ -13,6 +14,7 @@ static int protected_main(lua_State *L)
     peek_check_layout(L);
     state_open(L);
     luaL_requiref(L, "gpulua.process", process_open, false);
+    luaL_requiref(L, "gpulua.editor", editor_open, false);
     lua_settop(L, 0);
     lua_newtable(L);
     for (int i = 0; words[i]; i++) {

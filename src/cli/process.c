@@ -1,9 +1,13 @@
 #include "cli/process.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "cli/disk.h"
@@ -27,13 +31,51 @@ static int stop_listening(lua_State *L)
     return 0;
 }
 
+static void listen_for_signals(void)
+{
+    static bool listening;
+    if (!listening) {
+        interrupt_enlist();
+        interrupt_install(state_notify);
+    }
+    listening = true;
+}
+
+static const char *last_words;
+static struct termios usual_modes;
+
+static void on_crash(int number)
+{
+    tcsetattr(STDIN_FILENO, TCSANOW, &usual_modes); /* queued work can crash while a line is being edited */
+    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+    _exit(1);
+}
+
+/* For the REPL, which Ctrl-C does not end, and which has no supervisor to explain a crash. */
+static int interact(lua_State *L)
+{
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    last_words = memory_format("%s", luaL_checkstring(L, 1));
+    tcgetattr(STDIN_FILENO, &usual_modes);
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        signal(crashes[i], on_crash);
+    interrupt_be_patient();
+    listen_for_signals();
+    return 0;
+}
+
+static int forgive(lua_State *L)
+{
+    lua_pushboolean(L, interrupt_forgive());
+    return 1;
+}
+
 /* Like xpcall with a traceback, and Ctrl-C interrupts it. */
 static int run(lua_State *L)
 {
     lua_pushcfunction(L, state_traceback);
     lua_insert(L, 1);
-    interrupt_enlist();
-    interrupt_install(state_notify);
+    listen_for_signals();
     state_switch(L);
     int outcome = lua_pcall(L, lua_gettop(L) - 2, 0, 1);
     stop_listening(L);
@@ -65,8 +107,15 @@ static int leave(lua_State *L)
 }
 
 static const luaL_Reg functions[] = {
-    {"select_device", select_device}, {"inject", inject}, {"run", run}, {"stop_listening", stop_listening},
-    {"signal", signal_received},      {"exit", leave},    {NULL, NULL},
+    {"select_device", select_device},
+    {"inject", inject},
+    {"run", run},
+    {"stop_listening", stop_listening},
+    {"signal", signal_received},
+    {"exit", leave},
+    {"interact", interact},
+    {"forgive", forgive},
+    {NULL, NULL},
 };
 
 int process_open(lua_State *L)

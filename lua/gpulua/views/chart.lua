@@ -286,4 +286,28 @@ function chart.of(data, sweep, wishes)
   return made
 end
 
+---A sweep that cannot be drawn is left out, unless that leaves none where one was asked for.
+---@param data gpulua.Dataset
+---@param wishes gpulua.Wishes
+---@param needed boolean
+---@return table<integer|gpulua.StoredSweep, gpulua.Chart>? charts in order, and by sweep
+---@return string? problem
+function chart.all_of(data, wishes, needed)
+  local charts, reasons = {}, {}
+  for _, sweep in ipairs(data.sweeps) do
+    local made, why = chart.of(data, sweep, wishes)
+    charts[#charts + 1], charts[sweep] = made, made
+    reasons[#reasons + 1] = why and cells.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
+  end
+  if not charts[1] and needed then
+    return nil, reasons[1] and table.concat(reasons, "\n") or "there are no rows to draw"
+  end
+  for _, reason in ipairs(reasons) do
+    if not reason:find("it has no axis$") then
+      check.notice("%s", reason)
+    end
+  end
+  return charts
+end
+
 return chart

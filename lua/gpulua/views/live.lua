@@ -27,6 +27,11 @@ function live.mute_until(row)
   muted = row or true
 end
 
+---The next row gets its headings, and its warnings in full.
+function live.start_over()
+  current, explained = nil, {}
+end
+
 ---The row has the first word of each warning. The whole goes to stderr, the first time that a sweep has that word.
 ---@param row gpulua.Row
 local function explain(row)

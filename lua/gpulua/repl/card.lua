@@ -1,0 +1,43 @@
+-- A heading with facts under it, as the REPL shows a value.
+local cells = require "gpulua.views.cells"
+local units = require "gpulua.units"
+
+local card = {}
+
+---Facts that are nil or empty are left out.
+---@param heading string
+---@param facts { [1]: string, [2]: string|false|nil }[] each a label and a text
+---@return string
+function card.of(heading, facts)
+  local lines, widest = { cells.printable(heading) }, 0
+  for _, fact in ipairs(facts) do
+    widest = math.max(widest, fact[2] and fact[2] ~= "" and cells.width(fact[1]) or 0)
+  end
+  for _, fact in ipairs(facts) do
+    if fact[2] and fact[2] ~= "" then
+      lines[#lines + 1] = cells.printable("  " .. fact[1] .. (" "):rep(widest + 2 - cells.width(fact[1])) .. fact[2])
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param number number?
+---@param unit string?
+---@param format string? with %s for the number and its unit
+---@return string?
+function card.figure(number, unit, format)
+  return number and (format or "%s"):format(units.format(number, unit))
+end
+
+---Joins those that there are.
+---@param ... string|false|nil
+---@return string
+function card.list(...)
+  local parts = {}
+  for i = 1, select("#", ...) do
+    parts[#parts + 1] = select(i, ...) or nil
+  end
+  return table.concat(parts, ", ")
+end
+
+return card

@@ -1,0 +1,139 @@
+-- How the REPL shows what has been measured: a measurement, a comparison, and rows.
+local card = require "gpulua.repl.card"
+local cells = require "gpulua.views.cells"
+local check = require "gpulua.check"
+local grid = require "gpulua.views.grid"
+local layout = require "gpulua.layout"
+local measured = require "gpulua.measured"
+local results = require "gpulua.results"
+
+local figure, list = card.figure, card.list
+
+local figures = {}
+
+local MOST_ROWS, MOST_TABLES = 60, 10
+local BINS, LEVELS = 24, { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
+
+---Samples far above the rest are counted apart, or they would press all others into one bin.
+---@param samples number[]
+---@return string
+local function histogram(samples)
+  local sorted = table.move(samples, 1, #samples, 1, {})
+  table.sort(sorted)
+  local low, most_of_them, last = sorted[1], sorted[math.ceil(0.9 * #sorted)], #sorted
+  while most_of_them > low and sorted[last] > low + 4 * (most_of_them - low) do
+    last = last - 1
+  end
+  local high, counts, tallest, bars = sorted[last], {}, 0, {}
+  for i = 1, last do
+    local bin = high > low and math.min(BINS, math.floor((sorted[i] - low) / (high - low) * BINS) + 1) or 1
+    counts[bin] = (counts[bin] or 0) + 1
+    tallest = math.max(tallest, counts[bin])
+  end
+  for bin = 1, high > low and BINS or 1 do
+    bars[bin] = LEVELS[math.ceil((counts[bin] or 0) / tallest * #LEVELS)]
+  end
+  return list(
+    ("%s |%s| %s"):format(figure(low, "s"), table.concat(bars), figure(high, "s")),
+    last < #sorted and ("and %d more up to %s"):format(#sorted - last, figure(sorted[#sorted], "s"))
+  )
+end
+
+---@param value number
+---@param low number?
+---@param high number?
+---@param unit string?
+---@return string
+local function with_interval(value, low, high, unit)
+  local format = low and "%s (95%% interval %s to %s)" or "%s"
+  return format:format(figure(value, unit), figure(low, unit), figure(high, unit))
+end
+
+---@param result gpulua.Measurement
+---@return string
+function figures.headline(result)
+  return ("median %s on %s"):format(with_interval(result.median, result.ci_low, result.ci_high, "s"), result.device)
+end
+
+---@param result gpulua.Comparison
+---@return string
+function figures.measurement(result)
+  local batches = result.replay == "batch" and figure(result.batch, nil, "batches of %s")
+  local clocks = list(figure(result.sm_clock, "Hz", "SM %s"), figure(result.memory_clock, "Hz", "memory %s"))
+  local stopped = "stopped by " .. result.stopped_by
+  local facts = {
+    { "ratio", result.ratio and with_interval(result.ratio, result.ratio_low, result.ratio_high) },
+    { "bandwidth", list(figure(result.bandwidth, "B/s"), figure(result.peak_fraction, "%", "%s of peak")) },
+    { "arithmetic", figure(result.flop_rate, "FLOP/s") },
+    { "host time", list(figure(result.user, "s", "%s user"), figure(result.system, "s", "%s system")) },
+    { "samples", list(figure(#result.samples), figure(result.noise, "%", "noise %s"), stopped) },
+    { "histogram", histogram(result.samples) },
+    { "method", list(result.timer .. " timer", result.cache .. " cache", batches) },
+    { "clocks", clocks },
+    { "power", figure(result.power, "W") },
+  }
+  for _, name in ipairs(check.sorted_keys(result.counters or {})) do
+    facts[#facts + 1] = { "counter", ("%s = %s"):format(name, figure(result.counters[name])) }
+  end
+  for _, warning in ipairs(result.warnings) do
+    facts[#facts + 1] = { "warning", warning }
+  end
+  return card.of(figures.headline(result), facts)
+end
+
+---Of many rows, the first and the last are shown.
+---@param rows gpulua.Row[] of one sweep on one device
+---@param view gpulua.Layout
+---@return string
+local function table_of(rows, view)
+  local half, shown = MOST_ROWS // 2, rows
+  if #rows > MOST_ROWS then
+    shown = table.move(rows, #rows - half + 1, #rows, half + 1, table.move(rows, 1, half, 1, {}))
+  end
+  for _, row in ipairs(shown) do
+    measured.add_units(row.values, view.units)
+  end
+  local laid_out, lines = grid.of(shown, view)
+  local texts = { cells.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
+  for i, line in ipairs(lines) do
+    texts[#texts + 1] = laid_out:format(line)
+    texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MOST_ROWS) or nil
+  end
+  return table.concat(texts):sub(1, -2)
+end
+
+---@param rows gpulua.Row[]
+---@return string
+function figures.rows(rows)
+  local groups, texts = {}, {}
+  for _, row in ipairs(rows) do
+    local key = row.sweep .. "\0" .. row.device
+    if not groups[key] then
+      groups[key] = {}
+      table.insert(groups, groups[key])
+    end
+    table.insert(groups[key], row)
+  end
+  for i = 1, math.min(#groups, MOST_TABLES) do
+    local first = groups[i][1]
+    texts[i] = table_of(groups[i], results.layout_of(first) or layout.read { name = first.sweep })
+  end
+  texts[#texts + 1] = #groups > #texts and ("... %d more sweeps"):format(#groups - #texts) or nil
+  return table.concat(texts, "\n\n")
+end
+
+---@param named table<string, gpulua.Comparison>
+---@return string table with the quickest first
+function figures.comparison(named)
+  local rows, columns = {}, { "median", "ratio", "ratio_low", "ratio_high", "different" }
+  for i, name in ipairs(check.sorted_keys(named)) do
+    rows[i] = { sweep = "comparison", point = { candidate = name }, status = "ok", values = named[name] }
+    rows[i].device, columns[6] = named[name].device, columns[6] or named[name].bandwidth and "bandwidth"
+  end
+  table.sort(rows, function(a, b)
+    return a.values.ratio < b.values.ratio
+  end)
+  return table_of(rows, layout.read { name = "comparison", columns = columns })
+end
+
+return figures

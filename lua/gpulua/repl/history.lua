@@ -1,0 +1,73 @@
+-- The REPL's inputs between runs, one to a line. Each is appended before it runs, so that neither a crash nor a second
+-- REPL loses any.
+local check = require "gpulua.check"
+local process = require "gpulua.process"
+local sources = require "gpulua.sources"
+
+local history = { MOST_ENTRIES = 10000 }
+
+local ESCAPED, UNESCAPED = { ["\\"] = "\\\\", ["\n"] = "\\n" }, { ["\\\\"] = "\\", ["\\n"] = "\n" }
+
+---@param variable string
+---@param rest string
+---@return string?
+local function under(variable, rest)
+  local value = os.getenv(variable)
+  return value and value ~= "" and value .. rest or nil
+end
+
+local path = under("GPULUA_HISTORY", "")
+  or under("XDG_STATE_HOME", "/gpulua/history")
+  or under("HOME", "/.local/state/gpulua/history")
+local wanted = path ~= nil and path ~= "off"
+
+---@return boolean
+function history.is_kept()
+  return wanted
+end
+
+---Replaces the file whole or not at all.
+---@param lines string[]
+local function rewrite(lines)
+  local real = require("gpulua.native").real_path(path --[[@as string]]) --[[@as string]]
+  local draft = ("%s.%d"):format(real, process.id())
+  if require("gpulua.targets").save(draft, table.concat(lines, "\n") .. "\n") or not os.rename(draft, real) then
+    os.remove(draft)
+  end
+end
+
+---@return string[] entries the oldest first
+function history.load()
+  local lines, entries = {}, {}
+  for line in (wanted and sources.read(path --[[@as string]]) or ""):gmatch("[^\r\n]+") do
+    lines[#lines + 1] = line
+  end
+  local kept = table.move(lines, math.max(1, #lines - history.MOST_ENTRIES + 1), #lines, 1, {})
+  if #lines > 2 * history.MOST_ENTRIES then
+    rewrite(kept)
+  end
+  for i, line in ipairs(kept) do
+    entries[i] = line:gsub("\\.", UNESCAPED)
+  end
+  return entries
+end
+
+---@param entry string
+function history.append(entry)
+  if not wanted or not path then
+    return
+  end
+  process.make_folders(sources.folder_of(path), true)
+  local file, problem = io.open(path, "ab")
+  if file then
+    file:write(entry:gsub("[\\\n]", ESCAPED) .. "\n")
+    problem = select(2, file:close())
+    problem = problem and ("%s: %s"):format(path, problem)
+  end
+  if problem then
+    check.notice("history will not be kept: cannot write %s. GPULUA_HISTORY names another file", problem)
+    wanted = false
+  end
+end
+
+return history

@@ -1,0 +1,78 @@
+-- Reads the REPL's input, from a terminal or a pipe, until it is whole.
+local editor = require "gpulua.editor"
+local history = require "gpulua.repl.history"
+local process = require "gpulua.process"
+local syntax = require "gpulua.repl.syntax"
+
+local input = { from_terminal = process.terminal_width(io.stdin) ~= nil }
+
+local PROMPT, CONTINUATION = "gpulua> ", "     >> "
+
+---@type string?
+local newest
+
+function input.start()
+  if input.from_terminal then
+    editor.start(history.MOST_ENTRIES)
+    for _, entry in ipairs(history.load()) do
+      editor.remember(entry)
+      newest = entry
+    end
+  end
+end
+
+---@param text string?
+local function remember(text)
+  text = text and text:match("^.*%S")
+  if input.from_terminal and text and text ~= newest then
+    editor.remember(text)
+    history.append(text)
+    newest = text
+  end
+end
+
+---@param earlier string the lines so far
+---@return string? line
+local function read_line(earlier)
+  local prompt = earlier == "" and PROMPT or CONTINUATION
+  if input.from_terminal then
+    return editor.read(prompt, function(line)
+      return require("gpulua.repl.completion").answer(earlier .. line)
+    end)
+  end
+  io.stdout:flush()
+  io.stderr:write(prompt)
+  local line = io.stdin:read("L")
+  return line and line:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n", "\n")
+end
+
+---@param text string
+---@return boolean
+local function needs_more(text)
+  local _, problem = load(text, "=", "t")
+  if problem and problem:find("%(to close .* <eof>$") then -- far quicker than finding the statements of a long block
+    return true
+  end
+  local statements = syntax.statements(text)
+  return syntax.is_unfinished((statements[#statements] or "") .. "\n")
+end
+
+---Ctrl-C gives an empty text. What it drops is still in the history.
+---@return string? text nil at the end of the input, and after SIGTERM
+function input.read()
+  local text = ""
+  local line
+  repeat
+    process.forgive()
+    line = not process.signal() and read_line(text) or nil
+    text = text .. (line or "")
+  until not line or not needs_more(text)
+  remember(text)
+  local cancelled = process.forgive() and not line
+  if not line then
+    io.stderr:write("\n")
+  end
+  return cancelled and "" or text ~= "" and not process.signal() and text or nil
+end
+
+return input

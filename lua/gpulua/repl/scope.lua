@@ -1,0 +1,116 @@
+-- The REPL's top level, whose locals last from one chunk to the next. They stay real variables: a closure made after
+-- each `local` statement captures them, and later chunks have their upvalues joined to that closure's.
+local check = require "gpulua.check"
+local syntax = require "gpulua.repl.syntax"
+
+local scope = {}
+
+local KEEP = "gpulua_keep_local"
+
+---@type table<string, { get: function, constant: boolean }>
+local variables = {}
+---The values of <close> variables, in order. A userdata is held weakly, since the collector releases it just as well.
+---@type any[][]
+local closing = {}
+
+---@param name string
+---@param get function has the variable as its one upvalue
+---@param attribute "const"|"close"|nil
+local function keep(name, get, attribute)
+  local value = get()
+  if attribute == "close" and value then
+    if not rawget(debug.getmetatable(value) or {}, "__close") then
+      check.fail("variable '%s' got a non-closable value", name)
+    end
+    table.insert(closing, setmetatable({ value }, { __mode = type(value) == "userdata" and "v" or nil }))
+  end
+  variables[name] = { get = get, constant = attribute ~= nil }
+end
+
+---@param name string
+---@param value any
+function scope.declare(name, value)
+  keep(name, function()
+    return value
+  end)
+end
+
+---@param name string
+---@return any value of the local, else of the global
+function scope.get(name)
+  if variables[name] then
+    return variables[name].get()
+  end
+  return rawget(_G, name)
+end
+
+---@return string[] names of the locals
+function scope.names()
+  return check.sorted_keys(variables)
+end
+
+---Lines keep their numbers. Attributes go, or Lua would close the variable with the chunk, and fold a constant away.
+---@param text string
+---@param tokens gpulua.Token[]
+---@return string
+local function keeping_locals(text, tokens)
+  local parts, from = {}, 1
+  for _, declaration in ipairs(syntax.declarations(tokens)) do
+    local calls = {}
+    for i, name in ipairs(declaration.names) do
+      local attribute = declaration.attributes[i]
+      for _, token in ipairs(attribute or {}) do
+        parts[#parts + 1], from = text:sub(from, token.first - 1) .. " ", token.last + 1
+      end
+      calls[i] = (";%s(%q, function() return %s end, %q)"):format(KEEP, name, name, attribute and attribute[2].text)
+    end
+    parts[#parts + 1], from = text:sub(from, declaration.last) .. table.concat(calls) .. ";", declaration.last + 1
+  end
+  return table.concat(parts) .. text:sub(from)
+end
+
+---Only the locals that the text names are declared to it, since Lua allows a function 200.
+---@param text string
+---@param label string the chunk's name
+---@return function? chunk
+---@return string? problem
+function scope.compile(text, label)
+  local tokens, used, constants, seen = syntax.tokens(text), { KEEP }, {}, {}
+  for _, token in ipairs(tokens) do
+    local variable = not seen[token.text] and variables[token.text]
+    if variable then
+      used[#used + 1], seen[token.text] = token.text, true
+      constants[#constants + 1] = variable.constant and ("local %s <const> = nil;"):format(token.text) or nil
+    end
+  end
+  local maker, problem = load(table.concat(constants) .. text, label, "t")
+  if maker then
+    local format = "local %s = ...; return function(...) %s\nend"
+    maker, problem = load(format:format(table.concat(used, ","), keeping_locals(text, tokens)), label, "t")
+  end
+  if not maker then
+    return nil, problem
+  end
+  local chunk = maker(keep)
+  for i = 1, debug.getinfo(chunk, "u").nups do
+    local name = debug.getupvalue(chunk, i)
+    if seen[name] then
+      debug.upvaluejoin(chunk, i, variables[name].get, 1)
+    end
+  end
+  return chunk
+end
+
+---Closes the <close> variables, the last first, as the end of a script does.
+function scope.close()
+  while closing[1] do
+    local ok, problem = pcall(function(value)
+      local _ <close> = value
+    end, table.remove(closing)[1])
+    if not ok then
+      check.notice("%s", check.error_text(problem))
+    end
+  end
+end
+
+return scope

@@ -1,0 +1,160 @@
+-- Any value as text for the REPL. Tables are read raw and only in part, so that a cyclic or huge one does no harm.
+local cells = require "gpulua.views.cells"
+local portraits = require "gpulua.repl.portraits"
+local screen = require "gpulua.views.screen"
+local syntax = require "gpulua.repl.syntax"
+
+local show = {}
+
+local MOST_DEPTH, MOST_ENTRIES, MOST_NESTED_ENTRIES, MOST_IN_ALL = 6, 100, 20, 500
+-- Keys are sorted before some are chosen, if there are no more than this.
+local MOST_SORTED = 10000
+local MOST_TEXT_BYTES, MOST_QUOTED_BYTES = 20000, 200
+
+---@class gpulua.Showing
+---@field left integer how many more entries may be shown
+---@field open table<table, boolean> the tables around the present one
+---@field width integer
+
+---@param text string
+---@param most integer
+---@return string start
+---@return string rest says how much is left out
+local function start_of(text, most)
+  return text:sub(1, most), #text > most and ("... (%d more bytes)"):format(#text - most) or ""
+end
+
+---@param text string
+---@return string
+local function harmless(text)
+  local start, rest = start_of(text, MOST_TEXT_BYTES)
+  return require("gpulua.records").text(start):gsub("[^\n\t]+", cells.printable) .. rest
+end
+
+---@param text string
+---@return string
+local function quoted(text)
+  local start, rest = start_of(text, MOST_QUOTED_BYTES)
+  return '"' .. harmless((start:gsub('["\\]', "\\%0"):gsub("\n", "\\n"):gsub("\t", "\\t"))) .. '"' .. rest
+end
+
+---@param a any
+---@param b any
+---@return boolean
+local function comes_before(a, b)
+  if type(a) ~= type(b) then
+    return type(a) < type(b)
+  elseif type(a) == "number" or type(a) == "string" then
+    return a < b
+  end
+  return a == false and b == true
+end
+
+---@param value table
+---@return integer listed how many entries are numbered from 1
+---@return any[] keys of the others
+---@return integer count of all
+local function survey(value)
+  local listed, keys, count = 0, {}, 0
+  while rawget(value, listed + 1) ~= nil do
+    listed = listed + 1
+  end
+  for key in next, value do
+    count = count + 1
+    if #keys < MOST_SORTED and not (math.type(key) == "integer" and key >= 1 and key <= listed) then
+      keys[#keys + 1] = key
+    end
+  end
+  table.sort(keys, comes_before)
+  return listed, keys, count
+end
+
+---One line if that fits. Otherwise a line for each entry, but that short items of a list share theirs.
+---@param entries string[]
+---@param listed integer
+---@param indent string
+---@param width integer
+---@return string
+local function lay_out(entries, listed, indent, width)
+  local flat = table.concat(entries, ", ")
+  if not flat:find("\n") and #indent + cells.width(flat) + 20 <= width then
+    return entries[1] and "{ " .. flat .. " }" or "{}"
+  end
+  local lines, shares = {}, false
+  for i, entry in ipairs(entries) do
+    local is_short = i <= listed and #entry < 30 and not entry:find("[{\n]")
+    if is_short and shares and cells.width(lines[#lines]) + #entry + 3 <= width then
+      lines[#lines] = lines[#lines] .. " " .. entry .. ","
+    else
+      lines[#lines + 1] = indent .. "  " .. entry .. ","
+    end
+    shares = is_short
+  end
+  return "{\n" .. table.concat(lines, "\n") .. "\n" .. indent .. "}"
+end
+
+---@type fun(value: any, showing: gpulua.Showing, depth: integer): string
+local nested
+
+---@param value table
+---@param showing gpulua.Showing
+---@param depth integer
+---@return string
+local function table_text(value, showing, depth)
+  if showing.open[value] then
+    return "<cycle>"
+  elseif depth >= MOST_DEPTH or showing.left <= 0 then
+    return next(value) == nil and "{}" or "{...}"
+  end
+  local listed, keys, count = survey(value)
+  local most, entries = math.min(depth == 0 and MOST_ENTRIES or MOST_NESTED_ENTRIES, showing.left), {}
+  showing.open[value], showing.left = true, showing.left - math.min(count, most)
+  listed = math.min(listed, math.max(most // 2, most - #keys))
+  for i = 1, listed do
+    entries[i] = nested(rawget(value, i), showing, depth + 1)
+  end
+  for i = 1, math.min(#keys, most - listed) do
+    local key = keys[i]
+    local is_name = type(key) == "string" and #key < 80 and key:find("^[%a_][%w_]*$") and not syntax.KEYWORDS[key]
+    local label = is_name and key or "[" .. nested(key, showing, MOST_DEPTH) .. "]"
+    entries[#entries + 1] = label .. " = " .. nested(rawget(value, key), showing, depth + 1)
+  end
+  entries[#entries + 1] = count > #entries and ("... %d more"):format(count - #entries) or nil
+  showing.open[value] = nil
+  return lay_out(entries, listed, ("  "):rep(depth), showing.width)
+end
+
+function nested(value, showing, depth)
+  local brief = portraits.brief(value)
+  if brief then
+    return brief
+  elseif type(value) == "string" then
+    return quoted(value)
+  elseif type(value) == "table" and not rawget(debug.getmetatable(value) or {}, "__tostring") then
+    return table_text(value, showing, depth)
+  end
+  local ok, text = pcall(tostring, value)
+  return ok and harmless(text) or ("<a %s whose __tostring fails>"):format(type(value))
+end
+
+---@param value any
+---@return string
+function show.one(value)
+  return type(value) == "string" and harmless(value)
+    or portraits.of(value)
+    or nested(value, { left = MOST_IN_ALL, open = {}, width = screen.width() }, 0)
+end
+
+---Values that each take one line share it, as with print.
+---@param ... any
+---@return string
+function show.all(...)
+  local values, texts = table.pack(...), {}
+  for i = 1, math.min(values.n, MOST_ENTRIES) do
+    texts[i] = show.one(values[i])
+  end
+  texts[#texts + 1] = values.n > #texts and ("... %d more"):format(values.n - #texts) or nil
+  return table.concat(texts, table.concat(texts):find("\n") and "\n" or "\t")
+end
+
+return show

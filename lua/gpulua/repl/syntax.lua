@@ -1,0 +1,169 @@
+-- As much of Lua's grammar as the REPL needs: tokens, where statements end, and what the top level declares.
+local syntax = {}
+
+---@class gpulua.Token
+---@field kind "name"|"keyword"|"number"|"string"|"symbol"|"comment"
+---@field text string
+---@field first integer
+---@field last integer
+---@field depth integer how many brackets and blocks are around it
+---@field on_new_line boolean
+---@field unfinished boolean? for a string that the text ends in, and for a comment that it ends in
+
+---@param words string
+---@return table<string, boolean>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+syntax.KEYWORDS = set_of [[and break do else elseif end false for function goto if in local nil not or repeat return
+  then true until while]]
+local OPENERS, CLOSERS = set_of "( [ { function if do repeat", set_of ") ] } end until"
+local ENDERS = set_of ") ] } ... end nil true false"
+local STARTERS = set_of "# :: do for function goto if local repeat return while not nil true false"
+
+---@param text string
+---@param at integer where a quote is
+---@return integer? last
+local function end_of_quoted(text, at)
+  local stops, found = "[\\" .. text:sub(at, at) .. "]", at
+  repeat
+    local is_escape
+    found = text:find(stops, found + 1) --[[@as integer]]
+    is_escape = found and text:sub(found, found) == "\\"
+    found = is_escape and found + 1 or found
+  until not is_escape
+  return found
+end
+
+---@param text string
+---@param at integer
+---@return integer last
+local function end_of_number(text, at)
+  local exponent, last = text:find("^0[xX]", at) and "^[pP][+-]" or "^[eE][+-]", text:match("^[%w.]+()", at) - 1
+  return text:find(exponent, last) and text:match("^[%w.]*()", last + 2) - 1 or last
+end
+
+---@param text string
+---@param at integer
+---@return string kind
+---@return integer? last nil if the text ends first
+local function token_at(text, at)
+  local is_comment = text:find("^%-%-", at)
+  local level = text:match("^%[(=*)%[", is_comment and at + 2 or at)
+  local word = text:match("^[A-Za-z_][A-Za-z0-9_]*", at)
+  if level then
+    return is_comment and "comment" or "string", (select(2, text:find("]" .. level .. "]", at, true)))
+  elseif is_comment then
+    local line_end = text:find("\n", at, true)
+    return "comment", line_end and line_end - 1
+  elseif word then
+    return syntax.KEYWORDS[word] and "keyword" or "name", at + #word - 1
+  elseif text:find("^%.?%d", at) then
+    return "number", end_of_number(text, at)
+  elseif text:find("^[\"']", at) then
+    return "string", end_of_quoted(text, at)
+  end
+  return "symbol", (text:match("^%.%.%.?()", at) or text:match("^::()", at) or at + 1) - 1
+end
+
+---Comments are left out, but for one that is unfinished. Any text will do.
+---@param text string
+---@return gpulua.Token[]
+function syntax.tokens(text)
+  local tokens, depth, before, at = {}, 0, 0, text:find("%S")
+  while at do
+    local kind, last = token_at(text, at)
+    if kind ~= "comment" or not last then
+      local token = { kind = kind, first = at, last = last or #text, unfinished = not last or nil }
+      token.text, token.on_new_line = text:sub(at, token.last), text:sub(before + 1, at):find("\n") ~= nil
+      token.depth = CLOSERS[token.text] and depth - 1 or depth
+      depth, before, tokens[#tokens + 1] = token.depth + (OPENERS[token.text] and 1 or 0), token.last, token
+    end
+    at = last and text:find("%S", last + 1)
+  end
+  return tokens
+end
+
+---Whether nothing at the top level could go on from one token to the next.
+---@param token gpulua.Token
+---@param following gpulua.Token
+---@return boolean
+local function is_gap(token, following)
+  local ends = ENDERS[token.text] or token.kind == "name" or token.kind == "number" or token.kind == "string"
+  local starts = STARTERS[following.text] or following.kind == "name" or following.kind == "number"
+  return token.depth == 0 and ends and starts or false
+end
+
+---Whether more lines could make the text a statement or an expression, which it is not yet.
+---@param text string
+---@return boolean
+function syntax.is_unfinished(text)
+  local expression, as_expression = load("return " .. text, "=", "t")
+  local statement, as_statement = load(text, "=", "t")
+  return not expression and not statement and (as_expression .. "\0" .. as_statement .. "\0"):find("<eof>\0") ~= nil
+end
+
+---Cuts text where it would have run had it been typed line by line, and after each `;`. A line that begins with an
+---operator stays with the one before. Text with a label at its top level stays whole.
+---@param text string
+---@return string[]
+function syntax.statements(text)
+  local tokens, pieces, from = syntax.tokens(text), {}, nil
+  for i, token in ipairs(tokens) do
+    local following = tokens[i + 1]
+    if token.text == "::" and token.depth == 0 then
+      return { text }
+    end
+    from = from or token.first
+    local ends_line = following and following.on_new_line and is_gap(token, following)
+    local cut = ends_line or token.text == ";" and token.depth == 0
+    if not following or cut and not syntax.is_unfinished(text:sub(from, token.last)) then
+      pieces[#pieces + 1], from = text:sub(from, token.last), nil
+    end
+  end
+  return pieces
+end
+
+---@class gpulua.Declaration
+---@field names string[]
+---@field attributes table<integer, gpulua.Token[]> by a name's position, the three tokens of its <const> or <close>
+---@field last integer where the statement ends in the text
+
+---@param tokens gpulua.Token[]
+---@param at integer where `local` is
+---@return gpulua.Declaration
+local function declaration_at(tokens, at)
+  local found, is_function = { names = {}, attributes = {} }, tokens[at + 1].text == "function"
+  at = is_function and at + 1 or at
+  repeat
+    table.insert(found.names, tokens[at + 1].text)
+    at = at + 2
+    if tokens[at] and tokens[at].text == "<" then
+      found.attributes[#found.names], at = { table.unpack(tokens, at, at + 2) }, at + 3
+    end
+  until not tokens[at] or tokens[at].text ~= ","
+  local goes_on = is_function or tokens[at] and tokens[at].text == "="
+  while goes_on and tokens[at] and not is_gap(tokens[at - 1], tokens[at]) do
+    goes_on = not (tokens[at].text == ";" and tokens[at].depth == 0 or tokens[at].kind == "comment")
+    at = goes_on and at + 1 or at
+  end
+  found.last = tokens[at - 1].last
+  return found
+end
+
+---@param tokens gpulua.Token[] of a chunk that compiles
+---@return gpulua.Declaration[] declarations the `local` statements of its top level
+function syntax.declarations(tokens)
+  local found = {}
+  for i, token in ipairs(tokens) do
+    found[#found + 1] = token.text == "local" and token.depth == 0 and declaration_at(tokens, i) or nil
+  end
+  return found
+end
+
+return syntax

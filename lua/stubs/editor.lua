@@ -1,0 +1,13 @@
+---@meta gpulua.editor
+-- src/cli/editor.c
+
+---Gets the line up to the cursor, and gives text to insert there and text to print above the line.
+---@alias gpulua.Completer fun(line: string): string?, string?
+
+---@class gpulua.editor
+---@field start fun(most_entries: integer)
+---@field read fun(prompt: string, complete: gpulua.Completer): string? nil at the end of the input, or after a signal
+---@field remember fun(entry: string)
+local editor = {}
+
+return editor
