@@ -5,8 +5,12 @@
 # make lint     formatting, static analysis and type checks
 # make bench    gpulua's overheads and the accuracy of its timers and verdicts, on a GPU
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
+# make install  under PREFIX (/usr/local) and DESTDIR; make uninstall removes it
+# make deb      a Debian package, in build/
+# make dist     a relocatable tarball with its libraries, in build/
 
 VERSION := 0.1.0
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 LTO ?= -flto=auto
@@ -17,9 +21,12 @@ endif
 MAKEFLAGS += --no-print-directory
 
 # Rewritten only when it changes, so that another toolkit or PAPI rebuilds everything.
+# Installing keeps what was found for the build, since sudo would hide the variables that it was found by.
 CONFIG := build/config.mk
+ifeq ($(and $(filter install uninstall,$(MAKECMDGOALS)),$(if $(CUDA_HOME)$(PAPI_DIR),,yes),$(wildcard $(CONFIG))),)
 $(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' scripts/configure >$(CONFIG).new && \
         { cmp -s $(CONFIG).new $(CONFIG) || cp $(CONFIG).new $(CONFIG); })
+endif
 include $(CONFIG)
 
 CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c \
@@ -36,13 +43,14 @@ C_FLAGS := -std=c11 $(WARNINGS) $(INCLUDES) $(DEFINES) -fno-plt -fno-strict-alia
 # Generated headers are left out: one of them stands in for <string>.
 CXX_FLAGS := -std=c++17 $(WARNINGS) -Isrc $(LIB_CFLAGS) $(CPPFLAGS) $(CXXFLAGS)
 # -E lets C modules find a static Lua. An RPATH, unlike a RUNPATH, also serves the libraries of a packed folder's libraries.
-LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS) $(PAPI_LIBS) \
+# It names no absolute folder, which a packaged binary would go on trusting: another PAPI is reached by a link, build/papi.
+LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGIN/papi' $(LDFLAGS) $(PAPI_LIBS) \
               $(LUA_LIBS) $(LIB_LIBS) -ldl -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
 ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 
-.PHONY: all run test sanitize lint lint-all format bench pack clean test-parts bench-parts
+.PHONY: all run test sanitize lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
 all: build/gpulua
@@ -52,6 +60,7 @@ all: build/gpulua
 define program
 $(1): $$(SOURCES:%=$(1).objects/%.o)
 	@echo "link $$@"
+	@rm -f build/papi $$(if $$(PAPI_FOLDER),&& ln -s '$$(PAPI_FOLDER)' build/papi)
 	@$$(CXX) $(2) -o $$@ $$^ $$(LINK_FLAGS)
 $(1).objects/%.c.o: %.c Makefile $$(CONFIG) | $$(GENERATED)
 	@mkdir -p $$(@D)
@@ -77,11 +86,13 @@ build/generated/string:
 	@mkdir -p $(@D)
 	@touch $@
 
-TEST_PARTS := build/tests/probe.so $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR)) \
+TEST_PARTS := build/tests/probe.so build/tests/terminal.so \
+              $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR)) \
               build/tests/broken/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
+build/tests/terminal.so: tests/native/terminal.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c
@@ -145,6 +156,20 @@ pack:
 	@scripts/install-deps build test
 	@$(MAKE) all test-parts $(if $(CUDA),bench-parts)
 	@scripts/pack build/pack
+
+# The shell is left to expand a ~, as in PREFIX=~/.local, which some shells pass on as it is.
+PLACE = "$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$$HOME/,$(PREFIX)),$(PREFIX))"
+
+install: all
+	@scripts/package install $(PLACE)
+
+uninstall:
+	@scripts/package uninstall $(PLACE)
+
+deb dist:
+	@scripts/install-deps build $(filter deb,$@)
+	@$(MAKE) all
+	@scripts/package $@ build $(VERSION)
 
 clean:
 	rm -rf build

@@ -31,7 +31,10 @@ describe("the command line", function()
 
   test("exits with 2 for wrong usage", function()
     for words, message in pairs {
-      [{}] = "Usage:",
+      [{ "-i", "report" }] = "-i is for a script",
+      [{ "-i", "--timeout", "1" }] = "which the REPL leaves out",
+      [{ "-i", "--resume" }] = "--resume cannot be used with the REPL",
+      [{ "-i", "--axis", "n=1" }] = "there is no script",
       [{ "absent.lua" }] = "no script or command 'absent.lua'",
       [{ "--bogus" }] = "unknown flag --bogus",
       [{ "-e" }] = "needs Lua code",

@@ -125,7 +125,7 @@ local function table_text(value, showing, depth)
 end
 
 function nested(value, showing, depth)
-  local brief = portraits.brief(value)
+  local brief = (depth > 0 or type(value) == "function") and portraits.brief(value)
   if brief then
     return brief
   elseif type(value) == "string" then

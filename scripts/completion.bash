@@ -1,0 +1,73 @@
+# Bash completion for gpulua.
+# shellcheck shell=bash
+
+# _gpulua_offer WORDS, one to a line
+_gpulua_offer() {
+    local word
+    while IFS= read -r word; do
+        [[ -z $word || $word != "$typed"* ]] || COMPREPLY+=("$word")
+    done <<<"$1"
+}
+
+# _gpulua_files EXTENSION...
+_gpulua_files() {
+    local extension
+    compopt -o filenames 2>/dev/null
+    mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(
+        compgen -d -- "$typed"
+        for extension; do compgen -f -X "!*.$extension" -- "$typed"; done
+    )
+}
+
+_gpulua_flags() {
+    "$program" "$@" --help 2>/dev/null | sed -nE 's/^ {3}(--[a-z][-_a-z0-9]*).*/\1/p'
+}
+
+_gpulua() {
+    # Bash cuts words at : and =, which devices and counters have in them, so the line is read anew.
+    local line=${COMP_LINE:0:COMP_POINT} program=${1/#\~/$HOME} words typed before target chip=() i
+    read -ra words <<<"$line"
+    [[ $line != *[[:space:]] ]] || words+=("")
+    typed=${words[-1]} before=${words[-2]}
+    [[ $typed != --*=* ]] || before=${typed%%=*} typed=${typed#*=}
+    for ((i = 1; i < ${#words[@]} - 1; i++)); do
+        case ${words[i - 1]}:${words[i]} in
+        --chip:*) chip=(--chip "${words[i]}") ;;
+        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | *:-*) ;;
+        *) target=${target:-${words[i]}} ;;
+        esac
+    done
+
+    COMPREPLY=()
+    if [[ $before == --device ]]; then
+        _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 }')"
+    elif [[ $before == --out && $target == report ]]; then
+        _gpulua_files jsonl csv md svg png html
+    elif [[ $before == --out ]]; then
+        _gpulua_files jsonl csv md
+    elif [[ $before == --counters || ($target == counters && $typed != -* && $before != --chip) ]]; then
+        _gpulua_offer "$("$program" counters "${chip[@]}" "${typed##*,}" 2>/dev/null |
+            awk -v list="${typed%"${typed##*,}"}" 'NR > 1 { print list $1; if (sub(/^cuda:::/, "", $1)) print list $1 }')"
+    elif [[ $typed == -* ]]; then
+        case $target in
+        report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series)" ;;
+        compare) _gpulua_offer "$(printf '%s\n' --threshold --strict)" ;;
+        counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
+        *)
+            # --help runs a script as far as its options, which Tab may do only to a bundled one.
+            [[ $target =~ ^experiments/[a-z_]+\.lua$ && ! -e $target ]] || target=
+            _gpulua_offer "$(_gpulua_flags ${target:+"$target"})"
+            ;;
+        esac
+    elif [[ $target == report || $target == compare ]]; then
+        _gpulua_files jsonl
+    elif [[ -z $target && $before != -e && $before != --axis && $before != --timeout ]]; then
+        _gpulua_offer "$(printf '%s\n' devices list counters report compare; "$program" list 2>/dev/null | cut -d' ' -f1)"
+        _gpulua_files lua
+    else
+        compopt -o default 2>/dev/null
+    fi
+    [[ $typed != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${typed%:*}":}")
+}
+
+complete -F _gpulua gpulua

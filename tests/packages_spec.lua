@@ -1,0 +1,90 @@
+local t = require "support"
+local test = t.tests(it, pending)
+
+local in_checkout = t.read(t.root .. "/Makefile") ~= nil
+local root = t.shell("pwd -P", t.root).out:sub(1, -2)
+
+local function succeeds(command, folder) return t.ends(t.shell(command, folder), 0).out end
+
+local function package_as(form, folder)
+  succeeds(("scripts/package %s %s %s"):format(form, t.quote(folder), gpu.version), root)
+end
+
+-- From another folder, with nothing of the checkout in use.
+local function works(prefix)
+  local program = t.quote(prefix .. "/bin/gpulua")
+  local run = ("env -u LUA_PATH GPULUA_CACHE= HOME=/proc GPULUA_DEVICE=%s %s "):format(t.device.id, program)
+  t.contains(succeeds(run .. "experiments/stream.lua --size 1MiB"), "nosync", "copy")
+  t.contains(succeeds(run .. "experiments/bandwidth.lua --size 1MiB --axis block=256"), "triad")
+  t.contains(succeeds("echo 'help(gpu.plot)' | " .. run .. "-i"), "gpu.plot(rows")
+  local used = succeeds(run .. [[-e 'print(package.path, io.open("/proc/self/maps"):read("a"))']])
+  assert.is_nil(used:find(root .. "/", 1, true), used)
+  assert.is_nil(succeeds("readelf -d " .. program):find("RPATH[^\n]*[[:]/"))
+  for _, file in ipairs { "bash-completion/completions/gpulua", "gpulua/stubs/gpulua.lua", "doc/gpulua/docs/api.md" } do
+    assert.is_truthy(t.read(prefix .. "/share/" .. file), file)
+  end
+  succeeds("ls share/man/man1/gpulua.1*", prefix)
+  assert.equal("", succeeds("find . ! -type l ! -perm -444", prefix))
+  return used
+end
+
+describe("the packages", function()
+  test("install under a prefix, and uninstall without touching other files", function()
+    local folder = t.folder()
+    local prefix, make = folder .. "/my prefix", ("make -o all DESTDIR=%s PREFIX='/my prefix' "):format(t.quote(folder))
+    succeeds("umask 077; " .. make .. "install", root)
+    t.write(prefix .. "/lib/gpulua/lua/experiments/mine.lua", "-- Mine.")
+    succeeds(make .. "install", root)
+    works(prefix)
+    succeeds(make .. "uninstall", root)
+    assert.equal("./lib/gpulua/lua/experiments/mine.lua\n", succeeds("find . ! -type d", prefix))
+    t.ends(t.shell(make .. "uninstall", root), 2, "is not installed in")
+  end, in_checkout, "a checkout")
+
+  test("include a tarball that runs from any folder, with its own libraries", function()
+    local folder = t.folder()
+    package_as("dist", folder)
+    succeeds("tar -xzf gpulua-*.tar.gz && mv gpulua-*/ 'moved here'", folder)
+    local used = works(folder .. "/moved here")
+    for _, library in ipairs { "papi", "tbb", "jansson", "numa", "edit" } do
+      t.contains(used, "moved here/lib/gpulua/lib/lib" .. library .. ".so")
+    end
+    assert.is_truthy(t.read(folder .. "/moved here/lib/gpulua/share/lua/argparse.lua"))
+  end, in_checkout, "a checkout")
+
+  test("include a Debian package that names what it needs", function()
+    local folder = t.folder()
+    package_as("deb", folder)
+    t.contains(succeeds("dpkg-deb --field *.deb Depends", folder), "libtbb", "libedit", "lua-argparse", "g++")
+    succeeds("dpkg-deb --extract *.deb root", folder)
+    works(folder .. "/root/usr")
+  end, in_checkout and t.shell("command -v dpkg-shlibdeps").status == 0, "a checkout and dpkg-dev")
+end)
+
+describe("bash completion", function()
+  test("offers commands, experiments, flags, devices and files, and runs no script of the user's", function()
+    local folder =
+      t.folder { ["my run.jsonl"] = "", ["my.lua"] = "gpu.options {} io.open('ran', 'w')", ["my.txt"] = "" }
+    local function offers(line)
+      local script = [[source "$1"; COMP_LINE="gpulua $3" COMP_POINT=999 COMP_WORDBREAKS=' =:'; _gpulua "$2"
+        printf '%s\n' "${COMPREPLY[@]}" | sort | paste -sd,]]
+      local words = { script, "bash", root .. "/scripts/completion.bash", t.binary, line }
+      for i, word in ipairs(words) do
+        words[i] = t.quote(word)
+      end
+      return succeeds("GPULUA_DEVICE=host bash -c " .. table.concat(words, " "), folder):sub(1, -2)
+    end
+    assert.equal("compare,counters", offers "co")
+    assert.equal("experiments/bandwidth.lua,experiments/bfield.lua", offers "--device host experiments/b")
+    assert.equal("my.lua", offers "-i my")
+    assert.equal("--num_loops,--num_warm_up", offers "experiments/bandwidth.lua --nu")
+    assert.equal("--out,--overwrite", offers "my.lua --o")
+    assert.equal("host", offers "my.lua --device=h")
+    assert.equal("my run.jsonl", offers "report my")
+    assert.equal("--strict", offers "compare a b --s")
+    assert.is_nil(t.read(folder .. "/ran"))
+    if t.toolkit then
+      assert.equal("dram__bytes_read.sum", offers "counters --chip GH100 cuda:::dram__bytes_re")
+    end
+  end)
+end)
