@@ -21,7 +21,7 @@ local CLASSES = { ["counter session"] = "Session", ["struct type"] = "Struct", [
 ---Read on first use, which keeps it from delaying the prompt.
 ---@return table<string, gpulua.Entry>
 local function entries()
-  return require "gpulua.repl.annotations"
+  return (require "gpulua.repl.annotations")
 end
 
 ---@param kind string a handle's
@@ -182,7 +182,7 @@ local function entries_about(topic)
   elseif type(topic) == "function" then
     return { entry_of_function(topic) }
   elseif type(topic) == "userdata" and native.members()[getmetatable(topic)] then
-    return { entries()[help.class_named(getmetatable(topic))] }
+    return { entries()[help.class_named(tostring(getmetatable(topic)))] }
   end
   local portraits = require "gpulua.repl.portraits"
   local first = type(topic) == "table" and select(2, next(topic))

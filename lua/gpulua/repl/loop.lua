@@ -75,9 +75,8 @@ local function attempt(job, action, ...)
   if native.fault() and not told_of_fault then
     told_of_fault = true
     check.notice(
-      "a restart is needed: the CUDA context is lost, with all its memory, because %s.\n"
-        .. "Lua's values can still be read. Leave with Ctrl-D and start gpulua again.%s",
-      native.fault():match("^[^;]*"),
+      "a restart is needed, because %s.\nLua's values can still be read. Leave with Ctrl-D and start gpulua again.%s",
+      native.fault(),
       about_history()
     )
   end
