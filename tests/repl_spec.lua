@@ -100,6 +100,19 @@ describe("the REPL's top level", function()
     t.contains(result.err, "stdin:2: in upvalue 'f'", "1: in main chunk")
   end)
 
+  test("is none the worse for assignments to Lua's own globals, and nor is a script", function()
+    local code = [[local gpu, G, rawset = gpu, _G, rawset package.path = "" for name in pairs(G) do rawset(G, name, 1) end
+      local a, opt = gpu.alloc("i32", 2):fill(7), gpu.options { { "size", default = 3 } }
+      local function timed() return gpu.measure(function() a:fill(7) end, { samples = 5 }) end
+      local rows = gpu.sweep { name = "s", axes = { { n = { 1, 2 } } }, run = timed, quiet = true }
+      gpu.parallel_for(1, 2, function(j) gpu.emit("e", { j = j }, { twice = type + j + opt.size }) end)
+      gpu.plot(rows)
+    ]]
+    t.contains(output(code .. "{ a:get(), type }\nrows[1].values"), "●", "{ { 7, 7 }, 1 }", "median")
+    local result = t.ends(t.script(code), 0, "●")
+    assert.same({ 5, 6 }, { result.rows[3].values.twice, result.rows[4].values.twice })
+  end)
+
   local SWEEP = "gpu.sweep { name = 's', axes = { { n = { 1, 2, 3 } } }, metric = 'v', %s run = function(p) %s end }\n"
 
   test("runs a sweep, gpu.emit and gpu.options again, and judges rows by their own sweep", function()

@@ -60,8 +60,8 @@ function inputs.watch()
     return search(name)
   end
   watch_calls(io, "open", reads_kernel)
-  watch_calls(_G, "dofile", is_lua)
-  watch_calls(_G, "loadfile", is_lua)
+  watch_calls(package.loaded._G, "dofile", is_lua)
+  watch_calls(package.loaded._G, "loadfile", is_lua)
 end
 
 return inputs

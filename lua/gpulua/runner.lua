@@ -38,7 +38,7 @@ local function prepare(job)
     package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path)
     package.cpath = ("%s/?.so;%s"):format(folder, package.cpath)
   end
-  _G.arg = table.move(line.rest, 1, #line.rest, 1, { [0] = script.path or script.name, [-1] = job.words[0] })
+  package.loaded._G.arg = { [-1] = job.words[0], [0] = script.path or script.name, table.unpack(line.rest) }
   options.invocation = { name = script.name, words = line.rest, about = sources.about(script.source), help = line.help }
   overrides.set(job.axes, script.source)
 end

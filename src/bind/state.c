@@ -2,9 +2,9 @@
 
 #include <lualib.h>
 
-#include "base/files.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
+#include "bind/library.h"
 #include "parallel/named.h"
 
 /* Between two raises after Ctrl-C: enough for a __close handler to tidy up. */
@@ -104,29 +104,15 @@ static void watch_catchers(lua_State *L)
     lua_rawsetp(L, LUA_REGISTRYINDEX, &catchers_key);
 }
 
-/* share/lua and lib/lua are where a packed gpulua has its third-party modules. */
-static void add_paths(lua_State *L)
-{
-    const char *root = files_root();
-    lua_getglobal(L, "package");
-    lua_getfield(L, -1, "path");
-    lua_pushfstring(L, "%s/lua/?.lua;%s/share/lua/?.lua;%s/share/lua/?/init.lua;%s", root, root, root,
-                    lua_tostring(L, -1));
-    lua_setfield(L, -3, "path");
-    lua_getfield(L, -2, "cpath");
-    lua_pushfstring(L, "%s/lib/lua/?.so;%s", root, lua_tostring(L, -1));
-    lua_setfield(L, -4, "cpath");
-}
-
 int state_open(lua_State *L)
 {
     luaL_openlibs(L);
     watch_catchers(L);
-    add_paths(L);
     luaL_requiref(L, "gpulua.native", bind_open_native, false);
     luaL_requiref(L, "gpulua", bind_open_gpulua, false);
     lua_setglobal(L, "gpu");
-    named_open(L);
+    named_open(L); /* first, or `require` could be named after the copy, and a worker's own be passed over */
+    library_open(L);
     return 0;
 }
 

@@ -106,7 +106,7 @@ local function names_after(tokens, last)
       return is_name(key) and not (members_of(value) and type(member) == "function") -- a handle's methods need `:`
     end)
   end
-  local names = keys_of(_G, is_name)
+  local names = keys_of(scope.globals, is_name)
   for _, list in ipairs { scope.names(), check.sorted_keys(syntax.KEYWORDS) } do
     table.move(list, 1, #list, #names + 1, names)
   end

@@ -129,7 +129,7 @@ function loop.run(job)
       .. "\ngpulua: the process has crashed, so a restart is needed. A kernel on the host device does that by using a "
       .. "bad address or failing an assertion." .. about_history() .. "\n"
   )
-  rawset(_G, "help", require("gpulua.repl.help").help)
+  rawset(scope.globals, "help", require("gpulua.repl.help").help)
   if job.script.code then
     run_script(job)
   end

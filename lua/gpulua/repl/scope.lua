@@ -3,7 +3,7 @@
 local check = require "gpulua.check"
 local syntax = require "gpulua.repl.syntax"
 
-local scope = {}
+local scope = { globals = package.loaded._G }
 
 local KEEP = "gpulua_keep_local"
 
@@ -41,7 +41,7 @@ function scope.get(name)
   if variables[name] then
     return variables[name].get()
   end
-  return rawget(_G, name)
+  return rawget(scope.globals, name)
 end
 
 ---@return string[] names of the locals

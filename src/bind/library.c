@@ -1,0 +1,72 @@
+#include "bind/library.h"
+
+#include <lauxlib.h>
+#include <string.h>
+
+#include "base/files.h"
+
+enum { GLOBALS = 1, SEARCH, PATH }; /* find_own's upvalues */
+
+/* The __index of package.preload, which `require` asks before it searches. */
+static int find_own(lua_State *L)
+{
+    const char *name = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (strncmp(name, "gpulua.", 7) != 0 && strcmp(name, "argparse") != 0)
+        return 0;
+    lua_pushvalue(L, lua_upvalueindex(SEARCH));
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, lua_upvalueindex(PATH));
+    lua_call(L, 2, 1);
+    if (lua_isnil(L, -1))
+        return 0;
+    if (luaL_loadfile(L, lua_tostring(L, -1)) != LUA_OK)
+        return lua_error(L);
+    lua_pushvalue(L, lua_upvalueindex(GLOBALS));
+    lua_setupvalue(L, -2, 1);
+    return 1;
+}
+
+/* share/lua and lib/lua are where a packed gpulua has its third-party modules. */
+static void add_paths(lua_State *L, int package)
+{
+    const char *root = files_root();
+    lua_getfield(L, package, "path");
+    lua_pushfstring(L, "%s/lua/?.lua;%s/share/lua/?.lua;%s/share/lua/?/init.lua;%s", root, root, root,
+                    lua_tostring(L, -1));
+    lua_setfield(L, package, "path");
+    lua_getfield(L, package, "cpath");
+    lua_pushfstring(L, "%s/lib/lua/?.so;%s", root, lua_tostring(L, -1));
+    lua_setfield(L, package, "cpath");
+}
+
+/* It is listed as a module, so that parallel_for knows it by name and never copies it. */
+static void push_copy_of_globals(lua_State *L)
+{
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    luaL_getsubtable(L, -1, "gpulua.globals");
+    lua_remove(L, -2);
+    lua_pushglobaltable(L);
+    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+    }
+    lua_pop(L, 1);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, LUA_GNAME);
+}
+
+void library_open(lua_State *L)
+{
+    lua_getglobal(L, "package");
+    int package = lua_gettop(L);
+    add_paths(L, package);
+    lua_getfield(L, package, "preload");
+    lua_newtable(L);
+    push_copy_of_globals(L);
+    lua_getfield(L, package, "searchpath");
+    lua_getfield(L, package, "path");
+    lua_pushcclosure(L, find_own, PATH);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
+    lua_settop(L, package - 1);
+}
