@@ -157,8 +157,9 @@ pack:
 	@$(MAKE) all test-parts $(if $(CUDA),bench-parts)
 	@scripts/pack build/pack
 
-# The shell is left to expand a ~, as in PREFIX=~/.local, which some shells pass on as it is.
-PLACE = "$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$$HOME/,$(PREFIX)),$(PREFIX))"
+# Some shells pass on the ~ of PREFIX=~/.local as it is.
+home = $(if $(filter ~ ~/%,$(firstword $(1))),$(patsubst ~%,$$HOME%,$(1)),$(1))
+PLACE = "$(call home,$(DESTDIR))$(call home,$(PREFIX))"
 
 install: all
 	@scripts/package install $(PLACE)

@@ -11,12 +11,12 @@ _gpulua_offer() {
 
 # _gpulua_files EXTENSION...
 _gpulua_files() {
-    local extension
-    compopt -o filenames 2>/dev/null
-    mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(
+    local extension offered=${#COMPREPLY[@]}
+    mapfile -t -O "$offered" COMPREPLY < <(
         compgen -d -- "$typed"
         for extension; do compgen -f -X "!*.$extension" -- "$typed"; done
     )
+    ((${#COMPREPLY[@]} == offered)) || compopt -o filenames 2>/dev/null
 }
 
 _gpulua_flags() {
@@ -26,9 +26,10 @@ _gpulua_flags() {
 _gpulua() {
     # Bash cuts words at : and =, which devices and counters have in them, so the line is read anew.
     local line=${COMP_LINE:0:COMP_POINT} program=${1/#\~/$HOME} words typed before target chip=() i
-    read -ra words <<<"$line"
-    [[ $line != *[[:space:]] ]] || words+=("")
-    typed=${words[-1]} before=${words[-2]}
+    # shellcheck disable=SC2162 # a backslash keeps a blank in its word
+    read -a words <<<"$line." # the dot makes a last word even of nothing
+    typed=${words[-1]%.} before=${words[-2]}
+    typed=${typed#[\"\']}
     [[ $typed != --*=* ]] || before=${typed%%=*} typed=${typed#*=}
     for ((i = 1; i < ${#words[@]} - 1; i++)); do
         case ${words[i - 1]}:${words[i]} in
@@ -45,7 +46,9 @@ _gpulua() {
         _gpulua_files jsonl csv md svg png html
     elif [[ $before == --out ]]; then
         _gpulua_files jsonl csv md
-    elif [[ $before == --counters || ($target == counters && $typed != -* && $before != --chip) ]]; then
+    elif [[ $before == --chip ]]; then
+        return
+    elif [[ $before == --counters || ($target == counters && $typed != -*) ]]; then
         _gpulua_offer "$("$program" counters "${chip[@]}" "${typed##*,}" 2>/dev/null |
             awk -v list="${typed%"${typed##*,}"}" 'NR > 1 { print list $1; if (sub(/^cuda:::/, "", $1)) print list $1 }')"
     elif [[ $typed == -* ]]; then
@@ -54,6 +57,7 @@ _gpulua() {
         compare) _gpulua_offer "$(printf '%s\n' --threshold --strict)" ;;
         counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
         *)
+            [[ -n $target ]] || _gpulua_offer "$(printf '%s\n' -e -i)"
             # --help runs a script as far as its options, which Tab may do only to a bundled one.
             [[ $target =~ ^experiments/[a-z_]+\.lua$ && ! -e $target ]] || target=
             _gpulua_offer "$(_gpulua_flags ${target:+"$target"})"

@@ -151,6 +151,16 @@ describe("choosing the device", function()
   end)
 end)
 
+describe("a path that begins with ~/", function()
+  test("is in the home folder, where no shell has expanded it", function()
+    local home, folder = t.folder { ["k.cu"] = "__global__ void k() {}" }, t.folder()
+    local code = [[gpu.kernel { file = "~/k.cu" } gpu.alloc("u8", 1):fill(4):save_npy("~/a.npy")
+      gpu.emit("e", {}, { x = gpu.load_npy("~/a.npy"):at(0) })]]
+    t.ends(host { "-e", code, "--out=~/r.jsonl", folder = folder, env = { HOME = home, GPULUA_CACHE = "~/c" } }, 0)
+    assert.same({ "a.npy\nc\nk.cu\nr.jsonl\n", "" }, { t.shell("ls", home).out, t.shell("ls", folder).out })
+  end)
+end)
+
 describe("an injected failure", function()
   test("is an error at the script's line, and leaks nothing", function()
     local code = [[

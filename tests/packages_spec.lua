@@ -39,6 +39,9 @@ describe("the packages", function()
     succeeds(make .. "uninstall", root)
     assert.equal("./lib/gpulua/lua/experiments/mine.lua\n", succeeds("find . ! -type d", prefix))
     t.ends(t.shell(make .. "uninstall", root), 2, "is not installed in")
+    for _, place in ipairs { "PREFIX='~'", "DESTDIR='~' PREFIX=" } do
+      t.ends(t.shell("HOME=/proc make -o all uninstall " .. place, root), 2, "is not installed in /proc;")
+    end
   end, in_checkout, "a checkout")
 
   test("include a tarball that runs from any folder, with its own libraries", function()
@@ -81,6 +84,8 @@ describe("bash completion", function()
     assert.equal("--out,--overwrite", offers "my.lua --o")
     assert.equal("host", offers "my.lua --device=h")
     assert.equal("my run.jsonl", offers "report my")
+    assert.equal("my run.jsonl", offers "report my\\ ")
+    assert.same({ "-i", "" }, { offers "-i", offers "counters --chip " })
     assert.equal("--strict", offers "compare a b --s")
     assert.is_nil(t.read(folder .. "/ran"))
     if t.toolkit then

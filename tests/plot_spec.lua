@@ -54,17 +54,25 @@ describe("gpu.plot", function()
     )
   end)
 
+  test("says how many rows it could not draw", function()
+    assert.is_nil(plot("gpu.plot(rows)").out:find("no figure"))
+    local result = plot "rows[3].values.v, rows[4].status = 0 / 0, 'failed' gpu.plot(rows)"
+    t.ends(result, 0, "s: no figure in 2 of 10 rows, host")
+  end)
+
   test("draws to a file", function()
-    local result = t.ends(plot "gpu.plot(rows, 'new/a.svg') gpu.plot(rows, { out = 'b.PNG', y = 'w' })", 0)
-    t.contains(t.read(result.folder .. "/new/a.svg"), "<svg", "down")
+    local home, code = t.folder(), "gpu.plot(rows, '~/new/a.svg') gpu.plot(rows, { out = 'b.PNG', y = 'w' })"
+    local result = t.ends(plot(code, { env = { HOME = home } }), 0)
+    t.contains(t.read(home .. "/new/a.svg"), "<svg", "down")
     assert.same({ "", "\x89PNG" }, { result.out, t.read(result.folder .. "/b.PNG"):sub(1, 4) })
   end, t.shell("command -v gnuplot").status == 0, "gnuplot")
 
   test("says what is wrong, at the script's line", function()
     for code, message in pairs {
-      ["gpu.plot()"] = "rows must be a table, got nil",
+      ["gpu.plot()"] = "rows must be a list of rows, as from gpu.sweep, got nil",
       ["gpu.plot({})"] = "there are no rows to draw",
-      ["gpu.plot(rows[1])"] = "rows must be a list",
+      ["gpu.plot(rows[1])"] = "rows must be a list of rows, as from gpu.sweep, got one row",
+      ["gpu.plot { rows[1].values }"] = "rows[1] is not a row",
       ["gpu.plot { { values = {} } }"] = "rows[1] cannot be drawn",
       ["gpu.plot { rows[1], rows[1] }"] = "rows[2] cannot be drawn: it is a second row",
       ["gpu.plot(rows, { y = 'z' })"] = "'s' is not drawn: no ok row has a number named 'z'; its values are v, w",

@@ -25,7 +25,7 @@ function npy.save(buffer, path)
   check.type(path, "string", "the path")
   -- The first chunk is read before the file is replaced, so that a faulted context costs no old file.
   local chunk = header_of(buffer) .. buffer:get_bytes(0, math.min(CHUNK_BYTES, buffer.bytes))
-  local file <close>, problem = io.open(path, "wb")
+  local file <close>, problem = io.open(native.expand(path), "wb")
   if not file then
     check.fail("cannot write %s", problem)
     return buffer
@@ -180,7 +180,7 @@ end
 function npy.load(context, path, options)
   check.type(path, "string", "the path")
   native.check_keys(options, { "name", "memory", "numa" })
-  local file <close>, problem = io.open(path, "rb")
+  local file <close>, problem = io.open(native.expand(path), "rb")
   if not file then
     check.fail("cannot read %s", problem)
   end

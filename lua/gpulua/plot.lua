@@ -24,12 +24,21 @@ local function size(options, key, least)
   return value and whole
 end
 
+---@param value any
+---@return boolean
+local function is_row(value)
+  return type(value) == "table" and type(value.values) == "table"
+end
+
 ---@param rows gpulua.Row[]
 ---@return gpulua.Dataset
 local function dataset_of(rows)
   local data, devices = dataset.new(), {}
   data:current_run().record.devices = devices
   for i, row in ipairs(rows) do
+    if not is_row(row) then
+      check.fail("rows[%d] is not a row; gpu.sweep and gpu.emit make rows of numbers and measurements", i)
+    end
     local copy = { sweep = row.sweep, point = row.point, device = row.device, status = row.status }
     copy.values = records.named(row.values, ("rows[%d].values"):format(i))
     local view = results.layout_of(row)
@@ -74,14 +83,17 @@ function plot.plot(rows, options)
   local width, height, series = size(options, "width", 40), size(options, "height", 5), options.series
   series = type(series) == "string" and require("gpulua.options").read("list", series)
     or series and check.list(series, "string", "series")
-  check.type(rows, "table", "rows")
+  if type(rows) ~= "table" or not check.is_list(rows) then
+    local given = is_row(rows) and "one row" or native.describe(rows)
+    check.fail("rows must be a list of rows, as from gpu.sweep, got %s", given)
+  end
   if native.outbox() then
     check.fail("gpu.plot cannot run in a parallel_for worker")
   end
-  local data, chart = dataset_of(check.list(rows, "table", "rows")), require "gpulua.views.chart"
+  local data, chart = dataset_of(rows), require "gpulua.views.chart"
   local charts, problem = chart.all_of(data, { x = options.x, y = options.y, series = series }, true)
   if charts and options.out then
-    problem = save(charts, options.out)
+    problem = save(charts, native.expand(options.out))
   elseif charts then
     local screen = require "gpulua.views.screen"
     for i, one in ipairs(charts) do

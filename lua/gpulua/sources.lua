@@ -77,6 +77,7 @@ end
 ---@return string? problem
 function sources.find(path)
   local tried = {}
+  path = native.expand(path)
   for _, folder in ipairs { sources.calling_folder(), native.script_folder(), native.root, "." } do
     local candidate = (path:find("^/") or folder == ".") and path or folder .. "/" .. path
     if native.real_path(candidate) then

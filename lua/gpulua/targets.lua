@@ -39,7 +39,8 @@ end
 ---@return string? problem
 function targets.check(paths, kinds)
   local found, seen = {}, {}
-  for _, path in ipairs(paths) do
+  for _, given in ipairs(paths) do
+    local path = native.expand(given)
     local kind = path:lower():match("%.(%w+)$")
     if not kind or not (kinds .. " "):find("." .. kind .. " ", 1, true) then
       return nil, ("--out %s: the name must end in one of %s"):format(path, kinds)

@@ -22,6 +22,7 @@
 ---@field script_folder fun(folder: string?): string
 ---@field extra_counters fun(...: string): string[] adds any given, and lists them all
 ---@field real_path fun(path: string): string?
+---@field expand fun(path: string): string with a leading ~/ replaced by the home folder
 ---@field sync_all fun()
 ---@field release fun(): integer frees what is closed or collected, and counts the objects left
 ---@field fault fun(): string? why this process can no longer use CUDA

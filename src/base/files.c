@@ -35,6 +35,12 @@ const char *files_temporary(void)
     return folder && *folder ? folder : P_tmpdir;
 }
 
+char *files_expand(const char *path)
+{
+    const char *home = strncmp(path, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    return memory_format("%s%s", home ? home : "", home ? path + 1 : path);
+}
+
 status files_read(const char *path, char **bytes, size_t *size)
 {
     FILE *file = fopen(path, "rbe");

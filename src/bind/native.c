@@ -73,6 +73,14 @@ static int real_path(lua_State *L)
     return 1;
 }
 
+static int expand(lua_State *L)
+{
+    char *path = files_expand(luaL_checkstring(L, 1));
+    lua_pushstring(L, path);
+    free(path);
+    return 1;
+}
+
 static int sync_all(lua_State *L)
 {
     check_status(L, context_sync_all());
@@ -124,6 +132,7 @@ static const luaL_Reg functions[] = {
     {"script_folder", script_folder},
     {"extra_counters", extra_counters},
     {"real_path", real_path},
+    {"expand", expand},
     {"sync_all", sync_all},
     {"release", release},
     {"fault", fault},

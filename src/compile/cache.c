@@ -18,7 +18,7 @@ static char *folder(void)
 {
     const char *chosen = getenv("GPULUA_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (chosen && *chosen)
-        return strcmp(chosen, "off") == 0 ? NULL : memory_format("%s", chosen);
+        return strcmp(chosen, "off") == 0 ? NULL : files_expand(chosen);
     if (shared && *shared)
         return memory_format("%s/gpulua", shared);
     return home && *home ? memory_format("%s/.cache/gpulua", home) : NULL;

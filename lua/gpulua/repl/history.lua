@@ -1,6 +1,7 @@
 -- The REPL's inputs between runs, one to a line. Each is appended before it runs, so that neither a crash nor a second
 -- REPL loses any.
 local check = require "gpulua.check"
+local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.sources"
 
@@ -13,7 +14,7 @@ local ESCAPED, UNESCAPED = { ["\\"] = "\\\\", ["\n"] = "\\n" }, { ["\\\\"] = "\\
 ---@return string?
 local function under(variable, rest)
   local value = os.getenv(variable)
-  return value and value ~= "" and value .. rest or nil
+  return value and value ~= "" and native.expand(value) .. rest or nil
 end
 
 local path = under("GPULUA_HISTORY", "")
@@ -29,7 +30,7 @@ end
 ---Replaces the file whole or not at all.
 ---@param lines string[]
 local function rewrite(lines)
-  local real = require("gpulua.native").real_path(path --[[@as string]]) --[[@as string]]
+  local real = native.real_path(path --[[@as string]]) --[[@as string]]
   local draft = ("%s.%d"):format(real, process.id())
   if require("gpulua.targets").save(draft, table.concat(lines, "\n") .. "\n") or not os.rename(draft, real) then
     os.remove(draft)

@@ -175,7 +175,8 @@ end
 ---@param sweep gpulua.StoredSweep
 ---@return string
 local function subtitle_of(samples, fixed, sweep)
-  local parts = {}
+  local missing = #sweep.rows - #samples -- a line runs across their places, so this comes before what may be cut off
+  local parts = { missing > 0 and ("no figure in %d of %d rows"):format(missing, #sweep.rows) or nil }
   for _, axis in ipairs(fixed) do
     local text = cells.text(axis.distinct[1], sweep.units[axis.name], true)
     parts[#parts + 1] = #axis.distinct == 1 and (axis.name == "device" and text or axis.name .. "=" .. text) or nil
