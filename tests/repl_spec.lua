@@ -7,7 +7,7 @@ describe("the REPL's top level", function()
   test("prints expressions, and keeps the last value in _", function()
     assert.equal(
       "3\n6\n1\tnil\ta\nnil\nx\n1\n5\n7\n",
-      output "1 + 2\n_ * 2\n1, nil, 'a'\nnothing\nprint('x')\nmath.abs(-9);\n_\n=5\nlocal a = 3; a + 4"
+      output "1 + 2\n_ * 2\n1, nil, 'a'\nnothing\nprint('x')\nmath.abs(-9);\n8;\n_\n=5\nlocal a = 3; a + 4"
     )
   end)
 
@@ -47,6 +47,10 @@ describe("the REPL's top level", function()
     } do
       assert.equal(value .. "\n", output(code .. "\na"), code)
     end
+  end)
+
+  test("keeps a local _ENV", function()
+    assert.equal("5\tnil\n", output "local _ENV = { a = 5 }\na, print")
   end)
 
   test("takes more locals than one function may have", function()
@@ -94,14 +98,17 @@ describe("the REPL's top level", function()
     local result =
       piped "local a = 1 error('one') local b = 2\nx = = 1\nerror({})\ngpu.alloc('f33', 1)\na, b\nif a then"
     assert.same({ 0, "1\tnil\n" }, { result.status, result.out })
-    t.contains(result.err, "stdin:1: one\n", "unexpected symbol near '='", "a table", "stdin:1: unknown", "near <eof>")
+    t.contains(result.err, "stdin:1: one\n", "unexpected symbol near '='", "error: {}")
+    t.contains(result.err, "stdin:1: unknown", "near <eof>")
     assert.is_nil(result.err:find("traceback"))
     result = piped "local function f()\nerror('deep')\nend\nf() f()"
     t.contains(result.err, "stdin:2: in upvalue 'f'", "1: in main chunk")
+    assert.matches("xx%.%.%. %(980009 more bytes%)\n$", piped("error(('x'):rep(1e6))").err)
   end)
 
   test("is none the worse for assignments to Lua's own globals, and nor is a script", function()
-    local code = [[local gpu, G, rawset = gpu, _G, rawset package.path = "" for name in pairs(G) do rawset(G, name, 1) end
+    local code = [[local gpu, G, rawset = gpu, _G, rawset package.path = ""
+      for name in pairs(G) do rawset(G, name, 1) end
       local a, opt = gpu.alloc("i32", 2):fill(7), gpu.options { { "size", default = 3 } }
       local function timed() return gpu.measure(function() a:fill(7) end, { samples = 5 }) end
       local rows = gpu.sweep { name = "s", axes = { { n = { 1, 2 } } }, run = timed, quiet = true }
@@ -129,7 +136,7 @@ describe("the REPL's top level", function()
     local folder, sweep = t.folder(), SWEEP:format("", "return { v = p.n }")
     local words = { "-i", "--out", "r.jsonl", "--out", "r.csv", folder = folder }
     local result = piped(sweep .. sweep .. "io.open('r.csv'):read('a')", words)
-    t.contains(result.err, "already has a row")
+    t.contains(result.err, "already has a row", "under another name")
     assert.matches("s,host,.*3", result.out)
     assert.same({ 1, 2, 3 }, t.column(t.records(folder .. "/r.jsonl", "row"), "values.v"))
     t.ends(t.run { "report", "r.jsonl", folder = folder }, 0, "complete, status 0")
@@ -149,6 +156,8 @@ describe("the REPL's top level", function()
     )
     assert.same({ 0, "7\t1\ttrue\tnear\n3\n" }, { result.status, result.out })
     t.contains(result.err, "in/s.lua:5: late")
+    t.ends(t.run { "in/s.lua", "-i", folder = folder }, 2, "put -i before the script")
+    t.ends(t.run { "in/near.lua", "-i", folder = folder }, 2, "put -i before the script")
     assert.equal("4\n", output("a * 2", { "-e", "local a = 2", "-i" }))
   end)
 

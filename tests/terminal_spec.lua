@@ -54,8 +54,13 @@ describe("the REPL on a terminal", function()
     local repl = console.start()
     assert.equal("A\tB\n2\n", repl:paste "local s = ('a\tb')\n\t:upper()\ns\nfor _ = 1, 1\ndo s = 2 end\n-- so\ns\n")
     assert.equal("3\n", repl:ask "\27[200~#[[a\r\nb]]\27[201~")
-    assert.equal("1\ngpulua: stdin:1: two\n", repl:paste "1\nerror('two')\n3")
+    assert.equal("1\ngpulua: stdin:2: two\n", repl:paste "1\nerror('two')\n3")
     assert.equal("3000\n", repl:paste("local t = {\n" .. ("  'item',\n"):rep(3000) .. "}\n#t"))
+    assert.equal("{ 2 }\n", repl:paste "#!/usr/bin/env gpulua\nlocal n = 2\n{ n }")
+    assert.equal("6\n{}\nx\ny\n", repl:paste "n = 2\n(n + 1) * 2\n{}\n'x'\nprint\n'y'")
+    assert.equal("1\n", repl:paste "if n == 3 then return end\n1\nif n == 2 then return end\n2")
+    assert.equal("early\n", repl:paste "do return 'early' end\nos.exit(9)")
+    assert.equal(0, repl:type("\27[200~1\rexit\ros.exit(9)\27[201~\r"):ended())
   end)
 
   test("completes globals, locals, fields, methods, keys and files", function()
@@ -66,7 +71,9 @@ describe("the REPL on a terminal", function()
     assert.equal("host\n", repl:ask "buffers[1].cont\t.dev\t.ki\t")
     assert.equal("5\tX\n", repl:ask "buffers.d\t['a\t'], text:upp\t()")
     assert.equal("1\n", repl:ask "gpu.device().sm_\t // tonum\t(gpu.device().sm_count)")
-    assert.equal("mine/first.cu\tkernels/saxpy.cu\n", repl:ask "'mi\t\t', 'kernels/sa\t'")
+    assert.equal("mine/first.cu\tkernels/saxpy.cu\n", repl:ask "'mi\t\t', 'ker\tsa\t'")
+    assert.equal("~/mine/first.cu\thost\n", repl:ask "'~/mi\t\t', gpu.device('host').ki\t")
+    t.contains(repl:ask "help(buffers[1].sli\t)", "Buffer:slice(")
     t.contains(repl:type("gpu.co\t"):await("counters"), "compare", "context")
     repl:type(CTRL_U)
     repl:ask "local trap = setmetatable({}, { __index = function() os.exit(9) end })"
@@ -127,6 +134,27 @@ describe("Ctrl-C in the REPL", function()
     end
     assert.equal("rested\n", repl:ask "os.execute('sleep 2.5') and 'rested'") -- a script gets only two seconds
     assert.equal(0, repl:leave())
+  end)
+
+  test("stops commands, printing and an error's __tostring, and says how to leave a call that goes on", function()
+    local repl = console.start()
+    for _, code in ipairs {
+      "for _ = 1, 9 do os.execute('echo $((6 * 7))!; for i in $(seq 300); do sleep 0.1; done') end",
+      "local line = 42 .. ('!'):rep(100) for _ = 1, 1e9 do print(line) end",
+      "print(42 .. '!') for _ = 1, 1e4 do io.popen('sleep 0.2'):close() end",
+      "error(setmetatable({}, { __tostring = function() print(42 .. '!') for _ = 1, 1e11 do end end }))",
+    } do
+      repl:type(code .. "\r"):await("42!")
+      t.contains(repl:type(CTRL_C):prompt(), "gpulua: interrupted")
+    end
+    assert.equal(0, repl:leave())
+    repl = console.start()
+    repl:type("print(42 .. '!') or ('a'):rep(1e4):find('.-.-.-.-b')\r"):await("42!")
+    for _ = 1, 2 do
+      os.execute("sleep 0.3")
+      repl:type(CTRL_C)
+    end
+    repl:await("Ctrl-\\ ends the process")
   end)
 
   test("keeps the rows of a sweep, and lets it run again", function()

@@ -126,6 +126,16 @@ function flags.split(words)
   return line
 end
 
+---@param words string[] a script's, which it has refused
+---@return string? advice
+function flags.misplaced(words)
+  for _, word in ipairs(words) do
+    if word == "-i" then
+      return "for the REPL, put -i before the script"
+    end
+  end
+end
+
 ---Parses a command's own words.
 ---@param line gpulua.CommandLine
 ---@param declare fun(parser: any)

@@ -253,7 +253,8 @@ function options.declare(list)
   end
   local parsed, given = parser:pparse(normalise(invocation.words, declared))
   if not parsed then
-    refuse(invocation, given)
+    local advice = flags.misplaced(invocation.words)
+    refuse(invocation, advice and given .. "; " .. advice or given)
   end
   for name, option in pairs(declared) do
     local texts = given[name]

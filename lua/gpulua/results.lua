@@ -33,10 +33,16 @@ local identities = {}
 ---In the REPL, where a name may be used again for other rows.
 ---@type table<gpulua.Row, gpulua.Layout>
 local layout_by_row = setmetatable({}, { __mode = "k" })
+---The names under which the REPL's earlier statements have put rows in a file.
+---@type table<string, boolean>
+local named_before = {}
 
 ---For the REPL, before each statement.
 ---@param forget boolean whether earlier rows may be made again, as they may when no file holds them
 function results.start_over(forget)
+  for _, row in ipairs(not forget and results.recent or {}) do
+    named_before[row.sweep] = true
+  end
   results.recent, results.any_failed, results.in_sweep = {}, nil, nil
   if forget then
     results.layouts, declared, checked, noted, versions, identities = {}, {}, nil, {}, {}, {}
@@ -103,8 +109,10 @@ end
 function results.check_unused(key, device)
   if identities[device] and identities[device][key] then
     local name, point = records.read_key(key)
-    local format = "'%s' already has a row for the point %s on %s; give each row a point of its own"
-    check.fail(format, name, native.json(point), device)
+    local is_earlier = named_before[name]
+    local advice = is_earlier and "--out holds each point once, so run it again under another name"
+      or "give each row a point of its own"
+    check.fail("'%s' already has a row for the point %s on %s; %s", name, native.json(point), device, advice)
   end
 end
 

@@ -136,6 +136,18 @@ local function reads_arguments(source)
   return sources.loads_code(source)
 end
 
+---os.execute ignores Ctrl-C while its command runs. Without a supervisor, the command's end is all that tells of one.
+local function hear_through_commands()
+  local run_command = os.execute
+  rawset(os, "execute", function(...)
+    local outcome = table.pack(run_command(...))
+    if outcome[2] == "signal" and outcome[3] == 2 then
+      process.interrupt()
+    end
+    return table.unpack(outcome, 1, outcome.n)
+  end)
+end
+
 ---@param job gpulua.Job
 ---@return integer status
 function runner.run(job)
@@ -146,12 +158,14 @@ function runner.run(job)
     print(options.help_without_options(options.invocation))
     return 0
   elseif line.rest[1] and not line.interactive and not reads_arguments(script.source) then
-    check.notice("%s takes no arguments, and '%s' is not a common flag; see 'gpulua --help'", script.name, line.rest[1])
+    local advice = require("gpulua.flags").misplaced(line.rest) or "see 'gpulua --help'"
+    check.notice("%s takes no arguments, and '%s' is not a common flag; %s", script.name, line.rest[1], advice)
     return 2
   elseif change then
     check.notice("%s", link.refusal(change))
     return 2
   elseif line["in-process"] or line.interactive then
+    hear_through_commands()
     execute(job, link.direct(job))
   end
   return require("gpulua.supervisor").run(job, function(restart)

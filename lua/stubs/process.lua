@@ -8,6 +8,7 @@
 ---@field stop_listening fun()
 ---@field signal fun(): integer?
 ---@field interact fun(last_words: string) keeps Ctrl-C from ending the process, and has a crash say those words
+---@field interrupt fun() does what Ctrl-C does
 ---@field forgive fun(): boolean forgets a Ctrl-C, and tells whether there was one
 ---@field exit fun(status: integer, idle: boolean)
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil

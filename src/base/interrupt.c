@@ -40,6 +40,9 @@ static void on_signal(int number)
             if (thread)
                 tgkill(getpid(), thread, RELAY);
         }
+    } else if (patient && number == SIGINT) {
+        static const char advice[] = "\ngpulua: a call into C has not returned yet; Ctrl-\\ ends the process\n";
+        (void)!write(STDERR_FILENO, advice, sizeof advice - 1);
     }
     if (received)
         notify_thread();

@@ -2,21 +2,23 @@
 
 #include <lualib.h>
 
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "bind/library.h"
 #include "parallel/named.h"
 
-/* Between two raises after Ctrl-C: enough for a __close handler to tidy up. */
-enum { INSTRUCTIONS_ALLOWED = 10000 };
+/* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */
+enum { INSTRUCTIONS_ALLOWED = 10000, SECONDS_ALLOWED = 1 };
 
 static _Thread_local lua_State *volatile running;
+static _Thread_local volatile double raise_by;
 static const char catchers_key; /* the registry's set of the functions that catch errors */
 
 /* Raising again as pcall returns keeps a retry loop from swallowing the interruption. */
 static void on_hook(lua_State *L, lua_Debug *event)
 {
-    if (event->event == LUA_HOOKRET) {
+    if (event->event == LUA_HOOKRET && clock_now() < raise_by) {
         lua_rawgetp(L, LUA_REGISTRYINDEX, &catchers_key);
         lua_getinfo(L, "f", event);
         bool caught = lua_rawget(L, -2) != LUA_TNIL;
@@ -24,12 +26,15 @@ static void on_hook(lua_State *L, lua_Debug *event)
         if (!caught)
             return;
     }
+    raise_by = clock_now() + SECONDS_ALLOWED;
     check_fail(L, "interrupted");
 }
 
 void state_notify(void)
 {
     lua_State *L = running;
+    if (L && lua_gethook(L) != on_hook)
+        raise_by = clock_now() + SECONDS_ALLOWED;
     if (L)
         lua_sethook(L, on_hook, LUA_MASKRET | LUA_MASKCOUNT, INSTRUCTIONS_ALLOWED);
 }

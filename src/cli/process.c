@@ -64,9 +64,18 @@ static int interact(lua_State *L)
     return 0;
 }
 
+static int interrupt(lua_State *L)
+{
+    raise(SIGINT);
+    check_fail(L, "interrupted");
+}
+
 static int forgive(lua_State *L)
 {
-    lua_pushboolean(L, interrupt_forgive());
+    bool forgiven = interrupt_forgive();
+    if (forgiven)
+        clearerr(stdout); /* a write that it cut short is no failure */
+    lua_pushboolean(L, forgiven);
     return 1;
 }
 
@@ -114,6 +123,7 @@ static const luaL_Reg functions[] = {
     {"signal", signal_received},
     {"exit", leave},
     {"interact", interact},
+    {"interrupt", interrupt},
     {"forgive", forgive},
     {NULL, NULL},
 };

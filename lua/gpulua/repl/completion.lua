@@ -67,6 +67,8 @@ local function value_of(tokens, last)
   elseif token.text == ")" and before.text == "(" then
     local called = value_of(tokens, last - 2)
     return HARMLESS[called] and called() or nil
+  elseif token.text == ")" and (tokens[last - 2] or {}).text == "(" and value_of(tokens, last - 3) == gpu.device then
+    return gpu.device(before.kind == "string" and before.text:sub(2, -2) or scope.get(before.text) or "")
   end
 end
 
@@ -98,12 +100,12 @@ end
 local function names_after(tokens, last)
   local sign = tokens[last] and tokens[last].text
   if sign == "." or sign == ":" then
-    local value = value_of(tokens, last - 1)
+    local value, is_topic = value_of(tokens, last - 1), tokens[1].text == "help"
     return keys_of(value, function(key, member)
       if sign == ":" then
         return is_name(key) and type(member) == "function"
       end
-      return is_name(key) and not (members_of(value) and type(member) == "function") -- a handle's methods need `:`
+      return is_name(key) and (is_topic or not members_of(value) or type(member) ~= "function") -- a call needs `:`
     end)
   end
   local names = keys_of(scope.globals, is_name)
@@ -128,11 +130,13 @@ end
 ---@param typed string
 ---@return string[] paths in the working folder, and of the bundled kernels
 local function file_names(typed)
-  local folder, start, names = typed:match("^.*/") or "", typed:match("[^/]*$"), {}
-  for _, root in ipairs { folder:find("^/") and "" or "./", folder:find("^kernels/") and native.root .. "/" or nil } do
-    for _, name in ipairs(process.list_folder(root .. folder)) do
+  local folder, start = typed:match("^.*/") or "", typed:match("[^/]*$")
+  local names = { typed ~= "" and typed ~= "kernels/" and ("kernels/"):sub(1, #typed) == typed and "kernels/" or nil }
+  local bundled = folder:find("^kernels/") and native.root .. "/" .. folder
+  for _, place in ipairs { folder == "" and "./" or native.expand(folder), bundled } do
+    for _, name in ipairs(process.list_folder(place)) do
       if name:sub(1, #start) == start and (start ~= "" or not name:find("^%.")) and not name:find("[%c\\\"']") then
-        names[#names + 1] = folder .. name .. (process.path_kind(root .. folder .. name) == "folder" and "/" or "")
+        names[#names + 1] = folder .. name .. (process.path_kind(place .. name) == "folder" and "/" or "")
       end
     end
   end

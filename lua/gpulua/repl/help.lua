@@ -158,6 +158,22 @@ local function page_of(entry)
     .. section(entry.name == "gpu" and "Functions" or "Methods", calls)
 end
 
+---A page for each class that has the field, with that field alone.
+---@param wanted string
+---@return gpulua.Entry[]
+local function fields_named(wanted)
+  local found = {}
+  for _, name in ipairs(check.sorted_keys(entries())) do
+    for _, field in ipairs(entries()[name].fields) do
+      if wanted == field.name or wanted == name:lower() .. "." .. field.name then
+        local about = entries()[name].about
+        found[#found + 1] = { name = name, about = about, fields = { field }, functions = {}, returns = {} }
+      end
+    end
+  end
+  return found
+end
+
 ---By its whole name or by its last part, in any case.
 ---@param topic string
 ---@return gpulua.Entry[]
@@ -171,7 +187,7 @@ local function entries_named(topic)
       found[#found + 1] = entries()[name]
     end
   end
-  return found
+  return found[1] and found or fields_named(wanted)
 end
 
 ---@param topic any

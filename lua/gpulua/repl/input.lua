@@ -54,7 +54,7 @@ local function needs_more(text)
     return true
   end
   local statements = syntax.statements(text)
-  return syntax.is_unfinished((statements[#statements] or "") .. "\n")
+  return statements[1] ~= nil and syntax.is_unfinished(statements[#statements].text .. "\n")
 end
 
 ---Ctrl-C gives an empty text. What it drops is still in the history.
@@ -65,7 +65,7 @@ function input.read()
   repeat
     process.forgive()
     line = not process.signal() and read_line(text) or nil
-    text = text .. (line or "")
+    text = text .. (text == "" and line and line:gsub("^#!", "--") or line or "")
   until not line or not needs_more(text)
   remember(text)
   local cancelled = process.forgive() and not line

@@ -43,15 +43,15 @@ end
 
 ---A traceback with one line of Lua in it adds nothing to the message.
 ---@param problem any
----@return string
-local function error_text(problem)
-  local text = check.error_text(problem)
-  local message, frames = text:match("^(.*)\nstack traceback:(.*)")
-  if not message then
-    return text
+local function report(problem)
+  local show = require "gpulua.repl.show"
+  if type(problem) ~= "string" then
+    check.notice("error: %s", show.one(problem))
+    return
   end
-  return select(2, frames:gsub("\n\t[^\n]-:%d+: in ", "")) <= 1 and message
-    or (text:gsub(": in [^\n]*$", ": in main chunk"))
+  local message, frames = problem:match("^(.*)(\nstack traceback:.*)")
+  local is_deep = frames and select(2, frames:gsub("\n\t[^\n]-:%d+: in ", "")) > 1
+  check.notice("%s%s", show.one(message or problem), is_deep and frames:gsub(": in [^\n]*$", ": in main chunk") or "")
 end
 
 ---@param job gpulua.Job
@@ -62,7 +62,12 @@ local function attempt(job, action, ...)
   results.start_over(not job.output.has_files)
   local ok, problem = process.run(action, ...)
   if not ok and process.signal() ~= 15 then
-    check.notice("%s", process.forgive() and "interrupted" or error_text(problem))
+    if not process.signal() then
+      process.run(report, problem) -- which may call a __tostring that only Ctrl-C ends
+    end
+    if process.forgive() then
+      check.notice("interrupted")
+    end
     if results.recent[1] then
       scope.declare("_", results.recent)
       check.notice("the rows that were finished, %d of them, are in _", #results.recent)
@@ -83,14 +88,17 @@ local function attempt(job, action, ...)
   return ok and not process.forgive()
 end
 
----An expression is tried first. As in `lua`, a `;` after a call keeps its results from being printed.
+---An expression is tried first. A `;` after it keeps its values from being printed.
 ---@param job gpulua.Job
 ---@param text string
----@return boolean succeeded
-local function evaluate(job, text)
-  local chunk, problem = scope.compile("return " .. text:gsub("^=", "") .. "\n;", "=stdin")
+---@param line integer where it begins in the input
+---@return boolean goes_on false after an error or a `return`
+local function evaluate(job, text, line)
+  local padding, goes_on = ("\n"):rep(line - 1), true
+  local chunk, problem = scope.compile(padding .. "return " .. text:gsub("^=", ""), "=stdin")
+  local is_expression = chunk ~= nil
   if not chunk then
-    chunk, problem = scope.compile(text, "=stdin")
+    chunk, problem = scope.compile(padding .. text, "=stdin")
   end
   if not chunk then
     check.notice("%s", problem)
@@ -98,8 +106,13 @@ local function evaluate(job, text)
   end
   options.invocation = { name = "-i", words = {} }
   return attempt(job, function()
-    answer(chunk())
-  end)
+    local values = table.pack(chunk())
+    local returned = not is_expression and not rawequal(values[1], scope.THROUGH)
+    if returned or is_expression and not text:find(";$") then
+      answer(table.unpack(values, 1, values.n))
+    end
+    goes_on = not returned
+  end) and goes_on
 end
 
 ---@param job gpulua.Job
@@ -116,8 +129,22 @@ end
 ---@param text string
 ---@return boolean
 local function is_farewell(text)
-  local word = text:gsub("%(%s*%)", ""):match("^%s*(%a+)%s*$")
+  local word = text:gsub("%(%s*%)", ""):match("^(%a+)%s*;?$")
   return (word == "exit" or word == "quit") and scope.get(word) == nil
+end
+
+---@param job gpulua.Job
+---@param text string
+---@return boolean leaving
+local function run_input(job, text)
+  for _, statement in ipairs(syntax.statements(text)) do
+    if is_farewell(statement.text) then
+      return true
+    elseif not evaluate(job, statement.text, statement.line) then
+      break
+    end
+  end
+  return false
 end
 
 ---Returns at the end of the input, or after SIGTERM.
@@ -137,13 +164,8 @@ function loop.run(job)
     io.stderr:write(("gpulua %s. Type help() for help. Tab completes, and Ctrl-D leaves.\n"):format(gpu.version))
   end
   for text in input.read do
-    if is_farewell(text) then
+    if run_input(job, text) then
       break
-    end
-    for _, statement in ipairs(syntax.statements(text)) do
-      if not evaluate(job, statement) then
-        break
-      end
     end
   end
   results.any_failed = nil

@@ -5,7 +5,10 @@ local syntax = require "gpulua.repl.syntax"
 
 local scope = { globals = package.loaded._G }
 
-local KEEP = "gpulua_keep_local"
+---What a chunk gives when it has run to its end, and has met no `return`.
+scope.THROUGH = {}
+
+local KEEP, THROUGH = "gpulua_keep_local", "gpulua_ran_through"
 
 ---@type table<string, { get: function, constant: boolean }>
 local variables = {}
@@ -75,23 +78,24 @@ end
 ---@return function? chunk
 ---@return string? problem
 function scope.compile(text, label)
-  local tokens, used, constants, seen = syntax.tokens(text), { KEEP }, {}, {}
-  for _, token in ipairs(tokens) do
-    local variable = not seen[token.text] and variables[token.text]
+  local tokens, used, constants, seen = syntax.tokens(text), { KEEP, THROUGH }, {}, {}
+  for i = 0, #tokens do
+    local name = i == 0 and "_ENV" or tokens[i].text -- any global names _ENV
+    local variable = not seen[name] and variables[name]
     if variable then
-      used[#used + 1], seen[token.text] = token.text, true
-      constants[#constants + 1] = variable.constant and ("local %s <const> = nil;"):format(token.text) or nil
+      used[#used + 1], seen[name] = name, true
+      constants[#constants + 1] = variable.constant and ("local %s <const> = nil;"):format(name) or nil
     end
   end
   local maker, problem = load(table.concat(constants) .. text, label, "t")
   if maker then
-    local format = "local %s = ...; return function(...) %s\nend"
-    maker, problem = load(format:format(table.concat(used, ","), keeping_locals(text, tokens)), label, "t")
+    local format = "local %s = ...; return function(...) do %s\nend return %s end"
+    maker, problem = load(format:format(table.concat(used, ","), keeping_locals(text, tokens), THROUGH), label, "t")
   end
   if not maker then
     return nil, problem
   end
-  local chunk = maker(keep)
+  local chunk = maker(keep, scope.THROUGH)
   for i = 1, debug.getinfo(chunk, "u").nups do
     local name = debug.getupvalue(chunk, i)
     if seen[name] then

@@ -14,6 +14,7 @@ local MOST_TEXT_BYTES, MOST_QUOTED_BYTES = 20000, 200
 ---@class gpulua.Showing
 ---@field left integer how many more entries may be shown
 ---@field open table<table, boolean> the tables around the present one
+---@field surveys table<table, any[]> what `survey` gave, since a huge table may be met again and again
 ---@field width integer
 
 ---@param text string
@@ -106,7 +107,8 @@ local function table_text(value, showing, depth)
   elseif depth >= MOST_DEPTH or showing.left <= 0 then
     return next(value) == nil and "{}" or "{...}"
   end
-  local listed, keys, count = survey(value)
+  showing.surveys[value] = showing.surveys[value] or { survey(value) }
+  local listed, keys, count = table.unpack(showing.surveys[value])
   local most, entries = math.min(depth == 0 and MOST_ENTRIES or MOST_NESTED_ENTRIES, showing.left), {}
   showing.open[value], showing.left = true, showing.left - math.min(count, most)
   listed = math.min(listed, math.max(most // 2, most - #keys))
@@ -142,7 +144,7 @@ end
 function show.one(value)
   return type(value) == "string" and harmless(value)
     or portraits.of(value)
-    or nested(value, { left = MOST_IN_ALL, open = {}, width = screen.width() }, 0)
+    or nested(value, { left = MOST_IN_ALL, open = {}, surveys = {}, width = screen.width() }, 0)
 end
 
 ---Values that each take one line share it, as with print.

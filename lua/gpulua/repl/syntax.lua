@@ -108,22 +108,33 @@ function syntax.is_unfinished(text)
   return not expression and not statement and (as_expression .. "\0" .. as_statement .. "\0"):find("<eof>\0") ~= nil
 end
 
----Cuts text where it would have run had it been typed line by line, and after each `;`. A line that begins with an
----operator stays with the one before. Text with a label at its top level stays whole.
+---Whether a token that could give arguments to a call begins something new, since nothing can be called there.
+---@param before string
+---@param token gpulua.Token
+---@return boolean
+local function opens_anew(before, token)
+  return (token.kind == "string" or token.text == "(" or token.text == "{")
+    and not (load("return " .. before .. "()", "=", "t") or load(before .. "()", "=", "t"))
+end
+
+---Cuts text where it would have run had it been typed line by line, and after each `;`. A line that Lua would join to
+---the one before stays with it. Text with a label at its top level stays whole.
 ---@param text string
----@return string[]
+---@return { text: string, line: integer }[]
 function syntax.statements(text)
-  local tokens, pieces, from = syntax.tokens(text), {}, nil
+  local tokens, pieces, from, line, counted = syntax.tokens(text), {}, nil, 1, 1
   for i, token in ipairs(tokens) do
     local following = tokens[i + 1]
     if token.text == "::" and token.depth == 0 then
-      return { text }
+      return { { text = text, line = 1 } }
     end
     from = from or token.first
-    local ends_line = following and following.on_new_line and is_gap(token, following)
-    local cut = ends_line or token.text == ";" and token.depth == 0
+    local ends_line = following and following.on_new_line and token.depth == 0 and not OPENERS[token.text]
+    local cut = token.text == ";" and token.depth == 0
+      or ends_line and (is_gap(token, following) or opens_anew(text:sub(from, token.last), following))
     if not following or cut and not syntax.is_unfinished(text:sub(from, token.last)) then
-      pieces[#pieces + 1], from = text:sub(from, token.last), nil
+      line, counted = line + select(2, text:sub(counted, from - 1):gsub("\n", "")), from
+      pieces[#pieces + 1], from = { text = text:sub(from, token.last), line = line }, nil
     end
   end
   return pieces
