@@ -16,6 +16,7 @@ local USUAL_MOST_SERIES, MOST_SERIES = 12, 64
 ---@class gpulua.Series
 ---@field name string
 ---@field joined boolean whether a line runs through its points
+---@field shift number added to each x, so that series stand side by side within a category
 ---@field points number[][] each x, y, and the ends of y's interval
 
 ---@class gpulua.Chart
@@ -167,7 +168,8 @@ local function peak_of(samples, places, y, scale)
   if points[1] and is_level then
     points = { { scale.low, table.unpack(points[1], 2) }, { scale.high, table.unpack(points[1], 2) } }
   end
-  return points[1] and { name = y:find("median$") and "at peak bandwidth" or "peak", joined = true, points = points }
+  local name = y:find("median$") and "at peak bandwidth" or "peak"
+  return points[1] and { name = name, joined = true, shift = 0, points = points }
 end
 
 ---@param samples gpulua.Sample[]
@@ -205,7 +207,7 @@ local function series_of(samples, places, y, splits, sweep)
     end
     local name = table.concat(words, ", ")
     if not named[name] then
-      named[name] = { name = name, joined = true, points = {} }
+      named[name] = { name = name, joined = true, shift = 0, points = {} }
       table.insert(all, named[name])
     end
     table.insert(named[name].points, { places[i], metric.value(sample.row, y), metric.interval(sample.row, y) })
@@ -279,6 +281,9 @@ function chart.of(data, sweep, wishes)
   local made = { title = sweep.name, x = x_scale, series = series_of(samples, places, y, splits, sweep) }
   if #made.series > MOST_SERIES then
     return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
+  end
+  for i, series in ipairs(x_scale.categories and made.series or {}) do
+    series.joined, series.shift = false, 0.6 * ((i - 0.5) / #made.series - 0.5)
   end
   made.subtitle = subtitle_of(samples, { origin, table.unpack(axes) }, sweep)
   made.peak = peak_of(samples, places, y, x_scale)

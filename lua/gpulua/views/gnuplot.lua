@@ -50,13 +50,12 @@ local function scale_commands(axis, scale, kind)
 end
 
 ---@param name string
----@param points number[][]
----@param shift number
+---@param series gpulua.Series
 ---@return string
-local function data_block(name, points, shift)
+local function data_block(name, series)
   local lines = { name .. " << END" }
-  for i, point in ipairs(points) do
-    lines[i + 1] = ("%.17g %.9g %.9g %.9g"):format(point[1] + shift, point[2], point[3], point[4])
+  for i, point in ipairs(series.points) do
+    lines[i + 1] = ("%.17g %.9g %.9g %.9g"):format(point[1] + series.shift, point[2], point[3], point[4])
   end
   return table.concat(lines, "\n") .. "\nEND"
 end
@@ -67,11 +66,11 @@ end
 ---@return string plots its intervals, then its points
 local function plots_of(chart, i, kind)
   local series = chart.series[i]
-  local joined, crowded = series.joined and not chart.x.categories, #series.points > MOST_MARKED
+  local crowded = #series.points > MOST_MARKED
   local colour = ('linecolor "%s"'):format(COLOURS[(i - 1) % #COLOURS + 1])
   local size = (crowded and 0.4 or 1) * (kind == "svg" and 0.6 or 1)
   local mark = ("pointtype %d pointsize %g"):format(MARKS[(i - 1) % #MARKS + 1], size)
-  local style = not joined and "points " .. mark or crowded and "lines" or "linespoints " .. mark
+  local style = not series.joined and "points " .. mark or crowded and "lines" or "linespoints " .. mark
   local title = escaped(cells.shorten(series.name, 60), kind)
   return ("$series%d using 1:($3 < $4 ? $2 : NaN):3:4 with yerrorbars %s pointtype -1 notitle, "):format(i, colour)
     .. ('$series%d using 1:2 with %s %s linewidth 1.5 title "%s"'):format(i, style, colour, title)
@@ -84,12 +83,11 @@ end
 local function commands_for(chart, kind)
   local blocks, plots = {}, {}
   for i, series in ipairs(chart.series) do
-    local shift = chart.x.categories and 0.6 * ((i - 0.5) / #chart.series - 0.5) or 0
-    blocks[i], plots[i] = data_block("$series" .. i, series.points, shift), plots_of(chart, i, kind)
+    blocks[i], plots[i] = data_block("$series" .. i, series), plots_of(chart, i, kind)
   end
   if chart.peak then
     local format = '$peak using 1:2 with lines dashtype 2 linecolor "#666666" linewidth 1.5 title "%s"'
-    blocks[#blocks + 1], plots[#plots + 1] = data_block("$peak", chart.peak.points, 0), format:format(chart.peak.name)
+    blocks[#blocks + 1], plots[#plots + 1] = data_block("$peak", chart.peak), format:format(chart.peak.name)
   end
   return blocks, table.concat({
     ('set title "%s\\n%s"'):format(escaped(chart.title, kind), escaped(chart.subtitle, kind)),

@@ -75,14 +75,13 @@ end
 ---@param i integer? which series; nil for the peak
 local function add_series(canvas, chart, i)
   local series, before = i and chart.series[i] or chart.peak --[[@as gpulua.Series]], nil
-  local shift = i and chart.x.categories and 0.6 * ((i - 0.5) / #chart.series - 0.5) or 0
   for _, point in ipairs(series.points) do
-    local x = share_of(chart.x, point[1] + shift)
+    local x = share_of(chart.x, point[1] + series.shift)
     local here = { x, share_of(chart.y, point[2]) }
     if not i then
       line(canvas, before or here, here, PEAK_LAYER, PEAK)
     else
-      if before and series.joined and not chart.x.categories then
+      if before and series.joined then
         line(canvas, before, here, LINE_LAYER, nil, i)
       end
       line(canvas, { x, share_of(chart.y, point[3]) }, { x, share_of(chart.y, point[4]) }, INTERVAL_LAYER, INTERVAL, i)
