@@ -109,8 +109,7 @@ end
 function results.check_unused(key, device)
   if identities[device] and identities[device][key] then
     local name, point = records.read_key(key)
-    local is_earlier = named_before[name]
-    local advice = is_earlier and "--out holds each point once, so run it again under another name"
+    local advice = named_before[name] and "--out holds each point once, so run it again under another name"
       or "give each row a point of its own"
     check.fail("'%s' already has a row for the point %s on %s; %s", name, native.json(point), device, advice)
   end

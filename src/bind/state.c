@@ -33,10 +33,11 @@ static void on_hook(lua_State *L, lua_Debug *event)
 void state_notify(void)
 {
     lua_State *L = running;
-    if (L && lua_gethook(L) != on_hook)
+    if (!L)
+        return;
+    if (lua_gethook(L) != on_hook)
         raise_by = clock_now() + SECONDS_ALLOWED;
-    if (L)
-        lua_sethook(L, on_hook, LUA_MASKRET | LUA_MASKCOUNT, INSTRUCTIONS_ALLOWED);
+    lua_sethook(L, on_hook, LUA_MASKRET | LUA_MASKCOUNT, INSTRUCTIONS_ALLOWED);
 }
 
 lua_State *state_switch(lua_State *L)
