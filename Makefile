@@ -150,6 +150,7 @@ bench:
 	build/gpulua --device cuda:0 scripts/bench/sweep.lua
 	build/gpulua --device cuda:0 scripts/bench/timers.lua
 	build/gpulua --device cuda:0 scripts/bench/reruns.lua
+	build/gpulua --device cuda:0 scripts/bench/flows.lua
 	bash -c 'time build/gpulua --device cuda:0 scripts/bench/points.lua >/dev/null'
 
 pack:

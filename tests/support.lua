@@ -207,6 +207,13 @@ __global__ void busy(int *runs, double seconds) {
   for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) ;
   atomicAdd(runs, 1);
 }
+// Waits until `count` kernels have come, for at most 5 s, and counts itself if they did.
+__global__ void meet(int *arrived, int count, int *met) {
+  atomicAdd(arrived, 1);
+  for (long long end = nanoseconds() + 5000000000LL; atomicAdd(arrived, 0) < count; __nanosleep(100000))
+    if (nanoseconds() > end) return;
+  atomicAdd(met, 1);
+}
 // Waits until *flag is set, for at most 20 s, then stores whether it was.
 __global__ void gate(volatile int *flag, int *opened) {
   for (long long end = nanoseconds() + 20000000000LL; !*flag && nanoseconds() < end;) __nanosleep(100000);
@@ -245,6 +252,26 @@ function t.hold(stream)
     spin:launch({ grid = 1, block = 1, stream = side }, flag, 1, 0)
     return opened:at(0) == 1
   end
+end
+
+-- The labels of a DOT text, and its edges as "from>to" by the nodes' numbers, sorted.
+function t.drawing(text)
+  local labels, edges = {}, {}
+  for number, label in text:gmatch('\n  n(%d+) %[label="([^\n]*)"%];') do
+    labels[tonumber(number)] = label
+  end
+  for from, to in text:gmatch("\n  n(%d+) %-> n(%d+);") do
+    edges[#edges + 1] = from .. ">" .. to
+  end
+  table.sort(edges)
+  return labels, edges
+end
+
+-- A bound launch, and a function that tells whether `count` runs of it were all under way at one time.
+function t.meeting(count)
+  local arrived, met = t.of("i32", { 0 }), t.of("i32", { 0 })
+  local meet = t.own(t.kernel(t.SPIN, { name = "meet" }):bind(t.ONE, arrived, count, met))
+  return meet, function() return met:at(0) == count end
 end
 
 function t.count_handles(kind)

@@ -41,7 +41,7 @@ local function check_options(options)
   return options
 end
 
----A function does not say where its work goes, but a bound launch does.
+---A function does not say where its work goes, but a bound launch, a graph or a flow does.
 ---@param candidates gpulua.Candidate[]
 ---@param options gpulua.MeasureOptions
 ---@return gpulua.Context

@@ -28,7 +28,7 @@ local function check_spec(spec)
   check.optional(spec.where, "function", "where")
   check.optional(spec.prepare, "function", "prepare")
   if native.outbox() or native.in_body() then
-    check.fail("gpu.sweep cannot run in a parallel_for worker or in a measured body")
+    check.fail("gpu.sweep cannot run in a parallel_for worker or in a body that is measured or captured")
   elseif results.in_sweep then
     check.fail("a sweep cannot run inside another; give the outer one more axes")
   end

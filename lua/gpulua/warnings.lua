@@ -21,6 +21,7 @@ local UNGATED = {
   stream_open = "creates a stream",
   module_load = "compiles or loads a kernel",
   kernel_find = "compiles or loads a kernel",
+  graph_build = "builds a graph",
   capacity = "queues more work than fits behind it",
   time_limit = "outlasted the gate's time limit",
 }

@@ -1,4 +1,5 @@
-/* A Lua module with the C side of overhead.lua: plain calls to the driver and to CUPTI, on cuda:0's primary context. */
+/* A Lua module with the C side of the benchmarks: plain calls to the driver and to CUPTI, on cuda:0's primary context.
+ */
 #include <cuda.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
@@ -25,7 +26,7 @@ static CUfunction function;
 static CUstream stream;
 static CUdeviceptr arrays[3];
 
-/* Takes a cubin with the kernel `touch`. */
+/* Takes a cubin, and the name of its kernel. */
 static int prepare(lua_State *L)
 {
     CUmodule module;
@@ -33,7 +34,7 @@ static int prepare(lua_State *L)
     CHECK(cuDevicePrimaryCtxRetain(&context, 0));
     CHECK(cuCtxSetCurrent(context));
     CHECK(cuModuleLoadData(&module, luaL_checkstring(L, 1)));
-    CHECK(cuModuleGetFunction(&function, module, "touch"));
+    CHECK(cuModuleGetFunction(&function, module, luaL_checkstring(L, 2)));
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     for (int i = 0; i < 3; i++)
         CHECK(cuMemAlloc(&arrays[i], 32 * sizeof(double)));
@@ -57,6 +58,46 @@ static int launches(lua_State *L)
     lua_pushnumber(L, clock_now() - started);
     CHECK(cuStreamSynchronize(stream));
     return 1;
+}
+
+static CUgraphNode add_stay(lua_State *L, CUgraph graph, const CUgraphNode *after, size_t count, void **arguments)
+{
+    CUgraphNode node;
+    CHECK(cuGraphAddKernelNode(&node, graph, after, count,
+                               &(CUDA_KERNEL_NODE_PARAMS){function, 1, 1, 1, 1, 1, 1, .kernelParams = arguments}));
+    return node;
+}
+
+/* Takes rounds, readers and nanoseconds. Gives the seconds to build the concurrency experiment's graph, and to run it.
+ */
+static int rounds(lua_State *L)
+{
+    enum { STAMP = 24 };
+    long long count = luaL_checkinteger(L, 1), width = luaL_checkinteger(L, 2), duration = luaL_checkinteger(L, 3);
+    long long zero = 0, one = 1, updates = 0;
+    CUgraphNode *readers = lua_newuserdatauv(L, (size_t)width * sizeof(CUgraphNode), 0), update = NULL;
+    CUdeviceptr stamp, datum = arrays[0];
+    CHECK(cuMemAlloc(&stamp, (size_t)(count * (width + 1) + 1) * STAMP));
+    CHECK(cuMemsetD8(datum, 0, sizeof updates));
+    CHECK(cuCtxSynchronize());
+    CUgraph graph;
+    CUgraphExec built;
+    double started = clock_now();
+    CHECK(cuGraphCreate(&graph, 0));
+    for (long long round = 0; round <= count; round++, stamp += STAMP) {
+        for (long long i = 0; round > 0 && i < width; i++, stamp += STAMP)
+            readers[i] = add_stay(L, graph, &update, 1, (void *[]){&stamp, &datum, &zero, &duration});
+        update = add_stay(L, graph, readers, round ? (size_t)width : 0, (void *[]){&stamp, &datum, &one, &zero});
+    }
+    CHECK(cuGraphInstantiate(&built, graph, 0));
+    lua_pushnumber(L, clock_now() - started);
+    started = clock_now();
+    CHECK(cuGraphLaunch(built, stream));
+    CHECK(cuStreamSynchronize(stream));
+    lua_pushnumber(L, clock_now() - started);
+    CHECK(cuMemcpyDtoH(&updates, datum, sizeof updates));
+    CHECK(updates != count + 1);
+    return 2;
 }
 
 static const char *metrics[] = {"dram__bytes_read.sum", "dram__bytes_write.sum"};
@@ -141,8 +182,8 @@ static int process(lua_State *L)
 
 int luaopen_baseline(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"prepare", prepare}, {"launches", launches}, {"sessions", sessions}, {"process", process}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"prepare", prepare}, {"launches", launches}, {"sessions", sessions},
+                                         {"process", process}, {"rounds", rounds},     {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

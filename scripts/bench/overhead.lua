@@ -80,7 +80,7 @@ local kernel, stream = ctx:kernel { source = SOURCE }, ctx:stream()
 local a, b, c = ctx:alloc("f64", 32):fill(0), ctx:alloc("f64", 32):fill(1), ctx:alloc("f64", 32):fill(2)
 local configuration = { grid = 1, block = 32, stream = stream }
 local bound = kernel:bind(configuration, a, b, c, 32)
-baseline.prepare(gpu.compile { source = SOURCE, arch = ctx.device.arch }.cubin)
+baseline.prepare(gpu.compile { source = SOURCE, arch = ctx.device.arch }.cubin, "touch")
 
 ---@param loop fun()
 ---@return fun(): number

@@ -45,11 +45,41 @@ typedef struct {
 
 typedef struct {
     void *function;
+    const char *name;
     unsigned grid[3], block[3], shared;
     size_t bytes; /* of the arguments */
     unsigned char *arguments;
     const unsigned *offsets;
 } backend_launch;
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+} backend_copy;
+
+/* Any one thing that a stream or a graph does. A join does nothing but wait. */
+typedef struct {
+    enum { BACKEND_JOIN, BACKEND_LAUNCH, BACKEND_COPY, BACKEND_ELEMENTS } kind;
+    union {
+        const void *details;
+        const backend_launch *launch;
+        const backend_copy *copy;
+        const elements_job *elements;
+    };
+} backend_work;
+
+typedef struct {
+    backend_work work;
+    size_t first_edge;
+    uint32_t edge_count;
+} backend_node;
+
+typedef struct {
+    backend_node *nodes;
+    uint32_t count;
+    uint32_t *edges; /* node after node, the earlier ones that it waits for, each once */
+} backend_graph;
 
 /* The strictest alignment that an argument may need. */
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
@@ -60,7 +90,8 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
    kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is.
    A device has one gate at a time, whose signals last until the next. kernel_totals is the host's alone: CUPTI has a
-   GPU's. */
+   GPU's. fence_signal records an event that has no time, and makes it if `*fence` is NULL; a wait is for the latest
+   signal before it. The work in a built graph outlasts its runs, and those never overlap. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
@@ -75,12 +106,13 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(stream_wait, QUEUES, void *stream, void *event) \
     X(stream_close, RELEASE, void *stream) \
     X(event_record, QUEUES, void *stream, void **event) \
+    X(fence_signal, QUEUES, void *stream, void **fence) \
     X(event_finish, POLLS, void *event, double patience) \
     X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \
     X(free, RELEASE, const backend_block *block) \
-    X(copy, QUEUES, void *stream, void *to, const void *from, size_t bytes) \
+    X(copy, QUEUES, void *stream, const backend_copy *copy) \
     X(elements, QUEUES, void *stream, const elements_job *job) \
     X(module_load, BLOCKING, const void *image, size_t size, void **module) \
     X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \
@@ -90,6 +122,9 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
     X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \
     X(kernel_totals, QUICK, backend_kernel_totals *totals) \
+    X(graph_build, BLOCKING, const backend_graph *wanted, void **built) \
+    X(graph_launch, QUEUES, void *stream, void *built) \
+    X(graph_close, RELEASE, void *built) \
     X(gate, QUEUES, void *stream, double limit, volatile gate_signals **signals) \
     X(launch, QUEUES, void *stream, const backend_launch *launch)
 

@@ -3,11 +3,11 @@
 
 #include "bind/handle.h"
 #include "compile/compile.h"
-#include "core/context.h"
+#include "core/graph.h"
 #include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,
-    bind_kernel, bind_bound, bind_session;
+    bind_kernel, bind_bound, bind_session, bind_graph, bind_flow, bind_token;
 
 /* The module "gpulua", and "gpulua.native", which is for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
@@ -24,11 +24,15 @@ int bind_list_counters(lua_State *L, int pattern, const device *of, const char *
 void bind_set_readings(lua_State *L, const backend_readings *readings);
 /* Pushes a session's last values, by name. */
 int bind_push_counts(lua_State *L, const session *self);
-void bind_check_body(lua_State *L, int index, const char *what);
+/* The methods that graphs and flows share. The second erases the drawing. */
+int bind_run_graph(lua_State *L, const object_class *class);
+int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn);
 
 int bind_context_alloc(lua_State *L);
 int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
+int bind_context_capture(lua_State *L);
+int bind_context_tasks(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_parallel_for(lua_State *L);
 int bind_chip_passes(lua_State *L);

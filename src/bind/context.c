@@ -58,6 +58,8 @@ static const luaL_Reg methods[] = {
     {"alloc", bind_context_alloc},
     {"stream", bind_context_stream},
     {"counters", bind_context_counters},
+    {"capture", bind_context_capture},
+    {"tasks", bind_context_tasks},
     {"kernel", make_kernel},
     {"module", make_module},
     {"load_npy", load_npy},

@@ -2,58 +2,49 @@
 #include <math.h>
 
 #include "bind/bind.h"
-#include "core/launch.h"
+#include "bind/body.h"
 #include "measure/sampler.h"
 
-/* Stack positions: the arguments, then what is pushed here. */
-enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION, STREAM, ERROR, JOB };
+/* Stack positions. */
+enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION };
 
 enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP };
 static const char *const keys[] = {"timer",    "cache",   "replay", "batch", "precision",
                                    "max_time", "samples", "warmup", NULL};
 static const char *const timers[] = {"events", "kernel", "wall", NULL};
 static const char *const caches[] = {"cold", "clean", "warm", NULL};
-static const char *const replays[] = {"single", "batch", NULL};
+enum { SINGLY, IN_A_BATCH, IN_A_GRAPH };
+static const char *const replays[] = {"single", "batch", "graph", NULL};
 
 static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1;
 /* A short kernel whose interval is still wide by now has its median between two modes, and more samples seldom help. */
 enum { DEFAULT_MOST_ROUNDS = 1000 };
 
-typedef struct job job;
-
-/* An entry of BODIES or RESETS. */
 typedef struct {
-    job *of;
-    int list, index;
-} script_body;
-
-struct job {
-    lua_State *L;
-    bool raised; /* a body has left its error at ERROR */
+    body_caller caller;
     rig_timer timer;
     flush_state cache;
-    bool batched;
+    int replay;
     rig bench;
     bool bench_open;
     sampler run;
     sampler_candidate candidates[TALLY_MOST_SERIES];
-    script_body bodies[2][TALLY_MOST_SERIES];
-};
+    body_place bodies[2][TALLY_MOST_SERIES];
+} job;
 
 static int end_job(lua_State *L)
 {
     job *self = lua_touserdata(L, 1);
+    sampler_free(&self->run);
     if (self->bench_open)
         rig_close(&self->bench);
     self->bench_open = false;
-    tally_free(&self->run.samples);
     return 0;
 }
 
 static job *push_job(lua_State *L)
 {
     job *self = memset(lua_newuserdatauv(L, sizeof *self, 0), 0, sizeof *self);
-    self->L = L;
     self->run.candidates = self->candidates;
     if (luaL_newmetatable(L, "gpulua.measurement")) {
         lua_pushcfunction(L, end_job);
@@ -64,35 +55,11 @@ static job *push_job(lua_State *L)
     return self;
 }
 
-static status call_bound(void *bound, stream *on)
+static scope_body find_body(job *self, int list, size_t index)
 {
-    return launch_run(bound, on);
-}
-
-static status call_script(void *data, stream *on)
-{
-    const script_body *body = data;
-    lua_State *L = body->of->L;
-    lua_rawgeti(L, body->list, body->index + 1);
-    lua_pushvalue(L, STREAM);
-    if (lua_pcall(L, 1, 0, 0) == LUA_OK)
-        return STATUS_OK;
-    lua_replace(L, ERROR);
-    body->of->raised = true;
-    return FAIL("the body raised an error");
-}
-
-static rig_body find_body(job *self, int list, int index)
-{
-    lua_State *L = self->L;
-    script_body *script = &self->bodies[list - BODIES][index];
-    *script = (script_body){self, list, index};
-    bool absent = lua_rawgeti(L, list, index + 1) == LUA_TNIL;
-    object *bound = handle_object(L, -1);
-    lua_pop(L, 1);
-    if (bound && bound->context != handle_object(L, CONTEXT))
-        check_fail(L, "%s belongs to another context than the measurement", list == BODIES ? "the body" : "reset");
-    return bound ? (rig_body){call_bound, bound} : (rig_body){absent ? NULL : call_script, script};
+    body_place *place = &self->bodies[list - BODIES][index];
+    *place = (body_place){&self->caller, list, (int)index + 1};
+    return body_find(place, list == BODIES ? "the body" : "reset", "measurement");
 }
 
 static int choice_or(lua_State *L, int option, int which, const char *const *choices, int otherwise)
@@ -104,14 +71,15 @@ static int choice_or(lua_State *L, int option, int which, const char *const *cho
 static size_t read_method(lua_State *L, job *self, int option)
 {
     self->timer = (rig_timer)choice_or(L, option, TIMER, timers, RIG_EVENTS);
-    self->batched = choice_or(L, option, REPLAY, replays, !lua_isnil(L, option + BATCH));
-    self->cache = (flush_state)choice_or(L, option, CACHE, caches, self->batched ? FLUSH_WARM : FLUSH_COLD);
-    if (self->batched && self->cache != FLUSH_WARM)
-        check_fail(L, "replay = \"batch\" runs the calls back to back, so it cannot have cache = \"%s\"",
-                   caches[self->cache]);
-    if (!self->batched && !lua_isnil(L, option + BATCH))
-        check_fail(L, "batch counts the calls of replay = \"batch\", but replay is \"single\"");
-    return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MOST_BATCH, !self->batched);
+    self->replay = choice_or(L, option, REPLAY, replays, lua_isnil(L, option + BATCH) ? SINGLY : IN_A_BATCH);
+    self->run.in_graphs = self->replay == IN_A_GRAPH;
+    self->cache = (flush_state)choice_or(L, option, CACHE, caches, self->replay == SINGLY ? FLUSH_COLD : FLUSH_WARM);
+    if (self->replay != SINGLY && self->cache != FLUSH_WARM)
+        check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have cache = \"%s\"",
+                   replays[self->replay], caches[self->cache]);
+    if (self->replay == SINGLY && !lua_isnil(L, option + BATCH))
+        check_fail(L, "batch counts the calls of replay = \"batch\" or \"graph\", but replay is \"single\"");
+    return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MOST_BATCH, self->replay == SINGLY);
 }
 
 static void read_rule(lua_State *L, sampler *run, int option)
@@ -137,20 +105,12 @@ static void read_job(lua_State *L, job *self)
     size_t batch = read_method(L, self, option);
     read_rule(L, &self->run, option);
     for (size_t i = 0; i < count; i++) {
-        rig_subject subject = {.body = find_body(self, BODIES, (int)i), .reset = find_body(self, RESETS, (int)i)};
-        if (subject.reset.call && self->batched)
-            check_fail(L, "replay = \"batch\" runs the calls back to back, so it cannot have a reset");
+        rig_subject subject = {.body = find_body(self, BODIES, i), .reset = find_body(self, RESETS, i)};
+        if (subject.reset.call && self->replay != SINGLY)
+            check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have a reset",
+                       replays[self->replay]);
         self->candidates[i] = (sampler_candidate){.subject = subject, .batch = batch};
     }
-}
-
-static void check_job(lua_State *L, const job *self, status outcome)
-{
-    if (self->raised) {
-        lua_pushvalue(L, ERROR);
-        lua_error(L);
-    }
-    check_status(L, outcome);
 }
 
 /* NaN stands for a figure that there is none of. */
@@ -205,7 +165,7 @@ static void push_result(lua_State *L, const job *self, size_t series)
     push_statistics(L, &self->run.samples, series);
     set_string(L, "timer", timers[self->timer]);
     set_string(L, "cache", caches[self->cache]);
-    set_string(L, "replay", replays[self->batched]);
+    set_string(L, "replay", replays[self->replay]);
     set_integer(L, "batch", found->batch);
     set_integer(L, "operations", found->subject.operations);
     if (self->timer == RIG_EVENTS) {
@@ -231,7 +191,7 @@ static void count_all(lua_State *L, job *self, int results)
     session *counters = handle_check(L, -1, &session_class, "the session");
     lua_toclose(L, -1);
     for (size_t i = 0; i < self->run.samples.series; i++) {
-        check_job(L, self, rig_count(&self->bench, &self->candidates[i].subject, counters));
+        body_finish(&self->caller, rig_count(&self->bench, &self->candidates[i].subject, counters));
         lua_rawgeti(L, results, (lua_Integer)i + 1);
         bind_push_counts(L, counters);
         lua_setfield(L, -2, "counters");
@@ -245,13 +205,13 @@ static int measure(lua_State *L)
     context *on = handle_check(L, CONTEXT, &context_class, "context");
     lua_settop(L, OPEN_SESSION);
     luaL_checkstack(L, 32, NULL);
-    handle_push(L, &on->default_stream.base);
-    lua_pushnil(L);
+    body_caller caller = body_begin(L, on);
     job *self = push_job(L);
+    self->caller = caller;
     read_job(L, self);
     check_status(L, rig_open(&self->bench, on, self->timer, self->cache));
     self->bench_open = true;
-    check_job(L, self, sampler_run(&self->run, &self->bench));
+    body_finish(&self->caller, sampler_run(&self->run, &self->bench));
     lua_newtable(L);
     for (size_t i = 0; i < self->run.samples.series; i++) {
         push_result(L, self, i);

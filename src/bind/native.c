@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "bind/bind.h"
+#include "bind/body.h"
 #include "bind/workers.h"
 #include "parallel/bridge.h"
 
@@ -30,7 +31,7 @@ static int check_keys(lua_State *L)
 
 static int check_body(lua_State *L)
 {
-    bind_check_body(L, 1, luaL_checkstring(L, 2));
+    body_check(L, 1, luaL_checkstring(L, 2));
     return 0;
 }
 

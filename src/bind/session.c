@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "bind/bind.h"
-#include "core/launch.h"
+#include "bind/body.h"
 
 enum { SESSION_WEIGHT = 16 << 20 };
 
@@ -117,17 +117,6 @@ static int stop(lua_State *L)
     return bind_push_counts(L, self);
 }
 
-void bind_check_body(lua_State *L, int index, const char *what)
-{
-    const object *handle = handle_object(L, index);
-    if (handle && handle->class == &launch_bound_class)
-        handle_check(L, index, &launch_bound_class, what);
-    else if (lua_istable(L, index) && luaL_getmetafield(L, index, "__call") != LUA_TNIL)
-        lua_pop(L, 1);
-    else if (!lua_isfunction(L, index))
-        check_expected(L, index, what, "a bound launch or a function(stream)");
-}
-
 /* A bound launch keeps the stream that it was bound to; the whole context is counted either way. */
 static void run_body(lua_State *L, int index, session *self)
 {
@@ -145,10 +134,10 @@ static int count(lua_State *L)
 {
     session *self = self_of(L);
     lua_settop(L, 3);
-    bind_check_body(L, 2, "the body");
+    body_check(L, 2, "the body");
     int reset = check_options(L, 3, (const char *[]){"reset", NULL});
     if (!lua_isnil(L, reset))
-        bind_check_body(L, reset, "reset");
+        body_check(L, reset, "reset");
     const object *bound = handle_object(L, 2);
     if (bound && bound->context != self->base.context)
         check_fail(L, "the body belongs to another context than the session, which would count none of it");

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/capture.h"
+
 static void release(object *base)
 {
     context *self = (context *)base;
@@ -68,6 +70,7 @@ status context_new_child(context *self, size_t size, const object_class *class, 
 
 status context_sync(context *self)
 {
+    TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
     /* The streams come first because that wait can be interrupted; the back end then covers work that C modules queued.
      */
@@ -81,6 +84,7 @@ status context_sync(context *self)
 
 status context_sync_all(void)
 {
+    TRY(capture_refuse_wait());
     status outcome = stream_sync_all(NULL);
     size_t count;
     object **all = object_list(false, &count);

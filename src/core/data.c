@@ -86,10 +86,7 @@ static status submit(const elementwise *work, const elements_job *job)
         keep_clear(&kept);
         return outcome;
     }
-    TRY(stream_begin(work->on, work->used, work->used_count));
-    status outcome = DOOR(&context_of(&work->on->base)->way, elements, work->on->native, job);
-    stream_end(work->on);
-    return outcome;
+    return stream_submit(work->on, (backend_work){BACKEND_ELEMENTS, .elements = job}, work->used, work->used_count);
 }
 
 status data_fill(buffer *self, const void *element, stream *on)
@@ -167,10 +164,8 @@ static bool end_queues(end side, const stream *on)
 
 static status queue_copy(end to, end from, size_t size, stream *on, object *const *used)
 {
-    TRY(stream_begin(on, used, 2));
-    status outcome = DOOR(&context_of(&on->base)->way, copy, on->native, to.address, from.address, size);
-    stream_end(on);
-    return outcome;
+    const backend_copy copy = {to.address, from.address, size};
+    return stream_submit(on, (backend_work){BACKEND_COPY, .copy = &copy}, used, 2);
 }
 
 static status move(end to, end from, size_t size, stream *on)

@@ -58,6 +58,7 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     static const uint64_t grid_limits[] = {INT32_MAX, 65535, 65535}, block_limits[] = {1024, 1024, 64};
     kernel *target = request->kernel;
     *call = (backend_launch){.function = target->function,
+                             .name = target->name,
                              .shared = (unsigned)request->shared,
                              .bytes = target->params.bytes,
                              .arguments = request->arguments,
@@ -77,20 +78,12 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     return choose_stream(target, request->stream, on);
 }
 
-static status queue(stream *on, const backend_launch *call, object *const *used, size_t count)
-{
-    TRY(stream_begin(on, used, count));
-    status outcome = DOOR(&context_of(&on->base)->way, launch, on->native, call);
-    stream_end(on);
-    return outcome;
-}
-
 status launch_now(const launch_request *request)
 {
     backend_launch call;
     stream *on;
     TRY(prepare(request, &call, &on));
-    return queue(on, &call, request->used, request->used_count);
+    return stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = &call}, request->used, request->used_count);
 }
 
 status launch_bind(const launch_request *request, launch_bound **made)
@@ -116,7 +109,7 @@ status launch_bind(const launch_request *request, launch_bound **made)
 status launch_run(launch_bound *self, stream *on)
 {
     TRY(choose_stream(self->kernel, on ? on : self->stream, &on));
-    return queue(on, &self->call, (object *[]){&self->base}, 1);
+    return stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = &self->call}, (object *[]){&self->base}, 1);
 }
 
 status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction)

@@ -1,5 +1,7 @@
 #include "core/scope.h"
 
+#include "base/interrupt.h"
+#include "core/capture.h"
 #include "core/context.h"
 
 _Thread_local scope *scope_current;
@@ -37,9 +39,10 @@ static void forget_origin(scope *self)
 void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate)
 {
     door_count_bodies(1);
-    object_hold(&origin->base);
+    if (origin)
+        object_hold(&origin->base);
     *self = (scope){.own = own, .origin = origin, .gate = gate, .lock = PTHREAD_MUTEX_INITIALIZER};
-    scope_switch(self);
+    self->outer = scope_switch(self);
 }
 
 status scope_end(scope *self, status outcome)
@@ -48,7 +51,7 @@ status scope_end(scope *self, status outcome)
         outcome = scope_join(self);
     keep_clear(&self->used);
     forget_origin(self);
-    scope_switch(NULL);
+    scope_switch(self->outer);
     door_count_bodies(-1);
     return outcome;
 }
@@ -61,6 +64,8 @@ static bool shares_events(const scope *self, const stream *other)
 
 status scope_join(scope *self)
 {
+    if (self->capture)
+        return capture_gather(self->capture);
     status outcome = STATUS_OK;
     lock(self);
     for (size_t i = 0; i < self->used.capacity && outcome == STATUS_OK; i++) {
@@ -74,16 +79,25 @@ status scope_join(scope *self)
 /* An event costs time, so a body that is not known to fork gets none until it does. */
 status scope_advance(scope *self)
 {
+    if (self->capture)
+        return capture_gather(self->capture);
     lock(self);
     forget_origin(self);
     return unlock(self, self->forks || self->forks_expected ? stream_mark(self->own, &self->origin) : STATUS_OK);
 }
 
-status scope_next_call(scope *self)
+status scope_call(scope *self, scope_body body, size_t calls)
 {
-    TRY(scope_join(self));
-    keep_clear(&self->used);
-    return scope_advance(self);
+    for (size_t i = 0; i < calls; i++) {
+        TRY(interrupt_check());
+        if (i > 0) {
+            TRY(scope_join(self));
+            keep_clear(&self->used);
+            TRY(scope_advance(self));
+        }
+        TRY(body.call(body.data, self->own));
+    }
+    return STATUS_OK;
 }
 
 /* From the origin, not from the present: streams do not wait for one another outside a body either. */
@@ -97,10 +111,10 @@ static status fork_stream(scope *self, stream *other)
     return shares_events(self, other) ? stream_wait(other, self->origin) : stream_event_sync(self->origin);
 }
 
-RARE status scope_admit(scope *self, stream *used)
+RARE status scope_admit(scope *self, stream *used, size_t operations)
 {
     if (used->base.context == self->own->base.context)
-        self->operations++;
+        self->operations += operations;
     else
         self->strayed = context_of(&used->base)->device;
     if (used == self->own)

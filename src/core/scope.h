@@ -1,13 +1,22 @@
-/* A body in progress. While one runs, "no stream" means its stream, other streams that it uses are forked from that
-   one and joined to it, and no release is performed. The workers of a parallel_for share their caller's. */
+/* A body in progress, measured or captured. While one runs, "no stream" means its stream, other streams that it uses
+   are forked from that one and joined to it, and no release is performed. The workers of a parallel_for share their
+   caller's. */
 #pragma once
 
 #include "core/device.h"
 #include "core/stream.h"
 
+/* Queues work. One that is absent has no `call`. */
 typedef struct {
-    stream *own;     /* the default stream of its context */
-    door_gate *gate; /* or NULL */
+    status (*call)(void *data, stream *on);
+    void *data;
+} scope_body;
+
+typedef struct scope {
+    struct scope *outer;
+    struct capture *capture; /* if set after scope_begin, it takes the work and does the forking and joining */
+    stream *own;             /* the default stream of its context */
+    door_gate *gate;         /* or NULL */
 
     pthread_mutex_t lock; /* guards the next five */
     stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
@@ -26,7 +35,7 @@ extern _Thread_local scope *scope_current;
 /* Makes `self`, which may be NULL, this thread's, and returns the one before. */
 scope *scope_switch(scope *self);
 
-/* `origin` is an event of `own`. scope_end must follow. */
+/* `origin` is an event of `own`, or NULL. scope_end must follow. */
 void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate);
 /* Joins, unless `outcome`, which it returns, is a failure. */
 status scope_end(scope *self, status outcome);
@@ -35,8 +44,8 @@ status scope_end(scope *self, status outcome);
 status scope_join(scope *self);
 /* After a join: makes their later work wait for what the body's stream has so far. */
 status scope_advance(scope *self);
-/* Both, between two calls of the body. */
-status scope_next_call(scope *self);
+/* Calls the body that many times. A call begins when all streams of the one before have ended. */
+status scope_call(scope *self, scope_body body, size_t calls);
 
-/* For stream_begin: work is about to be queued on that stream. */
-status scope_admit(scope *self, stream *used);
+/* That many operations are about to be queued on that stream. */
+status scope_admit(scope *self, stream *used, size_t operations);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "core/capture.h"
 #include "core/context.h"
-#include "core/scope.h"
 
 /* How many streams or events a script may make between looks for finished work. */
 enum { COLLECT_EVERY = 256 };
@@ -25,7 +25,8 @@ static void release_stream(object *base)
 
 static void release_event(object *base)
 {
-    DOOR(way_of(base), event_close, ((stream_event *)base)->native);
+    if (((stream_event *)base)->native)
+        DOOR(way_of(base), event_close, ((stream_event *)base)->native);
 }
 
 const object_class stream_class = {.name = "stream", .release = release_stream};
@@ -138,7 +139,7 @@ status stream_new(context *owner, int priority, stream **made)
 status stream_begin(stream *self, object *const *used, size_t count)
 {
     if (door_any_body() && scope_current)
-        TRY(scope_admit(scope_current, self));
+        TRY(scope_admit(scope_current, self, 1));
     pthread_mutex_lock(&self->lock);
     status outcome = STATUS_OK;
     if (!self->busy || object_closed(&self->base)) {
@@ -159,6 +160,19 @@ void stream_end(stream *self)
     pthread_mutex_unlock(&self->lock);
 }
 
+status stream_submit(stream *self, backend_work work, object *const *used, size_t count)
+{
+    if (capture_current())
+        return capture_add(capture_current(), self, work, used, count);
+    TRY(stream_begin(self, used, count));
+    door *way = way_of(&self->base);
+    status outcome = work.kind == BACKEND_LAUNCH ? DOOR(way, launch, self->native, work.launch)
+                     : work.kind == BACKEND_COPY ? DOOR(way, copy, self->native, work.copy)
+                                                 : DOOR(way, elements, self->native, work.elements);
+    stream_end(self);
+    return outcome;
+}
+
 status stream_finish(stream *self)
 {
     return settle(self, true);
@@ -166,6 +180,7 @@ status stream_finish(stream *self)
 
 status stream_sync(stream *self)
 {
+    TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
     status outcome = settle(self, true);
     object_unuse(&self->base);
@@ -181,6 +196,7 @@ static status answer_done(status outcome, bool *done)
 
 status stream_done(stream *self, bool *done)
 {
+    TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
     status outcome = DOOR(way_of(&self->base), stream_finish, self->native, 0);
     object_unuse(&self->base);
@@ -210,6 +226,11 @@ status stream_mark(stream *self, stream_event **made)
 /* Events bracket timed work, so making one does not drain the release queue, except now and then. */
 status stream_record(stream *self, stream_event **made)
 {
+    if (capture_current()) {
+        stream_event *event;
+        TRY(context_new_child(context_of(&self->base), sizeof *event, &stream_event_class, &event));
+        return object_built(&event->base, capture_record(capture_current(), self, event), made);
+    }
     collect_now_and_then();
     return stream_mark(self, made);
 }
@@ -236,9 +257,19 @@ status stream_gate(stream *self, double limit, volatile gate_signals **signals)
     return outcome;
 }
 
+static status check_real(const stream_event *event)
+{
+    TRY(capture_refuse_wait());
+    return event->native ? STATUS_OK
+                         : FAIL("the event was recorded in a capture or a task, where it only orders that body's work");
+}
+
 /* The recording stream keeps the event until it has happened, and this one keeps it until it has been waited for. */
 status stream_wait(stream *self, stream_event *event)
 {
+    if (capture_current())
+        return capture_wait(capture_current(), self, event);
+    TRY(check_real(event));
     if (way_of(&self->base)->backend != way_of(&event->base)->backend)
         return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
                     context_of(&self->base)->device->id, context_of(&event->base)->device->id);
@@ -250,6 +281,7 @@ status stream_wait(stream *self, stream_event *event)
 
 status stream_event_sync(stream_event *self)
 {
+    TRY(check_real(self));
     TRY(object_acquire(&self->base));
     status outcome = door_wait(way_of(&self->base), DOOR_event_finish, self->native);
     object_unuse(&self->base);
@@ -258,6 +290,7 @@ status stream_event_sync(stream_event *self)
 
 status stream_event_done(stream_event *self, bool *done)
 {
+    TRY(check_real(self));
     TRY(object_acquire(&self->base));
     status outcome = DOOR(way_of(&self->base), event_finish, self->native, 0);
     object_unuse(&self->base);

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdint.h>
 
+#include "backend/backend.h"
 #include "core/keep.h"
-#include "runtime/gate.h"
 
 struct context;
 
@@ -23,6 +23,9 @@ typedef struct stream {
 typedef struct {
     object base;
     void *native;
+    /* One that was recorded in a capture has these in its place. */
+    uint64_t capture;
+    uint32_t node;
 } stream_event;
 
 extern const object_class stream_class, stream_event_class;
@@ -31,7 +34,9 @@ status stream_new(struct context *owner, int priority, stream **made);
 /* Makes the resource of a stream whose object exists. */
 status stream_open(stream *self, int priority);
 
-/* Brackets the queueing of one operation that uses `count` objects. After a failure there is no stream_end. */
+/* Queues work that uses `count` objects, or records it inside a capture. */
+status stream_submit(stream *self, backend_work work, object *const *used, size_t count);
+/* Brackets the queueing of any other operation, outside a capture. After a failure there is no stream_end. */
 status stream_begin(stream *self, object *const *used, size_t count);
 void stream_end(stream *self);
 

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "core/scope.h"
 #include "measure/clocks.h"
 #include "profile/activity.h"
 
@@ -30,26 +29,14 @@ static void drop_event(stream_event *event)
         object_drop(&event->base);
 }
 
-/* A call begins when all streams of the one before have ended. */
-static status call_in_turn(scope *within, rig_body body, size_t calls)
-{
-    for (size_t i = 0; i < calls; i++) {
-        TRY(interrupt_check());
-        if (i > 0)
-            TRY(scope_next_call(within));
-        TRY(body.call(body.data, within->own));
-    }
-    return STATUS_OK;
-}
-
 /* `subject` is NULL for a reset, which may work anywhere. */
-static status run(rig *self, rig_body body, size_t calls, stream_event *origin, door_gate *gate, rig_subject *subject)
+static status run(rig *self, scope_body body, size_t calls, stream_event *origin, door_gate *gate, rig_subject *subject)
 {
     scope within;
     double started = clock_now();
     scope_begin(&within, stream_of(self), origin, gate);
     within.forks_expected = subject && subject->forks;
-    TRY(scope_end(&within, call_in_turn(&within, body, calls)));
+    TRY(scope_end(&within, scope_call(&within, body, calls)));
     if (!subject)
         return STATUS_OK;
     subject->host_seconds = (clock_now() - started) / (double)calls;
@@ -63,7 +50,17 @@ static status run(rig *self, rig_body body, size_t calls, stream_event *origin, 
     return STATUS_OK;
 }
 
-static status run_to_end(rig *self, rig_body body, rig_subject *subject)
+static status run_calls(rig *self, rig_subject *subject, size_t calls, stream_event *origin, door_gate *gate)
+{
+    if (!subject->replay)
+        return run(self, subject->body, calls, origin, gate, subject);
+    TRY(run(self, graph_as_body(subject->replay), 1, origin, gate, subject));
+    subject->host_seconds /= (double)calls;
+    subject->operations = (subject->operations + calls - 1) / calls;
+    return STATUS_OK;
+}
+
+static status run_to_end(rig *self, scope_body body, rig_subject *subject)
 {
     stream_event *origin;
     TRY(stream_mark(stream_of(self), &origin));
@@ -92,7 +89,7 @@ static status queue_between(rig *self, rig_subject *subject, size_t calls, door_
 {
     TRY(close_gate(self, subject, calls, gate));
     TRY(stream_mark(stream_of(self), &ends[0]));
-    TRY(run(self, subject->body, calls, ends[0], gate->signals ? gate : NULL, subject));
+    TRY(run_calls(self, subject, calls, ends[0], gate->signals ? gate : NULL));
     return stream_mark(stream_of(self), &ends[1]);
 }
 
@@ -130,7 +127,7 @@ static status time_wall(rig *self, rig_subject *subject, size_t calls, stream_ev
     TRY(stream_event_sync(origin));
     getrusage(RUSAGE_SELF, &before);
     double started = clock_now();
-    TRY(run(self, subject->body, calls, origin, NULL, subject));
+    TRY(run_calls(self, subject, calls, origin, NULL));
     TRY(stream_finish(stream_of(self)));
     sample->seconds = clock_now() - started;
     getrusage(RUSAGE_SELF, &after);
@@ -143,7 +140,7 @@ static status time_kernels(rig *self, rig_subject *subject, size_t calls, stream
 {
     backend_kernel_totals before, after;
     TRY(kernel_totals(self, &before));
-    TRY(run(self, subject->body, calls, origin, NULL, subject));
+    TRY(run_calls(self, subject, calls, origin, NULL));
     TRY(stream_finish(stream_of(self)));
     TRY(kernel_totals(self, &after));
     if (after.count == before.count)
@@ -176,6 +173,12 @@ status rig_prime(rig *self, rig_subject *subject)
 {
     TRY(get_ready(self, subject, FLUSH_WARM));
     return run_to_end(self, subject->body, subject);
+}
+
+status rig_capture(rig *self, rig_subject *subject, size_t calls)
+{
+    TRY(graph_capture(self->context, subject->body, calls, &subject->replay));
+    return run_to_end(self, graph_as_body(subject->replay), NULL);
 }
 
 void rig_stop_timing(rig *self)
@@ -234,7 +237,7 @@ static status set_up(rig *self)
 status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
 {
     if (scope_current)
-        return FAIL("a measurement cannot start inside the body or the reset of another");
+        return FAIL("a measurement cannot start inside the body or the reset of another, a capture or a task");
     *self = (rig){.context = on, .timer = timer, .cache = cache};
     TRY(take_turn(on->device));
     status outcome = object_acquire(&on->base);

@@ -2,19 +2,15 @@
    rig at a time. */
 #pragma once
 
+#include "core/graph.h"
 #include "counters/session.h"
 #include "measure/flush.h"
 
 typedef enum { RIG_EVENTS, RIG_KERNEL, RIG_WALL } rig_timer;
 
-/* Queues work. One that is absent has no `call`. */
 typedef struct {
-    status (*call)(void *data, stream *on);
-    void *data;
-} rig_body;
-
-typedef struct {
-    rig_body body, reset;
+    scope_body body, reset;
+    graph *replay; /* if rig_capture has made one, it stands for the calls of a sample; the caller drops it */
     /* What earlier samples showed; starts as zeros. */
     size_t operations, forks, kernels; /* per call; kernels only with their timer */
     double host_seconds;               /* per call */
@@ -43,6 +39,8 @@ void rig_close(rig *self);
 
 /* Runs one call, untimed and with no gate. */
 status rig_prime(rig *self, rig_subject *subject);
+/* Records `calls` calls in the subject's graph, and runs that once, which puts it on the device. */
+status rig_capture(rig *self, rig_subject *subject, size_t calls);
 /* Times `calls` calls, back to back. */
 status rig_time(rig *self, rig_subject *subject, size_t calls, rig_sample *sample);
 /* Ends the kernel timer's tracing, which would disturb counters. */

@@ -113,8 +113,11 @@ status sampler_run(sampler *self, rig *on)
         TRY(warm_up(self, on, &self->candidates[i].subject));
     if (self->candidates->batch == 0)
         TRY(size_batches(self, on));
-    for (size_t i = 0; i < samples->series; i++)
+    for (size_t i = 0; i < samples->series; i++) {
         samples->ticks[i] = on->tick / (double)self->candidates[i].batch;
+        if (self->in_graphs)
+            TRY(rig_capture(on, &self->candidates[i].subject, self->candidates[i].batch));
+    }
     for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
         TRY(take_round(self, on));
         double now = clock_now();
@@ -127,4 +130,15 @@ status sampler_run(sampler *self, rig *on)
         }
     }
     return STATUS_OK;
+}
+
+void sampler_free(sampler *self)
+{
+    for (size_t i = 0; i < self->samples.series; i++) {
+        graph **replay = &self->candidates[i].subject.replay;
+        if (*replay)
+            object_drop(&(*replay)->base);
+        *replay = NULL;
+    }
+    tally_free(&self->samples);
 }

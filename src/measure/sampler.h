@@ -18,11 +18,12 @@ typedef struct {
 
 typedef struct {
     sampler_candidate *candidates; /* one per series */
+    bool in_graphs;                /* a sample's calls are replayed as one graph */
     int64_t warmup;                /* calls; negative for as many as suit the body */
     double max_time;
     size_t least_rounds; /* taken even after max_time */
     size_t most_rounds;  /* whose time is the max_time, if that is shorter; 0 for no such bound */
-    tally samples;       /* the caller sets its rule, all but the ticks, and frees it */
+    tally samples;       /* the caller sets its rule, all but the ticks */
 
     /* Found: the lowest clocks, the highest power and every throttle reason that was seen. */
     backend_readings readings;
@@ -30,3 +31,4 @@ typedef struct {
 } sampler;
 
 status sampler_run(sampler *self, rig *on);
+void sampler_free(sampler *self);

@@ -50,17 +50,27 @@ static status prepare(cuda_context *owner)
     return outcome;
 }
 
-status cuda_elements(void *context, void *stream, const elements_job *job)
+status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch)
 {
     enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
+    TRY(prepare(owner));
+    uint64_t blocks = job->count * job->length / THREADS + 1;
+    *launch = (backend_launch){.function = owner->elements,
+                               .grid = {blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1},
+                               .block = {THREADS, 1, 1},
+                               .bytes = sizeof *job,
+                               .arguments = (unsigned char *)job};
+    return STATUS_OK;
+}
+
+status cuda_elements(void *context, void *stream, const elements_job *job)
+{
     int byte = elements_single_byte(job);
     if (byte >= 0)
         return DRIVER(cuMemsetD8Async, (CUdeviceptr)job->data, (unsigned char)byte, job->count * job->stride, stream);
-    cuda_context *owner = context;
-    TRY(prepare(owner));
-    uint64_t blocks = job->count * job->length / THREADS + 1;
-    return DRIVER(cuLaunchKernel, owner->elements, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1, THREADS,
-                  1, 1, 0, stream, (void *[]){(void *)job}, NULL);
+    backend_launch launch;
+    TRY(cuda_elements_launch(context, job, &launch));
+    return cuda_launch(context, stream, &launch);
 }
 
 status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals)

@@ -94,6 +94,13 @@ static status event_record(void *context, void *stream, void **event)
     return outcome;
 }
 
+static status fence_signal(void *context, void *stream, void **fence)
+{
+    if (!*fence)
+        TRY(DRIVER(cuEventCreate, (CUevent *)fence, CU_EVENT_DISABLE_TIMING));
+    return DRIVER(cuEventRecord, *fence, stream);
+}
+
 static status event_finish(void *context, void *event, double patience)
 {
     return finish(NULL, event, patience);
@@ -130,6 +137,7 @@ const backend backend_cuda = {
     .stream_wait = stream_wait,
     .stream_close = stream_close,
     .event_record = event_record,
+    .fence_signal = fence_signal,
     .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .event_close = event_close,
@@ -144,6 +152,9 @@ const backend backend_cuda = {
     .kernel_param = cuda_kernel_param,
     .kernel_allow_shared = cuda_kernel_allow_shared,
     .kernel_occupancy = cuda_kernel_occupancy,
+    .graph_build = cuda_graph_build,
+    .graph_launch = cuda_graph_launch,
+    .graph_close = cuda_graph_close,
     .gate = cuda_gate,
     .launch = cuda_launch,
 };

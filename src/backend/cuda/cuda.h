@@ -23,8 +23,10 @@ status cuda_device_sense(void *context, int ordinal, backend_readings *readings)
 
 status cuda_alloc(void *context, backend_block *block);
 status cuda_free(void *context, const backend_block *block);
-status cuda_copy(void *context, void *stream, void *to, const void *from, size_t bytes);
+status cuda_copy(void *context, void *stream, const backend_copy *copy);
 
+/* The launch that does a job which is no memset. Its arguments are the job itself. */
+status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch);
 status cuda_elements(void *context, void *stream, const elements_job *job);
 status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals);
 
@@ -36,3 +38,14 @@ status cuda_kernel_param(void *context, void *function, size_t index, size_t *of
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 status cuda_launch(void *context, void *stream, const backend_launch *launch);
+
+/* A launch's arguments in one block, as the driver's `extra`. */
+#define CUDA_ARGUMENTS(launch) \
+    { \
+        CU_LAUNCH_PARAM_BUFFER_POINTER, (launch)->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, (void *)&(launch)->bytes, \
+            CU_LAUNCH_PARAM_END \
+    }
+
+status cuda_graph_build(void *context, const backend_graph *wanted, void **built);
+status cuda_graph_launch(void *context, void *stream, void *built);
+status cuda_graph_close(void *context, void *built);

@@ -31,6 +31,15 @@
     X(cuFuncSetAttribute, 9000) \
     X(cuGetErrorName, 6000) \
     X(cuGetErrorString, 6000) \
+    X(cuGraphAddEmptyNode, 10000) \
+    X(cuGraphAddKernelNode, 12000) \
+    X(cuGraphAddMemcpyNode, 10000) \
+    X(cuGraphAddMemsetNode, 10000) \
+    X(cuGraphCreate, 10000) \
+    X(cuGraphDestroy, 10000) \
+    X(cuGraphExecDestroy, 10000) \
+    X(cuGraphInstantiateWithFlags, 11040) \
+    X(cuGraphLaunch, 10000) \
     X(cuInit, 2000) \
     X(cuLaunchKernel, 4000) \
     X(cuLaunchKernelEx, 11060) \

@@ -120,7 +120,6 @@ status cuda_launch(void *context, void *stream, const backend_launch *launch)
     const unsigned *grid = launch->grid, *block = launch->block;
     const CUlaunchConfig configuration = {grid[0],  grid[1],        grid[2], block[0], block[1],
                                           block[2], launch->shared, stream,  NULL,     0};
-    void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                         (void *)&launch->bytes, CU_LAUNCH_PARAM_END}; // NOLINT(performance-no-int-to-ptr)
+    void *arguments[] = CUDA_ARGUMENTS(launch); // NOLINT(performance-no-int-to-ptr)
     return DRIVER(cuLaunchKernelEx, &configuration, launch->function, NULL, launch->bytes ? arguments : NULL);
 }

@@ -55,7 +55,7 @@ status cuda_free(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
-status cuda_copy(void *context, void *stream, void *to, const void *from, size_t bytes)
+status cuda_copy(void *context, void *stream, const backend_copy *copy)
 {
-    return DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
+    return DRIVER(cuMemcpyAsync, (CUdeviceptr)copy->to, (CUdeviceptr)copy->from, copy->bytes, stream);
 }

@@ -9,6 +9,7 @@
 
 #include "backend/cpu.h"
 #include "backend/host/blocks.h"
+#include "backend/host/crew.h"
 #include "backend/host/queue.h"
 #include "backend/pages.h"
 #include "base/files.h"
@@ -106,21 +107,15 @@ static status free_block(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
-typedef struct {
-    void *to;
-    const void *from;
-    size_t bytes;
-} copy_task;
-
 static void run_copy(const void *data)
 {
-    const copy_task *task = data;
+    const backend_copy *task = data;
     cpu_copy(task->to, task->from, task->bytes);
 }
 
-static status copy(void *context, void *stream, void *to, const void *from, size_t bytes)
+static status copy(void *context, void *stream, const backend_copy *wanted)
 {
-    return queue_submit(stream, run_copy, &(copy_task){to, from, bytes}, sizeof(copy_task));
+    return queue_submit(stream, run_copy, wanted, sizeof *wanted);
 }
 
 static void run_elements(const void *job)
@@ -236,6 +231,7 @@ const backend backend_host = {
     .stream_wait = queue_wait,
     .stream_close = queue_close,
     .event_record = queue_record,
+    .fence_signal = queue_signal,
     .event_finish = queue_event_finish,
     .event_elapsed = queue_event_elapsed,
     .event_close = queue_event_close,
@@ -251,6 +247,9 @@ const backend backend_host = {
     .kernel_allow_shared = kernel_allow_shared,
     .kernel_occupancy = kernel_occupancy,
     .kernel_totals = kernel_totals,
+    .graph_build = crew_build,
+    .graph_launch = crew_launch,
+    .graph_close = crew_close,
     .gate = queue_gate,
     .launch = launch,
 };

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -35,6 +36,7 @@ typedef struct {
 typedef struct {
     tally record;
     double time;
+    atomic_int holders; /* its event or fence, and the tasks that reach it or wait for it */
 } mark;
 
 #define TALLY_INIT(count) \
@@ -137,18 +139,21 @@ static void reach_mark(const void *data)
     event->record.pending = 0;
     pthread_cond_broadcast(&event->record.lowered);
     pthread_mutex_unlock(&event->record.lock);
+    queue_event_close(NULL, event);
 }
 
 static void await_mark(const void *data)
 {
-    while (queue_event_finish(NULL, *(void *const *)data, 60) == STATUS_PENDING)
+    void *event = *(void *const *)data;
+    while (queue_event_finish(NULL, event, 60) == STATUS_PENDING)
         ;
+    queue_event_close(NULL, event);
 }
 
 status queue_record(void *context, void *stream, void **event)
 {
     mark *made = *event = memory_new(1, sizeof *made);
-    *made = (mark){.record = TALLY_INIT(1)};
+    *made = (mark){.record = TALLY_INIT(1), .holders = 2};
     status outcome = queue_submit(stream, reach_mark, event, sizeof *event);
     if (outcome != STATUS_OK)
         free(made);
@@ -157,7 +162,21 @@ status queue_record(void *context, void *stream, void **event)
 
 status queue_wait(void *context, void *stream, void *event)
 {
-    return queue_submit(stream, await_mark, &event, sizeof event);
+    ((mark *)event)->holders++;
+    status outcome = queue_submit(stream, await_mark, &event, sizeof event);
+    if (outcome != STATUS_OK)
+        queue_event_close(context, event);
+    return outcome;
+}
+
+status queue_signal(void *context, void *stream, void **fence)
+{
+    void *fresh;
+    TRY(queue_record(context, stream, &fresh));
+    if (*fence)
+        queue_event_close(context, *fence);
+    *fence = fresh;
+    return STATUS_OK;
 }
 
 status queue_event_finish(void *context, void *event, double patience)
@@ -173,7 +192,8 @@ status queue_event_elapsed(void *context, void *from, void *to, double *seconds)
 
 status queue_event_close(void *context, void *event)
 {
-    free(event);
+    if (--((mark *)event)->holders == 0)
+        free(event);
     return STATUS_OK;
 }
 

@@ -11,6 +11,7 @@ status queue_finish(void *context, void *stream, double patience);
 status queue_wait(void *context, void *stream, void *event);
 status queue_close(void *context, void *stream);
 status queue_record(void *context, void *stream, void **event);
+status queue_signal(void *context, void *stream, void **fence);
 status queue_event_finish(void *context, void *event, double patience);
 status queue_event_elapsed(void *context, void *from, void *to, double *seconds);
 status queue_event_close(void *context, void *event);

@@ -1,0 +1,100 @@
+/* CUDA graphs, made node by node. */
+#include <stdlib.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/interrupt.h"
+#include "base/memory.h"
+
+/* Where a node goes. */
+typedef struct {
+    CUgraphNode *made;
+    CUgraph graph;
+    const CUgraphNode *after;
+    size_t count;
+} place;
+
+#define ADD(function, at, ...) DRIVER(function, (at).made, (at).graph, (at).after, (at).count, ##__VA_ARGS__)
+
+static status add_launch(place at, const backend_launch *launch)
+{
+    const unsigned *grid = launch->grid, *block = launch->block;
+    void *arguments[] = CUDA_ARGUMENTS(launch);
+    return ADD(cuGraphAddKernelNode, at,
+               &((CUDA_KERNEL_NODE_PARAMS){launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                           launch->shared, .extra = launch->bytes ? arguments : NULL}));
+}
+
+static status add_copy(cuda_context *owner, place at, const backend_copy *copy)
+{
+    const CUDA_MEMCPY3D description = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                       .srcDevice = (CUdeviceptr)copy->from,
+                                       .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                       .dstDevice = (CUdeviceptr)copy->to,
+                                       .WidthInBytes = copy->bytes,
+                                       .Height = 1,
+                                       .Depth = 1};
+    return ADD(cuGraphAddMemcpyNode, at, &description, owner->handle);
+}
+
+static status add_elements(cuda_context *owner, place at, const elements_job *job)
+{
+    int byte = elements_single_byte(job);
+    if (byte >= 0) {
+        const CUDA_MEMSET_NODE_PARAMS description = {.dst = (CUdeviceptr)job->data,
+                                                     .value = (unsigned)byte,
+                                                     .elementSize = 1,
+                                                     .width = job->count * job->stride,
+                                                     .height = 1};
+        return ADD(cuGraphAddMemsetNode, at, &description, owner->handle);
+    }
+    backend_launch launch;
+    TRY(cuda_elements_launch(owner, job, &launch));
+    return add_launch(at, &launch);
+}
+
+static status add_work(cuda_context *owner, place at, backend_work work)
+{
+    TRY(interrupt_check());
+    switch (work.kind) {
+    case BACKEND_LAUNCH:
+        return add_launch(at, work.launch);
+    case BACKEND_COPY:
+        return add_copy(owner, at, work.copy);
+    case BACKEND_ELEMENTS:
+        return add_elements(owner, at, work.elements);
+    default:
+        return ADD(cuGraphAddEmptyNode, at);
+    }
+}
+
+status cuda_graph_build(void *context, const backend_graph *wanted, void **built)
+{
+    CUgraph graph;
+    TRY(DRIVER(cuGraphCreate, &graph, 0));
+    CUgraphNode *nodes = memory_new(wanted->count, sizeof(CUgraphNode));
+    CUgraphNode *after = memory_new(wanted->count, sizeof(CUgraphNode));
+    status outcome = STATUS_OK;
+    for (uint32_t i = 0; i < wanted->count && outcome == STATUS_OK; i++) {
+        const backend_node *node = &wanted->nodes[i];
+        for (uint32_t edge = 0; edge < node->edge_count; edge++)
+            after[edge] = nodes[wanted->edges[node->first_edge + edge]];
+        outcome = add_work(context, (place){&nodes[i], graph, after, node->edge_count}, node->work);
+    }
+    if (outcome == STATUS_OK)
+        outcome = DRIVER(cuGraphInstantiateWithFlags, (CUgraphExec *)built, graph, 0);
+    driver.cuGraphDestroy(graph);
+    free(nodes);
+    free(after);
+    return outcome;
+}
+
+status cuda_graph_launch(void *context, void *stream, void *built)
+{
+    return DRIVER(cuGraphLaunch, built, stream);
+}
+
+status cuda_graph_close(void *context, void *built)
+{
+    driver.cuGraphExecDestroy(built);
+    return STATUS_OK;
+}

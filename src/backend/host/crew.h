@@ -1,0 +1,9 @@
+/* The host device's graphs. The stream's thread runs one, and calls in helpers for the nodes that are ready beside its
+   own. These are threads and not TBB tasks, so that nodes overlap however few CPUs there are. */
+#pragma once
+
+#include "backend/backend.h"
+
+status crew_build(void *context, const backend_graph *wanted, void **built);
+status crew_launch(void *context, void *stream, void *built);
+status crew_close(void *context, void *built);

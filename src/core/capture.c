@@ -1,0 +1,120 @@
+#include "core/capture.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/context.h"
+
+/* A stream that has been used since the last gathering. */
+typedef struct {
+    stream *of;
+    plan_id tail;
+} strand;
+
+struct capture {
+    context *owner;
+    uint64_t serial;
+    pthread_mutex_t lock; /* guards the rest */
+    plan *into;
+    plan_id origin;
+    strand *strands;
+    size_t count;
+};
+
+status capture_refuse_wait(void)
+{
+    if (capture_current())
+        return FAIL("a capture or a task only records work, so its body cannot wait: no sync, done, get, at, equals, "
+                    "emit or counters, no pageable memory and no other device's");
+    return STATUS_OK;
+}
+
+/* On success the capture is locked. */
+static status enter(capture *self, stream *on, plan_id **tail)
+{
+    if (object_closed(&on->base))
+        return FAIL("the stream is closed");
+    if (context_of(&on->base) != self->owner)
+        return FAIL("this work is in another context (on %s) than the capture or the flow, which cannot record it",
+                    context_of(&on->base)->device->id);
+    pthread_mutex_lock(&self->lock);
+    size_t i = self->count;
+    while (i > 0 && self->strands[i - 1].of != on)
+        i--;
+    if (i == 0) {
+        i = ++self->count;
+        self->strands = memory_resize(self->strands, self->count, sizeof *self->strands);
+        self->strands[i - 1] = (strand){on, self->origin};
+        object_ref(&on->base);
+    }
+    *tail = &self->strands[i - 1].tail;
+    return STATUS_OK;
+}
+
+static status leave(capture *self, status outcome)
+{
+    pthread_mutex_unlock(&self->lock);
+    return outcome;
+}
+
+RARE status capture_add(capture *self, stream *on, backend_work work, object *const *used, size_t count)
+{
+    plan_id *tail;
+    TRY(enter(self, on, &tail));
+    return leave(self, plan_add(self->into, tail, work, used, count));
+}
+
+status capture_append(capture *self, stream *on, const plan *part)
+{
+    plan_id *tail;
+    TRY(enter(self, on, &tail));
+    return leave(self, plan_append(self->into, tail, part));
+}
+
+status capture_record(capture *self, stream *on, stream_event *event)
+{
+    plan_id *tail;
+    TRY(enter(self, on, &tail));
+    event->capture = self->serial;
+    event->node = *tail;
+    return leave(self, STATUS_OK);
+}
+
+status capture_wait(capture *self, stream *on, const stream_event *event)
+{
+    if (event->capture != self->serial)
+        return FAIL("inside a capture or a task, a stream can wait only for an event of the same body");
+    plan_id *tail;
+    TRY(enter(self, on, &tail));
+    *tail = plan_join(self->into, *tail, event->node);
+    return leave(self, STATUS_OK);
+}
+
+status capture_gather(capture *self)
+{
+    pthread_mutex_lock(&self->lock);
+    plan_id all = PLAN_START;
+    for (; self->count > 0; self->count--) {
+        all = plan_join(self->into, all, self->strands[self->count - 1].tail);
+        object_unref(&self->strands[self->count - 1].of->base);
+    }
+    self->origin = all == PLAN_START ? self->origin : all;
+    return leave(self, STATUS_OK);
+}
+
+status capture_body(context *owner, scope_body body, size_t calls, plan *into)
+{
+    static _Atomic uint64_t begun;
+    TRY(object_acquire(&owner->base));
+    capture self = {.owner = owner, .serial = ++begun, .lock = PTHREAD_MUTEX_INITIALIZER, .into = into};
+    scope within;
+    scope_begin(&within, &owner->default_stream, NULL, scope_current ? scope_current->gate : NULL);
+    within.capture = &self;
+    status outcome = scope_end(&within, scope_call(&within, body, calls));
+    capture_gather(&self);
+    free(self.strands);
+    if (outcome != STATUS_OK)
+        plan_free(into);
+    object_unuse(&owner->base);
+    return outcome;
+}

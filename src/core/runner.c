@@ -1,0 +1,94 @@
+#include "core/runner.h"
+
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "core/schedule.h"
+#include "core/wiring.h"
+
+struct runner {
+    object base;
+    void *native; /* or else the rest */
+    schedule order;
+    stream **lanes; /* all but the first, which is the stream that it is run on */
+    void **fences;  /* the schedule's, then one for the end of a run; made by their first signal */
+};
+
+static void release(object *base)
+{
+    runner *self = (runner *)base;
+    door *way = &context_of(base)->way;
+    if (self->native)
+        DOOR(way, graph_close, self->native);
+    for (size_t i = 0; self->fences && i <= self->order.fences; i++)
+        if (self->fences[i])
+            DOOR(way, event_close, self->fences[i]);
+    for (size_t i = 1; i < self->order.lanes && self->lanes[i]; i++)
+        object_drop(&self->lanes[i]->base);
+    free(self->order.commands);
+    free(self->lanes);
+    free(self->fences);
+}
+
+static const object_class runner_class = {.name = "built graph", .release = release};
+
+static status open_lanes(runner *self, const backend_graph *wired)
+{
+    self->order = schedule_of(wired);
+    self->lanes = memory_new(self->order.lanes, sizeof(stream *));
+    self->fences = memory_new(self->order.fences + 1, sizeof(void *));
+    for (size_t i = 1; i < self->order.lanes; i++)
+        TRY(stream_new(context_of(&self->base), 0, &self->lanes[i]));
+    return STATUS_OK;
+}
+
+status runner_new(context *owner, const plan *source, bool on_streams, runner **made)
+{
+    runner *self;
+    TRY(context_new_child(owner, sizeof *self, &runner_class, &self));
+    self->base.release_waits = owner->way.backend->is_gpu && !on_streams;
+    backend_graph wired = wiring_of(source);
+    status outcome = on_streams ? open_lanes(self, &wired) : DOOR(&owner->way, graph_build, &wired, &self->native);
+    wiring_free(&wired);
+    if (outcome != STATUS_OK)
+        release(&self->base);
+    return object_built(&self->base, outcome, made);
+}
+
+static status issue(runner *self, schedule_command command, stream *on, object *const used[2])
+{
+    door *way = &context_of(&self->base)->way;
+    stream *lane = command.lane ? self->lanes[command.lane] : on;
+    if (command.kind == SCHEDULE_WORK)
+        return stream_submit(lane, command.work, used, 2);
+    TRY(stream_begin(lane, used, 2));
+    void **fence = &self->fences[command.fence];
+    status outcome = command.kind == SCHEDULE_SIGNAL ? DOOR(way, fence_signal, lane->native, fence)
+                                                     : DOOR(way, stream_wait, lane->native, *fence);
+    stream_end(lane);
+    return outcome;
+}
+
+static status run_on_lanes(runner *self, stream *on, object *const used[2])
+{
+    uint32_t end = (uint32_t)self->order.fences;
+    if (self->fences[end])
+        TRY(issue(self, (schedule_command){SCHEDULE_WAIT, .fence = end}, on, used));
+    for (size_t i = 0; i < self->order.count; i++) {
+        TRY(interrupt_check());
+        TRY(issue(self, self->order.commands[i], on, used));
+    }
+    return issue(self, (schedule_command){SCHEDULE_SIGNAL, .fence = end}, on, used);
+}
+
+status runner_run(runner *self, object *holder, stream *on)
+{
+    object *const used[] = {holder, &self->base};
+    if (!self->native)
+        return run_on_lanes(self, on, used);
+    TRY(stream_begin(on, used, 2));
+    status outcome = DOOR(&context_of(&self->base)->way, graph_launch, on->native, self->native);
+    stream_end(on);
+    return outcome;
+}
