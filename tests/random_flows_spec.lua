@@ -14,24 +14,24 @@ __global__ void mix(unsigned *to, int length, bool keeps, const unsigned *from, 
   sum = digest(from, count, sum);
   for (int i = 0; i < length; i++) to[i] = (keeps ? to[i] * 31 : 0) + sum + i;
 }]]
-local LENGTH, BUFFERS = 600, 2
+local LENGTH, BUFFERS = 900, 2
 
 local function any_range(span, longest)
   local count = math.random(8) == 1 and math.random(0, span) or math.random(math.min(longest, span))
   return { buffer = math.random(BUFFERS), offset = math.random(0, span - count), count = count }
 end
 
--- Most are small and dense. Some are wider than the pool of streams, with many writers before many readers.
+-- Most are small and dense. Some have more branches than there are lanes, and many writers before many readers.
 local function any_tasks(seed)
   math.randomseed(seed)
-  local wide, tasks = seed % 25 == 0, {}
+  local wide, tasks = seed % 50 == 0, {}
   local span = wide and LENGTH or math.random(2, 40)
-  for i = 1, wide and 600 or math.random(40) do
+  for i = 1, wide and 900 or math.random(40) do
     local task = { to = any_range(span, wide and 2 or 6), from = any_range(span, 6), salt = i }
-    if wide and i <= 450 then
-      local phase = (i - 1) // 150
+    if wide and i <= 750 then
+      local phase = (i - 1) // 250
       task.to = { buffer = phase % 2 + 1, offset = i, count = 1 }
-      task.from = { buffer = 2 - phase % 2, offset = math.random(0, 2), count = phase > 0 and 400 or 0 }
+      task.from = { buffer = 2 - phase % 2, offset = math.random(0, 2), count = phase > 0 and 600 or 0 }
     end
     task.kind = wide and "rw" or ({ "write", "write", "rw", "rw", "rw", "fill", "none" })[math.random(7)]
     task.turn = not wide and ({ "read", "rw" })[math.random(10)] or nil

@@ -8,7 +8,7 @@
 ---@alias gpulua.Dimensions integer|integer[]
 
 ---It only queues work, and inside it no stream means the body's.
----@alias gpulua.Body gpulua.BoundLaunch|fun(stream: gpulua.Stream)
+---@alias gpulua.Body gpulua.BoundLaunch|gpulua.Graph|gpulua.Flow|fun(stream: gpulua.Stream)
 
 ---What every object of gpulua's has. It works with <close>, and the collector releases one that is dropped.
 ---@class gpulua.Handle
@@ -137,6 +137,16 @@ function Context:module(spec) end
 ---@param options { optional: boolean? }? optional leaves out what this machine cannot count
 ---@return gpulua.Session
 function Context:counters(events, options) end
+
+---Calls a body once and records its work, without running it.
+---@param body gpulua.Body
+---@return gpulua.Graph
+function Context:capture(body) end
+
+---Makes an empty flow of tasks.
+---@param options gpulua.FlowOptions?
+---@return gpulua.Flow
+function Context:tasks(options) end
 
 ---Waits for all of the context's streams.
 function Context:sync() end
@@ -342,6 +352,64 @@ function Kernel:occupancy(block, shared) end
 ---@field context gpulua.Context
 ---@overload fun(stream: gpulua.Stream?)
 
+---Recorded work, which keeps its buffers and kernels. Calling it, as graph() or graph(stream), queues it.
+---@class gpulua.Graph: gpulua.Handle
+---@field operations integer launches, copies and fills
+---@field context gpulua.Context
+---@overload fun(stream: gpulua.Stream?)
+local Graph = {}
+
+---Gives its operations and their order, in Graphviz's language.
+---@return string
+function Graph:dot() end
+
+---How a flow runs.
+---@class gpulua.FlowOptions
+---@field backend "graph"|"streams"|nil one CUDA graph (the default), or a pool of streams and events
+
+---Orders the tasks of one flow as a buffer would, and holds no data.
+---@class gpulua.Token: gpulua.Handle
+---@field name string?
+---@field context gpulua.Context
+
+---Buffers and tokens, or one of them.
+---@alias gpulua.Data (gpulua.Buffer|gpulua.Token)[]|gpulua.Buffer|gpulua.Token
+
+---Work, and the data that orders it.
+---@class gpulua.Task
+---@field name string? for the drawing
+---@field read gpulua.Data? it waits for the last writer of these
+---@field write gpulua.Data? it waits for the last writer of these, and for every reader since
+---@field rw gpulua.Data? ordered as write is
+---@field run gpulua.Body? called at once, to record its work
+
+---Tasks ordered by the data that they touch; #flow counts them. Calling it, as flow() or flow(stream), queues them all.
+---@class gpulua.Flow: gpulua.Handle
+---@field backend "graph"|"streams"
+---@field operations integer launches, copies and fills
+---@field context gpulua.Context
+---@operator len: integer
+---@overload fun(stream: gpulua.Stream?)
+local Flow = {}
+
+---Adds a task after those whose data it touches.
+---@param task gpulua.Task
+---@return self
+function Flow:task(task) end
+
+---Makes a token.
+---@param name string?
+---@return gpulua.Token
+function Flow:token(name) end
+
+---Makes its graph or its streams now. Otherwise the next run does.
+---@return self
+function Flow:build() end
+
+---Gives its tasks and their order, with no redundant edge, in Graphviz's language.
+---@return string
+function Flow:dot() end
+
 ---Counts GPU and host events together, and can be reused. Values are keyed by the names as given.
 ---@class gpulua.Session: gpulua.Handle
 ---@field events string[]
@@ -380,7 +448,7 @@ function Session:count(body, options) end
 ---@field peak number|false|nil bytes per second; by default the device's
 ---@field cache "cold"|"clean"|"warm"|nil L2 is flushed by writing (the default), by reading, or not at all
 ---@field timer "events"|"kernel"|"wall"|nil CUDA events (the default), CUPTI's kernel times, or the host's clock
----@field replay "single"|"batch"|nil a batch times calls back to back, and is warm
+---@field replay "single"|"batch"|"graph"|nil the last two time calls back to back, on a stream or in a graph, and are warm
 ---@field batch integer? calls per sample
 ---@field reset gpulua.Body? runs before each call, outside the interval
 ---@field counters string[]? read in separate runs
@@ -415,7 +483,7 @@ function Session:count(body, options) end
 ---@field device string
 ---@field timer "events"|"kernel"|"wall"
 ---@field cache "cold"|"clean"|"warm"
----@field replay "single"|"batch"
+---@field replay "single"|"batch"|"graph"
 ---@field batch integer
 ---@field ungated integer? with the events timer, the samples whose gate opened early
 ---@field counters table<string, number>?
@@ -533,6 +601,16 @@ function gpu.module(spec) end
 ---@param options { optional: boolean? }? optional leaves out what this machine cannot count
 ---@return gpulua.Session
 function gpu.counters(events, options) end
+
+---Calls a body once and records its work, without running it. It is a method of gpu.context().
+---@param body gpulua.Body
+---@return gpulua.Graph
+function gpu.capture(body) end
+
+---Makes an empty flow of tasks. It is a method of gpu.context().
+---@param options gpulua.FlowOptions?
+---@return gpulua.Flow
+function gpu.tasks(options) end
 
 ---Waits for all streams. It is a method of gpu.context().
 function gpu.sync() end

@@ -81,6 +81,9 @@ typedef struct {
     uint32_t *edges; /* node after node, the earlier ones that it waits for, each once */
 } backend_graph;
 
+size_t backend_edge_count(const backend_graph *graph);
+void backend_free_graph(backend_graph *graph);
+
 /* The strictest alignment that an argument may need. */
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 

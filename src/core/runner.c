@@ -7,6 +7,10 @@
 #include "core/schedule.h"
 #include "core/wiring.h"
 
+/* No GPU runs more kernels at once than there are streams here. A graph has lanes because CUDA's time to instantiate
+   one is its nodes times its branches, and each fork makes new branches unless an edge ties them to old ones. */
+enum { MOST_STREAMS = 128, MOST_GRAPH_LANES = 512 };
+
 struct runner {
     object base;
     void *native; /* or else the rest */
@@ -33,9 +37,9 @@ static void release(object *base)
 
 static const object_class runner_class = {.name = "built graph", .release = release};
 
-static status open_lanes(runner *self, const backend_graph *wired)
+static status open_lanes(runner *self, const lanes *placed)
 {
-    self->order = schedule_of(wired);
+    self->order = schedule_of(placed);
     self->lanes = memory_new(self->order.lanes, sizeof(stream *));
     self->fences = memory_new(self->order.fences + 1, sizeof(void *));
     for (size_t i = 1; i < self->order.lanes; i++)
@@ -49,8 +53,11 @@ status runner_new(context *owner, const plan *source, bool on_streams, runner **
     TRY(context_new_child(owner, sizeof *self, &runner_class, &self));
     self->base.release_waits = owner->way.backend->is_gpu && !on_streams;
     backend_graph wired = wiring_of(source);
-    status outcome = on_streams ? open_lanes(self, &wired) : DOOR(&owner->way, graph_build, &wired, &self->native);
-    wiring_free(&wired);
+    lanes placed = lanes_of(&wired, on_streams ? MOST_STREAMS : MOST_GRAPH_LANES);
+    backend_free_graph(&wired);
+    status outcome =
+        on_streams ? open_lanes(self, &placed) : DOOR(&owner->way, graph_build, &placed.graph, &self->native);
+    lanes_free(&placed);
     if (outcome != STATUS_OK)
         release(&self->base);
     return object_built(&self->base, outcome, made);

@@ -1,10 +1,7 @@
-/* Spreads a graph over lanes, each of which runs in order, as a list of commands for one thread to issue. */
+/* Lanes as a list of commands, for one thread to issue to as many streams. */
 #pragma once
 
-#include "backend/backend.h"
-
-/* No GPU runs more kernels at once. */
-enum { SCHEDULE_MOST_LANES = 128 };
+#include "core/lanes.h"
 
 typedef struct {
     enum { SCHEDULE_WORK, SCHEDULE_SIGNAL, SCHEDULE_WAIT } kind;
@@ -19,4 +16,4 @@ typedef struct {
     size_t count, lanes, fences;
 } schedule;
 
-schedule schedule_of(const backend_graph *graph);
+schedule schedule_of(const lanes *placed);

@@ -16,19 +16,10 @@ typedef struct {
     plan_id seen_by;
 } note;
 
-/* A path through the graph. A node that waits for two of its nodes needs an edge only from the later. */
-typedef struct {
-    uint32_t end;
-    plan_id seen_by;
-    size_t edge;
-} chain;
-
 typedef struct {
     const plan *source;
     note *notes;
     plan_id *stack;
-    chain *chains;
-    uint32_t *chain_of, chain_count;
     backend_graph made;
     size_t edge_count, edge_capacity;
 } wiring;
@@ -54,20 +45,12 @@ static void count_uses(wiring *self)
             self->notes[before(self, id, which)].uses++;
 }
 
-static void add_edge(wiring *self, plan_id to, uint32_t from)
+static void add_edge(wiring *self, uint32_t from)
 {
-    chain *path = &self->chains[self->chain_of[from]];
-    if (path->seen_by == to) {
-        if (self->made.edges[path->edge] < from)
-            self->made.edges[path->edge] = from;
-        return;
-    }
     if (self->edge_count == self->edge_capacity) {
         self->edge_capacity = 2 * self->edge_capacity + 16;
         self->made.edges = memory_resize(self->made.edges, self->edge_capacity, sizeof *self->made.edges);
     }
-    path->seen_by = to;
-    path->edge = self->edge_count;
     self->made.edges[self->edge_count++] = from;
 }
 
@@ -83,7 +66,7 @@ static void add_edges(wiring *self, plan_id to)
                 continue;
             about->seen_by = to;
             if (about->wired)
-                add_edge(self, to, about->wired - 1);
+                add_edge(self, about->wired - 1);
             else
                 self->stack[depth++] = id;
         }
@@ -94,19 +77,9 @@ static void add_node(wiring *self, plan_id id)
 {
     size_t first = self->edge_count;
     add_edges(self, id);
-    uint32_t place = self->made.count++, latest = 0, path = self->chain_count;
-    self->made.nodes[place] = (backend_node){self->source->nodes[id].work, first, (uint32_t)(self->edge_count - first)};
-    self->notes[id].wired = place + 1;
-    for (size_t edge = first; edge < self->edge_count; edge++) {
-        uint32_t from = self->made.edges[edge];
-        if (from >= latest && self->chains[self->chain_of[from]].end == from) {
-            latest = from;
-            path = self->chain_of[from];
-        }
-    }
-    self->chain_count += path == self->chain_count;
-    self->chain_of[place] = path;
-    self->chains[path].end = place;
+    self->made.nodes[self->made.count++] =
+        (backend_node){self->source->nodes[id].work, first, (uint32_t)(self->edge_count - first)};
+    self->notes[id].wired = self->made.count;
 }
 
 backend_graph wiring_of(const plan *source)
@@ -115,8 +88,6 @@ backend_graph wiring_of(const plan *source)
     wiring self = {.source = source,
                    .notes = memory_new(room, sizeof(note)),
                    .stack = memory_new(room, sizeof(plan_id)),
-                   .chains = memory_new(room, sizeof(chain)),
-                   .chain_of = memory_new(room, sizeof(uint32_t)),
                    .made.nodes = memory_new(room, sizeof(backend_node))};
     count_uses(&self);
     for (plan_id id = 1; id <= source->last; id++) {
@@ -129,13 +100,5 @@ backend_graph wiring_of(const plan *source)
     }
     free(self.notes);
     free(self.stack);
-    free(self.chains);
-    free(self.chain_of);
     return self.made;
-}
-
-void wiring_free(backend_graph *wired)
-{
-    free(wired->nodes);
-    free(wired->edges);
 }

@@ -47,10 +47,10 @@ status crew_build(void *context, const backend_graph *wanted, void **built)
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .changed = PTHREAD_COND_INITIALIZER,
                    .ready = memory_new(wanted->count, sizeof(uint32_t))};
-    size_t edges = 0;
+    size_t edges = backend_edge_count(wanted);
     for (uint32_t i = 0; i < self->count; i++) {
         self->nodes[i].work = wanted->nodes[i].work;
-        edges += self->nodes[i].needs = wanted->nodes[i].edge_count;
+        self->nodes[i].needs = wanted->nodes[i].edge_count;
     }
     for (size_t edge = 0; edge < edges; edge++)
         self->nodes[wanted->edges[edge]].first_follower++;

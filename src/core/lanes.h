@@ -1,0 +1,16 @@
+/* Puts a graph's nodes in lanes, each of which runs in order. */
+#pragma once
+
+#include "backend/backend.h"
+
+typedef struct {
+    backend_graph
+        graph; /* breadth first. A node waits for the one before it in its lane, and for at most one per lane */
+    uint16_t *lane_of;
+    size_t count;
+} lanes;
+
+/* A node goes behind one that it waits for anyway, or in a new lane. Only when there are `most` does it go behind the
+   oldest end of any, and so gain an order that it did not have. */
+lanes lanes_of(const backend_graph *source, size_t most);
+void lanes_free(lanes *self);
