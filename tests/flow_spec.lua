@@ -143,6 +143,18 @@ for _, backend in ipairs { "graph", "streams" } do
       end
     end)
 
+    test("keeps a long task beside any number of rounds, on few streams", function()
+      local flow, quick, meet, met = new_flow(), t.busy(0), t.meeting(2)
+      local turn = t.own(flow:token())
+      flow:task { run = meet }
+      for _ = 1, 700 do
+        flow:task({ rw = turn, run = quick }):task({ read = turn, run = quick }):task { read = turn, run = quick }
+      end
+      flow:task({ rw = turn, run = meet })()
+      assert.is_true(met())
+      assert.equal(backend == "streams" and 2 or 0, t.count_handles("stream"))
+    end)
+
     test("comes after its stream's work, before what follows, and after its own last run", function()
       local flow, step, slow = new_flow(), t.kernel(STEP), t.busy(0.01)
       local xs, sum, first, second = t.alloc("i64", 3), t.alloc("i64", 3), t.own(gpu.stream()), t.own(gpu.stream())
@@ -177,6 +189,11 @@ for _, backend in ipairs { "graph", "streams" } do
         assert.is_true(r.min >= 4e-3 and not t.warning(r, "gate"), r.min)
       end
       assert.is_true(gpu.measure(flow, { timer = "kernel", samples = 3 }).min >= 6e-3)
+      local quick, brief = t.busy(0), new_flow()
+      for i = 1, 6 do
+        brief:task { [i % 3 == 0 and "rw" or "read"] = a, run = quick }
+      end
+      assert.equal(0, gpu.measure(brief, { replay = "batch", samples = 3 }).ungated)
       assert.same({ "1>2", "1>3" }, edges_of(t.own(gpu.capture(flow))))
     end)
 
@@ -217,3 +234,17 @@ for _, backend in ipairs { "graph", "streams" } do
     end)
   end)
 end
+
+describe("a run on streams that fails part way", function()
+  test("still ends before its stream's later work", function()
+    local script = ([=[
+      local out, flow, stream = gpu.alloc("i32", 1):fill(0), gpu.tasks { backend = "streams" }, gpu.stream()
+      local spin, other = gpu.kernel { source = %q, name = "spin" }, gpu.alloc("i32", 1)
+      for _, task in ipairs { { other, 0 }, { out, 0.2 }, { other, 0 } } do
+        flow:task { run = spin:bind({ grid = 1, block = 1 }, task[1], 7, task[2]) }
+      end
+      print(select(2, pcall(flow, stream)), out:get(0, 1, { stream = stream })[1])]=]):format(t.SPIN)
+    local result = t.run { "-e", script, env = { GPULUA_INJECT = "launch:3" } }
+    t.ends(result, 0, "injected failure in launch\t7")
+  end)
+end)

@@ -237,6 +237,27 @@ describe("a capture", function()
     assert.equal(12, x:at(0))
   end)
 
+  test("takes no work of a finalizer, unless it began in that", function()
+    local x, y, inner = t.of("i64", { 0 }), t.of("i64", { 0 }), nil
+    setmetatable({}, {
+      __gc = function()
+        x:fill(x:at(0) + 7)
+        inner = capture(function() y:fill(1) end)
+      end,
+    })
+    local graph = capture(function() collectgarbage() end)
+    assert.same({ 0, 7, 1, 0 }, { graph.operations, x:at(0), inner.operations, y:at(0) })
+  end)
+
+  test("keeps the runs of one graph apart", function()
+    local inner, side = capture(t.busy(0)), t.own(gpu.stream())
+    local outer = capture(function()
+      inner()
+      inner(side)
+    end)
+    assert.same({ "1>2" }, select(2, t.drawing(outer:dot())))
+  end)
+
   test("is not spoilt by other workers, and takes none of their work", function()
     local run, runs = t.busy(0)
     local sizes = gpu.parallel_for(1, 400, function(i)

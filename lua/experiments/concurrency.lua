@@ -10,7 +10,7 @@ local opt = gpu.options {
   { "tasks", type = "integer", min = 1, help = "readers per round (default: 256; 8 on the host)" },
   { "ms", type = "number", min = 0.001, max = 60000, help = "milliseconds per reader (default: 40; 20 on the host)" },
   { "backend", default = "graph", choices = { "graph", "streams" }, help = "one CUDA graph, or streams and events" },
-  { "dot", type = "string", help = "a file for the tasks and their order, for Graphviz" },
+  { "dot", type = "string", help = "a file for the last point's tasks and their order, for Graphviz" },
 }
 
 local on_gpu = gpu.device().kind == "cuda"
@@ -81,6 +81,7 @@ end
 ---@return table
 local function run(p)
   local count = p.rounds * (p.tasks + 1.0) + 1
+  assert(p.rounds >= 1 and p.tasks >= 1, "rounds and tasks must be at least 1")
   assert(count <= 1e6, "a flow holds at most 1000000 tasks")
   assert(p.ms > 0 and p.ms <= 60000, "ms must be above 0 and at most 60000")
   local stamps <close> = gpu.alloc(STAMP, count):fill { seen = -1 }

@@ -66,6 +66,7 @@ end
 ---@param p { by: "stream"|"graph", threads: integer, launches: integer }
 ---@return table
 local function cost(p)
+  assert(p.threads >= 1 and p.launches >= 1, "threads and launches must be at least 1")
   local streams, runs, calls = {}, {}, 0
   local share, count = math.max(1, p.launches // p.threads), gpu.alloc("u64", 1):fill(0)
   for i = 1, p.threads do

@@ -110,6 +110,17 @@ static void watch_catchers(lua_State *L)
     lua_rawsetp(L, LUA_REGISTRYINDEX, &catchers_key);
 }
 
+/* Inside a finalizer, Lua refuses every request to the collector. */
+static bool is_finalizing(void)
+{
+    return running && lua_gc(running, LUA_GCISRUNNING) < 0;
+}
+
+void state_introduce(void)
+{
+    scope_finalizing = is_finalizing;
+}
+
 int state_open(lua_State *L)
 {
     luaL_openlibs(L);

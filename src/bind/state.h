@@ -3,6 +3,9 @@
 
 #include <lua.h>
 
+/* Lets the layers below ask about the running script. Call once, before any thread starts. */
+void state_introduce(void);
+
 /* A C function, to be called protected: opens the standard libraries and gpulua, and adds the bundled modules' paths.
  */
 int state_open(lua_State *L);

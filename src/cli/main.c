@@ -12,6 +12,7 @@ static int protected_main(lua_State *L)
 {
     char **words = lua_touserdata(L, 1);
     peek_check_layout(L);
+    state_introduce();
     state_open(L);
     luaL_requiref(L, "gpulua.process", process_open, false);
     luaL_requiref(L, "gpulua.editor", editor_open, false);

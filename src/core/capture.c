@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "core/context.h"
 
-/* A stream that has been used since the last gathering. */
+/* A stream or a graph that has been used since the last gathering. */
 typedef struct {
-    stream *of;
+    object *of;
     plan_id tail;
 } strand;
 
@@ -24,9 +24,23 @@ struct capture {
 status capture_refuse_wait(void)
 {
     if (capture_current())
-        return FAIL("a capture or a task only records work, so its body cannot wait: no sync, done, get, at, equals, "
-                    "emit or counters, no pageable memory and no other device's");
+        return FAIL("a capture or a task only records work, so its body cannot wait, read or compare a buffer, emit or "
+                    "count, or use pageable memory or another context's buffer");
     return STATUS_OK;
+}
+
+static plan_id *tail_of(capture *self, object *of)
+{
+    size_t i = self->count;
+    while (i > 0 && self->strands[i - 1].of != of)
+        i--;
+    if (i == 0) {
+        i = ++self->count;
+        self->strands = memory_resize(self->strands, self->count, sizeof *self->strands);
+        self->strands[i - 1] = (strand){of, self->origin};
+        object_ref(of);
+    }
+    return &self->strands[i - 1].tail;
 }
 
 /* On success the capture is locked. */
@@ -38,16 +52,7 @@ static status enter(capture *self, stream *on, plan_id **tail)
         return FAIL("this work is in another context (on %s) than the capture or the flow, which cannot record it",
                     context_of(&on->base)->device->id);
     pthread_mutex_lock(&self->lock);
-    size_t i = self->count;
-    while (i > 0 && self->strands[i - 1].of != on)
-        i--;
-    if (i == 0) {
-        i = ++self->count;
-        self->strands = memory_resize(self->strands, self->count, sizeof *self->strands);
-        self->strands[i - 1] = (strand){on, self->origin};
-        object_ref(&on->base);
-    }
-    *tail = &self->strands[i - 1].tail;
+    *tail = tail_of(self, &on->base);
     return STATUS_OK;
 }
 
@@ -64,11 +69,18 @@ RARE status capture_add(capture *self, stream *on, backend_work work, object *co
     return leave(self, plan_add(self->into, tail, work, used, count));
 }
 
-status capture_append(capture *self, stream *on, const plan *part)
+status capture_append(capture *self, stream *on, object *holder, const plan *part)
 {
     plan_id *tail;
     TRY(enter(self, on, &tail));
-    return leave(self, plan_append(self->into, tail, part));
+    plan_id end = *tail, last_run = *tail_of(self, holder);
+    end = plan_join(self->into, end, last_run == self->origin ? PLAN_START : last_run);
+    status outcome = plan_append(self->into, &end, part);
+    if (outcome == STATUS_OK) {
+        *tail_of(self, &on->base) = end;
+        *tail_of(self, holder) = end;
+    }
+    return leave(self, outcome);
 }
 
 status capture_record(capture *self, stream *on, stream_event *event)
@@ -96,7 +108,7 @@ status capture_gather(capture *self)
     plan_id all = PLAN_START;
     for (; self->count > 0; self->count--) {
         all = plan_join(self->into, all, self->strands[self->count - 1].tail);
-        object_unref(&self->strands[self->count - 1].of->base);
+        object_unref(self->strands[self->count - 1].of);
     }
     self->origin = all == PLAN_START ? self->origin : all;
     return leave(self, STATUS_OK);
@@ -110,6 +122,7 @@ status capture_body(context *owner, scope_body body, size_t calls, plan *into)
     scope within;
     scope_begin(&within, &owner->default_stream, NULL, scope_current ? scope_current->gate : NULL);
     within.capture = &self;
+    within.in_finalizer = scope_finalizing();
     status outcome = scope_end(&within, scope_call(&within, body, calls));
     capture_gather(&self);
     free(self.strands);

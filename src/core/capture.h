@@ -13,14 +13,16 @@ status capture_body(struct context *owner, scope_body body, size_t calls, plan *
 /* The rest is for the operations that find their thread inside one. */
 static inline capture *capture_current(void)
 {
-    return door_any_body() && scope_current ? scope_current->capture : NULL;
+    scope *within = scope_of_work();
+    return within ? within->capture : NULL;
 }
 
 /* Fails inside a capture, whose work will not have run. */
 status capture_refuse_wait(void);
 
 status capture_add(capture *self, stream *on, backend_work work, object *const *used, size_t count);
-status capture_append(capture *self, stream *on, const plan *part);
+/* It also follows the last part that `holder` gave. */
+status capture_append(capture *self, stream *on, object *holder, const plan *part);
 /* Fills in an event that stands for what the stream has so far. */
 status capture_record(capture *self, stream *on, stream_event *event);
 status capture_wait(capture *self, stream *on, const stream_event *event);

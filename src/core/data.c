@@ -33,7 +33,7 @@ static status enter(context *runner, const buffer *a, const buffer *b, stream *o
                    ? STATUS_OK
                    : FAIL("the stream belongs to another context than the buffer");
     }
-    if (scope_current && context_of(&scope_current->own->base) == runner) {
+    if (scope_of_work() && context_of(&scope_current->own->base) == runner) {
         *at = (place){.on = scope_current->own, .within = scope_current};
         return scope_join(at->within);
     }

@@ -68,12 +68,12 @@ status graph_capture(context *owner, scope_body body, size_t calls, graph **made
 static status run(graph *self, stream *on)
 {
     if (capture_current())
-        return capture_append(capture_current(), on, &self->plan);
+        return capture_append(capture_current(), on, &self->base, &self->plan);
     TRY(build(self));
     if (!self->built)
         return STATUS_OK;
     scope *within = scope_current;
-    if (within)
+    if (scope_of_work())
         TRY(scope_admit(within, on, self->plan.operations));
     scope_current = NULL;
     status outcome = runner_run(self->built, &self->base, on);

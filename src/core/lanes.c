@@ -10,6 +10,7 @@ typedef struct {
     size_t most;
     uint32_t *step_of, *node_at;
     uint32_t *tails;
+    uint32_t *heirs;   /* by lane, the first step that has waited for its tail */
     uint32_t *latest;  /* by lane, the latest step that the present node needs */
     uint32_t *awaited; /* by lane and other lane, the latest step that the first has waited for */
     size_t edge_count;
@@ -42,6 +43,18 @@ static uint32_t step_before(const placer *self, const backend_node *node, uint32
     return self->step_of[self->source->edges[node->first_edge + edge]];
 }
 
+static bool ends_before_node(const placer *self, size_t lane)
+{
+    uint32_t heir = self->heirs[lane];
+    return heir && self->latest[self->made.lane_of[heir - 1]] >= heir;
+}
+
+/* A tail that nothing has waited for may be a long task that is meant to run beside all the rest. */
+static bool is_likelier_idle(const placer *self, size_t lane, size_t other)
+{
+    return !self->heirs[lane] == !self->heirs[other] ? self->tails[lane] < self->tails[other] : self->heirs[lane] != 0;
+}
+
 static size_t choose_lane(placer *self, const backend_node *node)
 {
     size_t chosen = self->most;
@@ -53,10 +66,13 @@ static size_t choose_lane(placer *self, const backend_node *node)
     }
     if (chosen < self->most)
         return chosen;
+    for (size_t lane = 0; lane < self->made.count; lane++)
+        if (ends_before_node(self, lane))
+            return lane;
     if (self->made.count < self->most)
         return self->made.count++;
     for (size_t lane = chosen = 0; lane < self->most; lane++)
-        chosen = self->tails[lane] < self->tails[chosen] ? lane : chosen;
+        chosen = is_likelier_idle(self, lane, chosen) ? lane : chosen;
     return chosen;
 }
 
@@ -71,11 +87,14 @@ static void place(placer *self, uint32_t at)
         size_t other = self->made.lane_of[step_before(self, node, edge) - 1];
         if (other != lane && self->latest[other] > awaited[other])
             edges[self->edge_count++] = (awaited[other] = self->latest[other]) - 1;
+        if (!self->heirs[other] && self->latest[other] == self->tails[other])
+            self->heirs[other] = at + 1;
         self->latest[other] = 0;
     }
     self->made.graph.nodes[at] = (backend_node){node->work, first, (uint32_t)(self->edge_count - first)};
     self->made.lane_of[at] = (uint16_t)lane;
     self->tails[lane] = at + 1;
+    self->heirs[lane] = 0;
 }
 
 lanes lanes_of(const backend_graph *source, size_t most)
@@ -88,6 +107,7 @@ lanes lanes_of(const backend_graph *source, size_t most)
         .step_of = memory_new(count, sizeof(uint32_t)),
         .node_at = memory_new(count, sizeof(uint32_t)),
         .tails = memory_new(most, sizeof(uint32_t)),
+        .heirs = memory_new(most, sizeof(uint32_t)),
         .latest = memory_new(most, sizeof(uint32_t)),
         .awaited = memory_new(most * most, sizeof(uint32_t)),
         .made = {{memory_new(count, sizeof(backend_node)), count,
@@ -101,6 +121,7 @@ lanes lanes_of(const backend_graph *source, size_t most)
     free(self.step_of);
     free(self.node_at);
     free(self.tails);
+    free(self.heirs);
     free(self.latest);
     free(self.awaited);
     return self.made;

@@ -10,7 +10,7 @@ typedef struct {
     size_t count;
 } lanes;
 
-/* A node goes behind one that it waits for anyway, or in a new lane. Only when there are `most` does it go behind the
-   oldest end of any, and so gain an order that it did not have. */
+/* A node goes in a lane whose end it is known to follow, or in a new one. Only when there are `most` can it gain an
+   order that it did not have. */
 lanes lanes_of(const backend_graph *source, size_t most);
 void lanes_free(lanes *self);

@@ -77,16 +77,26 @@ static status issue(runner *self, schedule_command command, stream *on, object *
     return outcome;
 }
 
+static status issue_all(runner *self, stream *on, object *const used[2])
+{
+    for (size_t i = 0; i < self->order.count; i++) {
+        TRY(interrupt_check());
+        TRY(issue(self, self->order.commands[i], on, used));
+    }
+    return STATUS_OK;
+}
+
+/* What was issued before a failure still comes before the stream's later work, and before the next run. */
 static status run_on_lanes(runner *self, stream *on, object *const used[2])
 {
     uint32_t end = (uint32_t)self->order.fences;
     if (self->fences[end])
         TRY(issue(self, (schedule_command){SCHEDULE_WAIT, .fence = end}, on, used));
-    for (size_t i = 0; i < self->order.count; i++) {
-        TRY(interrupt_check());
-        TRY(issue(self, self->order.commands[i], on, used));
-    }
-    return issue(self, (schedule_command){SCHEDULE_SIGNAL, .fence = end}, on, used);
+    status outcome = issue_all(self, on, used);
+    for (size_t i = 1; outcome != STATUS_OK && i < self->order.lanes; i++)
+        TRY(stream_join(on, self->lanes[i]));
+    TRY(issue(self, (schedule_command){SCHEDULE_SIGNAL, .fence = end}, on, used));
+    return outcome;
 }
 
 status runner_run(runner *self, object *holder, stream *on)

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct scope {
     struct scope *outer;
     struct capture *capture; /* if set after scope_begin, it takes the work and does the forking and joining */
+    bool in_finalizer;       /* whether that capture began in one */
     stream *own;             /* the default stream of its context */
     door_gate *gate;         /* or NULL */
 
@@ -31,6 +32,17 @@ typedef struct scope {
 
 /* This thread's, or NULL. */
 extern _Thread_local scope *scope_current;
+
+/* Whether this thread is running a finalizer. The bindings set it. */
+extern bool (*scope_finalizing)(void);
+
+/* The one that this thread's work belongs to, or NULL. A finalizer that happens to run in a capture is no part of it.
+ */
+static inline scope *scope_of_work(void)
+{
+    scope *within = door_any_body() ? scope_current : NULL;
+    return within && within->capture && !within->in_finalizer && scope_finalizing() ? NULL : within;
+}
 
 /* Makes `self`, which may be NULL, this thread's, and returns the one before. */
 scope *scope_switch(scope *self);

@@ -138,7 +138,7 @@ status stream_new(context *owner, int priority, stream **made)
 
 status stream_begin(stream *self, object *const *used, size_t count)
 {
-    if (door_any_body() && scope_current)
+    if (scope_of_work())
         TRY(scope_admit(scope_current, self, 1));
     pthread_mutex_lock(&self->lock);
     status outcome = STATUS_OK;

@@ -105,6 +105,7 @@ static status time_events(rig *self, rig_subject *subject, size_t calls, rig_sam
     drop_event(ends[0]);
     drop_event(ends[1]);
     TRY(outcome);
+    subject->behind_gate = (size_t)gate.queued / calls;
     bool expired = !gate.signals || gate.signals->expired;
     subject->expiries = expired ? subject->expiries + 1 : 0;
     sample->ungated = gate.opened_by ? gate.opened_by : expired ? "time_limit" : NULL;

@@ -48,8 +48,8 @@ static status size_batches(sampler *self, rig *on)
         rig_subject *subject = &self->candidates[i].subject;
         TRY(quickest_call(on, subject, &seconds[i]));
         wanted = fmax(wanted, ceil(BATCH_SECONDS / seconds[i]));
-        fit =
-            fmin(fit, BATCH_OPERATIONS / fmax(1, (double)(subject->operations + OPERATIONS_PER_FORK * subject->forks)));
+        size_t queued = subject->operations + OPERATIONS_PER_FORK * subject->forks;
+        fit = fmin(fit, BATCH_OPERATIONS / fmax(1, fmax((double)queued, (double)subject->behind_gate)));
     }
     for (size_t i = 0; i < count; i++)
         self->candidates[i].batch = (size_t)fmax(1, fmin(fmin(wanted, fit), LONG_BATCH_SECONDS / seconds[i]));
