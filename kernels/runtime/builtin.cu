@@ -1,5 +1,6 @@
-// gpulua's own kernels on a CUDA device: the one behind buffer:fill, :random and :equals, and a measurement's gate.
-#include "elements.h"
+// gpulua's own kernels on a CUDA device: those behind buffer:fill, :random, :equals and gpu.copy, and a measurement's
+// gate.
+#include "copy.h"
 #include "gate.h"
 
 extern "C" __global__ void gpulua_elements(const __grid_constant__ elements_job job)
@@ -11,6 +12,35 @@ extern "C" __global__ void gpulua_elements(const __grid_constant__ elements_job 
         atomicMin(&job.verdict->first, found.first);
         atomicAdd(&job.verdict->count, found.count);
         atomicMax(&job.verdict->largest, found.largest);
+    }
+}
+
+template <class Word> static __device__ void copy_words(const copy_job &job)
+{
+    const uint64_t in_run = job.run / sizeof(Word), count = copy_bytes(&job) / sizeof(Word);
+    for (uint64_t i = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; i < count;
+         i += (uint64_t)gridDim.x * blockDim.x) {
+        char *to;
+        const char *from;
+        const uint64_t run = in_run == 1 ? i : i / in_run, word = i - run * in_run;
+        copy_find_run(&job, run, &to, &from);
+        ((Word *)to)[word] = ((const Word *)from)[word];
+    }
+}
+
+extern "C" __global__ void gpulua_copy(const __grid_constant__ copy_job job)
+{
+    switch (copy_word(&job)) {
+    case 16:
+        return copy_words<uint4>(job);
+    case 8:
+        return copy_words<uint64_t>(job);
+    case 4:
+        return copy_words<uint32_t>(job);
+    case 2:
+        return copy_words<uint16_t>(job);
+    default:
+        return copy_words<uint8_t>(job);
     }
 }
 

@@ -539,6 +539,16 @@ function Session:count(body, options) end
 ---@field width integer? columns of the terminal; by default all
 ---@field height integer? lines inside the axes; 18 by default
 
+---A block of one array and its place in another. Lists have a number per dimension, outermost first.
+---@class gpulua.Copy: gpulua.OnStream
+---@field dst gpulua.Buffer
+---@field src gpulua.Buffer
+---@field dst_origin integer|integer[]|nil zeros by default
+---@field src_origin integer|integer[]|nil
+---@field dst_step integer|integer[]|nil ones by default
+---@field src_step integer|integer[]|nil
+---@field extent integer|integer[]|nil elements to copy; by default all that src has from its origin on
+
 ---What NVRTC made.
 ---@class gpulua.Compiled
 ---@field cubin string? nil for a compute_ architecture
@@ -614,6 +624,11 @@ function gpu.tasks(options) end
 
 ---Waits for all streams. It is a method of gpu.context().
 function gpu.sync() end
+
+---Copies a block of a 1-, 2- or 3-D array into another, between any two memories, and gives dst.
+---@param copy gpulua.Copy
+---@return gpulua.Buffer
+function gpu.copy(copy) end
 
 ---Makes a type with C's layout.
 ---@param fields table[] each { name, type } or { name, type, length }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
-#include "runtime/elements.h"
+#include "runtime/copy.h"
 #include "runtime/gate.h"
 
 typedef enum { BACKEND_DEVICE, BACKEND_PINNED, BACKEND_PAGEABLE, BACKEND_MANAGED } backend_memory;
@@ -52,11 +52,8 @@ typedef struct {
     const unsigned *offsets;
 } backend_launch;
 
-typedef struct {
-    void *to;
-    const void *from;
-    size_t bytes;
-} backend_copy;
+/* Whether it is long rows at a pitch, as a GPU's copy engines take them. */
+bool backend_copy_is_pitched(const copy_job *job);
 
 /* Any one thing that a stream or a graph does. A join does nothing but wait. */
 typedef struct {
@@ -64,7 +61,7 @@ typedef struct {
     union {
         const void *details;
         const backend_launch *launch;
-        const backend_copy *copy;
+        const copy_job *copy;
         const elements_job *elements;
     };
 } backend_work;
@@ -115,7 +112,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \
     X(free, RELEASE, const backend_block *block) \
-    X(copy, QUEUES, void *stream, const backend_copy *copy) \
+    X(copy, QUEUES, void *stream, const copy_job *copy) \
     X(elements, QUEUES, void *stream, const elements_job *job) \
     X(module_load, BLOCKING, const void *image, size_t size, void **module) \
     X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \

@@ -35,18 +35,20 @@ void cpu_elements(const elements_job *job)
         bridge_for(job->count * job->length, GRAIN, visit, job);
 }
 
-typedef struct {
-    char *to;
-    const char *from;
-} ends;
-
 static void copy_part(uint64_t begin, uint64_t end, const void *data)
 {
-    const ends *copy = data;
-    memcpy(copy->to + begin, copy->from + begin, end - begin);
+    const copy_job *job = data;
+    for (uint64_t run = begin / job->run, skip = begin % job->run; begin < end; run++, skip = 0) {
+        char *to;
+        const char *from;
+        uint64_t size = job->run - skip < end - begin ? job->run - skip : end - begin;
+        copy_find_run(job, run, &to, &from);
+        memcpy(to + skip, from + skip, size);
+        begin += size;
+    }
 }
 
-void cpu_copy(void *to, const void *from, size_t bytes)
+void cpu_copy(const copy_job *job)
 {
-    bridge_for(bytes, 16ULL * GRAIN, copy_part, &(ends){to, from});
+    bridge_for(copy_bytes(job), job->rank ? GRAIN : 16ULL * GRAIN, copy_part, job);
 }

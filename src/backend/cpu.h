@@ -4,4 +4,4 @@
 #include "backend/backend.h"
 
 void cpu_elements(const elements_job *job);
-void cpu_copy(void *to, const void *from, size_t bytes);
+void cpu_copy(const copy_job *job);

@@ -33,6 +33,7 @@ int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
 int bind_context_capture(lua_State *L);
 int bind_context_tasks(lua_State *L);
+int bind_copy(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_parallel_for(lua_State *L);
 int bind_chip_passes(lua_State *L);

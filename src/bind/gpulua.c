@@ -121,6 +121,7 @@ static const luaL_Reg functions[] = {
     {"devices", all_devices},
     {"context", primary_context},
     {"struct", bind_new_struct},
+    {"copy", bind_copy},
     {"parallel_for", bind_parallel_for},
     {"chip_counters", chip_counters},
     {"chip_passes", bind_chip_passes},

@@ -52,8 +52,9 @@ static char *with_probes(const compile_request *request)
 
 static hash hash_runtime_headers(hash key)
 {
-    static const char *const names[] = {"cuda_prelude.h",    "elements.h",     "gate.h",      "host_abi.h",
-                                        "host_intrinsics.h", "host_prelude.h", "signature.h", "include/cub/cub.cuh"};
+    static const char *const names[] = {"copy.h",         "cuda_prelude.h", "elements.h",
+                                        "gate.h",         "host_abi.h",     "host_intrinsics.h",
+                                        "host_prelude.h", "signature.h",    "include/cub/cub.cuh"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *path = memory_format("%s/kernels/runtime/%s", files_root(), names[i]), *bytes;
         size_t size;

@@ -1,58 +1,9 @@
 #include "core/data.h"
 
 #include "backend/cpu.h"
-#include "core/scope.h"
+#include "core/transfer.h"
 
 enum { STAGING_BYTES = 64 << 20 };
-
-static context *home(const buffer *self)
-{
-    return context_of(&self->base);
-}
-
-static bool on_gpu(const context *owner)
-{
-    return owner->way.backend->is_gpu;
-}
-
-/* Where an operation runs. One with no stream comes after all earlier work and before all later work: outside a body by
-   waiting, and inside one by joining and forking. */
-typedef struct {
-    stream *on;
-    bool waits;
-    scope *within;
-} place;
-
-/* `runner` does the operation by default. */
-static status enter(context *runner, const buffer *a, const buffer *b, stream *on, place *at)
-{
-    *at = (place){.on = on ? on : &runner->default_stream};
-    if (on) {
-        const context *owner = context_of(&on->base);
-        return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
-                   ? STATUS_OK
-                   : FAIL("the stream belongs to another context than the buffer");
-    }
-    if (scope_of_work() && context_of(&scope_current->own->base) == runner) {
-        *at = (place){.on = scope_current->own, .within = scope_current};
-        return scope_join(at->within);
-    }
-    at->waits = true;
-    TRY(context_sync(home(a)));
-    return home(a) == home(b) ? STATUS_OK : context_sync(home(b));
-}
-
-static status leave(place at)
-{
-    return at.waits ? stream_sync(at.on) : at.within ? scope_advance(at.within) : STATUS_OK;
-}
-
-/* For memory that the stream's device cannot reach: the CPU takes its turn in the stream's order. */
-static status take_turn(stream *on, object *const *used, size_t count, keep *kept)
-{
-    TRY(stream_sync(on));
-    return keep_add_all(kept, used, count);
-}
 
 typedef struct {
     elements_job job;
@@ -80,7 +31,7 @@ static status submit(const elementwise *work, const elements_job *job)
         return STATUS_OK;
     if (work->on_cpu) {
         keep kept = {0};
-        status outcome = take_turn(work->on, work->used, work->used_count, &kept);
+        status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);
         if (outcome == STATUS_OK)
             cpu_elements(job);
         keep_clear(&kept);
@@ -91,8 +42,8 @@ static status submit(const elementwise *work, const elements_job *job)
 
 status data_fill(buffer *self, const void *element, stream *on)
 {
-    place at;
-    TRY(enter(home(self), self, self, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
     elementwise work = prepare(ELEMENTS_FILL, self, at.on);
     size_t size = self->type->size, word = self->type->alignment;
     for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
@@ -103,7 +54,7 @@ status data_fill(buffer *self, const void *element, stream *on)
         memcpy(work.job.pattern, (const char *)element + done, part);
         TRY(submit(&work, &work.job));
     }
-    return leave(at);
+    return transfer_leave(at);
 }
 
 /* Comparing integers with themselves reads each and finds nothing to report. */
@@ -133,12 +84,12 @@ static status submit_run(const type *leaf, size_t offset, size_t length, void *d
 
 status data_random(buffer *self, uint64_t seed, stream *on)
 {
-    place at;
-    TRY(enter(home(self), self, self, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
     elementwise work = prepare(ELEMENTS_RANDOM, self, at.on);
     work.job.seed = seed;
     TRY(type_visit(self->type, 0, submit_run, &work));
-    return leave(at);
+    return transfer_leave(at);
 }
 
 /* One end of a copy: a part of a buffer, or the caller's own memory. */
@@ -147,52 +98,9 @@ typedef struct {
     char *address;
 } end;
 
-static bool end_on_host(end side)
-{
-    return !side.buffer || buffer_on_host(side.buffer);
-}
-
-/* Whether the stream's device can copy it in the background. */
-static bool end_queues(end side, const stream *on)
-{
-    if (!side.buffer)
-        return false;
-    if (!on_gpu(context_of(&on->base)))
-        return buffer_on_host(side.buffer);
-    return on_gpu(home(side.buffer)) && side.buffer->block.kind != BACKEND_PAGEABLE;
-}
-
-static status queue_copy(end to, end from, size_t size, stream *on, object *const *used)
-{
-    const backend_copy copy = {to.address, from.address, size};
-    return stream_submit(on, (backend_work){BACKEND_COPY, .copy = &copy}, used, 2);
-}
-
 static status move(end to, end from, size_t size, stream *on)
 {
-    object *used[] = {&(to.buffer ? to : from).buffer->base, &(from.buffer ? from : to).buffer->base};
-    if (size == 0)
-        return STATUS_OK;
-    if (end_queues(to, on) && end_queues(from, on))
-        return queue_copy(to, from, size, on, used);
-    /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
-    keep kept = {0};
-    status outcome = take_turn(on, used, 2, &kept);
-    if (outcome == STATUS_OK && end_on_host(to) && end_on_host(from)) {
-        cpu_copy(to.address, from.address, size);
-    } else if (outcome == STATUS_OK) {
-        stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[end_on_host(to)])->default_stream;
-        outcome = queue_copy(to, from, size, carrier, used);
-        if (outcome == STATUS_OK)
-            outcome = stream_sync(carrier);
-    }
-    keep_clear(&kept);
-    return outcome;
-}
-
-static context *runner_for(const buffer *a, const buffer *b)
-{
-    return home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
+    return transfer_move(to.buffer, from.buffer, &(copy_job){.to = to.address, .from = from.address, .run = size}, on);
 }
 
 status data_copy(buffer *to, buffer *from, stream *on)
@@ -201,36 +109,31 @@ status data_copy(buffer *to, buffer *from, stream *on)
     if (!same && to->owner == from->owner && to->address < from->address + from->bytes &&
         from->address < to->address + to->bytes)
         return FAIL("the source and the destination overlap; copy through another buffer");
-    place at;
-    TRY(enter(runner_for(to, from), to, from, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(to, from, on, &at));
     TRY(buffer_point_like(to, from));
     TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, at.on));
-    return leave(at);
-}
-
-static status alloc_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
-{
-    return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, -1, NULL}, made);
+    return transfer_leave(at);
 }
 
 status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on)
 {
-    place at;
-    TRY(enter(home(self), self, self, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
     if (at.waits)
         return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, at.on);
     buffer *staged;
-    TRY(alloc_scratch(context_of(&at.on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
+    TRY(transfer_scratch(context_of(&at.on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
     memcpy(staged->address, bytes, size);
     status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, at.on);
     object_drop(&staged->base);
-    return outcome == STATUS_OK ? leave(at) : outcome;
+    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }
 
 status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on)
 {
-    place at;
-    TRY(enter(home(self), self, self, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
     return move((end){NULL, bytes}, (end){self, self->address + offset}, size, at.on);
 }
 
@@ -253,12 +156,12 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
 {
     context *runner = context_of(&work.on->base);
     size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
-    TRY(alloc_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
-                      &scratch[2]));
+    TRY(transfer_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
+                         &scratch[2]));
     for (int i = 0; i < 2; i++) {
         if (!work.on_cpu && !buffer_reachable(sides[i], runner)) {
             step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
-            TRY(alloc_scratch(runner, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
+            TRY(transfer_scratch(runner, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
         }
     }
     end found = {scratch[2], scratch[2]->address};
@@ -282,8 +185,8 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
 
 status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
 {
-    place at;
-    TRY(enter(runner_for(a, b), a, b, on, &at));
+    transfer_place at;
+    TRY(transfer_enter(a, b, on, &at));
     const context *runner = context_of(&at.on->base);
     elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
     work.job.rtol = rtol;

@@ -114,7 +114,8 @@ size_t graph_operations(graph *self)
 static char *label_of(backend_work work)
 {
     if (work.kind == BACKEND_COPY)
-        return memory_format("copy\n%zu byte%s", work.copy->bytes, work.copy->bytes == 1 ? "" : "s");
+        return memory_format("copy\n%zu byte%s", (size_t)copy_bytes(work.copy),
+                             (size_t)copy_bytes(work.copy) == 1 ? "" : "s");
     if (work.kind == BACKEND_ELEMENTS)
         return memory_format("%s\n%llu element%s", work.elements->action == ELEMENTS_FILL ? "fill" : "random",
                              (unsigned long long)work.elements->count, work.elements->count == 1 ? "" : "s");

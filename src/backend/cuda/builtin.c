@@ -39,6 +39,7 @@ static status load_kernels(cuda_context *owner)
     if (!owner->own_module)
         TRY(load_module(owner));
     TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_elements", (void **)&owner->elements, &facts));
+    TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_copy", (void **)&owner->copy, &facts));
     return cuda_kernel_find(owner, owner->own_module, "gpulua_gate", (void **)&owner->gate, &facts);
 }
 
@@ -50,16 +51,28 @@ static status prepare(cuda_context *owner)
     return outcome;
 }
 
-status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch)
+static backend_launch launch_of(CUfunction function, uint64_t items, const void *job, size_t size)
 {
     enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
+    uint64_t blocks = items / THREADS + 1;
+    return (backend_launch){.function = function,
+                            .grid = {blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1},
+                            .block = {THREADS, 1, 1},
+                            .bytes = size,
+                            .arguments = (unsigned char *)job};
+}
+
+status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch *launch)
+{
     TRY(prepare(owner));
-    uint64_t blocks = job->count * job->length / THREADS + 1;
-    *launch = (backend_launch){.function = owner->elements,
-                               .grid = {blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1},
-                               .block = {THREADS, 1, 1},
-                               .bytes = sizeof *job,
-                               .arguments = (unsigned char *)job};
+    *launch = launch_of(owner->copy, copy_bytes(job) / copy_word(job), job, sizeof *job);
+    return STATUS_OK;
+}
+
+status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch)
+{
+    TRY(prepare(owner));
+    *launch = launch_of(owner->elements, job->count * job->length, job, sizeof *job);
     return STATUS_OK;
 }
 

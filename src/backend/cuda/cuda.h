@@ -10,9 +10,9 @@ typedef struct {
     CUcontext handle;
     int ordinal;
     bool primary;
-    pthread_mutex_t lock; /* guards the loading of the next three */
+    pthread_mutex_t lock; /* guards the loading of the next four */
     CUmodule own_module;
-    CUfunction elements, gate;
+    CUfunction elements, copy, gate;
     gate_signals *signals; /* pinned on first use */
 } cuda_context;
 
@@ -23,9 +23,12 @@ status cuda_device_sense(void *context, int ordinal, backend_readings *readings)
 
 status cuda_alloc(void *context, backend_block *block);
 status cuda_free(void *context, const backend_block *block);
-status cuda_copy(void *context, void *stream, const backend_copy *copy);
+/* Of one run, or of pitched ones. */
+CUDA_MEMCPY3D cuda_copy_description(const copy_job *job);
+status cuda_copy(void *context, void *stream, const copy_job *copy);
 
-/* The launch that does a job which is no memset. Its arguments are the job itself. */
+/* The launches that do the jobs which the driver has no call for. Their arguments are the job itself. */
+status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch *launch);
 status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch);
 status cuda_elements(void *context, void *stream, const elements_job *job);
 status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals);

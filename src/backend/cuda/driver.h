@@ -51,6 +51,7 @@
     X(cuMemHostAlloc, 2020) \
     X(cuMemHostRegister, 6050) \
     X(cuMemHostUnregister, 4000) \
+    X(cuMemcpy3DAsync, 3020) \
     X(cuMemcpyAsync, 4000) \
     X(cuMemsetD8Async, 3020) \
     X(cuModuleGetFunction, 2000) \

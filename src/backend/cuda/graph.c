@@ -24,16 +24,15 @@ static status add_launch(place at, const backend_launch *launch)
                                            launch->shared, .extra = launch->bytes ? arguments : NULL}));
 }
 
-static status add_copy(cuda_context *owner, place at, const backend_copy *copy)
+static status add_copy(cuda_context *owner, place at, const copy_job *job)
 {
-    const CUDA_MEMCPY3D description = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                                       .srcDevice = (CUdeviceptr)copy->from,
-                                       .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                                       .dstDevice = (CUdeviceptr)copy->to,
-                                       .WidthInBytes = copy->bytes,
-                                       .Height = 1,
-                                       .Depth = 1};
-    return ADD(cuGraphAddMemcpyNode, at, &description, owner->handle);
+    if (job->rank == 0 || backend_copy_is_pitched(job)) {
+        const CUDA_MEMCPY3D description = cuda_copy_description(job);
+        return ADD(cuGraphAddMemcpyNode, at, &description, owner->handle);
+    }
+    backend_launch launch;
+    TRY(cuda_copy_launch(owner, job, &launch));
+    return add_launch(at, &launch);
 }
 
 static status add_elements(cuda_context *owner, place at, const elements_job *job)

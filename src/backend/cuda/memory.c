@@ -55,7 +55,32 @@ status cuda_free(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
-status cuda_copy(void *context, void *stream, const backend_copy *copy)
+CUDA_MEMCPY3D cuda_copy_description(const copy_job *job)
 {
-    return DRIVER(cuMemcpyAsync, (CUdeviceptr)copy->to, (CUdeviceptr)copy->from, copy->bytes, stream);
+    bool rows = job->rank > 0, planes = job->rank > 1;
+    size_t height = rows ? job->counts[0] : 1;
+    return (CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .srcDevice = (CUdeviceptr)job->from,
+                           .srcPitch = rows ? job->from_strides[0] : 0,
+                           .srcHeight = planes ? job->from_strides[1] / job->from_strides[0] : 0,
+                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .dstDevice = (CUdeviceptr)job->to,
+                           .dstPitch = rows ? job->to_strides[0] : 0,
+                           .dstHeight = planes ? job->to_strides[1] / job->to_strides[0] : 0,
+                           .WidthInBytes = job->run,
+                           .Height = height,
+                           .Depth = planes ? job->counts[1] : 1};
+}
+
+status cuda_copy(void *context, void *stream, const copy_job *job)
+{
+    if (job->rank == 0)
+        return DRIVER(cuMemcpyAsync, (CUdeviceptr)job->to, (CUdeviceptr)job->from, job->run, stream);
+    if (backend_copy_is_pitched(job)) {
+        CUDA_MEMCPY3D description = cuda_copy_description(job);
+        return DRIVER(cuMemcpy3DAsync, &description, stream);
+    }
+    backend_launch launch;
+    TRY(cuda_copy_launch(context, job, &launch));
+    return cuda_launch(context, stream, &launch);
 }

@@ -71,7 +71,7 @@ static void perform(backend_work work)
         launch.arguments = memcpy(arguments, launch.arguments, launch.bytes);
         blocks_run(&launch);
     } else if (work.kind == BACKEND_COPY) {
-        cpu_copy(work.copy->to, work.copy->from, work.copy->bytes);
+        cpu_copy(work.copy);
     } else if (work.kind == BACKEND_ELEMENTS) {
         cpu_elements(work.elements);
     }

@@ -107,13 +107,12 @@ static status free_block(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
-static void run_copy(const void *data)
+static void run_copy(const void *job)
 {
-    const backend_copy *task = data;
-    cpu_copy(task->to, task->from, task->bytes);
+    cpu_copy(job);
 }
 
-static status copy(void *context, void *stream, const backend_copy *wanted)
+static status copy(void *context, void *stream, const copy_job *wanted)
 {
     return queue_submit(stream, run_copy, wanted, sizeof *wanted);
 }
