@@ -29,7 +29,7 @@ $(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' script
 endif
 include $(CONFIG)
 
-CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c \
+CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c src/profile/nvtx.c \
                 $(addprefix src/counters/,cupti.c metrics.c range.c)
 SOURCES := $(filter-out $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
@@ -87,12 +87,13 @@ build/generated/string:
 	@touch $@
 
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so \
-              $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR)) \
+              $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so) \
               build/tests/broken/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
 build/tests/terminal.so: tests/native/terminal.c
+build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c
@@ -151,6 +152,8 @@ bench:
 	build/gpulua --device cuda:0 scripts/bench/timers.lua
 	build/gpulua --device cuda:0 scripts/bench/reruns.lua
 	build/gpulua --device cuda:0 scripts/bench/flows.lua
+	build/gpulua --device cuda:0 scripts/bench/profiler.lua
+	build/gpulua --device cuda:0 scripts/bench/copies.lua
 	bash -c 'time build/gpulua --device cuda:0 scripts/bench/points.lua >/dev/null'
 
 pack:

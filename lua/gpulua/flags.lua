@@ -16,13 +16,13 @@ flags.common = {
   { name = "axis", value = "NAME=VALUES", repeats = true, help = "replace an axis: 128,256 or 1:9:2 or 2^16:2^28:x4" },
   { name = "counters", value = "LIST", repeats = true, help = "add counters to every measurement" },
   { name = "timeout", value = "SECONDS", help = "fail a sweep's point that takes longer" },
+  { name = "profile", help = "print the time of every GPU operation, by script line" },
+  { name = "trace", value = "FILE", help = "write a timeline for Perfetto, as Chrome trace JSON" },
+  { name = "tau", value = "DIR", help = "write TAU profiles" },
   { name = "in-process", help = "run without the supervising process, for debuggers" },
   { name = "help", help = "show this help" },
   { name = "version", help = "show the version" },
   { name = "shard" },
-  { name = "profile" },
-  { name = "trace" },
-  { name = "tau" },
 }
 
 ---@param name string
@@ -56,6 +56,9 @@ end
 ---@field axis string[]
 ---@field counters string[]
 ---@field timeout string?
+---@field profile boolean?
+---@field trace string?
+---@field tau string?
 ---@field resume boolean?
 ---@field device string?
 ---@field overwrite boolean?

@@ -1,4 +1,4 @@
--- All that a run has recorded, and the files of --out. It belongs to the supervising process.
+-- All that a run has recorded, the files of --out, and its profile. It belongs to the supervising process.
 local check = require "gpulua.check"
 local targets = require "gpulua.targets"
 
@@ -11,6 +11,7 @@ local LEAST_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 ---@field journals gpulua.Journal[]
 ---@field views gpulua.Target[]
 ---@field has_files boolean
+---@field profiling gpulua.Profiling?
 ---@field data gpulua.Dataset? at the start, only a resumed file's
 ---@field unread string[] records that are not in `data` yet
 ---@field begun boolean? whether this run has recorded anything
@@ -34,6 +35,12 @@ function output.new(line)
   end
   if line.resume and #paths ~= 1 and not line.help then
     return nil, ("--resume needs one --out FILE.jsonl to go on with, and there are %d"):format(#paths)
+  end
+  if (line.profile or line.trace or line.tau) and not line.help then
+    self.profiling, problem = require("gpulua.profiling").new(line, found)
+    if problem then
+      return nil, problem
+    end
   end
   self.data = line.resume and self:dataset() or nil
   for i, path in ipairs(paths) do
@@ -95,6 +102,11 @@ end
 ---@param problem string? one that the files have already had
 ---@return integer status
 function Output:finish(status, cut_short, problem)
+  local unprofiled = self.profiling and self.profiling:finish(status)
+  if unprofiled then
+    check.notice("%s", unprofiled)
+    status = status == 0 and 1 or status
+  end
   if self.begun and self.has_files then
     self.due, self.stale = -math.huge, true
     problem = self:refresh() or problem

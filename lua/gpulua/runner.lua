@@ -5,6 +5,7 @@ local native = require "gpulua.native"
 local options = require "gpulua.options"
 local overrides = require "gpulua.overrides"
 local process = require "gpulua.process"
+local recorder = require "gpulua.recorder"
 local results = require "gpulua.results"
 local sources = require "gpulua.sources"
 
@@ -58,6 +59,7 @@ local function leave(job, status, failed)
     end
   end
   process.stop_listening()
+  recorder.stop()
   local unknown = status == 0 and not job.line.help and not results.in_sweep and overrides.unused()
   if process.signal() then
     check.notice(process.signal() == 2 and "interrupted" or "terminated")
@@ -97,6 +99,9 @@ end
 ---@param through gpulua.Link
 local function execute(job, through)
   results.link = through
+  if job.output.profiling then
+    recorder.start()
+  end
   rawset(os, "exit", function(code)
     local status = (code == nil or code == true) and 0 or code == false and 1 or math.tointeger(code)
     if not status then
@@ -107,6 +112,7 @@ local function execute(job, through)
   local usable, why = pcall(job.script.chunk and not job.line.help and check_flags or type, job)
   if not usable then
     check.notice("%s", why)
+    recorder.stop()
     process.exit(through.finish(1, true), false)
   end
   require("gpulua.inputs").watch()
@@ -163,6 +169,11 @@ function runner.run(job)
     return 2
   elseif change then
     check.notice("%s", link.refusal(change))
+    return 2
+  end
+  local problem = job.output.profiling and job.output.profiling:open()
+  if problem then
+    check.notice("%s", problem)
     return 2
   elseif line["in-process"] or line.interactive then
     hear_through_commands()

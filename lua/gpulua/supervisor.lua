@@ -12,6 +12,7 @@ local check = require "gpulua.check"
 local lines = require "gpulua.lines"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local recorder = require "gpulua.recorder"
 local records = require "gpulua.records"
 
 local supervisor = {}
@@ -188,6 +189,7 @@ function supervisor.run(job, be_child)
     end
     local child = watch(job)
     local status, crash, stopped = process.wait_for_child()
+    recorder.stop()
     if not child.ending or stopped then
       require("gpulua.views.progress").clear(child.task ~= nil)
       stop_orphans(spared)

@@ -1,4 +1,4 @@
--- The paths given to --out.
+-- The paths that output goes to.
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.sources"
@@ -14,7 +14,7 @@ local targets = {}
 ---@param path string
 ---@return string? place
 ---@return string? problem
-local function probe(path)
+function targets.probe(path)
   local kind = process.path_kind(path)
   if kind == "other" then -- opening a pipe would wait for its reader
     return path
@@ -45,7 +45,7 @@ function targets.check(paths, kinds)
     if not kind or not (kinds .. " "):find("." .. kind .. " ", 1, true) then
       return nil, ("--out %s: the name must end in one of %s"):format(path, kinds)
     end
-    local place, problem = probe(path)
+    local place, problem = targets.probe(path)
     if not place then
       return nil, problem
     end

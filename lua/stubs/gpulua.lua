@@ -539,6 +539,40 @@ function Session:count(body, options) end
 ---@field width integer? columns of the terminal; by default all
 ---@field height integer? lines inside the axes; 18 by default
 
+---What tells the entries of a profile apart.
+---@class gpulua.Call
+---@field operation string such as "launch", "upload" or "region"
+---@field name string? of the kernel, buffers, file or region
+---@field title string all of that as the table shows it
+---@field dimensions integer? of a copy
+---@field grid integer[]?
+---@field block integer[]?
+---@field func string? the Lua function that made the call
+---@field file string?
+---@field line integer?
+---@field own boolean whether it is gpulua's doing
+
+---A row of a profile.
+---@class gpulua.ProfileEntry: gpulua.Call
+---@field depth integer 0 for a root; it is under the last entry before it with a smaller one
+---@field calls integer
+---@field inclusive number? host time; nil for the work inside a graph
+---@field exclusive number? without the entries under it on the same thread
+---@field gpu number? time on GPUs, with that of the script's entries under it
+---@field host_device number? the same on the host device
+---@field records integer how many operations those two times are of
+---@field missing integer how many were queued and left no record
+---@field inflated integer how many of the calls were made during a count
+---@field bytes integer?
+---@field bandwidth number?
+
+---What gpu.profile gives. It prints as a table.
+---@class gpulua.Profile
+---@field entries gpulua.ProfileEntry[] the script's, with the workers of a loop added together
+---@field own gpulua.ProfileEntry[] gpulua's own work
+---@field threads gpulua.ProfileEntry[][] each thread's by themselves, the caller's first
+---@field warnings string[]
+
 ---A block of one array and its place in another. Lists have a number per dimension, outermost first.
 ---@class gpulua.Copy: gpulua.OnStream
 ---@field dst gpulua.Buffer
@@ -629,6 +663,20 @@ function gpu.sync() end
 ---@param copy gpulua.Copy
 ---@return gpulua.Buffer
 function gpu.copy(copy) end
+
+---Calls a function as a named region of profiles and of Nsight, and gives its results.
+---@param name string
+---@param body function|gpulua.Body
+---@param ... any its arguments
+---@return any ...
+function gpu.region(name, body, ...) end
+
+---Calls a function, waits for its work, and gives the time of every operation by line, then the function's results.
+---@param body function|gpulua.Body
+---@param ... any its arguments
+---@return gpulua.Profile
+---@return any ...
+function gpu.profile(body, ...) end
 
 ---Makes a type with C's layout.
 ---@param fields table[] each { name, type } or { name, type, length }

@@ -1,11 +1,14 @@
 /* A Lua module with the C side of the benchmarks: plain calls to the driver and to CUPTI, on cuda:0's primary context.
  */
 #include <cuda.h>
+#include <cupti_activity.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 #include <lauxlib.h>
 #include <spawn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,6 +60,52 @@ static int launches(lua_State *L)
     launch(L, times);
     lua_pushnumber(L, clock_now() - started);
     CHECK(cuStreamSynchronize(stream));
+    return 1;
+}
+
+static atomic_long records;
+
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = malloc(*size = 256 << 10);
+    *most_records = 0;
+}
+
+static void count_records(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
+{
+    for (CUpti_Activity *record = NULL; cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;)
+        records++;
+    free(buffer);
+}
+
+/* Calls a function while CUPTI traces kernels, and gives the number of records. */
+static int traced(lua_State *L)
+{
+    records = 0;
+    CHECK(cuptiActivityRegisterCallbacks(lend_buffer, count_records));
+    CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    lua_call(L, 0, 0);
+    CHECK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    CHECK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    lua_pushinteger(L, records);
+    return 1;
+}
+
+/* Takes two addresses, then a row's bytes, the number of rows and the pitch. Gives the seconds for that copy. */
+static int copy_rows(lua_State *L)
+{
+    const CUDA_MEMCPY2D copy = {.dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .dstDevice = (CUdeviceptr)luaL_checkinteger(L, 1),
+                                .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .srcDevice = (CUdeviceptr)luaL_checkinteger(L, 2),
+                                .WidthInBytes = (size_t)luaL_checkinteger(L, 3),
+                                .Height = (size_t)luaL_checkinteger(L, 4),
+                                .dstPitch = (size_t)luaL_checkinteger(L, 5),
+                                .srcPitch = (size_t)luaL_checkinteger(L, 5)};
+    double started = clock_now();
+    CHECK(cuMemcpy2DAsync(&copy, stream));
+    CHECK(cuStreamSynchronize(stream));
+    lua_pushnumber(L, clock_now() - started);
     return 1;
 }
 
@@ -182,8 +231,9 @@ static int process(lua_State *L)
 
 int luaopen_baseline(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"prepare", prepare}, {"launches", launches}, {"sessions", sessions},
-                                         {"process", process}, {"rounds", rounds},     {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"prepare", prepare}, {"launches", launches}, {"sessions", sessions},   {"process", process},
+        {"rounds", rounds},   {"traced", traced},     {"copy_rows", copy_rows}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

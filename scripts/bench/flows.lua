@@ -2,19 +2,12 @@
 --
 -- Every figure is from a process of its own. The sides take turns, and a figure is a median.
 local gpu = require "gpulua"
+local sides = require "sides"
 
 local opt = gpu.options {
   { "turns", default = 5, min = 1, help = "processes per side" },
   { "part", type = "string", help = "for this script's own use: what one process does" },
 }
-
-local build = (arg[0]:match("^(.*)/") or ".") .. "/../../build"
-
----@return number bytes
-local function peak_memory()
-  local file <close> = assert(io.open("/proc/self/status"))
-  return 1024 * tonumber(file:read("a"):match("VmHWM:%s*(%d+)"))
-end
 
 ---What task i of n touches, as a slice that it reads and one that it writes.
 ---@type table<string, fun(i: integer, n: integer): integer, integer, integer, integer>
@@ -32,7 +25,7 @@ local PATTERNS = {
 local function grow(pattern, backend, n)
   local data, count = gpu.alloc("u8", n), gpu.alloc("u64", 1):fill(0)
   local tick = gpu.kernel({ file = "kernels/timing.cu", name = "tick" }):bind({ grid = 1, block = 1 }, count)
-  local memory, started = peak_memory(), gpu.now()
+  local memory, started = sides.peak_memory(), gpu.now()
   local flow = gpu.tasks { backend = backend }
   for i = 0, n - 1 do
     local from, read, to, written = PATTERNS[pattern](i, n)
@@ -40,14 +33,13 @@ local function grow(pattern, backend, n)
   end
   local submitted = gpu.now() - started
   flow:build()
-  print(submitted, gpu.now() - started, peak_memory() - memory)
+  print(submitted, gpu.now() - started, sides.peak_memory() - memory)
   flow()
   assert(count:at(0) == n, "tasks were lost")
 end
 
 if opt.part == "c" then
-  package.cpath = build .. "/bench/?.so;" .. package.cpath
-  local baseline = require "baseline"
+  local baseline = sides.baseline()
   baseline.prepare(gpu.compile { file = "kernels/timing.cu", arch = gpu.device().arch }.cubin, "stay")
   return print(baseline.rounds(10, 256, 40000000))
 elseif opt.part then
@@ -55,34 +47,11 @@ elseif opt.part then
   return grow(pattern, backend, math.tointeger(n) --[[@as integer]])
 end
 
----@param ... string gpulua's arguments
----@return string what it printed
-local function run(...)
-  local words = { arg[-1], "--device", gpu.device().id, ... }
-  for i, word in ipairs(words) do
-    words[i] = "'" .. word:gsub("'", "'\\''") .. "'"
-  end
-  local pipe = assert(io.popen(table.concat(words, " ")))
-  local printed = pipe:read("a")
-  assert(pipe:close(), printed)
-  return printed
-end
-
----@param part string
----@return number[]
-local function figures_of(part)
-  local figures = {}
-  for word in run(arg[0], "--part", part):gmatch("%S+") do
-    figures[#figures + 1] = tonumber(word)
-  end
-  return figures
-end
-
 ---@param backend string
 ---@return number[] the seconds to build and to run
 local function experiment(backend)
   local path = os.tmpname()
-  run("experiments/concurrency.lua", "--backend", backend, "--out", path .. ".jsonl")
+  sides.run("experiments/concurrency.lua", "--backend", backend, "--out", path .. ".jsonl")
   local file <close> = assert(io.open(path .. ".jsonl"))
   local text = file:read("a")
   os.remove(path)
@@ -101,7 +70,8 @@ end
 if gpu.device().kind == "cuda" then
   local found = { c = {}, graph = {}, streams = {} }
   for turn = 1, opt.turns do
-    found.c[turn], found.graph[turn], found.streams[turn] = figures_of("c"), experiment("graph"), experiment("streams")
+    found.c[turn] = sides.figures_of("c")
+    found.graph[turn], found.streams[turn] = experiment("graph"), experiment("streams")
   end
   for _, side in ipairs { "c", "graph", "streams" } do
     local values = { build = median(found[side], 1), run = median(found[side], 2) }
@@ -114,8 +84,8 @@ gpu.sweep {
   name = "growth",
   axes = { { backend = { "graph", "streams" } }, { pattern = { "chain", "rounds", "slices", "stencil", "gather" } } },
   run = function(p)
-    local small = figures_of(("%s,%s,10000"):format(p.pattern, p.backend))
-    local large = figures_of(("%s,%s,100000"):format(p.pattern, p.backend))
+    local small = sides.figures_of(("%s,%s,10000"):format(p.pattern, p.backend))
+    local large = sides.figures_of(("%s,%s,100000"):format(p.pattern, p.backend))
     local values = { submit = large[1], build = large[2], memory = large[3] }
     values.time_ratio, values.memory_ratio = large[2] / small[2], large[3] / small[3]
     return values

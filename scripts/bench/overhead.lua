@@ -2,6 +2,7 @@
 --
 -- Both sides take turns in this one run on cuda:0, and each figure is a median.
 local gpu = require "gpulua"
+local sides = require "sides"
 
 local opt = gpu.options {
   { "rounds", default = 400, min = 1, help = "turns of 500 launches" },
@@ -9,29 +10,15 @@ local opt = gpu.options {
   { "sessions", default = 30, min = 1, help = "counts in each of 3 turns" },
 }
 
-local SOURCE = [[
-extern "C" __global__ void touch(double *a, const double *b, const double *c, int n) {
-  if (threadIdx.x < n) a[threadIdx.x] = b[threadIdx.x] + c[threadIdx.x];
-}]]
-local BATCH = 500 -- fewer than the driver queues, so that no launch waits for the GPU
-
-local build = (arg[0]:match("^(.*)/") or ".") .. "/../../build"
-package.cpath = build .. "/bench/?.so;" .. package.cpath
-local baseline = require "baseline"
-
----@param samples number[]
----@return number
-local function median(samples)
-  table.sort(samples)
-  return (samples[(#samples + 1) // 2] + samples[#samples // 2 + 1]) / 2
-end
+local baseline, build = sides.baseline(), sides.build
+local SOURCE, BATCH = sides.SOURCE, sides.BATCH
 
 ---@param work string
 ---@param ours number[]
 ---@param theirs number[]
 ---@param limit number
 local function report(work, ours, theirs, limit)
-  local values = { gpulua = median(ours), c = median(theirs), limit = limit }
+  local values = { gpulua = sides.median(ours), c = sides.median(theirs), limit = limit }
   values.ratio = values.gpulua / values.c
   values.met = values.ratio <= limit
   gpu.emit("overhead", { work = work }, values, {
@@ -40,29 +27,11 @@ local function report(work, ours, theirs, limit)
   })
 end
 
----@param turns integer
----@param sides (fun(): number)[]
----@return number[][] samples by side
-local function take_turns(turns, sides)
-  local samples = {}
-  for side = 1, #sides do
-    samples[side] = {}
-    sides[side]()
-  end
-  for turn = 1, turns do
-    for i = 1, #sides do
-      local side = (turn + i) % #sides + 1
-      samples[side][turn] = sides[side]()
-    end
-  end
-  return samples
-end
-
 local function time_start()
   local script = ([[local a = gpu.alloc("f64", 32)
     gpu.kernel { source = %q }:launch({ grid = 1, block = 32 }, a, a, a, 32)
     gpu.sync()]]):format(SOURCE)
-  local samples = take_turns(opt.processes, {
+  local samples = sides.take_turns(opt.processes, {
     function()
       return baseline.process(build .. "/gpulua", "--device", "cuda:0", "-e", script)
     end,
@@ -94,7 +63,7 @@ local function per_launch(loop)
   end
 end
 
-local launches = take_turns(opt.rounds, {
+local launches = sides.take_turns(opt.rounds, {
   function()
     return baseline.launches(BATCH) / BATCH
   end,

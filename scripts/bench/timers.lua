@@ -54,7 +54,7 @@ for _, case in ipairs {
 end
 
 for _, timer in ipairs { "events", "wall", "kernel" } do
-  for _, replay in ipairs { "single", "batch" } do
+  for _, replay in ipairs { "single", "batch", "graph" } do
     local result = gpu.measure(spin(first, 1e4), { timer = timer, replay = replay })
     gpu.emit(
       "spin 10 us",

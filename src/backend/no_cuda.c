@@ -1,11 +1,12 @@
 /* Takes the place of the files that need the CUDA Toolkit, in a build without it. No CUDA device can be found there, so
-   only what needs no device can be asked for, and each refuses. */
+   only what needs no device can be asked for, and each refuses or has nothing to do. */
 #include <stdlib.h>
 
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "counters/range.h"
 #include "profile/activity.h"
+#include "profile/nvtx.h"
 
 #define REFUSE FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT)
 
@@ -71,4 +72,25 @@ void activity_stop(context *on)
 status activity_totals(context *on, backend_kernel_totals *totals)
 {
     abort();
+}
+
+void activity_follow(void)
+{
+    abort();
+}
+
+void activity_deliver(bool force)
+{
+}
+
+void activity_unfollow(void)
+{
+}
+
+void nvtx_push(const char *name)
+{
+}
+
+void nvtx_pop(void)
+{
 }

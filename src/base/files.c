@@ -41,6 +41,12 @@ char *files_expand(const char *path)
     return memory_format("%s%s", home ? home : "", home ? path + 1 : path);
 }
 
+const char *files_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 status files_read(const char *path, char **bytes, size_t *size)
 {
     FILE *file = fopen(path, "rbe");

@@ -10,6 +10,8 @@ const char *files_root(void);
 const char *files_temporary(void);
 /* A copy of a user's path, with a leading ~/ replaced by the home folder. The caller frees it. */
 char *files_expand(const char *path);
+/* What follows the last slash. */
+const char *files_name(const char *path);
 /* The caller frees `*bytes`, which is followed by a NUL byte. */
 status files_read(const char *path, char **bytes, size_t *size);
 status files_write(const char *path, const void *bytes, size_t size);

@@ -9,9 +9,10 @@
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,
     bind_kernel, bind_bound, bind_session, bind_graph, bind_flow, bind_token;
 
-/* The module "gpulua", and "gpulua.native", which is for the Lua half alone. */
+/* The module "gpulua", and "gpulua.native" and "gpulua.recorder", which are for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
 int bind_open_native(lua_State *L);
+int bind_open_recorder(lua_State *L);
 
 /* Calls a function of the Lua half, loaded on first use, with the whole stack as its arguments. */
 int bind_forward(lua_State *L, const char *module_name, const char *function);
@@ -27,6 +28,9 @@ int bind_push_counts(lua_State *L, const session *self);
 /* The methods that graphs and flows share. The second erases the drawing. */
 int bind_run_graph(lua_State *L, const object_class *class);
 int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn);
+
+/* Waits for every context, and has a profile take in the records of their work. It pushes nothing. */
+int bind_settle(lua_State *L);
 
 int bind_context_alloc(lua_State *L);
 int bind_context_stream(lua_State *L);

@@ -1,6 +1,7 @@
 #include "bind/bind.h"
 #include "bind/value.h"
 #include "core/data.h"
+#include "core/transfer.h"
 
 /* A Lua list costs 16 bytes an element. */
 enum { MOST_LISTED = 1 << 27 };
@@ -20,6 +21,18 @@ static buffer_shape check_shape(lua_State *L, int index)
     return shape;
 }
 
+/* The size is known only afterwards. */
+static status allocate(context *owner, const buffer_request *request, buffer **made)
+{
+    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_ALLOC, {request->name}}) : NULL;
+    status outcome = buffer_alloc(owner, request, made);
+    if (entered) {
+        entered->bytes += outcome == STATUS_OK ? (int64_t)(*made)->bytes : 0;
+        recorder_leave(entered);
+    }
+    return outcome;
+}
+
 int bind_context_alloc(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
@@ -32,11 +45,11 @@ int bind_context_alloc(lua_State *L)
                        : (backend_memory)check_choice(L, option + 1, "memory", buffer_memory_names);
     request.numa_node = (int)check_integer_or(L, option + 2, "numa", 0, INT32_MAX, -1);
     buffer **made = handle_start(L);
-    status outcome = buffer_alloc(owner, &request, made);
+    status outcome = allocate(owner, &request, made);
     /* Twice, because a finalizer can be all that kept another handle. */
     for (int retry = 0; retry < 2 && outcome == STATUS_NO_MEMORY; retry++) {
         lua_gc(L, LUA_GCCOLLECT);
-        outcome = buffer_alloc(owner, &request, made);
+        outcome = allocate(owner, &request, made);
     }
     return handle_finish(L, outcome, *made ? (*made)->bytes : 0);
 }
@@ -76,14 +89,15 @@ static int fill(lua_State *L)
     char *element = lua_newuserdatauv(L, self->type->size, 0);
     value_encode(L, 2, self->type, element, &(value_site){.name = "the value"},
                  &(stored_links){{keep_target}, self}.base);
-    return return_self(L, data_fill(self, element, on));
+    return return_self(L, RECORDED_WORK(data_fill(self, element, on), OP_FILL, {self->name}, .bytes = self->bytes));
 }
 
 static int randomise(lua_State *L)
 {
     buffer *self = self_of(L);
     uint64_t seed = (uint64_t)check_integer_or(L, 2, "the seed", LUA_MININTEGER, LUA_MAXINTEGER, 0);
-    return return_self(L, data_random(self, seed, check_stream_option(L, 3)));
+    stream *on = check_stream_option(L, 3);
+    return return_self(L, RECORDED_WORK(data_random(self, seed, on), OP_RANDOM, {self->name}, .bytes = self->bytes));
 }
 
 /* Reads an optional offset, and an optional count after it, both within `total`. */
@@ -104,6 +118,16 @@ static size_t check_room(lua_State *L, int index, size_t count, size_t total, co
     return offset;
 }
 
+static int write_bytes(lua_State *L, buffer *self, size_t offset, const char *bytes, size_t size, stream *on)
+{
+    return return_self(L, RECORDED_WORK(data_write(self, offset, bytes, size, on), TRANSFER_CALL(self, NULL, 1, size)));
+}
+
+static void read_bytes(lua_State *L, buffer *self, size_t offset, char *bytes, size_t size, stream *on)
+{
+    check_status(L, RECORDED_WORK(data_read(self, offset, bytes, size, on), TRANSFER_CALL(NULL, self, 1, size)));
+}
+
 static int set(lua_State *L)
 {
     buffer *self = self_of(L);
@@ -119,14 +143,14 @@ static int set(lua_State *L)
                      &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &links.base);
         lua_pop(L, 1);
     }
-    return return_self(L, data_write(self, offset * size, bytes, count * size, on));
+    return write_bytes(L, self, offset * size, bytes, count * size, on);
 }
 
 static const char *read_elements(lua_State *L, buffer *self, size_t offset, size_t count, stream *on)
 {
     size_t size = self->type->size;
     char *bytes = lua_newuserdatauv(L, count * size, 0);
-    check_status(L, data_read(self, offset * size, bytes, count * size, on));
+    read_bytes(L, self, offset * size, bytes, count * size, on);
     return bytes;
 }
 
@@ -167,7 +191,7 @@ static int get_bytes(lua_State *L)
     buffer *self = self_of(L);
     size_t size, offset = check_range(L, 2, self->bytes, &size);
     luaL_Buffer text;
-    check_status(L, data_read(self, offset, luaL_buffinitsize(L, &text, size), size, NULL));
+    read_bytes(L, self, offset, luaL_buffinitsize(L, &text, size), size, NULL);
     luaL_pushresultsize(&text, size);
     return 1;
 }
@@ -179,7 +203,7 @@ static int set_bytes(lua_State *L)
         check_expected(L, 2, "the bytes", "a string");
     size_t size;
     const char *bytes = lua_tolstring(L, 2, &size);
-    return return_self(L, data_write(self, check_room(L, 3, size, self->bytes, "bytes"), bytes, size, NULL));
+    return write_bytes(L, self, check_room(L, 3, size, self->bytes, "bytes"), bytes, size, NULL);
 }
 
 static int slice(lua_State *L)
@@ -203,7 +227,8 @@ static int copy_from(lua_State *L)
     if (source->count != self->count)
         check_fail(L, "the source has %I elements and the destination %I; slice one to the other's length",
                    (lua_Integer)source->count, (lua_Integer)self->count);
-    return return_self(L, data_copy(self, source, check_stream_option(L, 3)));
+    stream *on = check_stream_option(L, 3);
+    return return_self(L, RECORDED_WORK(data_copy(self, source, on), TRANSFER_CALL(self, source, 1, self->bytes)));
 }
 
 static double check_tolerance(lua_State *L, int index, const char *what)
@@ -245,7 +270,7 @@ static bool compare(lua_State *L)
         return false;
     }
     elements_verdict verdict = {0};
-    check_status(L, data_compare(self, other, rtol, atol, on, &verdict));
+    check_status(L, RECORDED_WORK(data_compare(self, other, rtol, atol, on, &verdict), OP_COMPARE, {self->name}));
     if (verdict.count)
         push_difference(L, (buffer *[]){self, other}, &verdict, on);
     return verdict.count == 0;

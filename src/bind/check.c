@@ -8,24 +8,29 @@
 #include "base/suggest.h"
 #include "bind/handle.h"
 
-static bool is_own_source(const char *source)
+bool check_is_own(const char *source)
 {
     size_t root = strlen(files_root());
     return source[0] == '@' && strncmp(source + 1, files_root(), root) == 0 &&
            strncmp(source + 1 + root, "/lua/gpulua/", 12) == 0;
 }
 
+bool check_find_script(lua_State *L, lua_Debug *frame)
+{
+    for (int level = 0; lua_getstack(L, level, frame); level++)
+        if (lua_getinfo(L, "l", frame) && frame->currentline > 0 && lua_getinfo(L, "S", frame) &&
+            !check_is_own(frame->source))
+            return true;
+    return false;
+}
+
 static void push_script_line(lua_State *L)
 {
     lua_Debug frame;
-    for (int level = 0; lua_getstack(L, level, &frame); level++) {
-        lua_getinfo(L, "Sl", &frame);
-        if (frame.currentline > 0 && !is_own_source(frame.source)) {
-            lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
-            return;
-        }
-    }
-    lua_pushliteral(L, "");
+    if (check_find_script(L, &frame))
+        lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+    else
+        lua_pushliteral(L, "");
 }
 
 void check_fail(lua_State *L, const char *format, ...)
@@ -111,6 +116,14 @@ const char *check_string(lua_State *L, int index, const char *what)
 const char *check_string_or(lua_State *L, int index, const char *what, const char *otherwise)
 {
     return lua_isnoneornil(L, index) ? otherwise : check_string(L, index, what);
+}
+
+void check_callable(lua_State *L, int index, const char *what)
+{
+    if (!lua_isnone(L, index) && luaL_getmetafield(L, index, "__call") != LUA_TNIL)
+        lua_pop(L, 1);
+    else if (!lua_isfunction(L, index))
+        check_expected(L, index, what, "a function");
 }
 
 bool check_boolean(lua_State *L, int index, const char *what)

@@ -10,6 +10,10 @@
 
 #define CHECK_RAISES RARE __attribute__((cold)) _Noreturn
 
+/* Whether a chunk is one of gpulua's own modules. */
+bool check_is_own(const char *source);
+/* Finds the innermost frame that is not gpulua's own, and fills in its source and line. */
+bool check_find_script(lua_State *L, lua_Debug *frame);
 /* The format is lua_pushfstring's: %s, %d, %I and %f. */
 CHECK_RAISES void check_fail(lua_State *L, const char *format, ...);
 /* "`what` must be `wanted`, got <the value>". */
@@ -32,6 +36,7 @@ double check_positive_or(lua_State *L, int index, const char *what, double other
 /* A string without NUL bytes. */
 const char *check_string(lua_State *L, int index, const char *what);
 const char *check_string_or(lua_State *L, int index, const char *what, const char *otherwise);
+void check_callable(lua_State *L, int index, const char *what);
 bool check_boolean(lua_State *L, int index, const char *what);
 /* The position of a string among `choices`, which end with NULL. */
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);

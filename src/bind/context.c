@@ -7,7 +7,8 @@ static context *self_of(lua_State *L)
 
 static int sync_all(lua_State *L)
 {
-    check_status(L, context_sync(self_of(L)));
+    context *self = self_of(L);
+    check_status(L, RECORDED(context_sync(self), OP_SYNC, {"context"}));
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* gpu.copy. */
 #include "bind/bind.h"
 #include "core/strided.h"
+#include "core/transfer.h"
 
 /* A side's three keys follow one another. */
 enum { DST, DST_ORIGIN, DST_STEP, SRC, SRC_ORIGIN, SRC_STEP, EXTENT, STREAM };
@@ -82,7 +83,11 @@ int bind_copy(lua_State *L)
         request.extent[i] = elements_that_fit(&request.from, rank, i);
     check_bounds(L, &request, &request.from, "src");
     check_bounds(L, &request, &request.to, "dst");
-    check_status(L, strided_copy(&request, handle_check_or_nil(L, option + STREAM, &stream_class, "stream")));
+    stream *on = handle_check_or_nil(L, option + STREAM, &stream_class, "stream");
+    size_t bytes = to->type->size;
+    for (int i = 0; i < rank; i++)
+        bytes *= request.extent[i];
+    check_status(L, RECORDED_WORK(strided_copy(&request, on), TRANSFER_CALL(to, from, rank, bytes)));
     lua_pushvalue(L, option + DST);
     return 1;
 }

@@ -7,7 +7,8 @@ static stream_event *self_of(lua_State *L)
 
 static int sync_event(lua_State *L)
 {
-    check_status(L, stream_event_sync(self_of(L)));
+    stream_event *self = self_of(L);
+    check_status(L, RECORDED(stream_event_sync(self), OP_SYNC, {"event"}));
     return 0;
 }
 
@@ -22,8 +23,9 @@ static int done(lua_State *L)
 static int elapsed(lua_State *L)
 {
     stream_event *self = self_of(L);
+    stream_event *later = handle_check(L, 2, &stream_event_class, "the later event");
     double seconds = 0;
-    check_status(L, stream_event_elapsed(self, handle_check(L, 2, &stream_event_class, "the later event"), &seconds));
+    check_status(L, RECORDED(stream_event_elapsed(self, later, &seconds), OP_SYNC, {"event"}));
     lua_pushnumber(L, seconds);
     return 1;
 }

@@ -86,7 +86,7 @@ static int task(lua_State *L)
     for (int key = READ; key <= RW; key++)
         for (size_t i = 1; i <= counts[key]; i++)
             *next++ = (flow_access){check_datum(L, self, option + key, keys[key], (lua_Integer)i), key != READ};
-    body_finish(&caller, flow_add(self, name, accesses, total, body));
+    body_finish(&caller, RECORDED(flow_add(self, name, accesses, total, body), OP_TASK));
     lua_settop(L, 1);
     return 1;
 }

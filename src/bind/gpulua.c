@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "bind/bind.h"
+#include "bind/region.h"
 
 int bind_forward(lua_State *L, const char *module_name, const char *function)
 {
@@ -106,7 +107,7 @@ static const char *const forwarded[][3] = {
     {"compare", "gpulua.measure", "compare"}, {"sweep", "gpulua.sweep", "sweep"},
     {"skip", "gpulua.sweep", "skip"},         {"best", "gpulua.sweep", "best"},
     {"pow2", "gpulua.axes", "pow2"},          {"range", "gpulua.axes", "range"},
-    {"plot", "gpulua.plot", "plot"},
+    {"plot", "gpulua.plot", "plot"},          {"profile", "gpulua.profile", "run"},
 };
 
 static int forward(lua_State *L)
@@ -122,6 +123,7 @@ static const luaL_Reg functions[] = {
     {"context", primary_context},
     {"struct", bind_new_struct},
     {"copy", bind_copy},
+    {"region", region_run},
     {"parallel_for", bind_parallel_for},
     {"chip_counters", chip_counters},
     {"chip_passes", bind_chip_passes},

@@ -14,7 +14,7 @@ int bind_context_capture(lua_State *L)
     body_place place = {&caller, 2, 0};
     scope_body body = body_find(&place, "the body", "capture");
     graph **made = handle_start(L);
-    body_finish(&caller, graph_capture(owner, body, 1, made));
+    body_finish(&caller, RECORDED(graph_capture(owner, body, 1, made), OP_CAPTURE));
     return handle_finish(L, STATUS_OK, graph_operations(*made) * OPERATION_WEIGHT);
 }
 

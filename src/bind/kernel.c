@@ -1,5 +1,6 @@
 #include "bind/bind.h"
 #include "bind/configuration.h"
+#include "bind/region.h"
 #include "bind/value.h"
 #include "core/launch.h"
 
@@ -130,11 +131,17 @@ HOT static int launch_once(lua_State *L)
     return 0;
 }
 
-static int bind_arguments(lua_State *L)
+static int check_and_bind(lua_State *L)
 {
     pending launch;
     check_launch(L, &launch);
     return handle_finish(L, launch_bind(&launch.request, handle_start(L)), 0);
+}
+
+static int bind_arguments(lua_State *L)
+{
+    return recorder_on ? region_call(L, check_and_bind, &(recorder_call){.operation = OP_BIND, {self_of(L)->name}})
+                       : check_and_bind(L);
 }
 
 static int occupancy(lua_State *L)

@@ -3,6 +3,7 @@
 
 #include "bind/bind.h"
 #include "bind/body.h"
+#include "bind/region.h"
 #include "measure/sampler.h"
 
 /* Stack positions. */
@@ -222,12 +223,10 @@ static int measure(lua_State *L)
     return 1;
 }
 
-/* A coroutine that dies closes nothing, and would keep the device's turn for ever. So the error is caught first. */
+/* Catching its error also keeps a dead coroutine from having the device's turn for ever. */
 int bind_measure(lua_State *L)
 {
-    lua_pushcfunction(L, measure);
-    lua_insert(L, 1);
-    return lua_pcall(L, lua_gettop(L) - 1, 1, 0) == LUA_OK ? 1 : lua_error(L);
+    return region_call(L, measure, &(recorder_call){.operation = OP_MEASURE});
 }
 
 /* Applies the stopping rule to a function that returns one round of made-up samples. */

@@ -64,7 +64,8 @@ static int find_kernel(lua_State *L)
         params[i] = value_check_type(L, -1, "each of params");
         lua_pop(L, 1);
     }
-    return handle_finish(L, module_kernel(self, name, params, count, handle_start(L)), 0);
+    kernel **made = handle_start(L);
+    return handle_finish(L, RECORDED(module_kernel(self, name, params, count, made), OP_KERNEL_LOOKUP, {name}), 0);
 }
 
 static int find_global(lua_State *L)
@@ -74,7 +75,8 @@ static int find_global(lua_State *L)
     if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:$")])
         check_expected(L, 2, "the global's name", "a C++ name");
     type *of = lua_isnoneornil(L, 3) ? NULL : value_check_type(L, 3, "the element type");
-    return handle_finish(L, module_global(self, name, of, handle_start(L)), 0);
+    buffer **made = handle_start(L);
+    return handle_finish(L, RECORDED(module_global(self, name, of, made), OP_GLOBAL_LOOKUP, {name}), 0);
 }
 
 enum { LOG, PTX, CONTEXT };

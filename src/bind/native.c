@@ -82,12 +82,6 @@ static int expand(lua_State *L)
     return 1;
 }
 
-static int sync_all(lua_State *L)
-{
-    check_status(L, context_sync_all());
-    return 0;
-}
-
 /* Frees what has been closed or collected, and gives how many objects still have a resource. */
 static int release(lua_State *L)
 {
@@ -134,7 +128,7 @@ static const luaL_Reg functions[] = {
     {"extra_counters", extra_counters},
     {"real_path", real_path},
     {"expand", expand},
-    {"sync_all", sync_all},
+    {"sync_all", bind_settle},
     {"release", release},
     {"fault", fault},
     {"in_body", in_body},

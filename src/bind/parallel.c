@@ -75,9 +75,13 @@ static void run_team(lua_State *L, workers_job *job)
         check_fail(L, "%s", lua_tostring(L, -1));
     job->counted = session_of_thread();
     job->within = scope_current;
+    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_PARALLEL_FOR}) : NULL;
+    job->profiled = recorder_current();
     lua_State *before = state_pause(L);
     bridge_team(job->workers, workers_run, job);
     state_switch(before);
+    if (entered)
+        recorder_leave(entered);
     if (job->counted)
         object_unuse(&job->counted->base);
 }
@@ -121,7 +125,7 @@ static void deliver_outboxes(lua_State *L)
     if (!lua_next(L, OUTBOXES))
         return;
     workers_outbox(L);
-    status synced = lua_isnil(L, -1) ? context_sync_all() : STATUS_OK;
+    status synced = lua_isnil(L, -1) ? RECORDED(context_sync_all(), OP_WAIT) : STATUS_OK;
     check_status(L, synced == STATUS_INTERRUPTED ? STATUS_OK : synced);
     lua_State *before = state_pause(L);
     lua_pushcfunction(L, deliver);

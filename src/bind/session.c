@@ -22,7 +22,9 @@ int bind_context_counters(lua_State *L)
     bool optional = check_boolean(L, check_options(L, 3, (const char *[]){"optional", NULL}), "optional");
     size_t count;
     const char **names = check_events(L, 2, &count);
-    return handle_finish(L, session_open(owner, names, count, optional, handle_start(L)), SESSION_WEIGHT);
+    session **made = handle_start(L);
+    return handle_finish(L, RECORDED(session_open(owner, names, count, optional, made), OP_COUNTERS_OPEN),
+                         SESSION_WEIGHT);
 }
 
 int bind_chip_passes(lua_State *L)

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "bind/library.h"
+#include "bind/region.h"
 #include "parallel/named.h"
 
 /* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */
@@ -116,8 +117,14 @@ static bool is_finalizing(void)
     return running && lua_gc(running, LUA_GCISRUNNING) < 0;
 }
 
+static const tree_site *locate(void)
+{
+    return running ? region_locate(running) : NULL;
+}
+
 void state_introduce(void)
 {
+    recorder_locate = locate;
     scope_finalizing = is_finalizing;
 }
 
@@ -126,6 +133,7 @@ int state_open(lua_State *L)
     luaL_openlibs(L);
     watch_catchers(L);
     luaL_requiref(L, "gpulua.native", bind_open_native, false);
+    luaL_requiref(L, "gpulua.recorder", bind_open_recorder, false);
     luaL_requiref(L, "gpulua", bind_open_gpulua, false);
     lua_setglobal(L, "gpu");
     named_open(L); /* first, or `require` could be named after the copy, and a worker's own be passed over */

@@ -1,4 +1,5 @@
 #include "bind/bind.h"
+#include "core/capture.h"
 
 enum { STREAM_WEIGHT = 16 << 10 };
 
@@ -7,7 +8,8 @@ int bind_context_stream(lua_State *L)
     context *owner = handle_check(L, 1, &context_class, NULL);
     int option = check_options(L, 2, (const char *[]){"priority", NULL});
     int priority = (int)check_integer_or(L, option, "priority", -100, 100, 0);
-    return handle_finish(L, stream_new(owner, priority, handle_start(L)), STREAM_WEIGHT);
+    stream **made = handle_start(L);
+    return handle_finish(L, RECORDED(stream_new(owner, priority, made), OP_STREAM_OPEN), STREAM_WEIGHT);
 }
 
 static stream *self_of(lua_State *L)
@@ -18,19 +20,22 @@ static stream *self_of(lua_State *L)
 static int record(lua_State *L)
 {
     stream *self = self_of(L);
-    return handle_finish(L, stream_record(self, handle_start(L)), 0);
+    stream_event **made = handle_start(L);
+    return handle_finish(L, RECORDED_WORK(stream_record(self, made), OP_EVENT_RECORD), 0);
 }
 
 static int wait_for(lua_State *L)
 {
     stream *self = self_of(L);
-    check_status(L, stream_wait(self, handle_check(L, 2, &stream_event_class, "the event to wait for")));
+    stream_event *event = handle_check(L, 2, &stream_event_class, "the event to wait for");
+    check_status(L, RECORDED_WORK(stream_wait(self, event), OP_EVENT_WAIT));
     return 0;
 }
 
 static int sync_stream(lua_State *L)
 {
-    check_status(L, stream_sync(self_of(L)));
+    stream *self = self_of(L);
+    check_status(L, RECORDED(stream_sync(self), OP_SYNC, {"stream"}));
     return 0;
 }
 

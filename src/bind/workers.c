@@ -332,7 +332,11 @@ void workers_run(int worker, void *data)
     if (job->failed || job->next >= job->count)
         return;
     turn current = {.job = job, .report = &job->reports[worker]};
-    if (take_turn(&current) != STATUS_OK) {
+    tree_node *outer = recorder_current();
+    recorder_switch(job->profiled);
+    status outcome = RECORDED(take_turn(&current), OP_WORKER, .number = worker);
+    recorder_switch(outer);
+    if (outcome != STATUS_OK) {
         job->failed = true;
         current.report->failure = memory_format("%s", status_message());
     }

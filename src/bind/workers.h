@@ -31,7 +31,8 @@ typedef struct {
     atomic_bool failed;
     const char *path, *cpath;
     session *counted;
-    scope *within; /* the body that the loop is a part of, or NULL */
+    scope *within;       /* the body that the loop is a part of, or NULL */
+    tree_node *profiled; /* the call that a profile lists the workers under */
 
     /* The caller's state is idle until the join, so a worker that holds the lock may use it. */
     pthread_mutex_t lock;

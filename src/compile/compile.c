@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "compile/cache.h"
+#include "profile/recorder.h"
 
 /* On the command line, a macro such as N or T would rewrite the preludes and NVRTC's built-in header. Reserved names
    and NDEBUG are meant for those. */
@@ -101,7 +102,7 @@ static status explain(const compile_request *request, const char *log)
     return FAIL("%s:\n%s", status_message(), log);
 }
 
-status compile_source(const compile_request *request, compile_result *result)
+static status compile(const compile_request *request, compile_result *result)
 {
     const compile_tool *tool = request->arch ? &compile_with_nvrtc : &compile_with_cxx;
     *result = (compile_result){0};
@@ -120,6 +121,11 @@ status compile_source(const compile_request *request, compile_result *result)
         compile_free(result);
     free(source);
     return outcome;
+}
+
+status compile_source(const compile_request *request, compile_result *result)
+{
+    return RECORDED(compile(request, result), OP_COMPILE, {files_name(request->file)});
 }
 
 void compile_free(compile_result *result)

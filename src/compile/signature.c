@@ -14,6 +14,19 @@ char *signature_demangle(const char *symbol)
     return readable ? readable : memory_format("%s", symbol);
 }
 
+char *signature_plain_name(const char *symbol)
+{
+    char *name = signature_demangle(symbol);
+    if (strncmp(name, "void ", 5) == 0)
+        memmove(name, name + 5, strlen(name) - 4);
+    int depth = 0;
+    for (char *at = name + strlen(name); at-- > name && (depth > 0 || *at == ')');) {
+        depth += (*at == ')') - (*at == '(');
+        *at = '\0';
+    }
+    return name;
+}
+
 void signature_add(signature *list, signature_param param)
 {
     size_t alignment = param.pointer ? sizeof(void *) : param.alignment;

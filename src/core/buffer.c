@@ -26,7 +26,8 @@ static void release(object *base)
     buffer *self = (buffer *)base;
     abandon(base);
     if (self->owner == base)
-        DOOR(&context_of(base)->way, free, &self->block);
+        RECORDED(DOOR(&context_of(base)->way, free, &self->block), OP_FREE, {self->name}, .bytes = self->bytes,
+                 .site = base->site);
     else
         object_unuse(self->owner);
 }

@@ -17,6 +17,9 @@ static inline capture *capture_current(void)
     return within ? within->capture : NULL;
 }
 
+/* Work that is only captured is not in a profile. */
+#define RECORDED_WORK(call, ...) RECORDED_IF(!capture_current(), call, __VA_ARGS__)
+
 /* Fails inside a capture, whose work will not have run. */
 status capture_refuse_wait(void);
 

@@ -3,13 +3,19 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
+#include "profile/activity.h"
+
+static status tear_down(context *self)
+{
+    if (self->default_stream.native)
+        DOOR(&self->way, stream_close, self->default_stream.native);
+    return DOOR(&self->way, context_close);
+}
 
 static void release(object *base)
 {
     context *self = (context *)base;
-    if (self->default_stream.native)
-        DOOR(&self->way, stream_close, self->default_stream.native);
-    DOOR(&self->way, context_close);
+    RECORDED(tear_down(self), OP_CONTEXT_CLOSE, {self->device->id}, .site = base->site);
 }
 
 static void dispose(object *base)
@@ -19,7 +25,7 @@ static void dispose(object *base)
 
 const object_class context_class = {.name = "context", .release = release, .dispose = dispose};
 
-static status open_context(device *on, bool primary, context **made)
+static status set_up(device *on, bool primary, context **made)
 {
     void *native;
     stream_collect();
@@ -36,6 +42,13 @@ static status open_context(device *on, bool primary, context **made)
     else
         object_drop(&self->base);
     return outcome;
+}
+
+static status open_context(device *on, bool primary, context **made)
+{
+    if (recorder_on && on->way.backend->is_gpu)
+        activity_follow();
+    return RECORDED(set_up(on, primary, made), OP_CONTEXT_OPEN, {on->id});
 }
 
 status context_new(device *on, context **made)
@@ -98,6 +111,19 @@ status context_sync_all(void)
     }
     free(all);
     return outcome;
+}
+
+bool context_any_on_gpu(void)
+{
+    bool found = false;
+    size_t count;
+    object **all = object_list(false, &count);
+    for (size_t i = 0; i < count; i++) {
+        found |= all[i]->class == &context_class && ((context *)all[i])->way.backend->is_gpu;
+        object_unref(all[i]);
+    }
+    free(all);
+    return found;
 }
 
 status context_free_memory(context *self, size_t *bytes)

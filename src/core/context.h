@@ -28,6 +28,7 @@ status context_new_child(context *self, size_t size, const object_class *class, 
 status context_sync(context *self);
 /* Every open context, except those whose loss has already been reported. */
 status context_sync_all(void);
+bool context_any_on_gpu(void);
 status context_free_memory(context *self, size_t *bytes);
 /* Closes what it owns and waits for its work. Fails if that work faults, and is closed all the same. */
 status context_close(context *self);

@@ -38,7 +38,7 @@ static status build(graph *self)
 {
     if (self->built || self->plan.operations == 0)
         return STATUS_OK;
-    return runner_new(context_of(&self->base), &self->plan, self->on_streams, &self->built);
+    return RECORDED(runner_new(context_of(&self->base), &self->plan, self->on_streams, &self->built), OP_GRAPH_BUILD);
 }
 
 status graph_build(graph *self)
@@ -76,7 +76,7 @@ static status run(graph *self, stream *on)
     if (scope_of_work())
         TRY(scope_admit(within, on, self->plan.operations));
     scope_current = NULL;
-    status outcome = runner_run(self->built, &self->base, on);
+    status outcome = RECORDED(runner_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
     scope_current = within;
     return outcome;
 }

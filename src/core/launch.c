@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/capture.h"
+
 static void release(object *base)
 {
     launch_bound *self = (launch_bound *)base;
@@ -78,12 +80,18 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     return choose_stream(target, request->stream, on);
 }
 
+static status submit(stream *on, const backend_launch *call, object *const *used, size_t count)
+{
+    return RECORDED_WORK(stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = call}, used, count), OP_LAUNCH,
+                         {call->name}, .grid = call->grid, .block = call->block);
+}
+
 status launch_now(const launch_request *request)
 {
     backend_launch call;
     stream *on;
     TRY(prepare(request, &call, &on));
-    return stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = &call}, request->used, request->used_count);
+    return submit(on, &call, request->used, request->used_count);
 }
 
 status launch_bind(const launch_request *request, launch_bound **made)
@@ -109,7 +117,7 @@ status launch_bind(const launch_request *request, launch_bound **made)
 status launch_run(launch_bound *self, stream *on)
 {
     TRY(choose_stream(self->kernel, on ? on : self->stream, &on));
-    return stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = &self->call}, (object *[]){&self->base}, 1);
+    return submit(on, &self->call, (object *[]){&self->base}, 1);
 }
 
 status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction)

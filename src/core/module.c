@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/files.h"
 #include "base/suggest.h"
 
 enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
@@ -15,7 +16,9 @@ static void abandon_module(object *base)
 static void release_module(object *base)
 {
     abandon_module(base);
-    DOOR(&context_of(base)->way, module_unload, ((module *)base)->native);
+    module *self = (module *)base;
+    RECORDED(DOOR(&context_of(base)->way, module_unload, self->native), OP_MODULE_UNLOAD, {files_name(self->file)},
+             .site = base->site);
 }
 
 static void dispose_module(object *base)
@@ -32,7 +35,10 @@ static void dispose_module(object *base)
 
 static void release_kernel(object *base)
 {
-    object_unuse(&((kernel *)base)->module->base);
+    object *from = &((kernel *)base)->module->base;
+    if (base->closed && from->uses == 1) /* its closing is what unloads the module */
+        from->site = base->site;
+    object_unuse(from);
 }
 
 static void dispose_kernel(object *base)
@@ -46,7 +52,7 @@ static void dispose_kernel(object *base)
 const object_class module_class = {"module", release_module, dispose_module, abandon_module};
 const object_class module_kernel_class = {"kernel", release_kernel, dispose_kernel, NULL};
 
-status module_load(context *owner, const char *file, const char *image, size_t size, module **made)
+static status load(context *owner, const char *file, const char *image, size_t size, module **made)
 {
     module *self;
     TRY(context_new_child(owner, sizeof *self, &module_class, &self));
@@ -56,6 +62,11 @@ status module_load(context *owner, const char *file, const char *image, size_t s
     if (outcome != STATUS_OK)
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
     return object_built(&self->base, outcome, made);
+}
+
+status module_load(context *owner, const char *file, const char *image, size_t size, module **made)
+{
+    return RECORDED(load(owner, file, image, size, made), OP_MODULE_LOAD, {files_name(file)});
 }
 
 static char *copy_string(const char *string)

@@ -22,6 +22,8 @@ void *object_new(size_t size, const object_class *class, object *context)
 {
     object *self = memory_new(1, size);
     *self = (object){.class = class, .counted = self, .context = context, .handles = 1, .references = 1};
+    if (recorder_on)
+        self->site = recorder_making_site();
     if (context)
         object_ref(context);
     if (class->release) {
@@ -144,25 +146,30 @@ void object_unuse(object *self)
     }
 }
 
+static void close_at(object *self, tree_ticket site)
+{
+    if (site && !self->closed && self->site != RECORDER_UNLISTED)
+        self->site = site;
+    self->closed = true;
+    end_open_use(self);
+}
+
 void object_close(object *self)
 {
     if (self->counted != self || !self->class->release)
         return;
+    tree_ticket site = recorder_on ? recorder_closing_site() : 0;
     pthread_mutex_lock(&lock);
-    self->closed = true;
-    end_open_use(self);
+    close_at(self, site);
     pthread_mutex_unlock(&lock);
 }
 
 void object_close_children(object *context)
 {
     pthread_mutex_lock(&lock);
-    for (object *child = children; child; child = child->next) {
-        if (child->context == context) {
-            child->closed = true;
-            end_open_use(child);
-        }
-    }
+    for (object *child = children; child; child = child->next)
+        if (child->context == context)
+            close_at(child, context->site);
     pthread_mutex_unlock(&lock);
 }
 

@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #include "base/status.h"
+#include "profile/recorder.h"
 
 typedef struct object object;
 
@@ -28,6 +29,7 @@ struct object {
     atomic_bool closed;
     bool release_waits; /* releasing would wait for running work, so it is put off while the context is busy */
 
+    _Atomic tree_ticket site; /* the line that a profile charges its release to */
     /* Guarded by object.c's lock. */
     atomic_bool open_use;
     int handles, busy;

@@ -13,6 +13,7 @@ enum { MOST_STREAMS = 128, MOST_GRAPH_LANES = 512 };
 
 struct runner {
     object base;
+    size_t operations;
     void *native; /* or else the rest */
     schedule order;
     stream **lanes; /* all but the first, which is the stream that it is run on */
@@ -52,6 +53,7 @@ status runner_new(context *owner, const plan *source, bool on_streams, runner **
     runner *self;
     TRY(context_new_child(owner, sizeof *self, &runner_class, &self));
     self->base.release_waits = owner->way.backend->is_gpu && !on_streams;
+    self->operations = source->operations;
     backend_graph wired = wiring_of(source);
     lanes placed = lanes_of(&wired, on_streams ? MOST_STREAMS : MOST_GRAPH_LANES);
     backend_free_graph(&wired);
@@ -107,5 +109,7 @@ status runner_run(runner *self, object *holder, stream *on)
     TRY(stream_begin(on, used, 2));
     status outcome = DOOR(&context_of(&self->base)->way, graph_launch, on->native, self->native);
     stream_end(on);
+    if (recorder_on && outcome == STATUS_OK)
+        recorder_expect(self->operations);
     return outcome;
 }

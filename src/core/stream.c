@@ -20,7 +20,7 @@ static door *way_of(const object *child)
 
 static void release_stream(object *base)
 {
-    DOOR(way_of(base), stream_close, ((stream *)base)->native);
+    RECORDED(DOOR(way_of(base), stream_close, ((stream *)base)->native), OP_STREAM_CLOSE, .site = base->site);
 }
 
 static void release_event(object *base)
@@ -106,6 +106,11 @@ status stream_sync_all(const context *owner)
     return settle_all(owner, true);
 }
 
+bool stream_all_done(void)
+{
+    return settle_all(NULL, false) != STATUS_PENDING;
+}
+
 void stream_collect(void)
 {
     if (scope_current)
@@ -170,6 +175,8 @@ status stream_submit(stream *self, backend_work work, object *const *used, size_
                      : work.kind == BACKEND_COPY ? DOOR(way, copy, self->native, work.copy)
                                                  : DOOR(way, elements, self->native, work.elements);
     stream_end(self);
+    if (recorder_on && outcome == STATUS_OK)
+        recorder_expect(1);
     return outcome;
 }
 
@@ -252,7 +259,7 @@ status stream_join(stream *self, stream *other)
 status stream_gate(stream *self, double limit, volatile gate_signals **signals)
 {
     TRY(stream_begin(self, NULL, 0));
-    status outcome = DOOR(way_of(&self->base), gate, self->native, limit, signals);
+    status outcome = RECORDED(DOOR(way_of(&self->base), gate, self->native, limit, signals), OP_GATE);
     stream_end(self);
     return outcome;
 }

@@ -46,6 +46,8 @@ status stream_finish(stream *self);
 status stream_done(stream *self, bool *done);
 /* Waits for every stream of a context, or of all contexts for NULL. Closed streams count. */
 status stream_sync_all(const struct context *owner);
+/* Whether no stream has work left to wait for. */
+bool stream_all_done(void);
 /* Releases whatever finished work was keeping, without waiting. */
 void stream_collect(void);
 

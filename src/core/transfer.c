@@ -85,6 +85,26 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     return outcome;
 }
 
+/* The host device's memory counts as a device's, except beside a GPU's. */
+static int distance(const buffer *side)
+{
+    if (!side || side->block.kind == BACKEND_PINNED || side->block.kind == BACKEND_PAGEABLE)
+        return 0;
+    return 1 + on_gpu(home(side));
+}
+
+operation transfer_direction(const buffer *to, const buffer *from)
+{
+    if (distance(to) == distance(from))
+        return distance(to) ? OP_DEVICE_COPY : OP_HOST_COPY;
+    return distance(to) > distance(from) ? OP_UPLOAD : OP_DOWNLOAD;
+}
+
+const char *transfer_name(const buffer *side)
+{
+    return side ? side->name : NULL;
+}
+
 status transfer_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
 {
     return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, -1, NULL}, made);

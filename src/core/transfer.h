@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "core/scope.h"
+#include "core/capture.h"
 
 /* An operation with no stream comes after all earlier work and before all later work: outside a body by waiting, and
    inside one by joining and forking. */
@@ -23,4 +23,10 @@ status transfer_take_turn(stream *on, object *const *used, size_t count, keep *k
 /* One of the buffers may be NULL, for the caller's own memory. A job with strides must be between memories that the
    stream's device reaches, or both on the host, or else be pitched. */
 status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on);
+/* For RECORDED_WORK: describes a copy, either of whose buffers may be NULL. */
+#define TRANSFER_CALL(to, from, dimensions, size) \
+    transfer_direction(to, from), {transfer_name(from), transfer_name(to)}, .number = (dimensions), .bytes = (size)
+operation transfer_direction(const buffer *to, const buffer *from);
+const char *transfer_name(const buffer *side);
+
 status transfer_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
@@ -16,7 +18,10 @@
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks) \
     X(cuptiDeviceGetChipName) \
+    X(cuptiEnableCallback) \
+    X(cuptiGetCallbackName) \
     X(cuptiGetResultString) \
+    X(cuptiGetTimestamp) \
     X(cuptiProfilerGetCounterAvailability) \
     X(cuptiProfilerHostConfigAddMetrics) \
     X(cuptiProfilerHostDeinitialize) \
@@ -39,7 +44,9 @@
     X(cuptiRangeProfilerPushRange) \
     X(cuptiRangeProfilerSetConfig) \
     X(cuptiRangeProfilerStart) \
-    X(cuptiRangeProfilerStop)
+    X(cuptiRangeProfilerStop) \
+    X(cuptiSubscribe) \
+    X(cuptiUnsubscribe)
 
 typedef struct {
 #define X(name) __typeof__(name) *(name);

@@ -44,6 +44,12 @@ static CUcontext handle_of(const range *self)
     return ((cuda_context *)self->owner->way.context)->handle;
 }
 
+static void set_in_pass(range *self, bool in_pass)
+{
+    recorder_count_passes(in_pass - self->in_pass);
+    self->in_pass = in_pass;
+}
+
 /* Its own failures go unreported, so that they do not hide the one that led here. */
 static status disable(range *self)
 {
@@ -59,7 +65,8 @@ static void evict_holder(void)
 {
     DOOR_AROUND(&holder->owner->way, counters_close, disable(holder));
     holder->profiler = NULL;
-    holder->counting = holder->in_pass = false;
+    holder->counting = false;
+    set_in_pass(holder, false);
     holder = NULL;
 }
 
@@ -138,7 +145,8 @@ static status start_pass(range *self, bool first)
                      .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
     }
     TRY(PROFILER(self, Start));
-    self->counting = self->in_pass = true;
+    self->counting = true;
+    set_in_pass(self, true);
     return PROFILER(self, PushRange, .pRangeName = "gpulua");
 }
 
@@ -159,7 +167,7 @@ static status stop_pass(range *self, bool *finished, double *values)
     CUpti_RangeProfiler_Stop_Params stopped = CUPTI_PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = self->profiler);
     TRY(PROFILER(self, PopRange));
     TRY(CUPTI(cuptiRangeProfilerStop, &stopped));
-    self->in_pass = false;
+    set_in_pass(self, false);
     *finished = stopped.isAllPassSubmitted;
     if (!*finished)
         return STATUS_OK;

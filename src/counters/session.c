@@ -181,7 +181,7 @@ status session_start_pass(session *self)
         (!driven_here(self) || self->in_pass))
         return FAIL("the session is already running");
     TRY(object_acquire(&self->base));
-    status outcome = start_pass(self);
+    status outcome = RECORDED(start_pass(self), OP_COUNTERS_START);
     if (outcome != STATUS_OK)
         give_up(self);
     object_unuse(&self->base);
@@ -209,7 +209,7 @@ status session_stop_pass(session *self, bool *finished)
     if (!driven_here(self) || !self->in_pass)
         return FAIL("the session is not running; call start first");
     TRY(object_acquire(&self->base));
-    status outcome = stop_pass(self, finished);
+    status outcome = RECORDED(stop_pass(self, finished), OP_COUNTERS_STOP);
     if (outcome != STATUS_OK)
         give_up(self);
     object_unuse(&self->base);

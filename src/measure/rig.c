@@ -75,7 +75,7 @@ static status get_ready(rig *self, rig_subject *subject, flush_state cache)
     if (subject->reset.call)
         TRY(run_to_end(self, subject->reset, NULL));
     stream_collect();
-    TRY(flush_queue(&self->flusher, stream_of(self), cache));
+    TRY(RECORDED_IF(cache != FLUSH_WARM, flush_queue(&self->flusher, stream_of(self), cache), OP_FLUSH));
     return stream_sync(stream_of(self));
 }
 

@@ -1,21 +1,31 @@
 #include "profile/activity.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "base/once.h"
 #include "counters/cupti.h"
+#include "profile/correlation.h"
 
 enum { BUFFER_BYTES = 256 << 10 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards `users` */
+static const CUpti_ActivityKind memory_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                                  CUPTI_ACTIVITY_KIND_MEMSET};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
 static int users;
+static bool asked_to_follow;
+static CUpti_SubscriberHandle subscriber;
 
 /* CUPTI also delivers records on a thread of its own. */
 static struct {
     _Atomic uint64_t count, nanoseconds;
 } traced[DEVICE_MOST_GPUS];
 static atomic_size_t lost;
+static atomic_bool following;
+static _Atomic int64_t cupti_ahead; /* of the monotonic clock */
 
 static status check(CUptiResult code, const char *function)
 {
@@ -23,13 +33,63 @@ static status check(CUptiResult code, const char *function)
     if (code == CUPTI_SUCCESS)
         return STATUS_OK;
     cupti.cuptiGetResultString(code, &name);
-    return FAIL_AS(
-        STATUS_UNAVAILABLE,
-        "CUPTI cannot trace kernels here: %s returned %s. Run without ncu or nsys, or use timer = \"events\"", function,
-        name);
+    return FAIL_AS(STATUS_UNAVAILABLE, "CUPTI cannot trace kernels here: %s returned %s. Run without ncu or nsys",
+                   function, name);
 }
 
 #define TRACE(name, ...) check(cupti.name(__VA_ARGS__), #name)
+
+/* Later versions of each record only add fields, and all have these. */
+#define WORK_OF(record, item, ...) \
+    ((recorder_work){item, .gpu = (int)(record)->deviceId, .stream = (record)->streamId, \
+                     .start = (int64_t)(record)->start, .end = (int64_t)(record)->end, __VA_ARGS__})
+
+static bool is_complete(const recorder_work *work)
+{
+    return work->start != 0 && work->end >= work->start;
+}
+
+static void charge(uint32_t correlation, recorder_work work)
+{
+    if (!following || !is_complete(&work))
+        return;
+    work.start -= cupti_ahead;
+    work.end -= cupti_ahead;
+    recorder_charge(correlation_take(correlation), &work);
+}
+
+static void read_kernel(const CUpti_ActivityKernel9 *kernel)
+{
+    const char *name = kernel->name ? kernel->name : "";
+    operation item = strcmp(name, "gpulua_copy") == 0       ? OP_COPY_ITEM
+                     : strcmp(name, "gpulua_elements") == 0 ? OP_FILL_ITEM
+                                                            : OP_KERNEL_ITEM;
+    const recorder_work work =
+        WORK_OF(kernel, item, .name = name, .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
+    if (!is_complete(&work)) {
+        lost++;
+    } else if (kernel->deviceId < DEVICE_MOST_GPUS) {
+        traced[kernel->deviceId].count++;
+        traced[kernel->deviceId].nanoseconds += kernel->end - kernel->start;
+    }
+    charge(kernel->correlationId, work);
+}
+
+static void read_record(const CUpti_Activity *record)
+{
+    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
+    const CUpti_ActivityMemcpyPtoP4 *peer_copy = (const void *)record;
+    const CUpti_ActivityMemset4 *fill = (const void *)record;
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        read_kernel((const void *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        charge(copy->correlationId, WORK_OF(copy, OP_COPY_ITEM));
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        charge(peer_copy->correlationId, WORK_OF(peer_copy, OP_COPY_ITEM));
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM));
+}
 
 static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 {
@@ -40,58 +100,49 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 
 static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
 {
-    for (CUpti_Activity *record = NULL; cupti.cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;) {
-        /* Later versions of this record only add fields. */
-        const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
-        if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kernel->deviceId >= DEVICE_MOST_GPUS)
-            continue;
-        if (kernel->start == 0 || kernel->end < kernel->start) {
-            lost++;
-        } else {
-            traced[kernel->deviceId].count++;
-            traced[kernel->deviceId].nanoseconds += kernel->end - kernel->start;
-        }
-    }
+    for (CUpti_Activity *record = NULL; cupti.cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;)
+        read_record(record);
     size_t dropped = 0;
     cupti.cuptiActivityGetNumDroppedRecords(from, stream_id, &dropped);
     lost += dropped;
+    if (following)
+        tree_get_summary()->dropped += (long long)dropped;
     free(buffer);
 }
 
-static status set_up(void)
+/* The buffers are claimed each time, since a C module may have traced in between. */
+static status add_user(void)
 {
-    TRY(cupti_load());
-    return TRACE(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer);
+    if (users == 0) {
+        TRY(cupti_load());
+        TRY(TRACE(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer));
+        TRY(TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    }
+    users++;
+    return STATUS_OK;
 }
 
-static status enable(void)
+static status remove_user(void)
 {
-    static once ready = ONCE_INIT;
-    TRY(once_run(&ready, set_up));
-    lost = 0;
-    return TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-}
-
-static status disable(void)
-{
-    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (--users == 0)
+        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     return STATUS_OK;
 }
 
 status activity_start(context *on)
 {
     pthread_mutex_lock(&lock);
-    status outcome = users ? STATUS_OK : DOOR_AROUND(&on->way, trace_start, enable());
-    users += outcome == STATUS_OK;
+    status outcome = DOOR_AROUND(&on->way, trace_start, add_user());
+    lost = 0;
     pthread_mutex_unlock(&lock);
-    return outcome;
+    return outcome == STATUS_UNAVAILABLE ? FAIL_AS(outcome, "%s, or use timer = \"events\"", status_message())
+                                         : outcome;
 }
 
 void activity_stop(context *on)
 {
     pthread_mutex_lock(&lock);
-    if (--users == 0)
-        DOOR_AROUND(&on->way, trace_stop, disable());
+    DOOR_AROUND(&on->way, trace_stop, remove_user());
     pthread_mutex_unlock(&lock);
 }
 
@@ -103,4 +154,89 @@ status activity_totals(context *on, backend_kernel_totals *totals)
                     (size_t)lost);
     *totals = (backend_kernel_totals){traced[on->device->ordinal].count, traced[on->device->ordinal].nanoseconds};
     return STATUS_OK;
+}
+
+/* A callback on the few calls that queue work costs far less than external correlation, which needs a record of every
+   call to the driver. */
+static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    const CUpti_CallbackData *call = data;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || call->callbackSite != CUPTI_API_ENTER)
+        return;
+    const tree_node *within = recorder_current();
+    if (within)
+        correlation_note(call->correlationId, recorder_make_tag(), within->key.operation == OP_GRAPH_LAUNCH);
+}
+
+static bool queues_work(CUpti_CallbackId id)
+{
+    static const char *const starts[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
+    const char *name = NULL;
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static status listen(void)
+{
+    TRY(TRACE(cuptiSubscribe, &subscriber, on_driver_call, NULL));
+    for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
+        if (queues_work(id))
+            TRY(TRACE(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
+        TRY(TRACE(cuptiActivityEnable, memory_kinds[i]));
+    uint64_t theirs = 0;
+    TRY(TRACE(cuptiGetTimestamp, &theirs)); /* the first reading is slow */
+    TRY(TRACE(cuptiGetTimestamp, &theirs));
+    cupti_ahead = (int64_t)theirs - clock_nanoseconds();
+    return STATUS_OK;
+}
+
+static void stop_listening(void)
+{
+    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
+        cupti.cuptiActivityDisable(memory_kinds[i]);
+    if (subscriber)
+        cupti.cuptiUnsubscribe(subscriber);
+    subscriber = NULL;
+    remove_user();
+}
+
+static status follow(void)
+{
+    TRY(add_user());
+    status outcome = listen();
+    if (outcome != STATUS_OK)
+        stop_listening();
+    following = outcome == STATUS_OK;
+    return outcome;
+}
+
+void activity_follow(void)
+{
+    tree_summary *summary = tree_get_summary();
+    pthread_mutex_lock(&lock);
+    if (!asked_to_follow && RECORDED(follow(), OP_CUPTI_START) != STATUS_OK)
+        snprintf(summary->problem, sizeof summary->problem, "%s", status_message());
+    asked_to_follow = true;
+    pthread_mutex_unlock(&lock);
+}
+
+/* After a fault there is nothing to be had. */
+void activity_deliver(bool force)
+{
+    if (following && !door_first_fault())
+        cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+}
+
+void activity_unfollow(void)
+{
+    pthread_mutex_lock(&lock);
+    if (following)
+        stop_listening();
+    following = asked_to_follow = false;
+    pthread_mutex_unlock(&lock);
 }

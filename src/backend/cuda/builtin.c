@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "compile/compile.h"
+#include "profile/recorder.h"
 
 static status load_module(cuda_context *owner)
 {
@@ -46,7 +47,7 @@ static status load_kernels(cuda_context *owner)
 static status prepare(cuda_context *owner)
 {
     pthread_mutex_lock(&owner->lock);
-    status outcome = owner->gate ? STATUS_OK : load_kernels(owner);
+    status outcome = owner->gate ? STATUS_OK : RECORDED(load_kernels(owner), OP_OWN_KERNELS);
     pthread_mutex_unlock(&owner->lock);
     return outcome;
 }

@@ -27,22 +27,6 @@ status cuda_module_unload(void *context, void *module)
     return STATUS_OK;
 }
 
-/* "_Z5triadIdEvPT_" gives "triad<double>". The caller frees it. */
-static char *plain_name(CUfunction function)
-{
-    const char *symbol = "";
-    driver.cuFuncGetName(&symbol, function);
-    char *name = signature_demangle(symbol);
-    if (strncmp(name, "void ", 5) == 0)
-        memmove(name, name + 5, strlen(name) - 4);
-    int depth = 0;
-    for (char *at = name + strlen(name); at-- > name && (depth > 0 || *at == ')');) {
-        depth += (*at == ')') - (*at == '(');
-        *at = '\0';
-    }
-    return name;
-}
-
 /* For precompiled C++ kernels, whose symbols are mangled. */
 static status find_by_plain_name(CUmodule module, const char *name, CUfunction *found)
 {
@@ -55,7 +39,9 @@ static status find_by_plain_name(CUmodule module, const char *name, CUfunction *
         count = 0;
     status_explain("there is no single kernel '%s'; the file has", name);
     for (unsigned i = 0; i < count; i++) {
-        char *plain = plain_name(functions[i]);
+        const char *symbol = "";
+        driver.cuFuncGetName(&symbol, functions[i]);
+        char *plain = signature_plain_name(symbol);
         if (strcmp(plain, name) == 0) {
             *found = functions[i];
             matches++;

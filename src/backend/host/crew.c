@@ -1,14 +1,11 @@
 #include "backend/host/crew.h"
 
 #include <pthread.h>
-#include <stdalign.h>
 #include <stdlib.h>
 
-#include "backend/cpu.h"
-#include "backend/host/blocks.h"
 #include "backend/host/queue.h"
+#include "backend/host/work.h"
 #include "base/memory.h"
-#include "compile/signature.h"
 
 enum { MOST_HANDS = 128 };
 
@@ -28,6 +25,7 @@ typedef struct {
     uint64_t finished; /* runs, which take turns in the order of their launches */
     uint32_t *ready, taken, readied;
     uint32_t hands, hands_busy;
+    recorder_tag tag; /* of the present run */
 } crew;
 
 typedef struct helper {
@@ -61,20 +59,6 @@ status crew_build(void *context, const backend_graph *wanted, void **built)
         for (uint32_t edge = 0; edge < wanted->nodes[i].edge_count; edge++)
             self->followers[--self->nodes[wanted->edges[wanted->nodes[i].first_edge + edge]].first_follower] = i;
     return STATUS_OK;
-}
-
-static void perform(backend_work work)
-{
-    if (work.kind == BACKEND_LAUNCH) {
-        alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char arguments[SIGNATURE_MOST_BYTES];
-        backend_launch launch = *work.launch;
-        launch.arguments = memcpy(arguments, launch.arguments, launch.bytes);
-        blocks_run(&launch);
-    } else if (work.kind == BACKEND_COPY) {
-        cpu_copy(work.copy);
-    } else if (work.kind == BACKEND_ELEMENTS) {
-        cpu_elements(work.elements);
-    }
 }
 
 static void help(const void *data);
@@ -115,7 +99,7 @@ static void work_until_none_is_ready(crew *self)
                recruit(self))
             self->hands++;
         pthread_mutex_unlock(&self->lock);
-        perform(next->work);
+        work_perform(next->work, self->tag);
         pthread_mutex_lock(&self->lock);
         self->hands_busy--;
         for (size_t i = next->first_follower; i < next[1].first_follower; i++)
@@ -139,6 +123,7 @@ static void help(const void *data)
 typedef struct {
     crew *of;
     uint64_t turn;
+    recorder_tag tag;
 } run_task;
 
 static void run(const void *data)
@@ -149,6 +134,7 @@ static void run(const void *data)
     while (self->finished != task->turn)
         pthread_cond_wait(&self->changed, &self->lock);
     self->taken = self->readied = 0;
+    self->tag = task->tag;
     for (uint32_t i = 0; i < self->count; i++)
         if ((self->nodes[i].missing = self->nodes[i].needs) == 0)
             self->ready[self->readied++] = i;
@@ -164,7 +150,7 @@ static void run(const void *data)
 status crew_launch(void *context, void *stream, void *built)
 {
     crew *self = built;
-    TRY(queue_submit(stream, run, &(run_task){self, self->launched}, sizeof(run_task)));
+    TRY(queue_submit(stream, run, &(run_task){self, self->launched, recorder_make_tag()}, sizeof(run_task)));
     self->launched++;
     return STATUS_OK;
 }

@@ -2,19 +2,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backend/cpu.h"
 #include "backend/host/blocks.h"
 #include "backend/host/crew.h"
 #include "backend/host/queue.h"
+#include "backend/host/work.h"
 #include "backend/pages.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "compile/signature.h"
 #include "parallel/bridge.h"
 #include "runtime/host_abi.h"
 
@@ -107,26 +105,6 @@ static status free_block(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
-static void run_copy(const void *job)
-{
-    cpu_copy(job);
-}
-
-static status copy(void *context, void *stream, const copy_job *wanted)
-{
-    return queue_submit(stream, run_copy, wanted, sizeof *wanted);
-}
-
-static void run_elements(const void *job)
-{
-    cpu_elements(job);
-}
-
-static status elements(void *context, void *stream, const elements_job *job)
-{
-    return queue_submit(stream, run_elements, job, sizeof *job);
-}
-
 /* Each load gets a file of its own, or two modules of one source would share their globals. */
 static status module_load(void *context, const void *image, size_t size, void **module)
 {
@@ -188,30 +166,10 @@ static status kernel_occupancy(void *context, void *function, int threads, size_
     return FAIL_AS(STATUS_UNAVAILABLE, "occupancy needs a CUDA device");
 }
 
-typedef struct {
-    backend_launch launch;
-    alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char arguments[SIGNATURE_MOST_BYTES];
-} launch_task;
-
-static void run_launch(const void *data)
-{
-    backend_launch queued = *(const backend_launch *)data;
-    queued.arguments = (unsigned char *)data + offsetof(launch_task, arguments);
-    blocks_run(&queued);
-}
-
 static status kernel_totals(void *context, backend_kernel_totals *totals)
 {
     *totals = blocks_totals();
     return STATUS_OK;
-}
-
-static status launch(void *context, void *stream, const backend_launch *wanted)
-{
-    launch_task task;
-    task.launch = *wanted;
-    memcpy(task.arguments, wanted->arguments, wanted->bytes);
-    return queue_submit(stream, run_launch, &task, offsetof(launch_task, arguments) + wanted->bytes);
 }
 
 const backend backend_host = {
@@ -236,8 +194,8 @@ const backend backend_host = {
     .event_close = queue_event_close,
     .alloc = alloc,
     .free = free_block,
-    .copy = copy,
-    .elements = elements,
+    .copy = work_copy,
+    .elements = work_elements,
     .module_load = module_load,
     .module_global = module_global,
     .module_unload = module_unload,
@@ -250,5 +208,5 @@ const backend backend_host = {
     .graph_launch = crew_launch,
     .graph_close = crew_close,
     .gate = queue_gate,
-    .launch = launch,
+    .launch = work_launch,
 };

@@ -15,7 +15,7 @@ enum { MOST_PENDING = 1 << 16 };
 typedef struct task {
     struct task *next;
     void (*run)(const void *data);
-    alignas(BACKEND_ARGUMENT_ALIGNMENT) char data[];
+    alignas(max_align_t) char data[];
 } task;
 
 /* Counts unfinished things: a stream's tasks, or the one record of an event. */
@@ -90,8 +90,8 @@ status queue_submit(void *stream, void (*run)(const void *data), const void *dat
             return FAIL("cannot start a thread for the stream: %s", strerror(error));
         line->started = true;
     }
-    task *added;
-    if (posix_memalign((void **)&added, alignof(task), sizeof *added + size) != 0)
+    task *added = malloc(sizeof *added + size);
+    if (!added)
         return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
     added->next = NULL;
     added->run = run;

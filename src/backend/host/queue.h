@@ -3,7 +3,7 @@
 
 #include "backend/backend.h"
 
-/* Queues `run` on a copy of `data`, aligned like launch arguments. Waits while the queue is full. */
+/* Queues `run` on a copy of `data`. Waits while the queue is full. */
 status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size);
 
 status queue_open(void *context, int priority, void **stream);

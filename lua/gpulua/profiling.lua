@@ -1,0 +1,103 @@
+-- --profile, --tau and --trace. The supervising process sets a profile up and writes it, and each child adds to it.
+local check = require "gpulua.check"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local recorder = require "gpulua.recorder"
+local targets = require "gpulua.targets"
+
+local profiling = {}
+
+local TRACE_START = '{"traceEvents":'
+
+---@class gpulua.Profiling
+---@field prints boolean?
+---@field tau string?
+---@field trace string?
+local Profiling = {}
+Profiling.__index = Profiling
+
+---`gpulua --trace a.lua b.lua` must not cost a.lua.
+---@param path string
+---@param others gpulua.Target[] the files of --out
+---@return string? problem
+local function check_trace(path, others)
+  local place, problem = targets.probe(path)
+  for _, other in ipairs(others) do
+    problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
+  end
+  if problem or process.path_kind(path) ~= "file" or path:lower():find("%.json$") then
+    return problem
+  end
+  local file <close> = io.open(path, "rb")
+  if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
+    return ("--trace would replace %s, which is not a trace; give the name of a .json file"):format(path)
+  end
+end
+
+---@param folder string
+---@return string? problem
+local function check_tau(folder)
+  if (process.path_kind(folder) or "folder") ~= "folder" then
+    return ("--tau needs a folder, and %s is a file"):format(folder)
+  end
+  return select(2, targets.probe(folder .. "/profile.0.0.0"))
+end
+
+---Makes missing folders, and changes no file.
+---@param line gpulua.CommandLine
+---@param others gpulua.Target[]
+---@return gpulua.Profiling? profiling
+---@return string? problem
+function profiling.new(line, others)
+  local tau, trace = line.tau and native.expand(line.tau), line.trace and native.expand(line.trace)
+  local problem = trace and check_trace(trace, others) or tau and check_tau(tau)
+  return not problem and setmetatable({ prints = line.profile, tau = tau, trace = trace }, Profiling) or nil, problem
+end
+
+---@return string? problem
+function Profiling:open()
+  return recorder.prepare(self.trace)
+end
+
+---An earlier run's files would pass for more threads of this one.
+---@param folder string
+---@param threads gpulua.ProfileEntry[][]
+---@return string? problem
+local function write_tau(folder, threads)
+  for _, name in ipairs(process.list_folder(folder)) do
+    if name:find("^profile%.0%.0%.%d+$") then
+      os.remove(folder .. "/" .. name)
+    end
+  end
+  for i, entries in ipairs(threads) do
+    local problem = targets.save(("%s/profile.0.0.%d"):format(folder, i - 1), require("gpulua.views.tau").text(entries))
+    if problem then
+      return problem
+    end
+  end
+end
+
+---The files come first, since a closed stdout ends the process.
+---@param status integer
+---@return string? problem
+function Profiling:finish(status)
+  local problem, tree = self.trace and recorder.close_trace(), recorder.read()
+  if not tree[1] then
+    return problem
+  end
+  local found = require("gpulua.profile").of(tree)
+  if status == 2 and not found.entries[2] then -- the script refused its arguments
+    return problem
+  end
+  problem = self.tau and write_tau(self.tau, found.threads) or problem
+  if self.prints then
+    local written, why = io.stdout:write("\n", require("gpulua.views.calls").text(found))
+    problem = not written and "cannot write the profile: " .. why or problem
+  end
+  for _, warning in ipairs(found.warnings) do
+    check.notice("profile: %s", warning)
+  end
+  return problem
+end
+
+return profiling

@@ -1,0 +1,80 @@
+-- A profile as a table for the terminal.
+local cells = require "gpulua.views.cells"
+local grid = require "gpulua.views.grid"
+local records = require "gpulua.records"
+
+local calls = {}
+
+local COLUMNS = {
+  { key = "calls", heading = "calls" },
+  { key = "inclusive", heading = "inclusive", unit = "s" },
+  { key = "exclusive", heading = "exclusive", unit = "s" },
+  { key = "gpu", heading = "GPU", unit = "s", marked = true },
+  { key = "host_device", heading = "host device", unit = "s", marked = true },
+  { key = "bytes", heading = "bytes", unit = "B" },
+  { key = "bandwidth", heading = "bandwidth", unit = "B/s" },
+}
+
+---@param text string
+---@return string
+local function shown(text)
+  return cells.printable(records.text(text))
+end
+
+---@param entries gpulua.ProfileEntry[]
+---@return table<string, string> names for their files: without the folders, unless another file has that name too
+local function short_names(entries)
+  local names, count = {}, {}
+  for _, entry in ipairs(entries) do
+    if entry.file and not names[entry.file] then
+      local name = entry.file:match("([^/]*%.lua)$") or entry.file
+      names[entry.file], count[name] = name, (count[name] or 0) + 1
+    end
+  end
+  for file, name in pairs(names) do
+    names[file] = shown(count[name] == 1 and name or file)
+  end
+  return names
+end
+
+---@param entries gpulua.ProfileEntry[]
+---@return table[] columns those that any of them has a value for
+local function columns_for(entries)
+  local columns = {}
+  for _, column in ipairs(COLUMNS) do
+    for _, entry in ipairs(entries) do
+      if entry[column.key] then
+        columns[#columns + 1] = column
+        break
+      end
+    end
+  end
+  return columns
+end
+
+---@param profile gpulua.Profile
+---@return string
+function calls.text(profile)
+  local entries = table.move(profile.entries, 1, #profile.entries, 1, {})
+  table.move(profile.own, 1, #profile.own, #entries + 1, entries)
+  local sheet, lines, columns, files = grid.new(), {}, columns_for(entries), short_names(entries)
+  for i, entry in ipairs(entries) do
+    local marks = (entry.missing > 0 and "+" or "") .. (entry.inflated > 0 and "*" or "")
+    lines[i] = {}
+    for _, column in ipairs(columns) do
+      local value = entry[column.key]
+      local text = (column.marked and value and marks or "") .. cells.text(value, column.unit)
+      sheet:put(lines[i], column.key, column.heading, text, false)
+    end
+    sheet:put(lines[i], "line", "line", entry.file and ("%s:%d"):format(files[entry.file], entry.line) or "", true)
+    sheet:put(lines[i], "function", "function", shown(entry.func or ""), true)
+    sheet:put(lines[i], "operation", "operation", ("  "):rep(entry.depth) .. shown(entry.title), true)
+  end
+  local texts = { sheet:format() }
+  for i, line in ipairs(lines) do
+    texts[i + 1] = (i == #profile.entries + 1 and "gpulua's own work:\n" or "") .. sheet:format(line)
+  end
+  return table.concat(texts)
+end
+
+return calls

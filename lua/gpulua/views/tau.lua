@@ -1,0 +1,98 @@
+-- One thread of a profile in TAU's format, flat and with call paths.
+local cells = require "gpulua.views.cells"
+local records = require "gpulua.records"
+
+local tau = {}
+
+local ROOT = ".TAU application"
+-- pprof reads lines of up to 64 KiB, so a name is cut, and a call path keeps only its end.
+local LONGEST_PART, LONGEST_PATH = 1200, 30000
+
+---TAU has no escapes: a name ends at a quote, and a call path is split at each =>.
+---@param text string
+---@return string
+local function harmless(text)
+  text = cells.printable(records.text(text)):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
+  return cells.shorten(text, LONGEST_PART)
+end
+
+---@param entry gpulua.ProfileEntry
+---@return string
+local function name_of(entry)
+  if entry.depth == 0 then
+    return ROOT
+  end
+  local place = entry.file and (" %s [{%s}{%d}]"):format(harmless(entry.func), harmless(entry.file), entry.line)
+  return (entry.own and "gpulua: " or "") .. harmless(entry.title) .. (place or "")
+end
+
+---@param names string[] from the root
+---@param depth integer
+---@return string
+local function path_of(names, depth)
+  local first, length = depth, #names[depth]
+  while first > 1 and length + #names[first - 1] + 4 <= LONGEST_PATH do
+    first, length = first - 1, length + #names[first - 1] + 4
+  end
+  return table.concat(names, " => ", first, depth)
+end
+
+---@class gpulua.Timer
+---@field name string
+---@field group string
+---@field calls integer
+---@field children integer
+---@field exclusive number
+---@field inclusive number
+
+---@param entries gpulua.ProfileEntry[] a thread's
+---@return gpulua.Timer[]
+local function timers_of(entries)
+  local timers, known, names, open = {}, {}, {}, {}
+
+  ---A timer that is open already, in a recursion, has this time in it.
+  ---@param name string
+  ---@param group string
+  ---@param entry gpulua.ProfileEntry
+  local function add(name, group, entry)
+    local timer = known[name] or { name = name, group = group, calls = 0, children = 0, exclusive = 0, inclusive = 0 }
+    timers[#timers + 1], known[name] = not known[name] and timer or nil, timer
+    local inclusive = entry.inclusive
+    for depth = 1, entry.depth do
+      inclusive = (open[depth][1] == timer or open[depth][2] == timer) and 0 or inclusive
+    end
+    timer.calls, timer.exclusive = timer.calls + entry.calls, timer.exclusive + entry.exclusive
+    timer.inclusive = timer.inclusive + inclusive
+    table.insert(open[entry.depth + 1], timer)
+  end
+
+  for _, entry in ipairs(entries) do
+    local depth = entry.depth + 1
+    local group = entry.own and "GPULUA" or entry.operation == "region" and "TAU_USER" or "TAU_DEFAULT"
+    if entry.inclusive then
+      names[depth], open[depth] = name_of(entry), {}
+      add(names[depth], group, entry)
+      for _, parent in ipairs(open[depth - 1] or {}) do
+        parent.children = parent.children + entry.calls
+      end
+      if depth > 1 then
+        add(path_of(names, depth), "TAU_CALLPATH|" .. group, entry)
+      end
+    end
+  end
+  return timers
+end
+
+---@param entries gpulua.ProfileEntry[] a thread's
+---@return string
+function tau.text(entries)
+  local timers = timers_of(entries)
+  local lines = { #timers .. " templated_functions_MULTI_TIME", "# Name Calls Subrs Excl Incl ProfileCalls #" }
+  for i, timer in ipairs(timers) do
+    local times = ("%.3f %.3f"):format(1e6 * timer.exclusive, 1e6 * timer.inclusive):gsub(",", ".")
+    lines[i + 2] = ('"%s" %d %d %s 0 GROUP="%s"'):format(timer.name, timer.calls, timer.children, times, timer.group)
+  end
+  return table.concat(lines, "\n") .. "\n0 aggregates\n"
+end
+
+return tau

@@ -1,0 +1,208 @@
+/* The module "gpulua.recorder": starting and ending a profile, and reading its tree. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "bind/bind.h"
+#include "bind/region.h"
+#include "bind/workers.h"
+#include "profile/activity.h"
+#include "profile/title.h"
+#include "profile/trace.h"
+
+/* How long a script that has failed waits for its queued work. */
+static const double LAST_WAIT_SECONDS = 0.25;
+
+static int problem_of(lua_State *L, status outcome)
+{
+    lua_pushstring(L, outcome == STATUS_OK ? NULL : status_message());
+    return 1;
+}
+
+static int prepare(lua_State *L)
+{
+    status outcome = recorder_prepare();
+    return problem_of(L, outcome == STATUS_OK && lua_isstring(L, 1) ? trace_open(lua_tostring(L, 1)) : outcome);
+}
+
+static int close_trace(lua_State *L)
+{
+    return problem_of(L, trace_close());
+}
+
+static int start(lua_State *L)
+{
+    recorder_start();
+    if (context_any_on_gpu())
+        activity_follow();
+    return 0;
+}
+
+static status await_work(void)
+{
+    for (double end = clock_now() + LAST_WAIT_SECONDS; !stream_all_done() && clock_now() < end;)
+        usleep(1000);
+    activity_deliver(true);
+    return STATUS_OK;
+}
+
+static int stop(lua_State *L)
+{
+    if (recorder_on) {
+        RECORDED(await_work(), OP_WAIT);
+        activity_unfollow();
+    }
+    recorder_stop();
+    return 0;
+}
+
+static void set_text(lua_State *L, const char *key, const char *text)
+{
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, key);
+}
+
+static void set_count(lua_State *L, const char *key, int64_t count)
+{
+    lua_pushinteger(L, count);
+    lua_setfield(L, -2, key);
+}
+
+static void set_extents(lua_State *L, const char *key, const unsigned extents[3])
+{
+    lua_createtable(L, 3, 0);
+    for (int i = 0; i < 3; i++) {
+        lua_pushinteger(L, extents[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, key);
+}
+
+static void set_identity(lua_State *L, const tree_node *node)
+{
+    static const struct {
+        const char *key;
+        int trait;
+    } traits[] = {{"own", OPERATION_OWN}, {"moves", OPERATION_MOVES}, {"item", OPERATION_DEVICE}};
+    const tree_key *key = &node->key;
+    char *subject = title_subject(key);
+    set_text(L, "name", subject);
+    free(subject);
+    set_text(L, "operation", operation_name(key->operation));
+    set_text(L, "title", node->title);
+    for (size_t i = 0; i < sizeof traits / sizeof *traits; i++) {
+        lua_pushboolean(L, operation_is(key->operation, traits[i].trait));
+        lua_setfield(L, -2, traits[i].key);
+    }
+    if (key->site) {
+        set_text(L, "func", key->site->function);
+        set_text(L, "file", key->site->file);
+        set_count(L, "line", key->site->line);
+    }
+    if (key->grid[0]) {
+        set_extents(L, "grid", key->grid);
+        set_extents(L, "block", key->block);
+    }
+    if (key->number && operation_is(key->operation, OPERATION_MOVES))
+        set_count(L, "dimensions", key->number);
+}
+
+static void push_node(lua_State *L, const tree_node *node)
+{
+    lua_createtable(L, 0, 20);
+    set_count(L, "id", (int64_t)tree_ticket_for(node));
+    set_count(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
+    set_count(L, "thread", node->thread);
+    set_identity(L, node);
+    set_count(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
+    set_count(L, "inclusive", node->inclusive);
+    set_count(L, "bytes", node->bytes);
+    set_count(L, "queued", node->queued);
+    set_count(L, "inflated", node->inflated);
+    set_count(L, "records", node->records);
+    set_count(L, "host_device", node->device_time[0]);
+    set_count(L, "gpu", node->device_time[1]);
+}
+
+static int read_tree(lua_State *L)
+{
+    const tree_summary *summary = tree_get_summary();
+    lua_newtable(L);
+    lua_Integer count = 0;
+    for (const tree_node *each = summary->first; each; each = each->later) {
+        push_node(L, each);
+        lua_rawseti(L, -2, ++count);
+    }
+    set_count(L, "merged", summary->merged);
+    set_count(L, "omitted", summary->omitted);
+    set_count(L, "dropped", summary->dropped);
+    set_text(L, "problem", *summary->problem ? summary->problem : NULL);
+    return 1;
+}
+
+int bind_settle(lua_State *L)
+{
+    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_WAIT}) : NULL;
+    status outcome = context_sync_all();
+    activity_deliver(false);
+    if (entered)
+        recorder_leave(entered);
+    check_status(L, outcome);
+    return 0;
+}
+
+/* Gives the id of the profile's node, then the function's results. */
+static int run_profiled(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)tree_ticket_for(recorder_current()));
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+    luaL_checkstack(L, 8, NULL);
+    bind_settle(L);
+    return lua_gettop(L);
+}
+
+static int run_as_call(lua_State *L)
+{
+    return region_call(L, run_profiled, &(recorder_call){.operation = OP_PROFILE});
+}
+
+/* Gives the tree as it was, or nil, the tree now, and what run_profiled does. */
+static int profile(lua_State *L)
+{
+    check_callable(L, 1, "what is profiled");
+    workers_outbox(L);
+    if (!lua_isnil(L, -1) || scope_current)
+        check_fail(L, "gpu.profile cannot start in a %s; call it around that, and use gpu.region inside",
+                   scope_current ? "measurement, a capture or a task" : "parallel_for worker");
+    bind_settle(L);
+    stream_collect();
+    bool is_outermost = !recorder_on;
+    if (is_outermost) {
+        check_status(L, recorder_prepare());
+        start(L);
+    } else {
+        read_tree(L);
+        lua_replace(L, -2);
+    }
+    lua_pushcfunction(L, run_as_call);
+    lua_rotate(L, 1, 2);
+    int outcome = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+    if (is_outermost)
+        stop(L);
+    if (outcome != LUA_OK)
+        return lua_error(L);
+    luaL_checkstack(L, 8, NULL);
+    read_tree(L);
+    lua_insert(L, 2);
+    return lua_gettop(L);
+}
+
+int bind_open_recorder(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"prepare", prepare}, {"start", start},     {"stop", stop},
+                                         {"read", read_tree},  {"profile", profile}, {"close_trace", close_trace},
+                                         {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,203 @@
+#include "profile/recorder.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "compile/signature.h"
+#include "parallel/bridge.h"
+#include "profile/title.h"
+#include "profile/trace.h"
+
+bool recorder_on;
+const tree_site *(*recorder_locate)(void);
+
+static _Thread_local tree_node *current;
+static atomic_int passes;
+/* Guards what devices add to nodes, and keeps a late record out of a profile that has ended. */
+static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
+
+static void describe(tree_node *made)
+{
+    char *title = title_of(&made->key);
+    made->title = tree_keep(title);
+    free(title);
+    trace_describe(made);
+}
+
+static void complete_thread(tree_node *made)
+{
+    made->thread = tree_get_summary()->threads++;
+    describe(made);
+}
+
+/* Worker 3 of every loop that a thread starts is one thread, whichever of TBB's runs it. */
+static tree_node *find_thread(int number)
+{
+    return tree_find_node(&(tree_key){.operation = OP_THREAD, .number = number}, complete_thread);
+}
+
+static _Thread_local int worker_thread;
+
+static void complete(tree_node *made)
+{
+    made->thread = made->key.operation == OP_WORKER ? worker_thread : made->key.parent->thread;
+    describe(made);
+}
+
+static tree_node *find_worker(tree_key *key)
+{
+    const tree_node *thread = find_thread(1 + key->parent->thread * BRIDGE_MOST_WORKERS + key->number);
+    if (!thread)
+        return NULL;
+    worker_thread = thread->thread;
+    return tree_find_node(key, complete);
+}
+
+static tree_node *begin_call(tree_node *node)
+{
+    node->calls++;
+    node->started = clock_nanoseconds();
+    return current = node;
+}
+
+static void end_call(tree_node *node, int64_t now)
+{
+    int64_t started = node->started;
+    node->started = 0;
+    node->inclusive += now - started;
+    trace_call(node, started, now);
+}
+
+status recorder_prepare(void)
+{
+    pthread_mutex_lock(&charging);
+    status outcome = tree_reset();
+    pthread_mutex_unlock(&charging);
+    return outcome;
+}
+
+void recorder_start(void)
+{
+    begin_call(find_thread(0));
+    recorder_on = true;
+}
+
+void recorder_stop(void)
+{
+    pthread_mutex_lock(&charging);
+    recorder_on = false;
+    pthread_mutex_unlock(&charging);
+    current = NULL;
+    int64_t now = clock_nanoseconds();
+    const tree_summary *summary = tree_get_summary();
+    for (tree_node *each = summary ? summary->first : NULL; each; each = each->later)
+        if (each->started)
+            end_call(each, now);
+}
+
+static const tree_site *site_of(const recorder_call *call)
+{
+    if (operation_is(call->operation, OPERATION_OWN))
+        return NULL;
+    const tree_site *site = tree_redeem(call->site);
+    site = site ? site : recorder_locate();
+    return site || call->operation != OP_WORKER ? site : current->key.site;
+}
+
+tree_node *recorder_enter(const recorder_call *call)
+{
+    if (!current || call->site == RECORDER_UNLISTED ||
+        !(operation_is(current->key.operation, OPERATION_HOLDS) || operation_is(call->operation, OPERATION_APART)))
+        return NULL;
+    tree_key key = {current, site_of(call), call->operation, call->number, .names = {call->names[0], call->names[1]}};
+    if (call->grid) {
+        memcpy(key.grid, call->grid, sizeof key.grid);
+        memcpy(key.block, call->block, sizeof key.block);
+    }
+    tree_node *node = call->operation == OP_WORKER ? find_worker(&key) : tree_find_node(&key, complete);
+    if (!node) {
+        tree_get_summary()->omitted++;
+        if (call->operation == OP_WORKER) /* or it would write to its caller's nodes */
+            current = NULL;
+        return NULL;
+    }
+    node->bytes += (int64_t)call->bytes;
+    node->inflated += atomic_load_explicit(&passes, memory_order_relaxed) > 0;
+    return begin_call(node);
+}
+
+void recorder_leave(tree_node *entered)
+{
+    if (recorder_on) {
+        end_call(entered, clock_nanoseconds());
+        current = entered->key.parent;
+    }
+}
+
+tree_node *recorder_current(void)
+{
+    return current;
+}
+
+void recorder_switch(tree_node *node)
+{
+    current = node;
+}
+
+tree_ticket recorder_making_site(void)
+{
+    if (current && operation_is(current->key.operation, OPERATION_MAKES))
+        return tree_ticket_for(current->key.site);
+    return RECORDER_UNLISTED;
+}
+
+tree_ticket recorder_closing_site(void)
+{
+    return tree_ticket_for(recorder_locate());
+}
+
+void recorder_count_passes(int change)
+{
+    passes += change;
+}
+
+void recorder_expect(size_t operations)
+{
+    if (current)
+        current->queued += (int64_t)operations;
+}
+
+recorder_tag recorder_make_tag(void)
+{
+    return (recorder_tag){tree_ticket_for(current), trace_is_open() ? clock_nanoseconds() : 0};
+}
+
+static tree_node *find_item(tree_node *call, const recorder_work *work)
+{
+    tree_key key = {.parent = call, .site = call->key.site, .operation = work->kind};
+    char *name = NULL;
+    if (work->kind == OP_KERNEL_ITEM) {
+        key.names[0] = name = signature_plain_name(work->name);
+        memcpy(key.grid, work->grid, sizeof key.grid);
+        memcpy(key.block, work->block, sizeof key.block);
+    }
+    tree_node *item = tree_find_node(&key, complete);
+    free(name);
+    return item;
+}
+
+void recorder_charge(recorder_tag tag, const recorder_work *work)
+{
+    pthread_mutex_lock(&charging);
+    tree_node *node = recorder_on ? tree_redeem(tag.call) : NULL;
+    if (node && operation_is(node->key.operation, OPERATION_ITEMS))
+        node = find_item(node, work);
+    if (node) {
+        node->records++;
+        node->device_time[work->gpu >= 0] += work->end - work->start;
+        trace_work(node, tag.time, work);
+    }
+    pthread_mutex_unlock(&charging);
+}

@@ -1,0 +1,9 @@
+/* What an entry is called, in every view of a profile. The caller frees each text. */
+#pragma once
+
+#include "profile/tree.h"
+
+/* What it acts on, as in "host -> field", or NULL. */
+char *title_subject(const tree_key *key);
+/* As in "upload 2D host -> field" or "launch triad<double> <<<4096, 16x16>>>". */
+char *title_of(const tree_key *key);

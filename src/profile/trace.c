@@ -1,0 +1,204 @@
+#include "profile/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+/* The longest event has a few names, each escaped to six times its length. */
+enum { BUFFER_BYTES = 1 << 20, LONGEST_EVENT = 64 << 10, TRACKS_REMEMBERED = 4096 };
+/* The trace's "processes". The GPUs follow. */
+enum { SCRIPT = 1, HOST_DEVICE };
+enum { AS_CALL, AS_WORK };
+
+/* The buffer has the file's bytes from `written` to `length`. Each of those moves in one step, so whenever a process
+   dies, the next one finds whole events. */
+static struct {
+    _Atomic uint64_t written, length;
+    uint64_t arrows;
+    int error;
+    uint64_t named[TRACKS_REMEMBERED];
+    char buffer[BUFFER_BYTES + LONGEST_EVENT];
+} * shared;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int file;
+static char *name_of_file;
+static int64_t epoch;
+
+bool trace_is_open(void)
+{
+    return shared != NULL;
+}
+
+static void flush(void)
+{
+    lseek(file, (off_t)shared->written, SEEK_SET); /* which a pipe refuses, and has no need of */
+    for (size_t done = 0, size = shared->length - shared->written; done < size && !shared->error;) {
+        ssize_t part = TEMP_FAILURE_RETRY(write(file, shared->buffer + done, size - done));
+        shared->error = part < 0 ? errno : 0;
+        done += (size_t)part;
+    }
+    shared->written = shared->length;
+}
+
+/* Events are written by hand, in place, because printf would take longer than all the rest of a call's recording. */
+static char *begin_event(void)
+{
+    if (shared->length - shared->written >= BUFFER_BYTES)
+        flush();
+    return shared->buffer + (shared->length - shared->written);
+}
+
+static void end_event(const char *end)
+{
+    shared->length = shared->written + (uint64_t)(end - shared->buffer);
+}
+
+static char *put_number(char *at, const char *before, uint64_t number)
+{
+    char digits[24], *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return mempcpy(stpcpy(at, before), first, (size_t)(digits + sizeof digits - first));
+}
+
+/* In microseconds. */
+static char *put_time(char *at, const char *before, int64_t nanoseconds)
+{
+    uint64_t time = nanoseconds > 0 ? (uint64_t)nanoseconds : 0;
+    at = put_number(put_number(at, before, time / 1000), "", 1000 + time % 1000);
+    at[-4] = '.';
+    return at;
+}
+
+static char *put_place(char *at, int process, uint32_t track, int64_t time)
+{
+    return put_time(put_number(put_number(at, ",\"pid\":", (uint64_t)process), ",\"tid\":", track),
+                    ",\"ts\":", time - epoch);
+}
+
+static void name_once(int process, uint32_t track, const char *format, unsigned number)
+{
+    uint64_t key = (uint64_t)process << 32 | track,
+             *slot = &shared->named[(track + 997U * process) % TRACKS_REMEMBERED];
+    if (*slot == key)
+        return;
+    char *name = memory_format(format, number), *at = begin_event();
+    end_event(at + sprintf(at,
+                           ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%" PRIu32
+                           ",\"args\":{\"name\":\"%s\"}}",
+                           track ? "thread" : "process", process, track, name));
+    free(name);
+    *slot = key;
+}
+
+status trace_open(const char *path)
+{
+    file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    void *memory =
+        file < 0 ? MAP_FAILED : mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return FAIL("cannot write %s: %s", path, strerror(errno));
+    shared = memory;
+    name_of_file = memory_format("%s", path);
+    epoch = clock_nanoseconds();
+    end_event(stpcpy(begin_event(), "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"tid\":0,"
+                                    "\"args\":{\"name\":\"gpulua\"}}"));
+    return STATUS_OK;
+}
+
+status trace_close(void)
+{
+    pthread_mutex_lock(&lock);
+    end_event(stpcpy(begin_event(), "\n],\"displayTimeUnit\":\"ns\"}\n"));
+    flush();
+    int error = shared->error ? shared->error : close(file) == 0 ? 0 : errno;
+    pthread_mutex_unlock(&lock);
+    return error ? FAIL("cannot write %s: %s", name_of_file, strerror(error)) : STATUS_OK;
+}
+
+/* JSON holds only UTF-8. */
+static json_t *text_of(const char *text)
+{
+    json_t *value = json_string(text);
+    if (value)
+        return value;
+    char *plain = memory_format("%s", text);
+    for (char *at = plain; *at; at++)
+        *at = *at & 0x80 ? '?' : *at;
+    value = json_string(plain);
+    free(plain);
+    return value;
+}
+
+/* The event up to its place and time. */
+static const char *keep_start(json_t *event)
+{
+    char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
+    const char *kept = tree_keep(start);
+    free(start);
+    free(text);
+    json_decref(event);
+    return kept;
+}
+
+void trace_describe(tree_node *made)
+{
+    if (!shared)
+        return;
+    const tree_key *key = &made->key;
+    const char *category = operation_is(key->operation, OPERATION_OWN) ? "gpulua" : operation_name(key->operation);
+    json_t *where = key->site ? json_pack("{s:o,s:o,s:i}", "function", text_of(key->site->function), "file",
+                                          text_of(key->site->file), "line", key->site->line)
+                              : NULL;
+    made->events[AS_CALL] = keep_start(
+        json_pack("{s:s,s:o,s:s,s:o*}", "ph", "X", "name", text_of(made->title), "cat", category, "args", where));
+    const char *name = key->grid[0] ? key->names[0] : made->title;
+    made->events[AS_WORK] = keep_start(json_pack("{s:s,s:o}", "ph", "X", "name", text_of(name)));
+}
+
+static char *put_slice(char *at, int process, uint32_t track, int64_t start, int64_t end)
+{
+    return stpcpy(put_time(put_place(at, process, track, start), ",\"dur\":", end - start), "}");
+}
+
+void trace_call(const tree_node *node, int64_t start, int64_t end)
+{
+    if (!shared)
+        return;
+    uint32_t track = (uint32_t)node->thread + 1;
+    pthread_mutex_lock(&lock);
+    name_once(SCRIPT, track, node->thread ? "thread %u" : "thread %u (script)", (unsigned)node->thread);
+    end_event(put_slice(stpcpy(begin_event(), node->events[AS_CALL]), SCRIPT, track, start, end));
+    pthread_mutex_unlock(&lock);
+}
+
+void trace_work(const tree_node *node, int64_t queued, const recorder_work *work)
+{
+    if (!shared)
+        return;
+    int process = HOST_DEVICE + 1 + work->gpu;
+    uint32_t track = work->stream + 1;
+    pthread_mutex_lock(&lock);
+    name_once(process, 0, work->gpu < 0 ? "host device" : "cuda:%u", (unsigned)work->gpu);
+    name_once(process, track, "stream %u", work->stream);
+    uint64_t arrow = ++shared->arrows;
+    char *at = stpcpy(begin_event(), node->events[AS_WORK]);
+    at = stpcpy(at, work->gpu < 0 ? ",\"cat\":\"host device\"" : ",\"cat\":\"gpu\"");
+    at = put_slice(at, process, track, work->start, work->end);
+    at = put_number(at, ",\n{\"ph\":\"s\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
+    at = put_place(at, SCRIPT, (uint32_t)node->thread + 1, queued);
+    at = put_number(at, "},\n{\"ph\":\"f\",\"bp\":\"e\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
+    end_event(stpcpy(put_place(at, process, track, work->start), "}"));
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,168 @@
+#include "profile/tree.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/memory.h"
+
+/* The spare is for the texts of the last node. */
+enum { BUCKETS = 1 << 14, NEARLY_FULL = 32 << 20, FULL = 48 << 20, SPARE = 1 << 20 };
+
+static struct {
+    size_t used;
+    tree_summary summary;
+    tree_node *last;
+    _Atomic(tree_site *) sites[BUCKETS];
+    _Atomic(tree_node *) nodes[BUCKETS];
+} * tree;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making */
+static uint64_t resets;
+
+status tree_reset(void)
+{
+    void *memory = tree ? memset(tree, 0, tree->used)
+                        : mmap(NULL, FULL + SPARE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return FAIL("cannot have memory for the profile: %s", strerror(errno));
+    tree = memory;
+    tree->used = sizeof *tree;
+    resets++;
+    return STATUS_OK;
+}
+
+tree_summary *tree_get_summary(void)
+{
+    return tree ? &tree->summary : NULL;
+}
+
+static void *take(size_t size)
+{
+    void *block = (char *)tree + tree->used;
+    tree->used += (size + 7) / 8 * 8;
+    return block;
+}
+
+const char *tree_keep(const char *text)
+{
+    return memcpy(take(strlen(text) + 1), text, strlen(text));
+}
+
+static const char *keep_name(const char *name)
+{
+    size_t length = name ? strnlen(name, TREE_LONGEST_NAME) : 0;
+    return name ? memcpy(take(length + 1), name, length) : NULL;
+}
+
+static bool same_name(const char *a, const char *b)
+{
+    return a && b ? strncmp(a, b, TREE_LONGEST_NAME) == 0 : a == b;
+}
+
+static uint64_t mix(uint64_t state, uint64_t word)
+{
+    return (state ^ word) * 0x9E3779B97F4A7C15U + (state >> 29);
+}
+
+static size_t bucket_of(uint64_t state)
+{
+    return (mix(state, 0) >> 40) % BUCKETS;
+}
+
+static const tree_site *site_among(const tree_site *each, const char *file, int line, int function_line)
+{
+    while (each && !(each->line == line && each->function_line == function_line && same_name(each->file, file)))
+        each = each->next;
+    return each;
+}
+
+const tree_site *tree_find_site(const char *file, int line, int function_line, const char *(*function)(void *data),
+                                void *data)
+{
+    _Atomic(tree_site *) *bucket = &tree->sites[bucket_of(mix((uint64_t)line, (uint64_t)function_line << 32))];
+    const tree_site *found = site_among(*bucket, file, line, function_line);
+    if (found)
+        return found;
+    pthread_mutex_lock(&lock);
+    if (!(found = site_among(*bucket, file, line, function_line)) && tree->used < NEARLY_FULL) {
+        tree_site *made = take(sizeof *made);
+        *made = (tree_site){*bucket, line, function_line, keep_name(file), keep_name(function(data))};
+        found = *bucket = made;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+static _Atomic(tree_node *) *bucket_for(const tree_key *key)
+{
+    uint64_t state = mix(mix((uintptr_t)key->parent, (uintptr_t)key->site << 8), key->operation);
+    state = mix(state, (uint64_t)key->number);
+    for (int i = 0; i < 3; i++)
+        state = mix(state, (uint64_t)key->grid[i] << 32 | key->block[i]);
+    for (size_t i = 0; i < COUNT_OF(key->names); i++)
+        for (size_t at = 0; key->names[i] && key->names[i][at] && at < TREE_LONGEST_NAME; at++)
+            state = state * 33 + (unsigned char)key->names[i][at];
+    return &tree->nodes[bucket_of(state)];
+}
+
+static bool same_key(const tree_key *a, const tree_key *b)
+{
+    return a->parent == b->parent && a->site == b->site && a->operation == b->operation && a->number == b->number &&
+           memcmp(a->grid, b->grid, sizeof a->grid) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
+           same_name(a->names[0], b->names[0]) && same_name(a->names[1], b->names[1]);
+}
+
+static tree_node *look_up(const tree_key *key)
+{
+    tree_node *each = *bucket_for(key);
+    while (each && !same_key(&each->key, key))
+        each = each->next;
+    return each;
+}
+
+/* A process may be killed at any point here, so the list gets the node before any lookup can. */
+static tree_node *make(const tree_key *key, void (*complete)(tree_node *made))
+{
+    _Atomic(tree_node *) *bucket = bucket_for(key);
+    tree_node *made = take(sizeof *made);
+    *made = (tree_node){.next = *bucket, .key = *key};
+    for (size_t i = 0; i < COUNT_OF(key->names); i++)
+        made->key.names[i] = keep_name(key->names[i]);
+    complete(made);
+    atomic_thread_fence(memory_order_release);
+    *(tree->last ? &tree->last->later : &tree->summary.first) = made;
+    return *bucket = tree->last = made;
+}
+
+RARE static tree_node *add(tree_key key, void (*complete)(tree_node *made))
+{
+    pthread_mutex_lock(&lock);
+    tree_node *found = look_up(&key);
+    if (!found && tree->used >= NEARLY_FULL) {
+        tree->summary.merged += key.names[0] || key.names[1];
+        key = (tree_key){.parent = key.parent, .site = key.site, .operation = key.operation, .number = key.number};
+        found = look_up(&key);
+    }
+    if (!found && tree->used < FULL)
+        found = make(&key, complete);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made))
+{
+    tree_node *found = look_up(key);
+    return found ? found : add(*key, complete);
+}
+
+tree_ticket tree_ticket_for(const void *part)
+{
+    return part ? resets << 32 | (uint64_t)((const char *)part - (char *)tree) : 0;
+}
+
+void *tree_redeem(tree_ticket ticket)
+{
+    return ticket && ticket >> 32 == resets ? (char *)tree + (uint32_t)ticket : NULL;
+}

@@ -1,0 +1,72 @@
+/* A profile's totals: a node for each distinct call under each other, in memory of a fixed size. That memory is shared
+   with the processes forked later, so it outlives a child that is killed, and the next child adds to it. Lookups take
+   no lock. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+#include "profile/operation.h"
+
+/* A longer name is cut. */
+enum { TREE_LONGEST_NAME = 1000 };
+
+typedef struct tree_site {
+    struct tree_site *next;
+    int line, function_line;
+    const char *file, *function;
+} tree_site;
+
+typedef struct {
+    struct tree_node *parent; /* NULL for a thread */
+    const tree_site *site;    /* or NULL */
+    operation operation;
+    int number; /* a copy's dimensions, or what tells workers and threads apart */
+    unsigned grid[3], block[3];
+    const char *names[2]; /* either may be NULL */
+} tree_key;
+
+/* Times are nanoseconds. Only the node's own thread writes the first group of totals. */
+typedef struct tree_node {
+    struct tree_node *next, *later;
+    tree_key key;
+    int thread;
+    const char *title;
+    const char *events[2]; /* for the trace */
+
+    int64_t started; /* 0 unless a call is under way */
+    int64_t calls, inclusive, bytes;
+    int64_t queued;   /* operations on a device */
+    int64_t inflated; /* calls during a count */
+
+    int64_t records, device_time[2]; /* on the host device, and on GPUs */
+} tree_node;
+
+typedef struct {
+    tree_node *first; /* in the order of their making, so parents come first */
+    int threads;
+    atomic_llong merged, omitted; /* calls that found the memory nearly full, and full */
+    atomic_llong dropped;         /* by CUPTI */
+    char problem[512];            /* why GPUs were not traced */
+} tree_summary;
+
+/* Makes the memory, or empties it. No other thread may be using the tree. */
+status tree_reset(void);
+/* NULL before the first reset. */
+tree_summary *tree_get_summary(void);
+
+/* These find or make, and give NULL once the memory is full. They call back only to make, and then with a lock held. */
+const tree_site *tree_find_site(const char *file, int line, int function_line, const char *(*function)(void *data),
+                                void *data);
+/* Where the memory is nearly full, a new node has no names, grid or block. */
+tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made));
+/* For `complete`: a copy that lasts as long as the node. */
+const char *tree_keep(const char *text);
+
+/* Stands for a site or a node where that may be gone by the time it is wanted. 0 is none. */
+typedef uint64_t tree_ticket;
+tree_ticket tree_ticket_for(const void *part);
+/* NULL after a reset. */
+void *tree_redeem(tree_ticket ticket);
