@@ -96,7 +96,7 @@ build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
-build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c
+build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/counters/cupti.h
 $(TEST_PARTS): $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $(filter %.c,$^)

@@ -9,14 +9,14 @@ __global__ void triad(T *__restrict__ a, const T *__restrict__ b, const T *__res
         a[i] = b[i] + scalar * c[i];
 }
 
-// Launch with one thread per 16 bytes, rounded up. On Hopper one plain 16-byte access per thread is as fast as any
+// Any grid will do, and one thread per 16 bytes is the quickest. On Hopper plain 16-byte accesses are as fast as any
 // unrolled or bulk copy, and streaming hints are slower.
 extern "C" __global__ void copy_bytes(uint4 *__restrict__ to, const uint4 *__restrict__ from, size_t bytes)
 {
     size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < bytes / 16)
+#pragma unroll 1
+    for (; i < bytes / 16; i += (size_t)gridDim.x * blockDim.x)
         to[i] = from[i];
-    else
-        for (size_t at = 16 * i; at < bytes; at++)
-            ((unsigned char *)to)[at] = ((const unsigned char *)from)[at];
+    for (size_t at = 16 * i; at < bytes; at++)
+        ((unsigned char *)to)[at] = ((const unsigned char *)from)[at];
 }

@@ -34,7 +34,7 @@ _gpulua() {
     for ((i = 1; i < ${#words[@]} - 1; i++)); do
         case ${words[i - 1]}:${words[i]} in
         --chip:*) chip=(--chip "${words[i]}") ;;
-        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | *:-*) ;;
+        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --trace:* | --tau:* | *:-*) ;;
         *) target=${target:-${words[i]}} ;;
         esac
     done
@@ -46,6 +46,10 @@ _gpulua() {
         _gpulua_files jsonl csv md svg png html
     elif [[ $before == --out ]]; then
         _gpulua_files jsonl csv md
+    elif [[ $before == --trace ]]; then
+        _gpulua_files json
+    elif [[ $before == --tau ]]; then
+        _gpulua_files
     elif [[ $before == --chip ]]; then
         return
     elif [[ $before == --counters || ($target == counters && $typed != -*) ]]; then

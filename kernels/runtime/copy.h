@@ -11,6 +11,7 @@ typedef struct {
     const char *from;
     uint64_t run;
     int rank;
+    int pitched; /* for the driver's copy, not for a kernel */
     uint64_t counts[COPY_MOST_RANK], to_strides[COPY_MOST_RANK], from_strides[COPY_MOST_RANK];
 } copy_job;
 

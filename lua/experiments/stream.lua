@@ -47,6 +47,11 @@ if #events == 0 then
   session, events = open_session(HOST_EVENTS)
 end
 
+-- A copy that filled the GPU would end before the next stream is made. With its share of the
+-- multiprocessors, it runs beside the others.
+local BLOCK = 512
+local most_threads = device.kind == "cuda" and BLOCK * math.ceil(device.sm_count / opt.streams) or math.huge
+
 ---@type table<string, fun(stream: gpulua.Stream, task: integer)>
 local phases = {
   sync = function(stream)
@@ -59,7 +64,7 @@ local phases = {
     if last > first then
       local bytes = math.min(16 * last, size) - 16 * first
       local to <close>, from = target:slice(16 * first, bytes), source:slice(16 * first, bytes)
-      copy:launch({ threads = last - first, block = 256, stream = stream }, to, from, bytes)
+      copy:launch({ threads = math.min(last - first, most_threads), block = BLOCK, stream = stream }, to, from, bytes)
       from:close()
     end
   end,

@@ -52,9 +52,6 @@ typedef struct {
     const unsigned *offsets;
 } backend_launch;
 
-/* Whether it is long rows at a pitch, as a GPU's copy engines take them. */
-bool backend_copy_is_pitched(const copy_job *job);
-
 /* Any one thing that a stream or a graph does. A join does nothing but wait. */
 typedef struct {
     enum { BACKEND_JOIN, BACKEND_LAUNCH, BACKEND_COPY, BACKEND_ELEMENTS } kind;

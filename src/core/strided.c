@@ -113,14 +113,27 @@ static status stage(const block *shape, buffer *const sides[2], lattice ends[2],
     return parcels[0] ? repack(shape, sides[0], ends[0], parcels[0], true) : STATUS_OK;
 }
 
+/* Whether it is rows at a pitch, as the driver takes them. */
+static bool is_pitched(const copy_job *job, const uint64_t *strides)
+{
+    return job->rank > 0 && job->rank <= 2 && strides[0] <= INT32_MAX &&
+           (job->rank == 1 || (strides[1] % strides[0] == 0 && strides[1] / strides[0] >= job->counts[0]));
+}
+
+/* A kernel is quicker within a GPU, and for short rows from the host. */
+static bool suits_driver(const buffer *to, const buffer *from, const copy_job *job)
+{
+    return buffer_on_host(to) != buffer_on_host(from) && job->run >= (buffer_on_host(to) ? 16 : 128) &&
+           is_pitched(job, job->to_strides) && is_pitched(job, job->from_strides);
+}
+
 static bool goes_directly(const buffer *to, const buffer *from, const copy_job *job, const context *runner)
 {
     if (job->rank == 0 || (buffer_reachable(to, runner) && buffer_reachable(from, runner)))
         return true;
     if (buffer_on_host(to) && buffer_on_host(from))
         return true;
-    return (buffer_on_host(to) || buffer_on_host(from)) && backend_copy_is_pitched(job) &&
-           buffer_reachable(buffer_on_host(to) ? from : to, runner);
+    return job->pitched && buffer_reachable(buffer_on_host(to) ? from : to, runner);
 }
 
 status strided_copy(const strided_request *request, stream *on)
@@ -136,6 +149,7 @@ status strided_copy(const strided_request *request, stream *on)
         job = (copy_job){0};
     else if (to->owner == from->owner && overlap(&shape, ends[0], ends[1]))
         return FAIL("the source and the destination overlap; copy through another buffer");
+    job.pitched = suits_driver(to, from, &job);
     transfer_place at;
     TRY(transfer_enter(to, from, on, &at));
     TRY(buffer_point_like(to, from));

@@ -165,7 +165,7 @@ static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_Call
         return;
     const tree_node *within = recorder_current();
     if (within)
-        correlation_note(call->correlationId, recorder_make_tag(), within->key.operation == OP_GRAPH_LAUNCH);
+        correlation_note(call->correlationId, recorder_make_tag(), within->batch ? within->batch : 1);
 }
 
 static bool queues_work(CUpti_CallbackId id)
@@ -202,6 +202,7 @@ static void stop_listening(void)
     if (subscriber)
         cupti.cuptiUnsubscribe(subscriber);
     subscriber = NULL;
+    correlation_clear();
     remove_user();
 }
 

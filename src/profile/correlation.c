@@ -1,48 +1,82 @@
 #include "profile/correlation.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
-/* Ids rise, so they go round the slots in turn. A record can be held back for long by a running kernel that shares its
-   buffer, so a slot that still waits is passed over for one far away. */
-enum { SLOTS = 1 << 17, TRIES = 4, LEAP = 40503 };
+#include "base/memory.h"
+
+/* Ids rise, so they go round the slots in turn, and one that still waits is passed over for another far away. The
+   table grows only while records pile up, as they all do behind that of a running kernel. */
+enum { FIRST_SIZE = 1 << 14, TRIES = 8, LEAP = 0x3779B1 };
 
 typedef struct {
     recorder_tag tag;
-    uint32_t id;
-    bool waits, repeats;
+    uint32_t id, awaited;
 } slot;
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static slot slots[SLOTS];
+static slot *slots;
+static size_t size;
 
 static slot *slot_for(uint32_t id, uint32_t attempt)
 {
-    return &slots[(id + attempt * LEAP) % SLOTS];
+    return &slots[(id + attempt * LEAP) & (size - 1)];
 }
 
-void correlation_note(uint32_t id, recorder_tag tag, bool repeats)
+static bool try_to_place(slot entry)
+{
+    for (uint32_t attempt = 0; size && attempt < TRIES; attempt++) {
+        slot *found = slot_for(entry.id, attempt);
+        if (!found->awaited) {
+            *found = entry;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void place(slot entry)
+{
+    while (!try_to_place(entry)) {
+        slot *old = slots;
+        size_t count = size;
+        size = size ? 2 * size : FIRST_SIZE;
+        slots = memory_new(size, sizeof *slots);
+        for (size_t i = 0; i < count; i++)
+            if (old[i].awaited)
+                place(old[i]);
+        free(old);
+    }
+}
+
+void correlation_note(uint32_t id, recorder_tag tag, uint32_t records)
 {
     pthread_mutex_lock(&lock);
-    slot *chosen = slot_for(id, 0);
-    for (uint32_t attempt = 1; attempt < TRIES && chosen->waits; attempt++) {
-        slot *other = slot_for(id, attempt);
-        chosen = !other->waits || id - other->id > id - chosen->id ? other : chosen;
-    }
-    *chosen = (slot){tag, id, true, repeats};
+    place((slot){tag, id, records});
     pthread_mutex_unlock(&lock);
 }
 
+/* A slot keeps its tag until it is needed, since a copy may have more records than one. */
 recorder_tag correlation_take(uint32_t id)
 {
     recorder_tag tag = {0};
     pthread_mutex_lock(&lock);
-    for (uint32_t attempt = 0; attempt < TRIES && !tag.call; attempt++) {
+    for (uint32_t attempt = 0; size && attempt < TRIES && !tag.call; attempt++) {
         slot *found = slot_for(id, attempt);
         if (found->id == id) {
             tag = found->tag;
-            found->waits = found->repeats;
+            found->awaited -= found->awaited > 0;
         }
     }
     pthread_mutex_unlock(&lock);
     return tag;
+}
+
+void correlation_clear(void)
+{
+    pthread_mutex_lock(&lock);
+    free(slots);
+    slots = NULL;
+    size = 0;
+    pthread_mutex_unlock(&lock);
 }

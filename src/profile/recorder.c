@@ -123,6 +123,7 @@ tree_node *recorder_enter(const recorder_call *call)
             current = NULL;
         return NULL;
     }
+    node->batch = call->batch;
     node->bytes += (int64_t)call->bytes;
     node->inflated += atomic_load_explicit(&passes, memory_order_relaxed) > 0;
     return begin_call(node);

@@ -24,6 +24,7 @@ typedef struct {
     int number;           /* a copy's dimensions, or a worker's index */
     const unsigned *grid, *block;
     uint64_t bytes;
+    uint32_t batch;   /* the operations that one call to the driver queues, for a graph */
     tree_ticket site; /* in place of the present line */
 } recorder_call;
 

@@ -37,6 +37,7 @@ typedef struct tree_node {
     const char *events[2]; /* for the trace */
 
     int64_t started; /* 0 unless a call is under way */
+    uint32_t batch;  /* that call's */
     int64_t calls, inclusive, bytes;
     int64_t queued;   /* operations on a device */
     int64_t inflated; /* calls during a count */

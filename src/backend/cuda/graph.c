@@ -26,7 +26,7 @@ static status add_launch(place at, const backend_launch *launch)
 
 static status add_copy(cuda_context *owner, place at, const copy_job *job)
 {
-    if (job->rank == 0 || backend_copy_is_pitched(job)) {
+    if (job->rank == 0 || job->pitched) {
         const CUDA_MEMCPY3D description = cuda_copy_description(job);
         return ADD(cuGraphAddMemcpyNode, at, &description, owner->handle);
     }

@@ -76,7 +76,7 @@ status cuda_copy(void *context, void *stream, const copy_job *job)
 {
     if (job->rank == 0)
         return DRIVER(cuMemcpyAsync, (CUdeviceptr)job->to, (CUdeviceptr)job->from, job->run, stream);
-    if (backend_copy_is_pitched(job)) {
+    if (job->pitched) {
         CUDA_MEMCPY3D description = cuda_copy_description(job);
         return DRIVER(cuMemcpy3DAsync, &description, stream);
     }
