@@ -24,6 +24,14 @@ describe("gpu.copy", function()
     local cube, line = counting { 2, 3, 4 }, t.alloc("i32", 5):fill(-1)
     gpu.copy { dst = line, dst_step = 2, src = cube, src_origin = { 1, 2, 1 }, extent = { 1, 1, 3 } }
     assert.same({ 21, -1, 22, -1, 23 }, line:get())
+    gpu.copy { dst = line, dst_origin = 1, src = cube, src_origin = { 0, 0, 3 }, extent = { 1, 3, 1 } }
+    assert.same({ 21, 3, 7, 11, 23 }, line:get())
+    local face = gpu.copy { dst = t.alloc("i32", { 2, 3 }), src = cube, src_origin = { 0, 0, 3 } }
+    assert.same({ 3, 7, 11, 15, 19, 23 }, face:get())
+    gpu.copy { dst = cube, dst_origin = { 0, 1, 0 }, src = face, extent = { 2, 1, 3 } }
+    assert.same({ { 3, 7, 11, 7 }, { 15, 19, 23, 19 } }, { cube:get(4, 4), cube:get(16, 4) })
+    t.raises(function() gpu.copy { dst = line, src = face } end, "dst has 1 dimension, so the extent can be above 1")
+    t.raises(function() gpu.copy { dst = line, dst_origin = 4, src = face, extent = { 1, 2 } } end, "in dimension 1")
   end)
 
   test("is queued on its stream, and captured", function()
@@ -57,7 +65,7 @@ describe("gpu.copy", function()
       { { extent = { 2, 3 }, dst_origin = { 0, 1 } }, "out of dst's bounds in dimension 2" },
       { { extent = { 2, 2 }, src_step = { math.maxinteger, 1 } }, "out of src's bounds" },
       { { extent = { 1, 1 }, src_origin = { math.maxinteger, 0 } }, "out of src's bounds" },
-      { { src_origin = { 5, 0 } }, "out of src's bounds" },
+      { { src_origin = { 4, 0 } }, "out of src's bounds" },
       { { extent = { 2 } }, "extent must have one number per dimension, which is 2, but has 1" },
       { { extent = 2 }, "extent must be a list" },
       { { src_step = { 1, 0 } }, "src_step[2] must be an integer of at least 1" },
@@ -79,10 +87,13 @@ describe("gpu.copy", function()
   test("takes pitches above 2 GiB, and millions of rows", function()
     local wide, narrow = t.alloc("u8", { 3, (1 << 31) + 7 }), t.alloc("u8", { 3, 512 }):random(1)
     gpu.copy { dst = wide, dst_origin = { 0, 1 << 30 }, src = narrow }
-    gpu.copy({ dst = t.alloc("u8", { 3, 512 }), src = wide, src_origin = { 0, 1 << 30 }, extent = { 3, 512 } }):check(narrow)
-    local tall, part = t.alloc("u8", { 5e6, 300 }):random(2), t.alloc("u8", { 5e6, 256 })
-    gpu.copy { dst = part, src = tall, src_origin = { 0, 44 } }
-    assert.equal(tall:at(5e6 - 1, 299), part:at(5e6 - 1, 255))
+    local back = t.alloc("u8", { 3, 512 }, { memory = "pinned" })
+    gpu.copy({ dst = back, src = wide, src_origin = { 0, 1 << 30 }, extent = { 3, 512 } }):check(narrow)
+    local tall = t.alloc("u8", { 5e6, 60 }):random(2)
+    local by_kernel, by_driver = t.alloc("u8", { 5e6, 16 }), t.alloc("u8", { 5e6, 16 }, { memory = "pinned" })
+    gpu.copy { dst = by_kernel, src = tall, src_origin = { 0, 44 } }
+    gpu.copy({ dst = by_driver, src = tall, src_origin = { 0, 44 } }):check(by_kernel)
+    assert.same(tall:get(#tall - 16), by_driver:get(#by_driver - 16))
   end, t.on_gpu, "a GPU")
 end)
 

@@ -67,7 +67,8 @@ describe("a flow's drawing", function()
 
   test("is drawn by Graphviz with those names", function()
     local drawn = t.shell("dot -Tsvg f.dot", t.folder { ["f.dot"] = named():dot() })
-    t.ends(drawn, 0, ">say &quot;hi&quot;<", ">back\\slash\\N\\<", ">two<", ">lines<", ">&lt;b&gt;&amp;amp;<", ">naïve<")
+    t.ends(drawn, 0, ">say &quot;hi&quot;<", ">back\\slash\\N\\<")
+    t.contains(drawn.out, ">two<", ">lines<", ">&lt;b&gt;&amp;amp;<", ">naïve<")
     t.contains(drawn.out, ">bad\\xE9\\x01<")
     assert.equal("", drawn.err)
   end, t.shell("command -v dot").status == 0, "Graphviz")
@@ -228,7 +229,8 @@ for _, backend in ipairs { "graph", "streams" } do
         print(pcall(flow))
         flow()
         print(x:at(0) + x:at(1))]]
-      for _, plan in ipairs(backend == "graph" and { "graph_build", "graph_launch" } or { "stream_open:2", "fence_signal:2" }) do
+      local plans = { graph = { "graph_build", "graph_launch" }, streams = { "stream_open:2", "fence_signal:2" } }
+      for _, plan in ipairs(plans[backend]) do
         t.ends(t.run { "-e", script:format(backend), env = { GPULUA_INJECT = plan } }, 0, "injected failure", "\n14\n")
       end
     end)

@@ -11,7 +11,8 @@ local ON_DEVICE = t.on_gpu and "gpu" or "host device"
 
 -- The timers of a TAU file by name, read as strictly as pprof would.
 local function read_tau(path)
-  local count, body = t.read(path):match("^(%d+) templated_functions_MULTI_TIME\n# Name Calls[^\n]*\n(.*)0 aggregates\n$")
+  local form = "^(%d+) templated_functions_MULTI_TIME\n# Name Calls[^\n]*\n(.*)0 aggregates\n$"
+  local count, body = t.read(path):match(form)
   local timers, exclusive = {}, 0
   for line in body:gmatch("[^\n]+") do
     local name, calls, children, own, all = line:match('^"([^"]+)" (%d+) (%d+) ([%d.]+) ([%d.]+) 0 GROUP="[%u_|]+"$')
@@ -127,7 +128,8 @@ describe("--profile, --tau and --trace", function()
   end)
 
   test("keep names as text", function()
-    local result = profiled [[for _, name in ipairs { 'say "hi"\\', "say 'hi'\\", "two\nlines\27[2J", "a => b", "é", "\xE9" } do
+    local result =
+      profiled [[for _, name in ipairs { 'say "hi"\\', "say 'hi'\\", "two\nlines\27[2J", "a => b", "é", "\xE9" } do
       gpu.region(name, function() gpu.alloc("u8", 1, { name = name:rep(500) }):close() end) end]]
     t.ends(result, 0, 'region say "hi"\\\n', "region two\\x0Alines\\x1B[2J\n", "region é\n", "region \\xE9\n")
     for _, name in ipairs { 'say "hi"\\', "two\nlines\27[2J", "a => b", "é", "?" } do
@@ -155,7 +157,9 @@ describe("--profile, --tau and --trace", function()
         io.open("ready", "w"):close() %s]]):format(t.SPIN, ending)
       local folder = t.folder { ["s.lua"] = PRELUDE .. code }
       local await = "for i in $(seq 600); do [ -e ready ] && break; sleep 0.05; done; sleep 0.2"
-      local result = t.shell(("%s & %s; kill -INT $!; wait $!"):format(t.command { "s.lua", table.unpack(FLAGS) }, await), folder)
+      local command = t.command { "s.lua", table.unpack(FLAGS) }
+      local result = t.shell(("%s & %s; kill -INT $!; wait $!"):format(command, await), folder)
+      t.contains(result.out, "launch spin <<<1, 1>>>  [1 missing]\n")
       has_ticks(read_outputs(t.ends(result, 130, "profile: missing: 1 of"), folder), 2, 1)
     end
   end)
@@ -213,6 +217,7 @@ describe("--profile, --tau and --trace", function()
 
   test("do without CUPTI, and say so", function()
     local result = profiled("tick()", { env = { CUDA_HOME = t.root .. "/build/tests/refusing", REFUSAL = 39 } })
+    result.out = result.out:gsub("  %[1 missing%]", "")
     has_ticks(t.ends(result, 0), 2, 1, 0)
     t.contains(result.err, "profile: untraced: there are no GPU times", "ncu")
     assert.is_nil(result.out:find("GPU"))
@@ -226,11 +231,13 @@ describe("--profile, --tau and --trace", function()
 
   test("refuse a place that cannot be written, or that holds something else, before the script runs", function()
     local folder = t.folder { ["a.lua"] = "print('ran')" }
+    t.shell("mkfifo pipe", folder)
     for words, message in pairs {
       [{ "--trace", "a.lua" }] = "would replace a.lua",
       [{ "--trace", "a.lua/t.json" }] = "cannot write a.lua/t.json",
       [{ "--trace", "." }] = "cannot write .",
       [{ "--trace", "r.csv", "--out", "./r.csv" }] = "both name r.csv",
+      [{ "--trace", "pipe" }] = "pipe is a pipe",
       [{ "--tau", "a.lua" }] = "a.lua is a file",
       [{ "--tau" }] = "--tau needs a value",
     } do
@@ -246,9 +253,11 @@ describe("--profile, --tau and --trace", function()
     assert.equal(1, t.records(result.folder .. "/r.jsonl", "end")[1].status)
   end)
 
-  test("print nothing for a script's help or its refusal", function()
+  test("give nothing for a script's help or its refusal", function()
     assert.is_nil(t.ends(t.run { "experiments/offload.lua", "--profile", "--help" }, 0).out:find("inclusive"))
-    assert.equal("", t.ends(t.run { "experiments/offload.lua", "--profile", "--n", 0 }, 2).out)
+    local folder = t.folder { ["t.json"] = "old", ["tau/profile.0.0.0"] = "old" }
+    assert.equal("", t.ends(t.run { folder = folder, "experiments/offload.lua", "--n", 0, table.unpack(FLAGS) }, 2).out)
+    assert.same({ "old", "old" }, { t.read(folder .. "/t.json"), t.read(folder .. "/tau/profile.0.0.0") })
   end)
 end)
 

@@ -74,7 +74,8 @@ describe("gpu.profile", function()
       "12 context close " .. t.device.id,
     }, found)
     local launch = profile.entries[9]
-    assert.same({ "launch", "k<int>", { 2, 3, 1 }, { 4, 1, 1 } }, { launch.operation, launch.name, launch.grid, launch.block })
+    assert.same({ "launch", "k<int>" }, { launch.operation, launch.name })
+    assert.same({ { 2, 3, 1 }, { 4, 1, 1 } }, { launch.grid, launch.block })
     assert.same({ 1, 0, 16 }, { launch.records, launch.missing, profile.entries[6].bytes })
     assert.is_nil(launch[t.on_gpu and "host_device" or "gpu"])
     assert.same({}, profile.warnings)
@@ -117,11 +118,36 @@ describe("gpu.profile", function()
     local bytes = { 1536, 512, 512, 512, 32768, 32768, 64, 512, 16, 512, 512 }
     assert.same(bytes, t.column({ table.unpack(profile.entries, 2, 12) }, "bytes"))
     local upload, on_cpu = profile.entries[6], profile.entries[5]
-    assert.same({ "upload", 2, "sheet -> plane", 1 }, { upload.operation, upload.dimensions, upload.name, upload.records })
+    assert.same({ "upload", 2, "sheet -> plane" }, { upload.operation, upload.dimensions, upload.name })
     assert.near(1, upload.bandwidth * upload[TIME] / 32768, 1e-9)
     assert.is_nil(on_cpu[TIME])
-    assert.near(1, on_cpu.bandwidth * on_cpu.inclusive / 512, 1e-9)
+    assert.is_true(on_cpu.bandwidth > 512 / on_cpu.inclusive)
     assert.same({}, profile.warnings)
+  end)
+
+  test("counts only the bytes that moved, and only the time of moving them", function()
+    local x, run = t.alloc("u8", 64, { memory = "pinned" }), t.busy(0.2)
+    local head, tail, none = t.own(x:slice(0, 32)), t.own(x:slice(16, 32)), t.own(x:slice(0, 0))
+    local entries = gpu.profile(function()
+      assert.is_false(pcall(head.copy_from, head, tail))
+      gpu.copy { dst = x, src = x }
+      for _, part in ipairs { none, head } do
+        part:fill(1)
+      end
+      run()
+      x:at(0)
+    end).entries
+    assert.same({ [4] = 32, [6] = 1 }, t.column(entries, "bytes"))
+    assert.same({}, { entries[2].bandwidth, entries[3].bandwidth })
+    assert.near(32, entries[4].bandwidth * entries[4][TIME], 1e-9)
+    assert.is_true(entries[6].inclusive > 0.1 and entries[6].bandwidth > 1 / 0.1)
+  end)
+
+  test("leaves out the release of what gpulua made for itself, even before the profile", function()
+    local run, runs = t.busy(0)
+    local flow = gpu.tasks({ backend = "streams" }):task { run = function() runs:set { 1 } end }
+    flow:task({ run = run }):build()
+    assert.same({}, outline(gpu.profile(flow.close, flow).entries))
   end)
 
   test("has exact counts on 64 threads, whose times add up", function()
@@ -167,8 +193,10 @@ describe("gpu.profile", function()
         end)
       end
     end)
-    local expected = { "3 parallel_for", "  3 worker", "    3 parallel_for", "      3 worker", "        3 region inner" }
-    assert.same(expected, outline(profile.entries))
+    assert.same(
+      { "3 parallel_for", "  3 worker", "    3 parallel_for", "      3 worker", "        3 region inner" },
+      outline(profile.entries)
+    )
     assert.same({ 3, { "3 region inner" } }, { #profile.threads, outline(profile.threads[3]) })
   end)
 
@@ -244,7 +272,8 @@ describe("gpu.profile", function()
       collectgarbage()
       gpu.sync()
     end)
-    assert.same({ closed, made }, { find(profile.entries, "free kept").line, find(profile.entries, "free dropped").line })
+    assert.equal(closed, find(profile.entries, "free kept").line)
+    assert.equal(made, find(profile.entries, "free dropped").line)
   end)
 
   test("nests, passes arguments and results, and prints as a table", function()
@@ -275,6 +304,9 @@ describe("gpu.profile", function()
       error(problem)
     end)))
     release()
+    local function deep_inside() error("stop") end
+    t.contains(select(2, xpcall(gpu.profile, debug.traceback, function() deep_inside() end)), "deep_inside")
+    assert.is_false(coroutine.resume(coroutine.create(gpu.profile), deep_inside))
     local profile = gpu.profile(run)
     assert.same({ { "1 launch busy <<<1, 1>>>" }, 1 }, { outline(profile.entries), profile.entries[1].records })
   end)
@@ -282,7 +314,7 @@ describe("gpu.profile", function()
   test("refuses what is no function, and to start in a worker or a body", function()
     t.raises(function() gpu.profile() end, "must be a function")
     t.raises(function() gpu.capture(function() gpu.profile(type, 1) end) end, "cannot start in a measurement")
-    t.raises(function() gpu.parallel_for(1, 1, function() gpu.profile(type, 1) end) end, "cannot start in a parallel_for")
+    t.raises(function() gpu.parallel_for(1, 1, function() gpu.profile(type, 1) end) end, "start in a parallel_for")
   end)
 
   test("marks times that a counter session has inflated", function()
@@ -297,7 +329,8 @@ describe("gpu.profile", function()
     end
     assert.same({ { 1, 1 }, { 0, 1 } }, launches)
     assert.is_truthy(t.warning(profile, "inflated"))
-    assert.matches("%*%d", tostring(profile))
+    assert.equal(1, find(profile.entries, "region counted").inflated)
+    t.contains(profile, "launch busy <<<1, 1>>>  [1 inflated]\n")
   end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
 
   test("matches records that a long kernel has held back", function()

@@ -3,11 +3,11 @@ local recorder = require "gpulua.recorder"
 
 local profile = {}
 
-local TOTALS = { "calls", "inclusive", "bytes", "queued", "inflated", "records", "gpu", "host_device" }
+local TOTALS = { "calls", "inclusive", "bytes", "queued", "cpu_time", "inflated", "records", "gpu", "host_device" }
 local MISHAPS = { "merged", "omitted", "dropped" }
 -- A node takes these over from the script's calls under it.
-local HANDED_UP = { "records", "missing", "gpu", "host_device" }
-local SUMMED = { "calls", "inclusive", "exclusive", "bytes", "queued", "inflated", table.unpack(HANDED_UP) }
+local HANDED_UP = { "records", "missing", "inflated", "gpu", "host_device" }
+local SUMMED = { "calls", "inclusive", "exclusive", "bytes", "cpu_time", table.unpack(HANDED_UP) }
 local IDENTITY = { "operation", "name", "title", "dimensions", "grid", "block", "func", "file", "line" }
 
 local Profile = {}
@@ -33,13 +33,12 @@ end
 
 ---Gives each node its children, and what follows from them.
 ---@param tree gpulua.Tree
----@param root integer
----@return gpulua.Node[] nodes those that were called under the root, which is the first
-local function link(tree, root)
+---@return gpulua.Node[] nodes the root, and those under it that were called
+local function link(tree)
   local by_id, nodes = {}, {}
   for _, node in ipairs(tree) do
     local parent = by_id[node.parent]
-    if node.id == root or parent and node.calls > 0 then
+    if node == tree[1] or parent and node.calls > 0 then
       node.children, node.exclusive, node.missing = {}, node.inclusive, math.max(0, node.queued - node.records)
       by_id[node.id], nodes[#nodes + 1] = node, node
       table.insert(parent and parent.children or {}, node)
@@ -92,8 +91,7 @@ local function entry_of(alike, depth)
   entry.gpu = sum.gpu > 0 and sum.gpu / 1e9 or nil
   entry.host_device = sum.host_device > 0 and sum.host_device / 1e9 or nil
   entry.bytes, entry.inflated = sum.bytes > 0 and sum.bytes or nil, sum.inflated
-  local all_timed = sum.queued >= sum.calls and sum.missing == 0
-  local time = all_timed and sum.gpu + sum.host_device or sum.queued == 0 and sum.inclusive or 0
+  local time = sum.missing == 0 and sum.gpu + sum.host_device + sum.cpu_time or 0
   entry.bandwidth = first.moves and sum.bytes > 0 and time > 0 and 1e9 * sum.bytes / time or nil
   return entry
 end
@@ -158,21 +156,18 @@ local function thread_entries(nodes)
 end
 
 ---@param tree gpulua.Tree
----@param nodes gpulua.Node[]
+---@param root gpulua.Node
 ---@return string[]
-local function warnings_about(tree, nodes)
-  local warnings, inflated = { tree.problem and "untraced: there are no GPU times, because " .. tree.problem }, 0
-  for _, node in ipairs(nodes) do
-    inflated = inflated + (node.queued > 0 and node.inflated or 0)
-  end
+local function warnings_about(tree, root)
+  local warnings = { tree.problem and "untraced: there are no GPU times, because " .. tree.problem }
   for _, case in ipairs {
     {
-      tree.problem and 0 or nodes[1].missing,
-      "missing: %d of the queued operations left no record, so the times marked + are too low. They had not "
+      tree.problem and 0 or root.missing,
+      "missing: %d of the queued operations left no record, so their rows' times are too low. They had not "
         .. "finished, or their process died, or their records were dropped",
     },
     { tree.dropped, "dropped: CUPTI had no room for %d of its records" },
-    { inflated, "inflated: a counter session was counting during %d of the calls, so the times marked * are too high" },
+    { root.inflated, "inflated: %d of the queued operations ran under a counter session, which slows traced work" },
     { tree.merged, "merged: the profile ran short of memory, so %d of the calls are listed without their names" },
     { tree.omitted, "omitted: the profile ran out of memory, so %d of the calls are not listed" },
   } do
@@ -182,28 +177,25 @@ local function warnings_about(tree, nodes)
 end
 
 ---@param tree gpulua.Tree which this uses up
----@param root integer? a node's id; the script's by default
 ---@return gpulua.Profile
-function profile.of(tree, root)
-  local nodes = link(tree, root or tree[1].id)
+function profile.of(tree)
+  local nodes = link(tree)
   return setmetatable({
     entries = unfold({ nodes[1] }, is_scripts),
     own = own_entries(nodes),
     threads = thread_entries(nodes),
-    warnings = warnings_about(tree, nodes),
+    warnings = warnings_about(tree, nodes[1]),
   }, Profile)
 end
 
----@param before gpulua.Tree?
+---@param before gpulua.Tree
 ---@param tree gpulua.Tree
----@param root integer
 ---@param ... any
 ---@return gpulua.Profile, any ...
-local function conclude(before, tree, root, ...)
-  if before then
-    subtract(tree, before)
-  end
-  return profile.of(tree, root), ...
+local function conclude(before, tree, ...)
+  subtract(tree, before)
+  tree[1].calls = 1 -- it had begun by the first reading
+  return profile.of(tree), ...
 end
 
 ---@param ... any the function and its arguments

@@ -20,27 +20,30 @@ Profiling.__index = Profiling
 ---@param path string
 ---@param others gpulua.Target[] the files of --out
 ---@return string? problem
+---@return string? place
 local function check_trace(path, others)
   local place, problem = targets.probe(path)
   for _, other in ipairs(others) do
     problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
   end
   if problem or process.path_kind(path) ~= "file" or path:lower():find("%.json$") then
-    return problem
+    return problem, place
   end
   local file <close> = io.open(path, "rb")
   if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
     return ("--trace would replace %s, which is not a trace; give the name of a .json file"):format(path)
   end
+  return nil, place
 end
 
 ---@param folder string
 ---@return string? problem
+---@return string? place
 local function check_tau(folder)
   if (process.path_kind(folder) or "folder") ~= "folder" then
     return ("--tau needs a folder, and %s is a file"):format(folder)
   end
-  return select(2, targets.probe(folder .. "/profile.0.0.0"))
+  return select(2, targets.probe(folder .. "/profile.0.0.0")), native.real_path(folder)
 end
 
 ---Makes missing folders, and changes no file.
@@ -49,9 +52,14 @@ end
 ---@return gpulua.Profiling? profiling
 ---@return string? problem
 function profiling.new(line, others)
-  local tau, trace = line.tau and native.expand(line.tau), line.trace and native.expand(line.trace)
-  local problem = trace and check_trace(trace, others) or tau and check_tau(tau)
-  return not problem and setmetatable({ prints = line.profile, tau = tau, trace = trace }, Profiling) or nil, problem
+  local self, problem = setmetatable({ prints = line.profile }, Profiling), nil
+  if line.trace then
+    problem, self.trace = check_trace(native.expand(line.trace), others)
+  end
+  if line.tau and not problem then
+    problem, self.tau = check_tau(native.expand(line.tau))
+  end
+  return not problem and self or nil, problem
 end
 
 ---@return string? problem
@@ -81,14 +89,12 @@ end
 ---@param status integer
 ---@return string? problem
 function Profiling:finish(status)
-  local problem, tree = self.trace and recorder.close_trace(), recorder.read()
-  if not tree[1] then
-    return problem
+  local tree = recorder.read()
+  local found = tree and require("gpulua.profile").of(tree)
+  if not found or status == 2 and not found.entries[2] then -- the script refused its arguments
+    return nil
   end
-  local found = require("gpulua.profile").of(tree)
-  if status == 2 and not found.entries[2] then -- the script refused its arguments
-    return problem
-  end
+  local problem = self.trace and recorder.close_trace()
   problem = self.tau and write_tau(self.tau, found.threads) or problem
   if self.prints then
     local written, why = io.stdout:write("\n", require("gpulua.views.calls").text(found))

@@ -23,15 +23,15 @@ local SLICE = 0.25
 -- Waking this process for every line would cost the child more than a trivial point does.
 local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 
----@class gpulua.Task
+---@class gpulua.Errand
 ---@field device string?
 ---@field key string? a point's
 ---@field count integer? of the points being prepared
 ---@field left number seconds
 
 ---@class gpulua.Child
----@field task gpulua.Task?
----@field overdue gpulua.Task? the task for which it was killed
+---@field task gpulua.Errand?
+---@field overdue gpulua.Errand? the task for which it was killed
 ---@field sweep string?
 ---@field lost string?
 ---@field ending string? what followed "end"

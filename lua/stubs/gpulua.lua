@@ -394,7 +394,7 @@ local Flow = {}
 
 ---Adds a task after those whose data it touches.
 ---@param task gpulua.Task
----@return self
+---@return gpulua.Flow
 function Flow:task(task) end
 
 ---Makes a token.
@@ -403,7 +403,7 @@ function Flow:task(task) end
 function Flow:token(name) end
 
 ---Makes its graph or its streams now. Otherwise the next run does.
----@return self
+---@return gpulua.Flow
 function Flow:build() end
 
 ---Gives its tasks and their order, with no redundant edge, in Graphviz's language.
@@ -448,7 +448,7 @@ function Session:count(body, options) end
 ---@field peak number|false|nil bytes per second; by default the device's
 ---@field cache "cold"|"clean"|"warm"|nil L2 is flushed by writing (the default), by reading, or not at all
 ---@field timer "events"|"kernel"|"wall"|nil CUDA events (the default), CUPTI's kernel times, or the host's clock
----@field replay "single"|"batch"|"graph"|nil the last two time calls back to back, on a stream or in a graph, and are warm
+---@field replay "single"|"batch"|"graph"|nil the last two time warm calls back to back, on a stream or in a graph
 ---@field batch integer? calls per sample
 ---@field reset gpulua.Body? runs before each call, outside the interval
 ---@field counters string[]? read in separate runs
@@ -562,7 +562,7 @@ function Session:count(body, options) end
 ---@field host_device number? the same on the host device
 ---@field records integer how many operations those two times are of
 ---@field missing integer how many were queued and left no record
----@field inflated integer how many of the calls were made during a count
+---@field inflated integer how many ran during a count
 ---@field bytes integer?
 ---@field bandwidth number?
 

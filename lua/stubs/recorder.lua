@@ -12,6 +12,7 @@
 ---@field inclusive integer
 ---@field bytes integer
 ---@field queued integer
+---@field cpu_time integer
 ---@field inflated integer
 ---@field records integer
 ---@field gpu integer
@@ -20,7 +21,7 @@
 ---@field exclusive integer
 ---@field missing integer
 
----The nodes in the order of their making, with src/profile/tree.h's summary.
+---A node and those under it, in the order of their making, with src/profile/tree.h's summary.
 ---@class gpulua.Tree
 ---@field [integer] gpulua.Node
 ---@field merged integer
@@ -32,9 +33,9 @@
 ---@field prepare fun(trace: string?): string? begins an empty profile, or gives the problem
 ---@field start fun()
 ---@field stop fun() in the parent, ends the calls that a dead child was in
----@field read fun(): gpulua.Tree
+---@field read fun(): gpulua.Tree?
 ---@field close_trace fun(): string?
----@field profile fun(...: any): gpulua.Tree?, gpulua.Tree, integer, ... the tree before and after, and the call's node
+---@field profile fun(...: any): gpulua.Tree, gpulua.Tree, ... the tree under the call, before and after
 local recorder = {}
 
 return recorder

@@ -78,7 +78,8 @@ for i, side in ipairs { "C, traced", "bound, profiled", "checked, profiled" } do
 end
 
 local stamp, datum = gpu.alloc("i64", 3), gpu.alloc("i64", 1):fill(0)
-local stay = gpu.kernel({ file = "kernels/timing.cu", name = "stay" }):bind({ grid = 1, block = 1 }, stamp, datum, 0, 1e6)
+local spin = gpu.kernel { file = "kernels/timing.cu", name = "stay" }
+local stay = spin:bind({ grid = 1, block = 1 }, stamp, datum, 0, 1e6)
 for _, case in ipairs { { "launch", stay }, { "graph", gpu.capture(stay) } } do
   local profile = gpu.profile(function()
     for _ = 1, 100 do

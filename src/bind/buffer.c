@@ -27,8 +27,8 @@ static status allocate(context *owner, const buffer_request *request, buffer **m
     tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_ALLOC, {request->name}}) : NULL;
     status outcome = buffer_alloc(owner, request, made);
     if (entered) {
-        entered->bytes += outcome == STATUS_OK ? (int64_t)(*made)->bytes : 0;
-        recorder_leave(entered);
+        entered->call_bytes = outcome == STATUS_OK ? (int64_t)(*made)->bytes : 0;
+        recorder_leave(entered, outcome);
     }
     return outcome;
 }

@@ -10,16 +10,18 @@
 
 bool check_is_own(const char *source)
 {
-    size_t root = strlen(files_root());
-    return source[0] == '@' && strncmp(source + 1, files_root(), root) == 0 &&
-           strncmp(source + 1 + root, "/lua/gpulua/", 12) == 0;
+    if (*source++ != '@')
+        return false;
+    for (const char *root = files_root(); *root;)
+        if (*source++ != *root++)
+            return false;
+    return strncmp(source, "/lua/gpulua/", 12) == 0;
 }
 
-bool check_find_script(lua_State *L, lua_Debug *frame)
+bool check_find_script(lua_State *L, int level, lua_Debug *frame)
 {
-    for (int level = 0; lua_getstack(L, level, frame); level++)
-        if (lua_getinfo(L, "l", frame) && frame->currentline > 0 && lua_getinfo(L, "S", frame) &&
-            !check_is_own(frame->source))
+    for (; lua_getstack(L, level, frame); level++)
+        if (lua_getinfo(L, "Sl", frame) && frame->currentline > 0 && !check_is_own(frame->source))
             return true;
     return false;
 }
@@ -27,7 +29,7 @@ bool check_find_script(lua_State *L, lua_Debug *frame)
 static void push_script_line(lua_State *L)
 {
     lua_Debug frame;
-    if (check_find_script(L, &frame))
+    if (check_find_script(L, 0, &frame))
         lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
     else
         lua_pushliteral(L, "");

@@ -12,8 +12,8 @@
 
 /* Whether a chunk is one of gpulua's own modules. */
 bool check_is_own(const char *source);
-/* Finds the innermost frame that is not gpulua's own, and fills in its source and line. */
-bool check_find_script(lua_State *L, lua_Debug *frame);
+/* Finds the innermost frame from `level` on that is not gpulua's own, and fills in its source and line. */
+bool check_find_script(lua_State *L, int level, lua_Debug *frame);
 /* The format is lua_pushfstring's: %s, %d, %I and %f. */
 CHECK_RAISES void check_fail(lua_State *L, const char *format, ...);
 /* "`what` must be `wanted`, got <the value>". */

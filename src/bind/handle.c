@@ -123,6 +123,9 @@ RARE void handle_push(lua_State *L, object *self)
 int handle_finish(lua_State *L, status outcome, size_t weight)
 {
     check_status(L, outcome);
+    object *made = handle_object(L, -1);
+    if (made->site == RECORDER_UNLISTED)
+        made->site = recorder_site();
     adopt(L);
     size_t kilobytes = weight / 1024;
     if (kilobytes && lua_gc(L, LUA_GCISRUNNING) == 1)

@@ -81,7 +81,7 @@ static void run_team(lua_State *L, workers_job *job)
     bridge_team(job->workers, workers_run, job);
     state_switch(before);
     if (entered)
-        recorder_leave(entered);
+        recorder_leave(entered, STATUS_OK);
     if (job->counted)
         object_unuse(&job->counted->base);
 }

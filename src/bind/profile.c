@@ -46,13 +46,18 @@ static status await_work(void)
     return STATUS_OK;
 }
 
-static int stop(lua_State *L)
+static void stop_recording(void)
 {
     if (recorder_on) {
         RECORDED(await_work(), OP_WAIT);
         activity_unfollow();
     }
     recorder_stop();
+}
+
+static int stop(lua_State *L)
+{
+    stop_recording();
     return 0;
 }
 
@@ -118,20 +123,31 @@ static void push_node(lua_State *L, const tree_node *node)
     set_count(L, "inclusive", node->inclusive);
     set_count(L, "bytes", node->bytes);
     set_count(L, "queued", node->queued);
+    set_count(L, "cpu_time", node->cpu_time);
     set_count(L, "inflated", node->inflated);
     set_count(L, "records", node->records);
     set_count(L, "host_device", node->device_time[0]);
     set_count(L, "gpu", node->device_time[1]);
 }
 
-static int read_tree(lua_State *L)
+static bool is_within(const tree_node *node, const tree_node *root)
+{
+    while (node && node != root)
+        node = node->key.parent;
+    return node;
+}
+
+static int push_tree(lua_State *L, const tree_node *root)
 {
     const tree_summary *summary = tree_get_summary();
+    luaL_checkstack(L, 8, NULL);
     lua_newtable(L);
     lua_Integer count = 0;
-    for (const tree_node *each = summary->first; each; each = each->later) {
-        push_node(L, each);
-        lua_rawseti(L, -2, ++count);
+    for (const tree_node *each = root; each; each = each->later) {
+        if (is_within(each, root)) {
+            push_node(L, each);
+            lua_rawseti(L, -2, ++count);
+        }
     }
     set_count(L, "merged", summary->merged);
     set_count(L, "omitted", summary->omitted);
@@ -140,34 +156,47 @@ static int read_tree(lua_State *L)
     return 1;
 }
 
+static int read_tree(lua_State *L)
+{
+    return tree_get_summary()->first ? push_tree(L, tree_get_summary()->first) : 0;
+}
+
 int bind_settle(lua_State *L)
 {
     tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_WAIT}) : NULL;
     status outcome = context_sync_all();
     activity_deliver(false);
     if (entered)
-        recorder_leave(entered);
+        recorder_leave(entered, outcome);
     check_status(L, outcome);
     return 0;
 }
 
-/* Gives the id of the profile's node, then the function's results. */
+/* Gives the tree under its call, before and after, and then the function's results. */
 static int run_profiled(lua_State *L)
 {
-    lua_pushinteger(L, (lua_Integer)tree_ticket_for(recorder_current()));
-    lua_insert(L, 1);
-    lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+    enum { REGION = 1, BEFORE, AFTER };
+    bind_settle(L);
+    stream_collect();
+    region *whole = region_insert(L, REGION);
+    if (!recorder_on) {
+        check_status(L, recorder_prepare());
+        start(L);
+        whole->finish = stop_recording;
+    }
+    whole->entered = recorder_enter(&(recorder_call){.operation = OP_PROFILE});
+    const tree_node *root = recorder_current();
+    push_tree(L, root);
+    lua_insert(L, BEFORE);
+    lua_call(L, lua_gettop(L) - AFTER, LUA_MULTRET);
     luaL_checkstack(L, 8, NULL);
     bind_settle(L);
-    return lua_gettop(L);
+    region_end(whole);
+    push_tree(L, root);
+    lua_insert(L, AFTER);
+    return lua_gettop(L) - REGION;
 }
 
-static int run_as_call(lua_State *L)
-{
-    return region_call(L, run_profiled, &(recorder_call){.operation = OP_PROFILE});
-}
-
-/* Gives the tree as it was, or nil, the tree now, and what run_profiled does. */
 static int profile(lua_State *L)
 {
     check_callable(L, 1, "what is profiled");
@@ -175,27 +204,8 @@ static int profile(lua_State *L)
     if (!lua_isnil(L, -1) || scope_current)
         check_fail(L, "gpu.profile cannot start in a %s; call it around that, and use gpu.region inside",
                    scope_current ? "measurement, a capture or a task" : "parallel_for worker");
-    bind_settle(L);
-    stream_collect();
-    bool is_outermost = !recorder_on;
-    if (is_outermost) {
-        check_status(L, recorder_prepare());
-        start(L);
-    } else {
-        read_tree(L);
-        lua_replace(L, -2);
-    }
-    lua_pushcfunction(L, run_as_call);
-    lua_rotate(L, 1, 2);
-    int outcome = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
-    if (is_outermost)
-        stop(L);
-    if (outcome != LUA_OK)
-        return lua_error(L);
-    luaL_checkstack(L, 8, NULL);
-    read_tree(L);
-    lua_insert(L, 2);
-    return lua_gettop(L);
+    lua_pop(L, 1);
+    return region_shield(L, run_profiled);
 }
 
 int bind_open_recorder(lua_State *L)

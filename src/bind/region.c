@@ -45,7 +45,7 @@ static const char *variable_with(lua_State *L, int function)
 }
 
 /* Slow, and so done once for each line. */
-static const char *function_at(void *data)
+RARE static const char *function_at(void *data)
 {
     place *at = data;
     if (at->frame.linedefined == 0)
@@ -65,7 +65,7 @@ const tree_site *region_locate(lua_State *L)
 {
     place at;
     at.L = L;
-    if (!check_find_script(L, &at.frame))
+    if (!check_find_script(L, 1, &at.frame))
         return NULL;
     const char *file = at.frame.source[0] == '@' ? at.frame.source + 1 : at.frame.short_src;
     return tree_find_site(file, at.frame.currentline, at.frame.linedefined, function_at, &at);
@@ -79,30 +79,34 @@ int region_call(lua_State *L, lua_CFunction function, const recorder_call *call)
     tree_node *entered = recorder_on && call ? recorder_enter(call) : NULL;
     int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
     if (entered)
-        recorder_leave(entered);
+        recorder_leave(entered, STATUS_OK);
     return outcome == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 
-typedef struct {
-    bool open;
-    tree_node *entered;
-} region;
+int region_shield(lua_State *L, lua_CFunction function)
+{
+    bool in_coroutine = !lua_pushthread(L);
+    lua_pop(L, 1);
+    return in_coroutine ? region_call(L, function, NULL) : function(L);
+}
+
+void region_end(region *self)
+{
+    if (self->entered)
+        recorder_leave(self->entered, STATUS_OK);
+    if (self->finish)
+        self->finish();
+    *self = (region){0};
+}
 
 static int close_region(lua_State *L)
 {
-    region *self = luaL_checkudata(L, 1, "gpulua.region");
-    if (self->open && self->entered)
-        recorder_leave(self->entered);
-    if (self->open)
-        nvtx_pop();
-    self->open = false;
+    region_end(luaL_checkudata(L, 1, "gpulua.region"));
     return 0;
 }
 
-/* Closing the region, where catching the error would also do, keeps the traceback. */
-static int run_region(lua_State *L)
+region *region_insert(lua_State *L, int index)
 {
-    enum { NAME = 1, REGION };
     region *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (region){0};
     if (luaL_newmetatable(L, "gpulua.region")) {
@@ -110,11 +114,18 @@ static int run_region(lua_State *L)
         lua_setfield(L, -2, "__close");
     }
     lua_setmetatable(L, -2);
-    lua_insert(L, REGION);
-    lua_toclose(L, REGION);
+    lua_insert(L, index);
+    lua_toclose(L, index);
+    return self;
+}
+
+static int run_region(lua_State *L)
+{
+    enum { NAME = 1, REGION };
+    region *self = region_insert(L, REGION);
     const char *name = lua_tostring(L, NAME);
     nvtx_push(name);
-    *self = (region){true, recorder_on ? recorder_enter(&(recorder_call){.operation = OP_REGION, {name}}) : NULL};
+    *self = (region){recorder_on ? recorder_enter(&(recorder_call){.operation = OP_REGION, {name}}) : NULL, nvtx_pop};
     lua_call(L, lua_gettop(L) - REGION - 1, LUA_MULTRET);
     return lua_gettop(L) - REGION;
 }
@@ -126,7 +137,5 @@ int region_run(lua_State *L)
         check_fail(L, "the region's name has %I bytes; the limit is %d", (lua_Integer)lua_rawlen(L, 1),
                    TREE_LONGEST_NAME);
     check_callable(L, 2, "what the region runs");
-    bool in_coroutine = !lua_pushthread(L);
-    lua_pop(L, 1);
-    return in_coroutine ? region_call(L, run_region, NULL) : run_region(L);
+    return region_shield(L, run_region);
 }

@@ -117,7 +117,7 @@ static bool is_finalizing(void)
     return running && lua_gc(running, LUA_GCISRUNNING) < 0;
 }
 
-static const tree_site *locate(void)
+HOT static const tree_site *locate(void)
 {
     return running ? region_locate(running) : NULL;
 }

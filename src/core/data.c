@@ -1,6 +1,7 @@
 #include "core/data.h"
 
 #include "backend/cpu.h"
+#include "base/clock.h"
 #include "core/transfer.h"
 
 enum { STAGING_BYTES = 64 << 20 };
@@ -32,8 +33,11 @@ static status submit(const elementwise *work, const elements_job *job)
     if (work->on_cpu) {
         keep kept = {0};
         status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);
-        if (outcome == STATUS_OK)
+        if (outcome == STATUS_OK) {
+            int64_t started = clock_nanoseconds();
             cpu_elements(job);
+            recorder_note_work(started);
+        }
         keep_clear(&kept);
         return outcome;
     }

@@ -22,8 +22,7 @@ void *object_new(size_t size, const object_class *class, object *context)
 {
     object *self = memory_new(1, size);
     *self = (object){.class = class, .counted = self, .context = context, .handles = 1, .references = 1};
-    if (recorder_on)
-        self->site = recorder_making_site();
+    self->site = RECORDER_UNLISTED;
     if (context)
         object_ref(context);
     if (class->release) {
@@ -158,7 +157,7 @@ void object_close(object *self)
 {
     if (self->counted != self || !self->class->release)
         return;
-    tree_ticket site = recorder_on ? recorder_closing_site() : 0;
+    tree_ticket site = recorder_site();
     pthread_mutex_lock(&lock);
     close_at(self, site);
     pthread_mutex_unlock(&lock);

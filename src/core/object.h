@@ -29,7 +29,8 @@ struct object {
     atomic_bool closed;
     bool release_waits; /* releasing would wait for running work, so it is put off while the context is busy */
 
-    _Atomic tree_ticket site; /* the line that a profile charges its release to */
+    /* The line that a profile charges its release to: where a script got it, and then where it was closed. */
+    _Atomic tree_ticket site;
     /* Guarded by object.c's lock. */
     atomic_bool open_use;
     int handles, busy;

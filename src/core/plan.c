@@ -19,12 +19,12 @@ plan_id plan_join(plan *self, plan_id a, plan_id b)
 {
     if (a == PLAN_START || b == PLAN_START || a == b)
         return a > b ? a : b;
-    return add_node(self, a, b, (backend_work){BACKEND_JOIN});
+    return add_node(self, a, b, (backend_work){.kind = BACKEND_JOIN});
 }
 
 plan_id plan_mark(plan *self, plan_id after)
 {
-    return add_node(self, after, PLAN_START, (backend_work){BACKEND_JOIN});
+    return add_node(self, after, PLAN_START, (backend_work){.kind = BACKEND_JOIN});
 }
 
 static backend_work copy_work(backend_work work)

@@ -2,12 +2,6 @@
 
 #include "core/transfer.h"
 
-size_t strided_size(const buffer *of, int rank, int dimension)
-{
-    int own = dimension - (rank - of->shape.rank);
-    return own < 0 ? 1 : of->shape.extents[own];
-}
-
 /* One side's elements, in bytes and innermost first. */
 typedef struct {
     char *address;
@@ -25,7 +19,7 @@ static lattice lattice_of(const strided_request *request, const strided_side *si
     for (int i = request->rank - 1; i >= 0; i--) {
         found.address += side->origin[i] * unit;
         found.strides[request->rank - 1 - i] = request->extent[i] > 1 ? side->step[i] * unit : unit;
-        unit *= strided_size(side->buffer, request->rank, i);
+        unit *= side->size[i];
     }
     return found;
 }

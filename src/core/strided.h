@@ -3,10 +3,10 @@
 
 #include "core/buffer.h"
 
-/* Outermost first, in elements. A buffer of a lower rank than the copy has leading dimensions of size 1. */
+/* Outermost first, in elements. A buffer of a lower rank than the copy is given more dimensions, of size 1. */
 typedef struct {
     buffer *buffer;
-    size_t origin[COPY_MOST_RANK], step[COPY_MOST_RANK];
+    size_t size[COPY_MOST_RANK], origin[COPY_MOST_RANK], step[COPY_MOST_RANK];
 } strided_side;
 
 typedef struct {
@@ -15,7 +15,5 @@ typedef struct {
     size_t extent[COPY_MOST_RANK];
 } strided_request;
 
-/* The size of a buffer in one of the copy's dimensions. */
-size_t strided_size(const buffer *of, int rank, int dimension);
 /* The buffers have the same type, and both blocks lie inside theirs. `on` is as in core/data.h. */
 status strided_copy(const strided_request *request, stream *on);

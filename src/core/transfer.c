@@ -1,6 +1,7 @@
 #include "core/transfer.h"
 
 #include "backend/cpu.h"
+#include "base/clock.h"
 
 static context *home(const buffer *self)
 {
@@ -74,7 +75,9 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     keep kept = {0};
     status outcome = transfer_take_turn(on, used, 2, &kept);
     if (outcome == STATUS_OK && on_host(to) && on_host(from)) {
+        int64_t started = clock_nanoseconds();
         cpu_copy(job);
+        recorder_note_work(started);
     } else if (outcome == STATUS_OK) {
         stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
         outcome = stream_submit(carrier, work, used, 2);

@@ -53,6 +53,7 @@ void correlation_note(uint32_t id, recorder_tag tag, uint32_t records)
 {
     pthread_mutex_lock(&lock);
     place((slot){tag, id, records});
+    __builtin_prefetch(slot_for(id + 8, 0), 1); /* which the thread that reads records had last */
     pthread_mutex_unlock(&lock);
 }
 

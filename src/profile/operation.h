@@ -6,11 +6,10 @@
 enum {
     OPERATION_HOLDS = 1,   /* other calls are listed under it; under the rest they are a part of it */
     OPERATION_APART = 2,   /* listed wherever it happens */
-    OPERATION_MAKES = 4,   /* the objects made in it are the script's */
-    OPERATION_OWN = 8,     /* gpulua's doing, not the script's */
-    OPERATION_MOVES = 16,  /* its bytes have a rate */
-    OPERATION_ITEMS = 32,  /* its work on the device is listed under it, by name */
-    OPERATION_DEVICE = 64, /* one of those items, which is no call */
+    OPERATION_OWN = 4,     /* gpulua's doing, not the script's */
+    OPERATION_MOVES = 8,   /* its bytes have a rate */
+    OPERATION_ITEMS = 16,  /* its work on the device is listed under it, by name */
+    OPERATION_DEVICE = 32, /* one of those items, which is no call */
 };
 
 #define OPERATIONS(X) \
@@ -23,16 +22,16 @@ enum {
     X(CAPTURE, "capture", OPERATION_HOLDS | OPERATION_ITEMS) \
     X(TASK, "task", OPERATION_HOLDS | OPERATION_ITEMS) \
     X(BIND, "bind", OPERATION_HOLDS) \
-    X(CONTEXT_OPEN, "context open", OPERATION_MAKES) \
+    X(CONTEXT_OPEN, "context open", 0) \
     X(CONTEXT_CLOSE, "context close", OPERATION_APART) \
     X(COMPILE, "compile", 0) \
-    X(MODULE_LOAD, "module load", OPERATION_MAKES) \
+    X(MODULE_LOAD, "module load", 0) \
     X(MODULE_UNLOAD, "module unload", OPERATION_APART) \
-    X(KERNEL_LOOKUP, "kernel lookup", OPERATION_MAKES) \
+    X(KERNEL_LOOKUP, "kernel lookup", 0) \
     X(GLOBAL_LOOKUP, "global lookup", 0) \
-    X(ALLOC, "alloc", OPERATION_MAKES) \
+    X(ALLOC, "alloc", 0) \
     X(FREE, "free", OPERATION_APART) \
-    X(STREAM_OPEN, "stream open", OPERATION_MAKES) \
+    X(STREAM_OPEN, "stream open", 0) \
     X(STREAM_CLOSE, "stream close", OPERATION_APART) \
     X(UPLOAD, "upload", OPERATION_MOVES) \
     X(DOWNLOAD, "download", OPERATION_MOVES) \

@@ -55,6 +55,14 @@ static tree_node *find_worker(tree_key *key)
     return tree_find_node(key, complete);
 }
 
+static tree_node *find_call(const tree_key *key)
+{
+    tree_node *parent = key->parent;
+    if (!parent->recent || !tree_has_key(parent->recent, key))
+        parent->recent = tree_find_node(key, complete);
+    return parent->recent;
+}
+
 static tree_node *begin_call(tree_node *node)
 {
     node->calls++;
@@ -106,7 +114,7 @@ static const tree_site *site_of(const recorder_call *call)
     return site || call->operation != OP_WORKER ? site : current->key.site;
 }
 
-tree_node *recorder_enter(const recorder_call *call)
+HOT tree_node *recorder_enter(const recorder_call *call)
 {
     if (!current || call->site == RECORDER_UNLISTED ||
         !(operation_is(current->key.operation, OPERATION_HOLDS) || operation_is(call->operation, OPERATION_APART)))
@@ -116,7 +124,7 @@ tree_node *recorder_enter(const recorder_call *call)
         memcpy(key.grid, call->grid, sizeof key.grid);
         memcpy(key.block, call->block, sizeof key.block);
     }
-    tree_node *node = call->operation == OP_WORKER ? find_worker(&key) : tree_find_node(&key, complete);
+    tree_node *node = call->operation == OP_WORKER ? find_worker(&key) : find_call(&key);
     if (!node) {
         tree_get_summary()->omitted++;
         if (call->operation == OP_WORKER) /* or it would write to its caller's nodes */
@@ -124,14 +132,16 @@ tree_node *recorder_enter(const recorder_call *call)
         return NULL;
     }
     node->batch = call->batch;
-    node->bytes += (int64_t)call->bytes;
-    node->inflated += atomic_load_explicit(&passes, memory_order_relaxed) > 0;
+    node->call_bytes = (int64_t)call->bytes;
+    node->worked = false;
     return begin_call(node);
 }
 
-void recorder_leave(tree_node *entered)
+void recorder_leave(tree_node *entered, status outcome)
 {
     if (recorder_on) {
+        if (outcome == STATUS_OK && (entered->worked || !operation_is(entered->key.operation, OPERATION_MOVES)))
+            entered->bytes += entered->call_bytes;
         end_call(entered, clock_nanoseconds());
         current = entered->key.parent;
     }
@@ -147,16 +157,9 @@ void recorder_switch(tree_node *node)
     current = node;
 }
 
-tree_ticket recorder_making_site(void)
+tree_ticket recorder_site(void)
 {
-    if (current && operation_is(current->key.operation, OPERATION_MAKES))
-        return tree_ticket_for(current->key.site);
-    return RECORDER_UNLISTED;
-}
-
-tree_ticket recorder_closing_site(void)
-{
-    return tree_ticket_for(recorder_locate());
+    return recorder_on ? tree_ticket_for(recorder_locate()) : 0;
 }
 
 void recorder_count_passes(int change)
@@ -166,13 +169,23 @@ void recorder_count_passes(int change)
 
 void recorder_expect(size_t operations)
 {
-    if (current)
+    if (current) {
         current->queued += (int64_t)operations;
+        current->worked = true;
+    }
+}
+
+void recorder_note_work(int64_t since)
+{
+    if (current) {
+        current->cpu_time += clock_nanoseconds() - since;
+        current->worked = true;
+    }
 }
 
 recorder_tag recorder_make_tag(void)
 {
-    return (recorder_tag){tree_ticket_for(current), trace_is_open() ? clock_nanoseconds() : 0};
+    return (recorder_tag){tree_ticket_for(current), trace_is_open() ? clock_nanoseconds() : 0, passes > 0};
 }
 
 static tree_node *find_item(tree_node *call, const recorder_work *work)
@@ -197,6 +210,7 @@ void recorder_charge(recorder_tag tag, const recorder_work *work)
         node = find_item(node, work);
     if (node) {
         node->records++;
+        node->inflated += tag.counted && work->gpu >= 0;
         node->device_time[work->gpu >= 0] += work->end - work->start;
         trace_work(node, tag.time, work);
     }

@@ -15,7 +15,7 @@ void recorder_start(void);
 /* Ends the calls that are under way, those of a process that has died too. */
 void recorder_stop(void);
 
-/* An object's `origin`, if it is gpulua's own. */
+/* An object's `site`, if it is gpulua's own. */
 #define RECORDER_UNLISTED UINT64_MAX
 
 typedef struct {
@@ -30,7 +30,8 @@ typedef struct {
 
 /* NULL if the call is not listed. */
 RARE tree_node *recorder_enter(const recorder_call *call);
-RARE void recorder_leave(tree_node *entered);
+/* Its bytes count only if it succeeded, and, for a transfer, did some work. */
+RARE void recorder_leave(tree_node *entered, status outcome);
 
 /* Gives the status of `call`. The rest describes it, and is evaluated only during a profile. */
 #define RECORDED_IF(condition, call, ...) \
@@ -40,7 +41,7 @@ RARE void recorder_leave(tree_node *entered);
                                   : NULL; \
         status recorded_ = (call); \
         if (entered_) \
-            recorder_leave(entered_); \
+            recorder_leave(entered_, recorded_); \
         recorded_; \
     })
 #define RECORDED(call, ...) RECORDED_IF(true, call, __VA_ARGS__)
@@ -49,9 +50,8 @@ RARE void recorder_leave(tree_node *entered);
 tree_node *recorder_current(void);
 void recorder_switch(tree_node *current);
 
-/* A release may happen anywhere, so an object notes the line that made it, and then the one that closed it. */
-tree_ticket recorder_making_site(void);
-tree_ticket recorder_closing_site(void);
+/* At any time: the present line, or 0. */
+tree_ticket recorder_site(void);
 
 /* At any time: counts the counter passes under way, which slow everything down. */
 void recorder_count_passes(int change);
@@ -59,10 +59,14 @@ void recorder_count_passes(int change);
 /* The present call has queued that many operations, each of which is due a record. */
 RARE void recorder_expect(size_t operations);
 
+/* At any time: the present call has itself been moving or writing memory since then. */
+void recorder_note_work(int64_t since);
+
 /* Goes with queued work to its record. */
 typedef struct {
     tree_ticket call;
     int64_t time;
+    bool counted;
 } recorder_tag;
 
 /* At any time. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -20,7 +21,7 @@ enum { SCRIPT = 1, HOST_DEVICE };
 enum { AS_CALL, AS_WORK };
 
 /* The buffer has the file's bytes from `written` to `length`. Each of those moves in one step, so whenever a process
-   dies, the next one finds whole events. */
+   dies, the next one finds whole events, and can repeat a write. A pipe would not allow that. */
 static struct {
     _Atomic uint64_t written, length;
     uint64_t arrows;
@@ -30,7 +31,7 @@ static struct {
 } * shared;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int file;
+static int file = -1;
 static char *name_of_file;
 static int64_t epoch;
 
@@ -39,11 +40,14 @@ bool trace_is_open(void)
     return shared != NULL;
 }
 
+/* The file is opened only now, so that a script that refuses its arguments leaves an earlier trace alone. */
 static void flush(void)
 {
-    lseek(file, (off_t)shared->written, SEEK_SET); /* which a pipe refuses, and has no need of */
-    for (size_t done = 0, size = shared->length - shared->written; done < size && !shared->error;) {
-        ssize_t part = TEMP_FAILURE_RETRY(write(file, shared->buffer + done, size - done));
+    size_t written = shared->written, size = shared->length - written;
+    if (file < 0 && (file = open(name_of_file, O_WRONLY | O_CREAT | O_CLOEXEC | (written ? 0 : O_TRUNC), 0666)) < 0)
+        shared->error = errno;
+    for (size_t done = 0; done < size && !shared->error;) {
+        ssize_t part = TEMP_FAILURE_RETRY(pwrite(file, shared->buffer + done, size - done, (off_t)(written + done)));
         shared->error = part < 0 ? errno : 0;
         done += (size_t)part;
     }
@@ -104,11 +108,12 @@ static void name_once(int process, uint32_t track, const char *format, unsigned 
 
 status trace_open(const char *path)
 {
-    file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    void *memory =
-        file < 0 ? MAP_FAILED : mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct stat about;
+    if (stat(path, &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)))
+        return FAIL("--trace needs a file, and %s is a pipe", path);
+    void *memory = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
-        return FAIL("cannot write %s: %s", path, strerror(errno));
+        return FAIL("cannot have memory for the trace: %s", strerror(errno));
     shared = memory;
     name_of_file = memory_format("%s", path);
     epoch = clock_nanoseconds();
@@ -135,7 +140,8 @@ static json_t *text_of(const char *text)
         return value;
     char *plain = memory_format("%s", text);
     for (char *at = plain; *at; at++)
-        *at = *at & 0x80 ? '?' : *at;
+        if (*at & 0x80)
+            *at = '?';
     value = json_string(plain);
     free(plain);
     return value;
@@ -152,7 +158,7 @@ static const char *keep_start(json_t *event)
     return kept;
 }
 
-void trace_describe(tree_node *made)
+RARE void trace_describe(tree_node *made)
 {
     if (!shared)
         return;

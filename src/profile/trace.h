@@ -4,6 +4,7 @@
 
 #include "profile/recorder.h"
 
+/* The path must not depend on the working folder. */
 status trace_open(const char *path);
 bool trace_is_open(void);
 /* Also reports a failure of any earlier write. */

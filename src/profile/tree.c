@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 /* The spare is for the texts of the last node. */
-enum { BUCKETS = 1 << 14, NEARLY_FULL = 32 << 20, FULL = 48 << 20, SPARE = 1 << 20 };
+enum { BUCKETS = 1 << 14, NEARLY_FULL = 16 << 20, FULL = 24 << 20, SPARE = 1 << 20 };
 
 static struct {
     size_t used;
@@ -86,10 +86,11 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
     if (found)
         return found;
     pthread_mutex_lock(&lock);
-    if (!(found = site_among(*bucket, file, line, function_line)) && tree->used < NEARLY_FULL) {
+    if (!(found = site_among(*bucket, file, line, function_line)) && tree->used < FULL) {
         tree_site *made = take(sizeof *made);
         *made = (tree_site){*bucket, line, function_line, keep_name(file), keep_name(function(data))};
-        found = *bucket = made;
+        *bucket = made;
+        found = made;
     }
     pthread_mutex_unlock(&lock);
     return found;
@@ -107,8 +108,9 @@ static _Atomic(tree_node *) *bucket_for(const tree_key *key)
     return &tree->nodes[bucket_of(state)];
 }
 
-static bool same_key(const tree_key *a, const tree_key *b)
+bool tree_has_key(const tree_node *node, const tree_key *b)
 {
+    const tree_key *a = &node->key;
     return a->parent == b->parent && a->site == b->site && a->operation == b->operation && a->number == b->number &&
            memcmp(a->grid, b->grid, sizeof a->grid) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
            same_name(a->names[0], b->names[0]) && same_name(a->names[1], b->names[1]);
@@ -117,7 +119,7 @@ static bool same_key(const tree_key *a, const tree_key *b)
 static tree_node *look_up(const tree_key *key)
 {
     tree_node *each = *bucket_for(key);
-    while (each && !same_key(&each->key, key))
+    while (each && !tree_has_key(each, key))
         each = each->next;
     return each;
 }
@@ -133,7 +135,8 @@ static tree_node *make(const tree_key *key, void (*complete)(tree_node *made))
     complete(made);
     atomic_thread_fence(memory_order_release);
     *(tree->last ? &tree->last->later : &tree->summary.first) = made;
-    return *bucket = tree->last = made;
+    *bucket = tree->last = made;
+    return made;
 }
 
 RARE static tree_node *add(tree_key key, void (*complete)(tree_node *made))

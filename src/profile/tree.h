@@ -28,21 +28,28 @@ typedef struct {
     const char *names[2]; /* either may be NULL */
 } tree_key;
 
-/* Times are nanoseconds. Only the node's own thread writes the first group of totals. */
+/* Times are nanoseconds. Only the node's own thread writes to it, except for what comes from records. */
 typedef struct tree_node {
     struct tree_node *next, *later;
+    struct tree_node *recent; /* the child that was called last, which a loop calls again */
     tree_key key;
     int thread;
     const char *title;
     const char *events[2]; /* for the trace */
 
-    int64_t started; /* 0 unless a call is under way */
-    uint32_t batch;  /* that call's */
+    /* Of the call that is under way. */
+    int64_t started; /* 0 if there is none */
+    int64_t call_bytes;
+    uint32_t batch;
+    bool worked;
+
     int64_t calls, inclusive, bytes;
     int64_t queued;   /* operations on a device */
-    int64_t inflated; /* calls during a count */
+    int64_t cpu_time; /* of the work that the thread did in a device's place */
 
-    int64_t records, device_time[2]; /* on the host device, and on GPUs */
+    /* From the records of its work. */
+    int64_t records, inflated;
+    int64_t device_time[2]; /* on the host device, and on GPUs */
 } tree_node;
 
 typedef struct {
@@ -63,6 +70,7 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
                                 void *data);
 /* Where the memory is nearly full, a new node has no names, grid or block. */
 tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made));
+bool tree_has_key(const tree_node *node, const tree_key *key);
 /* For `complete`: a copy that lasts as long as the node. */
 const char *tree_keep(const char *text);
 

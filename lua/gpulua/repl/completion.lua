@@ -52,7 +52,7 @@ end
 local HARMLESS = { [gpu.device] = true, [gpu.context] = true, [gpu.devices] = true }
 
 ---The value of a path such as a.b[1]["c"].
----@param tokens gpulua.Token[]
+---@param tokens gpulua.Lexeme[]
 ---@param last integer where it ends
 ---@return any
 local function value_of(tokens, last)
@@ -94,7 +94,7 @@ local function is_name(key)
   return key:find("^[A-Za-z_][A-Za-z0-9_]*$") ~= nil
 end
 
----@param tokens gpulua.Token[]
+---@param tokens gpulua.Lexeme[]
 ---@param last integer the token before the word that is being typed
 ---@return string[]
 local function names_after(tokens, last)
@@ -144,7 +144,7 @@ local function file_names(typed)
 end
 
 ---In a string: a table's keys after `[`, else counters where they are being named, else files.
----@param tokens gpulua.Token[]
+---@param tokens gpulua.Lexeme[]
 ---@param typed string
 ---@return string[]
 local function strings_for(tokens, typed)

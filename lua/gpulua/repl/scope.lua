@@ -54,7 +54,7 @@ end
 
 ---Lines keep their numbers. Attributes go, or Lua would close the variable with the chunk, and fold a constant away.
 ---@param text string
----@param tokens gpulua.Token[]
+---@param tokens gpulua.Lexeme[]
 ---@return string
 local function keeping_locals(text, tokens)
   local parts, from = {}, 1

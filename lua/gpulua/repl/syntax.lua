@@ -1,7 +1,7 @@
 -- As much of Lua's grammar as the REPL needs: tokens, where statements end, and what the top level declares.
 local syntax = {}
 
----@class gpulua.Token
+---@class gpulua.Lexeme
 ---@field kind "name"|"keyword"|"number"|"string"|"symbol"|"comment"
 ---@field text string
 ---@field first integer
@@ -73,7 +73,7 @@ end
 
 ---Comments are left out, but for one that is unfinished. Any text will do.
 ---@param text string
----@return gpulua.Token[]
+---@return gpulua.Lexeme[]
 function syntax.tokens(text)
   local tokens, depth, before, at = {}, 0, 0, text:find("%S")
   while at do
@@ -90,8 +90,8 @@ function syntax.tokens(text)
 end
 
 ---Whether nothing at the top level could go on from one token to the next.
----@param token gpulua.Token
----@param following gpulua.Token
+---@param token gpulua.Lexeme
+---@param following gpulua.Lexeme
 ---@return boolean
 local function is_gap(token, following)
   local ends = ENDERS[token.text] or token.kind == "name" or token.kind == "number" or token.kind == "string"
@@ -110,7 +110,7 @@ end
 
 ---Whether a token that could give arguments to a call begins something new, since nothing can be called there.
 ---@param before string
----@param token gpulua.Token
+---@param token gpulua.Lexeme
 ---@return boolean
 local function opens_anew(before, token)
   return (token.kind == "string" or token.text == "(" or token.text == "{")
@@ -142,10 +142,10 @@ end
 
 ---@class gpulua.Declaration
 ---@field names string[]
----@field attributes table<integer, gpulua.Token[]> by a name's position, the three tokens of its <const> or <close>
+---@field attributes table<integer, gpulua.Lexeme[]> by a name's position, the three tokens of its <const> or <close>
 ---@field last integer where the statement ends in the text
 
----@param tokens gpulua.Token[]
+---@param tokens gpulua.Lexeme[]
 ---@param at integer where `local` is
 ---@return gpulua.Declaration
 local function declaration_at(tokens, at)
@@ -167,7 +167,7 @@ local function declaration_at(tokens, at)
   return found
 end
 
----@param tokens gpulua.Token[] of a chunk that compiles
+---@param tokens gpulua.Lexeme[] of a chunk that compiles
 ---@return gpulua.Declaration[] declarations the `local` statements of its top level
 function syntax.declarations(tokens)
   local found = {}

@@ -9,8 +9,8 @@ local COLUMNS = {
   { key = "calls", heading = "calls" },
   { key = "inclusive", heading = "inclusive", unit = "s" },
   { key = "exclusive", heading = "exclusive", unit = "s" },
-  { key = "gpu", heading = "GPU", unit = "s", marked = true },
-  { key = "host_device", heading = "host device", unit = "s", marked = true },
+  { key = "gpu", heading = "GPU", unit = "s" },
+  { key = "host_device", heading = "host device", unit = "s" },
   { key = "bytes", heading = "bytes", unit = "B" },
   { key = "bandwidth", heading = "bandwidth", unit = "B/s" },
 }
@@ -59,16 +59,15 @@ function calls.text(profile)
   table.move(profile.own, 1, #profile.own, #entries + 1, entries)
   local sheet, lines, columns, files = grid.new(), {}, columns_for(entries), short_names(entries)
   for i, entry in ipairs(entries) do
-    local marks = (entry.missing > 0 and "+" or "") .. (entry.inflated > 0 and "*" or "")
+    local notes = (entry.missing > 0 and ("  [%d missing]"):format(entry.missing) or "")
+      .. (entry.inflated > 0 and ("  [%d inflated]"):format(entry.inflated) or "")
     lines[i] = {}
     for _, column in ipairs(columns) do
-      local value = entry[column.key]
-      local text = (column.marked and value and marks or "") .. cells.text(value, column.unit)
-      sheet:put(lines[i], column.key, column.heading, text, false)
+      sheet:put(lines[i], column.key, column.heading, cells.text(entry[column.key], column.unit), false)
     end
     sheet:put(lines[i], "line", "line", entry.file and ("%s:%d"):format(files[entry.file], entry.line) or "", true)
     sheet:put(lines[i], "function", "function", shown(entry.func or ""), true)
-    sheet:put(lines[i], "operation", "operation", ("  "):rep(entry.depth) .. shown(entry.title), true)
+    sheet:put(lines[i], "operation", "operation", ("  "):rep(entry.depth) .. shown(entry.title) .. notes, true)
   end
   local texts = { sheet:format() }
   for i, line in ipairs(lines) do
