@@ -182,6 +182,7 @@ static bool queues_work(CUpti_CallbackId id)
 
 static status listen(void)
 {
+    correlation_reset();
     TRY(TRACE(cuptiSubscribe, &subscriber, on_driver_call, NULL));
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
         if (queues_work(id))
@@ -202,7 +203,6 @@ static void stop_listening(void)
     if (subscriber)
         cupti.cuptiUnsubscribe(subscriber);
     subscriber = NULL;
-    correlation_clear();
     remove_user();
 }
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -25,7 +26,7 @@ static slot *slot_for(uint32_t id, uint32_t attempt)
 
 static bool try_to_place(slot entry)
 {
-    for (uint32_t attempt = 0; size && attempt < TRIES; attempt++) {
+    for (uint32_t attempt = 0; attempt < TRIES; attempt++) {
         slot *found = slot_for(entry.id, attempt);
         if (!found->awaited) {
             *found = entry;
@@ -40,7 +41,7 @@ static void place(slot entry)
     while (!try_to_place(entry)) {
         slot *old = slots;
         size_t count = size;
-        size = size ? 2 * size : FIRST_SIZE;
+        size *= 2;
         slots = memory_new(size, sizeof *slots);
         for (size_t i = 0; i < count; i++)
             if (old[i].awaited)
@@ -62,7 +63,7 @@ recorder_tag correlation_take(uint32_t id)
 {
     recorder_tag tag = {0};
     pthread_mutex_lock(&lock);
-    for (uint32_t attempt = 0; size && attempt < TRIES && !tag.call; attempt++) {
+    for (uint32_t attempt = 0; attempt < TRIES && !tag.call; attempt++) {
         slot *found = slot_for(id, attempt);
         if (found->id == id) {
             tag = found->tag;
@@ -73,11 +74,11 @@ recorder_tag correlation_take(uint32_t id)
     return tag;
 }
 
-void correlation_clear(void)
+/* Writing the pages now keeps their faults out of the launches. */
+void correlation_reset(void)
 {
     pthread_mutex_lock(&lock);
-    free(slots);
-    slots = NULL;
-    size = 0;
+    size = FIRST_SIZE;
+    slots = memset(memory_resize(slots, size, sizeof *slots), 0, size * sizeof *slots);
     pthread_mutex_unlock(&lock);
 }
