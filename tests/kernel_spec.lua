@@ -111,7 +111,7 @@ describe("a kernel", function()
 
   test("that cannot be found says why", function()
     t.raises(function() t.kernel(t.SPIN, { name = "spun" }) end, "has no kernel 'spun'")
-    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "spin, busy, gate")
+    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "spin, busy, meet, gate")
     t.raises(function() gpu.kernel { file = "kernels/stream.cu", name = "triad" } end, "no kernel 'triad'", "template")
     t.raises(function() gpu.kernel { file = "absent.cu" } end, "cannot find absent.cu")
     t.raises(function() gpu.kernel { name = "k" } end, "either source or file")
