@@ -13,7 +13,7 @@ local points = {}
 local ROUNDS = 4
 -- Collecting after every point would take quadratic time in a long sweep. Large buffers do not wait for this, since
 -- the collector is told their size.
-local CHEAP_COLLECTION, PAUSE_PER_SECOND_SPENT = 1e-3, 10
+local CHEAP_COLLECTION, FREE_SECONDS, PAUSE_PER_SECOND_SPENT = 1e-3, 0.2, 10
 
 local SKIP = {
   __tostring = function(skip)
@@ -119,7 +119,7 @@ local function settle(outcome)
   return not synced and outcome.status ~= "failed" and { status = "failed", result = problem } or outcome
 end
 
-local collection_due = 0
+local collection_due, collecting = 0, 0
 
 ---@param before integer how many objects there were before the point
 local function release(before)
@@ -128,7 +128,9 @@ local function release(before)
     collectgarbage()
     native.release()
     local spent = gpu.now() - started
-    collection_due = spent < CHEAP_COLLECTION and 0 or gpu.now() + PAUSE_PER_SECOND_SPENT * spent
+    collecting = collecting + spent
+    local is_cheap = spent < CHEAP_COLLECTION or collecting < FREE_SECONDS
+    collection_due = is_cheap and 0 or gpu.now() + PAUSE_PER_SECOND_SPENT * spent
   end
 end
 
