@@ -4,7 +4,7 @@ local sides = require "sides"
 
 local opt = gpu.options {
   { "turns", default = 100, min = 1, help = "turns of 10,000 launches" },
-  { "calls", default = 10000000, min = 100000, help = "launches in the long runs" },
+  { "calls", default = 10000000, min = 200000, help = "launches in the long runs" },
   { "part", type = "string", help = "for this script's own use: how many launches one process makes" },
 }
 
