@@ -1,7 +1,6 @@
 -- A profile as a table for the terminal.
 local cells = require "gpulua.views.cells"
 local grid = require "gpulua.views.grid"
-local records = require "gpulua.records"
 
 local calls = {}
 
@@ -15,12 +14,6 @@ local COLUMNS = {
   { key = "bandwidth", heading = "bandwidth", unit = "B/s" },
 }
 
----@param text string
----@return string
-local function shown(text)
-  return cells.printable(records.text(text))
-end
-
 ---@param entries gpulua.ProfileEntry[]
 ---@return table<string, string> names for their files: without the folders, unless another file has that name too
 local function short_names(entries)
@@ -32,7 +25,7 @@ local function short_names(entries)
     end
   end
   for file, name in pairs(names) do
-    names[file] = shown(count[name] == 1 and name or file)
+    names[file] = cells.legible(count[name] == 1 and name or file)
   end
   return names
 end
@@ -66,8 +59,9 @@ function calls.text(profile)
       sheet:put(lines[i], column.key, column.heading, cells.text(entry[column.key], column.unit), false)
     end
     sheet:put(lines[i], "line", "line", entry.file and ("%s:%d"):format(files[entry.file], entry.line) or "", true)
-    sheet:put(lines[i], "function", "function", shown(entry.func or ""), true)
-    sheet:put(lines[i], "operation", "operation", ("  "):rep(entry.depth) .. shown(entry.title) .. notes, true)
+    sheet:put(lines[i], "function", "function", cells.legible(entry.func or ""), true)
+    local title = ("  "):rep(entry.depth) .. cells.legible(entry.title)
+    sheet:put(lines[i], "operation", "operation", title .. notes, true)
   end
   local texts = { sheet:format() }
   for i, line in ipairs(lines) do

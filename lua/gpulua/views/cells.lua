@@ -2,6 +2,7 @@
 local check = require "gpulua.check"
 local measured = require "gpulua.measured"
 local metric = require "gpulua.metric"
+local records = require "gpulua.records"
 local units = require "gpulua.units"
 
 local cells = {}
@@ -17,6 +18,13 @@ end
 ---@return string
 function cells.printable(text)
   return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
+end
+
+---The same for a name that has not been through a record, and so may not be UTF-8.
+---@param bytes string
+---@return string
+function cells.legible(bytes)
+  return cells.printable(records.text(bytes))
 end
 
 ---@param text string

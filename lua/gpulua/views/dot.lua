@@ -9,11 +9,7 @@ local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["&"] = "&amp;" }
 ---@param line string
 ---@return string
 local function escape(line)
-  local text = cells.printable(line)
-  if not utf8.len(text) then
-    text = text:gsub("[\x80-\xFF]", function(byte) return ("\\x%02X"):format(byte:byte()) end)
-  end
-  return (text:gsub('["\\&]', ESCAPES))
+  return (cells.legible(line):gsub('["\\&]', ESCAPES))
 end
 
 ---@param labels string[] by node

@@ -1,6 +1,5 @@
 -- One thread of a profile in TAU's format, flat and with call paths.
 local cells = require "gpulua.views.cells"
-local records = require "gpulua.records"
 
 local tau = {}
 
@@ -12,7 +11,7 @@ local LONGEST_PART, LONGEST_PATH = 1200, 30000
 ---@param text string
 ---@return string
 local function harmless(text)
-  text = cells.printable(records.text(text)):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
+  text = cells.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
   return cells.shorten(text, LONGEST_PART)
 end
 
