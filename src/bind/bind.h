@@ -18,6 +18,9 @@ int bind_open_recorder(lua_State *L);
 int bind_forward(lua_State *L, const char *module_name, const char *function);
 /* nil for a negative number, which stands for one that the device does not have. */
 void bind_push_known(lua_State *L, int64_t number);
+/* These set a field of the table on top of the stack. A NULL string leaves it out. */
+void bind_set_string(lua_State *L, const char *key, const char *value);
+void bind_set_integer(lua_State *L, const char *key, int64_t value);
 /* Pushes a list of { name, description, unit } that a catalog fills. */
 int bind_list_counters(lua_State *L, int pattern, const device *of, const char *chip);
 

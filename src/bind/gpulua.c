@@ -27,6 +27,18 @@ void bind_push_known(lua_State *L, int64_t number)
         lua_pushinteger(L, number);
 }
 
+void bind_set_string(lua_State *L, const char *key, const char *value)
+{
+    lua_pushstring(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void bind_set_integer(lua_State *L, const char *key, int64_t value)
+{
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
 static int now(lua_State *L)
 {
     lua_pushnumber(L, clock_now());

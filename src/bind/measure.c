@@ -123,18 +123,6 @@ static void set_number(lua_State *L, const char *key, double value)
     }
 }
 
-static void set_integer(lua_State *L, const char *key, size_t value)
-{
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, key);
-}
-
-static void set_string(lua_State *L, const char *key, const char *value)
-{
-    lua_pushstring(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void push_statistics(lua_State *L, const tally *samples, size_t series)
 {
     stats times = tally_times(samples, series), ratios = tally_ratios(samples, series);
@@ -151,7 +139,7 @@ static void push_statistics(lua_State *L, const tally *samples, size_t series)
     set_number(L, "ratio_low", ratios.low);
     set_number(L, "ratio_high", ratios.high);
     set_number(L, "tick", samples->ticks[series]);
-    set_string(L, "stopped_by", tally_stop_names[samples->stopped_by]);
+    bind_set_string(L, "stopped_by", tally_stop_names[samples->stopped_by]);
     lua_createtable(L, (int)samples->rounds, 0);
     for (size_t i = 0; i < samples->rounds; i++) {
         lua_pushnumber(L, samples->values[i * samples->series + series]);
@@ -164,17 +152,17 @@ static void push_result(lua_State *L, const job *self, size_t series)
 {
     const sampler_candidate *found = &self->candidates[series];
     push_statistics(L, &self->run.samples, series);
-    set_string(L, "timer", timers[self->timer]);
-    set_string(L, "cache", caches[self->cache]);
-    set_string(L, "replay", replays[self->replay]);
-    set_integer(L, "batch", found->batch);
-    set_integer(L, "operations", found->subject.operations);
+    bind_set_string(L, "timer", timers[self->timer]);
+    bind_set_string(L, "cache", caches[self->cache]);
+    bind_set_string(L, "replay", replays[self->replay]);
+    bind_set_integer(L, "batch", (int64_t)found->batch);
+    bind_set_integer(L, "operations", (int64_t)found->subject.operations);
     if (self->timer == RIG_EVENTS) {
-        set_integer(L, "ungated", found->ungated);
-        set_string(L, "why_ungated", found->why_ungated);
+        bind_set_integer(L, "ungated", (int64_t)found->ungated);
+        bind_set_string(L, "why_ungated", found->why_ungated);
     }
     if (self->timer == RIG_KERNEL)
-        set_integer(L, "kernels", found->subject.kernels);
+        bind_set_integer(L, "kernels", (int64_t)found->subject.kernels);
     if (self->timer == RIG_WALL) {
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/region.h"
 #include "bind/workers.h"
@@ -61,18 +62,6 @@ static int stop(lua_State *L)
     return 0;
 }
 
-static void set_text(lua_State *L, const char *key, const char *text)
-{
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, key);
-}
-
-static void set_count(lua_State *L, const char *key, int64_t count)
-{
-    lua_pushinteger(L, count);
-    lua_setfield(L, -2, key);
-}
-
 static void set_extents(lua_State *L, const char *key, const unsigned extents[3])
 {
     lua_createtable(L, 3, 0);
@@ -91,43 +80,43 @@ static void set_identity(lua_State *L, const tree_node *node)
     } traits[] = {{"own", OPERATION_OWN}, {"moves", OPERATION_MOVES}, {"item", OPERATION_DEVICE}};
     const tree_key *key = &node->key;
     char *subject = title_subject(key);
-    set_text(L, "name", subject);
+    bind_set_string(L, "name", subject);
     free(subject);
-    set_text(L, "operation", operation_name(key->operation));
-    set_text(L, "title", node->title);
-    for (size_t i = 0; i < sizeof traits / sizeof *traits; i++) {
+    bind_set_string(L, "operation", operation_name(key->operation));
+    bind_set_string(L, "title", node->title);
+    for (size_t i = 0; i < COUNT_OF(traits); i++) {
         lua_pushboolean(L, operation_is(key->operation, traits[i].trait));
         lua_setfield(L, -2, traits[i].key);
     }
     if (key->site) {
-        set_text(L, "func", key->site->function);
-        set_text(L, "file", key->site->file);
-        set_count(L, "line", key->site->line);
+        bind_set_string(L, "func", key->site->function);
+        bind_set_string(L, "file", key->site->file);
+        bind_set_integer(L, "line", key->site->line);
     }
     if (key->grid[0]) {
         set_extents(L, "grid", key->grid);
         set_extents(L, "block", key->block);
     }
     if (key->number && operation_is(key->operation, OPERATION_MOVES))
-        set_count(L, "dimensions", key->number);
+        bind_set_integer(L, "dimensions", key->number);
 }
 
 static void push_node(lua_State *L, const tree_node *node)
 {
     lua_createtable(L, 0, 20);
-    set_count(L, "id", (int64_t)tree_ticket_for(node));
-    set_count(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
-    set_count(L, "thread", node->thread);
+    bind_set_integer(L, "id", (int64_t)tree_ticket_for(node));
+    bind_set_integer(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
+    bind_set_integer(L, "thread", node->thread);
     set_identity(L, node);
-    set_count(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
-    set_count(L, "inclusive", node->inclusive);
-    set_count(L, "bytes", node->bytes);
-    set_count(L, "queued", node->queued);
-    set_count(L, "cpu_time", node->cpu_time);
-    set_count(L, "inflated", node->inflated);
-    set_count(L, "records", node->records);
-    set_count(L, "host_device", node->device_time[0]);
-    set_count(L, "gpu", node->device_time[1]);
+    bind_set_integer(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
+    bind_set_integer(L, "inclusive", node->inclusive);
+    bind_set_integer(L, "bytes", node->bytes);
+    bind_set_integer(L, "queued", node->queued);
+    bind_set_integer(L, "cpu_time", node->cpu_time);
+    bind_set_integer(L, "inflated", node->inflated);
+    bind_set_integer(L, "records", node->records);
+    bind_set_integer(L, "host_device", node->device_time[0]);
+    bind_set_integer(L, "gpu", node->device_time[1]);
 }
 
 static bool is_within(const tree_node *node, const tree_node *root)
@@ -149,10 +138,10 @@ static int push_tree(lua_State *L, const tree_node *root)
             lua_rawseti(L, -2, ++count);
         }
     }
-    set_count(L, "merged", summary->merged);
-    set_count(L, "omitted", summary->omitted);
-    set_count(L, "dropped", summary->dropped);
-    set_text(L, "problem", *summary->problem ? summary->problem : NULL);
+    bind_set_integer(L, "merged", summary->merged);
+    bind_set_integer(L, "omitted", summary->omitted);
+    bind_set_integer(L, "dropped", summary->dropped);
+    bind_set_string(L, "problem", *summary->problem ? summary->problem : NULL);
     return 1;
 }
 
