@@ -156,7 +156,7 @@ status activity_totals(context *on, backend_kernel_totals *totals)
     return STATUS_OK;
 }
 
-/* A callback on the few calls that queue work costs far less than external correlation, which needs a record of every
+/* A callback on the few calls that queue work takes the place of external correlation, which needs a record of every
    call to the driver. */
 static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
