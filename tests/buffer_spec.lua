@@ -11,6 +11,8 @@ local EXTREMES = {
   u16 = { 0, 65535 },
   u32 = { 0, 4294967295 },
   u64 = { 0, math.maxinteger },
+  f8e4m3 = { -448, 2 ^ -9 },
+  f8e5m2 = { -57344, 2 ^ -16 },
   f16 = { -65504, 2 ^ -24 },
   bf16 = { -2 ^ 127, 1 + 2 ^ -7 },
   f32 = { -2 ^ 127, 2 ^ -149 },
@@ -46,6 +48,18 @@ describe("a buffer", function()
     assert.equal("\x80\x3F\x49\x40\x00\x80", t.of("bf16", { 1, math.pi, -0.0 }):get_bytes())
     local nan = t.of("f16", { 0 / 0 }):at(0)
     assert.is_true(nan ~= nan)
+  end)
+
+  test("rounds to nearest even in the 8-bit formats, and refuses what they cannot hold", function()
+    assert.equal("\x38\x3A\x7E\x80\x02\x7F", t.of("f8e4m3", { 1.0625, 1.1875, 464, -0.0, 3 * 2 ^ -10, 0 / 0 }):get_bytes())
+    assert.equal("\x3C\x3E\x7B\xFC\x00", t.of("f8e5m2", { 1.125, 1.375, 61439, -math.huge, 2 ^ -17 }):get_bytes())
+    for element, values in pairs { f8e4m3 = { 465, -1e9, math.huge }, f8e5m2 = { 61440, -1e300 } } do
+      for _, value in ipairs(values) do
+        t.raises(function() t.of(element, { value }) end, "within the range of " .. element)
+      end
+      local drawn = t.alloc(element, 1000):random(1):get()
+      assert.same({ 0, element == "f8e4m3" and 15 / 16 or 7 / 8 }, { math.min(table.unpack(drawn)), math.max(table.unpack(drawn)) })
+    end
   end)
 
   test(
@@ -211,7 +225,7 @@ describe("equals", function()
   end)
 
   test("holds NaN equal to nothing, and infinity only to itself", function()
-    for _, element in ipairs { "f16", "bf16", "f32", "f64" } do
+    for _, element in ipairs { "f8e5m2", "f16", "bf16", "f32", "f64" } do
       local nan, infinite = t.of(element, { 0 / 0 }), t.of(element, { math.huge })
       assert.is_false((nan:equals(nan, { atol = 1e300 })))
       assert.is_true(infinite:equals(infinite))

@@ -30,6 +30,8 @@ describe(".npy files", function()
     for _, element in ipairs {
       "i8",
       "u64",
+      "f8e4m3",
+      "f8e5m2",
       "f16",
       "bf16",
       "f32",

@@ -26,6 +26,8 @@ typedef enum {
     SCALAR_BF16,
     SCALAR_F32,
     SCALAR_F64,
+    SCALAR_E4M3,
+    SCALAR_E5M2,
     SCALAR_COUNT
 } scalar;
 
@@ -54,7 +56,18 @@ typedef struct {
 
 ELEMENTS_FUNCTION unsigned elements_size(scalar type)
 {
-    return type == SCALAR_F64 ? 8 : type == SCALAR_F32 ? 4 : type >= SCALAR_F16 ? 2 : 1U << (type & 3);
+    return type < SCALAR_F16 ? 1U << (type & 3) : type > SCALAR_F64 ? 1 : type < SCALAR_F32 ? 2 : 4U << (type & 1);
+}
+
+/* The fraction bits of a floating-point scalar. */
+ELEMENTS_FUNCTION int elements_digits(scalar type)
+{
+    return type == SCALAR_F64    ? 52
+           : type == SCALAR_F32  ? 23
+           : type == SCALAR_F16  ? 10
+           : type == SCALAR_BF16 ? 7
+           : type == SCALAR_E4M3 ? 3
+                                 : 2;
 }
 
 ELEMENTS_FUNCTION uint64_t elements_load(const char *at, unsigned size)
@@ -84,6 +97,18 @@ ELEMENTS_FUNCTION uint64_t elements_double_bits(double value)
     return bits;
 }
 
+/* E4M3 has no infinity: its last exponent holds numbers, and only all ones is NaN. */
+ELEMENTS_FUNCTION double elements_decode_narrow(scalar type, uint64_t bits)
+{
+    const int digits = elements_digits(type), width = 8 * (int)elements_size(type) - 1, one = 1 << digits;
+    const int last = (1 << (width - digits)) - 1, exponent = (int)(bits >> digits) & last,
+              fraction = (int)bits & (one - 1);
+    double size = ldexp((double)(exponent ? one + fraction : fraction), (exponent ? exponent : 1) - last / 2 - digits);
+    if (exponent == last && (type != SCALAR_E4M3 || fraction == one - 1))
+        size = fraction ? NAN : INFINITY;
+    return bits >> width & 1 ? -size : size;
+}
+
 /* The value of a floating-point scalar. */
 ELEMENTS_FUNCTION double elements_decode(scalar type, uint64_t bits)
 {
@@ -92,33 +117,31 @@ ELEMENTS_FUNCTION double elements_decode(scalar type, uint64_t bits)
         memcpy(&wide, &bits, sizeof wide);
         return wide;
     }
-    if (type == SCALAR_F16) {
-        int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-        double size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                      : exponent == 0 ? ldexp((double)fraction, -24)
-                                      : ldexp((double)(fraction + 1024), exponent - 25);
-        return bits & 0x8000 ? -size : size;
-    }
+    if (type != SCALAR_F32 && type != SCALAR_BF16)
+        return elements_decode_narrow(type, bits);
     uint32_t word = (uint32_t)(type == SCALAR_BF16 ? bits << 16 : bits);
     float narrow;
     memcpy(&narrow, &word, sizeof narrow);
     return narrow;
 }
 
-/* Rounds once, to nearest even, into a 16-bit format with `digits` fraction bits. */
-ELEMENTS_FUNCTION uint64_t elements_encode_half(double value, int digits)
+/* Rounds once, to nearest even, into a format of 8 or 16 bits. What is too large for E4M3 becomes NaN. */
+ELEMENTS_FUNCTION uint64_t elements_encode_narrow(scalar type, double value)
 {
-    const int bias = (1 << (14 - digits)) - 1;
-    const uint64_t sign = elements_double_bits(value) >> 63 << 15, infinity = (uint64_t)(2 * bias + 1) << digits;
+    const int digits = elements_digits(type), width = 8 * (int)elements_size(type) - 1;
+    const int bias = (1 << (width - digits - 1)) - 1;
+    const uint64_t sign = elements_double_bits(value) >> 63 << width, ones = (1U << width) - 1;
+    const uint64_t beyond = type == SCALAR_E4M3 ? ones : ones >> digits << digits;
     if (value != value)
-        return 0x7fff;
+        return ones;
     int exponent = (int)(elements_double_bits(value) >> 52 & 2047) - 1023;
-    if (exponent > bias)
-        return sign | infinity;
+    if (exponent > bias + 1)
+        return sign | beyond;
     if (exponent < 1 - bias)
         exponent = 1 - bias;
     /* The significand's leading one, or its carry, adds itself to the exponent field. */
-    return sign | (((uint64_t)(exponent + bias - 1) << digits) + (uint64_t)rint(ldexp(fabs(value), digits - exponent)));
+    uint64_t size = ((uint64_t)(exponent + bias - 1) << digits) + (uint64_t)rint(ldexp(fabs(value), digits - exponent));
+    return sign | (size < beyond ? size : beyond);
 }
 
 ELEMENTS_FUNCTION uint64_t elements_encode(scalar type, double value)
@@ -126,7 +149,7 @@ ELEMENTS_FUNCTION uint64_t elements_encode(scalar type, double value)
     if (type == SCALAR_F64)
         return elements_double_bits(value);
     if (type != SCALAR_F32)
-        return elements_encode_half(value, type == SCALAR_F16 ? 10 : 7);
+        return elements_encode_narrow(type, value);
     float narrow = (float)value;
     uint32_t word;
     memcpy(&word, &narrow, sizeof word);
@@ -153,7 +176,7 @@ ELEMENTS_FUNCTION uint64_t elements_random(scalar type, uint64_t seed, uint64_t 
     uint64_t bits = elements_mix(seed, index);
     if (type < SCALAR_F16)
         return bits;
-    int dropped = type == SCALAR_F64 ? 0 : type == SCALAR_F32 ? 29 : type == SCALAR_F16 ? 42 : 45;
+    int dropped = 52 - elements_digits(type);
     return elements_encode(type, (double)(int64_t)(bits >> 11 >> dropped << dropped) * 0x1p-53);
 }
 

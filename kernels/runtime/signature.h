@@ -4,12 +4,14 @@
 
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace gpulua
 {
 
 // Below `boolean`, a code is a `scalar` of elements.h.
-enum : int { boolean = 12, character = 13, opaque = 14, reference = 15, constant = 16 };
+enum : int { boolean = 14, character, opaque, reference, constant };
 
 template <class T, bool = __is_enum(T)> struct code {
     static constexpr int value = opaque;
@@ -38,6 +40,8 @@ GPULUA_CODE(__half, 8)
 GPULUA_CODE(__nv_bfloat16, 9)
 GPULUA_CODE(float, 10)
 GPULUA_CODE(double, 11)
+GPULUA_CODE(__nv_fp8_e4m3, 12)
+GPULUA_CODE(__nv_fp8_e5m2, 13)
 GPULUA_CODE(bool, boolean)
 GPULUA_CODE(char, character)
 #undef GPULUA_CODE

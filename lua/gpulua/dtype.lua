@@ -3,7 +3,8 @@ local check = require "gpulua.check"
 
 local dtype = {}
 
--- NumPy has no bfloat16; ml_dtypes saves it as two untyped bytes.
+-- NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it writes <f1, which NumPy cannot
+-- read back, so that one is told from E4M3 by a byte order, which means nothing for one byte.
 local codes = {
   i8 = "|i1",
   i16 = "<i2",
@@ -13,15 +14,17 @@ local codes = {
   u16 = "<u2",
   u32 = "<u4",
   u64 = "<u8",
+  f8e4m3 = "<V1",
+  f8e5m2 = ">V1",
   f16 = "<f2",
   bf16 = "<V2",
   f32 = "<f4",
   f64 = "<f8",
 }
 
-local names = { b1 = "u8" }
+local names = { b1 = "u8", f1 = "f8e5m2" }
 for name, code in pairs(codes) do
-  names[code:sub(2)] = name
+  names[code:find("V1") and code or code:sub(2)] = name
 end
 
 ---@param element gpulua.Type
@@ -83,6 +86,7 @@ end
 ---@return gpulua.Dtype
 local function read_scalar(code, path)
   local order, kind = code:match("^([<>|=]?)(.*)")
+  kind = names[code] and code or kind
   if kind == "c8" or kind == "c16" then
     local part = order .. (kind == "c8" and "f4" or "f8")
     return dtype.read({ { "re", part }, { "im", part } }, path)

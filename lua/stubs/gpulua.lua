@@ -1,7 +1,7 @@
 ---@meta gpulua
 -- The public API, for editors, the type checker and the REPL's help. docs/api.md has the details.
 
----One of i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32 and f64, a pointer such as "f32*", or a struct.
+---One of i8 to i64, u8 to u64, f8e4m3, f8e5m2, f16, bf16, f32 and f64, a pointer such as "f32*", or a struct.
 ---@alias gpulua.Type string|gpulua.Struct
 
 ---Either x, or { x, y, z }.
@@ -34,7 +34,7 @@ function Handle:close() end
 ---@field peak_bandwidth integer? bytes per second at the memory's pins
 ---@field uuid string?
 ---@field compute_capability string? such as "9.0"
----@field arch string? such as "sm_90"
+---@field arch string? what kernels are compiled for, such as "sm_90a"
 ---@field driver string?
 ---@field clock integer? the nominal peak, in Hz
 ---@field memory_clock integer? Hz

@@ -73,7 +73,8 @@ uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const v
         value_expected(L, index, site, "a number");
     double number = lua_tonumber(L, index);
     uint64_t bits = elements_encode(code, number);
-    if (isinf(elements_decode(code, bits)) && !isinf(number)) {
+    double stored = elements_decode(code, bits);
+    if (!isfinite(stored) && stored != number && !isnan(number)) {
         char wanted[48];
         snprintf(wanted, sizeof wanted, "within the range of %s", type_of_scalar(code)->name);
         value_expected(L, index, site, wanted);
@@ -85,6 +86,8 @@ bool value_points_to(int code, const type *of)
 {
     if (code == SIGNATURE_BOOL || code == SIGNATURE_CHAR)
         return of->kind == TYPE_SCALAR && of->size == 1;
+    if (code == SCALAR_U8 && of->kind == TYPE_SCALAR && of->code > SCALAR_F64) /* that is __nv_fp8_storage_t */
+        return true;
     return code == SIGNATURE_OPAQUE || (of->kind == TYPE_SCALAR && of->code == code);
 }
 

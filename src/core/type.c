@@ -17,7 +17,9 @@
     X(F16, "f16", 2) \
     X(BF16, "bf16", 2) \
     X(F32, "f32", 4) \
-    X(F64, "f64", 8)
+    X(F64, "f64", 8) \
+    X(E4M3, "f8e4m3", 1) \
+    X(E5M2, "f8e5m2", 1)
 #define SCALAR(id, text, bytes) \
     {.kind = TYPE_SCALAR, .code = SCALAR_##id, .name = (text), .size = (bytes), .alignment = (bytes)},
 #define POINTER(id, text, bytes) \
@@ -47,8 +49,8 @@ status type_find(const char *name, type **found)
             return STATUS_OK;
         }
     }
-    return FAIL("unknown type '%s': the types are i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, pointers "
-                "such as f32* and void*, and structs",
+    return FAIL("unknown type '%s': the types are i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e5m2, f16, bf16, "
+                "f32, f64, pointers such as f32* and void*, and structs",
                 name);
 }
 

@@ -70,7 +70,8 @@ static status describe_identity(int ordinal, backend_device_facts *facts)
              version % 1000 / 10, release);
     int major = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
         minor = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    snprintf(facts->arch, sizeof facts->arch, "sm_%d%d", major, minor);
+    /* From Hopper on, each chip has instructions of its own, such as wgmma, which take the suffix. */
+    snprintf(facts->arch, sizeof facts->arch, "sm_%d%d%s", major, minor, major >= 9 ? "a" : "");
     snprintf(facts->compute_capability, sizeof facts->compute_capability, "%d.%d", major, minor);
     return STATUS_OK;
 }
