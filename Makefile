@@ -31,8 +31,9 @@ include $(CONFIG)
 
 CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c src/profile/nvtx.c \
                 $(addprefix src/counters/,cupti.c metrics.c range.c)
-SOURCES := $(filter-out $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
+SOURCES := $(filter-out src/modules/% $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
+MODULES := $(if $(CUBLAS),build/lua/cublas.so)
 GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow $(WERROR)
@@ -53,7 +54,8 @@ ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 .PHONY: all run test sanitize lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
-all: build/gpulua
+all: build/gpulua $(MODULES)
+	@$(if $(CUBLAS),,rm -f build/lua/cublas.so)
 	$(if $(HOST_ONLY),@echo "gpulua is built for the host device only: $(HOST_ONLY). Set CUDA_HOME to use GPUs.")
 
 # $(1) is the binary and $(2) its extra flags.
@@ -76,6 +78,17 @@ $(eval $(call program,build/gpulua,$$(LTO)))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
 build/gpulua-sanitized: build/gpulua-sanitized.objects/tests/native/shallow_dlopen.c.o
 
+# A module links to a library of the toolkit's, as a user's own would.
+comma := ,
+CUDA_LINK := $(foreach folder,lib64 lib,-L$(CUDA)/$(folder) \
+               $(foreach home,$(CUDA) /usr/local/cuda,-Wl$(comma)-rpath$(comma)$(home)/$(folder)))
+MODULE = $(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $(filter %.c,$^)
+
+build/lua/cublas.so: src/modules/cublas.c $(CONFIG) | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(MODULE) $(CUDA_LINK) -lcublas
+
 build/generated/cuda_attributes.inc: $(CONFIG)
 	@mkdir -p $(@D)
 	@awk '$$1 ~ /^CU_DEVICE_ATTRIBUTE_/ && $$2 == "=" { printf "{\"%s\", %s},\n", tolower(substr($$1, 21)), $$1 }' \
@@ -86,12 +99,15 @@ build/generated/string:
 	@mkdir -p $(@D)
 	@touch $@
 
-TEST_PARTS := build/tests/probe.so build/tests/terminal.so \
+TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so) \
               build/tests/broken/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
+build/tests/library.so: tests/native/library.c
+build/tests/bytes.so: tests/native/bytes.c
+build/tests/bytes.so: PART_LIBS := $(CUDA_LINK) -lcudart
 build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
@@ -99,7 +115,7 @@ build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/counters/cupti.h
 $(TEST_PARTS): $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $(filter %.c,$^)
+	@$(MODULE) $(PART_LIBS)
 
 # The baselines call NVIDIA's libraries directly, as a C program would.
 BENCH_LIBS := -L$(CUDA)/lib64/stubs -L$(CUDA)/lib/stubs -lcuda
@@ -107,7 +123,7 @@ bench-parts: build/bench/baseline.so build/bench/make_context
 
 build/bench/baseline.so: scripts/bench/baseline.c $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) -fvisibility=default -shared -fPIC -o $@ $< $(BENCH_LIBS) \
+	@$(MODULE) $(BENCH_LIBS) \
 	    $(foreach folder,lib64 lib extras/CUPTI/lib64,-L$(CUDA)/$(folder) -Wl,-rpath,$(CUDA)/$(folder)) -lcupti
 
 build/bench/make_context: scripts/bench/make_context.c $(CONFIG)
@@ -121,6 +137,7 @@ run:
 	build/gpulua experiments/stream.lua
 
 test sanitize: export GPULUA_CACHE := $(CURDIR)/build/cache
+test sanitize: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
 
 test:
 	@scripts/install-deps build test
@@ -129,7 +146,7 @@ test:
 
 sanitize:
 	@scripts/install-deps build test
-	@$(MAKE) build/gpulua-sanitized test-parts
+	@$(MAKE) build/gpulua-sanitized $(MODULES) test-parts
 	LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' ASAN_OPTIONS=$(ASAN) \
 	    build/gpulua-sanitized tests/run.lua $(TESTS)
 

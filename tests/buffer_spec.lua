@@ -51,14 +51,16 @@ describe("a buffer", function()
   end)
 
   test("rounds to nearest even in the 8-bit formats, and refuses what they cannot hold", function()
-    assert.equal("\x38\x3A\x7E\x80\x02\x7F", t.of("f8e4m3", { 1.0625, 1.1875, 464, -0.0, 3 * 2 ^ -10, 0 / 0 }):get_bytes())
+    local narrow = t.of("f8e4m3", { 1.0625, 1.1875, 464, -0.0, 3 * 2 ^ -10, 0 / 0 })
+    assert.equal("\x38\x3A\x7E\x80\x02\x7F", narrow:get_bytes())
     assert.equal("\x3C\x3E\x7B\xFC\x00", t.of("f8e5m2", { 1.125, 1.375, 61439, -math.huge, 2 ^ -17 }):get_bytes())
     for element, values in pairs { f8e4m3 = { 465, -1e9, math.huge }, f8e5m2 = { 61440, -1e300 } } do
       for _, value in ipairs(values) do
         t.raises(function() t.of(element, { value }) end, "within the range of " .. element)
       end
       local drawn = t.alloc(element, 1000):random(1):get()
-      assert.same({ 0, element == "f8e4m3" and 15 / 16 or 7 / 8 }, { math.min(table.unpack(drawn)), math.max(table.unpack(drawn)) })
+      table.sort(drawn)
+      assert.same({ 0, element == "f8e4m3" and 15 / 16 or 7 / 8 }, { drawn[1], drawn[1000] })
     end
   end)
 
@@ -195,7 +197,7 @@ describe("random", function()
         for _, value in ipairs(device:get()) do
           sum = value >= 0 and value < 1 and sum + value or math.huge
         end
-        assert.near(0.5, sum / 20000, 0.01)
+        assert.near(({ f8e4m3 = 15 / 32, f8e5m2 = 7 / 16 })[element] or 0.5, sum / 20000, 0.01)
       end
     end
   end)

@@ -57,6 +57,13 @@ describe("the docs", function()
     assert.same({ t.read(t.root .. "/kernels/saxpy.cu") }, blocks(TUTORIAL, "cuda"))
   end)
 
+  test("show a C module that builds, and that works with the script beside it", function()
+    assert.same({ t.read(t.root .. "/tests/native/bytes.c") }, blocks("docs/libraries.md", "c"))
+    local files = { ["s.lua"] = blocks("docs/libraries.md", "lua")[1] }
+    files["bytes.so"] = t.read(t.root .. "/build/tests/bytes.so")
+    t.ends(t.run { t.folder(files) .. "/s.lua" }, 0, table.unpack(t.on_gpu and { "GB/s", "\n7\n" } or {}))
+  end, package.searchpath("bytes", package.cpath), "the CUDA runtime")
+
   -- What make does is tested with the packages, and ssh needs another machine.
   test("have commands that run, and name real make targets", function()
     local results, makefile, count = t.results { { { n = 1 }, { median = 1 } } }, t.read(t.root .. "/Makefile"), 0

@@ -231,11 +231,12 @@ describe("NVRTC, with no GPU", function()
       ["bandwidth_check.cu"] = { defines = defines },
       ["latency.cu"] = { defines = defines },
       ["bfield.cu"] = { defines = map },
+      ["gemm.cu"] = { kernels = { "hopper<__half>", "hopper<__nv_bfloat16>", "tiled<64, 64, 8, 4, 4, __half>" } },
       ["matmul.cu"] = { kernels = { "plain<double>", "tiled<64, 64, 8, 4, 4>" } },
     }
     for path in t.shell("find . -name '*.cu'", t.root .. "/kernels").out:gmatch("%./([^\n]+)") do
       local spec = specs[path] or {}
-      spec.file, spec.arch = "kernels/" .. path, "sm_90"
+      spec.file, spec.arch = "kernels/" .. path, "sm_90a"
       local built = gpu.compile(spec)
       assert.same({ "\x7FELF", "" }, { built.cubin:sub(1, 4), built.log })
       found[path] = true

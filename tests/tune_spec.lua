@@ -33,7 +33,7 @@ describe("experiments/tune.lua", function()
 
   test("does not let a variant win that leaves an element unwritten", function()
     local lazy = "if (row < n && column < n && (WORK_N != 4 || row + column != 0))"
-    local result = t.sabotaged("tune", "kernels/matmul.cu", "if (row < n && column < n)", lazy, table.unpack(FEW))
+    local result = t.sabotaged("tune", "kernels/matmul.cu", "if (row < m && column < n)", lazy, table.unpack(FEW))
     t.ends(result, 1, "3 ok, 0 skipped, 2 failed", "check of buffer 'C'")
     assert.matches("\nwinner on .* work_n=[28],", result.out)
   end)

@@ -96,6 +96,11 @@ template <class T> struct variable<const T> {
     using type = list<param<0, constant, sizeof(T), alignof(T), const T>>;
 };
 
+template <class Kernel> struct entry {
+    char *signature;
+    Kernel kernel;
+};
+
 } // namespace gpulua
 
 // These are used after the user's source, whose macros may have any plainer name. Deduction picks a kernel out from
@@ -103,3 +108,8 @@ template <class T> struct variable<const T> {
 template <class... A> __device__ gpulua::list<typename gpulua::value<A>::type...> gpulua_kernel(void (*)(A...));
 template <class T> using gpulua_variable = typename gpulua::variable<T>::type;
 template <int Index, class List> __device__ char gpulua_signature;
+template <class... A>
+__host__ __device__ constexpr gpulua::entry<void (*)(A...)> gpulua_pair(char *signature, void (*kernel)(A...))
+{
+    return {signature, kernel};
+}

@@ -15,7 +15,7 @@ local n = opt.n or gpu.device().kind == "cuda" and 2048 or 64
 local a, b = gpu.alloc("f32", { n, n }):random(1), gpu.alloc("f32", { n, n }):random(2)
 local c, reference = gpu.alloc("f32", { n, n }, { name = "C" }), gpu.alloc("f32", { n, n })
 local plain = gpu.kernel { file = FILE, name = "plain<double>" }
-plain:launch({ threads = { n, n }, block = { 32, 8 } }, reference, a, b, n)
+plain:launch({ threads = { n, n }, block = { 32, 8 } }, reference, a, b, n, n, n)
 
 ---@param p table<string, integer>
 ---@return gpulua.BoundLaunch
@@ -23,7 +23,7 @@ local function compile(p)
   local name = ("tiled<%d, %d, %d, %d, %d>"):format(p.tile_m, p.tile_n, p.tile_k, p.work_m, p.work_n)
   local kernel <close> = gpu.kernel { file = FILE, name = name }
   local grid = { (n - 1) // p.tile_n + 1, (n - 1) // p.tile_m + 1 }
-  return kernel:bind({ grid = grid, block = { p.tile_n // p.work_n, p.tile_m // p.work_m } }, c, a, b, n)
+  return kernel:bind({ grid = grid, block = { p.tile_n // p.work_n, p.tile_m // p.work_m } }, c, a, b, n, n, n)
 end
 
 local rows = gpu.sweep {

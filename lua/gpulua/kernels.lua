@@ -22,11 +22,14 @@ end
 ---@param ... string the keys that this caller adds
 local function check_spec(spec, ...)
   check.type(spec, "table", "the description of the code")
-  native.check_keys(spec, { "source", "file", "defines", "options", "include", "arch", ... })
+  native.check_keys(spec, { "source", "file", "defines", "options", "include", "arch", "compiler", ... })
   check.optional(spec.source, "string", "source")
   check.optional(spec.file, "string", "file")
   check.optional(spec.arch, "string", "arch")
   check.optional(spec.defines, "table", "defines")
+  if spec.compiler ~= nil and spec.compiler ~= "nvrtc" and spec.compiler ~= "nvcc" then
+    check.fail('compiler must be "nvrtc" or "nvcc", got %s', native.describe(spec.compiler))
+  end
   if (spec.source == nil) == (spec.file == nil) then
     check.fail("give either source or file%s", spec.source and ", not both" or "")
   end
@@ -108,13 +111,16 @@ local function request_for(spec, arch, choose)
     results.source(header.path, header.text, header.path)
     contents[i] = header.path .. " " .. native.hash(header.text)
   end
+  local nvcc = spec.compiler == "nvcc"
+  local lists_headers = nvcc and arch ~= nil -- so the cache can watch those that the scan has missed
   return {
+    nvcc = nvcc,
     source = source,
     file = file,
     arch = arch,
     options = options,
     kernels = choose(source, file),
-    headers = cacheable and complete and table.concat(contents, "\n") or nil,
+    headers = (lists_headers or cacheable and complete) and table.concat(contents, "\n") or nil,
   }
 end
 
@@ -141,7 +147,7 @@ end
 ---@param kind "ptx"|"cubin"|"fatbin"
 ---@return gpulua.Module
 local function load_precompiled(context, spec, kind)
-  for _, key in ipairs { "defines", "options", "include", "arch" } do
+  for _, key in ipairs { "defines", "options", "include", "arch", "compiler" } do
     if spec[key] ~= nil then
       check.fail("%s has no effect on %s, which is already compiled", key, spec.file)
     end
@@ -236,13 +242,23 @@ function kernels.kernel(context, spec)
   return module:kernel(name --[[@as string]], { params = spec.params })
 end
 
+local COMPILED = { __index = {} }
+
+---@param self gpulua.Compiled
+---@param name string?
+---@return string
+function COMPILED.__index.sass(self, name)
+  check.type(self, "table", "what sass is called on, with ':',")
+  return native.sass(self.cubin, name)
+end
+
 ---@param spec gpulua.ModuleSpec
 ---@return gpulua.Compiled
 function kernels.compile(spec)
   check_spec(spec, "kernels")
   check.type(spec.arch, "string", "arch")
-  local image, ptx, log = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
-  return { cubin = image ~= ptx .. "\0" and image or nil, ptx = ptx, log = log }
+  local cubin, ptx, log = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
+  return setmetatable({ cubin = cubin, ptx = ptx, log = log }, COMPILED)
 end
 
 return kernels

@@ -5,6 +5,12 @@ local warnings = require "gpulua.warnings"
 
 local measure = {}
 
+---What a measurement has seen beside its result.
+---@class gpulua.Trace
+---@field kernels integer? per call, with the kernel timer
+---@field longest gpulua.ExplainedKernel? likewise, on a GPU
+---@field missing table<string, string> why each counter is that could not be read
+
 -- C checks the first of these. A candidate may have its own of the second.
 local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup" }
 local OWN = { "bytes", "flops", "reset" }
@@ -43,10 +49,13 @@ end
 
 ---A function does not say where its work goes, but a bound launch, a graph or a flow does.
 ---@param candidates gpulua.Candidate[]
----@param options gpulua.MeasureOptions
+---@param options { context: gpulua.Context? }
 ---@return gpulua.Context
-local function context_for(candidates, options)
+function measure.context_for(candidates, options)
   if options.context ~= nil then
+    if getmetatable(options.context) ~= "context" then
+      check.fail("context must be a context, got %s", native.describe(options.context))
+    end
     return options.context
   end
   for _, candidate in ipairs(candidates) do
@@ -74,8 +83,9 @@ end
 ---@param candidates gpulua.Candidate[]
 ---@param options gpulua.MeasureOptions
 ---@return gpulua.Comparison[]
+---@return gpulua.Trace trace of the first
 local function sample(candidates, options)
-  local context, bodies, resets, method = context_for(candidates, options), {}, {}, {}
+  local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   for i, candidate in ipairs(candidates) do
     bodies[i], resets[i] = candidate[2], candidate.reset or options.reset
   end
@@ -90,24 +100,33 @@ local function sample(candidates, options)
     return session
   end
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
+  local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
   for i, result in ipairs(results) do
     result.device = context.device.id
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)
-    result.operations, result.kernels, result.why_ungated = nil, nil, nil
+    result.operations, result.kernels, result.why_ungated, result.escaped, result.longest = nil, nil, nil, nil, nil
   end
-  return results
+  return results, trace
+end
+
+---@param body gpulua.Body
+---@param options gpulua.MeasureOptions?
+---@return gpulua.Measurement
+---@return gpulua.Trace
+function measure.traced(body, options)
+  native.check_body(body, "the body")
+  local results, trace = sample({ { "", body } }, check_options(options))
+  results[1].ratio, results[1].ratio_low, results[1].ratio_high = nil, nil, nil
+  return results[1], trace
 end
 
 ---@param body gpulua.Body
 ---@param options gpulua.MeasureOptions?
 ---@return gpulua.Measurement
 function measure.measure(body, options)
-  native.check_body(body, "the body")
-  local result = sample({ { "", body } }, check_options(options))[1]
-  result.ratio, result.ratio_low, result.ratio_high = nil, nil, nil
-  return result
+  return (measure.traced(body, options))
 end
 
 ---@param candidate gpulua.Candidate

@@ -33,6 +33,9 @@ local function about_samples(result, warn)
   if result.operations == 0 and result.timer == "events" and result.ungated == 0 then
     warn("empty: the body queued no work, so this is the timer's own cost")
   end
+  if result.escaped then
+    warn("escaped: a library queued work on CUDA's null stream, which this leaves out; give it a stream.handle")
+  end
   if result.kernels and result.kernels < result.operations then
     local format = "omitted: %d of the body's %d operations are not kernels, so this timer leaves them out"
     warn(format, result.operations - result.kernels, result.operations)

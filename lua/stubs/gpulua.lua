@@ -84,7 +84,8 @@ function Device:sensors() end
 ---@field source string? CUDA C++
 ---@field file string? a .cu, .ptx, .cubin or .fatbin file
 ---@field defines table<string, number|boolean|string>? macros
----@field options string[]? NVRTC's
+---@field compiler "nvrtc"|"nvcc"|nil nvcc takes a file that also has host code
+---@field options string[]? the compiler's
 ---@field include string[]? folders of headers
 ---@field arch string? such as "sm_90a"; by default the device's
 
@@ -110,6 +111,21 @@ local Context = {}
 ---@param options gpulua.AllocOptions?
 ---@return gpulua.Buffer
 function Context:alloc(element, shape, options) end
+
+---Gives a buffer over memory that a library owns, or over another buffer's. It frees nothing.
+---@param address integer|lightuserdata
+---@param element gpulua.Type
+---@param shape number|number[]
+---@param options { name: string?, memory: string? }? memory is "pageable" for host memory that CUDA does not know
+---@return gpulua.Buffer
+function Context:wrap(address, element, shape, options) end
+
+---Calls a function with the context current, and gives its results. What it queues through a CUDA library is measured,
+---counted, captured and profiled like a launch.
+---@param action function
+---@param ... any its arguments
+---@return any ...
+function Context:call(action, ...) end
 
 ---Makes a buffer from a NumPy file.
 ---@param path string
@@ -155,6 +171,7 @@ function Context:sync() end
 ---@class gpulua.Stream: gpulua.Handle
 ---@field context gpulua.Context
 ---@field priority integer
+---@field handle integer its CUstream, for a library; an error on the host device
 local Stream = {}
 
 ---Gives an event at the end of the queued work.
@@ -213,6 +230,7 @@ function Event:elapsed(later) end
 ---@field name string?
 ---@field memory "device"|"pinned"|"pageable"|"managed"
 ---@field numa integer?
+---@field address integer of its first element, for a library
 ---@field context gpulua.Context
 ---@operator len: integer
 local Buffer = {}
@@ -285,6 +303,28 @@ function Buffer:equals(reference, options) end
 ---@return self
 function Buffer:check(reference, options) end
 
+---Moves managed memory to a device ahead of its use.
+---@param device gpulua.Device|string|nil by default its own
+---@param options gpulua.OnStream?
+---@return self
+function Buffer:prefetch(device, options) end
+
+---A buffer as the tensor memory accelerator sees it. A kernel takes it by value, as a CUtensorMap.
+---@class gpulua.TensorMap: gpulua.Handle
+---@field context gpulua.Context
+
+---How a tensor map moves a buffer's parts.
+---@class gpulua.TensorMapOptions
+---@field box integer|integer[] the extents of one copy, outermost first as in a shape
+---@field swizzle 0|32|64|128|string|nil bytes
+---@field l2_promotion 0|64|128|256|string|nil bytes
+---@field fill "zero"|"nan"|nil what a load gives past an edge
+
+---Describes it for the tensor memory accelerator.
+---@param options gpulua.TensorMapOptions
+---@return gpulua.TensorMap
+function Buffer:tensor_map(options) end
+
 ---Writes a NumPy file.
 ---@param path string
 ---@return self
@@ -294,6 +334,7 @@ function Buffer:save_npy(path) end
 ---@class gpulua.Module: gpulua.Handle
 ---@field log string
 ---@field ptx string?
+---@field cubin string?
 ---@field context gpulua.Context
 local Module = {}
 
@@ -315,6 +356,8 @@ function Module:global(name, element) end
 ---@field threads gpulua.Dimensions? in place of grid, which is then rounded up
 ---@field block gpulua.Dimensions?
 ---@field shared integer? bytes of dynamic shared memory
+---@field cluster gpulua.Dimensions? blocks in a cluster
+---@field cooperative boolean? whether all blocks run at once, so that the grid can synchronise
 
 ---A compiled __global__ function. Arguments are checked and converted by its C++ signature.
 ---@class gpulua.Kernel: gpulua.Handle
@@ -326,8 +369,13 @@ function Module:global(name, element) end
 ---@field max_threads integer
 ---@field log string
 ---@field ptx string?
+---@field cubin string? its module's machine code
 ---@field context gpulua.Context
 local Kernel = {}
+
+---Gives its machine code as text, from the toolkit's nvdisasm.
+---@return string
+function Kernel:sass() end
 
 ---Checks a launch, and queues it.
 ---@param configuration gpulua.Configuration
@@ -504,6 +552,67 @@ function Session:count(body, options) end
 ---@field ratio_high number?
 ---@field different boolean? whether that interval leaves out 1
 
+---How to explain.
+---@class gpulua.ExplainOptions
+---@field flops number? per call, in place of the counted ones
+---@field reset gpulua.Body? runs before each call, uncounted
+---@field cache "cold"|"clean"|"warm"|nil clean by default
+---@field timer "events"|"kernel"|"wall"|nil the kernel timer by default, which alone gives the kernel's attributes
+---@field context gpulua.Context?
+---@field name string? by default the kernel's
+---@field quiet boolean? whether to print nothing; by default only in a sweep or a worker
+
+---A body's longest kernel, as it was launched.
+---@class gpulua.ExplainedKernel
+---@field name string
+---@field blocks integer
+---@field threads integer per block
+---@field registers integer per thread
+---@field shared_bytes integer per block, static and dynamic
+
+---Shares of a multiprocessor's warps.
+---@class gpulua.Occupancy
+---@field theoretical number
+---@field achieved number?
+---@field limit string what keeps it lower
+---@field waves number how many times the grid fills the GPU
+---@field room integer the threads that the GPU can hold
+
+---Loads or stores of global memory. A request is one warp's, and a sector has 32 bytes.
+---@class gpulua.Accesses
+---@field requests number
+---@field sectors_per_request number
+---@field ideal number? the same if the bytes were adjacent
+
+---A reason for which warps wait.
+---@class gpulua.Stall
+---@field reason string in Nsight Compute's spelling
+---@field share number of all waiting
+
+---What gpu.explain found. Its bytes are DRAM's and its flops are counted. It prints as text.
+---@class gpulua.Explanation: gpulua.Measurement
+---@field name string
+---@field bottleneck string? such as "bandwidth" or "bank conflicts"; nil without counters
+---@field verdict string that in a sentence
+---@field kernel gpulua.ExplainedKernel?
+---@field occupancy gpulua.Occupancy?
+---@field precision string? the kind of arithmetic that it does most, such as "fp32" or "tensor bf16"
+---@field peak_flop_rate number? for that kind, at the nominal clock
+---@field flop_fraction number?
+---@field intensity number? flops per byte
+---@field roof number? the flop rate that the roofline allows at that intensity
+---@field utilization table<string, number?>? the share of its peak, by unit
+---@field busy number? the share of the time in which a multiprocessor had work
+---@field active_lanes number? threads per warp instruction
+---@field l1_hit_rate number?
+---@field l2_hit_rate number?
+---@field loads gpulua.Accesses?
+---@field stores gpulua.Accesses?
+---@field bank_conflicts number?
+---@field conflict_fraction number? their share of the cycles
+---@field spill_bytes number? moved to and from local memory
+---@field stalls gpulua.Stall[]? the largest three
+
 ---How rows are judged and shown.
 ---@class gpulua.RowOptions
 ---@field metric string? the value that gpu.best, compare and plots go by; "median" by default
@@ -583,11 +692,12 @@ function Session:count(body, options) end
 ---@field src_step integer|integer[]|nil
 ---@field extent integer|integer[]|nil elements to copy; by default all that src has from its origin on
 
----What NVRTC made.
+---What the compiler made.
 ---@class gpulua.Compiled
 ---@field cubin string? nil for a compute_ architecture
 ---@field ptx string
 ---@field log string
+---@field sass fun(self: gpulua.Compiled, kernel: string?): string the machine code of one kernel, or of all
 
 ---The module, which is also require "gpulua". Times are seconds, and sizes are bytes.
 ---@class gpulua
@@ -618,6 +728,20 @@ function gpu.context() end
 ---@param options gpulua.AllocOptions?
 ---@return gpulua.Buffer
 function gpu.alloc(element, shape, options) end
+
+---Gives a buffer over memory that a library owns, or over another buffer's. It is a method of gpu.context().
+---@param address integer|lightuserdata
+---@param element gpulua.Type
+---@param shape number|number[]
+---@param options { name: string?, memory: string? }? memory is "pageable" for host memory that CUDA does not know
+---@return gpulua.Buffer
+function gpu.wrap(address, element, shape, options) end
+
+---Calls a function, such as a CUDA library's, with the context current. It is a method of gpu.context().
+---@param action function
+---@param ... any its arguments
+---@return any ...
+function gpu.call(action, ...) end
 
 ---Makes a buffer from a NumPy file. It is a method of gpu.context().
 ---@param path string
@@ -720,8 +844,8 @@ function gpu.skip(reason) end
 ---@return gpulua.Row?
 function gpu.best(rows, options) end
 
----Draws rows: a chart for each sweep, in the terminal or in a file.
----@param rows gpulua.Row[]
+---Draws rows: a chart for each sweep, in the terminal or in a file. Explanations are drawn on a roofline.
+---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]
 ---@param options gpulua.PlotOptions|string|nil a string is out
 function gpu.plot(rows, options) end
 
@@ -750,6 +874,12 @@ function gpu.measure(body, options) end
 ---@param options gpulua.MeasureOptions?
 ---@return table<string, gpulua.Comparison> by name
 function gpu.compare(candidates, options) end
+
+---Tells why a body is no faster, from counters and its kernel's attributes, and ends with the likeliest bottleneck.
+---@param body gpulua.Body
+---@param options gpulua.ExplainOptions?
+---@return gpulua.Explanation
+function gpu.explain(body, options) end
 
 ---Compiles for a GPU without needing one.
 ---@param spec gpulua.ModuleSpec with arch

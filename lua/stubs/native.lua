@@ -8,6 +8,7 @@
 ---@field options string[]
 ---@field kernels string[]
 ---@field headers string? identifies the headers' contents; nil bypasses the cache
+---@field nvcc boolean
 
 ---@class gpulua.native
 ---@field root string the folder with lua/ and kernels/
@@ -33,7 +34,8 @@
 ---@field outbox fun(): table[]?
 ---@field json fun(value: any): string
 ---@field from_json fun(text: string): table?, string?
----@field compile fun(request: gpulua.CompileRequest): string, string, string
+---@field compile fun(request: gpulua.CompileRequest): string?, string, string the cubin, the PTX and the log
+---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
 local native = {}

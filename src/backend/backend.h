@@ -28,12 +28,21 @@ typedef struct {
     int64_t throttle; /* NVML's bits */
 } backend_readings;
 
+/* A kernel as a GPU ran it. */
+typedef struct {
+    char symbol[512];
+    uint64_t nanoseconds;
+    int64_t blocks, threads, registers, shared_bytes; /* threads and bytes per block, registers per thread */
+} backend_kernel_run;
+
 typedef struct {
     uint64_t count, nanoseconds;
+    backend_kernel_run longest; /* since the last totals; zeros on the host */
 } backend_kernel_totals;
 
 typedef struct {
     int64_t registers, shared_bytes, local_bytes, max_threads;
+    int64_t cluster[3]; /* what its source demands, or zeros */
 } backend_kernel_facts;
 
 typedef struct {
@@ -47,21 +56,49 @@ typedef struct {
     void *function;
     const char *name;
     unsigned grid[3], block[3], shared;
-    size_t bytes; /* of the arguments */
+    unsigned cluster[3]; /* zeros for none */
+    bool cooperative;
+    size_t count, bytes; /* of the arguments */
     unsigned char *arguments;
     const unsigned *offsets;
 } backend_launch;
 
+/* What a library queued on a stream while that was recording. */
+typedef struct {
+    void *recording; /* NULL if it queued nothing */
+    size_t operations;
+    bool stands_alone; /* it cannot be a part of a graph */
+} backend_foreign;
+
+enum { BACKEND_TENSOR_RANK = 5, BACKEND_TENSOR_MAP_BYTES = 128 };
+
+/* A dense array as the tensor memory accelerator is to see it. Extents are innermost first. */
+typedef struct {
+    void *address;
+    scalar type;
+    unsigned rank;
+    uint64_t extents[BACKEND_TENSOR_RANK];
+    uint32_t box[BACKEND_TENSOR_RANK];
+    unsigned swizzle, l2_promotion; /* bytes, or 0 */
+    bool fill_nan;
+} backend_tensor;
+
 /* Any one thing that a stream or a graph does. A join does nothing but wait. */
 typedef struct {
-    enum { BACKEND_JOIN, BACKEND_LAUNCH, BACKEND_COPY, BACKEND_ELEMENTS } kind;
+    enum { BACKEND_JOIN, BACKEND_LAUNCH, BACKEND_COPY, BACKEND_ELEMENTS, BACKEND_FOREIGN } kind;
     union {
         const void *details;
         const backend_launch *launch;
         const copy_job *copy;
         const elements_job *elements;
+        const backend_foreign *foreign;
     };
 } backend_work;
+
+static inline size_t backend_operations(backend_work work)
+{
+    return work.kind == BACKEND_FOREIGN ? work.foreign->operations : work.kind != BACKEND_JOIN;
+}
 
 typedef struct {
     backend_work work;
@@ -88,7 +125,12 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is.
    A device has one gate at a time, whose signals last until the next. kernel_totals is the host's alone: CUPTI has a
    GPU's. fence_signal records an event that has no time, and makes it if `*fence` is NULL; a wait is for the latest
-   signal before it. The work in a built graph outlasts its runs, and those never overlap. */
+   signal before it. The work in a built graph outlasts its runs, and those never overlap.
+
+   locate finds the allocation that holds an address. prefetch takes a GPU's ordinal, or -1 for the host. launch_check
+   is for a launch that has clusters or is cooperative. The foreign operations are a GPU's alone: between foreign_begin
+   and foreign_end a stream records what it is given, and foreign_take hands over what it has so far. foreign_strays
+   tells whether the null stream has work. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
@@ -109,6 +151,9 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \
     X(free, RELEASE, const backend_block *block) \
+    X(locate, QUICK, void *address, backend_block *found) \
+    X(prefetch, QUEUES, void *stream, void *address, size_t bytes, int ordinal) \
+    X(tensor_map, QUICK, const backend_tensor *tensor, unsigned char *encoded) \
     X(copy, QUEUES, void *stream, const copy_job *copy) \
     X(elements, QUEUES, void *stream, const elements_job *job) \
     X(module_load, BLOCKING, const void *image, size_t size, void **module) \
@@ -122,6 +167,13 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(graph_build, BLOCKING, const backend_graph *wanted, void **built) \
     X(graph_launch, QUEUES, void *stream, void *built) \
     X(graph_close, RELEASE, void *built) \
+    X(foreign_begin, QUICK, void *stream) \
+    X(foreign_take, QUICK, void *stream, backend_foreign *taken) \
+    X(foreign_end, RELEASE, void *stream) \
+    X(foreign_launch, QUEUES, void *stream, const backend_foreign *work) \
+    X(foreign_close, RELEASE, const backend_foreign *work) \
+    X(foreign_strays, QUICK, bool *pending) \
+    X(launch_check, QUICK, const backend_launch *launch) \
     X(gate, QUEUES, void *stream, double limit, volatile gate_signals **signals) \
     X(launch, QUEUES, void *stream, const backend_launch *launch)
 

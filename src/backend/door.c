@@ -26,6 +26,7 @@ static atomic_long calls_until_failure;
 static _Atomic(char *) first_fault;
 
 static _Thread_local door_gate *attended;
+static _Thread_local door *home;
 
 void door_count_bodies(int change)
 {
@@ -47,6 +48,21 @@ void door_open_gate(door_gate *gate, const char *why)
     const char *none = NULL;
     atomic_compare_exchange_strong(&gate->opened_by, &none, why);
     gate->signals->open = 1;
+}
+
+RARE static void go_home(void)
+{
+    if (home)
+        home->backend->bind(home->context);
+}
+
+door *door_stay(door *way)
+{
+    door *before = home;
+    home = way;
+    door_count_bodies((way != NULL) - (before != NULL));
+    go_home();
+    return before;
 }
 
 RARE static void mind_gate(door_operation operation)
@@ -96,6 +112,8 @@ status door_leave(door *way, status outcome)
 {
     if (outcome == STATUS_LOST)
         remember_fault(way);
+    if (door_any_body())
+        go_home();
     return outcome;
 }
 

@@ -61,5 +61,9 @@ bool door_any_body(void);
 void door_attend(door_gate *gate);
 void door_open_gate(door_gate *gate, const char *why);
 
+/* Keeps that context current on this thread, whichever others it uses meanwhile, and returns the one before. Either may
+   be NULL. It counts as a body. */
+door *door_stay(door *way);
+
 /* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. Call before any thread starts. */
 status door_inject(const char *plan);

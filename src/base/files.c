@@ -47,6 +47,21 @@ const char *files_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *files_find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return memory_format("%s", name);
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += strspn(rest, ":")) {
+        int length = (int)strcspn(rest, ":");
+        char *path = memory_format("%.*s/%s", length, rest, name);
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+        rest += length;
+    }
+    return NULL;
+}
+
 status files_read(const char *path, char **bytes, size_t *size)
 {
     FILE *file = fopen(path, "rbe");

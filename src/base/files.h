@@ -12,6 +12,8 @@ const char *files_temporary(void);
 char *files_expand(const char *path);
 /* What follows the last slash. */
 const char *files_name(const char *path);
+/* The file that a command's name stands for, or NULL. The caller frees it. */
+char *files_find_program(const char *name);
 /* The caller frees `*bytes`, which is followed by a NUL byte. */
 status files_read(const char *path, char **bytes, size_t *size);
 status files_write(const char *path, const void *bytes, size_t size);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 
 /* The first folder that holds `name`. */
@@ -33,6 +34,15 @@ char *toolkit_find_library(const char *name)
     struct link_map *loaded;
     void *library = dlopen(name, RTLD_LAZY);
     return library && dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0 ? memory_format("%s", loaded->l_name) : NULL;
+}
+
+status toolkit_find_program(const char *name, char **path)
+{
+    *path = search((const char *[]){"bin", NULL}, name);
+    *path = *path ? *path : files_find_program(name);
+    return *path ? STATUS_OK
+                 : FAIL_AS(STATUS_UNAVAILABLE,
+                           "cannot find %s, a program of the CUDA Toolkit; set CUDA_HOME or put it on the PATH", name);
 }
 
 char *toolkit_find_headers(void)

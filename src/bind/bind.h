@@ -7,7 +7,7 @@
 #include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,
-    bind_kernel, bind_bound, bind_session, bind_graph, bind_flow, bind_token;
+    bind_kernel, bind_bound, bind_session, bind_graph, bind_flow, bind_token, bind_tensor_map;
 
 /* The module "gpulua", and "gpulua.native" and "gpulua.recorder", which are for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
@@ -26,6 +26,8 @@ int bind_list_counters(lua_State *L, int pattern, const device *of, const char *
 
 /* Sets sm_clock, memory_clock, power and throttle in the table on top of the stack. */
 void bind_set_readings(lua_State *L, const backend_readings *readings);
+/* Raises for a NULL cubin. */
+int bind_push_sass(lua_State *L, const char *cubin, size_t size, const char *symbol);
 /* Pushes a session's last values, by name. */
 int bind_push_counts(lua_State *L, const session *self);
 /* The methods that graphs and flows share. The second erases the drawing. */
@@ -36,6 +38,8 @@ int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn);
 int bind_settle(lua_State *L);
 
 int bind_context_alloc(lua_State *L);
+int bind_context_wrap(lua_State *L);
+int bind_buffer_tensor_map(lua_State *L);
 int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
 int bind_context_capture(lua_State *L);
@@ -44,6 +48,7 @@ int bind_copy(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_parallel_for(lua_State *L);
 int bind_chip_passes(lua_State *L);
+int bind_sass(lua_State *L);
 int bind_compile(lua_State *L);
 int bind_compile_module(lua_State *L);
 int bind_load_module(lua_State *L);

@@ -1,58 +1,11 @@
 #include "bind/bind.h"
 #include "bind/value.h"
 #include "core/data.h"
+#include "core/foreign.h"
 #include "core/transfer.h"
 
 /* A Lua list costs 16 bytes an element. */
 enum { MOST_LISTED = 1 << 27 };
-
-static buffer_shape check_shape(lua_State *L, int index)
-{
-    if (!lua_istable(L, index))
-        return (buffer_shape){1, {(size_t)check_integer(L, index, "the count (or a shape)", 0, LUA_MAXINTEGER)}};
-    buffer_shape shape = {.rank = (int)check_list(L, index, "the shape", BUFFER_MOST_DIMENSIONS)};
-    if (shape.rank == 0)
-        check_fail(L, "the shape must have at least one dimension");
-    for (int i = 0; i < shape.rank; i++) {
-        lua_rawgeti(L, index, i + 1);
-        shape.extents[i] = (size_t)check_integer(L, -1, "each dimension of the shape", 0, LUA_MAXINTEGER);
-        lua_pop(L, 1);
-    }
-    return shape;
-}
-
-/* The size is known only afterwards. */
-static status allocate(context *owner, const buffer_request *request, buffer **made)
-{
-    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_ALLOC, {request->name}}) : NULL;
-    status outcome = buffer_alloc(owner, request, made);
-    if (entered) {
-        entered->call_bytes = outcome == STATUS_OK ? (int64_t)(*made)->bytes : 0;
-        recorder_leave(entered, outcome);
-    }
-    return outcome;
-}
-
-int bind_context_alloc(lua_State *L)
-{
-    context *owner = handle_check(L, 1, &context_class, NULL);
-    buffer_request request = {.type = value_check_type(L, 2, "the element type")};
-    request.shape = check_shape(L, 3);
-    int option = check_options(L, 4, (const char *[]){"name", "memory", "numa", NULL});
-    request.name = check_string_or(L, option, "name", NULL);
-    request.kind = lua_isnil(L, option + 1)
-                       ? BACKEND_DEVICE
-                       : (backend_memory)check_choice(L, option + 1, "memory", buffer_memory_names);
-    request.numa_node = (int)check_integer_or(L, option + 2, "numa", 0, INT32_MAX, -1);
-    buffer **made = handle_start(L);
-    status outcome = allocate(owner, &request, made);
-    /* Twice, because a finalizer can be all that kept another handle. */
-    for (int retry = 0; retry < 2 && outcome == STATUS_NO_MEMORY; retry++) {
-        lua_gc(L, LUA_GCCOLLECT);
-        outcome = allocate(owner, &request, made);
-    }
-    return handle_finish(L, outcome, *made ? (*made)->bytes : 0);
-}
 
 static buffer *self_of(lua_State *L)
 {
@@ -98,6 +51,18 @@ static int randomise(lua_State *L)
     uint64_t seed = (uint64_t)check_integer_or(L, 2, "the seed", LUA_MININTEGER, LUA_MAXINTEGER, 0);
     stream *on = check_stream_option(L, 3);
     return return_self(L, RECORDED_WORK(data_random(self, seed, on), OP_RANDOM, {self->name}, .bytes = self->bytes));
+}
+
+static int prefetch(lua_State *L)
+{
+    buffer *self = self_of(L);
+    device *to = context_of(&self->base)->device;
+    if (lua_type(L, 2) == LUA_TSTRING)
+        check_status(L, device_find(check_string(L, 2, "the device"), &to));
+    else if (!lua_isnoneornil(L, 2))
+        to = handle_check(L, 2, &device_class, "where to prefetch to");
+    stream *on = check_stream_option(L, 3);
+    return return_self(L, RECORDED_WORK(data_prefetch(self, to, on), OP_PREFETCH, {self->name}, .bytes = self->bytes));
 }
 
 /* Reads an optional offset, and an optional count after it, both within `total`. */
@@ -306,8 +271,8 @@ static int length(lua_State *L)
     return 1;
 }
 
-enum { SHAPE, BYTES, TYPE, NAME, MEMORY, NUMA, CONTEXT };
-static const char *const fields[] = {"shape", "bytes", "type", "name", "memory", "numa", "context", NULL};
+enum { SHAPE, BYTES, TYPE, NAME, MEMORY, NUMA, CONTEXT, ADDRESS };
+static const char *const fields[] = {"shape", "bytes", "type", "name", "memory", "numa", "context", "address", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
@@ -323,6 +288,10 @@ static void field(lua_State *L, object *base, int which)
     case BYTES:
     case NUMA:
         bind_push_known(L, which == BYTES ? (int64_t)self->bytes : self->block.numa_node);
+        break;
+    case ADDRESS:
+        check_status(L, foreign_expose_memory(base));
+        lua_pushinteger(L, (lua_Integer)self->address);
         break;
     case TYPE:
         value_push_type(L, self->type);
@@ -360,6 +329,8 @@ static const luaL_Reg methods[] = {
     {"copy_from", copy_from},
     {"equals", equals},
     {"check", check},
+    {"prefetch", prefetch},
+    {"tensor_map", bind_buffer_tensor_map},
     {"save_npy", save_npy},
     {NULL, NULL},
 };

@@ -50,8 +50,8 @@ static bool read_quickly(lua_State *L, int index, launch_request *request, uint6
 
 RARE static void read_fully(lua_State *L, int index, launch_request *request, uint64_t threads[3])
 {
-    enum { GRID, BLOCK, THREADS, SHARED, STREAM };
-    static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", NULL};
+    enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE };
+    static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", "cluster", "cooperative", NULL};
     if (!lua_istable(L, index))
         check_expected(L, index, "the launch configuration", "a table such as { grid = 4, block = 256 }");
     int first = check_options(L, index, keys);
@@ -61,12 +61,27 @@ RARE static void read_fully(lua_State *L, int index, launch_request *request, ui
             configuration_dimensions(L, first + key, keys[key], into[key]);
     request->shared = (uint64_t)check_integer_or(L, first + SHARED, "shared", 0, LUA_MAXINTEGER, 0);
     request->stream = handle_check_or_nil(L, first + STREAM, &stream_class, "stream");
+    if (!lua_isnil(L, first + CLUSTER))
+        configuration_dimensions(L, first + CLUSTER, "cluster", request->cluster);
+    request->cooperative = check_boolean(L, first + COOPERATIVE, "cooperative");
+}
+
+/* A grid that comes from `threads` is rounded up to whole clusters. */
+RARE static void fit_clusters(launch_request *request, bool rounds)
+{
+    bool given = request->cluster[0] != 0;
+    for (int i = 0; i < 3; i++) {
+        uint64_t size = request->cluster[i] = given ? request->cluster[i] : (uint64_t)request->kernel->facts.cluster[i];
+        if (rounds)
+            request->grid[i] = ((request->grid[i] - 1) / size + 1) * size;
+    }
 }
 
 void configuration_check(lua_State *L, int index, launch_request *request)
 {
     uint64_t threads[3] = {0, 1, 1}, *grid = request->grid, *block = request->block;
-    grid[0] = block[0] = request->shared = 0;
+    grid[0] = block[0] = request->shared = request->cluster[0] = 0;
+    request->cooperative = false;
     grid[1] = grid[2] = block[1] = block[2] = 1;
     request->stream = NULL;
     if (!read_quickly(L, index, request, threads))
@@ -80,4 +95,6 @@ void configuration_check(lua_State *L, int index, launch_request *request)
                                                                                  : DEFAULT_BLOCK);
     for (int i = 0; threads[0] && i < 3; i++)
         grid[i] = (threads[i] - 1) / block[i] + 1; // NOLINT(*DivideZero): every extent is at least 1
+    if (request->cluster[0] || request->kernel->facts.cluster[0])
+        fit_clusters(request, threads[0]);
 }

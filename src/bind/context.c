@@ -1,4 +1,7 @@
 #include "bind/bind.h"
+#include "bind/region.h"
+#include "core/capture.h"
+#include "core/foreign.h"
 
 static context *self_of(lua_State *L)
 {
@@ -30,6 +33,25 @@ static int load_npy(lua_State *L)
     return bind_forward(L, "gpulua.npy", "load");
 }
 
+static int call_within(lua_State *L)
+{
+    foreign_call call;
+    check_status(L, foreign_enter(&call, self_of(L)));
+    int ending = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+    status outcome = foreign_leave(&call);
+    if (ending != LUA_OK)
+        return lua_error(L);
+    check_status(L, outcome);
+    return lua_gettop(L) - 1;
+}
+
+static int call(lua_State *L)
+{
+    self_of(L);
+    check_callable(L, 2, "what is called");
+    return region_call(L, call_within, capture_current() ? NULL : &(recorder_call){.operation = OP_CALL});
+}
+
 enum { DEVICE, DEFAULT_STREAM, FREE_MEMORY };
 static const char *const fields[] = {"device", "default_stream", "free_memory", NULL};
 
@@ -57,6 +79,8 @@ static status close_context(object *base)
 
 static const luaL_Reg methods[] = {
     {"alloc", bind_context_alloc},
+    {"wrap", bind_context_wrap},
+    {"call", call},
     {"stream", bind_context_stream},
     {"counters", bind_context_counters},
     {"capture", bind_context_capture},

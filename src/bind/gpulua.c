@@ -119,7 +119,8 @@ static const char *const forwarded[][3] = {
     {"compare", "gpulua.measure", "compare"}, {"sweep", "gpulua.sweep", "sweep"},
     {"skip", "gpulua.sweep", "skip"},         {"best", "gpulua.sweep", "best"},
     {"pow2", "gpulua.axes", "pow2"},          {"range", "gpulua.axes", "range"},
-    {"plot", "gpulua.plot", "plot"},          {"profile", "gpulua.profile", "run"},
+    {"explain", "gpulua.explain", "explain"}, {"plot", "gpulua.plot", "plot"},
+    {"profile", "gpulua.profile", "run"},
 };
 
 static int forward(lua_State *L)
@@ -145,9 +146,9 @@ static const luaL_Reg functions[] = {
 
 int bind_open_gpulua(lua_State *L)
 {
-    static const handle_type *const types[] = {&bind_device, &bind_context, &bind_stream, &bind_event, &bind_struct,
-                                               &bind_buffer, &bind_module,  &bind_kernel, &bind_bound, &bind_session,
-                                               &bind_graph,  &bind_flow,    &bind_token};
+    static const handle_type *const types[] = {
+        &bind_device, &bind_context, &bind_stream,  &bind_event, &bind_struct, &bind_buffer, &bind_module,
+        &bind_kernel, &bind_bound,   &bind_session, &bind_graph, &bind_flow,   &bind_token,  &bind_tensor_map};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         handle_register(L, types[i]);
     lua_getglobal(L, "require");

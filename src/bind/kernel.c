@@ -3,6 +3,7 @@
 #include "bind/region.h"
 #include "bind/value.h"
 #include "core/launch.h"
+#include "core/tensor_map.h"
 
 enum { MOST_USED = 1024 };
 
@@ -19,6 +20,13 @@ static kernel *self_of(lua_State *L)
     return handle_check(L, 1, &module_kernel_class, NULL);
 }
 
+static void use(lua_State *L, launch_request *request, object *used)
+{
+    if (request->used_count == MOST_USED)
+        check_fail(L, "a launch takes at most %d buffers", MOST_USED - 1);
+    request->used[request->used_count++] = used;
+}
+
 static void use_buffer(lua_State *L, const value_site *site, buffer *target, value_links *links)
 {
     launch_request *request = &((pending *)links)->request;
@@ -29,9 +37,7 @@ static void use_buffer(lua_State *L, const value_site *site, buffer *target, val
                            ? "memory that the kernel can reach, not another context's"
                            : "memory that the device can reach (device, pinned or managed)");
     }
-    if (request->used_count == MOST_USED)
-        check_fail(L, "a launch takes at most %d buffers", MOST_USED - 1);
-    request->used[request->used_count++] = &target->base;
+    use(L, request, &target->base);
 }
 
 static uint64_t check_pointer(lua_State *L, int index, const signature_param *param, const value_site *site,
@@ -67,6 +73,30 @@ static uint64_t check_number(lua_State *L, int index, int code, const value_site
     return value_scalar(L, index, (scalar)code, true, site);
 }
 
+RARE static void check_aggregate(lua_State *L, int index, const signature_param *param, const value_site *site,
+                                 char *to, pending *launch)
+{
+    object *given = handle_object(L, index);
+    if (given && given->class == &tensor_map_class && param->size == BACKEND_TENSOR_MAP_BYTES) {
+        if (object_closed(given) || given->context != launch->request.kernel->base.context)
+            value_expected(L, index, site, "an open tensor map of the kernel's context");
+        use(L, &launch->request, given);
+        memcpy(to, ((tensor_map *)given)->encoded, BACKEND_TENSOR_MAP_BYTES);
+        return;
+    }
+    type *of = value_struct_of(L, index);
+    if (!of)
+        value_expected(
+            L, index, site,
+            strstr(param->spelling, "CUtensorMap")
+                ? "a tensor map, made by buffer:tensor_map"
+                : lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
+    if (of->size != param->size)
+        check_fail(L, "argument %I (%s) of %s has %d bytes, but %s has %d", site->index, param->spelling, site->name,
+                   (int)param->size, of->name, (int)of->size);
+    value_encode(L, index, of, to, site, &launch->links);
+}
+
 static void check_argument(lua_State *L, size_t position, pending *launch)
 {
     const kernel *self = launch->request.kernel;
@@ -78,17 +108,9 @@ static void check_argument(lua_State *L, size_t position, pending *launch)
         uint64_t bits =
             param->pointer ? check_pointer(L, index, param, &site, launch) : check_number(L, index, param->code, &site);
         elements_store(to, (unsigned)param->size, bits);
-        return;
+    } else {
+        check_aggregate(L, index, param, &site, to, launch);
     }
-    type *of = value_struct_of(L, index);
-    if (!of)
-        value_expected(
-            L, index, &site,
-            lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
-    if (of->size != param->size)
-        check_fail(L, "argument %I (%s) of %s has %d bytes, but %s has %d", site.index, param->spelling, self->name,
-                   (int)param->size, of->name, (int)of->size);
-    value_encode(L, index, of, to, &site, &launch->links);
 }
 
 RARE static const char *push_signature(lua_State *L, const kernel *self)
@@ -167,9 +189,15 @@ static int occupancy(lua_State *L)
     return 2;
 }
 
-/* The first three are the module's. */
-enum { LOG, PTX, CONTEXT, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
-static const char *const fields[] = {"log",       "ptx",          "context",     "name",        "signature",
+static int sass(lua_State *L)
+{
+    const kernel *self = self_of(L);
+    return bind_push_sass(L, self->module->built.image, self->module->built.size, self->symbol);
+}
+
+/* The first four are the module's. */
+enum { LOG, PTX, CUBIN, CONTEXT, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
+static const char *const fields[] = {"log",       "ptx",          "cubin",       "context",     "name", "signature",
                                      "registers", "shared_bytes", "local_bytes", "max_threads", NULL};
 
 static void field(lua_State *L, object *base, int which)
@@ -193,7 +221,7 @@ static void describe(lua_State *L, object *base)
 }
 
 static const luaL_Reg methods[] = {
-    {"launch", launch_once}, {"bind", bind_arguments}, {"occupancy", occupancy}, {NULL, NULL}};
+    {"launch", launch_once}, {"bind", bind_arguments}, {"occupancy", occupancy}, {"sass", sass}, {NULL, NULL}};
 
 const handle_type bind_kernel = {.class = &module_kernel_class,
                                  .methods = methods,

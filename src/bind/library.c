@@ -26,7 +26,7 @@ static int find_own(lua_State *L)
     return 1;
 }
 
-/* share/lua and lib/lua are where a packed gpulua has its third-party modules. */
+/* share/lua and lib/lua are where a packed gpulua has its third-party modules. build/lua has a checkout's C modules. */
 static void add_paths(lua_State *L, int package)
 {
     const char *root = files_root();
@@ -35,7 +35,7 @@ static void add_paths(lua_State *L, int package)
                     lua_tostring(L, -1));
     lua_setfield(L, package, "path");
     lua_getfield(L, package, "cpath");
-    lua_pushfstring(L, "%s/lib/lua/?.so;%s", root, lua_tostring(L, -1));
+    lua_pushfstring(L, "%s/build/lua/?.so;%s/lib/lua/?.so;%s", root, root, lua_tostring(L, -1));
     lua_setfield(L, package, "cpath");
 }
 

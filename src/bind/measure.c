@@ -1,5 +1,6 @@
 /* The C half of gpu.measure and gpu.compare. lua/gpulua/measure.lua prepares the call and completes the results. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "bind/bind.h"
 #include "bind/body.h"
@@ -148,6 +149,19 @@ static void push_statistics(lua_State *L, const tally *samples, size_t series)
     lua_setfield(L, -2, "samples");
 }
 
+static void set_longest(lua_State *L, const backend_kernel_run *run)
+{
+    lua_newtable(L);
+    char *name = signature_plain_name(run->symbol);
+    bind_set_string(L, "name", name);
+    free(name);
+    bind_set_integer(L, "blocks", run->blocks);
+    bind_set_integer(L, "threads", run->threads);
+    bind_set_integer(L, "registers", run->registers);
+    bind_set_integer(L, "shared_bytes", run->shared_bytes);
+    lua_setfield(L, -2, "longest");
+}
+
 static void push_result(lua_State *L, const job *self, size_t series)
 {
     const sampler_candidate *found = &self->candidates[series];
@@ -157,12 +171,16 @@ static void push_result(lua_State *L, const job *self, size_t series)
     bind_set_string(L, "replay", replays[self->replay]);
     bind_set_integer(L, "batch", (int64_t)found->batch);
     bind_set_integer(L, "operations", (int64_t)found->subject.operations);
+    lua_pushboolean(L, found->escaped);
+    lua_setfield(L, -2, "escaped");
     if (self->timer == RIG_EVENTS) {
         bind_set_integer(L, "ungated", (int64_t)found->ungated);
         bind_set_string(L, "why_ungated", found->why_ungated);
     }
     if (self->timer == RIG_KERNEL)
         bind_set_integer(L, "kernels", (int64_t)found->subject.kernels);
+    if (found->subject.longest.nanoseconds)
+        set_longest(L, &found->subject.longest);
     if (self->timer == RIG_WALL) {
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);

@@ -1,15 +1,18 @@
 #include "core/module.h"
 
+#include <stdlib.h>
+
 #include "bind/bind.h"
 #include "bind/value.h"
+#include "compile/sass.h"
 
 enum { MODULE_WEIGHT = 256 << 10, MOST_STRINGS = 1 << 16 };
 
 /* The table comes from gpulua.kernels. What the request points to stays on the stack. */
 static compile_request check_request(lua_State *L, int index)
 {
-    int key =
-        check_options(L, index, (const char *[]){"source", "file", "arch", "options", "kernels", "headers", NULL});
+    int key = check_options(L, index,
+                            (const char *[]){"source", "file", "arch", "options", "kernels", "headers", "nvcc", NULL});
     return (compile_request){
         .source = check_string(L, key, "source"),
         .file = check_string(L, key + 1, "file"),
@@ -17,6 +20,7 @@ static compile_request check_request(lua_State *L, int index)
         .options = check_strings(L, key + 3, "options", MOST_STRINGS),
         .kernels = check_strings(L, key + 4, "kernels", MOST_STRINGS),
         .headers = check_string_or(L, key + 5, "headers", NULL),
+        .nvcc = lua_toboolean(L, key + 6),
     };
 }
 
@@ -35,12 +39,39 @@ int bind_load_module(lua_State *L)
     return handle_finish(L, module_load(owner, file, image, size, handle_start(L)), MODULE_WEIGHT);
 }
 
+static void push_cubin(lua_State *L, const compile_result *built)
+{
+    if (built->image && compile_is_cubin(built->image, built->size))
+        lua_pushlstring(L, built->image, built->size);
+    else
+        lua_pushnil(L);
+}
+
+int bind_push_sass(lua_State *L, const char *cubin, size_t size, const char *symbol)
+{
+    char *text = NULL;
+    if (!cubin)
+        check_fail(L, "sass needs a cubin, and there is none on the host device, for a compute_ architecture, or from "
+                      "a .ptx or .fatbin file");
+    check_status(L, sass_of(cubin, size, symbol, &text));
+    lua_pushstring(L, text);
+    free(text);
+    return 1;
+}
+
+int bind_sass(lua_State *L)
+{
+    size_t size = 0;
+    const char *cubin = luaL_optlstring(L, 1, NULL, &size);
+    return bind_push_sass(L, cubin, size, check_string_or(L, 2, "the kernel's name", NULL));
+}
+
 int bind_compile(lua_State *L)
 {
     compile_request request = check_request(L, 1);
     compile_result built;
     check_status(L, compile_source(&request, &built));
-    lua_pushlstring(L, built.image, built.size);
+    push_cubin(L, &built);
     lua_pushstring(L, built.ptx);
     lua_pushstring(L, built.log);
     compile_free(&built);
@@ -79,14 +110,16 @@ static int find_global(lua_State *L)
     return handle_finish(L, RECORDED(module_global(self, name, of, made), OP_GLOBAL_LOOKUP, {name}), 0);
 }
 
-enum { LOG, PTX, CONTEXT };
-static const char *const fields[] = {"log", "ptx", "context", NULL};
+enum { LOG, PTX, CUBIN, CONTEXT };
+static const char *const fields[] = {"log", "ptx", "cubin", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const compile_result *built = &((module *)base)->built;
     if (which == CONTEXT)
         handle_push(L, base->context);
+    else if (which == CUBIN)
+        push_cubin(L, built);
     else if (which == LOG)
         lua_pushstring(L, built->log ? built->log : "");
     else

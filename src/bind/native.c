@@ -138,6 +138,7 @@ static const luaL_Reg functions[] = {
     {"outbox", workers_outbox},
     {"json", bind_encode_json},
     {"from_json", bind_decode_json},
+    {"sass", bind_sass},
     {"compile", bind_compile},
     {"compile_module", bind_compile_module},
     {"load_module", bind_load_module},

@@ -1,5 +1,6 @@
 #include "bind/bind.h"
 #include "core/capture.h"
+#include "core/foreign.h"
 
 enum { STREAM_WEIGHT = 16 << 10 };
 
@@ -47,15 +48,18 @@ static int done(lua_State *L)
     return 1;
 }
 
-enum { CONTEXT, PRIORITY };
-static const char *const fields[] = {"context", "priority", NULL};
+enum { CONTEXT, PRIORITY, HANDLE };
+static const char *const fields[] = {"context", "priority", "handle", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
+    stream *self = (stream *)base;
+    if (which == HANDLE)
+        check_status(L, foreign_expose_stream(self));
     if (which == CONTEXT)
         handle_push(L, base->context);
     else
-        lua_pushinteger(L, ((stream *)base)->priority);
+        lua_pushinteger(L, which == HANDLE ? (lua_Integer)self->native : self->priority);
 }
 
 static void describe(lua_State *L, object *base)

@@ -1,5 +1,5 @@
-/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures), then a hash of all
- * that. */
+/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures, headers), then a hash of
+ * all that. */
 #include "compile/cache.h"
 
 #include <stdio.h>
@@ -8,9 +8,16 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "compile/workshop.h"
+
+enum { LISTS = 3 };
+#define LISTS_OF(result) \
+    { \
+        &(result)->symbols, &(result)->signatures, &(result)->headers \
+    }
 
 typedef struct {
-    size_t image_size, symbols, signatures;
+    size_t image_size, lengths[LISTS];
 } header;
 
 /* NULL when caching is off. */
@@ -46,9 +53,22 @@ static bool decode(hash key, const char *bytes, size_t size, compile_result *res
     at += counts.image_size;
     result->ptx = take_string(&at);
     result->log = take_string(&at);
-    for (size_t i = 0; i < counts.symbols + counts.signatures; i++)
-        memory_strings_add(i < counts.symbols ? &result->symbols : &result->signatures, take_string(&at));
+    memory_strings *lists[] = LISTS_OF(result);
+    for (size_t list = 0; list < LISTS; list++)
+        for (size_t i = 0; i < counts.lengths[list]; i++)
+            memory_strings_add(lists[list], take_string(&at));
     return true;
+}
+
+static bool is_current(const compile_result *result)
+{
+    bool same = true;
+    for (size_t i = 0; same && i < result->headers.count; i++) {
+        char *now = workshop_stamp(strchr(result->headers.items[i], ' ') + 1);
+        same = strcmp(now, result->headers.items[i]) == 0;
+        free(now);
+    }
+    return same;
 }
 
 bool cache_load(hash key, compile_result *result)
@@ -58,7 +78,9 @@ bool cache_load(hash key, compile_result *result)
         return false;
     char *path = memory_format("%s/%s", place, hash_format(key).digits);
     size_t size;
-    bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result);
+    bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result) && is_current(result);
+    if (!found)
+        compile_free(result);
     free(bytes);
     free(path);
     free(place);
@@ -74,14 +96,14 @@ static char *encode(hash key, const compile_result *result, size_t *size)
 {
     char *bytes;
     FILE *out = open_memstream(&bytes, size);
-    fwrite(&(header){result->size, result->symbols.count, result->signatures.count}, sizeof(header), 1, out);
+    const memory_strings *lists[] = LISTS_OF(result);
+    fwrite(&(header){result->size, {lists[0]->count, lists[1]->count, lists[2]->count}}, sizeof(header), 1, out);
     fwrite(result->image, 1, result->size, out);
     put_string(out, result->ptx);
     put_string(out, result->log);
-    for (size_t i = 0; i < result->symbols.count; i++)
-        put_string(out, result->symbols.items[i]);
-    for (size_t i = 0; i < result->signatures.count; i++)
-        put_string(out, result->signatures.items[i]);
+    for (size_t list = 0; list < LISTS; list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            put_string(out, lists[list]->items[i]);
     fflush(out);
     hash sum = hash_bytes(key, bytes, *size);
     fwrite(&sum, sizeof sum, 1, out);

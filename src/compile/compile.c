@@ -1,6 +1,7 @@
 #include "compile/compile.h"
 
 #include <ctype.h>
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,12 +100,15 @@ static status explain(const compile_request *request, const char *log)
         if (request->variable)
             return FAIL("%s has no global '%s'", request->file, request->variable);
     }
-    return FAIL("%s:\n%s", status_message(), log);
+    /* A message has a limit, which the warnings before the error could fill. */
+    return FAIL("%s:\n%s", status_message(), line && line - log > 2000 ? line : log);
 }
 
 static status compile(const compile_request *request, compile_result *result)
 {
-    const compile_tool *tool = request->arch ? &compile_with_nvrtc : &compile_with_cxx;
+    const compile_tool *tool = !request->arch  ? &compile_with_cxx
+                               : request->nvcc ? &compile_with_nvcc
+                                               : &compile_with_nvrtc;
     *result = (compile_result){0};
     TRY(interrupt_check());
     char *source = with_probes(request);
@@ -123,6 +127,12 @@ static status compile(const compile_request *request, compile_result *result)
     return outcome;
 }
 
+bool compile_is_cubin(const char *image, size_t size)
+{
+    return size >= sizeof(Elf64_Ehdr) && memcmp(image, ELFMAG, SELFMAG) == 0 &&
+           (unsigned char)image[offsetof(Elf64_Ehdr, e_machine)] == EM_CUDA;
+}
+
 status compile_source(const compile_request *request, compile_result *result)
 {
     return RECORDED(compile(request, result), OP_COMPILE, {files_name(request->file)});
@@ -135,5 +145,6 @@ void compile_free(compile_result *result)
     free(result->log);
     memory_strings_free(&result->symbols);
     memory_strings_free(&result->signatures);
+    memory_strings_free(&result->headers);
     *result = (compile_result){0};
 }

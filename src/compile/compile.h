@@ -12,10 +12,11 @@ typedef struct {
     const char *source;
     const char *file;           /* the name that diagnostics give the source */
     const char *arch;           /* "sm_90" and the like; NULL for the host */
-    const char *const *options; /* in NVRTC's spelling */
+    const char *const *options; /* in NVRTC's spelling, or nvcc's */
     const char *const *kernels; /* C++ expressions such as "triad<double>" */
     const char *variable;       /* a global to describe after the kernels, or NULL */
     const char *headers;        /* identifies the contents of the user's headers; NULL bypasses the cache */
+    bool nvcc;                  /* in place of NVRTC */
 } compile_request;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     char *log;
     memory_strings symbols;    /* one per kernel */
     memory_strings signatures; /* for signature_parse: one per kernel, then the variable's */
+    memory_strings headers;    /* a workshop_stamp of each that was read, if the compiler lists them */
 } compile_result;
 
 typedef struct {
@@ -34,13 +36,16 @@ typedef struct {
     status (*run)(const compile_request *request, const char *source, compile_result *result);
 } compile_tool;
 
-extern const compile_tool compile_with_nvrtc, compile_with_cxx;
+extern const compile_tool compile_with_nvrtc, compile_with_nvcc, compile_with_cxx;
 
 /* Diagnostics give this name to the code that gpulua appends to a source. */
 #define COMPILE_APPENDIX "<gpulua>"
 
 /* Whether the source that a tool gets already has the effect of this option. */
 bool compile_option_in_source(const char *option);
+
+/* Whether an image is machine code for a GPU, and not PTX, a fatbin or a library for the host. */
+bool compile_is_cubin(const char *image, size_t size);
 
 status compile_source(const compile_request *request, compile_result *result);
 void compile_free(compile_result *result);

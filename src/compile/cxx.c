@@ -1,20 +1,13 @@
 /* Compiles for the host device with the system's C++ compiler: to an object, whose symbols give the signatures and the
    `extern __shared__` arrays, then to a shared library. */
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/files.h"
-#include "base/interrupt.h"
 #include "compile/compile.h"
+#include "compile/workshop.h"
 
 /* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
 static const char *const cuda_headers[] = {
@@ -64,25 +57,12 @@ static const char *compiler(void)
 
 static status identify(char **identity)
 {
-    const char *path = getenv("PATH"), *includes = getenv("CPATH");
-    char *folders = memory_format("%s", path ? path : ""), *rest = folders;
-    struct stat about = {0};
-    bool found = strchr(compiler(), '/') && stat(compiler(), &about) == 0;
-    while (!found && rest) {
-        char *candidate = memory_format("%s/%s", strsep(&rest, ":"), compiler());
-        found = stat(candidate, &about) == 0;
-        free(candidate);
-    }
-    free(folders);
-    *identity = memory_format("%s %lld %lld %s", compiler(), (long long)about.st_size, (long long)about.st_mtime,
-                              includes ? includes : "");
+    const char *includes = getenv("CPATH");
+    char *path = files_find_program(compiler()), *stamp = workshop_stamp(path ? path : compiler());
+    *identity = memory_format("%s %s", stamp, includes ? includes : "");
+    free(stamp);
+    free(path);
     return STATUS_OK;
-}
-
-static void add_words(memory_strings *command, const char *const *words)
-{
-    for (; *words; words++)
-        memory_strings_add(command, memory_format("%s", *words));
 }
 
 static void add_option(memory_strings *command, const char *option)
@@ -95,44 +75,14 @@ static void add_option(memory_strings *command, const char *option)
     memory_strings_add(command, memory_format("%s", option));
 }
 
-/* Runs and frees the command, adding what it prints to the folder's log. */
 static status execute(memory_strings *command, const char *folder, const char *file)
 {
-    char *log = memory_format("%s/log", folder);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    pid_t child;
-    int error = posix_spawnp(&child, compiler(), &actions, NULL, command->items, environ), ending = 1;
-    posix_spawn_file_actions_destroy(&actions);
-    memory_strings_free(command);
-    free(log);
-    if (error)
-        return FAIL_AS(STATUS_UNAVAILABLE,
+    status outcome = workshop_run(folder, command);
+    if (outcome == STATUS_UNAVAILABLE)
+        return FAIL_AS(outcome,
                        "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
-                       compiler(), strerror(error));
-    while (waitpid(child, &ending, 0) < 0 && errno == EINTR)
-        if (interrupt_signal())
-            kill(child, SIGTERM);
-    TRY(interrupt_check());
-    return ending == 0 ? STATUS_OK : FAIL("%s does not compile", file);
-}
-
-static status write_text(const char *folder, const char *name, char *owned)
-{
-    char *path = memory_format("%s/%s", folder, name);
-    status outcome = files_write(path, owned, strlen(owned));
-    free(path);
-    free(owned);
-    return outcome;
-}
-
-static status read_file(const char *folder, const char *name, char **bytes, size_t *size)
-{
-    char *path = memory_format("%s/%s", folder, name);
-    status outcome = files_read(path, bytes, size);
-    free(path);
-    return outcome;
+                       compiler(), status_message());
+    return outcome == STATUS_FAILED ? FAIL("%s does not compile", file) : outcome;
 }
 
 static status write_sources(const compile_request *request, const char *source, const char *folder,
@@ -142,7 +92,8 @@ static status write_sources(const compile_request *request, const char *source, 
     files_make_folders(nested, 0700);
     free(nested);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
-        TRY(write_text(folder, cuda_headers[i], memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
+        TRY(workshop_write(folder, cuda_headers[i],
+                           memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
     size_t size, i = 0;
     FILE *out = open_memstream(&text, &size);
     fputs(source, out);
@@ -155,7 +106,7 @@ static status write_sources(const compile_request *request, const char *source, 
     for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
         fprintf(out, "char *gpulua_keep_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
     fclose(out);
-    return write_text(folder, "kernel.cpp", text);
+    return workshop_write(folder, "kernel.cpp", text);
 }
 
 static status compile_object(const compile_request *request, const char *folder)
@@ -163,10 +114,11 @@ static status compile_object(const compile_request *request, const char *folder)
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
      * freely. */
-    add_words(&command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
-                                         "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
-                                         "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
-                                         "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
+    workshop_add_words(&command,
+                       (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
+                                        "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
+                                        "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
+                                        "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/signature.h", files_root()));
     memory_strings_add(&command, memory_format("-I%s", folder));
@@ -204,9 +156,9 @@ static status link_library(const compile_request *request, const char *folder, c
 {
     char *object;
     size_t size;
-    TRY(read_file(folder, "kernel.o", &object, &size));
+    TRY(workshop_read(folder, "kernel.o", &object, &size));
     memory_strings command = {0};
-    add_words(&command, (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
+    workshop_add_words(&command, (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     if (size >= sizeof(Elf64_Ehdr) && memcmp(object, ELFMAG, SELFMAG) == 0)
         read_symbols(object, &command, &result->signatures);
     free(object);
@@ -215,7 +167,7 @@ static status link_library(const compile_request *request, const char *folder, c
     TRY(execute(&command, folder, request->file));
     if (result->signatures.count != result->symbols.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
-    return read_file(folder, "kernel.so", &result->image, &result->size);
+    return workshop_read(folder, "kernel.so", &result->image, &result->size);
 }
 
 /* The prelude cannot catch every spelling of these. */
@@ -224,6 +176,10 @@ static status blame_cuda(const compile_request *request, const char *log)
     static const char *const headers[] = {"error: cuda", "error: cub/", "error: thrust/", "error: cooperative_groups",
                                           "/cuda/",      "/cub/",       "/thrust/",       "/cooperative_groups/",
                                           "/crt/"};
+    if (request->nvcc)
+        return FAIL(
+            "%s does not compile on the host: compiler = \"nvcc\" needs a CUDA device, and so do main and <<<>>>",
+            request->file);
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (strstr(log, headers[i]) && (strstr(log, "In file included") || strstr(log, "No such file")))
             return FAIL("%s does not compile on the host: CUDA's own headers need a CUDA device", request->file);
@@ -241,24 +197,12 @@ static status build(const compile_request *request, const char *source, const ch
 
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
-    char *folder = memory_format("%s/gpulua-XXXXXX", files_temporary());
-    if (!mkdtemp(folder)) {
-        free(folder);
-        return FAIL("cannot make a folder in %s: %s; set TMPDIR", files_temporary(), strerror(errno));
-    }
-    status outcome = write_text(folder, "log", memory_copy("", 0));
-    if (outcome == STATUS_OK) {
-        outcome = build(request, source, folder, result);
-        size_t size;
-        if (read_file(folder, "log", &result->log, &size) != STATUS_OK)
-            outcome = STATUS_FAILED;
-        else if (outcome == STATUS_FAILED)
-            outcome = blame_cuda(request, result->log);
-    }
+    char *folder;
+    TRY(workshop_open(&folder));
+    status outcome = build(request, source, folder, result);
+    result->log = workshop_close(folder);
     result->ptx = memory_copy("", 0);
-    files_remove_tree(folder);
-    free(folder);
-    return outcome;
+    return outcome == STATUS_FAILED ? blame_cuda(request, result->log) : outcome;
 }
 
 const compile_tool compile_with_cxx = {identify, run};

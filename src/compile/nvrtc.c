@@ -2,12 +2,12 @@
 #include <nvrtc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/once.h"
 #include "base/toolkit.h"
 #include "compile/compile.h"
+#include "compile/workshop.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \
@@ -74,11 +74,8 @@ static status load(void)
 /* nvrtcVersion lacks the patch level, and asking it would load 100 MB that a cache hit does not need. */
 static status identify(char **identity)
 {
-    struct stat about = {0};
     char *path = toolkit_find_library(LIBRARY);
-    if (path)
-        stat(path, &about);
-    *identity = memory_format("%s %lld %lld", path ? path : "", (long long)about.st_size, (long long)about.st_mtime);
+    *identity = workshop_stamp(path ? path : "");
     free(path);
     return STATUS_OK;
 }
@@ -141,6 +138,13 @@ static status lower(nvrtcProgram program, const memory_strings *expressions, mem
     return STATUS_OK;
 }
 
+static bool seems_a_program(const char *source, const char *log)
+{
+    return strstr(source, "<<<") || strstr(source, " main(") || strstr(source, " main (") ||
+           strstr(source, "\nmain(") ||
+           (strstr(log, "open source file") && (strstr(log, "#include <") || strstr(log, "#include<")));
+}
+
 static status build(nvrtcProgram program, const compile_request *request, const memory_strings *kernels,
                     const memory_strings *probes, compile_result *result)
 {
@@ -155,7 +159,11 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     result->log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
     drop_prelude_warnings(result->log);
     if (code == NVRTC_ERROR_COMPILATION)
-        return FAIL("%s does not compile", request->file);
+        return FAIL(
+            "%s does not compile%s", request->file,
+            seems_a_program(request->source, result->log)
+                ? " with NVRTC; a file with host code, host headers or <<<>>> launches needs compiler = \"nvcc\""
+                : "");
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot compile %s for %s (%s)", request->file, request->arch, api.nvrtcGetErrorString(code));
     result->ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size);

@@ -25,11 +25,11 @@ static void release(object *base)
 {
     buffer *self = (buffer *)base;
     abandon(base);
-    if (self->owner == base)
+    if (self->owner != base)
+        object_unuse(self->owner);
+    else if (!self->borrowed)
         RECORDED(DOOR(&context_of(base)->way, free, &self->block), OP_FREE, {self->name}, .bytes = self->bytes,
                  .site = base->site);
-    else
-        object_unuse(self->owner);
 }
 
 static void dispose(object *base)
@@ -85,16 +85,23 @@ static status obtain(buffer *self)
     return outcome;
 }
 
+static status finish(buffer *self, object *owner, buffer_pointees *pointees, void *address, status outcome,
+                     buffer **made)
+{
+    self->owner = owner;
+    self->pointees = pointees;
+    self->address = address;
+    self->complete = outcome == STATUS_OK;
+    return object_built(&self->base, outcome, made);
+}
+
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made)
 {
     buffer *self;
     TRY(start(owner, request, &self));
     status outcome = obtain(self);
     self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
-    self->address = self->block.address;
-    self->owner = &self->base;
-    self->pointees = &self->own_pointees;
-    return object_built(&self->base, outcome, made);
+    return finish(self, &self->base, &self->own_pointees, self->block.address, outcome, made);
 }
 
 status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
@@ -103,10 +110,7 @@ status buffer_view(object *owner, buffer_pointees *pointees, void *address, cons
     buffer *self;
     TRY(start(context_of(owner), request, &self));
     object_retain(owner);
-    self->owner = owner;
-    self->pointees = pointees;
-    self->address = address;
-    return object_built(&self->base, STATUS_OK, made);
+    return finish(self, owner, pointees, address, STATUS_OK, made);
 }
 
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
@@ -116,6 +120,77 @@ status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
     status outcome =
         buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
     object_unuse(&whole->base);
+    return outcome;
+}
+
+/* The allocation or the global that a buffer, of which the caller has a use, lies in. */
+static const buffer *whole_of(const buffer *self)
+{
+    return self->owner->class == &buffer_class ? (buffer *)self->owner : self;
+}
+
+/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. */
+static buffer *find_holder(const char *address)
+{
+    size_t count;
+    buffer *found = NULL;
+    object **all = object_list(true, &count);
+    for (size_t i = 0; i < count; i++) {
+        buffer *each = (buffer *)all[i];
+        if (!found && all[i]->class == &buffer_class && each->complete && object_acquire(all[i]) == STATUS_OK) {
+            const buffer *whole = whole_of(each);
+            if (!whole->borrowed && (uintptr_t)address - (uintptr_t)whole->address < whole->bytes)
+                found = each;
+            else
+                object_unuse(all[i]);
+        }
+        object_unref(all[i]);
+    }
+    free(all);
+    return found;
+}
+
+static status place(buffer *self, char *address, const buffer *holder)
+{
+    context *owner = context_of(&self->base);
+    backend_block found = {address, UINTPTR_MAX - (uintptr_t)address, self->block.kind, -1};
+    if ((uintptr_t)address % self->type->alignment)
+        return FAIL("the address %p is not aligned for %s", (void *)address, self->type->name);
+    if (holder && context_of(&holder->base) != owner)
+        return FAIL("the memory at %p belongs to another context", (void *)address);
+    if (holder) {
+        found = (backend_block){whole_of(holder)->address, whole_of(holder)->bytes, holder->block.kind, -1};
+    } else {
+        backend_block located = found;
+        status outcome = DOOR(&owner->way, locate, address, &located);
+        if (outcome == STATUS_OK)
+            found = located;
+        else if (outcome != STATUS_UNAVAILABLE)
+            return outcome;
+        else if (owner->way.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
+            return FAIL("%s; ordinary host memory needs the option memory = \"pageable\"", status_message());
+    }
+    size_t room = found.bytes - (size_t)(address - (char *)found.address);
+    if (self->bytes > room)
+        return FAIL("the buffer would have %zu bytes, but the allocation ends %zu after %p", self->bytes, room,
+                    (void *)address);
+    self->block.kind = found.kind;
+    return STATUS_OK;
+}
+
+status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made)
+{
+    buffer *self;
+    TRY(start(owner, request, &self));
+    buffer *holder = find_holder(address);
+    status outcome = place(self, address, holder);
+    self->borrowed = !holder;
+    if (!holder)
+        return finish(self, &self->base, &self->own_pointees, address, outcome, made);
+    if (outcome == STATUS_OK)
+        object_retain(holder->owner);
+    outcome = finish(self, holder->owner, holder->pointees, address, outcome, made);
+    object_unuse(&holder->base);
     return outcome;
 }
 
@@ -153,6 +228,11 @@ status buffer_point_to(buffer *self, buffer *target)
 status buffer_point_like(buffer *self, buffer *source)
 {
     return self->type->kind == TYPE_SCALAR ? STATUS_OK : link_to(self, source, true);
+}
+
+bool buffer_overlaps(const buffer *a, const buffer *b)
+{
+    return a->address < b->address + b->bytes && b->address < a->address + a->bytes;
 }
 
 bool buffer_on_host(const buffer *self)

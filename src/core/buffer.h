@@ -28,6 +28,8 @@ typedef struct {
     object *owner;             /* whose memory it is: itself, or an object of which it has a use */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
+    bool borrowed;        /* its memory is other code's to free */
+    atomic_bool complete; /* all of the above has been set */
 } buffer;
 
 typedef struct {
@@ -49,6 +51,10 @@ status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
 status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
                    buffer **made);
 
+/* A view of the memory at an address, which it keeps only if that is a buffer's. The request's kind is a guess for when
+   the back end cannot tell; with BACKEND_DEVICE a GPU must. */
+status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made);
+
 /* Keeps the memory of `target` for as long as that of `self`. */
 status buffer_point_to(buffer *self, buffer *target);
 /* For a copy: keeps whatever `source` points to as well. */
@@ -57,5 +63,6 @@ void buffer_forget_pointees(buffer_pointees *pointees);
 
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);
+bool buffer_overlaps(const buffer *a, const buffer *b);
 /* Whether it is plain host memory. */
 bool buffer_on_host(const buffer *self);

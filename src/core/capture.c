@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "core/context.h"
+#include "core/loan.h"
 
 /* A stream or a graph that has been used since the last gathering. */
 typedef struct {
@@ -11,7 +12,13 @@ typedef struct {
     plan_id tail;
 } strand;
 
+typedef struct {
+    stream *of;
+    capture *from; /* the enclosing capture that had it, if one did */
+} borrowing;
+
 struct capture {
+    capture *outer;
     context *owner;
     uint64_t serial;
     pthread_mutex_t lock; /* guards the rest */
@@ -19,6 +26,8 @@ struct capture {
     plan_id origin;
     strand *strands;
     size_t count;
+    borrowing *borrowed;
+    size_t borrowed_count;
 };
 
 status capture_refuse_wait(void)
@@ -43,23 +52,44 @@ static plan_id *tail_of(capture *self, object *of)
     return &self->strands[i - 1].tail;
 }
 
-/* On success the capture is locked. */
-static status enter(capture *self, stream *on, plan_id **tail)
+/* Adds what other code has queued on the stream. The capture is locked. */
+static status collect(capture *self, stream *on)
 {
-    if (object_closed(&on->base))
-        return FAIL("the stream is closed");
-    if (context_of(&on->base) != self->owner)
-        return FAIL("this work is in another context (on %s) than the capture or the flow, which cannot record it",
-                    context_of(&on->base)->device->id);
-    pthread_mutex_lock(&self->lock);
-    *tail = tail_of(self, &on->base);
-    return STATUS_OK;
+    loan_work *found = NULL;
+    if (on->lent_to == self)
+        TRY(loan_collect(on, &found));
+    if (!found)
+        return STATUS_OK;
+    status outcome = plan_add(self->into, tail_of(self, &on->base),
+                              (backend_work){BACKEND_FOREIGN, .foreign = &found->work}, (object *[]){&found->base}, 1);
+    object_drop(&found->base);
+    return outcome;
 }
 
 static status leave(capture *self, status outcome)
 {
     pthread_mutex_unlock(&self->lock);
     return outcome;
+}
+
+static status check_stream(const capture *self, const stream *on)
+{
+    if (object_closed(&on->base))
+        return FAIL("the stream is closed");
+    if (context_of(&on->base) != self->owner)
+        return FAIL("this work is in another context (on %s) than the capture or the flow, which cannot record it",
+                    context_of(&on->base)->device->id);
+    return STATUS_OK;
+}
+
+/* On success the capture is locked. */
+static status enter(capture *self, stream *on, plan_id **tail)
+{
+    TRY(check_stream(self, on));
+    pthread_mutex_lock(&self->lock);
+    status outcome = collect(self, on);
+    *tail = tail_of(self, &on->base);
+    return outcome == STATUS_OK ? outcome : leave(self, outcome);
 }
 
 RARE status capture_add(capture *self, stream *on, backend_work work, object *const *used, size_t count)
@@ -102,28 +132,87 @@ status capture_wait(capture *self, stream *on, const stream_event *event)
     return leave(self, STATUS_OK);
 }
 
-status capture_gather(capture *self)
+/* STATUS_PENDING while a capture has it that does not enclose this one. */
+static status try_to_borrow(capture *self, stream *on, capture **from)
+{
+    for (*from = self->outer; *from; *from = (*from)->outer) {
+        pthread_mutex_lock(&(*from)->lock);
+        if (on->lent_to == *from) {
+            status outcome = collect(*from, on);
+            on->lent_to = outcome == STATUS_OK ? self : *from;
+            return leave(*from, outcome);
+        }
+        leave(*from, STATUS_OK);
+    }
+    return loan_begin(on, self);
+}
+
+static status borrow(capture *self, stream *on)
+{
+    status outcome = STATUS_OK;
+    capture *from;
+    pthread_mutex_lock(&self->lock);
+    if (on->lent_to != self) {
+        while ((outcome = try_to_borrow(self, on, &from)) == STATUS_PENDING && (outcome = loan_pause(on)) == STATUS_OK)
+            ;
+        if (outcome == STATUS_OK) {
+            self->borrowed = memory_resize(self->borrowed, self->borrowed_count + 1, sizeof *self->borrowed);
+            self->borrowed[self->borrowed_count++] = (borrowing){on, from};
+        }
+    }
+    return leave(self, outcome);
+}
+
+/* The default stream comes first, so that captures on different threads take turns and none waits for the other. */
+status capture_lend(capture *self, stream *on)
+{
+    TRY(check_stream(self, on));
+    TRY(borrow(self, &self->owner->default_stream));
+    return borrow(self, on);
+}
+
+static void give_back(capture *self)
+{
+    for (; self->borrowed_count > 0; self->borrowed_count--) {
+        borrowing last = self->borrowed[self->borrowed_count - 1];
+        loan_end(last.of, last.from);
+    }
+    free(self->borrowed);
+}
+
+status capture_keep(capture *self, object *used)
 {
     pthread_mutex_lock(&self->lock);
+    return leave(self, keep_add_all(&self->into->kept, &used, 1));
+}
+
+status capture_gather(capture *self)
+{
+    status outcome = STATUS_OK;
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->borrowed_count && outcome == STATUS_OK; i++)
+        outcome = collect(self, self->borrowed[i].of);
     plan_id all = PLAN_START;
     for (; self->count > 0; self->count--) {
         all = plan_join(self->into, all, self->strands[self->count - 1].tail);
         object_unref(self->strands[self->count - 1].of);
     }
     self->origin = all == PLAN_START ? self->origin : all;
-    return leave(self, STATUS_OK);
+    return leave(self, outcome);
 }
 
 status capture_body(context *owner, scope_body body, size_t calls, plan *into)
 {
     static _Atomic uint64_t begun;
     TRY(object_acquire(&owner->base));
-    capture self = {.owner = owner, .serial = ++begun, .lock = PTHREAD_MUTEX_INITIALIZER, .into = into};
+    capture self = {
+        .outer = capture_current(), .owner = owner, .serial = ++begun, .lock = PTHREAD_MUTEX_INITIALIZER, .into = into};
     scope within;
     scope_begin(&within, &owner->default_stream, NULL, scope_current ? scope_current->gate : NULL);
     within.capture = &self;
     within.in_finalizer = scope_finalizing();
     status outcome = scope_end(&within, scope_call(&within, body, calls));
+    give_back(&self);
     capture_gather(&self);
     free(self.strands);
     if (outcome != STATUS_OK)

@@ -1,5 +1,5 @@
-/* Records a body's work in a plan instead of queueing it. No stream is touched and the driver is not in capture mode,
-   so neither an error, a finalizer nor another thread has anything to spoil. */
+/* Records a body's work in a plan instead of queueing it. Unless a library asks for a stream, none is touched and the
+   driver is not in capture mode, so neither an error, a finalizer nor another thread has anything to spoil. */
 #pragma once
 
 #include "core/plan.h"
@@ -29,5 +29,9 @@ status capture_append(capture *self, stream *on, object *holder, const plan *par
 /* Fills in an event that stands for what the stream has so far. */
 status capture_record(capture *self, stream *on, stream_event *event);
 status capture_wait(capture *self, stream *on, const stream_event *event);
+/* From now on, what other code queues on the stream is recorded too. */
+status capture_lend(capture *self, stream *on);
+/* For memory whose address other code has. */
+status capture_keep(capture *self, object *used);
 /* Makes all later work wait for all that is there. */
 status capture_gather(capture *self);

@@ -81,6 +81,15 @@ status context_new_child(context *self, size_t size, const object_class *class, 
     return STATUS_OK;
 }
 
+/* That would spoil a recording, and whoever borrows any stream has the default one. */
+static status sync_back_end(context *self)
+{
+    TRY(stream_visit(&self->default_stream));
+    status outcome = DOOR(&self->way, context_sync);
+    self->default_stream.visitors--;
+    return outcome;
+}
+
 status context_sync(context *self)
 {
     TRY(capture_refuse_wait());
@@ -89,7 +98,7 @@ status context_sync(context *self)
      */
     status outcome = stream_sync_all(self);
     if (outcome == STATUS_OK)
-        outcome = DOOR(&self->way, context_sync);
+        outcome = sync_back_end(self);
     object_unuse(&self->base);
     object_drain(false);
     return outcome;
@@ -104,7 +113,7 @@ status context_sync_all(void)
     for (size_t i = 0; i < count; i++) {
         if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault &&
             object_acquire(all[i]) == STATUS_OK) {
-            outcome = DOOR(&((context *)all[i])->way, context_sync);
+            outcome = sync_back_end((context *)all[i]);
             object_unuse(all[i]);
         }
         object_unref(all[i]);

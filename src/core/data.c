@@ -61,6 +61,24 @@ status data_fill(buffer *self, const void *element, stream *on)
     return transfer_leave(at);
 }
 
+status data_prefetch(buffer *self, const device *to, stream *on)
+{
+    if (self->block.kind != BACKEND_MANAGED)
+        return FAIL("prefetch moves managed memory, and this buffer's is %s", buffer_memory_names[self->block.kind]);
+    if (capture_current())
+        return FAIL("a capture or a task cannot hold a prefetch, since a CUDA graph has no node for one");
+    if (on && on->base.context != self->base.context)
+        return FAIL("the stream belongs to another context than the buffer");
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    TRY(stream_begin(at.on, (object *[]){&self->base}, 1));
+    status outcome = self->bytes ? DOOR(&context_of(&self->base)->way, prefetch, at.on->native, self->address,
+                                        self->bytes, to->ordinal)
+                                 : STATUS_OK;
+    stream_end(at.on);
+    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
+}
+
 /* Comparing integers with themselves reads each and finds nothing to report. */
 status data_touch(buffer *self, stream *on)
 {
@@ -110,8 +128,7 @@ static status move(end to, end from, size_t size, stream *on)
 status data_copy(buffer *to, buffer *from, stream *on)
 {
     bool same = to->address == from->address;
-    if (!same && to->owner == from->owner && to->address < from->address + from->bytes &&
-        from->address < to->address + to->bytes)
+    if (!same && buffer_overlaps(to, from))
         return FAIL("the source and the destination overlap; copy through another buffer");
     transfer_place at;
     TRY(transfer_enter(to, from, on, &at));

@@ -8,6 +8,7 @@
 /* `element` is one value of the buffer's type. */
 status data_fill(buffer *self, const void *element, stream *on);
 status data_random(buffer *self, uint64_t seed, stream *on);
+status data_prefetch(buffer *self, const device *to, stream *on);
 /* Reads a buffer of u64, for the effect on caches. It needs a stream. */
 status data_touch(buffer *self, stream *on);
 /* The buffers have the same size. */

@@ -38,6 +38,8 @@ static status build(graph *self)
 {
     if (self->built || self->plan.operations == 0)
         return STATUS_OK;
+    if (self->plan.needs_streams)
+        self->on_streams = true;
     return RECORDED(runner_new(context_of(&self->base), &self->plan, self->on_streams, &self->built), OP_GRAPH_BUILD);
 }
 
@@ -117,6 +119,9 @@ static char *label_of(backend_work work)
     if (work.kind == BACKEND_COPY)
         return memory_format("copy\n%zu byte%s", (size_t)copy_bytes(work.copy),
                              (size_t)copy_bytes(work.copy) == 1 ? "" : "s");
+    if (work.kind == BACKEND_FOREIGN)
+        return memory_format("library\n%zu operation%s", work.foreign->operations,
+                             work.foreign->operations == 1 ? "" : "s");
     if (work.kind == BACKEND_ELEMENTS)
         return memory_format("%s\n%llu element%s", work.elements->action == ELEMENTS_FILL ? "fill" : "random",
                              (unsigned long long)work.elements->count, work.elements->count == 1 ? "" : "s");

@@ -8,7 +8,7 @@
 /* A flow begins with one of these. */
 typedef struct {
     object base;
-    bool on_streams;
+    atomic_bool on_streams;
     pthread_mutex_t lock; /* guards the rest */
     plan plan;
     runner *built; /* or NULL until it is needed */

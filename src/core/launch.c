@@ -55,6 +55,34 @@ static status choose_stream(const kernel *self, stream *wanted, stream **chosen)
     return STATUS_OK;
 }
 
+RARE static status add_clusters(const launch_request *request, backend_launch *call)
+{
+    const int64_t *demanded = request->kernel->facts.cluster;
+    for (int i = 0; i < 3; i++) {
+        if (demanded[0] && request->cluster[i] != (uint64_t)demanded[i])
+            return FAIL("cluster must be { %d, %d, %d } or left out, since %s has that in __cluster_dims__",
+                        (int)demanded[0], (int)demanded[1], (int)demanded[2], call->name);
+        if (request->grid[i] % request->cluster[i])
+            return FAIL("grid %c is %" PRIu64 ", which is not a multiple of the cluster's %" PRIu64, "xyz"[i],
+                        request -> grid[i], request -> cluster[i]);
+        call->cluster[i] = (unsigned)request->cluster[i];
+    }
+    return STATUS_OK;
+}
+
+/* For blocks that must be on the device at the same time. */
+RARE static status check_together(const launch_request *request, backend_launch *call)
+{
+    object *target = &request->kernel->base;
+    call->cooperative = request->cooperative;
+    if (request->cluster[0])
+        TRY(add_clusters(request, call));
+    TRY(object_acquire(target));
+    status outcome = DOOR(&context_of(target)->way, launch_check, call);
+    object_unuse(target);
+    return outcome;
+}
+
 static status prepare(const launch_request *request, backend_launch *call, stream **on)
 {
     static const uint64_t grid_limits[] = {INT32_MAX, 65535, 65535}, block_limits[] = {1024, 1024, 64};
@@ -62,6 +90,7 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     *call = (backend_launch){.function = target->function,
                              .name = target->name,
                              .shared = (unsigned)request->shared,
+                             .count = target->params.count,
                              .bytes = target->params.bytes,
                              .arguments = request->arguments,
                              .offsets = target->params.offsets};
@@ -77,6 +106,8 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     }
     TRY(check_threads(target, request->block[0] * request->block[1] * request->block[2]));
     TRY(allow_shared(target, request->shared));
+    if (request->cluster[0] || request->cooperative)
+        TRY(check_together(request, call));
     return choose_stream(target, request->stream, on);
 }
 

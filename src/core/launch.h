@@ -6,6 +6,8 @@
 typedef struct {
     kernel *kernel;
     uint64_t grid[3], block[3], shared;
+    uint64_t cluster[3]; /* zeros for none */
+    bool cooperative;
     unsigned char *arguments; /* laid out by the kernel's signature */
     stream *stream;           /* NULL for the default stream */
     object **used;            /* the kernel, and the buffers among the arguments */

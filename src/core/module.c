@@ -61,6 +61,8 @@ static status load(context *owner, const char *file, const char *image, size_t s
     status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
     if (outcome != STATUS_OK)
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
+    if (outcome == STATUS_OK && compile_is_cubin(image, size))
+        self->built = (compile_result){.image = memory_copy(image, size), .size = size};
     return object_built(&self->base, outcome, made);
 }
 
@@ -93,8 +95,9 @@ status module_compile(context *owner, const compile_request *request, module **m
     }
     module *self = *made;
     free(built.image);
-    built.image = NULL;
+    built.image = self->built.image;
     self->built = built;
+    self->nvcc = request->nvcc;
     self->source = copy_string(request->source);
     self->arch = copy_string(request->arch);
     self->headers = copy_string(request->headers);
@@ -136,6 +139,7 @@ static status find_kernel(kernel *self, const char *symbol)
         if (!param->pointer && (param->code == SIGNATURE_REFERENCE || param->alignment > BACKEND_ARGUMENT_ALIGNMENT))
             return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
     }
+    self->symbol = symbol;
     TRY(DOOR(&context_of(&self->base)->way, kernel_find, self->module->native, symbol, &self->function, &self->facts));
     self->shared_allowed =
         SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
@@ -197,7 +201,7 @@ static status find_type(const module *self, const char *name, type **of)
     compile_result probe;
     TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
                                           (const char *const *)self->options.items, (const char *[]){NULL}, name,
-                                          self->headers},
+                                          self->headers, self->nvcc},
                        &probe));
     signature described;
     status outcome = signature_parse(probe.signatures.items[0], &described);

@@ -11,7 +11,8 @@ typedef struct {
     /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
     char *source, *arch, *headers;
     memory_strings options, kernels;
-    compile_result built; /* without its image */
+    bool nvcc;
+    compile_result built; /* it keeps its image only if that is a cubin */
     buffer_pointees pointees;
 } module;
 
@@ -20,6 +21,7 @@ typedef struct {
     module *module;
     void *function;
     char *name;
+    const char *symbol; /* or the name of a precompiled one */
     signature params;
     backend_kernel_facts facts;
     atomic_uint shared_allowed;

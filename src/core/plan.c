@@ -11,7 +11,8 @@ static plan_id add_node(plan *self, plan_id a, plan_id b, backend_work work)
         self->nodes = memory_resize(self->nodes, self->capacity, sizeof *self->nodes);
     }
     self->nodes[++self->last] = (plan_node){{a, b}, work};
-    self->operations += work.kind != BACKEND_JOIN;
+    self->operations += backend_operations(work);
+    self->needs_streams |= work.kind == BACKEND_FOREIGN && work.foreign->stands_alone;
     return self->last;
 }
 
@@ -35,7 +36,9 @@ static backend_work copy_work(backend_work work)
         launch->arguments = memcpy(launch + 1, work.launch->arguments, launch->bytes);
         work.launch = launch;
     } else if (work.kind != BACKEND_JOIN) {
-        work.details = memory_copy(work.details, work.kind == BACKEND_COPY ? sizeof *work.copy : sizeof *work.elements);
+        work.details = memory_copy(work.details, work.kind == BACKEND_COPY      ? sizeof *work.copy
+                                                 : work.kind == BACKEND_FOREIGN ? sizeof *work.foreign
+                                                                                : sizeof *work.elements);
     }
     return work;
 }
@@ -51,7 +54,7 @@ static status check_room(const plan *self, size_t operations, size_t nodes)
 
 status plan_add(plan *self, plan_id *tail, backend_work work, object *const *used, size_t count)
 {
-    TRY(check_room(self, 1, 1));
+    TRY(check_room(self, backend_operations(work), 1));
     TRY(keep_add_all(&self->kept, used, count));
     *tail = add_node(self, *tail, PLAN_START, copy_work(work));
     return STATUS_OK;

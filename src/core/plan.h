@@ -20,7 +20,8 @@ typedef struct {
     plan_node *nodes; /* by id */
     plan_id last;
     size_t capacity, operations;
-    keep kept; /* what the work uses */
+    bool needs_streams; /* it has work that a graph cannot hold */
+    keep kept;          /* what the work uses */
 } plan;
 
 /* A node that ends when both have. It may be one of them. */

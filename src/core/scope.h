@@ -28,6 +28,8 @@ typedef struct scope {
 
     atomic_size_t operations;  /* queued in its own context */
     _Atomic(device *) strayed; /* where it queued work in another context, if it did */
+    atomic_bool foreign;       /* whether other code had a stream of its context, on which it may have queued more */
+    atomic_bool escaped;       /* whether that code was seen to use CUDA's null stream */
 } scope;
 
 /* This thread's, or NULL. */

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "core/capture.h"
 #include "core/context.h"
+#include "core/loan.h"
 
 /* How many streams or events a script may make between looks for finished work. */
 enum { COLLECT_EVERY = 256 };
@@ -53,20 +54,42 @@ RARE static void set_busy(stream *self, bool busy)
     object_count_busy(self->base.context, busy ? 1 : -1);
 }
 
+/* Locks it at a time when it is not lent. */
+static status lock_own(stream *self)
+{
+    for (pthread_mutex_lock(&self->lock); self->lent_to; pthread_mutex_lock(&self->lock)) {
+        pthread_mutex_unlock(&self->lock);
+        TRY(loan_pause(self));
+    }
+    return STATUS_OK;
+}
+
+status stream_visit(stream *self)
+{
+    TRY(lock_own(self));
+    self->visitors++;
+    pthread_mutex_unlock(&self->lock);
+    return STATUS_OK;
+}
+
 /* Lets go of what the stream keeps if it turns out idle and nothing was queued meanwhile. The caller has a use of it.
    A mere look leaves a faulted stream busy, so that the next wait reports the fault. */
 static status settle(stream *self, bool wait)
 {
     if (wait)
-        pthread_mutex_lock(&self->lock);
+        TRY(lock_own(self));
     else if (pthread_mutex_trylock(&self->lock) != 0)
         return STATUS_PENDING;
     uint64_t seen = self->submitted;
+    bool lent = self->lent_to != NULL;
+    self->visitors++;
     pthread_mutex_unlock(&self->lock);
 
     door *way = way_of(&self->base);
-    status outcome =
-        wait ? door_wait(way, DOOR_stream_finish, self->native) : DOOR(way, stream_finish, self->native, 0);
+    status outcome = lent   ? STATUS_PENDING
+                     : wait ? door_wait(way, DOOR_stream_finish, self->native)
+                            : DOOR(way, stream_finish, self->native, 0);
+    self->visitors--;
     if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
         pthread_mutex_lock(&self->lock);
         if (self->busy && self->submitted == seen) {
@@ -141,11 +164,11 @@ status stream_new(context *owner, int priority, stream **made)
     return object_built(&self->base, stream_open(self, priority), made);
 }
 
-status stream_begin(stream *self, object *const *used, size_t count)
+static status begin(stream *self, size_t operations, object *const *used, size_t count)
 {
     if (scope_of_work())
-        TRY(scope_admit(scope_current, self, 1));
-    pthread_mutex_lock(&self->lock);
+        TRY(scope_admit(scope_current, self, operations));
+    TRY(lock_own(self));
     status outcome = STATUS_OK;
     if (!self->busy || object_closed(&self->base)) {
         outcome = object_acquire(&self->base);
@@ -160,9 +183,23 @@ status stream_begin(stream *self, object *const *used, size_t count)
     return outcome;
 }
 
+status stream_begin(stream *self, object *const *used, size_t count)
+{
+    return begin(self, 1, used, count);
+}
+
 void stream_end(stream *self)
 {
     pthread_mutex_unlock(&self->lock);
+}
+
+status stream_expect_foreign(stream *self)
+{
+    TRY(begin(self, 0, NULL, 0));
+    stream_end(self);
+    if (scope_of_work() && self->base.context == scope_current->own->base.context)
+        scope_current->foreign = true;
+    return STATUS_OK;
 }
 
 status stream_submit(stream *self, backend_work work, object *const *used, size_t count)
@@ -171,12 +208,13 @@ status stream_submit(stream *self, backend_work work, object *const *used, size_
         return capture_add(capture_current(), self, work, used, count);
     TRY(stream_begin(self, used, count));
     door *way = way_of(&self->base);
-    status outcome = work.kind == BACKEND_LAUNCH ? DOOR(way, launch, self->native, work.launch)
-                     : work.kind == BACKEND_COPY ? DOOR(way, copy, self->native, work.copy)
-                                                 : DOOR(way, elements, self->native, work.elements);
+    status outcome = work.kind == BACKEND_LAUNCH     ? DOOR(way, launch, self->native, work.launch)
+                     : work.kind == BACKEND_COPY     ? DOOR(way, copy, self->native, work.copy)
+                     : work.kind == BACKEND_ELEMENTS ? DOOR(way, elements, self->native, work.elements)
+                                                     : DOOR(way, foreign_launch, self->native, work.foreign);
     stream_end(self);
     if (recorder_on && outcome == STATUS_OK)
-        recorder_expect(1);
+        recorder_expect(backend_operations(work));
     return outcome;
 }
 
@@ -205,7 +243,11 @@ status stream_done(stream *self, bool *done)
 {
     TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(way_of(&self->base), stream_finish, self->native, 0);
+    status outcome = stream_visit(self);
+    if (outcome == STATUS_OK) {
+        outcome = DOOR(way_of(&self->base), stream_finish, self->native, 0);
+        self->visitors--;
+    }
     object_unuse(&self->base);
     return answer_done(outcome, done);
 }
@@ -245,7 +287,7 @@ status stream_record(stream *self, stream_event **made)
 status stream_join(stream *self, stream *other)
 {
     stream_event *last = NULL;
-    pthread_mutex_lock(&other->lock);
+    TRY(lock_own(other));
     other->submitted++;
     status outcome = other->busy ? record(other, &last) : STATUS_OK;
     pthread_mutex_unlock(&other->lock);

@@ -13,6 +13,9 @@ typedef struct stream {
     object base;
     void *native;
     int priority;
+    _Atomic(struct capture *) lent_to; /* see loan.h; it is set from NULL only under the lock */
+    _Atomic(pthread_t) borrower;
+    atomic_int visitors;  /* threads that are asking the back end about it, which a loan waits for */
     pthread_mutex_t lock; /* guards the next three */
     keep kept;
     uint64_t submitted;
@@ -39,6 +42,11 @@ status stream_submit(stream *self, backend_work work, object *const *used, size_
 /* Brackets the queueing of any other operation, outside a capture. After a failure there is no stream_end. */
 status stream_begin(stream *self, object *const *used, size_t count);
 void stream_end(stream *self);
+
+/* Waits until it is not lent, and counts a visitor, which the caller takes off again. */
+status stream_visit(stream *self);
+/* Other code may be queueing work here, which a body must include and a wait must know of. Outside a capture. */
+status stream_expect_foreign(stream *self);
 
 status stream_sync(stream *self);
 /* Waits, and releases nothing. The caller has a use of the stream, which may be closed. */

@@ -141,7 +141,7 @@ status strided_copy(const strided_request *request, stream *on)
     if (copy_bytes(&job) == 0 ||
         (job.to == job.from && memcmp(job.to_strides, job.from_strides, sizeof job.to_strides) == 0))
         job = (copy_job){0};
-    else if (to->owner == from->owner && overlap(&shape, ends[0], ends[1]))
+    else if (buffer_overlaps(to, from) && overlap(&shape, ends[0], ends[1]))
         return FAIL("the source and the destination overlap; copy through another buffer");
     job.pitched = suits_driver(to, from, &job);
     transfer_place at;

@@ -13,14 +13,9 @@ static bool on_gpu(const context *owner)
     return owner->way.backend->is_gpu;
 }
 
-context *transfer_runner(const buffer *a, const buffer *b)
-{
-    return home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
-}
-
 status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_place *at)
 {
-    context *runner = transfer_runner(a, b);
+    context *runner = home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
     *at = (transfer_place){.on = on ? on : &runner->default_stream};
     if (on) {
         const context *owner = context_of(&on->base);

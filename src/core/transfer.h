@@ -12,8 +12,6 @@ typedef struct {
     scope *within;
 } transfer_place;
 
-/* The context that does an operation on both, unless a stream says otherwise. */
-context *transfer_runner(const buffer *a, const buffer *b);
 /* `on` may be NULL, and the two buffers the same. An operation that only queues work ends with transfer_leave. */
 status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_place *at);
 status transfer_leave(transfer_place at);

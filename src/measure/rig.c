@@ -40,10 +40,11 @@ static status run(rig *self, scope_body body, size_t calls, stream_event *origin
     if (!subject)
         return STATUS_OK;
     subject->host_seconds = (clock_now() - started) / (double)calls;
-    subject->operations = (within.operations + calls - 1) / calls;
+    subject->operations = within.operations ? (within.operations + calls - 1) / calls : within.foreign;
+    subject->escapes = within.escaped;
     subject->forks = (within.forks + calls - 1) / calls;
     const device *elsewhere = within.strayed;
-    if (elsewhere && !within.operations)
+    if (elsewhere && !subject->operations)
         return FAIL("all of the body's work is in another context (on %s) than the measurement; name that one with "
                     "the option context",
                     elsewhere->id);
@@ -147,6 +148,7 @@ static status time_kernels(rig *self, rig_subject *subject, size_t calls, stream
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
     subject->kernels = (after.count - before.count + calls - 1) / calls;
+    subject->longest = after.longest;
     sample->seconds = 1e-9 * (double)(after.nanoseconds - before.nanoseconds);
     return STATUS_OK;
 }

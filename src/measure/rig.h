@@ -13,8 +13,10 @@ typedef struct {
     graph *replay; /* if rig_capture has made one, it stands for the calls of a sample; the caller drops it */
     /* What earlier samples showed; starts as zeros. */
     size_t operations, forks, kernels; /* per call; kernels only with their timer */
+    backend_kernel_run longest;        /* likewise */
     size_t behind_gate;                /* per call, with the waits and events that order its work */
     double host_seconds;               /* per call */
+    bool escapes;                      /* in the last call, a library used CUDA's null stream */
     int expiries;                      /* of the gate, in a row */
 } rig_subject;
 

@@ -12,6 +12,7 @@ typedef struct {
 
     /* Found; starts as zeros. */
     double user, system; /* summed over the samples */
+    bool escaped;        /* in any of them */
     size_t ungated;      /* samples */
     const char *why_ungated;
 } sampler_candidate;

@@ -22,7 +22,9 @@ static CUpti_SubscriberHandle subscriber;
 /* CUPTI also delivers records on a thread of its own. */
 static struct {
     _Atomic uint64_t count, nanoseconds;
+    backend_kernel_run longest;
 } traced[DEVICE_MOST_GPUS];
+static pthread_mutex_t longest_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool following;
 static _Atomic int64_t cupti_ahead; /* of the monotonic clock */
@@ -58,6 +60,23 @@ static void charge(uint32_t correlation, recorder_work work)
     recorder_charge(correlation_take(correlation), &work);
 }
 
+static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
+{
+    backend_kernel_run *longest = &traced[kernel->deviceId].longest;
+    traced[kernel->deviceId].count++;
+    traced[kernel->deviceId].nanoseconds += kernel->end - kernel->start;
+    pthread_mutex_lock(&longest_lock);
+    if (kernel->end - kernel->start > longest->nanoseconds) {
+        *longest = (backend_kernel_run){.nanoseconds = kernel->end - kernel->start,
+                                        .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
+                                        .threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ,
+                                        .registers = kernel->registersPerThread,
+                                        .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
+        snprintf(longest->symbol, sizeof longest->symbol, "%s", name);
+    }
+    pthread_mutex_unlock(&longest_lock);
+}
+
 static void read_kernel(const CUpti_ActivityKernel9 *kernel)
 {
     const char *name = kernel->name ? kernel->name : "";
@@ -67,12 +86,10 @@ static void read_kernel(const CUpti_ActivityKernel9 *kernel)
     const recorder_work work =
         WORK_OF(kernel, item, .name = name, .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
                 .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
-    if (!is_complete(&work)) {
+    if (!is_complete(&work))
         lost++;
-    } else if (kernel->deviceId < DEVICE_MOST_GPUS) {
-        traced[kernel->deviceId].count++;
-        traced[kernel->deviceId].nanoseconds += kernel->end - kernel->start;
-    }
+    else if (kernel->deviceId < DEVICE_MOST_GPUS)
+        note_run(kernel, name);
     charge(kernel->correlationId, work);
 }
 
@@ -152,7 +169,11 @@ status activity_totals(context *on, backend_kernel_totals *totals)
     if (lost)
         return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
                     (size_t)lost);
-    *totals = (backend_kernel_totals){traced[on->device->ordinal].count, traced[on->device->ordinal].nanoseconds};
+    int gpu = on->device->ordinal;
+    pthread_mutex_lock(&longest_lock);
+    *totals = (backend_kernel_totals){traced[gpu].count, traced[gpu].nanoseconds, traced[gpu].longest};
+    traced[gpu].longest.nanoseconds = 0;
+    pthread_mutex_unlock(&longest_lock);
     return STATUS_OK;
 }
 

@@ -21,6 +21,7 @@ enum {
     X(MEASURE, "measure", OPERATION_HOLDS | OPERATION_ITEMS) \
     X(CAPTURE, "capture", OPERATION_HOLDS | OPERATION_ITEMS) \
     X(TASK, "task", OPERATION_HOLDS | OPERATION_ITEMS) \
+    X(CALL, "call", OPERATION_HOLDS | OPERATION_ITEMS) \
     X(BIND, "bind", OPERATION_HOLDS) \
     X(CONTEXT_OPEN, "context open", 0) \
     X(CONTEXT_CLOSE, "context close", OPERATION_APART) \
@@ -39,6 +40,7 @@ enum {
     X(HOST_COPY, "host copy", OPERATION_MOVES) \
     X(FILL, "fill", OPERATION_MOVES) \
     X(RANDOM, "random", OPERATION_MOVES) \
+    X(PREFETCH, "prefetch", 0) \
     X(COMPARE, "compare", 0) \
     X(LAUNCH, "launch", 0) \
     X(GRAPH_BUILD, "graph build", OPERATION_APART) \

@@ -1,5 +1,5 @@
 -- How the REPL shows what has been measured: a measurement, a comparison, and rows.
-local card = require "gpulua.repl.card"
+local card = require "gpulua.views.card"
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local grid = require "gpulua.views.grid"

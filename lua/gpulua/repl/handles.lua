@@ -1,5 +1,5 @@
 -- How the REPL shows a handle, by its kind. The other kinds have their tostring.
-local card = require "gpulua.repl.card"
+local card = require "gpulua.views.card"
 local cells = require "gpulua.views.cells"
 
 local figure, list = card.figure, card.list

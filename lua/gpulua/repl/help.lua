@@ -16,7 +16,7 @@ Tab completes names, and counters inside quotes. Ctrl-R searches the history. Ct
 ]]
 
 -- The class of each kind of handle whose name is not the kind's own.
-local CLASSES = { ["counter session"] = "Session", ["struct type"] = "Struct", ["bound launch"] = "BoundLaunch" }
+local CLASSES = { ["counter session"] = "Session", ["struct type"] = "Struct" }
 
 ---Read on first use, which keeps it from delaying the prompt.
 ---@return table<string, gpulua.Entry>
@@ -27,7 +27,7 @@ end
 ---@param kind string a handle's
 ---@return string
 function help.class_named(kind)
-  return CLASSES[kind] or (kind:gsub("^%l", string.upper))
+  return CLASSES[kind] or ((" " .. kind):gsub(" (%l)", string.upper))
 end
 
 ---@param wanted function

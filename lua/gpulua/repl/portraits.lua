@@ -1,5 +1,5 @@
 -- Recognises gpulua's own values, which the REPL shows each in its own way.
-local card = require "gpulua.repl.card"
+local card = require "gpulua.views.card"
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local figures = require "gpulua.repl.figures"

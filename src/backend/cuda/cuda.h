@@ -10,7 +10,7 @@ typedef struct {
     CUcontext handle;
     int ordinal;
     bool primary;
-    pthread_mutex_t lock; /* guards the loading of the next four */
+    pthread_mutex_t lock; /* guards the loading of the next four, and the building of recordings */
     CUmodule own_module;
     CUfunction elements, copy, gate;
     gate_signals *signals; /* pinned on first use */
@@ -23,6 +23,9 @@ status cuda_device_sense(void *context, int ordinal, backend_readings *readings)
 
 status cuda_alloc(void *context, backend_block *block);
 status cuda_free(void *context, const backend_block *block);
+status cuda_locate(void *context, void *address, backend_block *found);
+status cuda_prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal);
+status cuda_tensor_map(void *context, const backend_tensor *tensor, unsigned char *encoded);
 /* Of one run, or of pitched ones. */
 CUDA_MEMCPY3D cuda_copy_description(const copy_job *job);
 status cuda_copy(void *context, void *stream, const copy_job *copy);
@@ -40,6 +43,11 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
 status cuda_kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes);
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
+
+enum { CUDA_MOST_ATTRIBUTES = 2 };
+/* Returns how many it has written. */
+unsigned cuda_launch_attributes(const backend_launch *launch, CUlaunchAttribute *attributes);
+status cuda_launch_check(void *context, const backend_launch *launch);
 status cuda_launch(void *context, void *stream, const backend_launch *launch);
 
 /* A launch's arguments in one block, as the driver's `extra`. */
@@ -52,3 +60,11 @@ status cuda_launch(void *context, void *stream, const backend_launch *launch);
 status cuda_graph_build(void *context, const backend_graph *wanted, void **built);
 status cuda_graph_launch(void *context, void *stream, void *built);
 status cuda_graph_close(void *context, void *built);
+
+status cuda_foreign_begin(void *context, void *stream);
+status cuda_foreign_take(void *context, void *stream, backend_foreign *taken);
+status cuda_foreign_end(void *context, void *stream);
+CUgraph cuda_foreign_graph(const backend_foreign *work);
+status cuda_foreign_launch(void *context, void *stream, const backend_foreign *work);
+status cuda_foreign_close(void *context, const backend_foreign *work);
+status cuda_foreign_strays(void *context, bool *pending);

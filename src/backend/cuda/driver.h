@@ -31,6 +31,7 @@
     X(cuFuncSetAttribute, 9000) \
     X(cuGetErrorName, 6000) \
     X(cuGetErrorString, 6000) \
+    X(cuGraphAddChildGraphNode, 10000) \
     X(cuGraphAddEmptyNode, 10000) \
     X(cuGraphAddKernelNode, 12000) \
     X(cuGraphAddMemcpyNode, 10000) \
@@ -38,8 +39,11 @@
     X(cuGraphCreate, 10000) \
     X(cuGraphDestroy, 10000) \
     X(cuGraphExecDestroy, 10000) \
+    X(cuGraphGetNodes, 10000) \
     X(cuGraphInstantiateWithFlags, 11040) \
+    X(cuGraphKernelNodeSetAttribute, 11000) \
     X(cuGraphLaunch, 10000) \
+    X(cuGraphNodeGetType, 10000) \
     X(cuInit, 2000) \
     X(cuLaunchKernel, 4000) \
     X(cuLaunchKernelEx, 11060) \
@@ -51,6 +55,7 @@
     X(cuMemHostAlloc, 2020) \
     X(cuMemHostRegister, 6050) \
     X(cuMemHostUnregister, 4000) \
+    X(cuMemPrefetchAsync, 8000) \
     X(cuMemcpy3DAsync, 3020) \
     X(cuMemcpyAsync, 4000) \
     X(cuMemsetD8Async, 3020) \
@@ -59,11 +64,16 @@
     X(cuModuleLoadDataEx, 2010) \
     X(cuModuleUnload, 2000) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+    X(cuOccupancyMaxActiveClusters, 11070) \
+    X(cuPointerGetAttributes, 7000) \
+    X(cuStreamBeginCapture, 10010) \
     X(cuStreamCreateWithPriority, 5050) \
     X(cuStreamDestroy, 4000) \
+    X(cuStreamEndCapture, 10000) \
     X(cuStreamQuery, 2000) \
     X(cuStreamSynchronize, 2000) \
     X(cuStreamWaitEvent, 3020) \
+    X(cuTensorMapEncodeTiled, 12000) \
     X(cuFuncGetName, 12030) \
     X(cuFuncGetParamInfo, 12040) \
     X(cuFuncLoad, 12040) \

@@ -4,6 +4,7 @@
 #include "backend/cuda/cuda.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "compile/signature.h"
 
 /* Where a node goes. */
 typedef struct {
@@ -19,9 +20,17 @@ static status add_launch(place at, const backend_launch *launch)
 {
     const unsigned *grid = launch->grid, *block = launch->block;
     void *arguments[] = CUDA_ARGUMENTS(launch);
-    return ADD(cuGraphAddKernelNode, at,
-               &((CUDA_KERNEL_NODE_PARAMS){launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                           launch->shared, .extra = launch->bytes ? arguments : NULL}));
+    void *each[SIGNATURE_MOST_PARAMS]; /* a node whose arguments are in one block cannot be made cooperative */
+    for (size_t i = 0; launch->cooperative && i < launch->count; i++)
+        each[i] = launch->arguments + launch->offsets[i];
+    TRY(ADD(cuGraphAddKernelNode, at,
+            &((CUDA_KERNEL_NODE_PARAMS){launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                        launch->shared, launch->cooperative ? each : NULL,
+                                        .extra = launch->bytes && !launch->cooperative ? arguments : NULL})));
+    CUlaunchAttribute attributes[CUDA_MOST_ATTRIBUTES];
+    for (unsigned i = cuda_launch_attributes(launch, attributes); i-- > 0;)
+        TRY(DRIVER(cuGraphKernelNodeSetAttribute, *at.made, attributes[i].id, &attributes[i].value));
+    return STATUS_OK;
 }
 
 static status add_copy(cuda_context *owner, place at, const copy_job *job)
@@ -61,6 +70,8 @@ static status add_work(cuda_context *owner, place at, backend_work work)
         return add_copy(owner, at, work.copy);
     case BACKEND_ELEMENTS:
         return add_elements(owner, at, work.elements);
+    case BACKEND_FOREIGN:
+        return ADD(cuGraphAddChildGraphNode, at, cuda_foreign_graph(work.foreign));
     default:
         return ADD(cuGraphAddEmptyNode, at);
     }

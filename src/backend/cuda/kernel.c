@@ -1,4 +1,4 @@
-/* Modules, kernels and launches on a CUDA device. */
+/* Modules and kernels on a CUDA device. */
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
@@ -74,6 +74,9 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
     TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &facts->shared_bytes));
     TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &facts->local_bytes));
     TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &facts->max_threads));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, &facts->cluster[0]));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, &facts->cluster[1]));
+    TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, &facts->cluster[2]));
     *function = found;
     return STATUS_OK;
 }
@@ -98,14 +101,4 @@ status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes)
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks)
 {
     return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, function, threads, shared);
-}
-
-/* Of the driver's ways to launch, this one with the arguments in one block is the quickest. */
-status cuda_launch(void *context, void *stream, const backend_launch *launch)
-{
-    const unsigned *grid = launch->grid, *block = launch->block;
-    const CUlaunchConfig configuration = {grid[0],  grid[1],        grid[2], block[0], block[1],
-                                          block[2], launch->shared, stream,  NULL,     0};
-    void *arguments[] = CUDA_ARGUMENTS(launch); // NOLINT(performance-no-int-to-ptr)
-    return DRIVER(cuLaunchKernelEx, &configuration, launch->function, NULL, launch->bytes ? arguments : NULL);
 }

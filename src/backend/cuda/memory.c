@@ -1,4 +1,5 @@
 /* Allocations and copies on a CUDA device. Addressing is unified, so a pointer says where it lives. */
+#include "base/memory.h"
 #include "backend/cuda/cuda.h"
 #include "backend/pages.h"
 
@@ -53,6 +54,29 @@ status cuda_free(void *context, const backend_block *block)
         pages_free(block);
     }
     return STATUS_OK;
+}
+
+status cuda_locate(void *context, void *address, backend_block *found)
+{
+    unsigned type = 0, managed = 0;
+    CUcontext owner = NULL;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&type, &managed, &owner, &found->address, &found->bytes};
+    TRY(DRIVER(cuPointerGetAttributes, COUNT_OF(asked), asked, answers, (CUdeviceptr)address));
+    if (type == 0)
+        return FAIL_AS(STATUS_UNAVAILABLE, "CUDA has no memory at %p", address);
+    found->kind = managed ? BACKEND_MANAGED : type == CU_MEMORYTYPE_HOST ? BACKEND_PINNED : BACKEND_DEVICE;
+    /* Memory from a pool or from cuMemMap has no context. */
+    if (found->kind == BACKEND_DEVICE && owner && owner != ((cuda_context *)context)->handle)
+        return FAIL("the memory at %p belongs to another context", address);
+    return STATUS_OK;
+}
+
+status cuda_prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal)
+{
+    return DRIVER(cuMemPrefetchAsync, (CUdeviceptr)address, bytes, ordinal < 0 ? CU_DEVICE_CPU : ordinal, stream);
 }
 
 CUDA_MEMCPY3D cuda_copy_description(const copy_job *job)

@@ -167,5 +167,5 @@ void blocks_run(const backend_launch *launch)
 
 backend_kernel_totals blocks_totals(void)
 {
-    return (backend_kernel_totals){kernels_run, nanoseconds_run};
+    return (backend_kernel_totals){.count = kernels_run, .nanoseconds = nanoseconds_run};
 }

@@ -105,6 +105,23 @@ static status free_block(void *context, const backend_block *block)
     return STATUS_OK;
 }
 
+static status locate(void *context, void *address, backend_block *found)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, "the host device does not know what lies at %p", address);
+}
+
+/* Its managed memory is always on the host. */
+static status prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal)
+{
+    return ordinal < 0 ? STATUS_OK : FAIL("a prefetch to a GPU needs memory of a CUDA device, not of the host device");
+}
+
+static status tensor_map(void *context, const backend_tensor *tensor, unsigned char *encoded)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE,
+                   "tensor_map needs a CUDA device: the host device has no tensor memory accelerator");
+}
+
 /* Each load gets a file of its own, or two modules of one source would share their globals. */
 static status module_load(void *context, const void *image, size_t size, void **module)
 {
@@ -172,6 +189,15 @@ static status kernel_totals(void *context, backend_kernel_totals *totals)
     return STATUS_OK;
 }
 
+static status launch_check(void *context, const backend_launch *launch)
+{
+    if (launch->cooperative)
+        return FAIL_AS(STATUS_UNAVAILABLE, "a cooperative launch needs a CUDA device: the host's blocks take turns");
+    if (launch->cluster[0] > 1 || launch->cluster[1] > 1 || launch->cluster[2] > 1)
+        return FAIL_AS(STATUS_UNAVAILABLE, "a cluster needs a CUDA device: the host's blocks take turns");
+    return STATUS_OK;
+}
+
 const backend backend_host = {
     .kind = "host",
     .bind = nothing_to_do,
@@ -194,6 +220,9 @@ const backend backend_host = {
     .event_close = queue_event_close,
     .alloc = alloc,
     .free = free_block,
+    .locate = locate,
+    .prefetch = prefetch,
+    .tensor_map = tensor_map,
     .copy = work_copy,
     .elements = work_elements,
     .module_load = module_load,
@@ -207,6 +236,7 @@ const backend backend_host = {
     .graph_build = crew_build,
     .graph_launch = crew_launch,
     .graph_close = crew_close,
+    .launch_check = launch_check,
     .gate = queue_gate,
     .launch = work_launch,
 };

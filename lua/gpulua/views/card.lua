@@ -1,4 +1,4 @@
--- A heading with facts under it, as the REPL shows a value.
+-- A heading with facts under it.
 local cells = require "gpulua.views.cells"
 local units = require "gpulua.units"
 

@@ -1,0 +1,113 @@
+-- Your matrix multiply against cuBLAS's: C = A x B, all row-major, with A m by k and B k by n.
+--
+-- Without --file it takes a bundled kernel: wgmma and TMA for 16-bit types on Hopper, else shared-memory
+-- tiles. Each side's C is poisoned first, and verified against a product summed in doubles. Then they
+-- are timed in turns. docs/libraries.md says how to describe a kernel of your own.
+local gpu = require "gpulua"
+
+local opt = gpu.options {
+  { "n", type = "integer", min = 1, max = 32768, help = "columns of B and C (default: 4096; 128 on the host)" },
+  { "m", type = "integer", min = 1, max = 32768, help = "rows of A and C (default: n)" },
+  { "k", type = "integer", min = 1, max = 32768, help = "terms in each sum (default: n)" },
+  { "type", choices = { "bf16", "f16", "f32", "f64" }, help = "default: bf16; f32 with --file, and on the host" },
+  { "file", help = "a .cu file with your kernel" },
+  { "kernel", help = "its name, with any template arguments" },
+  { "compiler", default = "nvrtc", choices = { "nvrtc", "nvcc" }, help = "nvcc for a file with host code" },
+  { "arguments", default = "c,a,b,m,n,k", help = "its arguments: those, a_map, b_map, alpha, beta, or numbers" },
+  { "block", default = "16,16", help = "threads in a block, as x[,y[,z]]" },
+  { "tile", help = "rows,columns of C that a block makes (default: one element a thread)" },
+  { "grid", help = "blocks, as x[,y[,z]] (default: tiles across, tiles down)" },
+  { "shared", default = 0, type = "bytes", help = "dynamic shared memory" },
+  { "tolerance", default = 0.0, min = 0, help = "absolute error to allow beyond rounding, as for TF32" },
+  { "replay", default = "single", choices = { "single", "batch" }, help = "cold, or back to back" },
+  { "save", help = "a folder in which to leave a.npy and b.npy" },
+}
+
+local ctx, FILE = gpu.context(), "kernels/gemm.cu"
+local on_gpu = ctx.device.kind == "cuda"
+local n = opt.n or on_gpu and 4096 or 128
+local m, k, element = opt.m or n, opt.k or n, opt.type or on_gpu and not opt.file and "bf16" or "f32"
+local T = ({ bf16 = "__nv_bfloat16", f16 = "__half", f32 = "float", f64 = "double" })[element]
+local narrow = element:find("16") ~= nil
+assert(on_gpu or not narrow, element .. " needs a CUDA device")
+assert(opt.file or not opt.kernel, "--kernel needs --file")
+
+---@param flag string
+---@param text string
+---@return integer[]
+local function extents(flag, text)
+  local list = {}
+  for word in text:gmatch("[^,x]+") do
+    list[#list + 1] = math.tointeger(tonumber(word) or 0) or 0
+  end
+  assert(list[1] and math.min(table.unpack(list)) > 0, ("--%s must be counts, as in 32,8; got '%s'"):format(flag, text))
+  return list
+end
+
+local own = opt
+if not opt.file and narrow and ctx.device.arch == "sm_90a" and n % 8 == 0 and k % 8 == 0 then
+  own = { kernel = ("hopper<%s>"):format(T), block = "288", tile = "128,256", shared = 193 << 10 }
+  own.arguments = "c,a_map,b_map,m,n,k"
+elseif not opt.file then
+  own = { kernel = ("tiled<128, 64, 16, 8, 4, %s>"):format(T), block = "16,16", tile = "128,64" }
+  own.arguments = "c,a,b,m,n,k"
+end
+local kernel = gpu.kernel { file = opt.file or FILE, name = own.kernel, compiler = own.compiler }
+
+local helpers = { ("centre<%s>"):format(T), ("plain<double, %s>"):format(T) }
+local module = gpu.module { file = FILE, kernels = helpers }
+local a, b = gpu.alloc(element, { m, k }):random(1), gpu.alloc(element, { k, n }):random(2)
+local c, reference = gpu.alloc(element, { m, n }, { name = "C" }), gpu.alloc(element, { m, n })
+for name, matrix in pairs { a = a, b = b } do
+  module:kernel(helpers[1]):launch({ threads = #matrix }, matrix, #matrix)
+  if opt.save then
+    matrix:save_npy(("%s/%s.npy"):format(opt.save, name))
+  end
+end
+module:kernel(helpers[2]):launch({ threads = { n, m }, block = { 32, 8 } }, reference, a, b, m, n, k)
+
+local block = extents("block", own.block)
+local tile = own.tile and extents("tile", own.tile) or { block[2] or 1, block[1] }
+local grid = own.grid and extents("grid", own.grid) or { (n - 1) // tile[#tile] + 1, (m - 1) // tile[1] + 1 }
+local named, arguments = { c = c, a = a, b = b, m = m, n = n, k = k, alpha = 1, beta = 0 }, {}
+local span = 128 * #a // a.bytes -- elements in a swizzled row
+for word in own.arguments:gmatch("[^,%s]+") do
+  arguments[#arguments + 1] = word == "a_map" and a:tensor_map { box = { tile[1], span }, swizzle = 128 }
+    or word == "b_map" and b:tensor_map { box = { span, span }, swizzle = 128 }
+    or assert(named[word] or tonumber(word), ("--arguments has '%s', which is not known; see --help"):format(word))
+end
+local run = kernel:bind({ grid = grid, block = block, shared = own.shared }, table.unpack(arguments))
+local candidates = { { kernel.name, run } }
+
+local has_cublas, cublas = pcall(require, on_gpu and "cublas" or "")
+if has_cublas then
+  local blas = ctx:call(cublas.open, gpu.alloc("u8", 32 << 20))
+  table.insert(candidates, 1, { "cuBLAS", function(stream)
+    ctx:call(cublas.gemm, blas, stream, c, a, b)
+  end })
+else
+  local why = on_gpu and "its module was not built, or does not load: " .. tostring(cublas):gsub("\n%s*no f[^\n]*", "")
+  io.stderr:write("gemm: there is no cuBLAS to compare with: ", why or "it needs a CUDA device", "\n")
+end
+
+-- The result is rounded once, and each of k additions loses at most a few last places of a sum near sqrt(k).
+local rtol = ({ bf16 = 2 ^ -7, f16 = 2 ^ -10, f32 = 2 ^ -23, f64 = 2 ^ -52 })[element]
+local tolerance = { rtol = rtol, atol = opt.tolerance + k * (element == "f64" and 2 ^ -48 or 2 ^ -19) }
+for _, candidate in ipairs(candidates) do
+  c:fill(1e4) -- finite, for kernels that multiply it by beta
+  candidate[2](ctx.default_stream)
+  local same, why = c:equals(reference, tolerance)
+  assert(same, ("%s gives a wrong product: %s"):format(candidate[1], why))
+end
+
+local results = gpu.compare(candidates, { flops = 2 * m * n * k, replay = opt.replay })
+local columns = { "median", "flop_rate", "ratio", "ratio_low", "ratio_high", "timer", "cache" }
+columns = has_cublas and columns or { "median", "flop_rate", "timer", "cache" }
+for _, candidate in ipairs(candidates) do
+  local point, result = { kernel = candidate[1], type = element, m = m, n = n, k = k }, results[candidate[1]]
+  gpu.emit("gemm", point, result, { metric = "flop_rate", columns = columns })
+end
+if has_cublas then
+  local share = 100 / results[kernel.name].ratio
+  print(("\n%s reaches %.1f%% of cuBLAS's speed on %s"):format(kernel.name, share, ctx.device.id))
+end

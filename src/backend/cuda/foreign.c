@@ -1,0 +1,97 @@
+/* Recordings of what libraries queue, made with the driver's stream capture. */
+#include <stdlib.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/memory.h"
+
+typedef struct {
+    CUgraph graph;
+    CUgraphExec built; /* only once it is launched by itself */
+} recording;
+
+/* The relaxed mode lets this thread and others allocate and load modules meanwhile. */
+status cuda_foreign_begin(void *context, void *stream)
+{
+    return DRIVER(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+static status survey(CUgraph graph, backend_foreign *found)
+{
+    size_t count;
+    TRY(DRIVER(cuGraphGetNodes, graph, NULL, &count));
+    if (count == 0)
+        return STATUS_OK;
+    CUgraphNode *nodes = memory_new(count, sizeof(CUgraphNode));
+    status outcome = DRIVER(cuGraphGetNodes, graph, nodes, &count);
+    for (size_t i = 0; i < count && outcome == STATUS_OK; i++) {
+        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+        outcome = DRIVER(cuGraphNodeGetType, nodes[i], &type);
+        bool works =
+            type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET;
+        found->operations += works;
+        /* A child graph cannot allocate or branch, and such a graph cannot be copied. */
+        found->stands_alone |= !works && type != CU_GRAPH_NODE_TYPE_EMPTY && type != CU_GRAPH_NODE_TYPE_HOST;
+    }
+    free(nodes);
+    found->operations += found->operations == 0;
+    return outcome;
+}
+
+status cuda_foreign_take(void *context, void *stream, backend_foreign *taken)
+{
+    CUgraph graph = NULL;
+    *taken = (backend_foreign){0};
+    status outcome = DRIVER(cuStreamEndCapture, stream, &graph);
+    if (outcome == STATUS_FAILED)
+        status_explain("a library did what CUDA cannot capture, such as waiting or using another stream: %s",
+                       status_message());
+    status resumed = cuda_foreign_begin(context, stream);
+    outcome = outcome != STATUS_OK ? outcome : resumed != STATUS_OK ? resumed : survey(graph, taken);
+    if (outcome == STATUS_OK && taken->operations)
+        taken->recording = memory_copy(&(recording){graph, NULL}, sizeof(recording));
+    else if (graph)
+        driver.cuGraphDestroy(graph);
+    return outcome;
+}
+
+status cuda_foreign_end(void *context, void *stream)
+{
+    CUgraph graph = NULL;
+    if (driver.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS)
+        driver.cuGraphDestroy(graph);
+    return STATUS_OK;
+}
+
+CUgraph cuda_foreign_graph(const backend_foreign *work)
+{
+    return ((recording *)work->recording)->graph;
+}
+
+status cuda_foreign_launch(void *context, void *stream, const backend_foreign *work)
+{
+    cuda_context *owner = context;
+    recording *self = work->recording;
+    pthread_mutex_lock(&owner->lock);
+    status outcome = self->built ? STATUS_OK : DRIVER(cuGraphInstantiateWithFlags, &self->built, self->graph, 0);
+    if (outcome == STATUS_OK)
+        outcome = cuda_graph_launch(context, stream, self->built);
+    pthread_mutex_unlock(&owner->lock);
+    return outcome;
+}
+
+status cuda_foreign_close(void *context, const backend_foreign *work)
+{
+    recording *self = work->recording;
+    if (self->built)
+        cuda_graph_close(context, self->built);
+    driver.cuGraphDestroy(self->graph);
+    free(self);
+    return STATUS_OK;
+}
+
+status cuda_foreign_strays(void *context, bool *pending)
+{
+    CUresult code = driver.cuStreamQuery(CU_STREAM_LEGACY); // NOLINT(performance-no-int-to-ptr)
+    *pending = code == CUDA_ERROR_NOT_READY;
+    return *pending ? STATUS_OK : driver_check(code, "cuStreamQuery");
+}

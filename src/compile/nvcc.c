@@ -1,0 +1,172 @@
+/* Compiles the device half of an ordinary .cu file with the toolkit's nvcc. Its host code is read, and not built. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/toolkit.h"
+#include "compile/compile.h"
+#include "compile/workshop.h"
+
+static status identify(char **identity)
+{
+    static const char *const settings[] = {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH",
+                                           "CPLUS_INCLUDE_PATH"};
+    char *path;
+    TRY(toolkit_find_program("nvcc", &path));
+    *identity = workshop_stamp(path);
+    free(path);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const char *value = getenv(settings[i]);
+        char *longer = memory_format("%s\n%s", *identity, value ? value : "");
+        free(*identity);
+        *identity = longer;
+    }
+    return STATUS_OK;
+}
+
+/* Each entry's initialiser instantiates a kernel, and leaves its symbol and its signature's side by side in the PTX. */
+static char *with_entries(const compile_request *request, const char *source)
+{
+    char *text;
+    size_t size, i = 0;
+    FILE *out = open_memstream(&text, &size);
+    fprintf(out, "#include <gpulua_signature.h>\n%s", source);
+    for (; request->kernels[i]; i++)
+        fprintf(out, "__device__ auto gpulua_entry_%zu = gpulua_pair(&gpulua_signature<%zu, gpulua_probe_%zu>, &%s);\n",
+                i, i, i, request->kernels[i]);
+    if (request->variable)
+        fprintf(out, "__device__ char *gpulua_entry_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", i, i, i);
+    fclose(out);
+    return text;
+}
+
+static bool is_for_preprocessor(const char *option)
+{
+    return option[0] == '-' && option[1] && strchr("IDU", option[1]);
+}
+
+static void put_word(FILE *out, const char *word)
+{
+    for (; *word; word++)
+        fprintf(out, "\\%c", *word);
+    fputc('\n', out);
+}
+
+/* nvcc would split a folder's name at its commas and pass it through a shell. A response file for the preprocessor gets
+   past both. */
+static char *preprocessor_options(const compile_request *request, const char *folder)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    put_word(out, "-I");
+    put_word(out, folder);
+    for (const char *const *option = request->options; *option; option++)
+        if (is_for_preprocessor(*option) && !compile_option_in_source(*option))
+            put_word(out, *option);
+    fclose(out);
+    return text;
+}
+
+static status write_inputs(const compile_request *request, const char *source, const char *folder)
+{
+    TRY(workshop_write(folder, "kernel.cu", with_entries(request, source)));
+    TRY(workshop_write(folder, "options", preprocessor_options(request, folder)));
+    char *path = memory_format("%s/kernels/runtime/signature.h", files_root()), *header;
+    size_t size;
+    status outcome = files_read(path, &header, &size);
+    free(path);
+    return outcome == STATUS_OK ? workshop_write(folder, "gpulua_signature.h", header) : outcome;
+}
+
+static bool is_virtual(const compile_request *request)
+{
+    return strncmp(request->arch, "compute_", 8) == 0;
+}
+
+static status execute(const compile_request *request, const char *folder)
+{
+    char *program;
+    memory_strings command = {0};
+    TRY(toolkit_find_program("nvcc", &program));
+    memory_strings_add(&command, program);
+    workshop_add_words(&command, (const char *[]){is_virtual(request) ? "-ptx" : "-cubin", "-arch", request->arch,
+                                                  "--keep", "--keep-dir", folder, NULL});
+    memory_strings_add(&command, memory_format("--compiler-options=\\\"@%s/options\\\"", folder));
+    for (const char *const *option = request->options; *option; option++)
+        if (!is_for_preprocessor(*option))
+            memory_strings_add(&command, memory_format("%s", *option));
+    memory_strings_add(&command,
+                       memory_format("--output-file=%s/kernel.%s", folder, is_virtual(request) ? "ptx" : "cubin"));
+    memory_strings_add(&command, memory_format("%s/kernel.cu", folder));
+    status outcome = workshop_run(folder, &command);
+    if (outcome == STATUS_UNAVAILABLE)
+        return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
+    return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
+}
+
+/* An entry reads: gpulua_entry_0[2] = {generic(SIGNATURE), KERNEL}; */
+static status read_entries(const compile_request *request, compile_result *result)
+{
+    size_t kernels = 0;
+    while (request->kernels[kernels])
+        kernels++;
+    for (size_t i = 0; i < kernels + (request->variable != NULL); i++) {
+        char *label = memory_format(i < kernels ? " gpulua_entry_%zu[" : " gpulua_entry_%zu =", i);
+        char *probe = NULL, *symbol = NULL;
+        const char *entry = strstr(result->ptx, label);
+        int found = entry ? sscanf(entry, "%*[^(](%m[^)]), %m[^}]", &probe, &symbol) : 0;
+        free(label);
+        if (probe)
+            memory_strings_add(&result->signatures, probe);
+        if (symbol)
+            memory_strings_add(&result->symbols, symbol);
+        if (found != 1 + (i < kernels))
+            return FAIL("the options given for %s hide its kernels' signatures", request->file);
+    }
+    return STATUS_OK;
+}
+
+/* The preprocessor marks the start of each with: # 1 "PATH" 1. nvcc's own list of them cuts a path at a quote. */
+static status read_headers(const char *folder, compile_result *result)
+{
+    static const char mark[] = "\n# 1 \"";
+    char *text;
+    size_t size;
+    TRY(workshop_read(folder, "kernel.cpp1.ii", &text, &size));
+    for (char *at = text; (at = strstr(at, mark));) {
+        char *path = at += strlen(mark), *to = path;
+        for (; *at && *at != '"'; at++)
+            *to++ = *(at += at[0] == '\\' && at[1]);
+        if (strncmp(at, "\" 1", 3) == 0 && strncmp(path, folder, strlen(folder)) != 0) {
+            *to = '\0';
+            at++;
+            memory_strings_add(&result->headers, workshop_stamp(path));
+        }
+    }
+    free(text);
+    return STATUS_OK;
+}
+
+static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
+{
+    size_t size;
+    TRY(write_inputs(request, source, folder));
+    TRY(execute(request, folder));
+    TRY(workshop_read(folder, "kernel.ptx", &result->ptx, &size));
+    TRY(workshop_read(folder, is_virtual(request) ? "kernel.ptx" : "kernel.cubin", &result->image, &result->size));
+    TRY(read_entries(request, result));
+    return read_headers(folder, result);
+}
+
+static status run(const compile_request *request, const char *source, compile_result *result)
+{
+    char *folder;
+    TRY(workshop_open(&folder));
+    status outcome = build(request, source, folder, result);
+    result->log = workshop_close(folder);
+    return outcome;
+}
+
+const compile_tool compile_with_nvcc = {identify, run};

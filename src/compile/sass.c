@@ -1,0 +1,63 @@
+#include "compile/sass.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/toolkit.h"
+#include "compile/signature.h"
+#include "compile/workshop.h"
+
+static status disassemble(const char *cubin, size_t size, const char *folder)
+{
+    char *program;
+    memory_strings command = {0};
+    TRY(toolkit_find_program("nvdisasm", &program));
+    memory_strings_add(&command, program);
+    workshop_add_words(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
+    memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
+    status outcome = files_write(command.items[command.count - 1], cubin, size);
+    if (outcome == STATUS_OK)
+        return workshop_run(folder, &command);
+    memory_strings_free(&command);
+    return outcome;
+}
+
+static bool names(const char *at, const char *kernel)
+{
+    char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = signature_plain_name(symbol);
+    bool same = strcmp(symbol, kernel) == 0 || strcmp(plain, kernel) == 0;
+    free(symbol);
+    free(plain);
+    return same;
+}
+
+/* Each function has a section, which begins with a rule that names it. */
+static status cut(const char *listing, const char *kernel, char **text)
+{
+    static const char rule[] = "//--------------------- ", code[] = "//--------------------- .text.";
+    for (const char *at = strstr(listing, code); at; at = strstr(at + 1, code)) {
+        if (names(at + strlen(code), kernel)) {
+            const char *end = strstr(at + 1, rule);
+            *text = memory_copy(at, end ? (size_t)(end - at) : strlen(at));
+            return STATUS_OK;
+        }
+    }
+    return FAIL("the cubin has no kernel '%s'", kernel);
+}
+
+status sass_of(const char *cubin, size_t size, const char *kernel, char **text)
+{
+    char *folder;
+    TRY(workshop_open(&folder));
+    status outcome = disassemble(cubin, size, folder);
+    char *listing = workshop_close(folder);
+    if (outcome != STATUS_OK)
+        status_explain("cannot disassemble: %s%s%s", status_message(), *listing ? "\n" : "", listing);
+    else if (kernel)
+        outcome = cut(listing, kernel, text);
+    else
+        *text = memory_format("%s", listing);
+    free(listing);
+    return outcome;
+}

@@ -1,0 +1,123 @@
+#include "core/foreign.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/capture.h"
+
+typedef struct {
+    stream *of; /* with a reference */
+    pthread_t reader;
+} exposure;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static exposure *exposures;
+static size_t exposure_count;
+
+static status involve(stream *self)
+{
+    return capture_current() ? capture_lend(capture_current(), self) : stream_expect_foreign(self);
+}
+
+static void forget_unused(void)
+{
+    for (size_t i = exposure_count; i-- > 0;) {
+        object *each = &exposures[i].of->base;
+        if (!each->counted->open_use) {
+            exposures[i] = exposures[--exposure_count];
+            object_unref(each);
+        }
+    }
+}
+
+status foreign_expose_stream(stream *self)
+{
+    if (!context_of(&self->base)->way.backend->is_gpu)
+        return FAIL_AS(STATUS_UNAVAILABLE, "stream.handle needs a CUDA device: the host device has no CUDA streams");
+    pthread_mutex_lock(&lock);
+    forget_unused();
+    size_t i = 0;
+    while (i < exposure_count && exposures[i].of != self)
+        i++;
+    if (i == exposure_count) {
+        exposures = memory_resize(exposures, ++exposure_count, sizeof *exposures);
+        object_ref(&self->base);
+    }
+    exposures[i] = (exposure){self, pthread_self()};
+    pthread_mutex_unlock(&lock);
+    return involve(self);
+}
+
+status foreign_expose_memory(object *self)
+{
+    return capture_current() ? capture_keep(capture_current(), self) : STATUS_OK;
+}
+
+static status involve_exposed(context *owner)
+{
+    keep found = {0};
+    pthread_mutex_lock(&lock);
+    forget_unused();
+    for (exposure *each = exposures; each - exposures < (ptrdiff_t)exposure_count; each++)
+        if (context_of(&each->of->base) == owner && pthread_equal(each->reader, pthread_self()))
+            keep_add_all(&found, (object *[]){&each->of->base}, 1);
+    pthread_mutex_unlock(&lock);
+    status outcome = scope_of_work() ? involve(&owner->default_stream) : STATUS_OK;
+    for (size_t i = 0; i < found.capacity && outcome == STATUS_OK; i++)
+        if (found.slots[i])
+            outcome = involve((stream *)found.slots[i]);
+    keep_clear(&found);
+    return outcome;
+}
+
+static status enter_on_host(context *owner)
+{
+    if (capture_current())
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "a call in a capture or a task needs a CUDA device: the host device can only run it at once");
+    TRY(context_sync(owner));
+    return stream_expect_foreign(&owner->default_stream);
+}
+
+static status enter_on_gpu(foreign_call *call)
+{
+    TRY(involve_exposed(call->owner));
+    return DOOR(&call->owner->way, foreign_strays, &call->strays_before);
+}
+
+status foreign_enter(foreign_call *call, context *owner)
+{
+    *call = (foreign_call){.owner = owner};
+    TRY(object_acquire(&owner->base));
+    status outcome = owner->way.backend->is_gpu ? enter_on_gpu(call) : enter_on_host(owner);
+    if (outcome == STATUS_OK)
+        call->outer = door_stay(&owner->way);
+    else
+        object_unuse(&owner->base);
+    return outcome;
+}
+
+/* The streams are told again, since a wait inside the call may have found them idle. */
+static status leave_gpu(const foreign_call *call)
+{
+    bool strays = false;
+    scope *within = scope_of_work();
+    TRY(involve_exposed(call->owner));
+    if (within && !call->strays_before)
+        TRY(DOOR(&call->owner->way, foreign_strays, &strays));
+    if (strays && within->capture)
+        return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "
+                    "stream.handle");
+    if (strays)
+        within->escaped = true;
+    return STATUS_OK;
+}
+
+status foreign_leave(foreign_call *call)
+{
+    object *owner = &call->owner->base;
+    door_stay(call->outer);
+    status outcome = call->owner->way.backend->is_gpu && !object_closed(owner) ? leave_gpu(call) : STATUS_OK;
+    object_unuse(owner);
+    return outcome;
+}
