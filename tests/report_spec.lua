@@ -179,13 +179,14 @@ describe("a chart", function()
     local median = 4e-6 + 2 ^ 20 / 4e12
     assert.is_true(made.series[1].joined)
     assert.same({ 65536, median, 0.9 * median, 1.1 * median }, made.series[1].points[1])
-    assert.equal(2 ^ 32 / 4.8e12, made.peak.points[4][2])
+    assert.equal(2 ^ 32 / 4.8e12, made.peaks[1].points[4][2])
     assert.equal("cuda:0 (Card), timer: events, cache: cold", made.subtitle)
   end)
 
   test("follows --x, --y and --series", function()
     local made = chart(copies(), { x = "block", y = "bandwidth", series = { "n" } })
-    assert.same({ 4, 0, 4.8e12, 4.8e12 }, { #made.series, made.y.low, made.peak.points[1][2], made.peak.points[2][2] })
+    local peak = made.peaks[1].points
+    assert.same({ 4, 0, 4.8e12, 4.8e12 }, { #made.series, made.y.low, peak[1][2], peak[2][2] })
     local point = made.series[1].points[1]
     assert.near(point[2] / 1.1, point[3], 1)
     assert.near(point[2] / 0.9, point[4], 1)

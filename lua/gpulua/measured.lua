@@ -8,10 +8,10 @@ local measured = {}
 measured.units = {}
 for unit, keys in pairs {
   s = "median ci_low ci_high min max mean stddev samples tick real user system",
-  B = "bytes",
+  B = "bytes spill_bytes",
   ["B/s"] = "bandwidth peak",
-  ["FLOP/s"] = "flop_rate",
-  ["%"] = "peak_fraction noise",
+  ["FLOP/s"] = "flop_rate peak_flop_rate roof",
+  ["%"] = "peak_fraction noise flop_fraction l1_hit_rate l2_hit_rate conflict_fraction busy",
   Hz = "sm_clock memory_clock",
   W = "power",
 } do
@@ -54,10 +54,11 @@ end
 ---@return string[]
 function measured.columns(values)
   local columns = {}
-  for key in (COLUMNS .. " timer cache"):gmatch("%S+") do
+  for key in (COLUMNS .. " bottleneck timer cache"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
-  for _, name in ipairs(type(values.counters) == "table" and check.sorted_keys(values.counters) or {}) do
+  local few = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has dozens
+  for _, name in ipairs(few and check.sorted_keys(values.counters) or {}) do
     table.insert(columns, "counters." .. name)
   end
   return columns

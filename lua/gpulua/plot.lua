@@ -30,6 +30,21 @@ local function is_row(value)
   return type(value) == "table" and type(value.values) == "table"
 end
 
+---@param value any
+---@return gpulua.Row[]? rows for one explanation, or for a list of them
+local function rows_of_explanations(value)
+  local rows, seen = {}, {}
+  for i, one in ipairs(type(value) ~= "table" and {} or value.verdict and { value } or value) do
+    if type(one) ~= "table" or type(one.verdict) ~= "string" or type(one.name) ~= "string" then
+      return nil
+    end
+    local name = records.text(seen[one.name] and ("%s (%d)"):format(one.name, i) or one.name)
+    seen[name] = true
+    rows[i] = { sweep = "roofline", point = { name = name }, device = one.device, status = "ok", values = one }
+  end
+  return rows[1] and rows
+end
+
 ---@param rows gpulua.Row[]
 ---@return gpulua.Dataset
 local function dataset_of(rows)
@@ -71,7 +86,7 @@ local function save(charts, path)
   return problem or targets.save(path, bytes --[[@as string]])
 end
 
----@param rows gpulua.Row[]
+---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]
 ---@param options gpulua.PlotOptions|string|nil
 function plot.plot(rows, options)
   options = type(options) == "string" and { out = options } or options
@@ -83,6 +98,9 @@ function plot.plot(rows, options)
   local width, height, series = size(options, "width", 40), size(options, "height", 5), options.series
   series = type(series) == "string" and require("gpulua.options").read("list", series)
     or series and check.list(series, "string", "series")
+  local explained = rows_of_explanations(rows)
+  local x = options.x or explained and not options.y and "intensity" or nil
+  rows = explained or rows --[[@as gpulua.Row[] ]]
   if type(rows) ~= "table" or not check.is_list(rows) then
     local given = is_row(rows) and "one row" or native.describe(rows)
     check.fail("rows must be a list of rows, as from gpu.sweep, got %s", given)
@@ -91,7 +109,7 @@ function plot.plot(rows, options)
     check.fail("gpu.plot cannot run in a parallel_for worker")
   end
   local data, chart = dataset_of(rows), require "gpulua.views.chart"
-  local charts, problem = chart.all_of(data, { x = options.x, y = options.y, series = series }, true)
+  local charts, problem = chart.all_of(data, { x = x, y = options.y, series = series }, true)
   if charts and options.out then
     problem = save(charts, native.expand(options.out))
   elseif charts then

@@ -12,6 +12,7 @@ local sources = require "gpulua.sources"
 ---@field any_failed boolean?
 ---@field layouts table<string, gpulua.Layout> by name
 ---@field recent gpulua.Row[]? in the REPL, the rows since `start_over`
+---@field printed table? the last explanation since then that has printed itself
 local results = { layouts = {} }
 
 ---Sources wait for the next row or point. So does the run record, so that a run that never gets going touches no file.
@@ -43,7 +44,7 @@ function results.start_over(forget)
   for _, row in ipairs(not forget and results.recent or {}) do
     named_before[row.sweep] = true
   end
-  results.recent, results.any_failed, results.in_sweep = {}, nil, nil
+  results.recent, results.any_failed, results.in_sweep, results.printed = {}, nil, nil, nil
   if forget then
     results.layouts, declared, checked, noted, versions, identities = {}, {}, nil, {}, {}, {}
   end

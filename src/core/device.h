@@ -14,6 +14,7 @@ typedef struct {
     backend_device_facts facts;
     pthread_mutex_t lock; /* guards `primary` */
     struct context *primary;
+    atomic_bool has_counted;
     atomic_bool measuring; /* measurements take turns; whose turn it is may use the next */
     double settled_clock;  /* where its clock stopped rising, if that was below the nominal one */
 } device;

@@ -38,7 +38,7 @@ static status add_metric(memory_strings *metric_names, const char *event, const 
 }
 
 /* Some machines refuse only when counting starts, so a short count is the test. It also takes the profiler's set-up
-   out of the first real one. */
+   out of the first real one. With several passes it would cost a second set-up, so there one success is enough. */
 static status open_gpu(session *self, const memory_strings *metric_names, bool optional)
 {
     context *owner = context_of(&self->base);
@@ -47,13 +47,16 @@ static status open_gpu(session *self, const memory_strings *metric_names, bool o
     TRY(range_open(owner, metric_names, &self->gpu));
     status outcome = STATUS_OK;
     bool finished = false;
-    if (optional && (outcome = range_start_pass(self->gpu, true)) == STATUS_OK)
+    bool tries = optional && !(owner->device->has_counted && range_passes(self->gpu) > 1);
+    if (tries && (outcome = range_start_pass(self->gpu, true)) == STATUS_OK)
         outcome = range_stop_pass(self->gpu, &finished, self->gpu_values);
     if (outcome != STATUS_OK) {
         range_close(self->gpu);
         self->gpu = NULL;
         return outcome;
     }
+    if (tries)
+        owner->device->has_counted = true;
     if (!finished)
         range_abort(self->gpu);
     self->passes = range_passes(self->gpu);

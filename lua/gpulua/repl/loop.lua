@@ -19,13 +19,15 @@ local function about_history()
   return input.from_terminal and history.is_kept() and " Your history is kept." or ""
 end
 
----A sweep has printed its table already, and gpu.emit its row.
+---A sweep has printed its table already, gpu.emit its row, and gpu.explain its text.
 ---@param value any
 ---@return boolean
 local function was_printed(value)
   local recent = results.recent or {}
   local last = recent[#recent]
-  if not last or type(value) ~= "table" or results.layout_of(last).quiet then
+  if value ~= nil and rawequal(value, results.printed) then
+    return true
+  elseif not last or type(value) ~= "table" or results.layout_of(last).quiet then
     return false
   end
   return #recent == 1 and rawequal(value, last) or rawlen(value) == #recent and rawequal(rawget(value, #recent), last)

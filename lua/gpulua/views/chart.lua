@@ -2,6 +2,7 @@
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local metric = require "gpulua.metric"
+local roofline = require "gpulua.views.roofline"
 local scales = require "gpulua.views.scales"
 
 local chart = {}
@@ -25,7 +26,7 @@ local USUAL_MOST_SERIES, MOST_SERIES = 12, 64
 ---@field x gpulua.Scale
 ---@field y gpulua.Scale
 ---@field series gpulua.Series[]
----@field peak gpulua.Series?
+---@field peaks gpulua.Series[]
 
 ---@class gpulua.Sample
 ---@field row gpulua.Row
@@ -238,12 +239,37 @@ local function samples_of(data, sweep, y)
   return samples, cells.ordered(names, sweep.axes)
 end
 
+---Each row is a series, unless others are wished for.
 ---@param data gpulua.Dataset
 ---@param sweep gpulua.StoredSweep
 ---@param wishes gpulua.Wishes
 ---@return gpulua.Chart? chart
 ---@return string? why_not
-function chart.of(data, sweep, wishes)
+local function roofline_of(data, sweep, wishes)
+  local all, names = samples_of(data, sweep, "flop_rate")
+  local samples, places, placed, splits = {}, {}, {}, {}
+  for _, sample in ipairs(all) do
+    if roofline.has_place(sample.row.values) then
+      local i = #samples + 1
+      samples[i], places[i], placed[i] = sample, sample.row.values.intensity, sample.row.values
+    end
+  end
+  if not samples[1] then
+    return nil, "a roofline needs an explanation with counted DRAM traffic and floating-point work, or flops"
+  end
+  for i, name in ipairs(wishes.series or #samples <= MOST_SERIES and names or {}) do
+    splits[i] = variable(samples, name)
+  end
+  local series = series_of(samples, places, "flop_rate", splits, sweep)
+  return roofline.chart(sweep.name, subtitle_of(samples, { variable(samples, "device") }, sweep), series, placed)
+end
+
+---@param data gpulua.Dataset
+---@param sweep gpulua.StoredSweep
+---@param wishes gpulua.Wishes
+---@return gpulua.Chart? chart
+---@return string? why_not
+local function lines_of(data, sweep, wishes)
   local y = wishes.y or usual_y(sweep) or sweep.metric
   local samples, names = samples_of(data, sweep, y)
   if not samples[1] then
@@ -279,17 +305,31 @@ function chart.of(data, sweep, wishes)
   end
   local x_scale, places = scales.across(x, metric.unit(sweep, x.name), #samples > combinations)
   local made = { title = sweep.name, x = x_scale, series = series_of(samples, places, y, splits, sweep) }
-  if #made.series > MOST_SERIES then
-    return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
-  end
   for i, series in ipairs(x_scale.categories and made.series or {}) do
     series.joined, series.shift = false, 0.6 * ((i - 0.5) / #made.series - 0.5)
   end
   made.subtitle = subtitle_of(samples, { origin, table.unpack(axes) }, sweep)
-  made.peak = peak_of(samples, places, y, x_scale)
+  made.peaks = { (peak_of(samples, places, y, x_scale)) }
   local higher = y == sweep.metric and sweep.better == "higher" or metric.usual_direction(y) == "higher"
-  made.y = scales.up(y, metric.unit(sweep, y), made.series, made.peak, higher)
+  made.y = scales.up(y, metric.unit(sweep, y), made.series, made.peaks[1], higher)
   return made
+end
+
+---@param data gpulua.Dataset
+---@param sweep gpulua.StoredSweep
+---@param wishes gpulua.Wishes
+---@return gpulua.Chart? chart
+---@return string? why_not
+function chart.of(data, sweep, wishes)
+  local suits, explained = (wishes.x or "intensity") == "intensity" and (wishes.y or "flop_rate") == "flop_rate", false
+  for _, row in ipairs(suits and sweep.rows or {}) do
+    explained = explained or roofline.has_place(row.values) or wishes.x ~= nil and row.values.verdict ~= nil
+  end
+  local made, why_not = (explained and roofline_of or lines_of)(data, sweep, wishes)
+  if made and #made.series > MOST_SERIES then
+    return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
+  end
+  return made, why_not
 end
 
 ---A sweep that cannot be drawn is left out, unless that leaves none where one was asked for.

@@ -85,9 +85,10 @@ local function commands_for(chart, kind)
   for i, series in ipairs(chart.series) do
     blocks[i], plots[i] = data_block("$series" .. i, series), plots_of(chart, i, kind)
   end
-  if chart.peak then
-    local format = '$peak using 1:2 with lines dashtype 2 linecolor "#666666" linewidth 1.5 title "%s"'
-    blocks[#blocks + 1], plots[#plots + 1] = data_block("$peak", chart.peak), format:format(chart.peak.name)
+  for i, peak in ipairs(chart.peaks) do
+    local format = '$peak%d using 1:2 with lines dashtype %d linecolor "#666666" linewidth 1.5 title "%s"'
+    blocks[#blocks + 1] = data_block("$peak" .. i, peak)
+    plots[#plots + 1] = format:format(i, (i - 1) % 4 + 2, escaped(peak.name, kind))
   end
   return blocks, table.concat({
     ('set title "%s\\n%s"'):format(escaped(chart.title, kind), escaped(chart.subtitle, kind)),

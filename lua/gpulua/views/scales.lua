@@ -105,6 +105,15 @@ function scales.across(x, unit, crowded)
   return { label = x.name, low = low - margin, high = high + margin, tics = tics }, x.values
 end
 
+---@param name string
+---@param unit string?
+---@param low number
+---@param high number
+---@return gpulua.Scale
+function scales.decades(name, unit, low, high)
+  return { label = name, log = 10, low = low, high = high, tics = decade_tics(low, high, unit) }
+end
+
 ---A linear scale includes 0. A rate keeps one however far it spans, because its upper end is what is of interest.
 ---@param name string
 ---@param unit string?
@@ -120,8 +129,7 @@ function scales.up(name, unit, series, peak, is_rate)
     end
   end
   if low > 0 and high > WIDE * low and not is_rate then
-    low, high = low / 1.5, high * 1.5
-    return { label = name, log = 10, low = low, high = high, tics = decade_tics(low, high, unit) }
+    return scales.decades(name, unit, low / 1.5, high * 1.5)
   end
   low, high = 1.08 * math.min(low, 0), low == 0 and high == 0 and 1 or 1.08 * math.max(high, 0)
   return { label = name, low = low, high = high, tics = even_tics(low, high, unit) }

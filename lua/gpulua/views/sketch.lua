@@ -72,9 +72,10 @@ end
 
 ---@param canvas gpulua.Canvas
 ---@param chart gpulua.Chart
----@param i integer? which series; nil for the peak
-local function add_series(canvas, chart, i)
-  local series, before = i and chart.series[i] or chart.peak --[[@as gpulua.Series]], nil
+---@param series gpulua.Series
+---@param i integer? its number; nil for a peak
+local function add_series(canvas, chart, series, i)
+  local before
   for _, point in ipairs(series.points) do
     local x = share_of(chart.x, point[1] + series.shift)
     local here = { x, share_of(chart.y, point[2]) }
@@ -130,7 +131,9 @@ local function legend(chart, overlaps, width, colour)
     keys[#keys + 1] = series.name ~= "" and { painted(mark_of(i), colour and i), series.name } or nil
   end
   keys[#keys + 1] = overlaps and { OVERLAP, "series overlap" } or nil
-  keys[#keys + 1] = chart.peak and { PEAK, chart.peak.name }
+  for _, peak in ipairs(chart.peaks) do
+    keys[#keys + 1] = { PEAK, peak.name }
+  end
   for _, key in ipairs(keys) do
     local name = cells.shorten(cells.printable(key[2]), width - 4)
     if used + cells.width(name) + 4 > width then
@@ -160,8 +163,11 @@ function sketch.draw(chart, width, height, colour)
   end
   ---@type gpulua.Canvas
   local canvas = { columns = math.max(10, width - margin - 1), rows = rows, cells = {} }
-  for i = chart.peak and 0 or 1, #chart.series do
-    add_series(canvas, chart, i > 0 and i or nil)
+  for _, peak in ipairs(chart.peaks) do
+    add_series(canvas, chart, peak)
+  end
+  for i, series in ipairs(chart.series) do
+    add_series(canvas, chart, series, i)
   end
   local title = chart.title .. (chart.subtitle ~= "" and ": " or "") .. chart.subtitle
   local lines = { cells.printable(title), label_of(chart.y) }
