@@ -1,6 +1,7 @@
 # make          builds build/gpulua
 # make run      installs what is missing, builds, and runs the stream test
 # make test     the same for the test suite (TESTS="tests/x_spec.lua" picks files)
+# make test-slurm  shards and fleet checks against a one-node Slurm that it starts; needs root
 # make sanitize the suite under ASan and UBSan
 # make lint     formatting, static analysis and type checks
 # make bench    gpulua's overheads and the accuracy of its timers and verdicts, on a GPU
@@ -51,7 +52,7 @@ SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit
 # CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
 ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 
-.PHONY: all run test sanitize lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
+.PHONY: all run test test-slurm sanitize lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
 all: build/gpulua $(MODULES)
@@ -101,7 +102,7 @@ build/generated/string:
 
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so) \
-              build/tests/broken/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
+              build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
@@ -111,6 +112,7 @@ build/tests/bytes.so: PART_LIBS := $(CUDA_LINK) -lcudart
 build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
+build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/counters/cupti.h
 $(TEST_PARTS): $(CONFIG) | $(GENERATED)
@@ -136,13 +138,18 @@ run:
 	@$(MAKE) all
 	build/gpulua experiments/stream.lua
 
-test sanitize: export GPULUA_CACHE := $(CURDIR)/build/cache
+test test-slurm sanitize: export GPULUA_CACHE := $(CURDIR)/build/cache
 test sanitize: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
 
 test:
 	@scripts/install-deps build test
 	@$(MAKE) all test-parts
 	build/gpulua tests/run.lua $(TESTS)
+
+test-slurm:
+	@scripts/install-deps build test slurm
+	@$(MAKE) all test-parts
+	scripts/with-slurm build/gpulua --device host tests/run.lua tests/slurm.lua
 
 sanitize:
 	@scripts/install-deps build test
@@ -172,6 +179,7 @@ bench:
 	build/gpulua --device cuda:0 scripts/bench/profiler.lua
 	build/gpulua --device cuda:0 scripts/bench/copies.lua
 	bash -c 'time build/gpulua --device cuda:0 scripts/bench/points.lua >/dev/null'
+	build/gpulua --device host scripts/bench/fleet.lua
 
 pack:
 	@scripts/install-deps build test

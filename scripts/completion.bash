@@ -34,14 +34,16 @@ _gpulua() {
     for ((i = 1; i < ${#words[@]} - 1; i++)); do
         case ${words[i - 1]}:${words[i]} in
         --chip:*) chip=(--chip "${words[i]}") ;;
-        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --trace:* | --tau:* | *:-*) ;;
+        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --shard:* | --trace:* | --tau:* | *:-*) ;;
         *) target=${target:-${words[i]}} ;;
         esac
     done
 
     COMPREPLY=()
     if [[ $before == --device ]]; then
-        _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 }')"
+        _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 } $1 == "cuda:0" { print "all" }')"
+    elif [[ $before == --shard ]]; then
+        _gpulua_offer auto
     elif [[ $before == --out && $target == report ]]; then
         _gpulua_files jsonl csv md svg png html
     elif [[ $before == --out ]]; then
@@ -57,7 +59,8 @@ _gpulua() {
             awk -v list="${typed%"${typed##*,}"}" 'NR > 1 { print list $1; if (sub(/^cuda:::/, "", $1)) print list $1 }')"
     elif [[ $typed == -* ]]; then
         case $target in
-        report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series)" ;;
+        report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series --outliers --threshold --expect)" ;;
+        merge) _gpulua_offer "$(printf '%s\n' --out --overwrite)" ;;
         compare) _gpulua_offer "$(printf '%s\n' --threshold --strict)" ;;
         counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
         *)
@@ -67,10 +70,10 @@ _gpulua() {
             _gpulua_offer "$(_gpulua_flags ${target:+"$target"})"
             ;;
         esac
-    elif [[ $target == report || $target == compare ]]; then
+    elif [[ $target == report || $target == merge || $target == compare ]]; then
         _gpulua_files jsonl
     elif [[ -z $target && $before != -e && $before != --axis && $before != --timeout ]]; then
-        _gpulua_offer "$(printf '%s\n' devices list counters report compare; "$program" list 2>/dev/null | cut -d' ' -f1)"
+        _gpulua_offer "$(printf '%s\n' devices list counters report merge compare; "$program" list 2>/dev/null | cut -d' ' -f1)"
         _gpulua_files lua
     else
         compopt -o default 2>/dev/null

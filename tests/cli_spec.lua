@@ -40,7 +40,7 @@ describe("the command line", function()
       [{ "-e" }] = "needs Lua code",
       [{ "-e", "", "--device" }] = "needs a value",
       [{ "-e", "", "--device=gpu" }] = "unknown device 'gpu'",
-      [{ "-e", "", "--shard", "0/2" }] = "reserved",
+      [{ "-i", "--shard", "0/2" }] = "not for the REPL",
       [{ "devices", "x" }] = "no argument",
       [{ "/" }] = "Is a directory",
       [{ "/dev/zero" }] = "larger than 256 MiB",

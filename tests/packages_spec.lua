@@ -86,6 +86,8 @@ describe("bash completion", function()
     assert.equal("my run.jsonl", offers "report my")
     assert.equal("my run.jsonl", offers "report my\\ ")
     assert.same({ "-i", "" }, { offers "-i", offers "counters --chip " })
+    assert.same({ "auto", "my.lua" }, { offers "my.lua --shard ", offers "--shard 0/2 my" })
+    assert.same({ "merge", "my run.jsonl" }, { offers "me", offers "merge my" })
     assert.equal("--strict", offers "compare a b --s")
     assert.is_nil(t.read(folder .. "/ran"))
     if t.toolkit then

@@ -50,6 +50,9 @@ local rows = gpu.sweep {
   columns = { "median", "flop_rate", "timer", "cache" },
 }
 
+if not rows[1] then
+  return -- a shard may have no variant
+end
 local ranked = {}
 for _, row in ipairs(rows) do
   ranked[#ranked + 1] = row.status == "ok" and row or nil

@@ -1,7 +1,7 @@
 -- Argument checks for the Lua half. Errors point at the script's line.
 local native = require "gpulua.native"
 
-local check = {}
+local check = { speaker = "gpulua" }
 
 ---@param format string
 ---@param ... any
@@ -12,7 +12,7 @@ end
 ---@param format string
 ---@param ... any
 function check.notice(format, ...)
-  io.stderr:write("gpulua: " .. format:format(...) .. "\n")
+  io.stderr:write(check.speaker .. ": " .. format:format(...) .. "\n")
 end
 
 ---Ends the run for wrong usage.

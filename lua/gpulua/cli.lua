@@ -17,6 +17,8 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
        gpulua counters [PATTERN]        list the device's counters; with --chip NAME, those of a chip
        gpulua report FILE...            print results; with --out, convert them or draw them (.svg .png .html)
                                         [--sweep NAME] [--x NAME] [--y NAME] [--series NAMES]
+       gpulua report FILE... --outliers name the devices that are slow or broken [--threshold 5%] [--expect N]
+       gpulua merge FILE... --out X     join the results of shards, or of many devices
        gpulua compare OLD NEW           judge results against older ones [--threshold 3%] [--strict]
        gpulua SCRIPT --help             show a script's own flags
 
@@ -30,6 +32,7 @@ local COMMANDS = {
   list = { "commands", device = true },
   counters = { "commands", device = true },
   report = { "report", device = true, out = true, overwrite = true },
+  merge = { "merge", device = true, out = true, overwrite = true },
   compare = { "comparison", device = true },
 }
 local MOST_COUNTERS = 1024
@@ -106,8 +109,11 @@ local function read_job(line, words)
   local axes, problem = require("gpulua.overrides").split(line.axis)
   local timeout = line.timeout and require("gpulua.units").parse_seconds(line.timeout)
   local counters = require("gpulua.options").read("list", table.concat(line.counters, ",")) or {}
-  if not axes then
-    return nil, problem
+  local shard, unshared = require("gpulua.shard").read(not line.help and line.shard or nil)
+  if not (axes and shard) then
+    return nil, problem or unshared
+  elseif line.shard and line.interactive then
+    return nil, "--shard is for a script that runs by itself, and not for the REPL"
   elseif line.timeout and not (timeout and timeout > 0) then
     return nil, ("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'"):format(line.timeout)
   elseif timeout and (line["in-process"] or line.interactive) then
@@ -122,7 +128,9 @@ local function read_job(line, words)
   elseif line.counters[1] and not counters[1] or #counters > MOST_COUNTERS then
     return nil, ("--counters needs 1 to %d names, with commas between"):format(MOST_COUNTERS)
   end
-  return { line = line, words = words, axes = axes, timeout = timeout, counters = counters, started = os.time() }
+  local job = { line = line, words = words, axes = axes, timeout = timeout, counters = counters, shard = shard }
+  job.started, job.asked = os.time(), line.device
+  return job
 end
 
 ---@param line gpulua.CommandLine
@@ -137,11 +145,21 @@ local function run_script(line, words)
   if not script then
     return status --[[@as integer]]
   end
-  local output, obstacle = require("gpulua.output").new(line)
+  job.script = script
+  local placeholders = require "gpulua.placeholders"
+  local needs_device, unknown = placeholders.check(line)
+  if unknown then
+    return fail(2, unknown)
+  elseif line.device == "all" and not line.help then
+    return require("gpulua.team").run(job)
+  end
+  local device = needs_device and (require("gpulua.census").take(true).selected or { id = "none", name = "" }) or nil
+  job.line = placeholders.fill(line, job.shard, device)
+  local output, obstacle = require("gpulua.output").new(job.line)
   if not output then
     return fail(2, obstacle)
   end
-  job.script, job.output = script, output
+  job.output = output
   return require("gpulua.runner").run(job)
 end
 
@@ -162,7 +180,8 @@ local function apply_settings(line)
   end
   local origin = line.device and "--device: " or "GPULUA_DEVICE: "
   line.device = line.device or from_environment("GPULUA_DEVICE")
-  problem = line.device and process.select_device(line.device)
+  process.set_local_rank(require("gpulua.launcher").local_rank())
+  problem = line.device and line.device ~= "all" and process.select_device(line.device) or nil
   return problem and origin .. problem
 end
 

@@ -5,6 +5,8 @@ local dataset = require "gpulua.dataset"
 local flags = require "gpulua.flags"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
+local origin = require "gpulua.origin"
+local stored = require "gpulua.stored"
 local units = require "gpulua.units"
 local verdict = require "gpulua.verdict"
 
@@ -18,30 +20,26 @@ local comparison = {}
 ---@field counts table<string, integer> by verdict
 ---@field warned table<string, boolean>
 
----@param text string
----@return number? fraction
-local function read_threshold(text)
-  local digits, percent = text:match("^(.-)%s*(%%?)$")
-  local number = units.parse_number(digits)
-  if number and number >= 1 and percent == "" then
-    check.notice("--threshold %s is read as %s%%; a number below 1 with no %% is a fraction", text, text)
-  end
-  return number and number >= 0 and ((percent ~= "" or number >= 1) and number / 100 or number) or nil
-end
-
----Where a point has rows on several devices, those with one id go together first, and the rest in order.
+---Where a point has rows on several devices, those of one card go together first, then those with one id, and the rest
+---in order.
 ---@param old gpulua.Dataset
 ---@param new gpulua.Dataset
 ---@return table<gpulua.Row, gpulua.Row>
 local function match(old, new)
   local partners = {}
   for key, news in pairs(new.at) do
-    for pass = 1, old.at[key] and 2 or 0 do
+    local olds = old.at[key] or {}
+    for _, trait in ipairs((olds[2] or news[2]) and { "key", "id", "any" } or { "any" }) do
+      local waiting = {}
+      for i = #olds, 1, -1 do
+        local value = old:origin_of(olds[i])[trait] or trait
+        waiting[value] = waiting[value] or {}
+        waiting[value][#waiting[value] + 1] = not partners[olds[i]] and olds[i] or nil
+      end
       for _, row in ipairs(news) do
-        for _, other in ipairs(old.at[key]) do
-          if not partners[row] and not partners[other] and (pass == 2 or row.device == other.device) then
-            partners[row], partners[other] = other, row
-          end
+        local other = not partners[row] and table.remove(waiting[new:origin_of(row)[trait] or trait] or {})
+        if other then
+          partners[row], partners[other] = other, row
         end
       end
     end
@@ -110,8 +108,10 @@ local function judge(self, table_, sweep, old, new, with_device)
   if old and new then
     warn_about(self, old, new)
   end
-  if with_device then
-    table_:put(line, "device", "device", cells.printable(row.device), true)
+  local data = new and self.new or self.old
+  if with_device or data:is_merged() then
+    local device = data:is_merged() and origin.brief(data:origin_of(row)) or row.device
+    table_:put(line, "device", "device", cells.printable(device), true)
   end
   table_:put(line, "old", "old", figure(old, sweep), false)
   table_:put(line, "new", "new", figure(new, sweep), false)
@@ -177,17 +177,18 @@ function comparison.compare(line)
   if not given then
     return 2, problem
   end
-  local threshold, old, new = read_threshold(given.threshold), dataset.new(), dataset.new()
+  local old, new, threshold, unreadable = dataset.new(), dataset.new(), verdict.read_threshold(given.threshold)
   if not threshold then
-    return 2, ("--threshold must be a share such as 5%% or 0.05, not '%s'"):format(given.threshold)
+    return 2, unreadable
   end
   problem = old:load(given.OLD) or new:load(given.NEW)
   if problem then
     return 2, problem
-  elseif dataset.is_cut_short(old.runs[#old.runs]) then
-    check.notice("warning: the run in %s was cut short", given.OLD)
   end
-  local short = dataset.is_cut_short(new.runs[#new.runs]) and ("the run in %s was cut short"):format(given.NEW) or nil
+  for _, gap in ipairs(stored.gaps(old)) do
+    check.notice("warning: %s", gap)
+  end
+  local short = stored.gaps(new)[1]
   local self = { old = old, new = new, partners = match(old, new), threshold = threshold, counts = {}, warned = {} }
   warn_about_options(self)
   for _, sweep in ipairs(new.sweeps) do

@@ -3,7 +3,9 @@ local layout = require "gpulua.layout"
 local lines = require "gpulua.lines"
 local measured = require "gpulua.measured"
 local native = require "gpulua.native"
+local origin = require "gpulua.origin"
 local records = require "gpulua.records"
+local shard = require "gpulua.shard"
 
 local dataset = {}
 
@@ -14,12 +16,26 @@ local STATUSES = { ok = true, skipped = true, failed = true }
 ---@field record table<string, any> the run record; empty for rows that follow none
 ---@field ending table<string, any>? the end record
 ---@field file string?
+---@field task gpulua.StoredTask
+---@field shard gpulua.Shard
+---@field origins table<string, gpulua.Origin> those that have been asked for
+
+---A run and those that resumed it. A file has one, unless merge has made it.
+---@class gpulua.StoredTask
+---@field name string the file that it wrote
+---@field number any its place in a merged file
+---@field last gpulua.Run
+---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
+
+---Gets every record's line as gpulua would have ended it, with the row or the run that it is.
+---@alias gpulua.Visitor fun(line: string, row: gpulua.Row?, run: gpulua.Run?)
 
 ---@class gpulua.StoredSweep: gpulua.Layout
 ---@field rows gpulua.Row[]
 
 ---@class gpulua.Dataset
 ---@field runs gpulua.Run[]
+---@field tasks gpulua.StoredTask[]
 ---@field sources table<string, any>[]
 ---@field sweeps gpulua.StoredSweep[] in the order of their first records
 ---@field named table<string, gpulua.StoredSweep>
@@ -32,7 +48,8 @@ Dataset.__index = Dataset
 
 ---@return gpulua.Dataset
 function dataset.new()
-  return setmetatable({ runs = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }, Dataset)
+  local self = { runs = {}, tasks = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }
+  return setmetatable(self, Dataset)
 end
 
 ---@param record table<string, any>
@@ -45,14 +62,24 @@ function Dataset:sweep_for(record)
   return self.named[record.name]
 end
 
+---@param record table<string, any>
+---@return gpulua.Run
+function Dataset:add_run(record)
+  local file, task = self.files[#self.files], self.tasks[#self.tasks]
+  local run = { record = record, file = file, shard = shard.of_record(record), origins = {} }
+  if not task or task.last.file ~= file or task.number ~= record.task then
+    local name = record.task and type(record.file) == "string" and record.file or file or "the run"
+    task = { name = name, number = record.task, last = run, plans = {} }
+    table.insert(self.tasks, task)
+  end
+  run.task, task.last, self.runs[#self.runs + 1] = task, run, run
+  return run
+end
+
 ---@return gpulua.Run
 function Dataset:current_run()
-  local run, file = self.runs[#self.runs], self.files[#self.files]
-  if not run or run.file ~= file then
-    run = { record = {}, file = file }
-    table.insert(self.runs, run)
-  end
-  return run
+  local run = self.runs[#self.runs]
+  return run and run.file == self.files[#self.files] and run or self:add_run {}
 end
 
 ---@param value any
@@ -80,8 +107,10 @@ function Dataset:add_row(row)
   row.point = point
   local key, run = records.key(row.sweep, point), self:current_run()
   local same = self.at[key] or {}
-  for _, other in ipairs(same) do
-    if other.device == row.device and self.run_of[other].file == run.file then
+  for i = #same, 1, -1 do
+    if self.run_of[same[i]].task ~= run.task then
+      break
+    elseif same[i].device == row.device and same[i].host == row.host then
       return ("it is a second row for %s on %s"):format(key, row.device)
     end
   end
@@ -109,7 +138,7 @@ function Dataset:add(line)
       local format = "it is in format %s, and gpulua %s reads format %d; use a later gpulua"
       return format:format(record.format, gpu.version, records.FORMAT)
     end
-    table.insert(self.runs, { record = record, file = self.files[#self.files] })
+    self:add_run(record)
   elseif record.record == "sweep" and type(record.name) == "string" then
     local units = self:sweep_for(record).units
     for key, unit in pairs(layout.read(record).units) do
@@ -117,6 +146,8 @@ function Dataset:add(line)
     end
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)
+  elseif record.record == "plan" and type(record.hash) == "string" and type(record.sweep) == "string" then
+    self:current_run().task.plans[record.hash] = record.sweep
   elseif record.record == "end" then
     self:current_run().ending = record
   end
@@ -146,10 +177,10 @@ end
 
 ---@param file file* at its start
 ---@param path string
----@param copy string[]? gets every record's line, as gpulua would have ended it
+---@param visit gpulua.Visitor?
 ---@return gpulua.Extent? extent
 ---@return string? problem
-function Dataset:read(file, path, copy)
+function Dataset:read(file, path, visit)
   table.insert(self.files, path)
   local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
   repeat
@@ -168,12 +199,15 @@ function Dataset:read(file, path, copy)
         if damage then
           return nil, damage
         end
+        local row, runs = self.last, #self.runs
         local problem, unreadable = self:add(text)
         damage = problem and ("%s:%d: %s"):format(path, number, problem)
         if problem and not (unreadable and is_torn(text, problem, begun)) then
           return nil, damage
-        elseif copy and not problem then
-          copy[#copy + 1] = text:match("^%s*(.*%S)") .. "\n"
+        elseif visit and not problem then
+          local is_tidy = text:byte() == ("{"):byte() and text:sub(-2) == "}\n"
+          local run = #self.runs > runs and self.runs[#self.runs].record.record and self.runs[#self.runs] or nil
+          visit(is_tidy and text or text:match("^%s*(.*%S)") .. "\n", self.last ~= row and self.last or nil, run)
         end
         begun, extent.torn = true, problem and number
       end
@@ -185,18 +219,22 @@ function Dataset:read(file, path, copy)
   return extent
 end
 
----Adds a results file, which must have something in it.
+---Adds a results file.
 ---@param path string
----@param copy string[]?
+---@param visit gpulua.Visitor?
+---@param may_be_empty boolean? whether such a file stands for a task that was cut short
 ---@return string? problem
-function Dataset:load(path, copy)
+function Dataset:load(path, visit, may_be_empty)
   local file <close>, why = io.open(path, "rb")
   if not file then
     return "cannot read " .. why
   end
   local runs = #self.runs
-  local extent, problem = self:read(file, path, copy)
-  if extent and #self.runs == runs then
+  local extent, problem = self:read(file, path, visit)
+  if extent and #self.runs == runs and may_be_empty then
+    local run = self:add_run {}
+    return visit and visit("", nil, run)
+  elseif extent and #self.runs == runs then
     return path .. " has no results in it"
   elseif extent and extent.torn then
     io.stderr:write(("gpulua: %s:%d: the last line was cut off, and is left out\n"):format(path, extent.torn))
@@ -206,41 +244,67 @@ function Dataset:load(path, copy)
 end
 
 ---Whether a run stopped before its script did.
----@param run gpulua.Run
+---@param run { ending: table<string, any>? }
 ---@return boolean
 function dataset.is_cut_short(run)
   local ending = run.ending
   return not ending or ending.cut_short == true or type(ending.status) == "number" and ending.status > 128
 end
 
----@param run gpulua.Run
----@param id string?
----@return string? model
-function dataset.model_in(run, id)
-  for _, device in ipairs(type(run.record.devices) == "table" and run.record.devices or {}) do
-    if type(device) == "table" and device.id == id and type(device.name) == "string" then
-      return device.name
-    end
+---@param row gpulua.Row
+---@return gpulua.Origin
+function Dataset:origin_of(row)
+  local run = self.run_of[row]
+  local found = run.origins[row.device]
+  if not found or row.host and row.host ~= found.host then
+    found = origin.new(run.record, row.device, row.host)
+    run.origins[row.device] = found
   end
+  return found
 end
 
 ---@param row gpulua.Row
 ---@return string its device, and the model where that is known
 function Dataset:device_of(row)
-  local model = dataset.model_in(self.run_of[row], row.device)
+  local model = self:origin_of(row).model
   return model and ("%s (%s)"):format(row.device, model) or row.device
 end
 
----A sweep's rows, by device and file.
+---@return boolean
+function Dataset:is_merged()
+  return #self.tasks > math.max(1, #self.files) or self.tasks[1] ~= nil and self.tasks[1].number ~= nil
+end
+
+---Rows that are shown together.
+---@class gpulua.Group
+---@field device string
+---@field file string? only if there are several
+---@field rows gpulua.Row[]
+---@field label (fun(row: gpulua.Row): string)? where each row was made, if that differs
+
+---A sweep's rows, by device and file. Shards are parts of one whole, so theirs go together for each model.
 ---@param sweep gpulua.StoredSweep
----@return { device: string, file: string?, rows: gpulua.Row[] }[] groups `file` only if there are several
+---@return gpulua.Group[]
 function Dataset:groups(sweep)
   local groups, found = {}, {}
+  ---@param row gpulua.Row
+  ---@return string
+  local function label(row)
+    return origin.brief(self:origin_of(row))
+  end
   for _, row in ipairs(sweep.rows) do
-    local device, file = self:device_of(row), self.files[2] and self.run_of[row].file
-    local key = file and device .. "\0" .. file or device
+    local run, from, device = self.run_of[row], self:origin_of(row), self:device_of(row)
+    local is_share = run.shard.count > 1 and self.tasks[2] ~= nil
+    local file = self.files[2] and (run.task.number or not is_share) and run.file or nil
+    if is_share then
+      local kind = row.device == "host" and "the host device, " or ""
+      device = ("%s%s, in %d shards"):format(kind, from.model or "an unknown model", run.shard.count)
+    elseif run.task.number then
+      device = origin.brief(from) .. device:sub(#row.device + 1)
+    end
+    local key = device .. "\0" .. (file or "")
     if not found[key] then
-      found[key] = { device = device, file = file, rows = {} }
+      found[key] = { device = device, file = file, rows = {}, label = is_share and label or nil }
       table.insert(groups, found[key])
     end
     table.insert(found[key].rows, row)

@@ -13,7 +13,8 @@ function facts.of_job(job)
     format = records.FORMAT,
     version = gpu.version,
     command = table.move(job.words, 0, #job.words, 1, {}),
-    shard = { index = 0, count = 1 },
+    shard = job.shard,
+    asked = job.asked,
     script = job.script.name,
     script_hash = native.hash(job.script.source),
     arguments = records.list(job.line.rest),
@@ -27,14 +28,25 @@ function facts.of_job(job)
   }, "the run")
 end
 
+---@class gpulua.DeviceFacts
+---@field id string
+---@field name string
+---@field uuid string?
+
+---@param device gpulua.Device
+---@return gpulua.DeviceFacts
+function facts.of_device(device)
+  return { id = device.id, uuid = device.uuid, name = records.text(device.name) }
+end
+
 ---Lists every device, or only the host when it is selected; none when the driver fails.
 ---@param job gpulua.Job
 ---@return table fields
 function facts.of_run(job)
   local fields, found, selected = facts.of_job(job), pcall(gpu.device)
   for i, device in ipairs(not found and {} or selected.kind == "host" and { selected } or gpu.devices()) do
-    fields.devices[i] = { id = device.id, uuid = device.uuid, name = records.text(device.name) }
-    fields.driver, fields.device = fields.driver or device.driver, selected.id
+    fields.devices[i] = facts.of_device(device)
+    fields.driver, fields.device = fields.driver or device.driver, job.shares_files and "all" or selected.id
   end
   return fields
 end
@@ -43,8 +55,15 @@ end
 ---@param job gpulua.Job
 ---@return string? change
 function facts.changed_file(data, job)
-  if data.run_of[data.last].record.script_hash ~= native.hash(job.script.source) then
+  local run, shard = data.run_of[data.last], require "gpulua.shard"
+  if run.record.task then
+    return "the file was made by merge, and only a task's own can go on"
+  elseif run.record.script_hash ~= native.hash(job.script.source) then
     return ("the script %s has changed"):format(job.script.name)
+  elseif shard.text(run.shard) ~= shard.text(job.shard) then
+    return ("the shard was %s, and is now %s"):format(shard.text(run.shard), shard.text(job.shard))
+  elseif (run.record.device == "all") ~= (job.shares_files == true) then
+    return job.shares_files and "the file is one device's, and not of --device all" or "the file is of --device all"
   end
   local hashes = {}
   for _, source in ipairs(data.sources) do
@@ -87,9 +106,10 @@ end
 ---@param new table the fields of this run
 ---@return string? change
 function facts.changed_setting(data, new)
-  local model_in, run = require("gpulua.dataset").model_in, data.run_of[data.last]
-  local old = run.record
-  local model, present = model_in(run, old.device or data.last.device), model_in({ record = new }, new.device)
+  local origin, old = require "gpulua.origin", data.run_of[data.last].record
+  local own = new.device == "all" and gpu.device().id
+  local model = origin.new(old, own or old.device or data.last.device).model
+  local present = origin.new(new, own or new.device or "").model
   local declared = old.options and new.options
   return changed_entry("the %s", { ["device model"] = model }, { ["device model"] = present })
     or declared and changed_entry("the option --%s", old.options, new.options)

@@ -5,24 +5,24 @@ local flags = {}
 ---@field name string
 ---@field value string? what its value is called, if it takes one
 ---@field repeats boolean?
----@field help string? absent for a name that is only reserved
+---@field help string
 
 ---@type gpulua.Flag[]
 flags.common = {
-  { name = "device", value = "ID", help = "cuda:N or host (default: $GPULUA_DEVICE, else cuda:0)" },
+  { name = "device", value = "ID", help = "cuda:N, cuda, all or host (default: $GPULUA_DEVICE, else cuda)" },
   { name = "out", value = "FILE", repeats = true, help = "also write the rows to .jsonl, .csv or .md; repeatable" },
   { name = "resume", help = "run only the points that the .jsonl of --out lacks" },
   { name = "overwrite", help = "let --out replace an existing .jsonl" },
   { name = "axis", value = "NAME=VALUES", repeats = true, help = "replace an axis: 128,256 or 1:9:2 or 2^16:2^28:x4" },
   { name = "counters", value = "LIST", repeats = true, help = "add counters to every measurement" },
   { name = "timeout", value = "SECONDS", help = "fail a sweep's point that takes longer" },
+  { name = "shard", value = "I/N", help = "run one share of every sweep; auto asks Slurm or mpirun" },
   { name = "profile", help = "print the time of every GPU operation, by script line" },
   { name = "trace", value = "FILE", help = "write a timeline for Perfetto, as Chrome trace JSON" },
   { name = "tau", value = "DIR", help = "write TAU profiles" },
   { name = "in-process", help = "run without the supervising process, for debuggers" },
   { name = "help", help = "show this help" },
   { name = "version", help = "show the version" },
-  { name = "shard" },
 }
 
 ---@param name string
@@ -39,9 +39,7 @@ end
 function flags.help()
   local lines = { "Common flags, before or after the script:" }
   for _, flag in ipairs(flags.common) do
-    if flag.help then
-      lines[#lines + 1] = ("   %-21s %s"):format(("--%s %s"):format(flag.name, flag.value or ""), flag.help)
-    end
+    lines[#lines + 1] = ("   %-21s %s"):format(("--%s %s"):format(flag.name, flag.value or ""), flag.help)
   end
   return table.concat(lines, "\n")
 end
@@ -56,6 +54,7 @@ end
 ---@field axis string[]
 ---@field counters string[]
 ---@field timeout string?
+---@field shard string?
 ---@field profile boolean?
 ---@field trace string?
 ---@field tau string?
@@ -71,9 +70,7 @@ end
 ---@param value string?
 ---@return string? problem
 local function store(line, flag, value)
-  if not flag.help then
-    return ("--%s is reserved, and this version does not have it"):format(flag.name)
-  elseif flag.value and (value or "") == "" then
+  if flag.value and (value or "") == "" then
     return ("--%s needs a value: --%s %s"):format(flag.name, flag.name, flag.value)
   elseif value and not flag.value then
     return ("--%s takes no value"):format(flag.name)

@@ -43,6 +43,26 @@ function journal.new(path, overwrite, resumed)
   return not problem and self or nil, problem
 end
 
+---One that only passes its records on.
+---@param pipe file*
+---@return gpulua.Journal
+function journal.through(pipe)
+  return setmetatable({ path = "to the process that leads the GPUs", file = pipe }, Journal)
+end
+
+---Replaces a whole file, unless a run is writing it.
+---@param path string
+---@param lines string[]
+---@return string? problem
+function journal.save(path, lines)
+  local BATCH = 1000
+  local self, problem = journal.new(path, true)
+  for first = 1, self and #lines or 0, BATCH do
+    problem = problem or self and self:write(table.concat(lines, "", first, math.min(#lines, first + BATCH - 1)))
+  end
+  return problem or self and self.file and self:close()
+end
+
 ---@return string? problem
 function Journal:begin()
   local is_new = not self.file

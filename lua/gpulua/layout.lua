@@ -71,6 +71,7 @@ function layout.record(self)
     better = self.better,
     units = self.units,
     columns = self.columns and records.list(self.columns),
+    quiet = self.quiet or nil,
   })
 end
 
@@ -99,6 +100,7 @@ function layout.read(record)
     better = (record.better == "lower" or record.better == "higher") and record.better or metric.usual_direction(name),
     units = strings_in(record.units, "string"),
     columns = record.columns and strings_in(record.columns, "number"),
+    quiet = record.quiet == true,
   }
 end
 

@@ -15,6 +15,7 @@ local LEAST_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 ---@field data gpulua.Dataset? at the start, only a resumed file's
 ---@field unread string[] records that are not in `data` yet
 ---@field begun boolean? whether this run has recorded anything
+---@field devices table<string, table>? with --device all, how the process of each ended
 ---@field stale boolean?
 ---@field due number when the views may next be written
 local Output = {}
@@ -111,6 +112,7 @@ function Output:finish(status, cut_short, problem)
     self.due, self.stale = -math.huge, true
     problem = self:refresh() or problem
     local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil }
+    ending.devices = self.devices
     for _, file in ipairs(self.journals) do
       problem = file:write(require("gpulua.records").line("end", ending)) or file:close() or problem
     end
@@ -119,6 +121,16 @@ function Output:finish(status, cut_short, problem)
     check.notice("%s", problem)
   end
   return problem and status == 0 and 1 or status
+end
+
+---For a run that has failed before its script could say what it is. Without this, an older run's file would pass for
+---this one's.
+---@param job gpulua.Job
+---@return string? problem
+function Output:begin_for(job)
+  if not self.begun and self.has_files and not self.data then
+    return self:write { require("gpulua.records").line("run", require("gpulua.facts").of_job(job)) }
+  end
 end
 
 return output

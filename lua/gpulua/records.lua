@@ -114,7 +114,7 @@ function records.read_key(key)
   return both[1], both[2]
 end
 
----@param kind "run"|"sweep"|"source"|"row"|"end"
+---@param kind "run"|"sweep"|"source"|"plan"|"row"|"end"
 ---@param fields table plain
 ---@return string
 function records.line(kind, fields)

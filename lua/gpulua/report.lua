@@ -1,37 +1,16 @@
 -- gpulua report: prints stored results, or writes them in other forms.
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
-local dataset = require "gpulua.dataset"
 local flags = require "gpulua.flags"
-local grid = require "gpulua.views.grid"
-local native = require "gpulua.native"
 local options = require "gpulua.options"
 local process = require "gpulua.process"
-local summary = require "gpulua.views.summary"
+local stored = require "gpulua.stored"
 local targets = require "gpulua.targets"
 
 local report = {}
 
 local DRAWN = { svg = true, png = true, html = true }
 local MOST_STACKED = 32
-
----@param data gpulua.Dataset
-local function print_all(data)
-  for i, run in ipairs(data.runs) do
-    io.stdout:write(i > 1 and "\n" or "")
-    for _, fact in ipairs(summary.facts(run)) do
-      io.stdout:write(("%-9s%s\n"):format(fact[1], fact[2]))
-    end
-  end
-  for _, sweep in ipairs(data.sweeps) do
-    for _, group in ipairs(data:groups(sweep)) do
-      local best, laid_out, lines = summary.best(sweep, group.rows), grid.of(group.rows, sweep)
-      io.stdout:write("\n", summary.title(sweep, group), "\n")
-      laid_out:print(lines)
-      io.stdout:write(best and best .. "\n" or "")
-    end
-  end
-end
 
 ---@param kind string
 ---@param data gpulua.Dataset
@@ -63,11 +42,6 @@ local function check_targets(line, given, found)
   local drawn = false
   for _, target in ipairs(found) do
     drawn = drawn or DRAWN[target.kind]
-    for _, path in ipairs(given.file) do
-      if native.real_path(path) == target.place then
-        return ("--out %s is also a file to read"):format(target.path)
-      end
-    end
     if target.kind == "jsonl" and (given.file[2] or given.sweep) then
       return "--out FILE.jsonl makes a clean copy of one whole file, so it takes one file and no --sweep"
     elseif target.kind == "jsonl" and process.path_kind(target.path) == "file" and not line.overwrite then
@@ -79,20 +53,38 @@ local function check_targets(line, given, found)
   end
 end
 
+---Replaces the texts of --threshold and --expect with their values.
+---@param given table
+---@return string? problem
+local function read_limits(given)
+  local expected = given.expect and options.read("integer", given.expect)
+  if (given.threshold or given.expect) and not given.outliers then
+    return "--threshold and --expect are for --outliers"
+  elseif given.expect and not (expected and expected > 0) then
+    return ("--expect must be a number of devices, not '%s'"):format(given.expect)
+  end
+  local threshold, problem = require("gpulua.verdict").read_threshold(tostring(given.threshold or "5%"))
+  given.expect, given.threshold = expected, threshold
+  return problem
+end
+
 ---@param given table
 ---@param copy string[]? gets the records
 ---@return gpulua.Dataset? data
 ---@return string? problem
 local function load(given, copy)
-  local data, seen = dataset.new(), {}
-  for _, path in ipairs(given.file) do
-    local problem = not seen[path] and data:load(path, copy)
-    if problem then
-      return nil, problem
-    elseif not seen[path] and dataset.is_cut_short(data.runs[#data.runs]) then
-      check.notice("the run in %s was cut short, or is still going", path)
+  local data, problem = stored.load(given.file, function(text, row)
+    if copy then
+      copy[#copy + 1] = text
+    elseif row and given.lean then
+      row.values.samples = nil
     end
-    seen[path] = true
+  end)
+  if not data then
+    return nil, problem
+  end
+  for _, gap in ipairs(given.outliers and {} or stored.gaps(data)) do
+    check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
     local known = cells.printable(table.concat(check.sorted_keys(data.named), ", "))
@@ -119,8 +111,7 @@ local function write_all(found, data, given, copy)
     if problem or stacked and #charts > MOST_STACKED then
       return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MOST_STACKED)
     elseif target.kind == "jsonl" then
-      local file, refusal = require("gpulua.journal").new(target.path, true)
-      problem = refusal or file and (file:write(table.concat(copy --[[@as table]])) or file:close())
+      problem = require("gpulua.journal").save(target.path, copy --[[@as table]])
     else
       bytes, problem = render(target.kind, data, charts --[[@as table]])
       problem = problem or targets.save(target.path, bytes --[[@as string]])
@@ -135,18 +126,23 @@ end
 function report.report(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
-    for _, name in ipairs { "--sweep", "--x", "--y", "--series" } do
+    for _, name in ipairs { "--sweep", "--x", "--y", "--series", "--threshold", "--expect" } do
       parser:option(name)
     end
+    parser:flag("--outliers")
   end)
   if not given then
     return 2, problem
   end
   local found, obstacle = targets.check(line.out, ".jsonl .csv .md .svg .png .html")
-  problem = obstacle or found and check_targets(line, given, found)
+  if found then
+    given.file, obstacle = stored.paths(given.file, found)
+  end
+  problem = obstacle or found and check_targets(line, given, found) or read_limits(given)
   if problem or not found then
     return 2, problem
   end
+  given.lean = given.outliers and not found[1]
   local copy
   for _, target in ipairs(found) do
     copy = copy or target.kind == "jsonl" and {} or nil
@@ -154,10 +150,15 @@ function report.report(line)
   local data, unread = load(given, copy)
   if not data then
     return 2, unread
-  elseif not found[1] then
-    print_all(data)
+  elseif not found[1] and not given.outliers then
+    require("gpulua.views.tables").report(data)
   end
-  return write_all(found, data, given, copy)
+  local status, unwritten = write_all(found, data, given, copy)
+  if status or not given.outliers then
+    return status, unwritten
+  end
+  stored.warn_of_differences(data)
+  return require("gpulua.outliers").report(data, given.threshold, given.expect)
 end
 
 return report

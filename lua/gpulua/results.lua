@@ -8,6 +8,7 @@ local sources = require "gpulua.sources"
 
 ---@class gpulua.results
 ---@field link gpulua.Link set by the runner, so nil in a worker
+---@field shard gpulua.Shard likewise
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
 ---@field any_failed boolean?
 ---@field layouts table<string, gpulua.Layout> by name
@@ -63,6 +64,16 @@ function results.begin()
     local text = (begun and "" or results.link.run_record()) .. table.concat(waiting)
     waiting, begun = {}, true
     results.link.write(text)
+  end
+end
+
+---Notes which points a sweep has in all shards together, so that merge can tell whether they agreed.
+---@param name string
+---@param keys string[]
+function results.plan(name, keys)
+  local hash, earlier = native.hash(name .. "\n" .. table.concat(keys, "\n")), results.link.earlier
+  if not (earlier and earlier.data.tasks[1].plans[hash]) then
+    table.insert(waiting, records.line("plan", { sweep = name, points = #keys, hash = hash }))
   end
 end
 

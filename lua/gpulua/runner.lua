@@ -27,6 +27,9 @@ local runner = {}
 ---@field axes table<string, string> what --axis gave, by name
 ---@field counters string[]
 ---@field timeout number?
+---@field shard gpulua.Shard
+---@field asked string? the device, as a flag or the environment gave it
+---@field shares_files boolean? whether its rows go to one file with those of the other GPUs
 ---@field started integer
 
 ---@param job gpulua.Job
@@ -42,6 +45,7 @@ local function prepare(job)
   package.loaded._G.arg = { [-1] = job.words[0], [0] = script.path or script.name, table.unpack(line.rest) }
   options.invocation = { name = script.name, words = line.rest, about = sources.about(script.source), help = line.help }
   overrides.set(job.axes, script.source)
+  results.shard = job.shard
 end
 
 ---Never returns.
@@ -71,6 +75,9 @@ local function leave(job, status, failed)
     check.notice("the script left its sweep unfinished")
   elseif status == 0 and job.timeout and not job.line.help and results.in_sweep == nil then
     check.notice("--timeout had no effect: it limits the points of gpu.sweep, and the script ran none")
+  end
+  if status == 0 and job.shard.count > 1 and results.in_sweep == nil then
+    check.notice("--shard had no effect: it shares out the points of gpu.sweep, and the script ran none")
   end
   if status ~= 2 and (status == 0 or not results.link.earlier) then
     results.begin()
@@ -113,6 +120,9 @@ local function execute(job, through)
   if not usable then
     check.notice("%s", why)
     recorder.stop()
+    if not through.earlier then -- or a broken GPU would leave no trace among a cluster's files
+      results.begin()
+    end
     process.exit(through.finish(1, true), false)
   end
   require("gpulua.inputs").watch()

@@ -171,9 +171,8 @@ local function conclude(job, child, status, crash)
     local advice = "A kernel or a C module may have used a bad address; --in-process runs it where a debugger can see"
     check.notice("the script's process died (%s). %s", crash, advice)
   end
-  if (crash or status > 128) and not output.begun and output.has_files and not output.data then
-    -- Or an older run's file would pass for this one's.
-    problem = output:write { records.line("run", require("gpulua.facts").of_job(job)) }
+  if crash or status > 128 then
+    problem = output:begin_for(job) or problem
   end
   return output:finish(status, child.ending ~= "", problem)
 end

@@ -16,8 +16,9 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(layout.KE
 ---@field spec gpulua.Sweep
 ---@field view gpulua.Layout
 ---@field device string
----@field points table<string, any>[] those that `where` lets through
+---@field points table<string, any>[] this shard's, of those that `where` lets through
 ---@field keys string[] of the same points
+---@field all string[] the keys of every shard's points
 ---@field missing integer[] the places in those two lists of the points that have no row yet
 
 ---@param spec any
@@ -60,7 +61,11 @@ local function make_plan(spec)
       chosen[#chosen + 1], keys[#keys + 1], seen[key] = point, key, true
     end
   end
-  return { spec = spec, view = view, device = device, points = chosen, keys = keys, missing = {} }
+  local plan = { spec = spec, view = view, device = device, points = {}, keys = {}, all = keys, missing = {} }
+  for i, place in ipairs(require("gpulua.shard").places(results.shard, keys)) do
+    plan.points[i], plan.keys[i] = chosen[place], keys[place]
+  end
+  return plan
 end
 
 ---@param spec gpulua.Sweep
@@ -73,9 +78,12 @@ function sweep.sweep(spec)
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
   local earlier = not results.layouts[plan.view.name] and results.link.earlier
-  if earlier and earlier:has_drifted(plan.view.name, plan.keys) then
+  if earlier and earlier:has_drifted(plan.view.name, plan.all) then
     results.link.admit()
     results.link.reject(("the axes of '%s' have changed"):format(plan.view.name))
+  end
+  if results.shard.count > 1 then
+    results.plan(plan.view.name, plan.all)
   end
   results.layouts[plan.view.name], results.in_sweep = plan.view, true
   local _ <close> = setmetatable({}, {
@@ -101,7 +109,7 @@ function sweep.sweep(spec)
       end
     end
   end
-  live.sum_up(rows, plan.view)
+  live.sum_up(rows, plan.view, #plan.all)
   return rows
 end
 

@@ -1,18 +1,34 @@
 -- Judges a new row against an old one.
+local check = require "gpulua.check"
 local measured = require "gpulua.measured"
 local metric = require "gpulua.metric"
+local units = require "gpulua.units"
 
 local verdict = {}
 
 -- The same short kernel moves by about this much from one process to the next.
 local LEAST_SECONDS = 0.3e-6
 
+---@param text string
+---@return number? fraction
+---@return string? problem
+function verdict.read_threshold(text)
+  local digits, percent = text:match("^(.-)%s*(%%?)$")
+  local number = units.parse_number(digits)
+  if not number or number < 0 then
+    return nil, ("--threshold must be a share such as 5%% or 0.05, not '%s'"):format(text)
+  elseif number >= 1 and percent == "" then
+    check.notice("--threshold %s is read as %s%%; a number below 1 with no %% is a fraction", text, text)
+  end
+  return (percent ~= "" or number >= 1) and number / 100 or number
+end
+
 ---The least change of a figure that counts. A rate has the floor of the time that it comes from.
 ---@param old gpulua.Row
 ---@param sweep gpulua.Layout
 ---@param threshold number
 ---@return number
-local function margin_for(old, sweep, threshold)
+function verdict.margin(old, sweep, threshold)
   local holder, key = metric.locate(old.values, sweep.metric) --[[@as table]]
   local size = math.abs(holder[key])
   if (metric.unit(sweep, sweep.metric) or measured.units[key]) == "s" then
@@ -35,7 +51,7 @@ local function by_figures(old, new, sweep, threshold)
   local new_low, new_high = metric.interval(new, sweep.metric)
   local least = after - before - math.sqrt((after - new_low) ^ 2 + (old_high - before) ^ 2)
   local most = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
-  local margin = margin_for(old, sweep, threshold) * (1 + 1e-9)
+  local margin = verdict.margin(old, sweep, threshold) * (1 + 1e-9)
   if least > margin or most < -margin then
     return (least > margin) == (sweep.better == "lower") and "slower" or "faster"
   end

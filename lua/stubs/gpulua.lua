@@ -630,6 +630,7 @@ function Session:count(body, options) end
 ---@field status "ok"|"skipped"|"failed"
 ---@field values table<string, any> empty unless it is ok
 ---@field reason string? why it is not ok
+---@field host string? in a merged file
 
 ---What to run, and over which points.
 ---@class gpulua.Sweep: gpulua.RowOptions
@@ -710,7 +711,7 @@ gpu = {}
 function gpu.now() end
 
 ---Gives a device.
----@param id string? "cuda:N" or "host"; by default the selected one
+---@param id string? "cuda:N", "host", or "cuda" for this task's GPU; by default the selected one
 ---@return gpulua.Device
 function gpu.device(id) end
 

@@ -1,8 +1,10 @@
 ---@meta gpulua.process
--- src/cli/process.c, disk.c and supervisor.c
+-- src/cli/process.c, disk.c, members.c and supervisor.c
 
 ---@class gpulua.process
 ---@field select_device fun(id: string): string?
+---@field set_local_rank fun(rank: integer)
+---@field silence fun() sends stderr nowhere
 ---@field inject fun(plan: string): string?
 ---@field run fun(chunk: function, ...: string): boolean, any
 ---@field stop_listening fun()
@@ -25,6 +27,10 @@
 ---@field stop_orphan fun(id: integer): boolean
 ---@field wait_for_child fun(): integer, string?, boolean
 ---@field stopping fun(): boolean whether the parent has had a signal
+---@field start_member fun(): file*? in the new process, what its leader hears
+---@field hear_members fun(): table<integer, string|integer>?, integer? texts or exit statuses; at the end, any signal
+---@field stop_members fun()
+---@field dismiss_members fun()
 ---@field id fun(): integer
 local process = {}
 

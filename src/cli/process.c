@@ -11,12 +11,24 @@
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "cli/disk.h"
+#include "cli/members.h"
 #include "cli/supervisor.h"
 
 static int select_device(lua_State *L)
 {
     lua_pushstring(L, device_select(luaL_checkstring(L, 1)) == STATUS_OK ? NULL : status_message());
     return 1;
+}
+
+static int set_local_rank(lua_State *L)
+{
+    device_set_local_rank((uint64_t)luaL_checkinteger(L, 1));
+    return 0;
+}
+
+static int silence(lua_State *L)
+{
+    return luaL_fileresult(L, freopen("/dev/null", "w", stderr) != NULL, NULL);
 }
 
 static int inject(lua_State *L)
@@ -117,6 +129,8 @@ static int leave(lua_State *L)
 
 static const luaL_Reg functions[] = {
     {"select_device", select_device},
+    {"set_local_rank", set_local_rank},
+    {"silence", silence},
     {"inject", inject},
     {"run", run},
     {"stop_listening", stop_listening},
@@ -132,6 +146,7 @@ int process_open(lua_State *L)
 {
     luaL_newlib(L, functions);
     luaL_setfuncs(L, supervisor_functions, 0);
+    luaL_setfuncs(L, members_functions, 0);
     luaL_setfuncs(L, disk_functions, 0);
     return 1;
 }

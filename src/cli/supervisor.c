@@ -31,7 +31,7 @@ static void on_signal(int number)
     errno = saved;
 }
 
-static void handle_signals(void (*handler)(int))
+void supervisor_handle_signals(void (*handler)(int))
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
@@ -41,26 +41,32 @@ static void handle_signals(void (*handler)(int))
         signal(SIGHUP, SIG_IGN);
 }
 
+pid_t supervisor_fork(void (*handler)(int))
+{
+    pid_t parent = getpid();
+    fflush(NULL);
+    signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would throw the child's status away */
+    pid_t made = fork();
+    supervisor_handle_signals(made ? handler : SIG_DFL);
+    if (made == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(1);
+    }
+    return made;
+}
+
 /* Returns true in the parent, which also inherits whatever processes the child leaves behind. */
 static int start_child(lua_State *L)
 {
     int ends[2];
-    pid_t parent = getpid();
-    fflush(NULL);
-    signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would throw the child's status away */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (child = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (child = supervisor_fork(on_signal)) < 0)
         return luaL_error(L, "cannot start the script's process: %s", strerror(errno));
     close(ends[child == 0]);
     channel = ends[child != 0];
-    handle_signals(child ? on_signal : SIG_DFL);
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != parent)
-            _exit(1);
-    } else if (received) {
+    if (child && received)
         kill(child, SIGKILL);
-    }
     lua_pushboolean(L, child != 0);
     return 1;
 }

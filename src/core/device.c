@@ -8,11 +8,12 @@
 
 const object_class device_class = {.name = "device"};
 
-enum { HOST = -1 };
+enum { HOST = -1, OWN_GPU = -2 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static device *known[1 + DEVICE_MOST_GPUS];
 static char selection[24];
+static uint64_t local_rank;
 
 #ifdef GPULUA_CUDA
 static const backend *const gpu_backend = &backend_cuda;
@@ -27,11 +28,11 @@ static status parse(const char *id, int *ordinal)
     if (strcmp(id, "host") == 0)
         *ordinal = HOST;
     else if (strcmp(id, "cuda") == 0)
-        *ordinal = 0;
+        *ordinal = OWN_GPU;
     else if (length >= 1 && length <= 6 && strspn(digits, "0123456789") == length)
         *ordinal = (int)strtol(digits, NULL, 10);
     else
-        return FAIL("unknown device '%s': expected 'host' or 'cuda:N'", id);
+        return FAIL("unknown device '%s': expected 'host', 'cuda' or 'cuda:N'", id);
     return STATUS_OK;
 }
 
@@ -67,6 +68,8 @@ status device_find(const char *id, device **found)
     TRY(parse(id, &ordinal));
     if (ordinal != HOST) {
         TRY(device_count_gpus(&count));
+        if (ordinal == OWN_GPU)
+            ordinal = count ? (int)(local_rank % (uint64_t)count) : 0;
         if (ordinal >= count && !backend_driver_installed())
             return FAIL("there is no device %s: no NVIDIA driver is installed", id);
         if (ordinal >= count)
@@ -87,14 +90,27 @@ status device_select(const char *id)
     return STATUS_OK;
 }
 
+void device_set_local_rank(uint64_t rank)
+{
+    local_rank = rank;
+}
+
 static status select_default(void)
 {
-    if (*selection)
-        return STATUS_OK;
-    if (backend_driver_installed())
-        return device_select("cuda:0");
-    fputs("gpulua: no NVIDIA driver is installed, so this runs on the host device (the CPU)\n", stderr);
-    return device_select("host");
+    int count = 0;
+    if (!*selection && !backend_driver_installed()) {
+        fputs("gpulua: no NVIDIA driver is installed, so this runs on the host device (the CPU)\n", stderr);
+        return device_select("host");
+    }
+    if (!*selection)
+        device_select("cuda");
+    /* A task that sees one GPU has most likely been given that one for itself. */
+    if (strcmp(selection, "cuda") == 0 && device_count_gpus(&count) == STATUS_OK && count > 1 &&
+        local_rank >= (uint64_t)count)
+        fprintf(stderr,
+                "gpulua: warning: task %llu of this host sees only %d GPUs, so it may share one, which spoils times\n",
+                (unsigned long long)local_rank, count);
+    return STATUS_OK;
 }
 
 status device_selected(device **found)

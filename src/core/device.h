@@ -23,11 +23,13 @@ extern const object_class device_class;
 
 enum { DEVICE_MOST_GPUS = 256 };
 
-/* "host", "cuda" or "cuda:N". */
+/* "host", "cuda:N", or "cuda" for this task's GPU. */
 status device_find(const char *id, device **found);
 /* 0 where no driver is installed; a driver that fails is an error. */
 status device_count_gpus(int *count);
 /* Checks only the spelling. Call before any thread starts. */
 status device_select(const char *id);
-/* Without a selection: cuda:0, or the host, with a notice, where no driver is installed. */
+/* Which GPU is this task's, counting round those that it sees. Call before any thread starts. */
+void device_set_local_rank(uint64_t rank);
+/* Without a selection: this task's GPU, or the host, with a notice, where no driver is installed. */
 status device_selected(device **found);

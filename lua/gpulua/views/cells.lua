@@ -43,6 +43,13 @@ function cells.shorten(text, width)
   return text:sub(1, (utf8.offset(text, math.max(1, width - 2)) or 1) - 1) .. "..."
 end
 
+---@param number integer
+---@param noun string
+---@return string
+function cells.count(number, noun)
+  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
+end
+
 ---@param value any
 ---@return boolean
 local function has_names(value)

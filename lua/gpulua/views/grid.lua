@@ -124,9 +124,10 @@ end
 ---Rows that are all known, with bars in proportion to their metric.
 ---@param rows gpulua.Row[]
 ---@param view gpulua.Layout
+---@param device_of (fun(row: gpulua.Row): string)? for a column after the point's
 ---@return gpulua.Grid
 ---@return gpulua.Line[]
-function grid.of(rows, view)
+function grid.of(rows, view, device_of)
   local self, lines = grid.new(), {}
   local largest = metric.best(rows, view.metric, "higher")
   local scale = largest and rows[2] and metric.value(largest, view.metric) or 0
@@ -134,6 +135,9 @@ function grid.of(rows, view)
     local value = metric.value(row, view.metric)
     local bar = scale > 0 and { heading = "", share = value and value > 0 and value / scale or nil } or nil
     lines[i] = self:add(row, view, bar)
+    if device_of then
+      self:put(lines[i], "p", "device", cells.printable(device_of(row)), true)
+    end
   end
   return self, lines
 end

@@ -45,9 +45,10 @@ end
 
 ---@param page string[]
 ---@param sweep gpulua.StoredSweep
----@param rows gpulua.Row[]
-local function add_table(page, sweep, rows)
-  local laid_out, lines = grid.of(rows, sweep)
+---@param group gpulua.Group
+local function add_table(page, sweep, group)
+  local rows = group.rows
+  local laid_out, lines = grid.of(rows, sweep, group.label)
   local columns, texts = laid_out.columns, {}
   for i, column in ipairs(columns) do
     texts[i] = cell(column, "th", column.heading)
@@ -74,9 +75,9 @@ end
 function html.render(data, pictures)
   local title = escape("gpulua: " .. table.concat(data.files, ", "))
   local page = { HEAD:format(title, title) }
-  for _, run in ipairs(data.runs) do
+  for _, facts in ipairs(summary.of_runs(data)) do
     page[#page + 1] = '<table class="facts">'
-    for _, fact in ipairs(summary.facts(run)) do
+    for _, fact in ipairs(facts) do
       page[#page + 1] = ("<tr><th>%s</th><td>%s</td></tr>"):format(fact[1], escape(fact[2]))
     end
     page[#page + 1] = "</table>"
@@ -85,10 +86,10 @@ function html.render(data, pictures)
     page[#page + 1] = ("<h2>%s</h2>"):format(escape(require("gpulua.views.cells").printable(sweep.name)))
     page[#page + 1] = pictures[sweep] and pictures[sweep]:match("<svg.*")
     for _, group in ipairs(data:groups(sweep)) do
-      local best = summary.best(sweep, group.rows)
+      local best = summary.best(sweep, group)
       page[#page + 1] = ("<h3>%s</h3>"):format(escape(summary.title(sweep, group)))
       page[#page + 1] = best and ("<p>%s</p>"):format(escape(best)) or nil
-      add_table(page, sweep, group.rows)
+      add_table(page, sweep, group)
     end
   end
   page[#page + 1] = "</body>\n</html>\n"

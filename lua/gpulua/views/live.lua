@@ -27,6 +27,14 @@ function live.mute_until(row)
   muted = row or true
 end
 
+local silent = false
+
+---For a process whose rows another one shows. Warnings and failures are still told.
+function live.silence()
+  silent = true
+  progress.silence()
+end
+
 ---The next row gets its headings, and its warnings in full.
 function live.start_over()
   current, explained = nil, {}
@@ -74,7 +82,7 @@ function live.show(row, view, is_new)
   if measured.is_one(row.values) then
     explain(row)
   end
-  if view.quiet then
+  if view.quiet or silent then
     return
   end
   local title, text = row.sweep .. " on " .. row.device, ""
@@ -94,7 +102,8 @@ end
 ---Says on stderr what went wrong in a sweep, with the whole reason for the first few failures.
 ---@param rows gpulua.Row[]
 ---@param view gpulua.Layout
-function live.sum_up(rows, view)
+---@param points integer in all shards
+function live.sum_up(rows, view, points)
   if muted then
     return
   end
@@ -107,6 +116,8 @@ function live.sum_up(rows, view)
   end
   if counts.failed + counts.skipped > 0 then
     check.notice("%s: %d ok, %d skipped, %d failed", name, counts.ok, counts.skipped, counts.failed)
+  elseif counts.ok == 0 and points > 0 then
+    check.notice("%s: this shard has none of its %s", name, cells.count(points, "point"))
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end

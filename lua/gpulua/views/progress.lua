@@ -16,7 +16,21 @@ local function duration(seconds)
     or whole .. " s"
 end
 
----The line fills the terminal's width, so that whatever the point prints begins on a line of its own.
+function progress.silence()
+  on_terminal = false
+end
+
+---The line fills the terminal's width, so that whatever is printed next begins on a line of its own.
+---@param text string
+function progress.say(text)
+  if on_terminal then
+    local width = process.terminal_width(io.stderr) or 0
+    text = cells.shorten(text, width > 0 and width or 80)
+    io.stderr:write("\r" .. text .. (" "):rep(width - cells.width(text)))
+    shown = true
+  end
+end
+
 ---@param row gpulua.Row
 ---@param view gpulua.Layout
 ---@param place integer
@@ -24,12 +38,8 @@ end
 ---@param left number|false seconds, once they can be estimated
 function progress.show(row, view, place, count, left)
   if on_terminal then
-    local width = process.terminal_width(io.stderr) or 0
     local estimate = left and (", about %s left"):format(duration(left)) or ""
-    local text = ("[%d/%d%s] %s"):format(place, count, estimate, cells.label(row, view))
-    text = cells.shorten(text, width > 0 and width or 80)
-    io.stderr:write("\r" .. text .. (" "):rep(width - cells.width(text)))
-    shown = true
+    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, cells.label(row, view)))
   end
 end
 

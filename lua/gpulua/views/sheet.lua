@@ -63,6 +63,7 @@ function sheet.new(data, sweeps, fixed, escape)
     append(axes, sweep.axes)
     append(usual, example and cells.shown(example, sweep) or {})
   end
+  table.move({ "host", "uuid" }, 1, data:is_merged() and 2 or 0, #fixed + 1, fixed)
   fixed[#fixed + 1] = data.files[2] and "file" or nil
   local self = setmetatable({ data = data, escape = escape, fixed = fixed }, Sheet)
   self.points, self.values = cells.ordered(points, axes), cells.ordered(values, usual)
@@ -89,7 +90,9 @@ end
 function Sheet:line(row, separator)
   local texts, point, values = {}, cells.flatten(row.point), cells.flatten(row.values)
   for i, name in ipairs(self.fixed) do
-    texts[i] = self.escape(name == "file" and self.data.run_of[row].file or row[name])
+    local holder = name == "file" and self.data.run_of[row]
+      or (name == "host" or name == "uuid") and self.data:origin_of(row)
+    texts[i] = self.escape((holder or row)[name] or "")
   end
   for _, name in ipairs(self.points) do
     texts[#texts + 1] = self:text(point[name])

@@ -5,6 +5,8 @@ local metric = require "gpulua.metric"
 
 local summary = {}
 
+local MOST_TASKS_SHOWN = 8
+
 ---@param list any
 ---@param text_of fun(item: any): any
 ---@param separator string
@@ -26,14 +28,15 @@ end
 
 ---@param run gpulua.Run
 ---@return string[][] facts each a name and a text
-function summary.facts(run)
+local function facts_of(run)
   local record, facts = run.record, {}
   local status = run.ending and ", status " .. cells.text(run.ending.status) or ""
   for _, fact in ipairs {
-    { "file", run.file },
+    { "file", run.task.number and ("%s, merged from %s"):format(run.file, run.task.name) or run.file },
     { "command", joined(record.command, tostring, " ") or record.command },
     { "started", record.start_time },
     { "host", record.host },
+    { "shard", run.shard.count > 1 and require("gpulua.shard").text(run.shard) or nil },
     { "devices", joined(record.devices, device_text, ", ") },
     { "driver", record.driver },
     { "toolkit", record.toolkit },
@@ -45,6 +48,24 @@ function summary.facts(run)
   return facts
 end
 
+---@param data gpulua.Dataset
+---@return string[][][] facts for each run; or of many tasks, for the first with the number of the others
+function summary.of_runs(data)
+  local all, hosts, count = {}, {}, 0
+  for i = 1, #data.tasks > MOST_TASKS_SHOWN and 1 or #data.runs do
+    all[i] = facts_of(data.runs[i])
+  end
+  for _, run in ipairs(#all < #data.runs and data.runs or {}) do
+    local host = tostring(run.record.host)
+    count, hosts[host] = count + (hosts[host] and 0 or 1), true
+  end
+  if count > 0 then
+    local format = "%d more runs, which makes %d tasks on %s"
+    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, cells.count(count, "host")) } }
+  end
+  return all
+end
+
 ---@param sweep gpulua.StoredSweep
 ---@param group { device: string, file: string? }
 ---@return string
@@ -53,10 +74,10 @@ function summary.title(sweep, group)
 end
 
 ---@param sweep gpulua.StoredSweep
----@param rows gpulua.Row[]
+---@param group gpulua.Group
 ---@return string?
-function summary.best(sweep, rows)
-  local best = rows[2] and metric.best(rows, sweep.metric, sweep.better)
+function summary.best(sweep, group)
+  local best = group.rows[2] and metric.best(group.rows, sweep.metric, sweep.better)
   local figure = best and cells.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
   return best and ("best: %s, with %s %s"):format(cells.point(best.point, sweep), cells.printable(sweep.metric), figure)
 end

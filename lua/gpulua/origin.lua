@@ -1,0 +1,38 @@
+-- The device that made a row, told apart from all others in a cluster.
+local origin = {}
+
+---@class gpulua.Origin
+---@field id string as its own process saw it
+---@field host string?
+---@field uuid string?
+---@field model string?
+---@field key string the same for one device in every run
+
+---@param value any
+---@return string?
+local function text(value)
+  return type(value) == "string" and value or nil
+end
+
+---@param record table<string, any> a run's
+---@param id string
+---@param host any a row's own, if it has one
+---@return gpulua.Origin
+function origin.new(record, id, host)
+  local made = { id = id, host = text(host) or text(record.host) }
+  for _, device in ipairs(type(record.devices) == "table" and record.devices or {}) do
+    if type(device) == "table" and device.id == id then
+      made.uuid, made.model = text(device.uuid), text(device.name)
+    end
+  end
+  made.key = (made.host or "") .. "\0" .. (made.uuid or id)
+  return made
+end
+
+---@param self gpulua.Origin
+---@return string as in "node7 cuda:0 GPU-1a2b3c4d"
+function origin.brief(self)
+  return (self.host and self.host .. " " or "") .. self.id .. (self.uuid and " " .. self.uuid:sub(1, 12) or "")
+end
+
+return origin

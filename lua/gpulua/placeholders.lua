@@ -1,0 +1,64 @@
+-- {shard}, {host} and {device} in the paths of --out, --trace and --tau.
+local native = require "gpulua.native"
+
+local placeholders = {}
+
+local PATTERN = "{(%l+)}"
+
+---@param line gpulua.CommandLine
+---@return string[]
+local function paths_of(line)
+  local paths = table.move(line.out, 1, #line.out, 1, {})
+  paths[#paths + 1] = line.trace
+  paths[#paths + 1] = line.tau
+  return paths
+end
+
+---@param path string
+---@return boolean
+function placeholders.has_device(path)
+  return path:find("{device}", 1, true) ~= nil
+end
+
+---@param line gpulua.CommandLine
+---@return boolean? needs_device
+---@return string? problem
+function placeholders.check(line)
+  local needs_device = false
+  for _, path in ipairs(paths_of(line)) do
+    for name in path:gmatch(PATTERN) do
+      if name ~= "shard" and name ~= "host" and name ~= "device" then
+        return nil, ("%s has {%s}, and the placeholders are {shard}, {host} and {device}"):format(path, name)
+      end
+      needs_device = needs_device or name == "device"
+    end
+  end
+  return needs_device
+end
+
+---Slurm may show each task its GPU as cuda:0, so a part of the UUID goes with that.
+---@param device gpulua.DeviceFacts
+---@return string
+local function name_of(device)
+  return device.id:gsub(":", "") .. (device.uuid and "-" .. device.uuid:match("%x*", 5) or "")
+end
+
+---@param line gpulua.CommandLine
+---@param shard gpulua.Shard
+---@param device gpulua.DeviceFacts?
+---@return gpulua.CommandLine filled a copy
+function placeholders.fill(line, shard, device)
+  local values = { shard = shard.index, host = native.host_name():gsub("/", "_"), device = device and name_of(device) }
+  local filled = {}
+  for key, value in pairs(line) do
+    filled[key] = key == "out" and {} or value
+  end
+  for i, path in ipairs(line.out) do
+    filled.out[i] = path:gsub(PATTERN, values)
+  end
+  filled.trace = line.trace and line.trace:gsub(PATTERN, values)
+  filled.tau = line.tau and line.tau:gsub(PATTERN, values)
+  return filled
+end
+
+return placeholders

@@ -1,0 +1,160 @@
+-- The results files that a command is given: reading many, and what is amiss with them as a set.
+local cells = require "gpulua.views.cells"
+local check = require "gpulua.check"
+local dataset = require "gpulua.dataset"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local shard = require "gpulua.shard"
+
+local stored = {}
+
+local MOST_NAMED = 20
+
+---A folder stands for the .jsonl files in it, other than those about to be written.
+---@param words string[]
+---@param outputs gpulua.Target[]
+---@return string[]? paths each file once
+---@return string? problem
+function stored.paths(words, outputs)
+  local paths, seen, written = {}, {}, {}
+  for _, target in ipairs(outputs) do
+    written[target.place] = target.path
+  end
+  for _, word in ipairs(words) do
+    word = native.expand(word)
+    local is_folder, any = process.path_kind(word) == "folder", false
+    for _, name in ipairs(is_folder and process.list_folder(word) or { word }) do
+      local path = is_folder and word:gsub("/*$", "/", 1) .. name or name
+      local place = (not is_folder or name:lower():find("^[^.].*%.jsonl$")) and (native.real_path(path) or path)
+      if written[place] and not is_folder then
+        return nil, ("--out %s is also a file to read"):format(written[place])
+      elseif place and not written[place] then
+        paths[#paths + 1], seen[place], any = not seen[place] and path or nil, true, true
+      end
+    end
+    if not any then
+      return nil, ("the folder %s has no .jsonl file"):format(word)
+    end
+  end
+  return paths
+end
+
+---Among several files, one that its task never got to write in is a task that was cut short.
+---@param paths string[]
+---@param visit gpulua.Visitor?
+---@return gpulua.Dataset? data
+---@return string? problem
+function stored.load(paths, visit)
+  local data = dataset.new()
+  collectgarbage("incremental", 400) -- nearly all of it stays
+  for _, path in ipairs(paths) do
+    local problem = data:load(path, visit, paths[2] ~= nil)
+    if problem then
+      return nil, problem
+    end
+  end
+  return data
+end
+
+---@param names string[]
+---@return string
+function stored.list(names)
+  local rest = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
+  return cells.printable(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))) .. rest
+end
+
+---@param present table<integer, boolean>
+---@param count integer
+---@return string[] absent as "3" and "5-9"
+local function gaps_in(present, count)
+  local absent, from = {}, nil
+  for index = 0, count do
+    if from and (present[index] or index == count) then
+      absent[#absent + 1], from = from == index - 1 and tostring(from) or ("%d-%d"):format(from, index - 1), nil
+    end
+    from = from or not present[index] and index or nil
+  end
+  return absent
+end
+
+---Shards whose `where` or axes saw other devices or results have dealt out other points.
+---@param tasks gpulua.StoredTask[] of one number of shards
+---@return string[] names of such sweeps
+local function disputed(tasks)
+  local whole, having, names = 0, {}, {}
+  for _, task in ipairs(tasks) do
+    local is_whole = not dataset.is_cut_short(task.last)
+    whole = whole + (is_whole and 1 or 0)
+    for hash, sweep in pairs(task.plans) do
+      having[hash] = { sweep = sweep, count = (having[hash] and having[hash].count or 0) + (is_whole and 1 or 0) }
+    end
+  end
+  for _, plan in pairs(having) do
+    names[plan.sweep] = names[plan.sweep] or plan.count < whole or nil
+  end
+  return check.sorted_keys(names)
+end
+
+---@param data gpulua.Dataset
+---@return string[] problems why it may lack rows
+function stored.gaps(data)
+  local problems, short, sets, counts = {}, {}, {}, {}
+  for _, task in ipairs(data.tasks) do
+    local own = task.last.shard
+    local label = own.count > 1 and ("%s (shard %s)"):format(task.name, shard.text(own)) or task.name
+    short[#short + 1] = dataset.is_cut_short(task.last) and label or nil
+    if own.count > 1 and (task.number or data.tasks[2]) then -- one shard's own file is whole
+      counts[#counts + 1] = not sets[own.count] and own.count or nil
+      sets[own.count] = sets[own.count] or { present = {} }
+      table.insert(sets[own.count], task)
+      sets[own.count].present[own.index] = true
+    end
+  end
+  if short[1] then
+    local format = short[2] and "the runs in %s were cut short, or are" or "the run in %s was cut short, or is"
+    problems[1] = format:format(stored.list(short)) .. " still going"
+  end
+  for _, count in ipairs(counts) do
+    local absent, sweeps = gaps_in(sets[count].present, count), disputed(sets[count])
+    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, stored.list(absent))
+    problems[#problems + 1] = sweeps[1]
+      and ("the shards did not agree on the points of '%s', so some may be missing"):format(stored.list(sweeps))
+  end
+  return problems
+end
+
+---Warns where runs of one script had other options, or other versions of a file.
+---@param data gpulua.Dataset
+function stored.warn_of_differences(data)
+  local firsts, hashes, warned = {}, {}, {}
+  ---@param what string
+  ---@param detail string
+  local function warn(what, detail)
+    if not warned[what] then
+      warned[what] = true
+      check.notice("warning: the runs differ in %s", cells.printable(what .. detail))
+    end
+  end
+  for _, run in ipairs(data.runs) do
+    local script, options = tostring(run.record.script_hash), run.record.options
+    if type(options) == "table" and options[1] == nil then
+      firsts[script] = firsts[script] or run
+      for name, value in pairs(options) do
+        local old, new = cells.text(firsts[script].record.options[name], nil, true), cells.text(value, nil, true)
+        if old ~= new then
+          warn("--" .. name, (": %s in %s, %s in %s"):format(old, firsts[script].task.name, new, run.task.name))
+        end
+      end
+    end
+  end
+  for _, source in ipairs(data.sources) do
+    if type(source.path) == "string" then
+      hashes[source.path] = hashes[source.path] or source.hash
+      if hashes[source.path] ~= source.hash then
+        warn("the contents of " .. source.path, "")
+      end
+    end
+  end
+end
+
+return stored

@@ -1,0 +1,182 @@
+-- --device all. Each GPU has a member: a whole run, with its own supervisor, that sends its records here. They become
+-- one run's, in the files that the GPUs share and in one table.
+local check = require "gpulua.check"
+local lines = require "gpulua.lines"
+local native = require "gpulua.native"
+local output = require "gpulua.output"
+local placeholders = require "gpulua.placeholders"
+local process = require "gpulua.process"
+local progress = require "gpulua.views.progress"
+local records = require "gpulua.records"
+
+local team = {}
+
+---@class gpulua.Team
+---@field output gpulua.Output
+---@field gpus gpulua.DeviceFacts[]
+---@field seen table<string, boolean> records, and rows by their identities
+---@field endings table<string, { status: integer, cut_short: boolean? }> by device
+---@field rows integer
+
+---@param line gpulua.CommandLine
+---@return boolean? separate whether each GPU has files of its own
+---@return string? problem
+local function check_line(line)
+  local own = 0
+  for _, path in ipairs(line.out) do
+    own = own + (placeholders.has_device(path) and 1 or 0)
+  end
+  if line.interactive or line["in-process"] then
+    return nil, "--device all starts a process for each GPU, which the REPL and --in-process do not allow"
+  elseif own > 0 and own < #line.out then
+    return nil, "with --device all, every --out must have {device}, or none"
+  end
+  for _, flag in ipairs { "trace", "tau" } do
+    if line[flag] and not placeholders.has_device(line[flag]) then
+      return nil, ("with --device all, --%s needs {device} in its path"):format(flag)
+    end
+  end
+  return own > 0
+end
+
+---The rows of a member's own resumed file belong in the table too.
+---@param pipe file*
+---@param data gpulua.Dataset
+local function send_earlier(pipe, data)
+  for _, sweep in ipairs(data.sweeps) do
+    pipe:write(require("gpulua.layout").record(sweep))
+    for _, row in ipairs(sweep.rows) do
+      pipe:write(records.line("row", row))
+    end
+  end
+  pipe:flush()
+end
+
+---@param job gpulua.Job
+---@param device gpulua.DeviceFacts
+---@param shared gpulua.Output?
+---@param pipe file*
+---@return integer status
+local function be_member(job, device, shared, pipe)
+  check.speaker = "gpulua: " .. device.id
+  require("gpulua.views.live").silence()
+  process.select_device(device.id)
+  job.line = placeholders.fill(job.line, job.shard, device)
+  job.line.device, job.shares_files = device.id, shared ~= nil
+  if shared then
+    job.line.out, job.line.resume = {}, false
+  end
+  local own, problem = output.new(job.line)
+  if not own then
+    check.notice("%s", problem)
+    return 2
+  elseif own.data then
+    send_earlier(pipe, own.data)
+  end
+  own.data, own.has_files = shared and shared.data or own.data, true
+  table.insert(own.journals, require("gpulua.journal").through(pipe))
+  job.output = own
+  return require("gpulua.runner").run(job)
+end
+
+---Members say the same of their run, sweeps and sources, and may each make the same row on another device.
+---@param self gpulua.Team
+---@param id string the member's device
+---@param line string
+---@return string? line for the shared files
+local function sift(self, id, line)
+  local record = assert(native.from_json(line))
+  local identity = record.record == "run" and "run" or line
+  if record.record == "end" then
+    self.endings[id] = { status = record.status, cut_short = record.cut_short }
+    return nil
+  elseif record.record == "run" then
+    record.record, record.device, record.devices = nil, "all", self.gpus
+    line = records.line("run", record)
+  elseif record.record == "row" then
+    identity, self.rows = records.key(record.sweep, record.point) .. record.device, self.rows + 1
+    if self.seen[identity] and not self.seen[record.device] then
+      self.seen[record.device] = true
+      check.notice("several processes make the same rows on %s, and the first of each is kept", record.device)
+    end
+  end
+  local is_news = not self.seen[identity]
+  self.seen[identity] = true
+  return is_news and line or nil
+end
+
+---@param self gpulua.Team
+---@return integer status the gravest
+---@return string? problem with the files
+local function lead(self)
+  local splitters, gravest, problem = {}, 0, nil
+  local heard, signal = process.hear_members()
+  while heard do
+    local kept = {}
+    for i, news in pairs(heard) do
+      local id = self.gpus[i].id
+      splitters[i] = splitters[i] or lines.splitter()
+      for _, line in ipairs(type(news) == "string" and splitters[i]:feed(news) or {}) do
+        kept[#kept + 1] = sift(self, id, line)
+      end
+      if type(news) == "number" then
+        self.endings[id] = { status = news, cut_short = (self.endings[id] or { cut_short = true }).cut_short }
+        gravest = math.max(gravest, news)
+      end
+    end
+    if not problem then
+      problem = kept[1] and self.output:write(kept) or self.output:refresh()
+      if problem then
+        process.stop_members()
+      end
+    end
+    if kept[1] then
+      progress.say(("%d rows so far"):format(self.rows))
+    end
+    heard, signal = process.hear_members()
+  end
+  progress.clear()
+  return problem and 1 or signal and 128 + signal or gravest, problem
+end
+
+---@param job gpulua.Job without its output
+---@return integer status
+function team.run(job)
+  local separate, problem = check_line(job.line)
+  local line = placeholders.fill(job.line, job.shard)
+  line.out, line.resume = separate and {} or line.out, line.resume and not separate
+  line.profile, line.trace, line.tau = false, nil, nil
+  local shared
+  if not problem then
+    shared, problem = output.new(line)
+  end
+  if not shared then
+    check.notice("%s", problem)
+    return 2
+  end
+  local found = require("gpulua.census").take(false)
+  if not found.gpus[1] then
+    check.notice("--device all: %s", found.problem or "there is no GPU, since no NVIDIA driver is installed")
+    return shared:finish(1, true, shared:begin_for(job))
+  end
+  for _, device in ipairs(found.gpus) do
+    local pipe = process.start_member()
+    if pipe then
+      process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
+    end
+  end
+  local self = { output = shared, gpus = found.gpus, seen = {}, endings = {}, rows = 0 }
+  local status, unwritten = lead(self)
+  local cut_short = false
+  for _, ending in pairs(self.endings) do
+    cut_short = cut_short or ending.cut_short == true
+  end
+  shared.devices = self.endings
+  status = shared:finish(status, cut_short, unwritten)
+  process.dismiss_members()
+  require("gpulua.views.tables").side_by_side(shared:dataset(), found.gpus)
+  process.exit(status, false)
+  return status
+end
+
+return team

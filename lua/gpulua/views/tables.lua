@@ -1,0 +1,63 @@
+-- A dataset's sweeps as tables on stdout.
+local cells = require "gpulua.views.cells"
+local grid = require "gpulua.views.grid"
+local records = require "gpulua.records"
+local summary = require "gpulua.views.summary"
+
+local tables = {}
+
+---@param data gpulua.Dataset
+local function print_runs(data)
+  for i, facts in ipairs(summary.of_runs(data)) do
+    io.stdout:write(i > 1 and "\n" or "")
+    for _, fact in ipairs(facts) do
+      io.stdout:write(("%-9s%s\n"):format(fact[1], fact[2]))
+    end
+  end
+end
+
+---A table for each sweep on each device, under the facts of the runs.
+---@param data gpulua.Dataset
+function tables.report(data)
+  print_runs(data)
+  for _, sweep in ipairs(data.sweeps) do
+    for _, group in ipairs(data:groups(sweep)) do
+      local best, laid_out, lines = summary.best(sweep, group), grid.of(group.rows, sweep, group.label)
+      io.stdout:write("\n", summary.title(sweep, group), "\n")
+      laid_out:print(lines)
+      io.stdout:write(best and best .. "\n" or "")
+    end
+  end
+end
+
+---A table for each sweep, in which the devices' rows of one point stand together.
+---@param data gpulua.Dataset
+---@param gpus gpulua.DeviceFacts[]
+function tables.side_by_side(data, gpus)
+  local rank, models, gap = {}, {}, ""
+  for i, device in ipairs(gpus) do
+    rank[device.id], models[#models + 1], models[device.name] = i, not models[device.name] and device.name or nil, true
+  end
+  for _, sweep in ipairs(data.sweeps) do
+    local rows, done = {}, {}
+    for _, row in ipairs(sweep.quiet and {} or sweep.rows) do
+      local same = data.at[records.key(row.sweep, row.point)]
+      table.sort(not done[same] and same or {}, function(a, b)
+        return (rank[a.device] or math.huge) < (rank[b.device] or math.huge)
+      end)
+      table.move(same, 1, done[same] and 0 or #same, #rows + 1, rows)
+      done[same] = true
+    end
+    if rows[1] then
+      local laid_out, lines = grid.of(rows, sweep, function(row)
+        return models[2] and data:device_of(row) or row.device
+      end)
+      local title = ("%s on %d GPU%s (%s)"):format(sweep.name, #gpus, gpus[2] and "s" or "", table.concat(models, ", "))
+      io.stdout:write(gap, cells.printable(title), "\n")
+      laid_out:print(lines)
+      gap = "\n"
+    end
+  end
+end
+
+return tables

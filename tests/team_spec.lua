@@ -1,0 +1,120 @@
+local t = require "support"
+local test = t.tests(it, pending)
+
+local SCRIPT = [[
+  local id = gpu.device().id
+  gpu.emit("cpu", {}, { v = 1 }, { device = "host", quiet = true })
+  gpu.sweep { name = "s", axes = { { n = { 1, 2, 3 } } }, run = function(p)
+    local fate = id == "cuda:1" and p.n == 2 and os.getenv "FATE"
+    io.open("ran", "a"):write(id, " ", p.n, "\n"):close()
+    assert(fate ~= "error", "planted")
+    if fate then os.execute(fate) end
+    return { median = p.n + 0.0 }
+  end }
+]]
+
+-- These GPUs only have names: scripts can ask which one they have, and make rows.
+local function with(gpus, words, env)
+  words.env = env or {}
+  words.env.GPUS, words.env.LD_LIBRARY_PATH = gpus, t.root .. "/build/tests/listing"
+  words.device = words.device or "all"
+  return words
+end
+
+local function listed(name, body) test(name, body, t.toolkit, "the CUDA Toolkit") end
+
+local function fates(result)
+  local found = {}
+  for _, row in ipairs(result.rows) do
+    found[#found + 1] = row.sweep == "s" and ("%s %d %s"):format(row.device, row.point.n, row.status) or nil
+  end
+  table.sort(found)
+  return (table.concat(found, ","):gsub("cuda:", ""):gsub(" ok", ""))
+end
+
+local function lines(text) return select(2, text:gsub("\n", "")) end
+
+local EVERY = "0 1,0 2,0 3,1 1,1 2,1 3,2 1,2 2,2 3"
+
+describe("--device all", function()
+  listed("runs a process on each GPU, and has one table and one run in one file", function()
+    local result = t.script(SCRIPT, with("AAB", { "--out", "r.csv" }))
+    t.ends(result, 0, "s on 3 GPUs (Stand-in A, Stand-in B)")
+    assert.same({ EVERY, 10 }, { fates(result), #result.rows })
+    assert.matches("\n1  cuda:0[^\n]*\n1  cuda:1[^\n]*\n1  cuda:2 %(Stand%-in B%)  1.000 s.-\n2  cuda:0", result.out)
+    assert.same({ 11, 11 }, { lines(result.out), lines(t.read(result.folder .. "/r.csv")) })
+    local runs, ends = t.records(result.folder .. "/r.jsonl", "run"), t.records(result.folder .. "/r.jsonl", "end")
+    assert.same({ 1, "all", 3, 1, 0 }, { #runs, runs[1].device, #runs[1].devices, #ends, ends[1].status })
+    t.contains(result.err, "the same rows on host, and the first of each is kept")
+  end)
+
+  listed("runs them at the same time", function()
+    local code = [[io.open("here" .. gpu.device().id, "w"):close()
+      assert(os.execute "for i in $(seq 200); do [ $(ls here* | wc -l) = 3 ] && exit; sleep 0.1; done; exit 1")]]
+    t.ends(t.script(code, with("AAA", {})), 0)
+  end)
+
+  listed("charges a failure, a crash or a hang to its GPU, and finishes the rest", function()
+    for fate, words in pairs { error = {}, ["kill -9 $PPID"] = {}, ["sleep 30"] = { "--timeout", 1 } } do
+      local result = t.ends(t.script(SCRIPT, with("AAA", words, { FATE = fate })), 1, "gpulua: cuda:1: s n=2 ")
+      assert.equal(EVERY:gsub("1 2", "1 2 failed"), (fates(result)))
+      local found = t.run { "report", "r.jsonl", "--outliers", folder = result.folder }
+      t.contains(t.ends(found, 1).out, "cuda:1  GPU-2222", "1 point failed: s n=2", "1 of 3 devices")
+    end
+  end)
+
+  listed("stops at a signal, and resumes, with one file or one for each", function()
+    for _, out in ipairs { "r.jsonl", "{device}.jsonl" } do
+      local folder = t.folder { ["s.lua"] = SCRIPT }
+      local function command(fate)
+        return t.command(with("AAA", { "s.lua", "--out", out, "--resume" }, { FATE = fate }))
+      end
+      local wait = [[for i in $(seq 200); do
+        [ "$(cat ran *.jsonl | grep -c '^cuda\|"n":')" = 15 ] && break; sleep 0.1; done]]
+      assert.equal(143, t.shell(("%s >&2 & %s; kill $!; wait $!"):format(command "sleep 30", wait), folder).status)
+      local result = t.ends(t.shell(command(), folder), 0)
+      assert.same({ 11, "10\n" }, { lines(result.out), t.shell("wc -l <ran", folder).out })
+      t.ends(t.run { "report", ".", "--outliers", folder = folder }, 0, "0 of 3 devices")
+      assert.equal(out ~= "r.jsonl", t.read(folder .. "/cuda2-33333333.jsonl") ~= nil)
+    end
+  end)
+
+  listed("refuses what it cannot share out", function()
+    local folder = t.ends(t.script(SCRIPT, with("AA", {})), 0).folder
+    t.ends(t.script(SCRIPT, with("AA", { "--resume", folder = folder, device = "cuda:0" })), 2, "of --device all")
+    t.ends(t.script(SCRIPT, with("AB", { "--resume", folder = folder })), 2, "cuda:1: cannot resume: the device model")
+    t.ends(t.script(SCRIPT, with("AA", { "--out", "{device}.csv" })), 2, "every --out must have {device}, or none")
+    t.ends(t.script(SCRIPT, with("AA", { "--trace", "t.json" })), 2, "--trace needs {device}")
+    t.ends(t.script(SCRIPT, with("AA", { "--in-process" })), 2, "a process for each GPU")
+  end)
+
+  test("never falls back, and leaves a file that says so", function()
+    local broken = t.script(SCRIPT, { device = "all", env = { LD_LIBRARY_PATH = t.root .. "/build/tests/broken" } })
+    t.ends(broken, 1, "--device all: ", t.toolkit and "does not start" or "without the CUDA Toolkit")
+    t.contains(t.run({ "report", "r.jsonl", "--outliers", folder = broken.folder }).out, "never reached a device")
+    if #gpu.devices() == 1 then
+      t.ends(t.script(SCRIPT, { device = "all" }), 1, "there is no GPU")
+    end
+  end)
+
+  test("measures on real GPUs", function()
+    local result, sweeps = t.experiment("transfer", { "--size", "1MiB", device = "all" })
+    assert.equal(18 * (#gpu.devices() - 1), #sweeps.transfer)
+    t.contains(result.out, "transfer on ", t.device.name, "cuda:0", "GB/s")
+  end, t.on_gpu, "a GPU")
+end)
+
+describe("a task's own GPU", function()
+  listed("goes by its rank on the host, unless one is named", function()
+    local function taken(gpus, device, env)
+      local result = t.ends(t.run(with(gpus, { "-e", "io.write(gpu.device().id)", device = device }, env)), 0)
+      return result.out .. (result.err:match "may share" or "")
+    end
+    assert.equal("cuda:2", taken("AAAA", "", { SLURM_LOCALID = 2 }))
+    assert.equal("cuda:3", taken("AAAA", "cuda", { SLURM_LOCALID = 0, OMPI_COMM_WORLD_LOCAL_RANK = 3 }))
+    assert.equal("cuda:0", taken("AAAA", "cuda:0", { SLURM_LOCALID = 2 }))
+    assert.equal("cuda:0", taken("A", "", { SLURM_LOCALID = 5 }))
+    assert.equal("cuda:1may share", taken("AA", "", { MPI_LOCALRANKID = 3 }))
+    assert.equal("cuda:0", taken("AA", "", {}))
+  end)
+end)
