@@ -44,13 +44,13 @@ describe("nvcc", function()
     local home = t.folder()
     local folder = home .. "/a b,$(touch ran)`touch ran`\"é'"
     assert(require("lfs").mkdir(folder))
-    local source = "\xEF\xBB\xBF#define NAME <value.h>\n" .. PROGRAM:gsub('"value.h"', "NAME")
+    local source = '\xEF\xBB\xBF#define NAME "value.h"\n' .. PROGRAM:gsub('"value.h"', "NAME")
     t.write(folder .. "/p.cu", (source:gsub("\n", "\r\n")))
     t.write(home .. "/cc", '#!/bin/sh\necho >>"$0.calls"\nexec g++ "$@"\n')
-    t.shell("chmod +x cc && mkdir 't m p'", home)
+    t.shell("chmod +x cc && mkdir 't m,p'", home)
     local format = 'print(gpu.compile { file = %q, compiler = "nvcc", arch = "sm_90", options = { %q } }.ptx)'
     local code = format:format(folder .. "/p.cu", "-ccbin=" .. home .. "/cc")
-    local env = { GPULUA_CACHE = home .. "/cache", TMPDIR = home .. "/t m p" }
+    local env = { GPULUA_CACHE = home .. "/cache", TMPDIR = home .. "/t m,p" }
     local function compiles(value)
       os.remove(home .. "/cc.calls")
       t.ends(t.run { "-e", code, folder = home, env = env }, 0, value)
@@ -60,7 +60,22 @@ describe("nvcc", function()
     assert.same({ true, false }, { compiles "12345", compiles "12345" })
     t.write(folder .. "/value.h", "#define VALUE 54321")
     assert.is_true(compiles "54321")
-    assert.is_nil(t.read(home .. "/ran"))
+    assert.same({ "" }, { t.shell("ls -A 't m,p'", home).out, t.read(home .. "/ran") })
+  end)
+
+  with_nvcc("reads options as nvcc does, and is not misled by the names of a folder's files", function()
+    local folder = t.folder {
+      ["main.cu"] = '#include <vector>\n#include "kernel.cu"',
+      ["kernel.cu"] = '#include "a.h"\n#include "b.h"\n__global__ void k(int *x) { *x = A + B + C + D + E + F; }',
+      vector = "a program", ["a/a.h"] = "#define A 100000", ["b/b.h"] = "#define B 20000",
+    }
+    local options = { ("-I%s/a,%s/b"):format(folder, folder), "-DC=3000,D=400", "-Xcompiler", "-DE=50" }
+    table.move({ "--options-file", folder .. "/flags" }, 1, 2, #options + 1, options)
+    for digit = 6, 7 do
+      t.write(folder .. "/flags", "-DF=" .. digit)
+      local built = gpu.compile { file = folder .. "/main.cu", compiler = "nvcc", arch = "sm_90", options = options }
+      t.contains(built.ptx, "12345" .. digit)
+    end
   end)
 
   with_nvcc("takes defines and options, and reports errors at their lines", function()
@@ -95,6 +110,10 @@ describe("sass", function()
     t.contains(built:sass(), "QGMMA", "UTMALDG")
     t.contains(built:sass "multiply", "QGMMA")
     assert.is_nil(built:sass("load"):find("QGMMA"))
+    local spec = { source = "template <class T, int N> __global__ void k(T *x) { *x *= 3; }", arch = "sm_90" }
+    spec.kernels = { "k<size_t,1+1>", "k<double,2>" }
+    t.contains(gpu.compile(spec):sass "k<double,2>", "DMUL")
+    assert.is_nil(gpu.compile(spec):sass("k<size_t,1+1>"):find "DMUL")
     t.raises(function() built:sass "absent" end, "no kernel 'absent'")
     t.raises(function() gpu.compile({ source = "", arch = "compute_90" }):sass() end, "sass needs a cubin")
   end, t.toolkit and has "nvdisasm", "the CUDA Toolkit and nvdisasm")

@@ -57,11 +57,34 @@ end
 
 local short_options = { ["--include-path"] = "-I", ["--define-macro"] = "-D", ["--undefine-macro"] = "-U" }
 
+---Each becomes one word, also where a command line has two, as in { "-I", dir } or nvcc's { "-Xptxas", "-v" }.
+---@param spec gpulua.Code
+---@return string[]
+local function given_options(spec)
+  local nvcc, joined, options = spec.compiler == "nvcc", {}, {}
+  for _, option in ipairs(check.list(spec.options, "string", "options")) do
+    local last = joined[#joined] or ""
+    local takes_value = short_options[last] or nvcc and (last:find("^%-X%a+$") or last:find("^%-%-%a+%-options$"))
+    local glue = last:find("^%-[IDU]$") and "" or takes_value and "="
+    joined[#joined + (glue and 0 or 1)] = glue and last .. glue .. option or option
+  end
+  for _, option in ipairs(joined) do
+    local long, value = option:match("^([^=]+)=(.*)")
+    option = short_options[long] and short_options[long] .. value or option
+    local flag, values = option:match("^(%-[IDU])(.+)")
+    for each in (nvcc and flag and values or ""):gmatch("[^,]+") do -- nvcc reads those as lists
+      options[#options + 1] = flag .. each
+    end
+    options[#options + 1] = not (nvcc and flag) and option or nil
+  end
+  return options
+end
+
 ---@param spec gpulua.Code
 ---@param folder string
 ---@return string[] options
 ---@return string[] folders where headers are sought
----@return boolean cacheable false when an option brings in a file
+---@return "headers"|"options"|nil unseen what an option brings in from a file
 local function list_options(spec, folder)
   local options, defines = { "-I" .. folder }, {}
   for _, path in ipairs(check.list(spec.include, "string", "include")) do
@@ -72,18 +95,17 @@ local function list_options(spec, folder)
   end
   table.sort(defines)
   table.move(defines, 1, #defines, #options + 1, options)
-  for _, option in ipairs(check.list(spec.options, "string", "options")) do
-    local long, value = option:match("^([^=]+)=(.*)")
-    option = short_options[long] and short_options[long] .. value or option
-    local joins = options[#options]:find("^%-[IDU]$") -- { "-I", dir }, as a command line has it
-    options[#options + (joins and 0 or 1)] = joins and options[#options] .. option or option
-  end
-  local folders, cacheable = {}, true
+  local given, folders, unseen = given_options(spec), {}, nil
+  table.move(given, 1, #given, #options + 1, options)
   for _, option in ipairs(options) do
     folders[#folders + 1] = option:match("^%-I[= ]?(.+)")
-    cacheable = cacheable and not (option:find("^%-+[%a-]*include") or option:find("^%-i") or option:find("^@"))
+    if option:find("^@") or option:find("^%-[-X].*[=,]@") or option:find("^%-optf") or option:find("^%-+options") then
+      unseen = "options"
+    elseif option:find("^%-+[%a-]*include") or option:find("^%-i") then
+      unseen = unseen or "headers"
+    end
   end
-  return options, folders, cacheable
+  return options, folders, unseen
 end
 
 ---@param spec gpulua.Code
@@ -104,7 +126,7 @@ local function request_for(spec, arch, choose)
   local path, bytes = read(spec)
   local file = path or "<source>"
   local source = required(sources.text(bytes, file))
-  local options, folders, cacheable = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
+  local options, folders, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
   local headers, complete = scan.headers(source, folders)
   local contents = {}
   for i, header in ipairs(headers) do
@@ -113,6 +135,7 @@ local function request_for(spec, arch, choose)
   end
   local nvcc = spec.compiler == "nvcc"
   local lists_headers = nvcc and arch ~= nil -- so the cache can watch those that the scan has missed
+  local cacheable = lists_headers and unseen ~= "options" or complete and not unseen
   return {
     nvcc = nvcc,
     source = source,
@@ -120,7 +143,7 @@ local function request_for(spec, arch, choose)
     arch = arch,
     options = options,
     kernels = choose(source, file),
-    headers = (lists_headers or cacheable and complete) and table.concat(contents, "\n") or nil,
+    headers = cacheable and table.concat(contents, "\n") or nil,
   }
 end
 
@@ -242,23 +265,20 @@ function kernels.kernel(context, spec)
   return module:kernel(name --[[@as string]], { params = spec.params })
 end
 
-local COMPILED = { __index = {} }
-
----@param self gpulua.Compiled
----@param name string?
----@return string
-function COMPILED.__index.sass(self, name)
-  check.type(self, "table", "what sass is called on, with ':',")
-  return native.sass(self.cubin, name)
-end
-
 ---@param spec gpulua.ModuleSpec
 ---@return gpulua.Compiled
 function kernels.compile(spec)
   check_spec(spec, "kernels")
   check.type(spec.arch, "string", "arch")
-  local cubin, ptx, log = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
-  return setmetatable({ cubin = cubin, ptx = ptx, log = log }, COMPILED)
+  local cubin, ptx, log, symbols = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
+  local methods = {}
+  ---@param name string?
+  ---@return string
+  function methods:sass(name)
+    check.type(self, "table", "what sass is called on, with ':',")
+    return native.sass(cubin, symbols[name] or name)
+  end
+  return setmetatable({ cubin = cubin, ptx = ptx, log = log }, { __index = methods })
 end
 
 return kernels

@@ -74,8 +74,13 @@ int bind_compile(lua_State *L)
     push_cubin(L, &built);
     lua_pushstring(L, built.ptx);
     lua_pushstring(L, built.log);
+    lua_newtable(L);
+    for (size_t i = 0; i < built.symbols.count; i++) {
+        lua_pushstring(L, built.symbols.items[i]);
+        lua_setfield(L, -2, request.kernels[i]);
+    }
     compile_free(&built);
-    return 3;
+    return 4;
 }
 
 static module *self_of(lua_State *L)

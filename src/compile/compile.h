@@ -12,7 +12,7 @@ typedef struct {
     const char *source;
     const char *file;           /* the name that diagnostics give the source */
     const char *arch;           /* "sm_90" and the like; NULL for the host */
-    const char *const *options; /* in NVRTC's spelling, or nvcc's */
+    const char *const *options; /* in NVRTC's spelling, or nvcc's, for which the first is -I with the source's folder */
     const char *const *kernels; /* C++ expressions such as "triad<double>" */
     const char *variable;       /* a global to describe after the kernels, or NULL */
     const char *headers;        /* identifies the contents of the user's headers; NULL bypasses the cache */

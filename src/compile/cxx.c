@@ -106,7 +106,7 @@ static status write_sources(const compile_request *request, const char *source, 
     for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
         fprintf(out, "char *gpulua_keep_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
     fclose(out);
-    return workshop_write(folder, "kernel.cpp", text);
+    return workshop_write(folder, "gpulua_unit.cpp", text);
 }
 
 static status compile_object(const compile_request *request, const char *folder)
@@ -125,8 +125,8 @@ static status compile_object(const compile_request *request, const char *folder)
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option))
             add_option(&command, *option);
-    memory_strings_add(&command, memory_format("-o%s/kernel.o", folder));
-    memory_strings_add(&command, memory_format("%s/kernel.cpp", folder));
+    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
     return execute(&command, folder, request->file);
 }
 
@@ -156,18 +156,18 @@ static status link_library(const compile_request *request, const char *folder, c
 {
     char *object;
     size_t size;
-    TRY(workshop_read(folder, "kernel.o", &object, &size));
+    TRY(workshop_read(folder, "gpulua_unit.o", &object, &size));
     memory_strings command = {0};
     workshop_add_words(&command, (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     if (size >= sizeof(Elf64_Ehdr) && memcmp(object, ELFMAG, SELFMAG) == 0)
         read_symbols(object, &command, &result->signatures);
     free(object);
-    memory_strings_add(&command, memory_format("-o%s/kernel.so", folder));
-    memory_strings_add(&command, memory_format("%s/kernel.o", folder));
+    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
     TRY(execute(&command, folder, request->file));
     if (result->signatures.count != result->symbols.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
-    return workshop_read(folder, "kernel.so", &result->image, &result->size);
+    return workshop_read(folder, "gpulua_unit.so", &result->image, &result->size);
 }
 
 /* The prelude cannot catch every spelling of these. */

@@ -54,7 +54,7 @@ static void put_word(FILE *out, const char *word)
 }
 
 /* nvcc would split a folder's name at its commas and pass it through a shell. A response file for the preprocessor gets
-   past both. */
+   past both. As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
 static char *preprocessor_options(const compile_request *request, const char *folder)
 {
     char *text;
@@ -62,17 +62,32 @@ static char *preprocessor_options(const compile_request *request, const char *fo
     FILE *out = open_memstream(&text, &size);
     put_word(out, "-I");
     put_word(out, folder);
-    for (const char *const *option = request->options; *option; option++)
+    put_word(out, "-iquote");
+    put_word(out, request->options[0] + strlen("-I"));
+    for (const char *const *option = request->options + 1; *option; option++)
         if (is_for_preprocessor(*option) && !compile_option_in_source(*option))
             put_word(out, *option);
     fclose(out);
     return text;
 }
 
+static char *response_option(const char *folder)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs("--compiler-options=\\\"@", out);
+    for (; *folder; folder++)
+        fprintf(out, *folder == ',' ? "\\%c" : "%c", *folder);
+    fputs("/gpulua_options\\\"", out);
+    fclose(out);
+    return text;
+}
+
 static status write_inputs(const compile_request *request, const char *source, const char *folder)
 {
-    TRY(workshop_write(folder, "kernel.cu", with_entries(request, source)));
-    TRY(workshop_write(folder, "options", preprocessor_options(request, folder)));
+    TRY(workshop_write(folder, "gpulua_unit.cu", with_entries(request, source)));
+    TRY(workshop_write(folder, "gpulua_options", preprocessor_options(request, folder)));
     char *path = memory_format("%s/kernels/runtime/signature.h", files_root()), *header;
     size_t size;
     status outcome = files_read(path, &header, &size);
@@ -93,13 +108,13 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings_add(&command, program);
     workshop_add_words(&command, (const char *[]){is_virtual(request) ? "-ptx" : "-cubin", "-arch", request->arch,
                                                   "--keep", "--keep-dir", folder, NULL});
-    memory_strings_add(&command, memory_format("--compiler-options=\\\"@%s/options\\\"", folder));
+    memory_strings_add(&command, response_option(folder));
     for (const char *const *option = request->options; *option; option++)
         if (!is_for_preprocessor(*option))
             memory_strings_add(&command, memory_format("%s", *option));
     memory_strings_add(&command,
-                       memory_format("--output-file=%s/kernel.%s", folder, is_virtual(request) ? "ptx" : "cubin"));
-    memory_strings_add(&command, memory_format("%s/kernel.cu", folder));
+                       memory_format("--output-file=%s/gpulua_unit.%s", folder, is_virtual(request) ? "ptx" : "cubin"));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
     status outcome = workshop_run(folder, &command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
@@ -134,7 +149,7 @@ static status read_headers(const char *folder, compile_result *result)
     static const char mark[] = "\n# 1 \"";
     char *text;
     size_t size;
-    TRY(workshop_read(folder, "kernel.cpp1.ii", &text, &size));
+    TRY(workshop_read(folder, "gpulua_unit.cpp1.ii", &text, &size));
     for (char *at = text; (at = strstr(at, mark));) {
         char *path = at += strlen(mark), *to = path;
         for (; *at && *at != '"'; at++)
@@ -154,8 +169,9 @@ static status build(const compile_request *request, const char *source, const ch
     size_t size;
     TRY(write_inputs(request, source, folder));
     TRY(execute(request, folder));
-    TRY(workshop_read(folder, "kernel.ptx", &result->ptx, &size));
-    TRY(workshop_read(folder, is_virtual(request) ? "kernel.ptx" : "kernel.cubin", &result->image, &result->size));
+    TRY(workshop_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
+    TRY(workshop_read(folder, is_virtual(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
+                      &result->size));
     TRY(read_entries(request, result));
     return read_headers(folder, result);
 }

@@ -25,7 +25,7 @@ status workshop_open(char **folder)
 
 char *workshop_close(char *folder)
 {
-    char *path = memory_format("%s/log", folder), *log = NULL;
+    char *path = memory_format("%s/gpulua_log", folder), *log = NULL;
     size_t size;
     if (access(path, F_OK) == 0)
         files_read(path, &log, &size);
@@ -68,15 +68,28 @@ static status await(pid_t child, const char *program)
     return ending == 0 ? STATUS_OK : FAIL("%s failed", files_name(program));
 }
 
+/* A program's own temporary files go with the folder, even if it is killed. */
+static memory_strings environment_in(const char *folder)
+{
+    memory_strings settings = {0};
+    memory_strings_add(&settings, memory_format("TMPDIR=%s", folder));
+    for (char **each = environ; *each; each++)
+        if (strncmp(*each, "TMPDIR=", strlen("TMPDIR=")) != 0)
+            memory_strings_add(&settings, memory_format("%s", *each));
+    return settings;
+}
+
 status workshop_run(const char *folder, memory_strings *command)
 {
-    char *log = memory_format("%s/log", folder);
+    char *log = memory_format("%s/gpulua_log", folder);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child;
-    int error = posix_spawnp(&child, command->items[0], &actions, NULL, command->items, environ);
+    memory_strings settings = environment_in(folder);
+    int error = posix_spawnp(&child, command->items[0], &actions, NULL, command->items, settings.items);
+    memory_strings_free(&settings);
     posix_spawn_file_actions_destroy(&actions);
     status outcome = error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
     memory_strings_free(command);
