@@ -58,6 +58,24 @@ describe("gpu.explain", function()
     assert.matches("^bandwidth on cuda:.*\nThe likeliest bottleneck is memory bandwidth[^\n]*%.$", tostring(found[1]))
   end)
 
+  test("gives no flops, and no peak, that the counts do not bear out", function()
+    local function explained(flops, halves)
+      local all = require("gpulua.native").from_json(t.read(t.root .. "/tests/fixtures/h100_counts.json"))
+      local case = all.cases[1]
+      case.flops, case.warnings = flops, {}
+      for metric in pairs(case.counters) do
+        case.counters[metric] = halves and metric:find "_op_f%l+_pred_on.sum$" and 0 or case.counters[metric]
+      end
+      case.counters["sm__sass_thread_inst_executed_op_hfma_pred_on.sum"] = halves or 0
+      require("gpulua.explain.findings").add(case, all.limits, true)
+      return { case.flops, case.precision, case.roof ~= nil, t.warning(case, "flops") ~= nil }
+    end
+    assert.same({ nil, nil, false, true }, explained(nil, 2 ^ 20))
+    assert.same({ 2 ^ 22, "fp16", true, false }, explained(2 ^ 22, 2 ^ 20))
+    assert.same({ 2 ^ 26, "fp32", true, false }, explained(2 ^ 26))
+    assert.same({ 2 ^ 30, nil, false, false }, explained(2 ^ 30))
+  end)
+
   counting("agrees with the driver on occupancy", function()
     local kernel = t.own(gpu.kernel { file = "kernels/matmul.cu", name = "tiled<64, 64, 8, 8, 8>" })
     local a, c = t.alloc("f32", 2 ^ 24):fill(1), t.alloc("f32", 2 ^ 24)
@@ -105,6 +123,7 @@ describe("gpu.explain", function()
     local code = [[require("gpulua.explain.metrics").on = function() return {}, "no permission" end
       gpu.explain(gpu.kernel { source = "__global__ void k() {}" }:bind { grid = 3, block = 64 })]]
     t.ends(t.run { "-e", code }, 0, "3 x 64 threads", "limited by the grid's size", "counted: no permission.")
+    t.ends(t.run { "-e", (code:gsub("%)$", ", { timer = 'events' })")) }, 0, "only the kernel timer gives them")
   end, t.on_gpu, "a GPU")
 
   test("is shown with every figure", function()

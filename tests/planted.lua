@@ -15,6 +15,8 @@ local planted = {
   { "too few threads", "blocks of one", "strides", { grid = 8192, block = 1 }, "in", 1 << 22 },
   { "occupancy", "crowded", "strides", { grid = 1024, block = 64, shared = 200 << 10 }, "in", 1 << 23 },
   { "spills", "an indexed array", "spills", { threads = 1 << 19 }, 128 },
+  { "bandwidth", "an array of structs", "structs", { threads = N // 4 }, "in" },
+  { "L1 bandwidth", "lookups", "lookups", { threads = 1 << 19, block = 256 }, 1024 },
 }
 
 -- `own` is given each handle that is made.

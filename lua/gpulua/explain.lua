@@ -21,7 +21,10 @@ local function mend_warnings(found, trace)
       table.remove(found.warnings, i)
     end
   end
-  if (trace.kernels or 1) > 1 then
+  if not trace.longest and found.device ~= "host" then
+    local text = "attributes: only the kernel timer gives them, so too few threads or low occupancy cannot be told"
+    table.insert(found.warnings, text)
+  elseif (trace.kernels or 1) > 1 then
     local format = "kernels: the times and counts of %d are added up, and the attributes are those of the longest"
     table.insert(found.warnings, format:format(trace.kernels))
   end

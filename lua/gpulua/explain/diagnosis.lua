@@ -79,6 +79,21 @@ local function sectors_of(access)
   return each * requests, (each - (access and access.ideal or math.min(each, 16))) * requests
 end
 
+---Whether so many wasted sectors are much of what the busiest unit does. Shared memory and TMA have traffic that is
+---not in `sectors`, and L1 may serve a strided load's neighbours, as in an array of structs.
+---@param found gpulua.Explanation
+---@param unit string
+---@param wasted number
+---@param sectors number all, the wasted ones included
+---@return boolean
+local function burdens(found, unit, wasted, sectors)
+  if unit == "dram" then
+    local excess = (found.bytes or 0) / 32 - (sectors - wasted)
+    return math.min(wasted, excess) > 0.25 * (found.bytes or 0) / 32
+  end
+  return wasted > 0.1 * (found.cycles or 0)
+end
+
 rules[#rules + 1] = function(found, top)
   local stall = found.stalls and found.stalls[1] or { reason = "" }
   local waits = stall.reason == "long_scoreboard" or stall.reason == "lg_throttle" or stall.reason == "drain"
@@ -88,15 +103,18 @@ rules[#rules + 1] = function(found, top)
   local loaded, lost_loading = sectors_of(found.loads)
   local stored, lost_storing = sectors_of(found.stores)
   local spilled, lost = (found.spill_bytes or 0) / 32, lost_loading + lost_storing
-  if spilled > math.max(lost, 0.3 * (loaded + stored + spilled)) then
+  local sectors, wasted = loaded + stored + spilled, math.max(spilled, lost)
+  local matters = waits and top.share < SATURATED or burdens(found, top.unit, wasted, sectors)
+  if wasted <= 0.3 * sectors or not matters then
+    return nil
+  elseif spilled > lost then
     local format = "%s goes through local memory; use fewer registers, and index arrays with constants"
     return "spills", format:format(units.format(found.spill_bytes, "B"))
-  elseif lost > 0.3 * (loaded + stored + spilled) then
-    local kind = lost_loading >= lost_storing and "loads" or "stores"
-    local format = "global %s touch %.1f sectors a request where %.1f would do; "
-      .. "let adjacent threads use adjacent addresses"
-    return "uncoalesced", format:format(kind, found[kind].sectors_per_request, found[kind].ideal or 16)
   end
+  local kind = lost_loading >= lost_storing and "loads" or "stores"
+  local format = "global %s touch %.1f sectors a request where %.1f would do; "
+    .. "let adjacent threads use adjacent addresses"
+  return "uncoalesced", format:format(kind, found[kind].sectors_per_request, found[kind].ideal or 16)
 end
 
 rules[#rules + 1] = function(found, top)

@@ -88,31 +88,58 @@ local function add_memory(found, counts, plain, limits)
     found[kind] = each and { requests = requests, sectors_per_request = each, ideal = ideal }
   end
   found.bank_conflicts = plain.conflicts
-  found.conflict_fraction = ratio(plain.conflicts, plain.cycles and plain.cycles * limits.sm_count)
+  found.cycles = plain.cycles and plain.cycles * limits.sm_count
+  found.conflict_fraction = ratio(plain.conflicts, found.cycles)
   found.spill_bytes = plain.local_loads and plain.local_stores and SECTOR * (plain.local_loads + plain.local_stores)
 end
 
----The peak is that of the kind of arithmetic that would take longest.
----@param found gpulua.Explanation
+---@alias gpulua.Arithmetic { name: string, flops: number, peak: number } with its peak per cycle
+
 ---@param counts table<string, number>
 ---@param plain table<string, number>
----@param limits gpulua.Limits
-local function add_arithmetic(found, counts, plain, limits)
-  local total, most_cycles = nil, 0.0
+---@return gpulua.Arithmetic[] kinds
+---@return gpulua.Arithmetic? doubtful half precision, if it has too small a share to be among those
+local function kinds_counted(counts, plain)
+  local kinds, doubtful = {}, nil
   for _, name in ipairs(check.sorted_keys(metrics.ARITHMETIC)) do
     local kind, flops, instructions = metrics.ARITHMETIC[name], 0.0, 0.0
     for metric, worth in pairs(kind.terms) do
       flops, instructions = flops + worth * (counts[metric] or 0), instructions + (counts[metric] or 0)
     end
-    local peak = counts[kind.peak] and counts[kind.peak] * kind.per_peak
-    if peak and (name ~= "fp16" or (ratio(instructions, plain.thread_instructions) or 1) >= LEAST_HALF_SHARE) then
-      total = (total or 0) + flops
-      if (ratio(flops, peak) or 0) > most_cycles or name == "fp32" and not found.precision then
-        most_cycles, found.precision, found.peak_flop_rate = flops / peak, name, limits.clock and peak * limits.clock
-      end
+    local counted = counts[kind.peak] and { name = name, flops = flops, peak = counts[kind.peak] * kind.per_peak }
+    if name == "fp16" and (ratio(instructions, plain.thread_instructions) or 1) < LEAST_HALF_SHARE then
+      doubtful = counted
+    else
+      kinds[#kinds + 1] = counted
     end
   end
-  found.flops = found.flops or total
+  return kinds, doubtful
+end
+
+---The peak is that of the kind of arithmetic that would take longest. Flops that a script gives have one only if the
+---counted ones are at least half of them.
+---@param found gpulua.Explanation
+---@param counts table<string, number>
+---@param plain table<string, number>
+---@param limits gpulua.Limits
+local function add_arithmetic(found, counts, plain, limits)
+  local total, slowest, kinds, doubtful = 0.0, nil, kinds_counted(counts, plain)
+  for _, kind in ipairs(kinds) do
+    total = total + kind.flops
+  end
+  if doubtful and found.flops and total < found.flops / 2 then
+    total, kinds[#kinds + 1] = total + doubtful.flops, doubtful
+  elseif doubtful and doubtful.flops > 0 and total == 0 then
+    kinds = {}
+    table.insert(found.warnings, "flops: its few half-precision instructions may only load constants; give flops")
+  end
+  for _, kind in ipairs(total >= (found.flops or 0) / 2 and kinds or {}) do
+    local cycles = ratio(kind.flops, kind.peak) or 0
+    if cycles > (slowest or 0) or kind.name == "fp32" and not slowest then
+      slowest, found.precision, found.peak_flop_rate = cycles, kind.name, limits.clock and kind.peak * limits.clock
+    end
+  end
+  found.flops = found.flops or kinds[1] and total
   found.flop_rate = ratio(found.flops, found.median)
   found.flop_fraction = ratio(found.flop_rate, found.peak_flop_rate)
   found.intensity = ratio(found.flops, found.bytes)

@@ -60,7 +60,7 @@ for name, letter in pairs { fp64 = "d", fp32 = "f", fp16 = "h" } do
   local terms = { [format:format "add"] = lanes, [format:format "mul"] = lanes, [format:format "fma"] = 2 * lanes }
   metrics.ARITHMETIC[name] = { terms = terms, peak = format:format "fma" .. ".peak_sustained", per_peak = 2 * lanes }
 end
-for source in ("fp64 tf32_dst_fp32 bf16_dst_fp32 fp16 fp8"):gmatch("%S+") do
+for source in ("fp64 tf32_dst_fp32 bf16_dst_fp32 fp16 fp8 int8"):gmatch("%S+") do
   local count = ("sm__ops_path_tensor_src_%s.sum"):format(source)
   -- The metric's peak is that of sparse matrices, which only fp64 cannot have.
   metrics.ARITHMETIC["tensor " .. source:match("^%w+")] =
