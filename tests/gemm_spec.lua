@@ -49,6 +49,21 @@ describe("gemm.lua", function()
     t.ends(own(OWN, "--block", "16,y"), 1, "--block must be counts")
   end)
 
+  test("takes the working folder's file before a bundled one, and its headers and macros", function()
+    local source = "#include <scale.h>\n" .. OWN:gsub("= alpha %* sum %+ beta [^;]*", "+= SCALE * sum")
+    local folder = t.folder { ["kernels/gemm.cu"] = source, ["inc/scale.h"] = "#define SCALE ONE" }
+    local function run(...)
+      local words = { "experiments/gemm.lua", "--n", 32, "--file", "kernels/gemm.cu", "--include", "inc", ... }
+      table.move({ "--define", "ONE=1", "--arguments", "m,n,k,alpha,a,b,beta,c" }, 1, 4, #words + 1, words)
+      words.folder = folder
+      return t.run(words)
+    end
+    t.ends(run "--accumulates", 0, "sgemm")
+    t.ends(run(), 1, "sgemm gives a wrong product")
+    t.ends(run("--tile", "1,2,3"), 1, "--tile must be counts, at most 2")
+    t.ends(t.run { "experiments/gemm.lua", "--block", 32 }, 1, "--block describes your own kernel")
+  end)
+
   test("takes a whole program", function()
     t.ends(own("#include <iostream>\n" .. OWN .. "int main() {}", "--compiler", "nvcc"), 0, "sgemm")
   end, t.on_gpu, "a GPU")

@@ -29,6 +29,7 @@ local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
 ---@type table<string, { wanted: string, read: fun(text: string): any }>
 local types = {
   string = { wanted = "text", read = tostring },
+  file = { wanted = "a file's path", read = require("gpulua.sources").as_typed },
   number = { wanted = "a number", read = units.parse_number },
   bytes = { wanted = "a size such as 4096, 64KiB or 1.5GB", read = units.parse_bytes },
   integer = {
@@ -139,7 +140,7 @@ local function validate(option, position)
       listed(check.sorted_keys(types)),
       native.describe(kind)
     )
-  elseif (option.min or option.max) and (kind == "string" or kind == "boolean" or kind == "list") then
+  elseif (option.min or option.max) and not (kind == "number" or kind == "integer" or kind == "bytes") then
     check.fail("'%s' is a %s, which has no min or max", name, kind)
   end
   return (name:gsub("-", "_"))

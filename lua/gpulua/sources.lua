@@ -89,6 +89,15 @@ function sources.find(path)
   return nil, ("cannot find %s; tried %s"):format(path, table.concat(tried, ", "))
 end
 
+---A path on a command line means the working folder's file, even where `find` would come to another one first.
+---@param path string
+---@return string
+function sources.as_typed(path)
+  path = native.expand(path)
+  local real = native.real_path(path)
+  return real and real ~= native.real_path(sources.find(path) or path) and real or path
+end
+
 ---A path by which `find` reaches a file, even after the script's folder or gpulua's has moved.
 ---@param path string
 ---@return string

@@ -113,7 +113,7 @@ local Context = {}
 function Context:alloc(element, shape, options) end
 
 ---Gives a buffer over memory that a library owns, or over another buffer's. It frees nothing.
----@param address integer|lightuserdata
+---@param address integer|lightuserdata|gpulua.Buffer
 ---@param element gpulua.Type
 ---@param shape number|number[]
 ---@param options { name: string?, memory: string? }? memory is "pageable" for host memory that CUDA does not know
@@ -483,7 +483,7 @@ function Session:count(body, options) end
 ---@class gpulua.Option
 ---@field [1] string the name
 ---@field default any
----@field type "string"|"number"|"integer"|"bytes"|"boolean"|"list"|nil
+---@field type "string"|"file"|"number"|"integer"|"bytes"|"boolean"|"list"|nil
 ---@field choices any[]?
 ---@field min number?
 ---@field max number?
@@ -602,6 +602,7 @@ function Session:count(body, options) end
 ---@field intensity number? flops per byte
 ---@field roof number? the flop rate that the roofline allows at that intensity
 ---@field utilization table<string, number?>? the share of its peak, by unit
+---@field cycles number? in which multiprocessors had work, added up
 ---@field busy number? the share of the time in which a multiprocessor had work
 ---@field active_lanes number? threads per warp instruction
 ---@field l1_hit_rate number?
@@ -731,7 +732,7 @@ function gpu.context() end
 function gpu.alloc(element, shape, options) end
 
 ---Gives a buffer over memory that a library owns, or over another buffer's. It is a method of gpu.context().
----@param address integer|lightuserdata
+---@param address integer|lightuserdata|gpulua.Buffer
 ---@param element gpulua.Type
 ---@param shape number|number[]
 ---@param options { name: string?, memory: string? }? memory is "pageable" for host memory that CUDA does not know
