@@ -27,13 +27,24 @@ describe("wrap", function()
     assert.same({ 3, "pinned", "bytes" }, { bytes:at(1, 0), bytes.memory, bytes.name })
   end)
 
+  test("takes a buffer, finds the whole of a global, and refuses memory that is about to be freed", function()
+    local module = t.own(gpu.module { source = "__device__ int g[4] = { 1, 2, 3, 4 };" })
+    local parts = { t.own(module:global "g"):slice(0, 1), t.own(t.own(module:global "g"):slice(0, 2)) }
+    assert.equal(3, t.own(gpu.wrap(t.own(parts[1]), "i32", { 2, 2 })):at(1, 0))
+    local data = gpu.alloc("u8", 8)
+    local address = data.address
+    t.own(ctx:capture(function() data:fill(0) end))
+    data:close()
+    t.raises(function() gpu.wrap(address, "u8", 8) end, "a buffer that has been closed")
+  end)
+
   test("refuses what cannot be right", function()
     local data = t.alloc("f32", 4)
     t.raises(function() gpu.wrap(data.address + 4, "f32", 4) end, "16 bytes, but the allocation ends 12 after")
     t.raises(function() gpu.wrap(data.address + 2, "f32", 1) end, "not aligned for f32")
     t.raises(function() gpu.wrap(0, "f32", 1) end, "the address must be")
     t.raises(function() gpu.wrap(gpu.null, "f32", 1) end, "null")
-    t.raises(function() gpu.wrap(data, "f32", 1) end, "the address must be")
+    t.raises(function() gpu.wrap(ctx, "f32", 1) end, "what is wrapped must be a buffer")
     t.raises(function() gpu.wrap(data.address, "f32", 1, { numa = 0 }) end, "unknown option 'numa'")
     t.raises(function() t.own(t.device:new_context()):wrap(data.address, "f32", 1) end, "another context")
   end)
@@ -103,6 +114,7 @@ describe("call", function()
   on_gpu("is measured and counted on any stream whose handle it may have", function()
     local data, side = t.alloc("u8", 1 << 30), t.own(gpu.stream())
     local kept, least = side.handle, data.bytes / t.device.peak_bandwidth / 2
+    gpu.parallel_for(1, 64, function() return side.handle end, { workers = 8 }) -- other readers take nothing from it
     local bodies = {
       function(stream) ctx:call(set, stream.handle, data, 1) end,
       function(stream) set(stream.handle, data, 1) end,
@@ -124,9 +136,11 @@ describe("call", function()
   on_gpu("is told when its work goes to the null stream", function()
     local data = t.alloc("u8", 1 << 30)
     local function body() ctx:call(set, 0, data, 1) end
+    for _ = 1, 20 do body() end -- the null stream is busy from the start
     t.contains(t.warning(gpu.measure(body, { samples = 6 }), "escaped"), "null stream")
-    ctx:sync()
+    for _ = 1, 20 do body() end
     t.raises(function() ctx:capture(body) end, "null stream")
+    ctx:sync()
   end)
 
   on_gpu("is captured in order with gpulua's own work, and keeps its buffers", function()
@@ -184,6 +198,19 @@ describe("call", function()
     assert.equal(4, out:at(0))
   end)
 
+  on_gpu("is refused in the workers of one capture, which may still launch", function()
+    local out, add = t.of("u8", { 0 }), adder()
+    local function with_workers(action)
+      return t.own(ctx:capture(function(stream)
+        ctx:call(set, stream.handle, out, 0)
+        gpu.parallel_for(1, 4, action, { workers = 4 })
+      end))
+    end
+    t.contains(select(2, pcall(with_workers, function() ctx:call(os.time) end)), "cannot use a library")
+    with_workers(function() add:launch({ grid = 1, block = 1 }, out, 1) end)()
+    assert.equal(15, out:at(0))
+  end)
+
   on_gpu("is captured by several workers at once", function()
     local found = gpu.parallel_for(1, 64, function(i)
       local out <close>, stream = gpu.alloc("u8", 1), gpu.stream()
@@ -218,6 +245,10 @@ describe("the cuBLAS module", function()
       assert.is_true(kernel.gpu > 0 and call.gpu >= kernel.gpu)
     end
     t.contains(select(2, pcall(cublas.gemm, blas, ctx.default_stream, c, b, a)), "shapes do not make a product")
+    local other, pageable = t.own(t.device:new_context()), t.alloc("f32", { 2, 1 }, { memory = "pageable" })
+    for _, wrong in ipairs { other:alloc("f32", { 2, 1 }), pageable } do
+      t.contains(select(2, pcall(cublas.gemm, blas, ctx.default_stream, wrong, a, b)), "in the stream's context")
+    end
     ctx:call(cublas.close, blas)
     t.contains(select(2, pcall(body)), "closed")
   end)

@@ -80,6 +80,12 @@ status interrupt_check(void)
     return interrupt_signal() ? FAIL_AS(STATUS_INTERRUPTED, "interrupted") : STATUS_OK;
 }
 
+status interrupt_nap(void)
+{
+    usleep(100);
+    return interrupt_check();
+}
+
 int interrupt_enlist(void)
 {
     pid_t thread = gettid();

@@ -15,6 +15,8 @@ bool interrupt_forgive(void);
 /* The signal received, or 0. */
 int interrupt_signal(void);
 status interrupt_check(void);
+/* The same after a short sleep, for a loop that polls. */
+status interrupt_nap(void);
 /* Adds the calling thread to those notified, and returns the ticket for interrupt_dismiss. */
 int interrupt_enlist(void);
 void interrupt_dismiss(int ticket);

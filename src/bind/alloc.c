@@ -57,13 +57,19 @@ int bind_context_alloc(lua_State *L)
     return handle_finish(L, outcome, *made ? (*made)->bytes : 0);
 }
 
+static void *check_address(lua_State *L, int index)
+{
+    if (lua_islightuserdata(L, index))
+        return lua_touserdata(L, index);
+    if (lua_isuserdata(L, index))
+        return ((buffer *)handle_check(L, index, &buffer_class, "what is wrapped"))->address;
+    return (void *)check_integer(L, index, "the address", 1, LUA_MAXINTEGER); // NOLINT(performance-no-int-to-ptr)
+}
+
 int bind_context_wrap(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
-    void *address =
-        lua_islightuserdata(L, 2)
-            ? lua_touserdata(L, 2)
-            : (void *)check_integer(L, 2, "the address", 1, LUA_MAXINTEGER); // NOLINT(performance-no-int-to-ptr)
+    void *address = check_address(L, 2);
     if (!address)
         check_fail(L, "the address must not be null");
     buffer_request request = check_request(L, 3, (const char *[]){"name", "memory", NULL});

@@ -171,7 +171,7 @@ static void push_result(lua_State *L, const job *self, size_t series)
     bind_set_string(L, "replay", replays[self->replay]);
     bind_set_integer(L, "batch", (int64_t)found->batch);
     bind_set_integer(L, "operations", (int64_t)found->subject.operations);
-    lua_pushboolean(L, found->escaped);
+    lua_pushboolean(L, found->subject.escapes);
     lua_setfield(L, -2, "escaped");
     if (self->timer == RIG_EVENTS) {
         bind_set_integer(L, "ungated", (int64_t)found->ungated);

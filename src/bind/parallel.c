@@ -78,7 +78,11 @@ static void run_team(lua_State *L, workers_job *job)
     tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_PARALLEL_FOR}) : NULL;
     job->profiled = recorder_current();
     lua_State *before = state_pause(L);
+    if (job->within)
+        job->within->teams++;
     bridge_team(job->workers, workers_run, job);
+    if (job->within)
+        job->within->teams--;
     state_switch(before);
     if (entered)
         recorder_leave(entered, STATUS_OK);

@@ -129,20 +129,28 @@ static const buffer *whole_of(const buffer *self)
     return self->owner->class == &buffer_class ? (buffer *)self->owner : self;
 }
 
-/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. */
-static buffer *find_holder(const char *address)
+static bool holds(const buffer *self, const char *address)
+{
+    return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->bytes;
+}
+
+/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. Of a global's views it is the
+   largest. `dying` tells of a closed one whose memory has yet to be freed. */
+static buffer *find_holder(const char *address, bool *dying)
 {
     size_t count;
     buffer *found = NULL;
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
-        buffer *each = (buffer *)all[i];
-        if (!found && all[i]->class == &buffer_class && each->complete && object_acquire(all[i]) == STATUS_OK) {
-            const buffer *whole = whole_of(each);
-            if (!whole->borrowed && (uintptr_t)address - (uintptr_t)whole->address < whole->bytes)
-                found = each;
-            else
-                object_unuse(all[i]);
+        buffer *each = all[i]->class == &buffer_class && ((buffer *)all[i])->complete ? (buffer *)all[i] : NULL;
+        if (each && object_acquire(all[i]) == STATUS_OK) {
+            bool better = holds(whole_of(each), address) && (!found || whole_of(each)->bytes > whole_of(found)->bytes);
+            buffer *spare = better ? found : each;
+            found = better ? each : found;
+            if (spare)
+                object_unuse(&spare->base);
+        } else if (each && each->owner == all[i]) {
+            *dying |= holds(each, address);
         }
         object_unref(all[i]);
     }
@@ -182,8 +190,10 @@ status buffer_wrap(context *owner, void *address, const buffer_request *request,
 {
     buffer *self;
     TRY(start(owner, request, &self));
-    buffer *holder = find_holder(address);
-    status outcome = place(self, address, holder);
+    bool dying = false;
+    buffer *holder = find_holder(address, &dying);
+    status outcome = dying && !holder ? FAIL("the memory at %p is that of a buffer that has been closed", address)
+                                      : place(self, address, holder);
     self->borrowed = !holder;
     if (!holder)
         return finish(self, &self->base, &self->own_pointees, address, outcome, made);

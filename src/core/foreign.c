@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "core/capture.h"
 
@@ -14,8 +15,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static exposure *exposures;
 static size_t exposure_count;
 
+/* One worker's launch would stop the driver's recording for a moment, in which another's library could queue work. */
 static status involve(stream *self)
 {
+    for (const scope *each = scope_of_work(); each; each = each->outer)
+        if (each->capture && each->teams > 0)
+            return FAIL("the workers of a parallel_for inside a capture or a task cannot use a library; call it before "
+                        "or after them");
     return capture_current() ? capture_lend(capture_current(), self) : stream_expect_foreign(self);
 }
 
@@ -37,13 +43,13 @@ status foreign_expose_stream(stream *self)
     pthread_mutex_lock(&lock);
     forget_unused();
     size_t i = 0;
-    while (i < exposure_count && exposures[i].of != self)
+    while (i < exposure_count && !(exposures[i].of == self && pthread_equal(exposures[i].reader, pthread_self())))
         i++;
     if (i == exposure_count) {
         exposures = memory_resize(exposures, ++exposure_count, sizeof *exposures);
+        exposures[i] = (exposure){self, pthread_self()};
         object_ref(&self->base);
     }
-    exposures[i] = (exposure){self, pthread_self()};
     pthread_mutex_unlock(&lock);
     return involve(self);
 }
@@ -79,17 +85,29 @@ static status enter_on_host(context *owner)
     return stream_expect_foreign(&owner->default_stream);
 }
 
-static status enter_on_gpu(foreign_call *call)
+static status find_strays(context *owner, bool *strays)
 {
-    TRY(involve_exposed(call->owner));
-    return DOOR(&call->owner->way, foreign_strays, &call->strays_before);
+    *strays = false;
+    return scope_of_work() && !scope_current->escaped ? DOOR(&owner->way, foreign_strays, strays) : STATUS_OK;
+}
+
+/* Earlier work on the null stream is waited for, or this call's could not be told from it. */
+static status enter_on_gpu(context *owner)
+{
+    bool strays;
+    for (;;) {
+        TRY(find_strays(owner, &strays));
+        if (!strays)
+            return involve_exposed(owner);
+        TRY(interrupt_nap());
+    }
 }
 
 status foreign_enter(foreign_call *call, context *owner)
 {
     *call = (foreign_call){.owner = owner};
     TRY(object_acquire(&owner->base));
-    status outcome = owner->way.backend->is_gpu ? enter_on_gpu(call) : enter_on_host(owner);
+    status outcome = owner->way.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
     if (outcome == STATUS_OK)
         call->outer = door_stay(&owner->way);
     else
@@ -100,11 +118,10 @@ status foreign_enter(foreign_call *call, context *owner)
 /* The streams are told again, since a wait inside the call may have found them idle. */
 static status leave_gpu(const foreign_call *call)
 {
-    bool strays = false;
+    bool strays;
     scope *within = scope_of_work();
     TRY(involve_exposed(call->owner));
-    if (within && !call->strays_before)
-        TRY(DOOR(&call->owner->way, foreign_strays, &strays));
+    TRY(find_strays(call->owner, &strays));
     if (strays && within->capture)
         return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "
                     "stream.handle");

@@ -10,7 +10,6 @@ status foreign_expose_memory(object *self);
 typedef struct {
     context *owner;
     door *outer;
-    bool strays_before;
 } foreign_call;
 
 /* Brackets a call, during which the context stays current. It may queue work on any stream whose handle this thread has

@@ -1,9 +1,8 @@
 #include "core/loan.h"
 
-#include <unistd.h>
-
 #include "base/interrupt.h"
 #include "core/context.h"
+#include "core/scope.h"
 
 static door *way_of(const stream *self)
 {
@@ -17,17 +16,15 @@ static void release(object *base)
 
 static const object_class work_class = {.name = "library's recorded work", .release = release};
 
-static status nap(void)
-{
-    usleep(100);
-    return interrupt_check();
-}
-
 status loan_pause(const stream *self)
 {
-    if (self->lent_to && pthread_equal(self->borrower, pthread_self()))
+    const struct capture *holder = self->lent_to;
+    bool inside = holder && pthread_equal(self->borrower, pthread_self());
+    for (const scope *each = scope_current; holder && each; each = each->outer)
+        inside |= each->capture == holder; /* as its workers are */
+    if (inside)
         return FAIL("the stream is recording a library's work for a capture, and can do nothing else until that ends");
-    return nap();
+    return interrupt_nap();
 }
 
 static void let_go(stream *self)
@@ -54,7 +51,7 @@ status loan_begin(stream *self, struct capture *to)
     object_count_busy(self->base.context, 1);
     status outcome = STATUS_OK;
     while (self->visitors > 0 && outcome == STATUS_OK)
-        outcome = nap();
+        outcome = interrupt_nap();
     if (outcome == STATUS_OK)
         outcome = DOOR(way_of(self), foreign_begin, self->native);
     if (outcome != STATUS_OK)

@@ -26,6 +26,7 @@ typedef struct scope {
     size_t forks;
     bool forks_expected; /* the caller may set this, from an earlier call of the body */
 
+    atomic_int teams;          /* the parallel_for calls that are sharing it */
     atomic_size_t operations;  /* queued in its own context */
     _Atomic(device *) strayed; /* where it queued work in another context, if it did */
     atomic_bool foreign;       /* whether other code had a stream of its context, on which it may have queued more */

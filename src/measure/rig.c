@@ -41,7 +41,7 @@ static status run(rig *self, scope_body body, size_t calls, stream_event *origin
         return STATUS_OK;
     subject->host_seconds = (clock_now() - started) / (double)calls;
     subject->operations = within.operations ? (within.operations + calls - 1) / calls : within.foreign;
-    subject->escapes = within.escaped;
+    subject->escapes |= within.escaped;
     subject->forks = (within.forks + calls - 1) / calls;
     const device *elsewhere = within.strayed;
     if (elsewhere && !subject->operations)

@@ -16,7 +16,7 @@ typedef struct {
     backend_kernel_run longest;        /* likewise */
     size_t behind_gate;                /* per call, with the waits and events that order its work */
     double host_seconds;               /* per call */
-    bool escapes;                      /* in the last call, a library used CUDA's null stream */
+    bool escapes;                      /* in any call, a library used CUDA's null stream */
     int expiries;                      /* of the gate, in a row */
 } rig_subject;
 

@@ -85,7 +85,6 @@ static status take_sample(rig *on, sampler_candidate *candidate, bool displaced,
     *seconds = sample.seconds;
     candidate->user += sample.user;
     candidate->system += sample.system;
-    candidate->escaped |= candidate->subject.escapes;
     if (sample.ungated && candidate->ungated++ == 0)
         candidate->why_ungated = sample.ungated;
     return STATUS_OK;

@@ -12,7 +12,6 @@ typedef struct {
 
     /* Found; starts as zeros. */
     double user, system; /* summed over the samples */
-    bool escaped;        /* in any of them */
     size_t ungated;      /* samples */
     const char *why_ungated;
 } sampler_candidate;

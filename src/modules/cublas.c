@@ -33,11 +33,26 @@ static void *pointer_field(lua_State *L, int index, const char *kind, const char
     return (void *)integer_field(L, index, kind, name); // NOLINT(performance-no-int-to-ptr)
 }
 
+enum { SELF = 1, STREAM, C, A, B, WORKSPACE }; /* gemm's stack */
+
+/* Anything else would fault, and that ends CUDA for the process. */
+static void *reachable_address(lua_State *L, int index)
+{
+    void *address = pointer_field(L, index, "buffer", "address");
+    lua_getfield(L, index, "memory");
+    lua_getfield(L, index, "context");
+    lua_getfield(L, STREAM, "context");
+    if (strcmp(lua_tostring(L, -3), "pageable") == 0 || !lua_compare(L, -1, -2, LUA_OPEQ))
+        luaL_error(L, "the matrices and the workspace must be in the stream's context, and not in pageable memory");
+    lua_pop(L, 3);
+    return address;
+}
+
 static matrix check_matrix(lua_State *L, int index)
 {
     static const char *const names[] = {"f16", "bf16", "f32", "f64"};
     static const cudaDataType types[] = {CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F};
-    void *address = pointer_field(L, index, "buffer", "address");
+    void *address = reachable_address(L, index);
     int top = lua_gettop(L), type = 0;
     lua_getfield(L, index, "type");
     while (type < 4 && !(lua_isstring(L, -1) && strcmp(lua_tostring(L, -1), names[type]) == 0))
@@ -62,18 +77,18 @@ static cublasHandle_t *self_of(lua_State *L)
  * TF32. */
 static int gemm(lua_State *L)
 {
-    enum { SELF = 1, STREAM, C, A, B, WORKSPACE };
     cublasHandle_t handle = *self_of(L);
     luaL_argcheck(L, handle, SELF, "it is closed");
     lua_settop(L, B);
     lua_getiuservalue(L, SELF, 1);
+    cudaStream_t stream = pointer_field(L, STREAM, "stream", "handle");
     const matrix c = check_matrix(L, C), a = check_matrix(L, A), b = check_matrix(L, B);
     luaL_argcheck(L, a.type == c.type && b.type == c.type, C, "the three matrices must have one type");
     luaL_argcheck(L, a.rows == c.rows && b.columns == c.columns && a.columns == b.rows, C,
                   "the shapes do not make a product");
-    check(L, cublasSetStream(handle, pointer_field(L, STREAM, "stream", "handle")));
+    check(L, cublasSetStream(handle, stream));
     /* Setting the stream forgets the workspace. */
-    check(L, cublasSetWorkspace(handle, pointer_field(L, WORKSPACE, "buffer", "address"),
+    check(L, cublasSetWorkspace(handle, reachable_address(L, WORKSPACE),
                                 (size_t)integer_field(L, WORKSPACE, "buffer", "bytes")));
     bool wide = c.type == CUDA_R_64F;
     const void *one = wide ? (void *)&(double){1} : &(float){1}, *zero = &(double){0};
