@@ -80,6 +80,18 @@ describe("report --outliers", function()
     t.ends(outliers(fleet { { 1 }, { 1 }, { 1 } }, "--expect", 4), 1, "1 of the 4 devices that were expected left no")
   end)
 
+  test("gives a device that ran again one vote, and tells of a task that moved or a script that differs", function()
+    local folder = fleet { { 1, 1 }, { 1, 1 }, { 1, 1 }, { 2, 1 } }
+    t.shell("for i in 5 6 7; do cp 04.jsonl 0$i.jsonl; done", folder)
+    assert.matches("^1 point slow: .*%+100.0%%", named(outliers(folder))[4])
+    local function part(n, host, more)
+      return (t.results({ { { n = n }, { median = 1 } } }):gsub('"host":"node7"', '"host":"' .. host .. '",' .. more))
+    end
+    t.write(folder .. "/08.jsonl", part(1, "node8", '"script_hash":"ab"') .. part(2, "node9", '"resumed":true'))
+    local result = outliers(folder)
+    t.contains(named(result)[9] .. result.err, "missing: s n=1; its task was resumed", "differ in the script's version")
+  end)
+
   test("takes the host device where it was asked for, and no GPU is among the files", function()
     local folder = t.script("gpu.emit('s', {}, { median = 1 })").folder
     t.contains(t.ends(outliers(folder), 0, "0 of 1 device").err, "no speed was compared")

@@ -38,23 +38,49 @@ local function sweep_rows(path)
 end
 
 describe("--shard", function()
-  test("deals out every point once, evenly, and each value of the fastest axis to every shard", function()
+  test("deals out every point once, and evenly", function()
     for _, total in ipairs { 0, 1, 5, 16, 97 } do
       for count = 1, 9 do
         local keys, dealt = gpu.range(1, total), {}
         keys[1] = keys[1] and "first" .. total
         for index = 0, count - 1 do
-          local places, columns = shard.places({ index = index, count = count }, keys), {}
+          local places = shard.places({ index = index, count = count }, keys)
           assert.is_true(math.abs(#places - total / count) < 1)
           for i, place in ipairs(places) do
             assert.is_true(not dealt[place] and place > (places[i - 1] or 0))
-            dealt[place], columns[place % count + 1] = place, true
+            dealt[place] = place
           end
-          assert.is_true(total < count * count or #columns == count)
         end
         assert.same(gpu.range(1, total), dealt)
       end
     end
+  end)
+
+  test("keeps no shard in step with an axis of any length", function()
+    for count = 2, 17 do
+      for length = 2, 17 do
+        local keys = gpu.range(1, 24 * count)
+        keys[1] = "first" .. length
+        for index = 0, count - 1 do
+          local values = {}
+          for _, place in ipairs(shard.places({ index = index, count = count }, keys)) do
+            values[place % length] = true
+          end
+          assert.is_not_nil(next(values, (next(values))))
+        end
+      end
+    end
+  end)
+
+  test("resumes sweeps that share a name, and not one whose points have changed", function()
+    local code = [[for _, type in ipairs { "a", "b", "c" } do
+      gpu.sweep { name = "s", axes = { { type = { type } }, { n = { 1, 2 } } }, run = function() return {} end } end]]
+    for index = 0, 3 do
+      local folder = t.folder { ["s.lua"] = code }
+      t.ends(run(folder, index .. "/4", { "--resume" }), 0)
+      t.ends(run(folder, index .. "/4", { "--resume" }), 0)
+    end
+    t.ends(run(sharded(2), "1/2", { "--resume", env = { MOST = 4 } }), 2, "the axes of 's' have changed")
   end)
 
   test("keeps its order, on which resumed files rely, and spreads short sweeps", function()
@@ -63,7 +89,7 @@ describe("--shard", function()
       takers[i] = #shard.places({ index = 0, count = 2 }, { "sweep " .. i })
     end
     assert.near(20, select(2, table.concat(takers):gsub("1", "")), 8)
-    assert.same({ 3, 5, 7 }, shard.places({ index = 1, count = 3 }, { "a", "b", "c", "d", "e", "f", "g" }))
+    assert.same({ 1, 4, 7 }, shard.places({ index = 1, count = 3 }, { "a", "b", "c", "d", "e", "f", "g" }))
   end)
 
   test("is refused in any other form, and says when it does nothing", function()
@@ -106,13 +132,15 @@ describe("--shard auto", function()
   end
 
   test("reads a job array, srun, mpirun, and one inside another", function()
-    local STEP = " S_JOB_ID=9 S_STEP_ID=0 S_NTASKS=8 S_STEP_NUM_TASKS=4 S_PROCID=3"
+    local STEP = " S_JOB_ID=9 S_STEP_ID=0 S_NTASKS=4 S_STEP_NUM_TASKS=4 S_PROCID=3"
     for variables, expected in pairs {
       ["A_ID=2 A_MIN=0 A_MAX=3 A_COUNT=4"] = "2/4",
       ["A_ID=2 A_MIN=1 A_MAX=3 A_COUNT=3 S_NTASKS=4 S_PROCID=0"] = "1/3",
       [STEP] = "3/4",
       ["A_ID=1 A_MIN=0 A_MAX=1 A_COUNT=2" .. STEP] = "7/8",
       ["OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=6" .. STEP] = "5/6",
+      [STEP .. " S_PTY_PORT=1"] = "3/4",
+      ["A_ID=1 A_MIN=0 A_MAX=1 A_COUNT=2" .. STEP .. " S_NTASKS=1 S_PROCID=0"] = "1/2",
       ["PMI_RANK=0 PMI_SIZE=2"] = "0/2",
       ["S_JOB_ID=9 S_NTASKS=1 S_PROCID=0"] = "0/1",
     } do
@@ -130,7 +158,6 @@ describe("--shard auto", function()
       ["A_ID=1"] = "needs a _MIN",
       ["S_JOB_ID=9 S_NTASKS=4 S_PROCID=0"] = "not started by srun",
       ["S_JOB_ID=9 S_NTASKS=4 S_PROCID=0 S_STEP_ID=4294967290"] = "not started by srun",
-      ["S_STEP_ID=0 S_NTASKS=4 S_PROCID=0 S_PTY_PORT=1"] = "srun's terminal",
       ["PMI_RANK=2 PMI_SIZE=2"] = "PMI_RANK is '2' and PMI_SIZE is '2'",
     } do
       t.contains(auto(variables), "--shard auto cannot tell", expected, "Give --shard I/N")
@@ -175,6 +202,9 @@ describe("merge", function()
     assert.equal(8, #t.records(folder .. "/all.jsonl", "row"))
     t.contains(t.ends(t.run { "report", "all.jsonl", folder = folder }, 0).err, "missing: 1-3", "empty.jsonl")
     t.ends(t.run { "compare", "r/0.jsonl", "all.jsonl", folder = folder }, 1, "cut short")
+    t.ends(merge(folder, "r/0.jsonl"), 1, "missing: 1-5")
+    t.ends(t.run { "compare", "r", "r/0.jsonl", folder = folder }, 1, "missing: 1-5")
+    t.ends(t.run { "compare", "r/0.jsonl", "r/0.jsonl", folder = folder }, 0)
     t.ends(merge(folder, "r/0.jsonl", "r/1.jsonl"), 1, "missing: 2-5")
     t.ends(t.shell(t.command { "merge", "all.jsonl", "--out", "a.jsonl" } .. " r/[2-5].jsonl", folder), 0)
   end)
@@ -183,8 +213,25 @@ describe("merge", function()
     local folder = sharded(2)
     local text = t.read(folder .. "/r/1.jsonl"):gsub('"host":"[^"]*"', '"host":"other"')
     t.write(folder .. "/again.jsonl", (text:gsub('"status":"ok","sweep":"s"', '"status":"failed","sweep":"s"')))
-    t.ends(merge(folder, "again.jsonl", "r"), 1, "these points are duplicates", "(in again.jsonl and r/1.jsonl)")
+    t.ends(merge(folder, "again.jsonl", "r"), 1, "these points are duplicates", "(in r/1.jsonl and again.jsonl)")
     assert.same(sweep_rows(t.script(SCRIPT).folder .. "/r.jsonl"), sweep_rows(folder .. "/all.jsonl"))
+  end)
+
+  test("keeps what each shard emits under a sweep's name, and knows the points of an unsharded run", function()
+    local folder = t.folder { ["s.lua"] = "gpu.emit('s', { a = 0, b = 0 }, { v = 0 }, { metric = 'v' })" .. SCRIPT }
+    t.ends(run(folder, "0/2"), 0)
+    t.ends(run(folder, "1/2"), 0)
+    t.ends(merge(folder, "r"), 0, "16 rows")
+    t.ends(t.run { "s.lua", "--out", "whole.jsonl", folder = folder, device = "host" }, 0)
+    t.ends(merge(folder, "r", "whole.jsonl"), 1, "duplicates", "s a=1 b=1 (in r/")
+  end)
+
+  test("reads files that were joined with cat as it does apart", function()
+    local folder = sharded(3)
+    t.shell("cat r/* >whole.jsonl; { head -n -2 r/0.jsonl; cat r/2.jsonl; } >part.jsonl", folder)
+    t.ends(merge(folder, "whole.jsonl"), 0, "15 rows from 3 tasks")
+    t.ends(merge(folder, "part.jsonl"), 1, "part.jsonl (shard 0/3) was cut short", "missing: 1\n")
+    t.ends(t.run { "s.lua", "--out", "whole.jsonl", "--resume", folder = folder }, 2, "joined from several")
   end)
 
   test("tells when shards have dealt out different points", function()

@@ -79,10 +79,27 @@ describe("--device all", function()
     end
   end)
 
+  listed("has every GPU run a shard's points, and names each one's profile", function()
+    local folder = t.folder { ["s.lua"] = SCRIPT }
+    for _, which in ipairs { "0/2", "1/2" } do
+      local words = { "s.lua", "--shard", which, "--out", "{shard}-{device}.jsonl", "--profile", folder = folder }
+      t.ends(t.run(with("AA", words)), 0, "\ncuda:0:\n", "\ncuda:1:\n")
+    end
+    t.contains(t.run({ "merge", ".", "--out", "all/all.jsonl", folder = folder }).out, "merged 8 rows")
+  end)
+
+  listed("charges an error after a row on the host to the GPUs", function()
+    local folder = t.ends(t.script("gpu.emit('cpu', {}, {}, { device = 'host' }) error 'x'", with("AA", {})), 1).folder
+    t.contains(t.run({ "report", "--outliers", folder }).out, "cuda:0", "cuda:1", "2 of 2 devices")
+  end)
+
   listed("refuses what it cannot share out", function()
     local folder = t.ends(t.script(SCRIPT, with("AA", {})), 0).folder
     t.ends(t.script(SCRIPT, with("AA", { "--resume", folder = folder, device = "cuda:0" })), 2, "of --device all")
-    t.ends(t.script(SCRIPT, with("AB", { "--resume", folder = folder })), 2, "cuda:1: cannot resume: the device model")
+    local before = t.read(folder .. "/r.jsonl")
+    t.ends(t.script(SCRIPT, with("A", { "--resume", folder = folder })), 2, "cuda:1 was GPU-2222", "now absent")
+    t.ends(t.script(SCRIPT, with("AAA", { "--resume", folder = folder })), 2, "cannot resume: cuda:2 was absent")
+    assert.equal(before, t.read(folder .. "/r.jsonl"))
     t.ends(t.script(SCRIPT, with("AA", { "--out", "{device}.csv" })), 2, "every --out must have {device}, or none")
     t.ends(t.script(SCRIPT, with("AA", { "--trace", "t.json" })), 2, "--trace needs {device}")
     t.ends(t.script(SCRIPT, with("AA", { "--in-process" })), 2, "a process for each GPU")

@@ -1,11 +1,11 @@
 -- gpulua compare: matches the rows of two results files, shows each verdict, and gives a status fit for CI.
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
-local dataset = require "gpulua.dataset"
 local flags = require "gpulua.flags"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
 local origin = require "gpulua.origin"
+local shard = require "gpulua.shard"
 local stored = require "gpulua.stored"
 local units = require "gpulua.units"
 local verdict = require "gpulua.verdict"
@@ -166,6 +166,17 @@ local function sum_up(self, strict)
   return passed
 end
 
+---@param word string
+---@return gpulua.Dataset? data
+---@return string? problem
+local function load(word)
+  local paths, problem = stored.paths({ word }, {})
+  if not paths then
+    return nil, problem
+  end
+  return stored.load(paths)
+end
+
 ---@type gpulua.Command
 function comparison.compare(line)
   local given, problem = flags.parse(line, function(parser)
@@ -177,18 +188,20 @@ function comparison.compare(line)
   if not given then
     return 2, problem
   end
-  local old, new, threshold, unreadable = dataset.new(), dataset.new(), verdict.read_threshold(given.threshold)
+  local threshold, unreadable = verdict.read_threshold(given.threshold)
   if not threshold then
     return 2, unreadable
   end
-  problem = old:load(given.OLD) or new:load(given.NEW)
-  if problem then
-    return 2, problem
+  local old, old_problem = load(given.OLD)
+  local new, new_problem = load(given.NEW)
+  if not (old and new) then
+    return 2, old_problem or new_problem
   end
-  for _, gap in ipairs(stored.gaps(old)) do
+  local same_share = not old.tasks[2] and shard.text(old.runs[1].shard) == shard.text(new.runs[1].shard)
+  for _, gap in ipairs(stored.gaps(old, same_share)) do
     check.notice("warning: %s", gap)
   end
-  local short = stored.gaps(new)[1]
+  local short = stored.gaps(new, same_share)[1]
   local self = { old = old, new = new, partners = match(old, new), threshold = threshold, counts = {}, warned = {} }
   warn_about_options(self)
   for _, sweep in ipairs(new.sweeps) do

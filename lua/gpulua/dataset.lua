@@ -20,10 +20,12 @@ local STATUSES = { ok = true, skipped = true, failed = true }
 ---@field shard gpulua.Shard
 ---@field origins table<string, gpulua.Origin> those that have been asked for
 
----A run and those that resumed it. A file has one, unless merge has made it.
+---A run and those that resumed it. A file has one, unless merge or cat has made it.
 ---@class gpulua.StoredTask
 ---@field name string the file that it wrote
----@field number any its place in a merged file
+---@field number any what merge has given it
+---@field place integer in its file
+---@field runs gpulua.Run[]
 ---@field last gpulua.Run
 ---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
 
@@ -67,12 +69,15 @@ end
 function Dataset:add_run(record)
   local file, task = self.files[#self.files], self.tasks[#self.tasks]
   local run = { record = record, file = file, shard = shard.of_record(record), origins = {} }
-  if not task or task.last.file ~= file or task.number ~= record.task then
-    local name = record.task and type(record.file) == "string" and record.file or file or "the run"
-    task = { name = name, number = record.task, last = run, plans = {} }
+  local follows = task and task.last.file == file
+  if not (follows and record.resumed == true) then
+    local place = follows and task.place + 1 or 1
+    local name = record.task and type(record.file) == "string" and record.file
+      or (file or "the run") .. (follows and " part " .. place or "")
+    task = { name = name, number = record.task, place = place, last = run, runs = {}, plans = {} }
     table.insert(self.tasks, task)
   end
-  run.task, task.last, self.runs[#self.runs + 1] = task, run, run
+  run.task, task.last, task.runs[#task.runs + 1], self.runs[#self.runs + 1] = task, run, run, run
   return run
 end
 
@@ -286,7 +291,7 @@ end
 ---@param sweep gpulua.StoredSweep
 ---@return gpulua.Group[]
 function Dataset:groups(sweep)
-  local groups, found = {}, {}
+  local groups, found, merged = {}, {}, self:is_merged()
   ---@param row gpulua.Row
   ---@return string
   local function label(row)
@@ -299,7 +304,7 @@ function Dataset:groups(sweep)
     if is_share then
       local kind = row.device == "host" and "the host device, " or ""
       device = ("%s%s, in %d shards"):format(kind, from.model or "an unknown model", run.shard.count)
-    elseif run.task.number then
+    elseif merged then
       device = origin.brief(from) .. device:sub(#row.device + 1)
     end
     local key = device .. "\0" .. (file or "")

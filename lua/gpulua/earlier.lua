@@ -41,11 +41,19 @@ function Earlier:take(key, device, may_differ)
   end
 end
 
----A sweep that shares no point with the rows of its name has other axes than it had.
+---A sweep that shares no point with the rows of its name has other axes than it had. A shard's must have the very
+---same points, since each one's place decides whose it is.
 ---@param name string of the first sweep that has it
 ---@param keys string[]
+---@param hash string? of a shard's plan
 ---@return boolean
-function Earlier:has_drifted(name, keys)
+function Earlier:has_drifted(name, keys, hash)
+  local plans = self.data.tasks[1].plans
+  for _, sweep in pairs(plans) do
+    if sweep == name then
+      return not plans[hash]
+    end
+  end
   for _, key in ipairs(keys) do
     if self.data.at[key] then
       return false

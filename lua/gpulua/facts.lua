@@ -15,6 +15,7 @@ function facts.of_job(job)
     command = table.move(job.words, 0, #job.words, 1, {}),
     shard = job.shard,
     asked = job.asked,
+    resumed = job.resumed,
     script = job.script.name,
     script_hash = native.hash(job.script.source),
     arguments = records.list(job.line.rest),
@@ -56,8 +57,8 @@ end
 ---@return string? change
 function facts.changed_file(data, job)
   local run, shard = data.run_of[data.last], require "gpulua.shard"
-  if run.record.task then
-    return "the file was made by merge, and only a task's own can go on"
+  if data:is_merged() then
+    return "the file was made by merge, or joined from several, and only a task's own can go on"
   elseif run.record.script_hash ~= native.hash(job.script.source) then
     return ("the script %s has changed"):format(job.script.name)
   elseif shard.text(run.shard) ~= shard.text(job.shard) then
@@ -107,9 +108,8 @@ end
 ---@return string? change
 function facts.changed_setting(data, new)
   local origin, old = require "gpulua.origin", data.run_of[data.last].record
-  local own = new.device == "all" and gpu.device().id
-  local model = origin.new(old, own or old.device or data.last.device).model
-  local present = origin.new(new, own or new.device or "").model
+  local model = origin.new(old, old.device or data.last.device).model
+  local present = origin.new(new, new.device or "").model
   local declared = old.options and new.options
   return changed_entry("the %s", { ["device model"] = model }, { ["device model"] = present })
     or declared and changed_entry("the option --%s", old.options, new.options)

@@ -9,6 +9,7 @@ local fleet = {}
 ---@field model string
 ---@field rows gpulua.Row[]
 ---@field faults string[] what is wrong with it
+---@field moved boolean? whether its task went on, or had begun, on another device
 ---@field ending string? what is wrong with how its run ended
 ---@field company gpulua.Unit[]? the devices that share that ending
 
@@ -74,7 +75,7 @@ local function add_task(self, data, task, rows)
       table.insert(enlist(data:origin_of(row)).rows, row)
     end
   end
-  if gpus == 0 and (rows[1] or record.device == "host") then
+  if gpus == 0 and (record.device == "host" or rows[1] and record.device == nil) then
     local unit = enlist(origin.new(record, "host", rows[1] and rows[1].host))
     table.move(rows, 1, #rows, #unit.rows + 1, unit.rows)
     unit.faults[1] = record.asked ~= "host" and "it fell to the host device" or nil
@@ -86,7 +87,12 @@ local function add_task(self, data, task, rows)
   if not company[1] then
     enlist(origin.new({ host = record.host or task.name }, "no device")).faults[1] = "its task never reached a device"
   end
+  local seen = {}
+  for _, run in ipairs(task.runs) do
+    seen[origin.new(run.record, tostring(run.record.device)).key] = true
+  end
   for _, unit in ipairs(company) do
+    unit.moved = unit.moved or next(seen, (next(seen))) ~= nil
     local ending = ending_of(task.last, unit.origin.id)
     unit.ending, unit.company = ending or unit.ending, ending and company or unit.company
   end

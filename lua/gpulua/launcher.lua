@@ -17,10 +17,12 @@ local function number(name)
   return math.tointeger((os.getenv(name) or ""):match("^%-?%d+$") or "")
 end
 
+---A job that was submitted from a step has that one's variables, which shows if it has fewer tasks.
 ---@return boolean
 local function in_step()
   local step = number("SLURM_STEP_ID") or number("SLURM_STEPID") or number("SLURM_STEP_NUM_TASKS") and 0
-  return step ~= nil and step >= 0 and step < SPECIAL_STEPS
+  local inherited = (number("SLURM_STEP_NUM_TASKS") or 0) > (number("SLURM_NTASKS") or math.maxinteger)
+  return step ~= nil and step >= 0 and step < SPECIAL_STEPS and not inherited
 end
 
 ---@return integer
@@ -59,7 +61,8 @@ local function place_among_tasks()
   end
   local size = os.getenv("SLURM_STEP_NUM_TASKS") and "SLURM_STEP_NUM_TASKS" or "SLURM_NTASKS"
   local place, problem = place_in("SLURM_PROCID", size)
-  if place and place.count > 1 and os.getenv("SLURM_PTY_PORT") then
+  local on_terminal = require("gpulua.process").terminal_width(io.stdin) -- what is started from one inherits the port
+  if place and place.count > 1 and os.getenv("SLURM_PTY_PORT") and on_terminal then
     return nil, ("this is srun's terminal, which only one of its %d tasks has"):format(place.count)
   end
   return place, problem

@@ -3,7 +3,6 @@ local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local native = require "gpulua.native"
-local process = require "gpulua.process"
 local records = require "gpulua.records"
 local stored = require "gpulua.stored"
 local targets = require "gpulua.targets"
@@ -20,61 +19,16 @@ local function check_scripts(data)
       local one, other = cells.text(first.record.script), cells.text(run.record.script)
       local which = one == other and "two versions of " .. one or ("%s and %s"):format(one, other)
       local format = "%s and %s are from different scripts (%s); report reads those together"
-      return format:format(first.task.name, run.task.name, which)
+      return cells.printable(format:format(first.task.name, run.task.name, which))
     end
   end
-end
-
----A point of a sharded sweep is for one task to make, on whichever GPU. Any other row is for each device and shard.
----@param data gpulua.Dataset
----@param row gpulua.Row
----@param dealt table<string, boolean> the sweeps whose points were dealt out
----@return string
-local function claim_of(data, row, dealt)
-  local own = data.run_of[row].shard
-  if own.count > 1 and dealt[row.sweep] ~= false then
-    return row.device == "host" and "host" or "gpu"
-  end
-  return data:origin_of(row).key .. "\0" .. own.index
-end
-
----Of two rows that make one claim, an ok one stays before a failed one, and otherwise the first.
----@param data gpulua.Dataset
----@return table<gpulua.Row, boolean> dropped
----@return string[] duplicates
-local function find_duplicates(data)
-  local dealt, dropped, names = {}, {}, {}
-  for _, task in ipairs(data.tasks) do
-    for _, sweep in pairs(task.plans) do
-      dealt[sweep] = true
-    end
-  end
-  for _, sweep in ipairs(next(dealt) and data.sweeps or {}) do
-    dealt[sweep.name] = dealt[sweep.name] or false
-  end
-  for _, same in pairs(data.at) do
-    local holders = {}
-    for _, row in ipairs(same[2] and same or {}) do
-      local claim = claim_of(data, row, dealt)
-      local other = holders[claim]
-      if other and data.run_of[other].task ~= data.run_of[row].task then
-        local kept = row.status == "ok" and other.status ~= "ok" and row or other
-        holders[claim], dropped[kept == row and other or row] = kept, true
-        local files = ("%s and %s"):format(data.run_of[other].task.name, data.run_of[row].task.name)
-        names[#names + 1] = ("%s (in %s)"):format(cells.label(row, data.named[row.sweep]), files)
-      end
-      holders[claim] = holders[claim] or row
-    end
-  end
-  table.sort(names)
-  return dropped, names
 end
 
 ---Rows keep their text, so their values stay exactly as they were written.
 ---@param data gpulua.Dataset
 ---@param texts string[] of all records
 ---@param subjects table<integer, gpulua.Row|gpulua.Run> those of rows and of runs, by their places
----@param dropped table<gpulua.Row, boolean>
+---@param dropped table<gpulua.Row, any>
 ---@return string[] lines
 local function joined(data, texts, subjects, dropped)
   local kept, numbers, added = {}, {}, {}
@@ -132,11 +86,7 @@ local function read_line(line)
     return nil, problem or obstacle or "merge needs --out FILE.jsonl"
   end
   local paths, why = stored.paths(given.file, found)
-  for _, target in ipairs(found) do
-    if target.kind == "jsonl" and process.path_kind(target.path) == "file" and not line.overwrite then
-      why = why or ("%s already exists; pass --overwrite to replace it"):format(target.path)
-    end
-  end
+  why = why or targets.occupied(found, line.overwrite)
   return not why and found or nil, why or paths --[[@as table]]
 end
 
@@ -170,7 +120,7 @@ function merge.merge(line)
   if problem or not data then
     return 2, problem
   end
-  local dropped, duplicates = find_duplicates(data)
+  local dropped, duplicates = require("gpulua.duplicates").find(data)
   problem = write_all(found, joined(data, texts, subjects, dropped))
   if problem then
     return 1, problem
@@ -179,7 +129,7 @@ function merge.merge(line)
   print(tally(data, #duplicates))
   local gaps = stored.gaps(data)
   if duplicates[1] then
-    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. stored.list(duplicates)
+    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. cells.list(duplicates)
   end
   for _, gap in ipairs(gaps) do
     check.notice("%s", gap)

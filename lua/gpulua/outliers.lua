@@ -46,7 +46,7 @@ end
 local function panels_of(data, members, point_of, threshold)
   local panels = {}
   for _, unit in ipairs(members) do
-    local counted = {}
+    local counted, valued = {}, {} -- a device that was run again has no more say
     for _, row in ipairs(unit.rows) do
       local point, sweep = point_of[row], data.named[row.sweep]
       if not panels[point] then
@@ -54,7 +54,9 @@ local function panels_of(data, members, point_of, threshold)
         panels[#panels + 1] = panels[point]
       end
       local panel, value = panels[point], metric.value(row, sweep.metric)
-      panel.figures[#panel.figures + 1] = value and { value, row }
+      if value and not valued[point] then
+        panel.figures[#panel.figures + 1], valued[point] = { value, row }, true
+      end
       if row.status ~= "skipped" and not counted[point] then
         panel.devices, counted[point] = panel.devices + 1, true
       end
@@ -92,17 +94,20 @@ end
 ---@param point_of table<gpulua.Row, table>
 ---@param peers integer
 local function judge(unit, panels, point_of, peers)
-  local have, failed, absent, slow, worst, furthest = {}, {}, {}, 0, nil, 0.0
+  local have, failed, absent, slow, worst, furthest = {}, {}, {}, {}, nil, 0.0
   for _, row in ipairs(unit.rows) do
     local panel = panels[point_of[row]]
     local value, median = metric.value(row, panel.sweep.metric), panel.median
-    failed[#failed + 1] = row.status == "failed" and row or nil
+    if row.status == "failed" and not failed[panel] then
+      failed[#failed + 1], failed[panel] = row, true
+    end
     local needs_figure = 2 * #panel.figures >= peers
     have[panel] = have[panel] or value ~= nil or row.status == "failed" or row.status == "ok" and not needs_figure
     local loss = value and median and (panel.sweep.better == "lower" and value - median or median - value) or 0
     if loss > 0 and loss > panel.margin * (1 + 1e-9) then
       local share = loss / math.abs(median --[[@as number]])
-      slow, worst, furthest = slow + 1, share > furthest and row or worst, math.max(share, furthest)
+      slow[#slow + 1], slow[panel] = not slow[panel] and row or nil, true
+      worst, furthest = share > furthest and row or worst, math.max(share, furthest)
     end
   end
   for _, panel in ipairs(panels) do
@@ -113,8 +118,9 @@ local function judge(unit, panels, point_of, peers)
     local label = cells.label(failed[1], panels[point_of[failed[1]]].sweep)
     faults[#faults + 1] = fault(#failed, "failed", label .. cells.shorten(cells.verdict(failed[1]):match(":.*"), 200))
   end
-  faults[#faults + 1] = worst and fault(slow, "slow", slowness(worst, panels[point_of[worst]]))
+  faults[#faults + 1] = worst and fault(#slow, "slow", slowness(worst, panels[point_of[worst]]))
   faults[#faults + 1] = absent[1] and fault(#absent, "missing", cells.label(absent[1].example, absent[1].sweep))
+  faults[#faults + 1] = absent[1] and unit.moved and "its task was resumed, and ran partly on another device" or nil
   faults[1] = faults[1] or not unit.rows[1] and "it has no rows" or nil
 end
 

@@ -10,6 +10,7 @@ local profiling = {}
 local TRACE_START = '{"traceEvents":'
 
 ---@class gpulua.Profiling
+---@field heading string? for the table, where there are several
 ---@field prints boolean?
 ---@field tau string?
 ---@field trace string?
@@ -97,7 +98,7 @@ function Profiling:finish(status)
   local problem = self.trace and recorder.close_trace()
   problem = self.tau and write_tau(self.tau, found.threads) or problem
   if self.prints then
-    local written, why = io.stdout:write("\n", require("gpulua.views.calls").text(found))
+    local written, why = io.stdout:write("\n" .. (self.heading or "") .. require("gpulua.views.calls").text(found))
     problem = not written and "cannot write the profile: " .. why or problem
   end
   for _, warning in ipairs(found.warnings) do

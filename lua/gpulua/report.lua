@@ -44,13 +44,12 @@ local function check_targets(line, given, found)
     drawn = drawn or DRAWN[target.kind]
     if target.kind == "jsonl" and (given.file[2] or given.sweep) then
       return "--out FILE.jsonl makes a clean copy of one whole file, so it takes one file and no --sweep"
-    elseif target.kind == "jsonl" and process.path_kind(target.path) == "file" and not line.overwrite then
-      return ("%s already exists; pass --overwrite to replace it"):format(target.path)
     end
   end
   if (given.x or given.y or given.series) and not drawn then
     return "--x, --y and --series are for a plot: add --out with a .svg, .png or .html file"
   end
+  return targets.occupied(found, line.overwrite)
 end
 
 ---Replaces the texts of --threshold and --expect with their values.
@@ -83,7 +82,7 @@ local function load(given, copy)
   if not data then
     return nil, problem
   end
-  for _, gap in ipairs(given.outliers and {} or stored.gaps(data)) do
+  for _, gap in ipairs(given.outliers and {} or stored.gaps(data, given.named)) do
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
@@ -136,6 +135,7 @@ function report.report(line)
   end
   local found, obstacle = targets.check(line.out, ".jsonl .csv .md .svg .png .html")
   if found then
+    given.named = process.path_kind(require("gpulua.native").expand(given.file[1])) ~= "folder"
     given.file, obstacle = stored.paths(given.file, found)
   end
   problem = obstacle or found and check_targets(line, given, found) or read_limits(given)

@@ -69,11 +69,12 @@ end
 
 ---Notes which points a sweep has in all shards together, so that merge can tell whether they agreed.
 ---@param name string
----@param keys string[]
-function results.plan(name, keys)
-  local hash, earlier = native.hash(name .. "\n" .. table.concat(keys, "\n")), results.link.earlier
+---@param points integer
+---@param hash string
+function results.plan(name, points, hash)
+  local earlier = results.link.earlier
   if not (earlier and earlier.data.tasks[1].plans[hash]) then
-    table.insert(waiting, records.line("plan", { sweep = name, points = #keys, hash = hash }))
+    table.insert(waiting, records.line("plan", { sweep = name, points = points, hash = hash }))
   end
 end
 

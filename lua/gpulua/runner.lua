@@ -30,6 +30,7 @@ local runner = {}
 ---@field shard gpulua.Shard
 ---@field asked string? the device, as a flag or the environment gave it
 ---@field shares_files boolean? whether its rows go to one file with those of the other GPUs
+---@field resumed boolean? whether it goes on with a file's rows
 ---@field started integer
 
 ---@param job gpulua.Job
@@ -168,6 +169,7 @@ end
 ---@return integer status
 function runner.run(job)
   local script, line, data = job.script, job.line, job.output.data
+  job.resumed = data and true
   prepare(job)
   local change = data and require("gpulua.facts").changed_file(data, job)
   if line.help and not script.source:gsub("%-%-[^\n]*", ""):find("%.%s*options%f[^%w_]") then

@@ -20,6 +20,9 @@ function shard.read(text)
     return shard.WHOLE
   elseif text == "auto" then
     local found, problem = require("gpulua.launcher").shard()
+    if found then
+      require("gpulua.check").notice("this task is shard %s", shard.text(found))
+    end
     return found, problem and ("--shard auto cannot tell this task's share: %s. Give --shard I/N"):format(problem)
   end
   local index, count = text:match("^%s*(%d+)%s*/%s*(%d+)%s*$")
@@ -45,16 +48,17 @@ function shard.text(self)
   return ("%d/%d"):format(self.index, self.count)
 end
 
----The points are dealt out in rounds. Each round starts one shard further on, or a shard could get one value of the
----fastest axis every time; and each sweep starts where its first point says, or short ones would all go to shard 0.
----Files that are resumed or merged rely on this order.
+---The points are dealt out in rounds. Each starts at a pseudo-random shard, since any fixed step is in time with some
+---axis. The seed is the first point, or short sweeps would all go the same way. Files that are resumed or merged rely
+---on this order.
 ---@param self gpulua.Shard
 ---@param keys string[] of all the points
 ---@return integer[] places of those that are this shard's
 function shard.places(self, keys)
-  local start, places = tonumber(native.hash(keys[1] or ""):sub(-8), 16), {}
+  local state, places = tonumber(native.hash(keys[1] or ""):sub(-16), 16), {}
   for round = 0, (#keys - 1) // self.count do
-    local place = round * self.count + (self.index - start - round) % self.count + 1
+    state = state * 6364136223846793005 + 1442695040888963407 -- Knuth's generator, whose high bits are the good ones
+    local place = round * self.count + (self.index + (state >> 33)) % self.count + 1
     places[#places + 1] = keys[place] and place or nil
   end
   return places

@@ -8,8 +8,6 @@ local shard = require "gpulua.shard"
 
 local stored = {}
 
-local MOST_NAMED = 20
-
 ---A folder stands for the .jsonl files in it, other than those about to be written.
 ---@param words string[]
 ---@param outputs gpulua.Target[]
@@ -56,13 +54,6 @@ function stored.load(paths, visit)
   return data
 end
 
----@param names string[]
----@return string
-function stored.list(names)
-  local rest = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
-  return cells.printable(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))) .. rest
-end
-
 ---@param present table<integer, boolean>
 ---@param count integer
 ---@return string[] absent as "3" and "5-9"
@@ -96,14 +87,15 @@ local function disputed(tasks)
 end
 
 ---@param data gpulua.Dataset
+---@param share_suffices boolean? whether one shard's own file counts as whole
 ---@return string[] problems why it may lack rows
-function stored.gaps(data)
+function stored.gaps(data, share_suffices)
   local problems, short, sets, counts = {}, {}, {}, {}
   for _, task in ipairs(data.tasks) do
     local own = task.last.shard
     local label = own.count > 1 and ("%s (shard %s)"):format(task.name, shard.text(own)) or task.name
     short[#short + 1] = dataset.is_cut_short(task.last) and label or nil
-    if own.count > 1 and (task.number or data.tasks[2]) then -- one shard's own file is whole
+    if own.count > 1 and (task.number or data.tasks[2] or not share_suffices) then
       counts[#counts + 1] = not sets[own.count] and own.count or nil
       sets[own.count] = sets[own.count] or { present = {} }
       table.insert(sets[own.count], task)
@@ -112,18 +104,29 @@ function stored.gaps(data)
   end
   if short[1] then
     local format = short[2] and "the runs in %s were cut short, or are" or "the run in %s was cut short, or is"
-    problems[1] = format:format(stored.list(short)) .. " still going"
+    problems[1] = format:format(cells.list(short)) .. " still going"
   end
   for _, count in ipairs(counts) do
     local absent, sweeps = gaps_in(sets[count].present, count), disputed(sets[count])
-    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, stored.list(absent))
+    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, cells.list(absent))
     problems[#problems + 1] = sweeps[1]
-      and ("the shards did not agree on the points of '%s', so some may be missing"):format(stored.list(sweeps))
+      and ("the shards did not agree on the points of '%s', so some may be missing"):format(cells.list(sweeps))
   end
   return problems
 end
 
----Warns where runs of one script had other options, or other versions of a file.
+---@param record table<string, any> a run's
+---@return table<string, string> texts by what they are of
+local function settings_of(record)
+  local settings = { ["the script's version"] = cells.text(record.script_hash):sub(1, 8) }
+  settings["--axis"], settings["--counters"] = native.json(record.axis or {}), native.json(record.counters or {})
+  for name, value in pairs(type(record.options) == "table" and record.options or {}) do
+    settings["--" .. name] = cells.text(value, nil, true)
+  end
+  return settings
+end
+
+---Warns where runs of one script had other settings, or other versions of a file.
 ---@param data gpulua.Dataset
 function stored.warn_of_differences(data)
   local firsts, hashes, warned = {}, {}, {}
@@ -136,14 +139,12 @@ function stored.warn_of_differences(data)
     end
   end
   for _, run in ipairs(data.runs) do
-    local script, options = tostring(run.record.script_hash), run.record.options
-    if type(options) == "table" and options[1] == nil then
-      firsts[script] = firsts[script] or run
-      for name, value in pairs(options) do
-        local old, new = cells.text(firsts[script].record.options[name], nil, true), cells.text(value, nil, true)
-        if old ~= new then
-          warn("--" .. name, (": %s in %s, %s in %s"):format(old, firsts[script].task.name, new, run.task.name))
-        end
+    local script, settings = tostring(run.record.script):match("[^/]*$"), settings_of(run.record)
+    local first = firsts[script] or { name = run.task.name, settings = settings }
+    firsts[script] = first
+    for what, new in pairs(settings) do
+      if new ~= (first.settings[what] or new) then
+        warn(what, (": %s in %s, %s in %s"):format(first.settings[what], first.name, new, run.task.name))
       end
     end
   end

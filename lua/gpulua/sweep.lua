@@ -78,12 +78,13 @@ function sweep.sweep(spec)
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
   local earlier = not results.layouts[plan.view.name] and results.link.earlier
-  if earlier and earlier:has_drifted(plan.view.name, plan.all) then
+  local hash = results.shard.count > 1 and native.hash(plan.view.name .. "\n" .. table.concat(plan.all, "\n")) or nil
+  if earlier and earlier:has_drifted(plan.view.name, plan.all, hash) then
     results.link.admit()
     results.link.reject(("the axes of '%s' have changed"):format(plan.view.name))
   end
-  if results.shard.count > 1 then
-    results.plan(plan.view.name, plan.all)
+  if hash then
+    results.plan(plan.view.name, #plan.all, hash)
   end
   results.layouts[plan.view.name], results.in_sweep = plan.view, true
   local _ <close> = setmetatable({}, {

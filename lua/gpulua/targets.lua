@@ -54,6 +54,18 @@ function targets.check(paths, kinds)
   return found
 end
 
+---Results are never replaced unasked.
+---@param found gpulua.Target[]
+---@param overwrite boolean?
+---@return string? problem
+function targets.occupied(found, overwrite)
+  for _, target in ipairs(found) do
+    if target.kind == "jsonl" and process.path_kind(target.path) == "file" and not overwrite then
+      return ("%s already exists; pass --overwrite to replace it"):format(target.path)
+    end
+  end
+end
+
 ---@param path string
 ---@param bytes string
 ---@return string? problem

@@ -39,6 +39,21 @@ local function check_line(line)
   return own > 0
 end
 
+---Rows are recalled by the GPU's number, and one card's must not pass for another's.
+---@param data gpulua.Dataset a resumed file's
+---@param gpus gpulua.DeviceFacts[]
+---@return string? change
+local function changed_gpu(data, gpus)
+  local record, origin = data.runs[1].record, require "gpulua.origin"
+  for i = 1, record.device == "all" and #gpus + 1 or 0 do
+    local id = "cuda:" .. i - 1
+    local old, new = origin.new(record, id), origin.new({ devices = gpus }, id)
+    if old.uuid ~= new.uuid then
+      return ("%s was %s, and is now %s"):format(id, old.uuid or "absent", new.uuid or "absent")
+    end
+  end
+end
+
 ---The rows of a member's own resumed file belong in the table too.
 ---@param pipe file*
 ---@param data gpulua.Dataset
@@ -74,6 +89,9 @@ local function be_member(job, device, shared, pipe)
     send_earlier(pipe, own.data)
   end
   own.data, own.has_files = shared and shared.data or own.data, true
+  if own.profiling then
+    own.profiling.heading = device.id .. ":\n"
+  end
   table.insert(own.journals, require("gpulua.journal").through(pipe))
   job.output = own
   return require("gpulua.runner").run(job)
@@ -158,6 +176,11 @@ function team.run(job)
   if not found.gpus[1] then
     check.notice("--device all: %s", found.problem or "there is no GPU, since no NVIDIA driver is installed")
     return shared:finish(1, true, shared:begin_for(job))
+  end
+  local change = shared.data and changed_gpu(shared.data, found.gpus)
+  if change then
+    check.notice("%s", require("gpulua.link").refusal(change))
+    return 2
   end
   for _, device in ipairs(found.gpus) do
     local pipe = process.start_member()

@@ -200,4 +200,13 @@ function cells.verdict(row)
   return row.status .. ": " .. cells.printable(cause and first .. " " .. cause or first)
 end
 
+---The first of many names, and how many more there are.
+---@param names string[]
+---@return string
+function cells.list(names)
+  local most = 20
+  local rest = #names > most and (" and %d more"):format(#names - most) or ""
+  return cells.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
+end
+
 return cells

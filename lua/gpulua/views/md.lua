@@ -36,7 +36,7 @@ local function caption(data, sweep, table_)
       notes[#notes + 1] = unit and ("%s %s"):format(name, unit == "%" and "as a fraction" or "in " .. unit) or nil
     end
   end
-  return ("On %s."):format(table.concat(check.sorted_keys(devices), ", "))
+  return ("On %s."):format(cells.list(check.sorted_keys(devices)))
     .. (notes[1] and (" Units: %s."):format(table.concat(notes, ", ")) or "")
 end
 
