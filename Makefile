@@ -132,7 +132,10 @@ build/bench/make_context: scripts/bench/make_context.c $(CONFIG)
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) -o $@ $< $(BENCH_LIBS)
 
-# Each of these installs first and then starts make again, which finds what was installed.
+# Each of these installs first and then starts make again, which finds what was installed. In `make -j all test` it waits for
+# `all`, or two makes would write the same files.
+run test test-slurm sanitize lint bench pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
+
 run:
 	@scripts/install-deps build
 	@$(MAKE) all
