@@ -91,6 +91,7 @@ describe("gpulua compare", function()
     local warnings = t.ends(compare(old, new), 0).err
     t.contains(warnings, "(Card) in OLD, cuda:0 (Other) in NEW", "events in OLD", "--n: 1 in OLD")
     assert.equal("", compare(old, old).err)
+    t.contains(compare(old, one { median = 1, timer = "events", duty = 0.25 }).err, "duty: 1 in OLD, 0.25 in NEW")
   end)
 
   test("fails when NEW was cut short, in whatever way", function()

@@ -30,6 +30,7 @@ describe("gemm.lua", function()
       local values = rows[#rows].values
       assert.near(2 * 2200 * case[2] * 328, values.flop_rate * values.median, 1)
       assert.equal(t.device.arch == "sm_90a" and case[2] == 520, rows[#rows].point.kernel:find("^hopper") ~= nil)
+      assert.equal(0.25, values.duty)
       assert.equal(has_cublas and 2 or 1, #rows)
       if has_cublas then
         assert.same({ "cuBLAS", 1 }, { rows[1].point.kernel, rows[1].values.ratio })

@@ -49,6 +49,19 @@ describe("gpu.measure", function()
     end
   end)
 
+  test("idles between samples to keep to a duty, outside the interval", function()
+    for _, batch in ipairs { 1, 4 } do
+      local run, calls = t.busy(2e-3 / batch), {}
+      local r = gpu.measure(function()
+        calls[#calls + 1] = gpu.now()
+        run()
+      end, { duty = 0.02, batch = batch, samples = 3, warmup = 1 })
+      assert.is_true(calls[#calls] - calls[#calls - batch] >= 0.1 and r.min * batch < 0.05)
+      assert.equal(0.02, r.duty)
+    end
+    assert.is_nil(gpu.measure(t.busy(0), { duty = 1, samples = 1 }).duty)
+  end)
+
   test("stops by precision or at max_time, and says which", function()
     local steady = gpu.measure(t.busy(2e-4), { precision = 0.5, max_time = 60 })
     assert.is_true(steady.stopped_by == "precision" and steady.ci_high <= 1.5 * steady.median)
@@ -172,6 +185,8 @@ describe("gpu.measure", function()
       ["max_time must be a finite number"] = { max_time = 0 / 0 },
       ["samples must be an integer from 1 to 1000000"] = { samples = 1e9 },
       ["warmup (a number of calls) must be"] = { warmup = 0.5 },
+      ["duty must be a fraction from 0.01 to 1"] = { duty = 25 },
+      ["duty must be a fraction"] = { duty = 1e-9 },
       ["bytes must be a finite number"] = { bytes = -1 },
       ["flops must be a finite number"] = { flops = "2" },
       ["peak must be bytes per second"] = { peak = 0 },

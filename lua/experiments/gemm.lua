@@ -24,6 +24,7 @@ local opt = gpu.options {
   { "accumulates", type = "boolean", help = "it adds to C, which then starts at 0 for its check" },
   { "tolerance", default = 0.0, min = 0, help = "absolute error to allow beyond rounding, as for TF32" },
   { "replay", default = "single", choices = { "single", "batch" }, help = "cold, or back to back" },
+  { "duty", default = 0.25, min = 0.01, max = 1, help = "share of the time the GPU is busy; 1 may meet its power cap" },
   { "save", help = "a folder in which to leave a.npy and b.npy" },
 }
 
@@ -113,7 +114,7 @@ for _, candidate in ipairs(candidates) do
   assert(same, ("%s gives a wrong product: %s"):format(candidate[1], why))
 end
 
-local results = gpu.compare(candidates, { flops = 2 * m * n * k, replay = opt.replay })
+local results = gpu.compare(candidates, { flops = 2 * m * n * k, replay = opt.replay, duty = opt.duty })
 local columns = { "median", "flop_rate", "ratio", "ratio_low", "ratio_high", "timer", "cache" }
 columns = has_cublas and columns or { "median", "flop_rate", "timer", "cache" }
 local names = { candidates[1][1], has_cublas and kernel.name or nil }

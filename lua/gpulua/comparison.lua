@@ -70,6 +70,9 @@ local function warn_about(self, old, new)
       warn_if_differ(self, "the methods differ in " .. name, before, after)
     end
   end
+  if old.values.timer and new.values.timer then
+    warn_if_differ(self, "the methods differ in duty", old.values.duty or 1, new.values.duty or 1)
+  end
 end
 
 ---@param self gpulua.Match

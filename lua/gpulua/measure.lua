@@ -12,7 +12,7 @@ local measure = {}
 ---@field missing table<string, string> why each counter is that could not be read
 
 -- C checks the first of these. A candidate may have its own of the second.
-local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup" }
+local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty" }
 local OWN = { "bytes", "flops", "reset" }
 local KEYS = { "bytes", "flops", "reset", "peak", "counters", "context", table.unpack(METHOD) }
 
@@ -102,7 +102,7 @@ local function sample(candidates, options)
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
   local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
   for i, result in ipairs(results) do
-    result.device = context.device.id
+    result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)

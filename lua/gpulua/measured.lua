@@ -11,7 +11,7 @@ for unit, keys in pairs {
   B = "bytes spill_bytes",
   ["B/s"] = "bandwidth peak",
   ["FLOP/s"] = "flop_rate peak_flop_rate roof",
-  ["%"] = "peak_fraction noise flop_fraction l1_hit_rate l2_hit_rate conflict_fraction busy",
+  ["%"] = "peak_fraction noise duty flop_fraction l1_hit_rate l2_hit_rate conflict_fraction busy",
   Hz = "sm_clock memory_clock",
   W = "power",
 } do

@@ -504,6 +504,7 @@ function Session:count(body, options) end
 ---@field max_time number? seconds of sampling
 ---@field samples integer? a fixed number of them
 ---@field warmup integer? calls before the first sample
+---@field duty number? the share of the time that samples may keep the device busy; 1 by default
 ---@field context gpulua.Context?
 
 ---What gpu.measure found. Times are seconds per call.
@@ -532,6 +533,7 @@ function Session:count(body, options) end
 ---@field timer "events"|"kernel"|"wall"
 ---@field cache "cold"|"clean"|"warm"
 ---@field replay "single"|"batch"|"graph"
+---@field duty number? if below 1
 ---@field batch integer
 ---@field ungated integer? with the events timer, the samples whose gate opened early
 ---@field counters table<string, number>?

@@ -10,15 +10,15 @@
 /* Stack positions. */
 enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION };
 
-enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP };
+enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP, DUTY };
 static const char *const keys[] = {"timer",    "cache",   "replay", "batch", "precision",
-                                   "max_time", "samples", "warmup", NULL};
+                                   "max_time", "samples", "warmup", "duty",  NULL};
 static const char *const timers[] = {"events", "kernel", "wall", NULL};
 static const char *const caches[] = {"cold", "clean", "warm", NULL};
 enum { SINGLY, IN_A_BATCH, IN_A_GRAPH };
 static const char *const replays[] = {"single", "batch", "graph", NULL};
 
-static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1;
+static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1, LEAST_DUTY = 0.01;
 /* A short kernel whose interval is still wide by now has its median between two modes, and more samples seldom help. */
 enum { DEFAULT_MOST_ROUNDS = 1000 };
 
@@ -93,6 +93,9 @@ static void read_rule(lua_State *L, sampler *run, int option)
     samples->wanted = (size_t)check_integer_or(L, option + SAMPLES, "samples", 1,
                                                TALLY_MOST_SAMPLES / (lua_Integer)samples->series, 0);
     run->warmup = check_integer_or(L, option + WARMUP, "warmup (a number of calls)", 0, TALLY_MOST_SAMPLES, -1);
+    run->duty = check_positive_or(L, option + DUTY, "duty", 1);
+    if (run->duty < LEAST_DUTY || run->duty > 1)
+        check_expected(L, option + DUTY, "duty", "a fraction from 0.01 to 1");
     run->max_time = check_positive_or(L, option + MAX_TIME, "max_time",
                                       samples->wanted ? INFINITY : DEFAULT_SECONDS_EACH * (double)samples->series);
     run->least_rounds = lua_isnil(L, option + MAX_TIME) ? TALLY_LEAST_FOR_INTERVAL : 1;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
@@ -90,6 +91,14 @@ static status take_sample(rig *on, sampler_candidate *candidate, bool displaced,
     return STATUS_OK;
 }
 
+/* A GPU's power cap acts on a mean over some tens of milliseconds, so idling between samples keeps its clocks up. */
+static status rest(const sampler *self, double busy_seconds)
+{
+    for (double until = clock_now() + busy_seconds * (1 / self->duty - 1); clock_now() < until;)
+        TRY(interrupt_nap());
+    return STATUS_OK;
+}
+
 /* The order is shuffled, so that no candidate always follows the same one or falls in step with something periodic. */
 static status take_round(sampler *self, rig *on)
 {
@@ -100,8 +109,11 @@ static status take_round(sampler *self, rig *on)
         order[i] = order[place];
         order[place] = i;
     }
-    for (size_t i = 0; i < count; i++)
-        TRY(take_sample(on, &self->candidates[order[i]], count > 1, &round[order[i]]));
+    for (size_t i = 0; i < count; i++) {
+        sampler_candidate *candidate = &self->candidates[order[i]];
+        TRY(take_sample(on, candidate, count > 1, &round[order[i]]));
+        TRY(rest(self, round[order[i]] * (double)candidate->batch));
+    }
     tally_add(&self->samples, round);
     return STATUS_OK;
 }

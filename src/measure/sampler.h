@@ -20,6 +20,7 @@ typedef struct {
     sampler_candidate *candidates; /* one per series */
     bool in_graphs;                /* a sample's calls are replayed as one graph */
     int64_t warmup;                /* calls; negative for as many as suit the body */
+    double duty;                   /* the share of the time that samples may keep the device busy */
     double max_time;
     size_t least_rounds; /* taken even after max_time */
     size_t most_rounds;  /* whose time is the max_time, if that is shorter; 0 for no such bound */
