@@ -19,6 +19,13 @@ describe("experiments/tune.lua", function()
     winner_in(result, sweeps.final)
   end)
 
+  test("ranks variants whose times are equal in the sweep's order, as gpu.best does", function()
+    local timed = "gpu.measure(run, { flops = 2 * n ^ 3, samples = 8 })"
+    local tied = "{ median = _.work_n == 4 and 1 or 2 }"
+    local result = t.sabotaged("tune", "s.lua", timed, tied, "--finalists", 1, table.unpack(FEW))
+    t.contains(t.ends(result, 0).out:match("\nwinner on [^\n]*"), "tile_n=32 tile_k=8 work_m=4 work_n=4,")
+  end)
+
   test("has at least 100 valid variants", function()
     local listing = "prepare = function() gpu.skip('only listed') end,"
     local result = t.sabotaged("tune", "s.lua", "prepare = compile,", listing, "--n", 8)

@@ -53,12 +53,13 @@ local rows = gpu.sweep {
 if not rows[1] then
   return -- a shard may have no variant
 end
-local ranked = {}
-for _, row in ipairs(rows) do
-  ranked[#ranked + 1] = row.status == "ok" and row or nil
+local ranked, place = {}, {}
+for i, row in ipairs(rows) do
+  ranked[#ranked + 1], place[row] = row.status == "ok" and row or nil, i
 end
-table.sort(ranked, function(one, other)
-  return one.values.median < other.values.median
+table.sort(ranked, function(one, other) -- a GPU's timer has steps, so medians can be equal
+  local lead = other.values.median - one.values.median
+  return lead > 0 or lead == 0 and place[one] < place[other]
 end)
 
 local candidates, finals = {}, {}

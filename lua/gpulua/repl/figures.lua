@@ -131,7 +131,7 @@ function figures.comparison(named)
     rows[i].device, columns[6] = named[name].device, columns[6] or named[name].bandwidth and "bandwidth"
   end
   table.sort(rows, function(a, b)
-    return a.values.ratio < b.values.ratio
+    return a.values.ratio < b.values.ratio or a.values.ratio == b.values.ratio and a.point.candidate < b.point.candidate
   end)
   return table_of(rows, layout.read { name = "comparison", columns = columns })
 end
