@@ -55,6 +55,23 @@ local function ending_of(run, id)
   return status ~= 0 and "its run ended with status " .. status or nil
 end
 
+---@param run gpulua.Run
+---@return string
+local function device_key(run)
+  return origin.new(run.record, tostring(run.record.device)).key
+end
+
+---@param task gpulua.StoredTask
+---@return boolean
+local function has_moved(task)
+  for i = 2, #task.runs do
+    if device_key(task.runs[i]) ~= device_key(task.runs[1]) then
+      return true
+    end
+  end
+  return false
+end
+
 ---A script may use the host beside its GPU, and those rows are not judged.
 ---@param self gpulua.Fleet
 ---@param data gpulua.Dataset
@@ -87,12 +104,9 @@ local function add_task(self, data, task, rows)
   if not company[1] then
     enlist(origin.new({ host = record.host or task.name }, "no device")).faults[1] = "its task never reached a device"
   end
-  local seen = {}
-  for _, run in ipairs(task.runs) do
-    seen[origin.new(run.record, tostring(run.record.device)).key] = true
-  end
+  local moved = has_moved(task)
   for _, unit in ipairs(company) do
-    unit.moved = unit.moved or next(seen, (next(seen))) ~= nil
+    unit.moved = unit.moved or moved
     local ending = ending_of(task.last, unit.origin.id)
     unit.ending, unit.company = ending or unit.ending, ending and company or unit.company
   end

@@ -94,19 +94,20 @@ end
 ---@param point_of table<gpulua.Row, table>
 ---@param peers integer
 local function judge(unit, panels, point_of, peers)
-  local have, failed, absent, slow, worst, furthest = {}, {}, {}, {}, nil, 0.0
+  local have, failed, absent, slow, worst, furthest = {}, {}, {}, 0, nil, 0.0
+  local failed_at, slow_at = {}, {} -- a point counts once, however often it ran
   for _, row in ipairs(unit.rows) do
     local panel = panels[point_of[row]]
     local value, median = metric.value(row, panel.sweep.metric), panel.median
-    if row.status == "failed" and not failed[panel] then
-      failed[#failed + 1], failed[panel] = row, true
+    if row.status == "failed" and not failed_at[panel] then
+      failed[#failed + 1], failed_at[panel] = row, true
     end
     local needs_figure = 2 * #panel.figures >= peers
     have[panel] = have[panel] or value ~= nil or row.status == "failed" or row.status == "ok" and not needs_figure
     local loss = value and median and (panel.sweep.better == "lower" and value - median or median - value) or 0
     if loss > 0 and loss > panel.margin * (1 + 1e-9) then
       local share = loss / math.abs(median --[[@as number]])
-      slow[#slow + 1], slow[panel] = not slow[panel] and row or nil, true
+      slow, slow_at[panel] = slow + (slow_at[panel] and 0 or 1), true
       worst, furthest = share > furthest and row or worst, math.max(share, furthest)
     end
   end
@@ -118,7 +119,7 @@ local function judge(unit, panels, point_of, peers)
     local label = cells.label(failed[1], panels[point_of[failed[1]]].sweep)
     faults[#faults + 1] = fault(#failed, "failed", label .. cells.shorten(cells.verdict(failed[1]):match(":.*"), 200))
   end
-  faults[#faults + 1] = worst and fault(#slow, "slow", slowness(worst, panels[point_of[worst]]))
+  faults[#faults + 1] = worst and fault(slow, "slow", slowness(worst, panels[point_of[worst]]))
   faults[#faults + 1] = absent[1] and fault(#absent, "missing", cells.label(absent[1].example, absent[1].sweep))
   faults[#faults + 1] = absent[1] and unit.moved and "its task was resumed, and ran partly on another device" or nil
   faults[1] = faults[1] or not unit.rows[1] and "it has no rows" or nil
