@@ -4,7 +4,7 @@
 # make test-slurm  shards and fleet checks against a one-node Slurm that it starts; needs root
 # make sanitize the suite under ASan and UBSan
 # make lint     formatting, static analysis and type checks
-# make bench    gpulua's overheads and the accuracy of its timers and verdicts, on a GPU
+# make bench    the benchmarks, on a GPU: see scripts/bench/rules.mk
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
 # make install  under PREFIX (/usr/local) and DESTDIR; make uninstall removes it
 # make deb      a Debian package, in build/
@@ -119,18 +119,7 @@ $(TEST_PARTS): $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(MODULE) $(PART_LIBS)
 
-# The baselines call NVIDIA's libraries directly, as a C program would.
-BENCH_LIBS := -L$(CUDA)/lib64/stubs -L$(CUDA)/lib/stubs -lcuda
-bench-parts: build/bench/baseline.so build/bench/make_context
-
-build/bench/baseline.so: scripts/bench/baseline.c $(CONFIG) | $(GENERATED)
-	@mkdir -p $(@D)
-	@$(MODULE) $(BENCH_LIBS) \
-	    $(foreach folder,lib64 lib extras/CUPTI/lib64,-L$(CUDA)/$(folder) -Wl,-rpath,$(CUDA)/$(folder)) -lcupti
-
-build/bench/make_context: scripts/bench/make_context.c $(CONFIG)
-	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) -o $@ $< $(BENCH_LIBS)
+include scripts/bench/rules.mk
 
 # Each of these installs first and then starts make again, which finds what was installed. In `make -j all test` it waits for
 # `all`, or two makes would write the same files.
@@ -169,20 +158,6 @@ lint-all: $(GENERATED)
 
 format:
 	@scripts/lint --format
-
-bench:
-	$(if $(HOST_ONLY),$(error The benchmark needs CUDA: $(HOST_ONLY)))
-	@scripts/install-deps build
-	@$(MAKE) all bench-parts
-	build/gpulua --device cuda:0 scripts/bench/overhead.lua
-	build/gpulua --device cuda:0 scripts/bench/sweep.lua
-	build/gpulua --device cuda:0 scripts/bench/timers.lua
-	build/gpulua --device cuda:0 scripts/bench/reruns.lua
-	build/gpulua --device cuda:0 scripts/bench/flows.lua
-	build/gpulua --device cuda:0 scripts/bench/profiler.lua
-	build/gpulua --device cuda:0 scripts/bench/copies.lua
-	bash -c 'time build/gpulua --device cuda:0 scripts/bench/points.lua >/dev/null'
-	build/gpulua --device host scripts/bench/fleet.lua
 
 pack:
 	@scripts/install-deps build test
