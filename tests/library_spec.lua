@@ -38,6 +38,14 @@ describe("wrap", function()
     t.raises(function() gpu.wrap(address, "u8", 8) end, "a buffer that has been closed")
   end)
 
+  test("finds no room in an empty buffer, or after the end of another", function()
+    local data = t.alloc("u8", 256)
+    for _, empty in ipairs { t.alloc("u8", 0), t.own(data:slice(256)) } do
+      t.raises(function() gpu.wrap(empty, "u8", 1) end, "the allocation ends 0 after")
+      assert.equal(0, #t.own(gpu.wrap(empty, "u8", 0)))
+    end
+  end)
+
   test("refuses what cannot be right", function()
     local data = t.alloc("f32", 4)
     t.raises(function() gpu.wrap(data.address + 4, "f32", 4) end, "16 bytes, but the allocation ends 12 after")

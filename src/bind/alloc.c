@@ -61,17 +61,18 @@ static void *check_address(lua_State *L, int index)
 {
     if (lua_islightuserdata(L, index))
         return lua_touserdata(L, index);
-    if (lua_isuserdata(L, index))
-        return ((buffer *)handle_check(L, index, &buffer_class, "what is wrapped"))->address;
     return (void *)check_integer(L, index, "the address", 1, LUA_MAXINTEGER); // NOLINT(performance-no-int-to-ptr)
 }
 
 int bind_context_wrap(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
-    void *address = check_address(L, 2);
+    buffer *over = lua_type(L, 2) == LUA_TUSERDATA ? handle_check(L, 2, &buffer_class, "what is wrapped") : NULL;
+    void *address = over ? over->address : check_address(L, 2);
     if (!address)
         check_fail(L, "the address must not be null");
     buffer_request request = check_request(L, 3, (const char *[]){"name", "memory", NULL});
-    return handle_finish(L, buffer_wrap(owner, address, &request, handle_start(L)), 0);
+    buffer **made = handle_start(L);
+    return handle_finish(
+        L, over ? buffer_recast(owner, over, &request, made) : buffer_wrap(owner, address, &request, made), 0);
 }

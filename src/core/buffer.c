@@ -131,20 +131,21 @@ static const buffer *whole_of(const buffer *self)
 
 static bool holds(const buffer *self, const char *address)
 {
-    return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->bytes;
+    return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->block.bytes;
 }
 
 /* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. Of a global's views it is the
-   largest. `dying` tells of a closed one whose memory has yet to be freed. */
-static buffer *find_holder(const char *address, bool *dying)
+   largest. `found` is NULL, or one with a use that is known to do. `dying` tells of a closed one whose memory has yet
+   to be freed. */
+static buffer *find_holder(const char *address, buffer *found, bool *dying)
 {
     size_t count;
-    buffer *found = NULL;
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         buffer *each = all[i]->class == &buffer_class && ((buffer *)all[i])->complete ? (buffer *)all[i] : NULL;
         if (each && object_acquire(all[i]) == STATUS_OK) {
-            bool better = holds(whole_of(each), address) && (!found || whole_of(each)->bytes > whole_of(found)->bytes);
+            bool better = holds(whole_of(each), address) &&
+                          (!found || (each->owner == found->owner && whole_of(each)->bytes > whole_of(found)->bytes));
             buffer *spare = better ? found : each;
             found = better ? each : found;
             if (spare)
@@ -186,12 +187,14 @@ static status place(buffer *self, char *address, const buffer *holder)
     return STATUS_OK;
 }
 
-status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made)
+static status wrap(context *owner, void *address, buffer *known, const buffer_request *request, buffer **made)
 {
     buffer *self;
     TRY(start(owner, request, &self));
     bool dying = false;
-    buffer *holder = find_holder(address, &dying);
+    if (known)
+        object_retain(&known->base);
+    buffer *holder = find_holder(address, known, &dying);
     status outcome = dying && !holder ? FAIL("the memory at %p is that of a buffer that has been closed", address)
                                       : place(self, address, holder);
     self->borrowed = !holder;
@@ -201,6 +204,20 @@ status buffer_wrap(context *owner, void *address, const buffer_request *request,
         object_retain(holder->owner);
     outcome = finish(self, holder->owner, holder->pointees, address, outcome, made);
     object_unuse(&holder->base);
+    return outcome;
+}
+
+status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made)
+{
+    return wrap(owner, address, NULL, request, made);
+}
+
+/* Its address would not do, since an empty buffer's lies in no allocation, or in the next one. */
+status buffer_recast(context *owner, buffer *over, const buffer_request *request, buffer **made)
+{
+    TRY(object_acquire(&over->base));
+    status outcome = wrap(owner, over->address, whole_of(over)->borrowed ? NULL : over, request, made);
+    object_unuse(&over->base);
     return outcome;
 }
 

@@ -54,6 +54,8 @@ status buffer_view(object *owner, buffer_pointees *pointees, void *address, cons
 /* A view of the memory at an address, which it keeps only if that is a buffer's. The request's kind is a guess for when
    the back end cannot tell; with BACKEND_DEVICE a GPU must. */
 status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made);
+/* The same from where another buffer begins. */
+status buffer_recast(context *owner, buffer *over, const buffer_request *request, buffer **made);
 
 /* Keeps the memory of `target` for as long as that of `self`. */
 status buffer_point_to(buffer *self, buffer *target);
