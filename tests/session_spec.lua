@@ -105,6 +105,13 @@ describe("a session", function()
     t.raises(function() gpu.counters(CLOCK) end, "must be a list")
   end, papi, "a PAPI that counts")
 
+  test("that is running ends with its context", function()
+    local ctx = t.device:new_context()
+    ctx:counters({ CLOCK }):start()
+    ctx:close()
+    assert.equal(0, t.count_handles "counter session")
+  end, papi, "a PAPI that counts")
+
   test("waits for the context before it stops", function()
     local session, out, stream = t.own(gpu.counters { CLOCK }), t.alloc("i32", 1), t.own(gpu.stream())
     session:count(

@@ -74,7 +74,15 @@ static void describe(lua_State *L, object *base)
 
 static status close_context(object *base)
 {
-    return context_close((context *)base);
+    status outcome = context_close((context *)base);
+    session *running = session_of_thread(); /* which only this thread can stop, and which keeps its context */
+    if (running) {
+        if (object_closed(&running->base))
+            session_abort(running);
+        object_unuse(&running->base);
+        object_drain(false);
+    }
+    return outcome;
 }
 
 static const luaL_Reg methods[] = {
