@@ -127,8 +127,8 @@ int handle_finish(lua_State *L, status outcome, size_t weight)
     if (made->site == RECORDER_UNLISTED)
         made->site = recorder_site();
     adopt(L);
-    size_t kilobytes = weight / 1024;
-    if (kilobytes && lua_gc(L, LUA_GCISRUNNING) == 1)
+    size_t kilobytes = 1 + weight / 1024; /* or handles, which outlast a cycle for their finalizers, would pile up */
+    if (lua_gc(L, LUA_GCISRUNNING) == 1)
         lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
     return 1;
 }

@@ -74,6 +74,7 @@ status context_primary(device *on, context **found)
 
 status context_new_child(context *self, size_t size, const object_class *class, void *made)
 {
+    stream_collect_now_and_then();
     object_drain(false);
     TRY(object_acquire(&self->base));
     void *child = object_new(size, class, &self->base);

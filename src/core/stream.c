@@ -7,8 +7,8 @@
 #include "core/context.h"
 #include "core/loan.h"
 
-/* How many streams or events a script may make between looks for finished work. */
-enum { COLLECT_EVERY = 256 };
+/* How many objects a script may make between looks for finished work, and a busy stream may keep without a fence. */
+enum { COLLECT_EVERY = 256, MOST_UNFENCED = 1024 };
 
 static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
 static stream *busy_streams;
@@ -72,6 +72,35 @@ status stream_visit(stream *self)
     return STATUS_OK;
 }
 
+/* A stream that gets work faster than it does it is never idle, so what it keeps goes in batches, each behind a fence.
+ */
+static void keep_less(stream *self)
+{
+    door *way = way_of(&self->base);
+    if (pthread_mutex_trylock(&self->lock) != 0)
+        return;
+    if (self->kept.count > MOST_UNFENCED && !self->lent_to &&
+        (!self->earlier.count || DOOR(way, event_finish, self->fence, 0) == STATUS_OK) &&
+        DOOR(way, fence_signal, self->native, &self->fence) == STATUS_OK) {
+        keep_clear(&self->earlier);
+        self->earlier = self->kept;
+        self->kept = (keep){0};
+        self->submitted++;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void become_idle(stream *self)
+{
+    if (self->fence)
+        DOOR(way_of(&self->base), event_close, self->fence);
+    self->fence = NULL;
+    keep_clear(&self->earlier);
+    keep_clear(&self->kept);
+    set_busy(self, false);
+    object_unuse(&self->base);
+}
+
 /* Lets go of what the stream keeps if it turns out idle and nothing was queued meanwhile. The caller has a use of it.
    A mere look leaves a faulted stream busy, so that the next wait reports the fault. */
 static status settle(stream *self, bool wait)
@@ -92,13 +121,12 @@ static status settle(stream *self, bool wait)
     self->visitors--;
     if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
         pthread_mutex_lock(&self->lock);
-        if (self->busy && self->submitted == seen) {
-            keep_clear(&self->kept);
-            set_busy(self, false);
-            object_unuse(&self->base);
-        }
+        if (self->busy && self->submitted == seen)
+            become_idle(self);
         pthread_mutex_unlock(&self->lock);
     }
+    if (!wait)
+        keep_less(self);
     return outcome;
 }
 
@@ -142,7 +170,7 @@ void stream_collect(void)
     object_drain(false);
 }
 
-static void collect_now_and_then(void)
+void stream_collect_now_and_then(void)
 {
     static atomic_uint made;
     if (++made % COLLECT_EVERY == 0)
@@ -159,7 +187,6 @@ status stream_open(stream *self, int priority)
 status stream_new(context *owner, int priority, stream **made)
 {
     stream *self;
-    collect_now_and_then();
     TRY(context_new_child(owner, sizeof *self, &stream_class, &self));
     return object_built(&self->base, stream_open(self, priority), made);
 }
@@ -280,7 +307,7 @@ status stream_record(stream *self, stream_event **made)
         TRY(context_new_child(context_of(&self->base), sizeof *event, &stream_event_class, &event));
         return object_built(&event->base, capture_record(capture_current(), self, event), made);
     }
-    collect_now_and_then();
+    stream_collect_now_and_then();
     return stream_mark(self, made);
 }
 

@@ -1,4 +1,4 @@
-/* Streams and events. A stream keeps what its queued work uses, itself included, until it is seen to be idle. */
+/* Streams and events. A stream keeps what its queued work uses, itself included, until that is seen done. */
 #pragma once
 
 #include <pthread.h>
@@ -16,10 +16,12 @@ typedef struct stream {
     _Atomic(struct capture *) lent_to; /* see loan.h; it is set from NULL only under the lock */
     _Atomic(pthread_t) borrower;
     atomic_int visitors;  /* threads that are asking the back end about it, which a loan waits for */
-    pthread_mutex_t lock; /* guards the next three */
+    pthread_mutex_t lock; /* guards the next five */
     keep kept;
     uint64_t submitted;
     bool busy;
+    keep earlier; /* what the work before the fence uses */
+    void *fence;
     struct stream *previous_busy, *next_busy;
 } stream;
 
@@ -58,6 +60,8 @@ status stream_sync_all(const struct context *owner);
 bool stream_all_done(void);
 /* Releases whatever finished work was keeping, without waiting. */
 void stream_collect(void);
+/* For each object that is made: the same, once in many calls. */
+void stream_collect_now_and_then(void);
 
 status stream_record(stream *self, stream_event **made);
 /* The same, but it never releases garbage. */
