@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/once.h"
 
+#define TOO_OLD "the NVIDIA driver is too old: gpulua needs one for CUDA 12 or later"
+
 driver_functions driver;
 
 static status load(void)
@@ -15,7 +17,7 @@ static status load(void)
     PFN_cuInit_v2000 initialise = (PFN_cuInit_v2000)dlsym(library, "cuInit");
     PFN_cuGetProcAddress_v12000 find = (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
     if (!initialise || !find)
-        return FAIL("the NVIDIA driver is too old: gpulua needs one for CUDA 12 or later");
+        return FAIL(TOO_OLD);
     CUresult started = initialise(0);
     static const struct {
         const char *name;
@@ -41,7 +43,7 @@ static status load(void)
             "the NVIDIA driver is installed but does not start: %s (cuInit returned %d); --device host runs on the CPU",
             text ? text : "unknown error", started);
     }
-    return missing ? FAIL("the NVIDIA driver lacks %s", missing) : STATUS_OK;
+    return missing ? FAIL(TOO_OLD ", and this one lacks %s", missing) : STATUS_OK;
 }
 
 status driver_load(void)

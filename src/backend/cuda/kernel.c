@@ -11,6 +11,13 @@ status cuda_module_load(void *context, const void *image, size_t size, void **mo
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)sizeof log}; // NOLINT(performance-no-int-to-ptr): the driver's convention
     status outcome = DRIVER(cuModuleLoadDataEx, (CUmodule *)module, image, COUNT_OF(options), options, values);
+    int version;
+    if (outcome == STATUS_FAILED && driver.cuDriverGetVersion(&version) == CUDA_SUCCESS &&
+        version / 1000 < CUDA_VERSION / 1000)
+        status_explain(
+            "%s. The NVIDIA driver, for CUDA %d.%d, is too old for what CUDA Toolkit %s compiles: update it, "
+            "or build gpulua with an older toolkit",
+            status_message(), version / 1000, version % 1000 / 10, GPULUA_CUDA_VERSION);
     return outcome != STATUS_OK && *log ? FAIL_AS(outcome, "%s\n%s", status_message(), log) : outcome;
 }
 
