@@ -3,6 +3,8 @@
 # make test     the same for the test suite (TESTS="tests/x_spec.lua" picks files)
 # make test-slurm  shards and fleet checks against a one-node Slurm that it starts; needs root
 # make sanitize the suite under ASan and UBSan
+# make races    workers on shared objects, under ThreadSanitizer
+# make soak     long runs of random calls under ASan and UBSan (SEEDS, CALLS), and of launches and streams
 # make lint     formatting, static analysis and type checks
 # make bench    the benchmarks, on a GPU: see scripts/bench/rules.mk
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
@@ -49,10 +51,8 @@ CXX_FLAGS := -std=c++17 $(WARNINGS) -Isrc $(LIB_CFLAGS) $(CPPFLAGS) $(CXXFLAGS)
 LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGIN/papi' $(LDFLAGS) $(PAPI_LIBS) \
               $(LUA_LIBS) $(LIB_LIBS) -ldl -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-# CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
-ASAN := protect_shadow_gap=0:intercept_tls_get_addr=0
 
-.PHONY: all run test test-slurm sanitize lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
+.PHONY: all run test test-slurm sanitize races soak lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
 all: build/gpulua $(MODULES)
@@ -77,7 +77,10 @@ $(1).objects/%.cpp.o: %.cpp Makefile $$(CONFIG)
 endef
 $(eval $(call program,build/gpulua,$$(LTO)))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
-build/gpulua-sanitized: build/gpulua-sanitized.objects/tests/native/shallow_dlopen.c.o
+$(eval $(call program,build/gpulua-races,-O1 -fsanitize=thread -Wno-tsan $$(UNWATCHED)))
+# What TBB's headers inline would seem to race with the rest of TBB.
+build/gpulua-races.objects/src/parallel/bridge.cpp.o: UNWATCHED := -fno-sanitize=thread
+build/gpulua-sanitized build/gpulua-races: %: %.objects/tests/native/shallow_dlopen.c.o
 
 # A module links to a library of the toolkit's, as a user's own would.
 comma := ,
@@ -101,7 +104,9 @@ build/generated/string:
 	@touch $@
 
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so $(if $(CUDART),build/tests/bytes.so) \
-              $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so) \
+              $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
+                           build/tests/pretend/libcuda.so.1) \
+              build/tests/hiding.so build/tests/old/libcuda.so.1 \
               build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
@@ -112,10 +117,15 @@ build/tests/bytes.so: PART_LIBS := $(CUDA_LINK) -lcudart
 build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
+build/tests/old/libcuda.so.1: tests/native/old_driver.c
+build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c
+build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/counters/cupti.h
-$(TEST_PARTS): $(CONFIG) | $(GENERATED)
+build/tests/race.so: tests/native/race.c
+build/tests/race.so: PART_LIBS := -fsanitize=thread
+$(TEST_PARTS) build/tests/race.so: $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(MODULE) $(PART_LIBS)
 
@@ -123,15 +133,19 @@ include scripts/bench/rules.mk
 
 # Each of these installs first and then starts make again, which finds what was installed. In `make -j all test` it waits for
 # `all`, or two makes would write the same files.
-run test test-slurm sanitize lint bench pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
+run test test-slurm sanitize races soak lint bench pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
 
 run:
 	@scripts/install-deps build
 	@$(MAKE) all
 	build/gpulua experiments/stream.lua
 
-test test-slurm sanitize: export GPULUA_CACHE := $(CURDIR)/build/cache
-test sanitize: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
+test test-slurm sanitize races soak: export GPULUA_CACHE := $(CURDIR)/build/cache
+test sanitize soak: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
+sanitize soak: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
+# CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
+sanitize soak: export ASAN_OPTIONS := protect_shadow_gap=0:intercept_tls_get_addr=0
+races: export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/races.supp":halt_on_error=1
 
 test:
 	@scripts/install-deps build test
@@ -146,8 +160,22 @@ test-slurm:
 sanitize:
 	@scripts/install-deps build test
 	@$(MAKE) build/gpulua-sanitized $(MODULES) test-parts
-	LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' ASAN_OPTIONS=$(ASAN) \
-	    build/gpulua-sanitized tests/run.lua $(TESTS)
+	build/gpulua-sanitized tests/run.lua $(TESTS)
+
+races:
+	@scripts/install-deps build test
+	@$(MAKE) build/gpulua-races build/tests/race.so test-parts
+	build/gpulua-races --device host tests/run.lua tests/races.lua tests/sharing_spec.lua tests/parallel_spec.lua
+
+SEEDS ?= 1 2 3
+CALLS ?= 1000000
+soak:
+	@scripts/install-deps build test
+	@$(MAKE) all build/gpulua-sanitized test-parts
+	for seed in $(SEEDS); do \
+	    timeout 3600 build/gpulua-sanitized tests/stress/misuse.lua --seed $$seed --calls $(CALLS) >/dev/null || exit; \
+	done
+	build/gpulua tests/stress/steady.lua
 
 lint:
 	@scripts/install-deps build lint

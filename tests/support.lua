@@ -66,6 +66,14 @@ end
 
 function t.run(words) return t.shell(t.command(words), words.folder) end
 
+-- Makes the words run on a stand-in driver's GPU, with a stand-in CUPTI that refuses nothing unless words.env says so.
+function t.pretending(words)
+  words.device, words.env = "cuda:0", words.env or {}
+  words.env.LD_LIBRARY_PATH, words.env.CUDA_HOME = t.root .. "/build/tests/pretend", t.root .. "/build/tests/refusing"
+  words.env.REFUSED = words.env.REFUSED or "none"
+  return words
+end
+
 function t.contains(text, ...)
   for _, part in ipairs { ... } do
     assert.is_truthy(tostring(text):find(part, 1, true), ("expected '%s' in: %s"):format(part, text))

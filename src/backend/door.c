@@ -47,7 +47,7 @@ void door_open_gate(door_gate *gate, const char *why)
 {
     const char *none = NULL;
     atomic_compare_exchange_strong(&gate->opened_by, &none, why);
-    gate->signals->open = 1;
+    __atomic_store_n(&gate->signals->open, 1, __ATOMIC_RELAXED);
 }
 
 RARE static void go_home(void)
@@ -78,14 +78,12 @@ status door_enter(door *way, door_operation operation)
     enum manner manner = operations[operation].manner;
     if (door_any_body() && attended && manner != QUICK)
         mind_gate(operation);
-    if (manner != RELEASE) {
-        if (way->fault)
-            return FAIL_AS(STATUS_LOST, "%s", way->fault);
-        if (manner == BLOCKING)
-            TRY(interrupt_check());
-        if ((int)operation == watch.injected && --calls_until_failure == 0)
-            return FAIL("injected failure in %s", operations[operation].name);
-    }
+    if (manner != RELEASE && way->fault)
+        return FAIL_AS(STATUS_LOST, "%s", way->fault);
+    if (manner == BLOCKING)
+        TRY(interrupt_check());
+    if ((int)operation == watch.injected && --calls_until_failure == 0 && manner != RELEASE)
+        return FAIL("injected failure in %s", operations[operation].name);
     return way->context ? way->backend->bind(way->context) : STATUS_OK;
 }
 
@@ -132,12 +130,29 @@ status door_wait(door *way, door_operation finish, void *target)
 status door_inject(const char *plan)
 {
     size_t length = strcspn(plan, ":");
-    calls_until_failure = plan[length] ? strtol(plan + length + 1, NULL, 10) : 1;
-    for (size_t i = 0; i < COUNT_OF(operations); i++)
-        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0 &&
-            operations[i].manner != RELEASE)
+    char *rest = "";
+    long call = plan[length] ? strtol(plan + length + 1, &rest, 10) : 1;
+    for (size_t i = 0; i < COUNT_OF(operations) && call > 0 && !*rest; i++) {
+        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0) {
             watch.injected = (int)i;
-    return watch.injected >= 0 && calls_until_failure > 0
-               ? STATUS_OK
-               : FAIL("'%s' is not OPERATION or OPERATION:N for an operation that can fail", plan);
+            calls_until_failure = call;
+            return STATUS_OK;
+        }
+    }
+    return FAIL("'%s' is not OPERATION or OPERATION:N for an operation of the back end", plan);
+}
+
+bool door_withdraw(void)
+{
+    watch.injected = -1;
+    return calls_until_failure <= 0;
+}
+
+const char *door_name(door_operation operation, const backend *of, bool *can_fail)
+{
+#define X(name, ...) of->name != NULL,
+    const bool in_table[] = { BACKEND_OPERATIONS(X) };
+#undef X
+    *can_fail = operations[operation].manner != RELEASE;
+    return (operation < COUNT_OF(in_table) ? in_table[operation] : of->is_gpu) ? operations[operation].name : NULL;
 }

@@ -27,6 +27,7 @@ typedef enum {
 #define X(name, ...) DOOR_##name,
     DOOR_OPERATIONS(X)
 #undef X
+        DOOR_COUNT
 } door_operation;
 
 status door_enter(door *way, door_operation operation);
@@ -65,5 +66,10 @@ void door_open_gate(door_gate *gate, const char *why);
    be NULL. It counts as a body. */
 door *door_stay(door *way);
 
-/* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. Call before any thread starts. */
+/* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. A RELEASE is only counted. Call
+   these two while no worker runs. */
 status door_inject(const char *plan);
+/* Ends the injection, and tells whether its call came. */
+bool door_withdraw(void);
+/* NULL for an operation that the back end lacks. */
+const char *door_name(door_operation operation, const backend *of, bool *can_fail);

@@ -37,6 +37,27 @@ static int inject(lua_State *L)
     return 1;
 }
 
+static int withdraw(lua_State *L)
+{
+    lua_pushboolean(L, door_withdraw());
+    return 1;
+}
+
+static int list_operations(lua_State *L)
+{
+    const device *of = handle_check(L, 1, &device_class, "the device");
+    lua_newtable(L);
+    for (door_operation each = 0; each < DOOR_COUNT; each++) {
+        bool can_fail;
+        const char *name = door_name(each, of->way.backend, &can_fail);
+        if (name) {
+            lua_pushboolean(L, can_fail);
+            lua_setfield(L, -2, name);
+        }
+    }
+    return 1;
+}
+
 static int stop_listening(lua_State *L)
 {
     state_pause(L);
@@ -132,6 +153,8 @@ static const luaL_Reg functions[] = {
     {"set_local_rank", set_local_rank},
     {"silence", silence},
     {"inject", inject},
+    {"withdraw", withdraw},
+    {"operations", list_operations},
     {"run", run},
     {"stop_listening", stop_listening},
     {"signal", signal_received},

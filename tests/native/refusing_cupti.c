@@ -1,13 +1,26 @@
-/* A CUPTI whose every call returns the code in the environment's REFUSAL, for refusals that a test cannot provoke. */
+/* A CUPTI for refusals that a test cannot provoke. Its calls return the code in the environment's REFUSAL: all of them,
+   or those whose names are in REFUSED. The others succeed, and count and trace nothing. */
 #include <stdlib.h>
-
-static int refuse(void)
-{
-    const char *code = getenv("REFUSAL");
-    return code ? (int)strtol(code, NULL, 10) : 999;
-}
+#include <string.h>
 
 #include "counters/cupti.h"
 
-#define X(name) int refusing_##name(void) __asm__(#name) __attribute__((alias("refuse")));
+static int answer(const char *name, void *parameters)
+{
+    const char *code = getenv("REFUSAL"), *refused = getenv("REFUSED");
+    if (!refused || strstr(refused, name))
+        return code ? (int)strtol(code, NULL, 10) : 999;
+    if (strcmp(name, "cuptiDeviceGetChipName") == 0)
+        ((CUpti_Device_GetChipName_Params *)parameters)->pChipName = "GH100";
+    if (strcmp(name, "cuptiRangeProfilerStop") == 0)
+        ((CUpti_RangeProfiler_Stop_Params *)parameters)->isAllPassSubmitted = 1;
+    return 0;
+}
+
+#define X(name) \
+    int refusing_##name(void *parameters) __asm__(#name); \
+    int refusing_##name(void *parameters) \
+    { \
+        return answer(#name, parameters); \
+    }
 CUPTI_FUNCTIONS(X)

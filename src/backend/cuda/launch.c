@@ -64,7 +64,7 @@ static status count_singly(cuda_context *owner, const backend_launch *launch, ui
 status cuda_launch_check(void *context, const backend_launch *launch)
 {
     cuda_context *owner = context;
-    uint64_t resident;
+    uint64_t resident = 0;
     TRY(launch->cluster[0] ? count_in_clusters(owner->ordinal, launch, &resident)
                            : count_singly(owner, launch, &resident));
     if (launch->cooperative && volume(launch->grid) > resident)

@@ -21,12 +21,6 @@ static status nothing_to_do(void *context)
     return STATUS_OK;
 }
 
-static status device_count(void *context, int *count)
-{
-    *count = 1;
-    return STATUS_OK;
-}
-
 static status device_describe(void *context, int ordinal, backend_device_facts *facts)
 {
     long l2_size = sysconf(_SC_LEVEL2_CACHE_SIZE);
@@ -201,7 +195,6 @@ static status launch_check(void *context, const backend_launch *launch)
 const backend backend_host = {
     .kind = "host",
     .bind = nothing_to_do,
-    .device_count = device_count,
     .device_describe = device_describe,
     .device_attribute = device_attribute,
     .device_sense = device_sense,
