@@ -1,6 +1,7 @@
 /* An ordinary Lua C module, linked against nothing. */
 #include <dlfcn.h>
 #include <lauxlib.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -42,6 +43,15 @@ static int touch(lua_State *L)
     return 0;
 }
 
+/* The bytes that malloc has given out, or a sanitizer in its place. */
+static int heap(lua_State *L)
+{
+    size_t (*sanitized)(void) = (size_t(*)(void))dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
+    struct mallinfo2 own = mallinfo2();
+    lua_pushinteger(L, (lua_Integer)(sanitized ? sanitized() : own.uordblks + own.hblkhd));
+    return 1;
+}
+
 /* Waits for the GPU where gpulua cannot see it. */
 static int sync_unseen(lua_State *L)
 {
@@ -52,8 +62,9 @@ static int sync_unseen(lua_State *L)
 
 int luaopen_probe(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"twice", twice}, {"thread", thread},           {"pid", pid}, {"doze", doze},
-                                         {"touch", touch}, {"sync_unseen", sync_unseen}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"twice", twice}, {"thread", thread},           {"pid", pid}, {"doze", doze}, {"touch", touch},
+        {"heap", heap},   {"sync_unseen", sync_unseen}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }
