@@ -6,8 +6,37 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+// In a build with ThreadSanitizer, which cannot see into TBB.
+extern "C" __attribute__((weak)) void __tsan_acquire(void *address); // NOLINT(*-reserved-identifier)
+extern "C" __attribute__((weak)) void __tsan_release(void *address); // NOLINT(*-reserved-identifier)
+
 namespace
 {
+
+// Tells it that a loop's bodies come after the start and before the end, and in no order among themselves.
+struct loop {
+    char start, end;
+
+    static void tell(void (*edge)(void *), char &at)
+    {
+        if (edge)
+            edge(&at);
+    }
+    loop()
+    {
+        tell(__tsan_release, start);
+    }
+    ~loop()
+    {
+        tell(__tsan_acquire, end);
+    }
+    template <class... A> void run(void (*body)(A...), A... arguments)
+    {
+        tell(__tsan_acquire, start);
+        body(arguments...);
+        tell(__tsan_release, end);
+    }
+};
 
 // TBB fixes its greatest number of threads when it first runs, so this comes before any work. Threads start only when
 // an arena asks for them. Never destroyed: stream threads may still be inside TBB when the process exits.
@@ -31,18 +60,21 @@ void bridge_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t,
         return;
     }
     allow_many_threads();
+    loop whole;
     // Isolation keeps a waiting parallel_for worker from picking up another worker's task.
     tbb::this_task_arena::isolate([&] {
         using range = tbb::blocked_range<uint64_t>;
-        tbb::parallel_for(range(0, count, grain), [&](const range &part) { body(part.begin(), part.end(), data); });
+        tbb::parallel_for(range(0, count, grain),
+                          [&](const range &part) { whole.run(body, part.begin(), part.end(), data); });
     });
 }
 
 void bridge_team(int workers, void (*body)(int, void *), void *data)
 {
     allow_many_threads();
+    loop whole;
     tbb::task_arena(workers).execute([&] {
         tbb::parallel_for(
-            0, workers, [&](int worker) { body(worker, data); }, tbb::simple_partitioner());
+            0, workers, [&](int worker) { whole.run(body, worker, data); }, tbb::simple_partitioner());
     });
 }

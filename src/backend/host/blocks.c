@@ -24,9 +24,9 @@ enum { MOST_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
 
 /* A GCC that has seen inside these keeps values in registers across them, which other fibers then overwrite. */
 #if __has_attribute(noipa)
-#define SWITCHES_STACKS __attribute__((noipa, no_sanitize_address))
+#define SWITCHES_STACKS __attribute__((noipa, no_sanitize_address, no_sanitize_thread))
 #else
-#define SWITCHES_STACKS __attribute__((noinline, no_sanitize_address))
+#define SWITCHES_STACKS __attribute__((noinline, no_sanitize_address, no_sanitize_thread))
 #endif
 
 typedef struct {
@@ -58,7 +58,7 @@ SWITCHES_STACKS static void change_over(void **from, void **to)
         jump(to);
 }
 
-static void barrier(void)
+SWITCHES_STACKS static void barrier(void)
 {
     own->current->parked = true;
     change_over(own->current->resume, own->resume);

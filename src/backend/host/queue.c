@@ -203,7 +203,7 @@ static volatile gate_signals gate;
 static void hold(const void *limit)
 {
     for (double end = clock_now() + *(const double *)limit; clock_now() < end; sched_yield())
-        if (gate.open)
+        if (__atomic_load_n(&gate.open, __ATOMIC_RELAXED))
             return;
     gate.tick = 1e-9;
     gate.expired = 1;
