@@ -13,17 +13,6 @@ __global__ void link(unsigned long long *chain, uint64_t nodes, uint64_t mask, u
     chain[node * LINE] = (unsigned long long)(chain + next * LINE);
 }
 
-static __device__ long long nanoseconds()
-{
-#ifdef __CUDA_ARCH__
-    long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
-    return now;
-#else
-    return clock64();
-#endif
-}
-
 struct lap {
     long long cycles, nanoseconds, last_node, touched;
 };
@@ -44,12 +33,12 @@ __global__ void chase(const unsigned long long *chain, uint64_t nodes, unsigned 
         return;
 
     const unsigned long long *at = chain;
-    const long long started = nanoseconds(), cycle = clock64();
+    const long long started = gpulua_nanoseconds(), cycle = clock64();
 #pragma unroll 16
     for (unsigned step = 0; step < steps; step++)
         at = (const unsigned long long *)__ldca(at);
     found->last_node = (at - chain) / LINE;
     found->cycles = clock64() - cycle;
-    found->nanoseconds = nanoseconds() - started;
+    found->nanoseconds = gpulua_nanoseconds() - started;
     ++*count;
 }

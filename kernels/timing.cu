@@ -1,16 +1,5 @@
 // Kernels that do next to no work, for experiments on how work is started and ordered.
 
-static __device__ long long nanoseconds()
-{
-#ifdef __CUDA_ARCH__
-    long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
-    return now;
-#else
-    return clock64();
-#endif
-}
-
 struct stamp {
     long long start, end, seen;
 };
@@ -19,15 +8,15 @@ struct stamp {
 // meanwhile, so that more of these can overlap than there are CPUs.
 extern "C" __global__ void stay(stamp *own, volatile long long *datum, long long step, long long duration)
 {
-    const long long start = nanoseconds(), seen = *datum;
+    const long long start = gpulua_nanoseconds(), seen = *datum;
     if (step)
         *datum = seen + step;
-    while (nanoseconds() - start < duration) {
+    while (gpulua_nanoseconds() - start < duration) {
 #ifdef GPULUA_HOST
         __nanosleep(50000);
 #endif
     }
-    *own = {start, nanoseconds(), seen};
+    *own = {start, gpulua_nanoseconds(), seen};
 }
 
 // Counts its launches.

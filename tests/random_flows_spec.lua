@@ -10,7 +10,7 @@ __device__ unsigned digest(const volatile unsigned *from, int count, unsigned su
 }
 __global__ void mix(unsigned *to, int length, bool keeps, const unsigned *from, int count, unsigned salt, int delay) {
   unsigned sum = digest(from, count, salt);
-  for (long long end = nanoseconds() + delay; nanoseconds() < end;) __nanosleep(5000);
+  for (long long end = gpulua_nanoseconds() + delay; gpulua_nanoseconds() < end;) __nanosleep(5000);
   sum = digest(from, count, sum);
   for (int i = 0; i < length; i++) to[i] = (keeps ? to[i] * 31 : 0) + sum + i;
 }]]

@@ -197,34 +197,25 @@ t.ONE = { grid = 1, block = 1 }
 
 -- Waits for `seconds` of the device's time, then stores `value`.
 t.SPIN = [[
-__device__ long long nanoseconds() {
-#ifdef __CUDA_ARCH__
-  long long now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-#else
-  return clock64();
-#endif
-}
 __global__ void spin(int *out, int value, double seconds) {
-  for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) __nanosleep(100000);
+  for (long long end = gpulua_nanoseconds() + (long long)(seconds * 1e9); gpulua_nanoseconds() < end;) __nanosleep(100000);
   *out = value;
 }
 // Spins without sleeping, and counts its runs.
 __global__ void busy(int *runs, double seconds) {
-  for (long long end = nanoseconds() + (long long)(seconds * 1e9); nanoseconds() < end;) ;
+  for (long long end = gpulua_nanoseconds() + (long long)(seconds * 1e9); gpulua_nanoseconds() < end;) ;
   atomicAdd(runs, 1);
 }
 // Waits until `count` kernels have come, for at most 5 s, and counts itself if they did.
 __global__ void meet(int *arrived, int count, int *met) {
   atomicAdd(arrived, 1);
-  for (long long end = nanoseconds() + 5000000000LL; atomicAdd(arrived, 0) < count; __nanosleep(100000))
-    if (nanoseconds() > end) return;
+  for (long long end = gpulua_nanoseconds() + 5000000000LL; atomicAdd(arrived, 0) < count; __nanosleep(100000))
+    if (gpulua_nanoseconds() > end) return;
   atomicAdd(met, 1);
 }
 // Waits until *flag is set, for at most 20 s, then stores whether it was.
 __global__ void gate(volatile int *flag, int *opened) {
-  for (long long end = nanoseconds() + 20000000000LL; !*flag && nanoseconds() < end;) __nanosleep(100000);
+  for (long long end = gpulua_nanoseconds() + 20000000000LL; !*flag && gpulua_nanoseconds() < end;) __nanosleep(100000);
   *opened = *flag;
 }
 ]]

@@ -44,27 +44,20 @@ extern "C" __global__ void gpulua_copy(const __grid_constant__ copy_job job)
     }
 }
 
-static __device__ uint64_t nanoseconds()
-{
-    uint64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
 static __device__ uint64_t next_tick(uint64_t before)
 {
     uint64_t now;
-    while ((now = nanoseconds()) == before)
+    while ((now = gpulua_nanoseconds()) == before)
         ;
     return now;
 }
 
 extern "C" __global__ void gpulua_gate(volatile gate_signals *signals, uint64_t limit)
 {
-    for (uint64_t end = nanoseconds() + limit; nanoseconds() < end;)
+    for (long long end = gpulua_nanoseconds() + (long long)limit; gpulua_nanoseconds() < end;)
         if (signals->open)
             return;
-    uint64_t first = next_tick(nanoseconds()), now = first, tick = ~0ULL;
+    uint64_t first = next_tick(gpulua_nanoseconds()), now = first, tick = ~0ULL;
     long long cycle = clock64();
     while (now - first < 50000) {
         uint64_t before = now;

@@ -16,6 +16,14 @@ typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
 
+// The one addition of gpulua's own: a clock that reads the same way on the host device.
+inline __device__ long long gpulua_nanoseconds()
+{
+    long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
+    return now;
+}
+
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))
 #define HUGE_VALF (__builtin_bit_cast(float, 0x7f800000))

@@ -123,12 +123,17 @@ inline void __trap()
     __builtin_trap();
 }
 
-// Nanoseconds: a CPU's cycle counter does not follow its clock either.
-inline long long clock64()
+inline long long gpulua_nanoseconds()
 {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+// A CPU's cycle counter does not follow its clock either.
+inline long long clock64()
+{
+    return gpulua_nanoseconds();
 }
 
 inline void __nanosleep(unsigned nanoseconds)
