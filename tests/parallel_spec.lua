@@ -156,6 +156,9 @@ describe("parallel_for", function()
     t.raises(function()
       gpu.parallel_for(1, 1, function() os.exit(0) end)
     end, "os.exit")
+    t.raises(function()
+      gpu.parallel_for(1, 1, function() os.setlocale "" end)
+    end, "os.setlocale")
     assert.same({ false, { code = 3 } }, { pcall(gpu.parallel_for, 1, 1, function() error { code = 3 } end) })
     assert.same({ 1 }, gpu.parallel_for(1, 1, math.abs))
   end)
@@ -168,6 +171,21 @@ describe("parallel_for", function()
         return gpu.parallel_for(1, 2, function(j) return tostring(base + 10 * i + j) end, { workers = 2 })
       end, { workers = 2 })
     )
+  end)
+
+  test("nests 8 deep and no more, whichever threads take the work", function()
+    local function descend(left)
+      local function work(j) return j == 2 and descend(left - 1) end
+      return left == 0 and "bottom" or gpu.parallel_for(1, 2, work, { workers = 2 })[2]
+    end
+    t.raises(function() descend(math.huge) end, "nests at most 8 deep")
+    t.raises(function() descend(9) end, "nests at most 8 deep")
+    assert.equal("bottom", descend(8))
+  end)
+
+  test("takes 1024 workers and no more", function()
+    assert.equal(3, #gpu.parallel_for(1, 3, math.abs, { workers = 1024 }))
+    t.raises(function() gpu.parallel_for(1, 1e9, print, { workers = 1025 }) end, "from 1 to 1024, got 1025")
   end)
 
   test("survives one worker closing the context under the others", function()

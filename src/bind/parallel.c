@@ -8,6 +8,9 @@
 #include "bind/workers.h"
 #include "parallel/bridge.h"
 
+/* Each loop has new Lua states, so Lua's own limit on the depth of the C stack starts afresh in it. */
+enum { MOST_DEPTH = 8 };
+
 /* Stack positions. */
 enum { FIRST = 1, LAST, FUNCTION, OPTIONS, WORKERS, JOB, LINK, PACKAGE, PATH, CPATH, RESULTS, OUTBOXES, ERROR };
 
@@ -44,6 +47,7 @@ static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, in
     job->first = first;
     job->count = count;
     job->workers = workers;
+    job->depth = workers_depth() + 1;
     job->caller = L;
     job->link = LINK;
     job->messages = job->last = memory_new(1, sizeof *job->messages);
@@ -65,7 +69,7 @@ static int send_function(lua_State *L)
     return 0;
 }
 
-static void run_team(lua_State *L, workers_job *job)
+static void send_body(lua_State *L)
 {
     lua_pushcfunction(L, send_function);
     lua_pushvalue(L, JOB);
@@ -73,9 +77,13 @@ static void run_team(lua_State *L, workers_job *job)
     lua_pushvalue(L, FUNCTION);
     if (lua_pcall(L, 3, 0, 0) != LUA_OK)
         check_fail(L, "%s", lua_tostring(L, -1));
+}
+
+/* The workers' failures are in their reports. */
+static status run_team(lua_State *L, workers_job *job)
+{
     job->counted = session_of_thread();
     job->within = scope_current;
-    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_PARALLEL_FOR}) : NULL;
     job->profiled = recorder_current();
     lua_State *before = state_pause(L);
     if (job->within)
@@ -84,10 +92,9 @@ static void run_team(lua_State *L, workers_job *job)
     if (job->within)
         job->within->teams--;
     state_switch(before);
-    if (entered)
-        recorder_leave(entered, STATUS_OK);
     if (job->counted)
         object_unuse(&job->counted->base);
+    return STATUS_OK;
 }
 
 /* Returns the first iteration that failed, whose error it leaves at ERROR, or the count. */
@@ -179,8 +186,11 @@ int bind_parallel_for(lua_State *L)
     uint64_t count = (uint64_t)last - (uint64_t)first + 1;
     if (count - 1 >= INT32_MAX)
         check_fail(L, "parallel_for runs at most %d iterations, not %I to %I", INT32_MAX, first, last);
+    if (workers_depth() == MOST_DEPTH)
+        check_fail(L, "parallel_for nests at most %d deep", MOST_DEPTH);
     workers_job *job = push_job(L, first, count, (int)(workers < count ? workers : count));
-    run_team(L, job);
+    send_body(L);
+    RECORDED(run_team(L, job), OP_PARALLEL_FOR);
     uint64_t failed = read_reports(L, job);
     deliver_outboxes(L);
     raise_failures(L, job, failed);

@@ -27,6 +27,13 @@ static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static lua_State *pool[BRIDGE_MOST_WORKERS];
 static size_t pooled;
 
+static _Thread_local int depth;
+
+int workers_depth(void)
+{
+    return depth;
+}
+
 static turn *turn_of(lua_State *L)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &turn_key);
@@ -223,6 +230,11 @@ static int refuse_exit(lua_State *L)
     check_fail(L, "os.exit cannot be used in a parallel_for worker; raise an error instead");
 }
 
+static int refuse_locale(lua_State *L)
+{
+    check_fail(L, "os.setlocale cannot be used in a parallel_for worker, since all threads share the locale");
+}
+
 static int note_module(lua_State *L)
 {
     return bind_forward(L, "gpulua.inputs", "module");
@@ -257,8 +269,7 @@ static int open_worker(lua_State *L)
     state_open(L);
     lua_register(L, "require", require_copy);
     lua_getglobal(L, "os");
-    lua_pushcfunction(L, refuse_exit);
-    lua_setfield(L, -2, "exit");
+    luaL_setfuncs(L, (const luaL_Reg[]){{"exit", refuse_exit}, {"setlocale", refuse_locale}, {NULL, NULL}}, 0);
     return 0;
 }
 
@@ -334,7 +345,10 @@ void workers_run(int worker, void *data)
     turn current = {.job = job, .report = &job->reports[worker]};
     tree_node *outer = recorder_current();
     recorder_switch(job->profiled);
+    int outer_depth = depth;
+    depth = job->depth;
     status outcome = RECORDED(take_turn(&current), OP_WORKER, .number = worker);
+    depth = outer_depth;
     recorder_switch(outer);
     if (outcome != STATUS_OK) {
         job->failed = true;

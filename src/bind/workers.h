@@ -29,6 +29,7 @@ typedef struct {
     uint64_t count;
     _Atomic uint64_t next;
     atomic_bool failed;
+    int depth; /* 1 for a loop that no worker has started */
     const char *path, *cpath;
     session *counted;
     scope *within;       /* the body that the loop is a part of, or NULL */
@@ -48,6 +49,8 @@ extern const copy_hooks workers_hooks;
 
 /* Packs the value on top of the caller's stack as the job's next message, and pops it. */
 void workers_send(lua_State *L, workers_job *job, int link, const char *name);
+/* That of the job which this thread works for, or 0. */
+int workers_depth(void);
 /* For bridge_team. */
 void workers_run(int worker, void *job);
 /* In a worker, the list whose entries gpulua.results gets at the join; elsewhere nil. */
