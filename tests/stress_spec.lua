@@ -20,7 +20,8 @@ describe("random calls of every public function", function()
   end)
 
   test("give the driver no dead or foreign handle, and leave nothing in it", function()
-    survives { MISUSE, "--calls", 5000, device = "cuda:0", env = { LD_LIBRARY_PATH = t.root .. "/build/tests/pretend" } }
+    local env = { LD_LIBRARY_PATH = t.root .. "/build/tests/pretend" }
+    survives { MISUSE, "--calls", 5000, device = "cuda:0", env = env }
   end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU to take the stand-in's place")
 
   test("cannot miss one", function()

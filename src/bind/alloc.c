@@ -17,16 +17,9 @@ static buffer_shape check_shape(lua_State *L, int index)
     return shape;
 }
 
-/* The size is known only afterwards. */
 static status allocate(context *owner, const buffer_request *request, buffer **made)
 {
-    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_ALLOC, {request->name}}) : NULL;
-    status outcome = buffer_alloc(owner, request, made);
-    if (entered) {
-        entered->call_bytes = outcome == STATUS_OK ? (int64_t)(*made)->bytes : 0;
-        recorder_leave(entered, outcome);
-    }
-    return outcome;
+    return RECORDED(buffer_alloc(owner, request, made), OP_ALLOC, {request->name}, .bytes = buffer_bytes_for(request));
 }
 
 /* The type, the shape and the options, whose keys are name, memory and perhaps numa. */

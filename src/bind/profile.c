@@ -150,14 +150,16 @@ static int read_tree(lua_State *L)
     return tree_get_summary()->first ? push_tree(L, tree_get_summary()->first) : 0;
 }
 
-int bind_settle(lua_State *L)
+static status settle(void)
 {
-    tree_node *entered = recorder_on ? recorder_enter(&(recorder_call){.operation = OP_WAIT}) : NULL;
     status outcome = context_sync_all();
     activity_deliver(false);
-    if (entered)
-        recorder_leave(entered, outcome);
-    check_status(L, outcome);
+    return outcome;
+}
+
+int bind_settle(lua_State *L)
+{
+    check_status(L, RECORDED(settle(), OP_WAIT));
     return 0;
 }
 
@@ -173,7 +175,7 @@ static int run_profiled(lua_State *L)
         start(L);
         whole->finish = stop_recording;
     }
-    whole->entered = recorder_enter(&(recorder_call){.operation = OP_PROFILE});
+    region_begin(whole, &(recorder_call){.operation = OP_PROFILE});
     const tree_node *root = recorder_current();
     push_tree(L, root);
     lua_insert(L, BEFORE);

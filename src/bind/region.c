@@ -76,10 +76,10 @@ int region_call(lua_State *L, lua_CFunction function, const recorder_call *call)
 {
     lua_pushcfunction(L, function);
     lua_insert(L, 1);
-    tree_node *entered = recorder_on && call ? recorder_enter(call) : NULL;
+    region listed = {0};
+    region_begin(&listed, call);
     int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
-    if (entered)
-        recorder_leave(entered, STATUS_OK);
+    region_end(&listed);
     return outcome == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 
@@ -88,6 +88,11 @@ int region_shield(lua_State *L, lua_CFunction function)
     bool in_coroutine = !lua_pushthread(L);
     lua_pop(L, 1);
     return in_coroutine ? region_call(L, function, NULL) : function(L);
+}
+
+void region_begin(region *self, const recorder_call *call)
+{
+    self->entered = recorder_on && call ? recorder_enter(call) : NULL;
 }
 
 void region_end(region *self)
@@ -125,7 +130,8 @@ static int run_region(lua_State *L)
     region *self = region_insert(L, REGION);
     const char *name = lua_tostring(L, NAME);
     nvtx_push(name);
-    *self = (region){recorder_on ? recorder_enter(&(recorder_call){.operation = OP_REGION, {name}}) : NULL, nvtx_pop};
+    self->finish = nvtx_pop;
+    region_begin(self, &(recorder_call){.operation = OP_REGION, {name}});
     lua_call(L, lua_gettop(L) - REGION - 1, LUA_MULTRET);
     return lua_gettop(L) - REGION;
 }

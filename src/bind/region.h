@@ -19,6 +19,8 @@ typedef struct {
 /* Puts an empty one on the stack, in a function that region_shield has called. */
 region *region_insert(lua_State *L, int index);
 int region_shield(lua_State *L, lua_CFunction function);
+/* Lists it in the profile, if there is one. `call` may be NULL. */
+void region_begin(region *self, const recorder_call *call);
 /* Ends it early. */
 void region_end(region *self);
 

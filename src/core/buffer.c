@@ -40,19 +40,25 @@ static void dispose(object *base)
 
 const object_class buffer_class = {.name = "buffer", .release = release, .dispose = dispose, .abandon = abandon};
 
+size_t buffer_bytes_for(const buffer_request *request)
+{
+    size_t bytes = request->type->size;
+    for (int i = 0; i < request->shape.rank; i++)
+        if (__builtin_mul_overflow(bytes, request->shape.extents[i], &bytes))
+            return SIZE_MAX;
+    return bytes;
+}
+
 static status start(context *owner, const buffer_request *request, buffer **made)
 {
-    size_t count = 1, bytes;
-    bool overflow = false;
-    for (int i = 0; i < request->shape.rank; i++)
-        overflow |= __builtin_mul_overflow(count, request->shape.extents[i], &count);
-    if (overflow || __builtin_mul_overflow(count, request->type->size, &bytes) || bytes > INT64_MAX)
+    size_t bytes = buffer_bytes_for(request);
+    if (bytes > INT64_MAX)
         return FAIL("the buffer is too large: its size in bytes does not fit in 63 bits");
     TRY(context_new_child(owner, sizeof **made, &buffer_class, made));
     buffer *self = *made;
     type_ref(self->type = request->type);
     self->shape = request->shape;
-    self->count = count;
+    self->count = bytes / request->type->size;
     self->bytes = bytes;
     self->name = request->name ? memory_format("%s", request->name) : NULL;
     self->block = (backend_block){.bytes = bytes ? bytes : 1, .kind = request->kind, .numa_node = request->numa_node};

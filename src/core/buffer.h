@@ -44,6 +44,8 @@ extern const object_class buffer_class;
 extern const char *const buffer_memory_names[];
 
 /* When memory runs out, this waits for queued work that may be keeping garbage, and tries again. */
+/* SIZE_MAX if that overflows. */
+size_t buffer_bytes_for(const buffer_request *request);
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
 /* The range must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);

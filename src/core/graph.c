@@ -78,8 +78,7 @@ static status run(graph *self, stream *on)
     if (scope_of_work())
         TRY(scope_admit(within, on, self->plan.operations));
     scope_current = NULL;
-    status outcome = RECORDED(runner_run(self->built, &self->base, on), OP_GRAPH_LAUNCH,
-                              .batch = self->on_streams ? 0 : (uint32_t)self->plan.operations);
+    status outcome = RECORDED(runner_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
     scope_current = within;
     return outcome;
 }

@@ -107,9 +107,8 @@ status runner_run(runner *self, object *holder, stream *on)
     if (!self->native)
         return run_on_lanes(self, on, used);
     TRY(stream_begin(on, used, 2));
-    status outcome = DOOR(&context_of(&self->base)->way, graph_launch, on->native, self->native);
+    door *way = &context_of(&self->base)->way;
+    status outcome = RECORDER_QUEUING(DOOR(way, graph_launch, on->native, self->native), self->operations);
     stream_end(on);
-    if (recorder_on && outcome == STATUS_OK)
-        recorder_expect(self->operations);
     return outcome;
 }

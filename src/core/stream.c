@@ -229,19 +229,22 @@ status stream_expect_foreign(stream *self)
     return STATUS_OK;
 }
 
+static status hand_over(stream *self, backend_work work)
+{
+    door *way = way_of(&self->base);
+    return work.kind == BACKEND_LAUNCH     ? DOOR(way, launch, self->native, work.launch)
+           : work.kind == BACKEND_COPY     ? DOOR(way, copy, self->native, work.copy)
+           : work.kind == BACKEND_ELEMENTS ? DOOR(way, elements, self->native, work.elements)
+                                           : DOOR(way, foreign_launch, self->native, work.foreign);
+}
+
 status stream_submit(stream *self, backend_work work, object *const *used, size_t count)
 {
     if (capture_current())
         return capture_add(capture_current(), self, work, used, count);
     TRY(stream_begin(self, used, count));
-    door *way = way_of(&self->base);
-    status outcome = work.kind == BACKEND_LAUNCH     ? DOOR(way, launch, self->native, work.launch)
-                     : work.kind == BACKEND_COPY     ? DOOR(way, copy, self->native, work.copy)
-                     : work.kind == BACKEND_ELEMENTS ? DOOR(way, elements, self->native, work.elements)
-                                                     : DOOR(way, foreign_launch, self->native, work.foreign);
+    status outcome = RECORDER_QUEUING(hand_over(self, work), backend_operations(work));
     stream_end(self);
-    if (recorder_on && outcome == STATUS_OK)
-        recorder_expect(backend_operations(work));
     return outcome;
 }
 

@@ -184,9 +184,8 @@ static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_Call
     const CUpti_CallbackData *call = data;
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || call->callbackSite != CUPTI_API_ENTER)
         return;
-    const tree_node *within = recorder_current();
-    if (within)
-        correlation_note(call->correlationId, recorder_make_tag(), within->batch ? within->batch : 1);
+    if (recorder_current())
+        correlation_note(call->correlationId, recorder_make_tag(), recorder_records_due());
 }
 
 static bool queues_work(CUpti_CallbackId id)

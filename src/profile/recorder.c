@@ -14,6 +14,7 @@ bool recorder_on;
 const tree_site *(*recorder_locate)(void);
 
 static _Thread_local tree_node *current;
+static _Thread_local uint32_t announced;
 static atomic_int passes;
 /* Guards what devices add to nodes, and keeps a late record out of a profile that has ended. */
 static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
@@ -131,7 +132,6 @@ HOT tree_node *recorder_enter(const recorder_call *call)
             current = NULL;
         return NULL;
     }
-    node->batch = call->batch;
     node->call_bytes = (int64_t)call->bytes;
     node->worked = false;
     return begin_call(node);
@@ -167,12 +167,24 @@ void recorder_count_passes(int change)
     passes += change;
 }
 
-void recorder_expect(size_t operations)
+void recorder_announce(size_t operations)
 {
-    if (current) {
-        current->queued += (int64_t)operations;
+    announced = (uint32_t)operations;
+}
+
+status recorder_confirm(status outcome)
+{
+    if (current && outcome == STATUS_OK) {
+        current->queued += announced;
         current->worked = true;
     }
+    announced = 0;
+    return outcome;
+}
+
+uint32_t recorder_records_due(void)
+{
+    return announced ? announced : 1;
 }
 
 void recorder_note_work(int64_t since)

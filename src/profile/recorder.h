@@ -24,7 +24,6 @@ typedef struct {
     int number;           /* a copy's dimensions, or a worker's index */
     const unsigned *grid, *block;
     uint64_t bytes;
-    uint32_t batch;   /* the operations that one call to the driver queues, for a graph */
     tree_ticket site; /* in place of the present line */
 } recorder_call;
 
@@ -56,8 +55,19 @@ tree_ticket recorder_site(void);
 /* At any time: counts the counter passes under way, which slow everything down. */
 void recorder_count_passes(int change);
 
-/* The present call has queued that many operations, each of which is due a record. */
-RARE void recorder_expect(size_t operations);
+/* Gives the status of `call`, which queues that many operations in one call to the driver. Each is due a record. */
+#define RECORDER_QUEUING(call, operations) \
+    __extension__({ \
+        bool listed_ = __builtin_expect(recorder_on, 0); \
+        if (listed_) \
+            recorder_announce(operations); \
+        status queued_ = (call); \
+        listed_ ? recorder_confirm(queued_) : queued_; \
+    })
+RARE void recorder_announce(size_t operations);
+RARE status recorder_confirm(status outcome);
+/* At any time: how many records this thread's present call to the driver is due. */
+uint32_t recorder_records_due(void);
 
 /* At any time: the present call has itself been moving or writing memory since then. */
 void recorder_note_work(int64_t since);

@@ -40,7 +40,6 @@ typedef struct tree_node {
     /* Of the call that is under way. */
     int64_t started; /* 0 if there is none */
     int64_t call_bytes;
-    uint32_t batch;
     bool worked;
 
     int64_t calls, inclusive, bytes;

@@ -69,8 +69,9 @@ for _, phase in ipairs(phases) do
   leaked[#leaked + 1] = opt.leak > 0 and ctx:alloc("u8", opt.leak) or nil
   local after = settled()
   local heap, device, objects = after.heap - before.heap, after.device - before.device, after.objects - before.objects
+  local excesses = { heap = heap - slack, peak = peak - IN_FLIGHT, device = device - slack, objects = objects }
   local grown = {}
-  for what, excess in pairs { heap = heap - slack, peak = peak - IN_FLIGHT, device = device - slack, objects = objects } do
+  for what, excess in pairs(excesses) do
     grown[#grown + 1] = excess > 0 and what or nil
   end
   table.sort(grown)
