@@ -10,13 +10,6 @@ local opt = gpu.options {
 }
 
 local baseline, stream = sides.baseline(), gpu.stream()
-baseline.prepare(gpu.compile { source = sides.SOURCE, arch = gpu.device().arch }.cubin, "touch")
-
----@param buffer gpulua.Buffer
----@return integer
-local function address_of(buffer)
-  return (string.unpack("i8", gpu.alloc("void*", 1):fill(buffer):get_bytes()))
-end
 
 gpu.sweep {
   name = "rows",
@@ -29,7 +22,7 @@ gpu.sweep {
     local shape, extent = { rows, p.row // 4 }, { rows, p.row // 8 }
     local dst <close> = gpu.alloc("f64", shape, { memory = p.to }):fill(0)
     local src <close> = gpu.alloc("f64", shape, { memory = p.from }):fill(1)
-    local to, from = address_of(dst), address_of(src)
+    local to, from = sides.address_of(dst), sides.address_of(src)
     ---@return number
     local function ours()
       local started = gpu.now()
@@ -39,13 +32,13 @@ gpu.sweep {
     end
     ours()
     assert(dst:at(rows - 1, extent[2] - 1) == 1 and dst:at(rows - 1, extent[2]) == 0, "the copy is wrong")
-    local samples = sides.take_turns(opt.turns, {
+    local own, in_c = sides.take_turns(opt.turns, {
       ours,
       function()
         return baseline.copy_rows(to, from, p.row, rows, 2 * p.row)
       end,
     })
-    local values = { gpulua = opt.size / sides.median(samples[1]), driver = opt.size / sides.median(samples[2]) }
+    local values = { gpulua = opt.size / own, driver = opt.size / in_c }
     values.ratio = values.gpulua / values.driver
     return values
   end,

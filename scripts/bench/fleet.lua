@@ -4,6 +4,7 @@
 -- short or has fallen to the host, in turn. Exactly those must be named.
 local gpu = require "gpulua"
 local json = require("gpulua.native").json
+local programs = require "programs"
 
 local opt = gpu.options {
   { "gpus", default = 10000, min = 16, help = "eight to a host" },
@@ -12,7 +13,8 @@ local opt = gpu.options {
 }
 
 local FAULTS = { "slow", "failed", "missing", "cut short", "host" }
-local folder = assert(io.popen("mktemp -d")):read("l")
+local scratch <close> = programs.scratch()
+local folder = scratch.path
 
 ---@param median number
 ---@return table
@@ -61,25 +63,23 @@ for number = 0, opt.gpus - 1 do
 end
 
 ---@param name string
----@param words string
+---@param words string[]
 ---@return string printed
 local function timed(name, words)
-  local started, pipe = gpu.now(), assert(io.popen(("'%s' %s 2>&1"):format(arg[-1], words)))
-  local printed, _, _, status = pipe:read("a"), pipe:close()
+  local printed, seconds, status = programs.try(words)
   assert(status == 0 or status == 1, printed)
-  gpu.emit("fleet", { command = name }, { time = gpu.now() - started }, { units = { time = "s" }, device = "host" })
+  gpu.emit("fleet", { command = name }, { time = seconds }, { units = { time = "s" }, device = "host" })
   return printed
 end
 
-local merged = timed("merge", ("merge '%s'/*.jsonl --out '%s/all/merged.jsonl'"):format(folder, folder))
+local merged = timed("merge", { arg[-1], "merge", folder, "--out", folder .. "/all/merged.jsonl" })
 assert(merged:find(("from %d tasks on %d devices"):format(opt.gpus, opt.gpus)), merged)
 for _, source in ipairs { { "outliers of the files", folder }, { "outliers of the merged one", folder .. "/all" } } do
-  local printed, named = timed(source[1], ("report --outliers '%s'"):format(source[2])), 0
+  local printed, named = timed(source[1], { arg[-1], "report", "--outliers", source[2] }), 0
   for host, id, finding in printed:gmatch("\n(node%d+) +(%S+)([^\n]*)") do
     assert(finding:find(planted[host .. " " .. id] or "\0", 1, true), host .. " " .. id .. finding)
     named = named + 1
   end
   assert(named == count, ("%d were named, of %d planted"):format(named, count))
 end
-os.execute(("rm -r '%s'"):format(folder))
 print(("found all %d planted GPUs of %d, and no other"):format(count, opt.gpus))

@@ -2,6 +2,7 @@
 --
 -- Every figure is from a process of its own. The sides take turns, and a figure is a median.
 local gpu = require "gpulua"
+local programs = require "programs"
 local sides = require "sides"
 
 local opt = gpu.options {
@@ -39,9 +40,7 @@ local function grow(pattern, backend, n)
 end
 
 if opt.part == "c" then
-  local baseline = sides.baseline()
-  baseline.prepare(gpu.compile { file = "kernels/timing.cu", arch = gpu.device().arch }.cubin, "stay")
-  return print(baseline.rounds(10, 256, 40000000))
+  return print(sides.baseline("kernels/timing.cu", "stay").rounds(10, 256, 40000000))
 elseif opt.part then
   local pattern, backend, n = opt.part:match("(%a+),(%a+),(%d+)")
   return grow(pattern, backend, math.tointeger(n) --[[@as integer]])
@@ -50,27 +49,25 @@ end
 ---@param backend string
 ---@return number[] the seconds to build and to run
 local function experiment(backend)
-  local path = os.tmpname()
-  sides.run("experiments/concurrency.lua", "--backend", backend, "--out", path .. ".jsonl")
-  local file <close> = assert(io.open(path .. ".jsonl"))
-  local text = file:read("a")
-  os.remove(path)
-  os.remove(path .. ".jsonl")
-  return { tonumber(text:match('"build":([%d.e+-]+)')), tonumber(text:match('"elapsed":([%d.e+-]+)')) }
+  local values = programs.rows_of(programs.gpulua("experiments/concurrency.lua", "--backend", backend))[1].values
+  return { values.build, values.elapsed }
 end
 
 ---@param turns number[][]
 ---@param figure integer
 ---@return number
 local function median(turns, figure)
-  table.sort(turns, function(a, b) return a[figure] < b[figure] end)
-  return turns[(#turns + 1) // 2][figure]
+  local samples = {}
+  for turn, figures in ipairs(turns) do
+    samples[turn] = figures[figure]
+  end
+  return sides.median(samples)
 end
 
 if gpu.device().kind == "cuda" then
   local found = { c = {}, graph = {}, streams = {} }
   for turn = 1, opt.turns do
-    found.c[turn] = sides.figures_of("c")
+    found.c[turn] = programs.figures_of("c")
     found.graph[turn], found.streams[turn] = experiment("graph"), experiment("streams")
   end
   for _, side in ipairs { "c", "graph", "streams" } do
@@ -84,8 +81,8 @@ gpu.sweep {
   name = "growth",
   axes = { { backend = { "graph", "streams" } }, { pattern = { "chain", "rounds", "slices", "stencil", "gather" } } },
   run = function(p)
-    local small = sides.figures_of(("%s,%s,10000"):format(p.pattern, p.backend))
-    local large = sides.figures_of(("%s,%s,100000"):format(p.pattern, p.backend))
+    local small = programs.figures_of(("%s,%s,10000"):format(p.pattern, p.backend))
+    local large = programs.figures_of(("%s,%s,100000"):format(p.pattern, p.backend))
     local values = { submit = large[1], build = large[2], memory = large[3] }
     values.time_ratio, values.memory_ratio = large[2] / small[2], large[3] / small[3]
     return values

@@ -1,5 +1,6 @@
 -- What a profile costs in time and memory, and how true its GPU times are.
 local gpu = require "gpulua"
+local programs = require "programs"
 local sides = require "sides"
 
 local opt = gpu.options {
@@ -9,7 +10,7 @@ local opt = gpu.options {
 }
 
 local BATCH, BATCHES = sides.BATCH, 20
-local kernel, stream = gpu.kernel { source = sides.SOURCE }, gpu.stream()
+local kernel, stream = gpu.kernel { file = sides.TOUCH }, gpu.stream()
 local a, b, c = gpu.alloc("f64", 32):fill(0), gpu.alloc("f64", 32):fill(1), gpu.alloc("f64", 32):fill(2)
 local configuration = { grid = 1, block = 32, stream = stream }
 local bound = kernel:bind(configuration, a, b, c, 32)
@@ -48,7 +49,6 @@ if opt.part then
 end
 
 local baseline = sides.baseline()
-baseline.prepare(gpu.compile { source = sides.SOURCE, arch = gpu.device().arch }.cubin, "touch")
 
 ---@return number
 local function c_traced()
@@ -70,10 +70,10 @@ local function profiled(checked)
   end
 end
 
-local samples = sides.take_turns(opt.turns, { c_traced, profiled(false), profiled(true) })
-local in_c = sides.median(samples[1])
+local times = { sides.take_turns(opt.turns, { c_traced, profiled(false), profiled(true) }) }
+local in_c = times[1]
 for i, side in ipairs { "C, traced", "bound, profiled", "checked, profiled" } do
-  local time = sides.median(samples[i])
+  local time = times[i]
   gpu.emit("launch", { side = side }, { time = time, ratio = time / in_c }, { units = { time = "s" } })
 end
 
@@ -93,7 +93,7 @@ end
 local trace = os.tmpname()
 for _, flag in ipairs { "--profile", "--trace=" .. trace } do
   for _, calls in ipairs { 100000, opt.calls } do
-    local figures = sides.figures_of(tostring(calls), flag)
+    local figures = programs.figures_of(tostring(calls), flag)
     local file <close> = assert(io.open(trace))
     local values = { launch = figures[1], memory = figures[2], file = file:seek("end") }
     local units = { launch = "s", memory = "B", file = "B" }

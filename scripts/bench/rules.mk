@@ -1,24 +1,35 @@
 # The baselines call NVIDIA's libraries directly, as a C program would.
 BENCH_LIBS := -L$(CUDA)/lib64/stubs -L$(CUDA)/lib/stubs -lcuda
-bench-parts: build/bench/baseline.so build/bench/make_context
+BENCH_PROGRAMS := build/bench/make_context build/bench/copy_points
+bench-parts: build/bench/baseline.so build/bench/teams.so $(BENCH_PROGRAMS)
 
 build/bench/baseline.so: scripts/bench/baseline.c $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(MODULE) $(BENCH_LIBS) \
 	    $(foreach folder,lib64 lib extras/CUPTI/lib64,-L$(CUDA)/$(folder) -Wl,-rpath,$(CUDA)/$(folder)) -lcupti
 
-build/bench/make_context: scripts/bench/make_context.c $(CONFIG)
+build/bench/teams.so: scripts/bench/teams.cpp $(CONFIG)
+	@mkdir -p $(@D)
+	@$(CXX) $(CXX_FLAGS) $(LUA_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC -o $@ $< $(BENCH_LIBS) $(filter -L% -ltbb,$(LIB_LIBS))
+
+$(BENCH_PROGRAMS): build/bench/%: scripts/bench/%.c $(CONFIG)
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) -o $@ $< $(BENCH_LIBS)
 
-bench:
+.PHONY: bench-ready bench-details
+bench-ready: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
 	$(if $(HOST_ONLY),$(error The benchmark needs CUDA: $(HOST_ONLY)))
 	@scripts/install-deps build
 	@$(MAKE) all bench-parts
-	build/gpulua --device cuda:0 scripts/bench/overhead.lua
-	build/gpulua --device cuda:0 scripts/bench/sweep.lua
+
+# PEERS has the options of side_by_side.lua, such as PEERS="--nvbench PATH".
+bench: bench-ready
+	@build/gpulua --device cuda:0 scripts/bench/side_by_side.lua $(PEERS)
+
+bench-details: bench-ready
 	build/gpulua --device cuda:0 scripts/bench/timers.lua
 	build/gpulua --device cuda:0 scripts/bench/reruns.lua
+	build/gpulua --device cuda:0 scripts/bench/sessions.lua
 	build/gpulua --device cuda:0 scripts/bench/flows.lua
 	build/gpulua --device cuda:0 scripts/bench/profiler.lua
 	build/gpulua --device cuda:0 scripts/bench/copies.lua

@@ -1,20 +1,28 @@
--- What the benchmarks share: the C side, turns, and processes of their own.
+-- What the benchmarks share: the C side, and taking turns with it.
 local gpu = require "gpulua"
 
 local sides = {}
 
-sides.build = (arg[0]:match("^(.*)/") or ".") .. "/../../build"
+sides.folder = arg[0]:match("^(.*)/") or "."
+sides.build = sides.folder .. "/../../build"
+package.cpath = sides.build .. "/bench/?.so;" .. package.cpath
 
-sides.SOURCE = [[
-extern "C" __global__ void touch(double *a, const double *b, const double *c, int n) {
-  if (threadIdx.x < n) a[threadIdx.x] = b[threadIdx.x] + c[threadIdx.x];
-}]]
+sides.TOUCH = sides.folder .. "/touch.cu"
 sides.BATCH = 500 -- fewer launches than the driver queues, so that none waits for the GPU
 
----@return table module baseline.c
-function sides.baseline()
-  package.cpath = sides.build .. "/bench/?.so;" .. package.cpath
-  return (require "baseline")
+---@param file string
+---@return string
+function sides.cubin(file)
+  return gpu.compile { file = file, arch = gpu.device().arch }.cubin
+end
+
+---@param file string? touch.cu by default
+---@param kernel string?
+---@return table module baseline.c, ready to launch that kernel
+function sides.baseline(file, kernel)
+  local baseline = require "baseline"
+  baseline.prepare(sides.cubin(file or sides.TOUCH), kernel or "touch")
+  return baseline
 end
 
 ---@param samples number[]
@@ -24,9 +32,10 @@ function sides.median(samples)
   return (samples[(#samples + 1) // 2] + samples[#samples // 2 + 1]) / 2
 end
 
+---Each side runs once unmeasured, and then they take turns in a rotating order.
 ---@param turns integer
 ---@param each (fun(): number)[]
----@return number[][] samples by side
+---@return number ... the median of each side
 function sides.take_turns(turns, each)
   local samples = {}
   for side = 1, #each do
@@ -39,7 +48,10 @@ function sides.take_turns(turns, each)
       samples[side][turn] = each[side]()
     end
   end
-  return samples
+  for side = 1, #each do
+    samples[side] = sides.median(samples[side])
+  end
+  return table.unpack(samples)
 end
 
 ---@return number bytes
@@ -48,29 +60,10 @@ function sides.peak_memory()
   return 1024 * tonumber(file:read("a"):match("VmHWM:%s*(%d+)"))
 end
 
----@param ... string gpulua's arguments
----@return string what it printed
-function sides.run(...)
-  local words = { arg[-1], "--device", gpu.device().id, ... }
-  for i, word in ipairs(words) do
-    words[i] = "'" .. word:gsub("'", "'\\''") .. "'"
-  end
-  local pipe = assert(io.popen(table.concat(words, " ")))
-  local printed = pipe:read("a")
-  assert(pipe:close(), printed)
-  return printed
-end
-
----Runs the benchmark again, for one part of its work.
----@param part string
----@param ... string more arguments
----@return number[] figures on the first line that it printed
-function sides.figures_of(part, ...)
-  local figures = {}
-  for word in sides.run(arg[0], "--part", part, ...):match("[^\n]*"):gmatch("%S+") do
-    figures[#figures + 1] = tonumber(word)
-  end
-  return figures
+---@param buffer gpulua.Buffer
+---@return integer
+function sides.address_of(buffer)
+  return (string.unpack("i8", gpu.alloc("void*", 1):fill(buffer):get_bytes()))
 end
 
 return sides

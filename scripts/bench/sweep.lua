@@ -3,13 +3,7 @@ local gpu = require "gpulua"
 
 local opt = gpu.options { { "more", default = 0.0, min = 0, help = "plants a slowdown: 0.1 copies a tenth more" } }
 
-local copy = gpu.kernel {
-  source = [[
-  __global__ void copy(double *__restrict__ to, const double *__restrict__ from, size_t n) {
-    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) to[i] = from[i];
-  }]],
-}
+local copy = gpu.kernel { file = "copy.cu" }
 
 gpu.sweep {
   name = "copy",

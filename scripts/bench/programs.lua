@@ -1,0 +1,88 @@
+-- Runs the programs that a benchmark compares: gpulua again, and its peers.
+local gpu = require "gpulua"
+local from_json = require("gpulua.native").from_json
+
+local programs = {}
+
+---@param words (string|number)[]
+---@return string
+local function command_of(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+  end
+  return "exec " .. table.concat(quoted, " ")
+end
+
+---@param words (string|number)[]
+---@return string printed
+---@return number seconds
+---@return integer status
+function programs.try(words)
+  local started, pipe = gpu.now(), assert(io.popen(command_of(words) .. " 2>&1"))
+  local printed, _, _, status = pipe:read("a"), pipe:close()
+  return printed, gpu.now() - started, status --[[@as integer]]
+end
+
+---@param words (string|number)[]
+---@return string printed
+---@return number seconds
+function programs.run(words)
+  local printed, seconds, status = programs.try(words)
+  assert(status == 0, ("%s ended with %d:\n%s"):format(command_of(words):sub(6), status, printed))
+  return printed, seconds
+end
+
+---@return { path: string } folder which goes, with all that it holds, when it is closed
+function programs.scratch()
+  local path = programs.run { "mktemp", "-d" }:match("[^\n]*")
+  return setmetatable({ path = path }, { __close = function() programs.run { "rm", "-r", path } end })
+end
+
+---@param ... string|number
+---@return (string|number)[] words that run gpulua on this device
+function programs.gpulua(...)
+  return { arg[-1], "--device", gpu.device().id, ... }
+end
+
+---@param words (string|number)[] a command that runs a script
+---@return table[] rows that it recorded
+---@return number seconds
+function programs.rows_of(words)
+  local folder <close>, rows = programs.scratch(), {}
+  local path = folder.path .. "/rows.jsonl"
+  local _, seconds = programs.run(table.move({ "--out", path }, 1, 2, #words + 1, { table.unpack(words) }))
+  for line in io.lines(path) do
+    local record = from_json(line)
+    rows[#rows + 1] = record.record == "row" and record or nil
+  end
+  return rows, seconds
+end
+
+---Runs the benchmark again, for one part of its work.
+---@param part string
+---@param ... string more arguments
+---@return number[] figures on the first line that it printed
+function programs.figures_of(part, ...)
+  local figures = {}
+  for word in programs.run(programs.gpulua(arg[0], "--part", part, ...)):match("[^\n]*"):gmatch("%S+") do
+    figures[#figures + 1] = tonumber(word)
+  end
+  return figures
+end
+
+---@param program string? a path, or a name to look for as the shell does
+---@return boolean
+function programs.exists(program)
+  return program ~= nil and select(3, programs.try { "sh", "-c", 'command -v "$0"', program }) == 0
+end
+
+---@param python string
+---@param module string
+---@return boolean
+function programs.has_module(python, module)
+  local finding = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+  return select(3, programs.try { python, "-c", finding, module }) == 0
+end
+
+return programs

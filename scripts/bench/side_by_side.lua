@@ -1,0 +1,63 @@
+-- gpulua against C and its peers on cuda:0, as one Markdown table. docs/performance.md has the method.
+--
+-- A peer that is not installed, or whose path is not given, is shown as absent. The exit status is 1 if a side
+-- failed to run; a missed target only shows in the table.
+local gpu = require "gpulua"
+local programs = require "programs"
+local scores = require "scores"
+
+-- Those that time whole processes come first, while this one has no context.
+local WORKS = { "start", "sweep", "counters", "stream", "tune", "launch", "teams" }
+
+---@class bench.Options
+---@field only string[]?
+---@field nvbench string?
+---@field ncu string?
+---@field superbench string?
+---@field babelstream string[]?
+---@field python string
+local opt = gpu.options {
+  { "only", type = "list", help = "some of " .. table.concat(WORKS, ", ") },
+  { "nvbench", type = "string", help = "peers/nvbench.cu, built with nvbench" },
+  { "ncu", type = "string", help = "Nsight Compute's ncu (default: the one on the PATH)" },
+  { "superbench", type = "string", help = "SuperBench's gpu_stream" },
+  { "babelstream", type = "list", help = "builds of BabelStream for CUDA, of which the best counts" },
+  { "python", default = "python3", help = "the Python that has the peers' packages" },
+}
+
+local chosen, paths = {}, { opt.nvbench, opt.ncu, opt.superbench, table.unpack(opt.babelstream or {}) }
+for _, work in ipairs(WORKS) do
+  chosen[work] = not opt.only
+end
+for _, work in ipairs(opt.only or {}) do
+  assert(chosen[work] ~= nil, ("there is no work '%s': choose from %s"):format(work, table.concat(WORKS, ", ")))
+  chosen[work] = true
+end
+for _, path in pairs(paths) do
+  assert(programs.exists(path), ("there is no program at '%s'"):format(path))
+end
+assert(gpu.device().id == "cuda:0", "the comparison needs a GPU: run it with --device cuda:0")
+
+local failures = {}
+
+---Prints a row. `measure` fills in what the score lacks; if it fails, the other rows still get their turn.
+---@alias bench.Add fun(score: bench.Score, measure: fun(score: bench.Score)|false|nil)
+---@type bench.Add
+local function add(score, measure)
+  local ok, problem = pcall(measure or type, score)
+  score.failed, score.theirs = not ok, ok and score.theirs or nil
+  failures[#failures + 1] = not ok and ("%s, against %s: %s"):format(score.work, score.against, problem) or nil
+  print(scores.line(score))
+  io.stdout:flush()
+end
+
+print(("%s\n\n%s"):format(gpu.device().name, scores.HEADING))
+for _, work in ipairs(WORKS) do
+  if chosen[work] then
+    local ok, problem = pcall(require("works." .. work), opt, add)
+    failures[#failures + 1] = not ok and ("%s: %s"):format(work, problem) or nil
+  end
+end
+if failures[1] then
+  error(table.concat(failures, "\n"), 0)
+end
