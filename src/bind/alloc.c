@@ -1,6 +1,7 @@
 /* The two ways to make a buffer. */
 #include "bind/bind.h"
 #include "bind/value.h"
+#include "core/wrap.h"
 
 static buffer_shape check_shape(lua_State *L, int index)
 {
@@ -67,5 +68,5 @@ int bind_context_wrap(lua_State *L)
     buffer_request request = check_request(L, 3, (const char *[]){"name", "memory", NULL});
     buffer **made = handle_start(L);
     return handle_finish(
-        L, over ? buffer_recast(owner, over, &request, made) : buffer_wrap(owner, address, &request, made), 0);
+        L, over ? wrap_buffer(owner, over, &request, made) : wrap_address(owner, address, &request, made), 0);
 }

@@ -28,7 +28,7 @@ static void release(object *base)
     if (self->owner != base)
         object_unuse(self->owner);
     else if (!self->borrowed)
-        RECORDED(DOOR(&context_of(base)->way, free, &self->block), OP_FREE, {self->name}, .bytes = self->bytes,
+        RECORDED(DOOR(context_way(base), free, &self->block), OP_FREE, {self->name}, .bytes = self->bytes,
                  .site = base->site);
 }
 
@@ -129,102 +129,12 @@ status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
     return outcome;
 }
 
-/* The allocation or the global that a buffer, of which the caller has a use, lies in. */
-static const buffer *whole_of(const buffer *self)
-{
-    return self->owner->class == &buffer_class ? (buffer *)self->owner : self;
-}
-
-static bool holds(const buffer *self, const char *address)
-{
-    return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->block.bytes;
-}
-
-/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. Of a global's views it is the
-   largest. `found` is NULL, or one with a use that is known to do. `dying` tells of a closed one whose memory has yet
-   to be freed. */
-static buffer *find_holder(const char *address, buffer *found, bool *dying)
-{
-    size_t count;
-    object **all = object_list(true, &count);
-    for (size_t i = 0; i < count; i++) {
-        buffer *each = all[i]->class == &buffer_class && ((buffer *)all[i])->complete ? (buffer *)all[i] : NULL;
-        if (each && object_acquire(all[i]) == STATUS_OK) {
-            bool better = holds(whole_of(each), address) &&
-                          (!found || (each->owner == found->owner && whole_of(each)->bytes > whole_of(found)->bytes));
-            buffer *spare = better ? found : each;
-            found = better ? each : found;
-            if (spare)
-                object_unuse(&spare->base);
-        } else if (each && each->owner == all[i]) {
-            *dying |= holds(each, address);
-        }
-        object_unref(all[i]);
-    }
-    free(all);
-    return found;
-}
-
-static status place(buffer *self, char *address, const buffer *holder)
-{
-    context *owner = context_of(&self->base);
-    backend_block found = {address, UINTPTR_MAX - (uintptr_t)address, self->block.kind, -1};
-    if ((uintptr_t)address % self->type->alignment)
-        return FAIL("the address %p is not aligned for %s", (void *)address, self->type->name);
-    if (holder && context_of(&holder->base) != owner)
-        return FAIL("the memory at %p belongs to another context", (void *)address);
-    if (holder) {
-        found = (backend_block){whole_of(holder)->address, whole_of(holder)->bytes, holder->block.kind, -1};
-    } else {
-        backend_block located = found;
-        status outcome = DOOR(&owner->way, locate, address, &located);
-        if (outcome == STATUS_OK)
-            found = located;
-        else if (outcome != STATUS_UNAVAILABLE)
-            return outcome;
-        else if (owner->way.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
-            return FAIL("%s; ordinary host memory needs the option memory = \"pageable\"", status_message());
-    }
-    size_t room = found.bytes - (size_t)(address - (char *)found.address);
-    if (self->bytes > room)
-        return FAIL("the buffer would have %zu bytes, but the allocation ends %zu after %p", self->bytes, room,
-                    (void *)address);
-    self->block.kind = found.kind;
-    return STATUS_OK;
-}
-
-static status wrap(context *owner, void *address, buffer *known, const buffer_request *request, buffer **made)
+status buffer_borrow(context *owner, void *address, const buffer_request *request, buffer **made)
 {
     buffer *self;
     TRY(start(owner, request, &self));
-    bool dying = false;
-    if (known)
-        object_retain(&known->base);
-    buffer *holder = find_holder(address, known, &dying);
-    status outcome = dying && !holder ? FAIL("the memory at %p is that of a buffer that has been closed", address)
-                                      : place(self, address, holder);
-    self->borrowed = !holder;
-    if (!holder)
-        return finish(self, &self->base, &self->own_pointees, address, outcome, made);
-    if (outcome == STATUS_OK)
-        object_retain(holder->owner);
-    outcome = finish(self, holder->owner, holder->pointees, address, outcome, made);
-    object_unuse(&holder->base);
-    return outcome;
-}
-
-status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made)
-{
-    return wrap(owner, address, NULL, request, made);
-}
-
-/* Its address would not do, since an empty buffer's lies in no allocation, or in the next one. */
-status buffer_recast(context *owner, buffer *over, const buffer_request *request, buffer **made)
-{
-    TRY(object_acquire(&over->base));
-    status outcome = wrap(owner, over->address, whole_of(over)->borrowed ? NULL : over, request, made);
-    object_unuse(&over->base);
-    return outcome;
+    self->borrowed = true;
+    return finish(self, &self->base, &self->own_pointees, address, STATUS_OK, made);
 }
 
 static void add_pointee(buffer *self, object *owner)

@@ -43,21 +43,17 @@ typedef struct {
 extern const object_class buffer_class;
 extern const char *const buffer_memory_names[];
 
-/* When memory runs out, this waits for queued work that may be keeping garbage, and tries again. */
 /* SIZE_MAX if that overflows. */
 size_t buffer_bytes_for(const buffer_request *request);
+/* When memory runs out, this waits for queued work that may be keeping garbage, and tries again. */
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
 /* The range must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
 /* A view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */
 status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
                    buffer **made);
-
-/* A view of the memory at an address, which it keeps only if that is a buffer's. The request's kind is a guess for when
-   the back end cannot tell; with BACKEND_DEVICE a GPU must. */
-status buffer_wrap(context *owner, void *address, const buffer_request *request, buffer **made);
-/* The same from where another buffer begins. */
-status buffer_recast(context *owner, buffer *over, const buffer_request *request, buffer **made);
+/* A view of memory that is other code's to keep and to free. */
+status buffer_borrow(context *owner, void *address, const buffer_request *request, buffer **made);
 
 /* Keeps the memory of `target` for as long as that of `self`. */
 status buffer_point_to(buffer *self, buffer *target);

@@ -18,6 +18,11 @@ static inline context *context_of(const object *child)
     return (context *)child->context;
 }
 
+static inline door *context_way(const object *child)
+{
+    return &context_of(child)->way;
+}
+
 /* Both give the caller a handle. A primary context that was closed is made anew. */
 status context_new(device *on, context **made);
 status context_primary(device *on, context **found);

@@ -72,9 +72,9 @@ status data_prefetch(buffer *self, const device *to, stream *on)
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     TRY(stream_begin(at.on, (object *[]){&self->base}, 1));
-    status outcome = self->bytes ? DOOR(&context_of(&self->base)->way, prefetch, at.on->native, self->address,
-                                        self->bytes, to->ordinal)
-                                 : STATUS_OK;
+    status outcome =
+        self->bytes ? DOOR(context_way(&self->base), prefetch, at.on->native, self->address, self->bytes, to->ordinal)
+                    : STATUS_OK;
     stream_end(at.on);
     return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }

@@ -78,7 +78,7 @@ RARE static status check_together(const launch_request *request, backend_launch 
     if (request->cluster[0])
         TRY(add_clusters(request, call));
     TRY(object_acquire(target));
-    status outcome = DOOR(&context_of(target)->way, launch_check, call);
+    status outcome = DOOR(context_way(target), launch_check, call);
     object_unuse(target);
     return outcome;
 }

@@ -4,14 +4,9 @@
 #include "core/context.h"
 #include "core/scope.h"
 
-static door *way_of(const stream *self)
-{
-    return &context_of(&self->base)->way;
-}
-
 static void release(object *base)
 {
-    DOOR(&context_of(base)->way, foreign_close, &((loan_work *)base)->work);
+    DOOR(context_way(base), foreign_close, &((loan_work *)base)->work);
 }
 
 static const object_class work_class = {.name = "library's recorded work", .release = release};
@@ -53,7 +48,7 @@ status loan_begin(stream *self, struct capture *to)
     while (self->visitors > 0 && outcome == STATUS_OK)
         outcome = interrupt_nap();
     if (outcome == STATUS_OK)
-        outcome = DOOR(way_of(self), foreign_begin, self->native);
+        outcome = DOOR(context_way(&self->base), foreign_begin, self->native);
     if (outcome != STATUS_OK)
         let_go(self);
     return outcome;
@@ -62,7 +57,7 @@ status loan_begin(stream *self, struct capture *to)
 status loan_collect(stream *self, loan_work **made)
 {
     backend_foreign taken;
-    TRY(DOOR(way_of(self), foreign_take, self->native, &taken));
+    TRY(DOOR(context_way(&self->base), foreign_take, self->native, &taken));
     if (!taken.recording)
         return STATUS_OK;
     object_retain(self->base.context);
@@ -75,7 +70,7 @@ status loan_collect(stream *self, loan_work **made)
 void loan_end(stream *self, struct capture *from)
 {
     if (!from) {
-        DOOR(way_of(self), foreign_end, self->native);
+        DOOR(context_way(&self->base), foreign_end, self->native);
         let_go(self);
         return;
     }

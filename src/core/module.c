@@ -17,7 +17,7 @@ static void release_module(object *base)
 {
     abandon_module(base);
     module *self = (module *)base;
-    RECORDED(DOOR(&context_of(base)->way, module_unload, self->native), OP_MODULE_UNLOAD, {files_name(self->file)},
+    RECORDED(DOOR(context_way(base), module_unload, self->native), OP_MODULE_UNLOAD, {files_name(self->file)},
              .site = base->site);
 }
 
@@ -113,7 +113,7 @@ static status adopt_layout(kernel *self)
     signature *params = &self->params;
     for (size_t i = 0;; i++) {
         size_t offset = 0, bytes = 0;
-        TRY(DOOR(&context_of(&self->base)->way, kernel_param, self->function, i, &offset, &bytes));
+        TRY(DOOR(context_way(&self->base), kernel_param, self->function, i, &offset, &bytes));
         if (i == params->count)
             return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", "
                                 "\"i32\" }; parameter %zu (%zu bytes) is missing",
@@ -140,7 +140,7 @@ static status find_kernel(kernel *self, const char *symbol)
             return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
     }
     self->symbol = symbol;
-    TRY(DOOR(&context_of(&self->base)->way, kernel_find, self->module->native, symbol, &self->function, &self->facts));
+    TRY(DOOR(context_way(&self->base), kernel_find, self->module->native, symbol, &self->function, &self->facts));
     self->shared_allowed =
         SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
     status outcome = adopt_layout(self);
@@ -244,7 +244,7 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     char *symbol = mangle(name);
     void *address = NULL;
     size_t bytes = 0;
-    status outcome = DOOR(&context_of(&self->base)->way, module_global, self->native, symbol, &address, &bytes);
+    status outcome = DOOR(context_way(&self->base), module_global, self->native, symbol, &address, &bytes);
     free(symbol);
     if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
         outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);

@@ -23,7 +23,7 @@ struct runner {
 static void release(object *base)
 {
     runner *self = (runner *)base;
-    door *way = &context_of(base)->way;
+    door *way = context_way(base);
     if (self->native)
         DOOR(way, graph_close, self->native);
     for (size_t i = 0; self->fences && i <= self->order.fences; i++)
@@ -67,7 +67,7 @@ status runner_new(context *owner, const plan *source, bool on_streams, runner **
 
 static status issue(runner *self, schedule_command command, stream *on, object *const used[2])
 {
-    door *way = &context_of(&self->base)->way;
+    door *way = context_way(&self->base);
     stream *lane = command.lane ? self->lanes[command.lane] : on;
     if (command.kind == SCHEDULE_WORK)
         return stream_submit(lane, command.work, used, 2);
@@ -107,7 +107,7 @@ status runner_run(runner *self, object *holder, stream *on)
     if (!self->native)
         return run_on_lanes(self, on, used);
     TRY(stream_begin(on, used, 2));
-    door *way = &context_of(&self->base)->way;
+    door *way = context_way(&self->base);
     status outcome = RECORDER_QUEUING(DOOR(way, graph_launch, on->native, self->native), self->operations);
     stream_end(on);
     return outcome;

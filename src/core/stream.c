@@ -14,20 +14,15 @@ static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
 static stream *busy_streams;
 static size_t busy_count;
 
-static door *way_of(const object *child)
-{
-    return &context_of(child)->way;
-}
-
 static void release_stream(object *base)
 {
-    RECORDED(DOOR(way_of(base), stream_close, ((stream *)base)->native), OP_STREAM_CLOSE, .site = base->site);
+    RECORDED(DOOR(context_way(base), stream_close, ((stream *)base)->native), OP_STREAM_CLOSE, .site = base->site);
 }
 
 static void release_event(object *base)
 {
     if (((stream_event *)base)->native)
-        DOOR(way_of(base), event_close, ((stream_event *)base)->native);
+        DOOR(context_way(base), event_close, ((stream_event *)base)->native);
 }
 
 const object_class stream_class = {.name = "stream", .release = release_stream};
@@ -76,7 +71,7 @@ status stream_visit(stream *self)
  */
 static void keep_less(stream *self)
 {
-    door *way = way_of(&self->base);
+    door *way = context_way(&self->base);
     if (pthread_mutex_trylock(&self->lock) != 0)
         return;
     if (self->kept.count > MOST_UNFENCED && !self->lent_to &&
@@ -93,7 +88,7 @@ static void keep_less(stream *self)
 static void become_idle(stream *self)
 {
     if (self->fence)
-        DOOR(way_of(&self->base), event_close, self->fence);
+        DOOR(context_way(&self->base), event_close, self->fence);
     self->fence = NULL;
     keep_clear(&self->earlier);
     keep_clear(&self->kept);
@@ -114,7 +109,7 @@ static status settle(stream *self, bool wait)
     self->visitors++;
     pthread_mutex_unlock(&self->lock);
 
-    door *way = way_of(&self->base);
+    door *way = context_way(&self->base);
     status outcome = lent   ? STATUS_PENDING
                      : wait ? door_wait(way, DOOR_stream_finish, self->native)
                             : DOOR(way, stream_finish, self->native, 0);
@@ -181,7 +176,7 @@ status stream_open(stream *self, int priority)
 {
     pthread_mutex_init(&self->lock, NULL);
     self->priority = priority;
-    return DOOR(way_of(&self->base), stream_open, priority, &self->native);
+    return DOOR(context_way(&self->base), stream_open, priority, &self->native);
 }
 
 status stream_new(context *owner, int priority, stream **made)
@@ -231,7 +226,7 @@ status stream_expect_foreign(stream *self)
 
 static status hand_over(stream *self, backend_work work)
 {
-    door *way = way_of(&self->base);
+    door *way = context_way(&self->base);
     return work.kind == BACKEND_LAUNCH     ? DOOR(way, launch, self->native, work.launch)
            : work.kind == BACKEND_COPY     ? DOOR(way, copy, self->native, work.copy)
            : work.kind == BACKEND_ELEMENTS ? DOOR(way, elements, self->native, work.elements)
@@ -275,7 +270,7 @@ status stream_done(stream *self, bool *done)
     TRY(object_acquire(&self->base));
     status outcome = stream_visit(self);
     if (outcome == STATUS_OK) {
-        outcome = DOOR(way_of(&self->base), stream_finish, self->native, 0);
+        outcome = DOOR(context_way(&self->base), stream_finish, self->native, 0);
         self->visitors--;
     }
     object_unuse(&self->base);
@@ -286,7 +281,7 @@ status stream_done(stream *self, bool *done)
 static status record(stream *self, stream_event **made)
 {
     void *native;
-    TRY(DOOR(way_of(&self->base), event_record, self->native, &native));
+    TRY(DOOR(context_way(&self->base), event_record, self->native, &native));
     object_retain(self->base.context);
     stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
     event->native = native;
@@ -331,7 +326,7 @@ status stream_join(stream *self, stream *other)
 status stream_gate(stream *self, double limit, volatile gate_signals **signals)
 {
     TRY(stream_begin(self, NULL, 0));
-    status outcome = RECORDED(DOOR(way_of(&self->base), gate, self->native, limit, signals), OP_GATE);
+    status outcome = RECORDED(DOOR(context_way(&self->base), gate, self->native, limit, signals), OP_GATE);
     stream_end(self);
     return outcome;
 }
@@ -349,11 +344,11 @@ status stream_wait(stream *self, stream_event *event)
     if (capture_current())
         return capture_wait(capture_current(), self, event);
     TRY(check_real(event));
-    if (way_of(&self->base)->backend != way_of(&event->base)->backend)
+    if (context_way(&self->base)->backend != context_way(&event->base)->backend)
         return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
                     context_of(&self->base)->device->id, context_of(&event->base)->device->id);
     TRY(stream_begin(self, (object *[]){&event->base}, 1));
-    status outcome = DOOR(way_of(&self->base), stream_wait, self->native, event->native);
+    status outcome = DOOR(context_way(&self->base), stream_wait, self->native, event->native);
     stream_end(self);
     return outcome;
 }
@@ -362,7 +357,7 @@ status stream_event_sync(stream_event *self)
 {
     TRY(check_real(self));
     TRY(object_acquire(&self->base));
-    status outcome = door_wait(way_of(&self->base), DOOR_event_finish, self->native);
+    status outcome = door_wait(context_way(&self->base), DOOR_event_finish, self->native);
     object_unuse(&self->base);
     return outcome;
 }
@@ -371,7 +366,7 @@ status stream_event_done(stream_event *self, bool *done)
 {
     TRY(check_real(self));
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(way_of(&self->base), event_finish, self->native, 0);
+    status outcome = DOOR(context_way(&self->base), event_finish, self->native, 0);
     object_unuse(&self->base);
     return answer_done(outcome, done);
 }
@@ -385,7 +380,7 @@ status stream_event_elapsed(stream_event *from, stream_event *to, double *second
     keep both = {0};
     status outcome = keep_add_all(&both, (object *[]){&from->base, &to->base}, 2);
     if (outcome == STATUS_OK)
-        outcome = DOOR(way_of(&from->base), event_elapsed, from->native, to->native, seconds);
+        outcome = DOOR(context_way(&from->base), event_elapsed, from->native, to->native, seconds);
     keep_clear(&both);
     return outcome;
 }
