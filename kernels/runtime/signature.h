@@ -76,24 +76,32 @@ template <class T> struct aligned<T, decltype(void(sizeof(T)))> {
     static constexpr int value = alignof(T);
 };
 
-template <int Pointer, int Code, size_t Size, int Alignment, class T> struct param {
+// The numbers are read straight from the mangled name, and only the spellings from the demangled one, since the C++
+// runtime demangles nothing above 1024 characters.
+template <unsigned long long... Packed> struct layout {
 };
-template <class... Params> struct list {
+template <class T> struct param {
 };
-
-template <class T> struct value {
-    using type = param<0, code<typename bare<T>::type>::value, sizeof(T), alignof(T), T>;
-};
-template <class T> struct value<T *> {
-    using target = typename bare<T>::type;
-    using type = param<1, code<target>::value, sizeof(T *), aligned<target>::value, T *>;
+template <class Layout, class... Params> struct list {
 };
 
-template <class T> struct variable {
-    using type = list<typename value<T>::type>;
+template <int Pointer, int Code, unsigned long long Size, unsigned long long Alignment> struct packing {
+    static constexpr unsigned long long packed = Size << 32 | Alignment << 8 | Code << 1 | Pointer;
+};
+template <class T> struct value : packing<0, code<typename bare<T>::type>::value, sizeof(T), alignof(T)> {
+};
+template <class T>
+struct value<T *>
+    : packing<1, code<typename bare<T>::type>::value, sizeof(T *), aligned<typename bare<T>::type>::value> {
+};
+template <class... T> struct described {
+    using type = list<layout<value<T>::packed...>, param<T>...>;
+};
+
+template <class T> struct variable : described<T> {
 };
 template <class T> struct variable<const T> {
-    using type = list<param<0, constant, sizeof(T), alignof(T), const T>>;
+    using type = list<layout<packing<0, constant, sizeof(T), alignof(T)>::packed>, param<const T>>;
 };
 
 template <class Kernel> struct entry {
@@ -105,7 +113,7 @@ template <class Kernel> struct entry {
 
 // These are used after the user's source, whose macros may have any plainer name. Deduction picks a kernel out from
 // C library functions of the same name, such as select.
-template <class... A> __device__ gpulua::list<typename gpulua::value<A>::type...> gpulua_kernel(void (*)(A...));
+template <class... A> __device__ typename gpulua::described<A...>::type gpulua_kernel(void (*)(A...));
 template <class T> using gpulua_variable = typename gpulua::variable<T>::type;
 template <int Index, class List> __device__ char gpulua_signature;
 template <class... A>

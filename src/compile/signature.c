@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 
+#define PARAM "gpulua::param<"
+
 /* From the C++ runtime, whose header is not C. */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *outcome); // NOLINT(*-reserved-identifier)
 
@@ -38,43 +40,46 @@ void signature_add(signature *list, signature_param param)
     list->bytes = offset + param.size;
 }
 
-/* Reads "12ul, " and moves past it. */
-static size_t take_number(char **at)
-{
-    size_t number = strtoul(*at, at, 10);
-    *at += strspn(*at, "ul");
-    *at += strspn(*at, ", ");
-    return number;
-}
-
-/* Reads up to the bracket that closes the enclosing template. */
+/* A type's own brackets need not match, as in operator<, so its end is found from the outside: before the next
+   parameter there is its own bracket, and after the last there are also those of the list and of the variable. */
 static char *take_type(char **at)
 {
-    const char *start = *at;
-    for (int depth = 0; **at && (depth > 0 || **at != '>'); ++*at)
-        depth += (**at == '<') - (**at == '>');
-    size_t length = (size_t)(*at - start);
-    return memory_copy(start, length - (length > 0 && start[length - 1] == ' '));
+    char *start = *at, *next = strstr(start, ", " PARAM), *end = *at = next ? next : start + strlen(start);
+    for (int brackets = next ? 1 : 3; end > start && (brackets > 0 || end[-1] == ' '); end--)
+        brackets -= end[-1] == '>';
+    return memory_copy(start, (size_t)(end - start));
 }
 
+/* `*at` is in the demangled name, or NULL. */
+static char *spell(const signature_param *param, char **at)
+{
+    *at = *at ? strstr(*at, PARAM) : NULL;
+    if (!*at)
+        return param->pointer ? memory_format("pointer") : memory_format("%zu-byte value", param->size);
+    *at += strlen(PARAM);
+    return take_type(at);
+}
+
+/* The layout reads 6layoutIJLy123ELy456EE, with a number for each parameter. */
 status signature_parse(const char *mangled, signature *list)
 {
-    static const char marker[] = "gpulua::param<";
+    static const char layout[] = "6layoutIJ";
     *list = (signature){0};
-    char *text = signature_demangle(mangled);
-    status outcome = strstr(text, "gpulua::list<") ? STATUS_OK : FAIL("cannot read the signature %s", text);
-    for (char *at = strstr(text, marker); at; at = strstr(at, marker)) {
-        at += strlen(marker);
-        signature_param param;
-        param.pointer = take_number(&at);
-        param.code = (int)take_number(&at);
-        param.size = take_number(&at);
-        param.alignment = take_number(&at);
-        param.spelling = take_type(&at);
+    char *at = strstr(mangled, layout);
+    if (!at)
+        return FAIL("cannot read the signature %s", mangled);
+    char *text = signature_demangle(mangled), *types = text;
+    for (at += strlen(layout); strncmp(at, "Ly", 2) == 0; at += *at == 'E') {
+        unsigned long long packed = strtoull(at + 2, &at, 10);
+        signature_param param = {.pointer = packed & 1,
+                                 .code = (int)(packed >> 1 & 0x7F),
+                                 .size = packed >> 32,
+                                 .alignment = packed >> 8 & 0xFFFFFF};
+        param.spelling = spell(&param, &types);
         signature_add(list, param);
     }
     free(text);
-    return outcome;
+    return STATUS_OK;
 }
 
 void signature_free(signature *list)
