@@ -40,6 +40,9 @@ end
 ---@return string
 local function quoted(text)
   local characters = {}
+  if not utf8.len(text) then
+    check.fail("the field '%s' cannot be saved, since NumPy needs names in UTF-8", text)
+  end
   for _, point in utf8.codes(text) do
     local character = point < 127 and string.char(point) or ""
     characters[#characters + 1] = character:find("[%w_ .-]") and character or ("\\U%08x"):format(point)

@@ -58,7 +58,8 @@ end
 ---@param wanted gpulua.Device|string|nil
 ---@return gpulua.Device
 function layout.device(wanted)
-  return getmetatable(wanted) == "device" and wanted --[[@as gpulua.Device]] or gpu.device(wanted --[[@as string]])
+  local is_device = type(wanted) == "userdata" and getmetatable(wanted) == "device"
+  return is_device and wanted --[[@as gpulua.Device]] or gpu.device(wanted --[[@as string]])
 end
 
 ---@param self gpulua.Layout

@@ -13,6 +13,8 @@ static type_field read_field(lua_State *L, lua_Integer position)
     for (int i = 1; i <= 3; i++)
         lua_rawgeti(L, entry, i);
     type_field field = {.name = check_string(L, entry + 1, lua_pushfstring(L, "the name of %s", what))};
+    if (!*field.name)
+        check_fail(L, "the name of %s must not be empty", what);
     field.type = value_check_type(L, entry + 2, lua_pushfstring(L, "the type of the field '%s'", field.name));
     field.length = (size_t)check_integer_or(
         L, entry + 3, lua_pushfstring(L, "the length of the field '%s'", field.name), 1, TYPE_MOST_BYTES, 0);
