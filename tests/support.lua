@@ -198,7 +198,8 @@ t.ONE = { grid = 1, block = 1 }
 -- Waits for `seconds` of the device's time, then stores `value`.
 t.SPIN = [[
 __global__ void spin(int *out, int value, double seconds) {
-  for (long long end = gpulua_nanoseconds() + (long long)(seconds * 1e9); gpulua_nanoseconds() < end;) __nanosleep(100000);
+  for (long long end = gpulua_nanoseconds() + (long long)(seconds * 1e9); gpulua_nanoseconds() < end;)
+    __nanosleep(100000);
   *out = value;
 }
 // Spins without sleeping, and counts its runs.

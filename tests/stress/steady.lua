@@ -12,8 +12,10 @@ local opt = gpu.options {
 
 local MiB = 1 << 20
 local ctx = gpu.context()
--- What may be there at the end that was not after the warm-up. A driver has pools of its own, which grow in steps.
-local slack = ctx.device.kind == "cuda" and 8 * MiB or MiB // 2
+-- What may be there at the end that was not after the warm-up. A driver keeps about 0.5 MiB for each stream of the most
+-- that there have been at once. That is some 256 here, as closed ones are released in batches, so a warm-up has more.
+local on_gpu, LEAST_WARM_UP = ctx.device.kind == "cuda", 1000
+local slack = { heap = on_gpu and 8 * MiB or MiB // 2, device = on_gpu and 32 * MiB or MiB // 2 }
 -- Work that is queued, and garbage, take up to this much at any time.
 local IN_FLIGHT = 96 * MiB
 
@@ -60,7 +62,7 @@ end
 
 for _, phase in ipairs(phases) do
   local name, part, step = phase[1], math.ceil(phase[2] / 20), phase[3]
-  take_steps(2 * part, step)
+  take_steps(math.max(2 * part, LEAST_WARM_UP), step)
   local before, peak, started = settled(), 0, gpu.now()
   for _ = 1, 20 do
     take_steps(part, step)
@@ -69,7 +71,8 @@ for _, phase in ipairs(phases) do
   leaked[#leaked + 1] = opt.leak > 0 and ctx:alloc("u8", opt.leak) or nil
   local after = settled()
   local heap, device, objects = after.heap - before.heap, after.device - before.device, after.objects - before.objects
-  local excesses = { heap = heap - slack, peak = peak - IN_FLIGHT, device = device - slack, objects = objects }
+  local excesses = { heap = heap - slack.heap, peak = peak - IN_FLIGHT, device = device - slack.device }
+  excesses.objects = objects
   local grown = {}
   for what, excess in pairs(excesses) do
     grown[#grown + 1] = excess > 0 and what or nil
