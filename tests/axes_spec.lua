@@ -99,6 +99,7 @@ describe("--axis", function()
       ["x=0:9:x2"] = "above 0",
       ["x=1:1e12"] = "limit of 1000000",
       ["x=1:900000"] = "the limit is 1000000",
+      ["x=1:900000,1:900000"] = "--axis x has more values than the limit of 1000000",
       ["x=1,1"] = "twice",
       ["a=1"] = "move together",
       ["y=1"] = "there is no axis 'y'; there are a, b, x",

@@ -71,6 +71,14 @@ describe("gpu.options", function()
     t.ends(t.run { "-e", "print(1)", "--outt", "r.jsonl" }, 2, "'--outt' is not a common flag")
   end)
 
+  test("holds a value to its bounds, and each item of a list to its choices", function()
+    local code = [[local o = gpu.options { { "n", default = 1, max = 2 ^ 20 },
+      { "l", default = { "a" }, choices = { "a", "b" } } } print(table.concat(o.l, "|"))]]
+    t.ends(t.run { "-e", code, "--l", "b,a", device = "host" }, 0, "b|a")
+    t.ends(t.run { "-e", code, "--l", "b,c", device = "host" }, 2, "one of a, b")
+    t.ends(t.run { "-e", code, "--n", "2^21", device = "host" }, 2, "at most 1048576,")
+  end)
+
   test("makes --help", function()
     local result = t.ends(
       run("--help"),
@@ -105,6 +113,7 @@ describe("gpu.options", function()
       ["{ 'a', defualt = 1 }"] = "did you mean 'default'",
       ["{ 'a_b' }, { 'a-b' }"] = "declared twice",
       ["{ default = 1 }"] = "its name",
+      ["{ 'a', default = print }"] = "the default of 'a' must be text",
       ["{ 'a', type = 'size' }"] = "must be one of",
       ["{ 'a', default = 'x', choices = { 'y' } }"] = "the default is wrong",
     } do

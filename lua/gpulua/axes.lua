@@ -9,10 +9,16 @@ local axes = { MOST_POINTS = 1000000 }
 ---@param first number
 ---@param last number
 ---@param step number
----@return number steps from one to the other, exactly for integers whose difference does not overflow
-local function steps_between(first, last, step)
-  local exact = math.type(first + last + step) == "integer" and (last >= first) == (last - first >= 0)
-  return exact and (last - first) // step or (last + 0.0 - first) / step
+---@param multiply boolean?
+---@return number steps from one to the other, with as much added as rounding may have taken away
+local function steps_between(first, last, step, multiply)
+  if multiply then
+    return (math.log(last) - math.log(first)) / math.log(step) + math.min(0.5, 1e-12 / math.abs(math.log(step)))
+  elseif math.type(first + last + step) == "integer" then
+    local span = last + 0.0 - first
+    return math.abs(span) < 2 ^ 63 and (last - first) // step or span / step
+  end
+  return (last + 0.0 - first) / step + math.min(0.5, 1e-15 * math.max(math.abs(first / step), math.abs(last / step)))
 end
 
 ---@param value number
@@ -37,13 +43,18 @@ function axes.series(first, last, step, multiply)
   elseif step == 0 then
     return nil, "the step must not be 0"
   end
-  local steps, values = multiply and math.log(last / first, step) or steps_between(first, last, step), {}
+  local steps, values = steps_between(first, last, step, multiply), {}
+  local exact = multiply and math.type(first + last + step) == "integer"
   if steps >= axes.MOST_POINTS then
     return nil, ("it has more values than the limit of %d"):format(axes.MOST_POINTS)
   end
-  for i = 0, math.floor(math.max(steps, -1) + 1e-9) do
-    local value = multiply and first * step ^ i or first + i * step
-    values[i + 1] = math.tointeger(value) or tidy(value, math.max(math.abs(value), multiply and 0 or math.abs(first)))
+  for i = 0, math.floor(math.max(steps, -1)) do
+    local value = multiply and units.power(step, i, first) or first + i * step
+    if not units.is_finite(value) then
+      return nil, "it spans more than a number can hold"
+    elseif not (exact and value > last) then
+      values[i + 1] = math.tointeger(value) or tidy(value, math.max(math.abs(value), multiply and 0 or math.abs(first)))
+    end
   end
   return values
 end

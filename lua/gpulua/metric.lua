@@ -58,7 +58,7 @@ end
 ---@param name string
 ---@return "lower"|"higher"
 function metric.usual_direction(name)
-  return measured.rates[name:match("[^.]*$")] and "higher" or "lower"
+  return measured.rates[name:match("^.*%.(.*)") or name] and "higher" or "lower"
 end
 
 ---@param layout gpulua.Layout

@@ -51,7 +51,7 @@ local types = {
     read = function(text)
       local items = {}
       for item in text:gmatch("[^,]+") do
-        items[#items + 1] = item:match("^%s*(.*%S)")
+        items[#items + 1] = item:find("%S") and units.trimmed(item)
       end
       return items[1] and items or nil
     end,
@@ -86,6 +86,25 @@ local function listed(values)
   return table.concat(texts, ", ")
 end
 
+---@param value any
+---@return string
+local function as_typed(value)
+  return type(value) == "number" and units.exact(value) or tostring(value)
+end
+
+---@param option gpulua.Option with choices
+---@param value any
+---@return boolean
+local function is_choice(option, value)
+  local read = type_of(option) == "list" and tostring or types[type_of(option)].read
+  for _, choice in ipairs(option.choices) do
+    if value == choice or value == read(as_typed(choice)) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param option gpulua.Option
 ---@param text string
 ---@return any value
@@ -101,14 +120,12 @@ local function convert(option, text)
       wanted = type(value[i]) == "string" and "numbers with commas" or wanted
     end
   elseif option.min and value < option.min then
-    wanted = "at least " .. option.min
+    wanted = "at least " .. units.whole(option.min)
   elseif option.max and value > option.max then
-    wanted = "at most " .. option.max
-  elseif option.choices then
-    wanted = "one of " .. listed(option.choices)
-    for _, choice in ipairs(option.choices) do
-      wanted = value ~= choice and value ~= kind.read(tostring(choice)) and wanted or nil
-    end
+    wanted = "at most " .. units.whole(option.max)
+  end
+  for _, item in ipairs((wanted or not option.choices) and {} or kind == types.list and value or { value }) do
+    wanted = wanted or not is_choice(option, item) and "one of " .. listed(option.choices) or nil
   end
   return value, wanted and ("--%s must be %s, not '%s'"):format(option[1], wanted, text)
 end
@@ -152,9 +169,11 @@ local function default_of(option)
   local default = option.default
   if default == nil or (type(default) == "table" and type_of(option) == "list") then
     return default
+  elseif type(default) ~= "string" and type(default) ~= "number" and type_of(option) ~= "boolean" then
+    local wanted = types[type_of(option)].wanted
+    check.fail("the default of '%s' must be %s, got %s", option[1], wanted, native.describe(default))
   end
-  local value, problem =
-    convert(option, math.type(default) == "float" and ("%.17g"):format(default) or tostring(default))
+  local value, problem = convert(option, as_typed(default))
   if problem then
     check.fail("the default is wrong: %s", problem)
   end

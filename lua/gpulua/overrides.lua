@@ -2,6 +2,7 @@
 local check = require "gpulua.check"
 local options = require "gpulua.options"
 local sources = require "gpulua.sources"
+local units = require "gpulua.units"
 
 local overrides = {}
 
@@ -14,8 +15,9 @@ local given, declared, script = {}, {}, ""
 function overrides.split(words)
   local texts = {}
   for _, word in ipairs(words) do
-    local name, text = word:match("^%s*([^=]-)%s*=%s*(.*%S)")
-    if not name or name == "" then
+    local name, text = word:match("^([^=]*)=?(.*)")
+    name, text = units.trimmed(name), units.trimmed(text)
+    if name == "" or text == "" then
       return nil, ("--axis takes NAME=VALUES, such as block=128,256, not '%s'"):format(word)
     end
     texts[name] = texts[name] and texts[name] .. "," .. text or text
@@ -32,14 +34,14 @@ end
 ---@param text string
 ---@return number?
 local function number_in(text)
-  return options.read("number", text) or options.read("bytes", text)
+  return units.parse_number(text) or units.parse_bytes(text)
 end
 
 ---@param item string
 ---@return number[]? values
 ---@return string? problem
 local function numbers_in(item)
-  local first, last, step = item:match("^([^:]+):([^:]+):?([^:]*)$")
+  local first, last, step = item:match("^([^:]+):([^:]+):?(.*)")
   if not first then
     local number = number_in(item)
     return number and { number }, "it is not a number, FIRST:LAST, FIRST:LAST:STEP or FIRST:LAST:xFACTOR"
@@ -78,7 +80,7 @@ function overrides.values(name, own)
   if not given[name] then
     return nil
   end
-  local kinds, values = {}, {}
+  local kinds, values, most = {}, {}, require("gpulua.axes").MOST_POINTS
   for _, value in ipairs(own) do
     kinds[type(value)] = true
   end
@@ -89,8 +91,8 @@ function overrides.values(name, own)
     else
       check.refuse("--axis %s: cannot use '%s': %s", name, item, problem)
     end
-    if #values > require("gpulua.axes").MOST_POINTS then
-      break -- which the sweep refuses
+    if #values > most then
+      check.refuse("--axis %s has more values than the limit of %d", name, most)
     end
   end
   return values

@@ -20,7 +20,9 @@ function shard.read(text)
     return shard.WHOLE
   elseif text == "auto" then
     local found, problem = require("gpulua.launcher").shard()
-    if found then
+    if found and (found.count > MOST or found.count < 1) then
+      found, problem = nil, ("there are more tasks than the limit of %d"):format(MOST)
+    elseif found then
       require("gpulua.check").notice("this task is shard %s", shard.text(found))
     end
     return found, problem and ("--shard auto cannot tell this task's share: %s. Give --shard I/N"):format(problem)

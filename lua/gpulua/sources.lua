@@ -116,7 +116,7 @@ end
 ---@param text string
 ---@return boolean
 function sources.loads_code(text)
-  local rest = text:gsub("require%s*%(?%s*[\"']gpulua[\"']", "")
+  local rest = text:gsub("require[%s(]*[\"']gpulua[\"']", "")
   for _, word in ipairs { "require", "dofile", "loadfile", "load%s*[(\"'[]" } do
     if rest:find("%f[%w_]" .. word) then
       return true
@@ -130,7 +130,7 @@ end
 ---@return string?
 function sources.about(text)
   local lines = {}
-  for line in text:gsub("^#[^\n]*\n", ""):gmatch("([^\n]*)\n") do
+  for line in text:gsub("^#[^\n]*\n", ""):gmatch("([^\n]*)\n?") do
     if not line:find("^%-%-") or line:find("^%-%-[-[]") then
       break
     end

@@ -30,59 +30,88 @@ function units.exact(number)
   return ("%.17g"):format(number)
 end
 
----Floats would round 3^39.
+---Floats would round 3^39, and integers would wrap round past 2^63.
 ---@param base number
 ---@param power number
----@return number
-local function exact_power(base, power)
-  local rounded = base ^ power
-  if math.type(base + power) ~= "integer" or power < 0 or power > 63 or math.abs(rounded) >= 2 ^ 63 then
+---@param factor number?
+---@return number product factor * base ^ power
+function units.power(base, power, factor)
+  local exact = factor or 1
+  local rounded = exact * base ^ power
+  if math.type(base + power + exact) ~= "integer" or power < 0 or power > 63 or math.abs(rounded) >= 2 ^ 63 then
     return rounded
   end
-  local exact = 1
   for _ = 1, power do
     exact = exact * base
   end
   return exact
 end
 
----Reads "1e6", "0x10" or "2^20".
+---One pattern for both ends would take quadratic time on a run of blanks.
+---@param text string
+---@return string
+function units.trimmed(text)
+  return (text:match("%S.*") or ""):match("^.*%S") or ""
+end
+
+---Lua wraps a long hexadecimal integer round, which it does not do to a float.
+---@param text string
+---@return number?
+local function literal(text)
+  local number = tonumber(text)
+  local rounded = math.type(number) == "integer" and tonumber(units.trimmed(text) .. ".")
+  return rounded and rounded ~= number + 0.0 and rounded or number
+end
+
+---Reads "1e6", "0x10" or "2^20". As in Lua, "-2^2" is -4.
 ---@param text string
 ---@return number?
 function units.parse_number(text)
-  local base, exponent = text:match("^(.+)%^(.+)$")
-  local number = tonumber(base or text)
+  local base, exponent = text:match("^([^^]*)%^(.*)")
+  local number, power = literal(base or text), exponent and literal(exponent)
   if number and exponent then
-    local power = tonumber(exponent)
-    number = power and exact_power(number, power)
+    number = power and units.power(math.abs(number), power, base:find("^%s*%-") and -1 or 1)
   end
-  return number and math.abs(number) < math.huge and units.whole(number) or nil
+  return units.is_finite(number) and units.whole(number --[[@as number]]) or nil
+end
+
+---Reads a number with one of some units after it.
+---@param text string
+---@param sizes table<string, number> by unit
+---@return number? number
+---@return number size
+local function parse_with_unit(text, sizes)
+  local number = units.parse_number(text)
+  if number then
+    return number, 1
+  end
+  local digits, unit = units.trimmed(text):match("^(.*%A)(%a+)$")
+  return sizes[unit] and units.parse_number(digits), sizes[unit]
 end
 
 ---Reads "90", "1.5s", "200ms", "10m" or "2h".
 ---@param text string
 ---@return number?
 function units.parse_seconds(text)
-  local digits, unit = text:match("^(.-)%s*(%a*)$")
-  local number, size = units.parse_number(digits), ({ [""] = 1, ms = 1e-3, s = 1, m = 60, min = 60, h = 3600 })[unit]
-  return number and size and number * size
+  local number, size = parse_with_unit(text, { ms = 1e-3, s = 1, m = 60, min = 60, h = 3600 })
+  local seconds = number and (number + 0.0) * size
+  return units.is_finite(seconds) and seconds or nil
 end
 
-local prefixes = { k = 1, m = 2, g = 3, t = 4 }
+local BYTES = { b = 1 }
+for power, prefix in ipairs { "k", "m", "g", "t" } do
+  for _, rest in ipairs { "", "i", "ib", "b" } do
+    BYTES[prefix .. rest] = units.power(rest == "b" and 1000 or 1024, power)
+  end
+end
 
 ---Reads "4096", "1.5GiB", "64M" (binary, as in Slurm and dd) or "2GB" (decimal).
 ---@param text string
 ---@return integer?
 function units.parse_bytes(text)
-  local number = units.parse_number(text)
-  if not number then
-    local digits, prefix, rest = text:lower():match("^(.-)%s*([kmgt]?)(i?b?)$")
-    number = (prefix ~= "" or rest == "b") and units.parse_number(digits) or nil
-    if number and prefix ~= "" then
-      number = math.floor(number * (rest == "b" and 1000 or 1024) ^ prefixes[prefix] + 0.5)
-    end
-  end
-  return number and number >= 0 and math.tointeger(number) or nil
+  local number, size = parse_with_unit(text:lower(), BYTES)
+  local bytes = number and number >= 0 and units.power(size, 1, number)
+  return bytes and math.tointeger(size > 1 and math.type(bytes) == "float" and (bytes + 0.5) // 1 or bytes) or nil
 end
 
 ---The names begin at step ^ first.

@@ -13,7 +13,7 @@ local LEAST_SECONDS = 0.3e-6
 ---@return number? fraction
 ---@return string? problem
 function verdict.read_threshold(text)
-  local digits, percent = text:match("^(.-)%s*(%%?)$")
+  local digits, percent = units.trimmed(text):match("^(.-)(%%?)$")
   local number = units.parse_number(digits)
   if not number or number < 0 then
     return nil, ("--threshold must be a share such as 5%% or 0.05, not '%s'"):format(text)

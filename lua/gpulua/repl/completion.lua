@@ -130,7 +130,7 @@ end
 ---@param typed string
 ---@return string[] paths in the working folder, and of the bundled kernels
 local function file_names(typed)
-  local folder, start = typed:match("^.*/") or "", typed:match("[^/]*$")
+  local folder, start = typed:match("^.*/") or "", typed:gsub("^.*/", "")
   local names = { typed ~= "" and typed ~= "kernels/" and ("kernels/"):sub(1, #typed) == typed and "kernels/" or nil }
   local bundled = folder:find("^kernels/") and native.root .. "/" .. folder
   for _, place in ipairs { folder == "" and "./" or native.expand(folder), bundled } do
