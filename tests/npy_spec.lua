@@ -22,6 +22,7 @@ describe(".npy files", function()
     assert.same({ 1, 0, 1 }, load(fixture("bool")):get())
     assert.same({ re = 3, im = -4 }, load(fixture("complex")):at(1))
     assert.same({ id = 5, x = 6.5, v = { 7, 8 } }, load(fixture("packed")):at(1))
+    assert.same({ ["größe"] = 1, ['it\'s "x"\\\t'] = 2.5 }, load(fixture("latin1")):at(0))
   end)
 
   test("bring every type back", function()
@@ -55,6 +56,7 @@ describe(".npy files", function()
       empty = "",
       zip = "PK\3\4....",
       header = good:gsub("'shape'", "'shape "),
+      long = "\x93NUMPY\2\0\1\0\16\0",
       huge = good:gsub("%(2, 3%), }            ", "(2, 3000000000000), }"),
     }
     t.raises(function() load(folder .. "/short") end, "cut short", "48 bytes", "47")
@@ -62,6 +64,7 @@ describe(".npy files", function()
     t.raises(function() load(folder .. "/empty") end, "not a .npy file")
     t.raises(function() load(folder .. "/zip") end, ".npz")
     t.raises(function() load(folder .. "/header") end, "damaged header")
+    t.raises(function() load(folder .. "/long") end, "header of 1048577 bytes", "the limit is 1048576")
     t.raises(function() load(folder .. "/absent") end, "No such file")
     t.raises(function() load(folder) end, "Is a directory")
     t.raises(function() load(fixture("text")) end, "'<U2'")

@@ -1,12 +1,13 @@
 -- NumPy's .npy files: buffer:save_npy and ctx:load_npy.
 local check = require "gpulua.check"
 local dtype = require "gpulua.dtype"
+local literal = require "gpulua.literal"
 local native = require "gpulua.native"
 
 local npy = {}
 
 local MAGIC = "\x93NUMPY"
-local CHUNK_BYTES, MOST_HEADER_BYTES, DEEPEST = 16 << 20, 1 << 20, 40
+local CHUNK_BYTES, MOST_HEADER_BYTES = 16 << 20, 1 << 20
 
 ---@param buffer gpulua.Buffer
 ---@return string
@@ -41,53 +42,10 @@ function npy.save(buffer, path)
   return buffer
 end
 
----@param kind string
----@param rest string
+---@param character string of Latin-1
 ---@return string
-local function unescape(kind, rest)
-  local digits = ({ x = 2, u = 4, U = 8 })[kind]
-  local point = digits and tonumber(rest:sub(1, digits), 16)
-  return point and point <= 0x10FFFF and utf8.char(point) .. rest:sub(digits + 1) or kind .. rest
-end
-
-local closers = { ["{"] = "}", ["["] = "]", ["("] = ")" }
-local constants = { True = true, False = false }
-
----Reads the Python literal at `at`. Tuples become lists.
----@param text string
----@param at integer
----@param depth integer
----@return any value
----@return integer? after nil when it is malformed
-local function parse(text, at, depth)
-  local opener, after = text:match("^%s*u?([{[('\"])()", at)
-  if not opener then
-    local word, stop = text:match("^%s*(%w+)()", at)
-    local number = word and math.tointeger(word:match("^(%d+)L?$") or "")
-    return number or constants[word], (number or constants[word] ~= nil) and stop or nil
-  elseif not closers[opener] then
-    local quoted, stop = text:match("^([^" .. opener .. "]*).()", after)
-    return quoted and quoted:gsub("\\(.)(%x*)", unescape), stop
-  end
-  local items = {}
-  while depth < DEEPEST do
-    local stop = text:match("^[%s,]*%" .. closers[opener] .. "()", after)
-    if stop then
-      return items, stop
-    end
-    local key = #items + 1
-    local item
-    item, after = parse(text, text:match("^[%s,]*()", after), depth + 1)
-    if after and opener == "{" then
-      key = item
-      item, after = parse(text, text:match("^%s*:()", after) or #text + 1, depth + 1)
-    end
-    if not after then
-      break
-    end
-    items[key] = item
-  end
-  return nil, nil
+local function in_utf8(character)
+  return utf8.char(character:byte())
 end
 
 ---@param file file*
@@ -107,7 +65,11 @@ local function read_header(file, path)
   local width = start:byte(7) == 1 and 2 or 4
   local field = file:read(width) or ""
   local length = #field == width and string.unpack("<I" .. width, field) or 0
-  local header = length <= MOST_HEADER_BYTES and parse(file:read(length) or "", 1, 1)
+  if length > MOST_HEADER_BYTES then
+    check.fail("%s has a header of %d bytes, and the limit is %d", path, length, MOST_HEADER_BYTES)
+  end
+  local text = file:read(length) or ""
+  local header = #text == length and literal.read(start:byte(7) < 3 and text:gsub("[\x80-\xFF]", in_utf8) or text)
   if type(header) ~= "table" or type(header.shape) ~= "table" or type(header.fortran_order) ~= "boolean" then
     check.fail("%s has a damaged header", path)
   end
