@@ -1,4 +1,5 @@
 -- gpulua devices, list and counters.
+local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
@@ -85,10 +86,10 @@ function commands.counters(line)
   if #counters > 0 then
     print_aligned(rows)
   else
-    io.stderr:write(("gpulua: no counter matches '%s'\n"):format(given.pattern or ""))
+    check.notice("no counter matches '%s'", given.pattern or "")
   end
   if not given.chip and gpu.device().kind == "host" then
-    io.stderr:write("gpulua: the host device has no GPU counters; --chip GH100 lists those of a GPU\n")
+    check.notice("the host device has no GPU counters; --chip GH100 lists those of a GPU")
   end
 end
 

@@ -42,7 +42,7 @@ local function new(job, restart)
     if not restart then
       check.refuse("%s", link.refusal(change))
     end
-    io.stderr:write(("gpulua: cannot go on in a new process: %s since the run began\n"):format(change))
+    check.notice("cannot go on in a new process: %s since the run began", change)
     os.exit(1)
   end
 

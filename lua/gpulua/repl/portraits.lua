@@ -45,7 +45,7 @@ local function catalogue(counters)
     facts[i] = { counters[i].name, cells.shorten(about, MOST_DESCRIPTION) }
   end
   facts[#facts + 1] = #counters > #facts and { "...", ("%d more"):format(#counters - #facts) } or nil
-  return card.of(("%d counter%s"):format(#counters, counters[2] and "s" or ""), facts)
+  return card.of(cells.count(#counters, "counter"), facts)
 end
 
 ---@param value any

@@ -29,7 +29,7 @@ end
 ---@return string
 local function harmless(text)
   local start, rest = start_of(text, MOST_TEXT_BYTES)
-  return require("gpulua.records").text(start):gsub("[^\n\t]+", cells.printable) .. rest
+  return cells.paragraphs(require("gpulua.records").text(start)) .. rest
 end
 
 ---@param text string

@@ -20,7 +20,14 @@ function cells.printable(text)
   return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
 end
 
----The same for a name that has not been through a record, and so may not be UTF-8.
+---The same, but for line feeds and tabs.
+---@param text string
+---@return string
+function cells.paragraphs(text)
+  return (text:gsub("[^\n\t]+", cells.printable))
+end
+
+---As `printable`, for a name that has not been through a record, and so may not be UTF-8.
 ---@param bytes string
 ---@return string
 function cells.legible(bytes)

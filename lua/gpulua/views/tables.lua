@@ -52,7 +52,7 @@ function tables.side_by_side(data, gpus)
       local laid_out, lines = grid.of(rows, sweep, function(row)
         return models[2] and data:device_of(row) or row.device
       end)
-      local title = ("%s on %d GPU%s (%s)"):format(sweep.name, #gpus, gpus[2] and "s" or "", table.concat(models, ", "))
+      local title = ("%s on %s (%s)"):format(sweep.name, cells.count(#gpus, "GPU"), table.concat(models, ", "))
       io.stdout:write(gap, cells.printable(title), "\n")
       laid_out:print(lines)
       gap = "\n"
