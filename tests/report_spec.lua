@@ -167,7 +167,7 @@ end)
 describe("a chart", function()
   local function chart(text, wishes)
     local data = require("gpulua.dataset").new()
-    assert.is_nil(data:load(t.write(t.folder() .. "/r.jsonl", text)))
+    assert.is_nil(require("gpulua.reader").load(data, t.write(t.folder() .. "/r.jsonl", text)))
     return assert(require("gpulua.views.chart").of(data, data.sweeps[1], wishes or {}))
   end
 

@@ -78,7 +78,7 @@ end
 ---@param self gpulua.Match
 local function warn_about_options(self)
   local before, after = self.old.runs[#self.old.runs].record.options, self.new.runs[#self.new.runs].record.options
-  if type(before) == "table" and type(after) == "table" and after[1] == nil then
+  if before and after and after[1] == nil then
     for _, name in ipairs(check.sorted_keys(after)) do
       local old, new = cells.text(before[name], nil, true), cells.text(after[name], nil, true)
       warn_if_differ(self, "the runs differ in --" .. name, old, new)

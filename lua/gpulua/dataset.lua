@@ -1,6 +1,5 @@
 -- Records that have been read back, from results files or from a run's own processes.
 local layout = require "gpulua.layout"
-local lines = require "gpulua.lines"
 local measured = require "gpulua.measured"
 local native = require "gpulua.native"
 local origin = require "gpulua.origin"
@@ -9,8 +8,12 @@ local shard = require "gpulua.shard"
 
 local dataset = {}
 
-local MOST_LINE_BYTES = 256 << 20
 local STATUSES = { ok = true, skipped = true, failed = true }
+-- The keys of a run that readers go by. One that has another type counts as absent.
+local RUN_TYPES = { task = "number", devices = "table", options = "table" }
+for key in ("script script_hash host device file"):gmatch("%S+") do
+  RUN_TYPES[key] = "string"
+end
 
 ---@class gpulua.Run
 ---@field record table<string, any> the run record; empty for rows that follow none
@@ -23,14 +26,10 @@ local STATUSES = { ok = true, skipped = true, failed = true }
 ---A run and those that resumed it. A file has one, unless merge or cat has made it.
 ---@class gpulua.StoredTask
 ---@field name string the file that it wrote
----@field number any what merge has given it
+---@field number number? what merge has given it
 ---@field place integer in its file
 ---@field runs gpulua.Run[]
----@field last gpulua.Run
 ---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
-
----Gets every record's line as gpulua would have ended it, with the row or the run that it is.
----@alias gpulua.Visitor fun(line: string, row: gpulua.Row?, run: gpulua.Run?)
 
 ---@class gpulua.StoredSweep: gpulua.Layout
 ---@field rows gpulua.Row[]
@@ -67,17 +66,19 @@ end
 ---@param record table<string, any>
 ---@return gpulua.Run
 function Dataset:add_run(record)
+  for key, kind in pairs(RUN_TYPES) do
+    record[key] = type(record[key]) == kind and record[key] or nil
+  end
   local file, task = self.files[#self.files], self.tasks[#self.tasks]
   local run = { record = record, file = file, shard = shard.of_record(record), origins = {} }
-  local follows = task and task.last.file == file
+  local follows = task and task.runs[1].file == file
   if not (follows and record.resumed == true) then
     local place = follows and task.place + 1 or 1
-    local name = record.task and type(record.file) == "string" and record.file
-      or (file or "the run") .. (follows and " part " .. place or "")
-    task = { name = name, number = record.task, place = place, last = run, runs = {}, plans = {} }
+    local name = record.task and record.file or (file or "the run") .. (follows and " part " .. place or "")
+    task = { name = name, number = record.task, place = place, runs = {}, plans = {} }
     table.insert(self.tasks, task)
   end
-  run.task, task.last, task.runs[#task.runs + 1], self.runs[#self.runs + 1] = task, run, run, run
+  run.task, task.runs[#task.runs + 1], self.runs[#self.runs + 1] = task, run, run
   return run
 end
 
@@ -97,6 +98,7 @@ end
 ---@return string? problem
 function Dataset:add_row(row)
   row.record, row.values = nil, row.status ~= "ok" and {} or row.values
+  row.host = type(row.host) == "string" and row.host or nil
   row.reason = row.status ~= "ok" and (type(row.reason) == "string" and row.reason or "no reason was given") or nil
   if type(row.sweep) ~= "string" or type(row.device) ~= "string" then
     return "a row needs the names of its sweep and its device"
@@ -137,7 +139,7 @@ function Dataset:add(line)
   elseif record.record == "row" then
     return self:add_row(record)
   elseif record.record == "run" then
-    if type(record.format) ~= "number" then
+    if type(record.format) ~= "number" or record.format ~= record.format or record.format < 1 then
       return "its run record names no format"
     elseif record.format ~= records.FORMAT then
       local format = "it is in format %s, and gpulua %s reads format %d; use a later gpulua"
@@ -156,96 +158,6 @@ function Dataset:add(line)
   elseif record.record == "end" then
     self:current_run().ending = record
   end
-end
-
----@class gpulua.Extent how much of a file is whole
----@field bytes integer
----@field torn integer? the number of a last line that was cut off, and is not among those bytes
----@field open boolean? the last line is whole, but lacks its line feed
-
----Whether a line that is not JSON is what a killed run leaves of a record, perhaps with a line end from an editor.
----@param line string
----@param problem string
----@param begun boolean whether records have come before it
----@return boolean
-local function is_torn(line, problem, begun)
-  local text = line:match("^%s*(.*%S)")
-  local starts_well = ('{"record":"'):sub(1, #text) == text:sub(1, 11)
-  if problem:find("end of file expected") then
-    return false
-  elseif line:sub(-1) ~= "\n" then
-    return begun or starts_well
-  end
-  return (starts_well or begun and text:byte() == ("{"):byte())
-    and (text:sub(-1) ~= "}" or problem:find("near end of file") ~= nil)
-end
-
----@param file file* at its start
----@param path string
----@param visit gpulua.Visitor?
----@return gpulua.Extent? extent
----@return string? problem
-function Dataset:read(file, path, visit)
-  table.insert(self.files, path)
-  local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
-  repeat
-    local chunk, why = file:read(1 << 16)
-    if why then
-      return nil, ("cannot read %s: %s"):format(path, why)
-    elseif number + splitter.size == 0 and chunk and chunk:sub(1, 16):find("\0", 1, true) then
-      return nil, path .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
-    elseif splitter.size > MOST_LINE_BYTES then
-      return nil, ("%s:%d: the line is longer than the limit of %d MiB"):format(path, number + 1, MOST_LINE_BYTES >> 20)
-    end
-    for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
-      number = number + 1
-      local text = line:byte() == 0xEF and line:gsub("^\xEF\xBB\xBF", "") or line
-      if text:find("%S") then
-        if damage then
-          return nil, damage
-        end
-        local row, runs = self.last, #self.runs
-        local problem, unreadable = self:add(text)
-        damage = problem and ("%s:%d: %s"):format(path, number, problem)
-        if problem and not (unreadable and is_torn(text, problem, begun)) then
-          return nil, damage
-        elseif visit and not problem then
-          local is_tidy = text:byte() == ("{"):byte() and text:sub(-2) == "}\n"
-          local run = #self.runs > runs and self.runs[#self.runs].record.record and self.runs[#self.runs] or nil
-          visit(is_tidy and text or text:match("^%s*(.*%S)") .. "\n", self.last ~= row and self.last or nil, run)
-        end
-        begun, extent.torn = true, problem and number
-      end
-      if not damage then
-        extent.bytes, extent.open = extent.bytes + #line, not chunk
-      end
-    end
-  until not chunk
-  return extent
-end
-
----Adds a results file.
----@param path string
----@param visit gpulua.Visitor?
----@param may_be_empty boolean? whether such a file stands for a task that was cut short
----@return string? problem
-function Dataset:load(path, visit, may_be_empty)
-  local file <close>, why = io.open(path, "rb")
-  if not file then
-    return "cannot read " .. why
-  end
-  local runs = #self.runs
-  local extent, problem = self:read(file, path, visit)
-  if extent and #self.runs == runs and may_be_empty then
-    local run = self:add_run {}
-    return visit and visit("", nil, run)
-  elseif extent and #self.runs == runs then
-    return path .. " has no results in it"
-  elseif extent and extent.torn then
-    io.stderr:write(("gpulua: %s:%d: the last line was cut off, and is left out\n"):format(path, extent.torn))
-    self:current_run().ending = nil
-  end
-  return problem
 end
 
 ---Whether a run stopped before its script did.

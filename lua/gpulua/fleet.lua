@@ -32,11 +32,11 @@ end
 ---@param record table<string, any>
 ---@return string[] ids of the GPUs that a run was to use
 local function meant_by(record)
-  if type(record.device) == "string" and record.device ~= "all" then
+  if record.device and record.device ~= "all" then
     return { record.device ~= "host" and record.device or nil }
   end
   local ids = {}
-  for _, device in ipairs(type(record.devices) == "table" and record.devices or {}) do
+  for _, device in ipairs(record.devices or {}) do
     ids[#ids + 1] = type(device) == "table" and type(device.id) == "string" and device.id ~= "host" and device.id or nil
   end
   return ids
@@ -78,7 +78,8 @@ end
 ---@param task gpulua.StoredTask
 ---@param rows gpulua.Row[] the task's
 local function add_task(self, data, task, rows)
-  local record, company, present, gpus = task.last.record, {}, {}, 0
+  local last = task.runs[#task.runs]
+  local record, company, present, gpus = last.record, {}, {}, 0
   ---@param from gpulua.Origin
   ---@return gpulua.Unit
   local function enlist(from)
@@ -107,7 +108,7 @@ local function add_task(self, data, task, rows)
   local moved = has_moved(task)
   for _, unit in ipairs(company) do
     unit.moved = unit.moved or moved
-    local ending = ending_of(task.last, unit.origin.id)
+    local ending = ending_of(last, unit.origin.id)
     unit.ending, unit.company = ending or unit.ending, ending and company or unit.company
   end
 end

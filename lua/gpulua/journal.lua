@@ -38,7 +38,7 @@ function journal.new(path, overwrite, resumed)
   local problem = self:open()
   if resumed and not problem then
     self.file:seek("set")
-    self.keep, problem = resumed:read(self.file, path)
+    self.keep, problem = require("gpulua.reader").read(resumed, self.file, path)
   end
   return not problem and self or nil, problem
 end

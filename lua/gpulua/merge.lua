@@ -76,7 +76,7 @@ end
 
 ---@param line gpulua.CommandLine
 ---@return gpulua.Target[]? found
----@return string[]|string paths or the problem
+---@return gpulua.Paths|string paths or the problem
 local function read_line(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("file"):args("+")

@@ -16,11 +16,11 @@ end
 
 ---@param record table<string, any> a run's
 ---@param id string
----@param host any a row's own, if it has one
+---@param host string? a row's own, if it has one
 ---@return gpulua.Origin
 function origin.new(record, id, host)
-  local made = { id = id, host = text(host) or text(record.host) }
-  for _, device in ipairs(type(record.devices) == "table" and record.devices or {}) do
+  local made = { id = id, host = host or record.host }
+  for _, device in ipairs(record.devices or {}) do
     if type(device) == "table" and device.id == id then
       made.uuid, made.model = text(device.uuid), text(device.name)
     end

@@ -3,7 +3,6 @@ local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local options = require "gpulua.options"
-local process = require "gpulua.process"
 local stored = require "gpulua.stored"
 local targets = require "gpulua.targets"
 
@@ -82,7 +81,7 @@ local function load(given, copy)
   if not data then
     return nil, problem
   end
-  for _, gap in ipairs(given.outliers and {} or stored.gaps(data, given.named)) do
+  for _, gap in ipairs(given.outliers and {} or stored.gaps(data, not given.file.listed)) do
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
@@ -135,7 +134,6 @@ function report.report(line)
   end
   local found, obstacle = targets.check(line.out, ".jsonl .csv .md .svg .png .html")
   if found then
-    given.named = process.path_kind(require("gpulua.native").expand(given.file[1])) ~= "folder"
     given.file, obstacle = stored.paths(given.file, found)
   end
   problem = obstacle or found and check_targets(line, given, found) or read_limits(given)

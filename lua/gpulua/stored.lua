@@ -4,14 +4,19 @@ local check = require "gpulua.check"
 local dataset = require "gpulua.dataset"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local reader = require "gpulua.reader"
 local shard = require "gpulua.shard"
 
 local stored = {}
 
+---@class gpulua.Paths
+---@field [integer] string
+---@field listed boolean? whether any is from a folder
+
 ---A folder stands for the .jsonl files in it, other than those about to be written.
 ---@param words string[]
 ---@param outputs gpulua.Target[]
----@return string[]? paths each file once
+---@return gpulua.Paths? paths each file once
 ---@return string? problem
 function stored.paths(words, outputs)
   local paths, seen, written = {}, {}, {}
@@ -30,6 +35,7 @@ function stored.paths(words, outputs)
         paths[#paths + 1], seen[place], any = not seen[place] and path or nil, true, true
       end
     end
+    paths.listed = paths.listed or is_folder
     if not any then
       return nil, ("the folder %s has no .jsonl file"):format(word)
     end
@@ -38,7 +44,7 @@ function stored.paths(words, outputs)
 end
 
 ---Among several files, one that its task never got to write in is a task that was cut short.
----@param paths string[]
+---@param paths gpulua.Paths
 ---@param visit gpulua.Visitor?
 ---@return gpulua.Dataset? data
 ---@return string? problem
@@ -46,7 +52,7 @@ function stored.load(paths, visit)
   local data = dataset.new()
   collectgarbage("incremental", 400) -- nearly all of it stays
   for _, path in ipairs(paths) do
-    local problem = data:load(path, visit, paths[2] ~= nil)
+    local problem = reader.load(data, path, visit, paths[2] ~= nil)
     if problem then
       return nil, problem
     end
@@ -74,7 +80,7 @@ end
 local function disputed(tasks)
   local whole, having, names = 0, {}, {}
   for _, task in ipairs(tasks) do
-    local is_whole = not dataset.is_cut_short(task.last)
+    local is_whole = not dataset.is_cut_short(task.runs[#task.runs])
     whole = whole + (is_whole and 1 or 0)
     for hash, sweep in pairs(task.plans) do
       having[hash] = { sweep = sweep, count = (having[hash] and having[hash].count or 0) + (is_whole and 1 or 0) }
@@ -92,9 +98,10 @@ end
 function stored.gaps(data, share_suffices)
   local problems, short, sets, counts = {}, {}, {}, {}
   for _, task in ipairs(data.tasks) do
-    local own = task.last.shard
+    local last = task.runs[#task.runs]
+    local own = last.shard
     local label = own.count > 1 and ("%s (shard %s)"):format(task.name, shard.text(own)) or task.name
-    short[#short + 1] = dataset.is_cut_short(task.last) and label or nil
+    short[#short + 1] = dataset.is_cut_short(last) and label or nil
     if own.count > 1 and (task.number or data.tasks[2] or not share_suffices) then
       counts[#counts + 1] = not sets[own.count] and own.count or nil
       sets[own.count] = sets[own.count] or { present = {} }
@@ -120,7 +127,7 @@ end
 local function settings_of(record)
   local settings = { ["the script's version"] = cells.text(record.script_hash):sub(1, 8) }
   settings["--axis"], settings["--counters"] = native.json(record.axis or {}), native.json(record.counters or {})
-  for name, value in pairs(type(record.options) == "table" and record.options or {}) do
+  for name, value in pairs(record.options or {}) do
     settings["--" .. name] = cells.text(value, nil, true)
   end
   return settings
@@ -139,7 +146,7 @@ function stored.warn_of_differences(data)
     end
   end
   for _, run in ipairs(data.runs) do
-    local script, settings = tostring(run.record.script):match("[^/]*$"), settings_of(run.record)
+    local script, settings = tostring(run.record.script):gsub("^.*/", ""), settings_of(run.record)
     local first = firsts[script] or { name = run.task.name, settings = settings }
     firsts[script] = first
     for what, new in pairs(settings) do
