@@ -77,10 +77,25 @@ describe("gpu.emit", function()
         { columns = { "time", "size" }, units = { time = "s", size = "B" } })
     end gpu.emit("silent", {}, {}, { quiet = true })]])
     assert.equal(("copy on host (%s)\n"):format(gpu.device("host").name) .. [[
-kind                 n        time        size
-a                    1    150.0 us   1.000 MiB
-a                   20    3.000 ms   20.00 MiB
+kind                           n        time        size
+a                              1    150.0 us   1.000 MiB
+a                             20    3.000 ms   20.00 MiB
 ]], result.out)
+  end)
+
+  test("prints the heading once, however wide later rows are, and again for a new column", function()
+    local result = run([[gpu.emit("x", { work = "a" }, { n = 1, z = 2 })
+      gpu.emit("x", { work = "a name that is far too long" }, { n = 1, z = 2 })
+      gpu.emit("x", { work = "b" }, { n = 1 << 40, z = 2 })
+      gpu.emit("x", { work = "c" }, { n = 1, z = 2, zz = 3 })]])
+    assert.equal([[
+work                           n           z
+a                              1           2
+a name that is far too long    1           2
+b                     1099511627776        2
+work                           n           z          zz
+c                              1           2           3
+]], result.out:match("\n(.*)"))
   end)
 
   test("takes rows from workers, in the order of their iterations", function()

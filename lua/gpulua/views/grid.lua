@@ -5,7 +5,9 @@ local metric = require "gpulua.metric"
 local grid = { BAR_CELLS = 16 }
 
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
-local USUAL_WIDTHS = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
+-- The room that a live table leaves in a column, for rows that are not known yet.
+local NUMBER_ROOM, TEXT_ROOM = 10, 20
+local USUAL_ROOM = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
 
 ---@class gpulua.Column
 ---@field key string "bar", or a name after p for a point's or v for a value's
@@ -20,15 +22,15 @@ local USUAL_WIDTHS = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CEL
 ---@field columns gpulua.Column[]
 ---@field known table<string, gpulua.Column>
 ---@field units table<string, string> by key, kept for rows that give none
----@field least integer a column's width, so that later rows seldom need more
----@field changed boolean? whether a column has come or grown
+---@field live boolean? whether lines are printed as they come, so that a column keeps its first width
+---@field changed boolean? whether a column has come
 local Grid = {}
 Grid.__index = Grid
 
----@param least integer?
+---@param live boolean?
 ---@return gpulua.Grid
-function grid.new(least)
-  return setmetatable({ columns = {}, known = {}, units = {}, least = least or 0 }, Grid)
+function grid.new(live)
+  return setmetatable({ columns = {}, known = {}, units = {}, live = live }, Grid)
 end
 
 ---@param share number of the whole width
@@ -48,7 +50,8 @@ function Grid:put(line, key, heading, text, left, least)
   local column = self.known[key]
   if not column then
     heading = cells.printable(heading)
-    local width = math.max(cells.width(heading), least or self.least > 0 and USUAL_WIDTHS[key] or self.least)
+    least = least or self.live and (USUAL_ROOM[key] or left and TEXT_ROOM or NUMBER_ROOM) or 0
+    local width = math.max(cells.width(heading), cells.width(text), least)
     column = { key = key, heading = heading, width = width, left = left }
     local place = #self.columns + 1
     while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
@@ -58,9 +61,8 @@ function Grid:put(line, key, heading, text, left, least)
     self.known[key], self.changed = column, true
   end
   line[key] = text
-  if #text > column.width and cells.width(text) > column.width then
-    local is_last = column == self.columns[#self.columns] and column.left and not key:find("^p")
-    column.width, self.changed = cells.width(text), self.changed or not is_last
+  if #text > column.width and not self.live then
+    column.width = math.max(column.width, cells.width(text))
   end
 end
 
@@ -97,17 +99,18 @@ function Grid:add(row, view, bar)
   return line
 end
 
+---A cell that is too wide takes its room from the padding of those after it.
 ---@param line gpulua.Line? nil for the headings
 ---@return string
 function Grid:format(line)
-  local texts = {}
+  local texts, room = {}, 0
   for i, column in ipairs(self.columns) do
     if line and line.note and not column.key:find("^p") then
       break
     end
     local text = line and (line[column.key] or column.key == "bar" and "" or "-") or column.heading
-    local padding = (" "):rep(column.width - cells.width(text))
-    texts[i] = column.left and text .. padding or padding .. text
+    room = math.min(room, 0) + column.width - cells.width(text)
+    texts[i] = column.left and text .. (" "):rep(room) or (" "):rep(room) .. text
   end
   texts[#texts + 1] = line and line.note
   return (table.concat(texts, "  "):match("^.*%S") or "") .. "\n"

@@ -1,4 +1,4 @@
--- Prints rows as they arrive. The heading is printed again when a row needs other or wider columns.
+-- Prints rows as they arrive. The heading is printed again when a row brings a new column.
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local grid = require "gpulua.views.grid"
@@ -8,8 +8,6 @@ local progress = require "gpulua.views.progress"
 
 local live = {}
 
--- Room for any number with a unit.
-local LEAST_WIDTH = 10
 -- The largest figure is not known until the end, so the bars are logarithmic, and scaled by the first.
 local FIRST_BAR_CELLS, CELLS_PER_DOUBLING = 5, 1
 local MOST_EXPLAINED = 3
@@ -90,7 +88,7 @@ function live.show(row, view, is_new)
     local found, device = pcall(gpu.device, row.device) -- a resumed row's may be absent here
     text = cells.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
     text = current and "\n" .. text or text
-    current = { title = title, grid = grid.new(LEAST_WIDTH) }
+    current = { title = title, grid = grid.new(true) }
   end
   local line = current.grid:add(row, view, bar_for(row, view))
   if not muted then
@@ -111,7 +109,7 @@ function live.sum_up(rows, view, points)
   for _, row in ipairs(rows) do
     counts[row.status] = counts[row.status] + 1
     if row.status == "failed" and counts.failed <= MOST_EXPLAINED then
-      check.notice("%s failed: %s", cells.label(row, view), (row.reason:gsub("[^\n\t]+", cells.printable)))
+      check.notice("%s failed: %s", cells.label(row, view), cells.paragraphs(row.reason))
     end
   end
   if counts.failed + counts.skipped > 0 then
