@@ -45,7 +45,7 @@ describe("--device all", function()
     assert.same({ 11, 11 }, { lines(result.out), lines(t.read(result.folder .. "/r.csv")) })
     local runs, ends = t.records(result.folder .. "/r.jsonl", "run"), t.records(result.folder .. "/r.jsonl", "end")
     assert.same({ 1, "all", 3, 1, 0 }, { #runs, runs[1].device, #runs[1].devices, #ends, ends[1].status })
-    t.contains(result.err, "the same rows on host, and the first of each is kept")
+    t.contains(result.err, "the same rows on host, and one of each is kept")
   end)
 
   listed("runs them at the same time", function()
@@ -86,6 +86,18 @@ describe("--device all", function()
       t.ends(t.run(with("AA", words)), 0, "\ncuda:0:\n", "\ncuda:1:\n")
     end
     t.contains(t.run({ "merge", ".", "--out", "all/all.jsonl", folder = folder }).out, "merged 8 rows")
+  end)
+
+  listed("keeps the failure of a row on the host, whichever process has it, and a row that only one makes", function()
+    local code = [[local late = gpu.device().id == "cuda:1"
+      if late then os.execute "for i in $(seq 200); do [ -e done ] && exit; sleep 0.05; done" end
+      gpu.sweep { name = "s", device = "host", axes = { { n = { 1, 2, not late and 3 or nil } } }, run = function(p)
+        return { v = assert(not late or p.n == 1, "planted") }
+      end }
+      io.open("done", "w"):close()]]
+    local result = t.ends(t.script(code, with("AA", {})), 1)
+    assert.equal("host 1,host 2 failed,host 3", fates(result))
+    t.contains(result.out, "planted")
   end)
 
   listed("charges an error after a row on the host to the GPUs", function()

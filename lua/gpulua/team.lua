@@ -14,7 +14,9 @@ local team = {}
 ---@class gpulua.Team
 ---@field output gpulua.Output
 ---@field gpus gpulua.DeviceFacts[]
----@field seen table<string, boolean> records, and rows by their identities
+---@field seen table<string, integer> how often each record has come, and each row by its identity
+---@field held table<string|integer, string> rows on the host that may yet fail, by identity; and those in order
+---@field told table<string, boolean> the devices on which rows have come twice
 ---@field endings table<string, { status: integer, cut_short: boolean? }> by device
 ---@field rows integer
 
@@ -97,7 +99,30 @@ local function be_member(job, device, shared, pipe)
   return require("gpulua.runner").run(job)
 end
 
----Members say the same of their run, sweeps and sources, and may each make the same row on another device.
+---Members may each make the same row on another device. One on the host waits for all of them, so that a failure in
+---any is the one that the files get.
+---@param self gpulua.Team
+---@param row gpulua.Row
+---@param line string
+---@return string? line for the shared files
+local function sift_row(self, row, line)
+  local identity = records.key(row.sweep, row.point) .. row.device
+  local times = (self.seen[identity] or 0) + 1
+  self.seen[identity], self.rows = times, self.rows + 1
+  if times > 1 and not self.told[row.device] then
+    self.told[row.device] = true
+    check.notice("several processes make the same rows on %s, and one of each is kept", row.device)
+  end
+  local first = times == 1 and line or self.held[identity]
+  if first and row.device == "host" and row.status ~= "failed" and times < #self.gpus then
+    self.held[identity], self.held[#self.held + 1] = first, times == 1 and identity or nil
+    return nil
+  end
+  self.held[identity] = nil
+  return first and (row.status == "failed" and line or first)
+end
+
+---Members say the same of their run, sweeps and sources.
 ---@param self gpulua.Team
 ---@param id string the member's device
 ---@param line string
@@ -105,22 +130,17 @@ end
 local function sift(self, id, line)
   local record = assert(native.from_json(line))
   local identity = record.record == "run" and "run" or line
-  if record.record == "end" then
+  if record.record == "row" then
+    return sift_row(self, record, line)
+  elseif record.record == "end" then
     self.endings[id] = { status = record.status, cut_short = record.cut_short }
     return nil
   elseif record.record == "run" then
     record.record, record.device, record.devices = nil, "all", self.gpus
     line = records.line("run", record)
-  elseif record.record == "row" then
-    identity, self.rows = records.key(record.sweep, record.point) .. record.device, self.rows + 1
-    if self.seen[identity] and not self.seen[record.device] then
-      self.seen[record.device] = true
-      check.notice("several processes make the same rows on %s, and the first of each is kept", record.device)
-    end
   end
-  local is_news = not self.seen[identity]
-  self.seen[identity] = true
-  return is_news and line or nil
+  self.seen[identity] = (self.seen[identity] or 0) + 1
+  return self.seen[identity] == 1 and line or nil
 end
 
 ---@param self gpulua.Team
@@ -154,6 +174,11 @@ local function lead(self)
     heard, signal = process.hear_members()
   end
   progress.clear()
+  local rest = {}
+  for _, identity in ipairs(self.held) do
+    rest[#rest + 1] = self.held[identity]
+  end
+  problem = problem or rest[1] and self.output:write(rest)
   return problem and 1 or signal and 128 + signal or gravest, problem
 end
 
@@ -188,7 +213,7 @@ function team.run(job)
       process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
     end
   end
-  local self = { output = shared, gpus = found.gpus, seen = {}, endings = {}, rows = 0 }
+  local self = { output = shared, gpus = found.gpus, seen = {}, held = {}, told = {}, endings = {}, rows = 0 }
   local status, unwritten = lead(self)
   local cut_short = false
   for _, ending in pairs(self.endings) do
