@@ -81,15 +81,15 @@ function Output:write(lines)
   return problem
 end
 
----Writes the views if they are due.
----@param now boolean? whether they are or not
+---Writes the views if they are due. One that is a pipe is written only the last time.
+---@param when "now"|"last"|nil whether they are due or not
 ---@return string? problem
-function Output:refresh(now)
+function Output:refresh(when)
   local started, problem = gpu.now(), nil
-  if self.stale and self.views[1] and (now or started >= self.due) then
+  if self.views[1] and (when == "last" or self.stale and (when or started >= self.due)) then
     for _, view in ipairs(self.views) do
-      local is_pipe = self.due > -math.huge and require("gpulua.process").path_kind(view.path) == "other"
-      local text = not is_pipe and require("gpulua.views." .. view.kind).render(self:dataset())
+      local waits = when ~= "last" and require("gpulua.process").path_kind(view.path) == "other"
+      local text = not waits and require("gpulua.views." .. view.kind).render(self:dataset())
       problem = text and targets.save(view.path, text) or problem
     end
     self.stale, self.due = false, gpu.now() + math.max(LEAST_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
@@ -109,8 +109,7 @@ function Output:finish(status, cut_short, problem)
     status = status == 0 and 1 or status
   end
   if self.begun and self.has_files then
-    self.due, self.stale = -math.huge, true
-    problem = self:refresh() or problem
+    problem = self:refresh("last") or problem
     local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil }
     ending.devices = self.devices
     for _, file in ipairs(self.journals) do

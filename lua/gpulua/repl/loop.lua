@@ -75,7 +75,7 @@ local function attempt(job, action, ...)
       check.notice("the rows that were finished, %d of them, are in _", #results.recent)
     end
   end
-  problem = job.output:refresh(true)
+  problem = job.output:refresh("now")
   if problem then
     check.notice("%s", problem)
   end
