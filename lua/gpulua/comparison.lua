@@ -5,6 +5,7 @@ local flags = require "gpulua.flags"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
 local origin = require "gpulua.origin"
+local prose = require "gpulua.prose"
 local shard = require "gpulua.shard"
 local stored = require "gpulua.stored"
 local units = require "gpulua.units"
@@ -55,7 +56,7 @@ local function warn_if_differ(self, what, before, after)
   local text = before and after and before ~= after and ("%s: %s in OLD, %s in NEW"):format(what, before, after)
   if text and not self.warned[text] then
     self.warned[text] = true
-    check.notice("warning: %s", cells.printable(text))
+    check.notice("warning: %s", prose.printable(text))
   end
 end
 
@@ -114,14 +115,14 @@ local function judge(self, table_, sweep, old, new, with_device)
   local data = new and self.new or self.old
   if with_device or data:is_merged() then
     local device = data:is_merged() and origin.brief(data:origin_of(row)) or row.device
-    table_:put(line, "device", "device", cells.printable(device), true)
+    table_:put(line, "device", "device", prose.printable(device), true)
   end
   table_:put(line, "old", "old", figure(old, sweep), false)
   table_:put(line, "new", "new", figure(new, sweep), false)
   local change = before and after and before ~= 0 and (after + 0.0 - before) / math.abs(before)
   table_:put(line, "change", "change", change and ("%+.1f%%"):format(100 * change) or "-", false)
   local why = (kind == "newly fails" or kind == "now skipped") and cells.verdict(row):match(":.*") or ""
-  table_:put(line, "verdict", "verdict", kind .. cells.shorten(why, 200), true)
+  table_:put(line, "verdict", "verdict", kind .. prose.shorten(why, 200), true)
   return line
 end
 
@@ -145,7 +146,7 @@ local function compare_sweep(self, name)
     lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, count > 1) or nil
   end
   if lines[1] then
-    io.stdout:write(cells.printable(("%s by %s, where %s is better"):format(name, sweep.metric, sweep.better)), "\n")
+    io.stdout:write(prose.printable(("%s by %s, where %s is better"):format(name, sweep.metric, sweep.better)), "\n")
     table_:print(lines)
     io.stdout:write("\n")
   end

@@ -3,6 +3,7 @@ local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local native = require "gpulua.native"
+local prose = require "gpulua.prose"
 local records = require "gpulua.records"
 local stored = require "gpulua.stored"
 local targets = require "gpulua.targets"
@@ -19,7 +20,7 @@ local function check_scripts(data)
       local one, other = cells.text(first.record.script), cells.text(run.record.script)
       local which = one == other and "two versions of " .. one or ("%s and %s"):format(one, other)
       local format = "%s and %s are from different scripts (%s); report reads those together"
-      return cells.printable(format:format(first.task.name, run.task.name, which))
+      return prose.printable(format:format(first.task.name, run.task.name, which))
     end
   end
 end
@@ -100,7 +101,7 @@ local function tally(data, dropped)
     rows, devices, seen[key] = rows + 1, devices + (seen[key] and 0 or 1), true
   end
   local format = "merged %s from %s on %s"
-  return format:format(cells.count(rows, "row"), cells.count(#data.tasks, "task"), cells.count(devices, "device"))
+  return format:format(prose.count(rows, "row"), prose.count(#data.tasks, "task"), prose.count(devices, "device"))
 end
 
 ---@type gpulua.Command
@@ -129,7 +130,7 @@ function merge.merge(line)
   print(tally(data, #duplicates))
   local gaps = stored.gaps(data)
   if duplicates[1] then
-    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. cells.list(duplicates)
+    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. prose.list(duplicates)
   end
   for _, gap in ipairs(gaps) do
     check.notice("%s", gap)

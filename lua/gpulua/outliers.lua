@@ -4,6 +4,7 @@ local check = require "gpulua.check"
 local fleet = require "gpulua.fleet"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
+local prose = require "gpulua.prose"
 local units = require "gpulua.units"
 local verdict = require "gpulua.verdict"
 
@@ -73,7 +74,7 @@ end
 ---@param example string
 ---@return string
 local function fault(count, what, example)
-  return ("%s %s%s%s"):format(cells.count(count, "point"), what, count == 1 and ": " or ", such as ", example)
+  return ("%s %s%s%s"):format(prose.count(count, "point"), what, count == 1 and ": " or ", such as ", example)
 end
 
 ---@param row gpulua.Row
@@ -84,7 +85,7 @@ local function slowness(row, panel)
   local value, unit = metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric)
   local change = median ~= 0 and (" (%+.1f%%)"):format(100 * (value - median) / math.abs(median)) or ""
   local figures = ("%s against a median of %s"):format(cells.text(value, unit), cells.text(median, unit))
-  return ("%s has %s %s%s"):format(cells.label(row, sweep), cells.printable(sweep.metric), figures, change)
+  return ("%s has %s %s%s"):format(cells.label(row, sweep), prose.printable(sweep.metric), figures, change)
 end
 
 ---A point is expected of a device if at least half of its peers have it, since a script may choose points by what it
@@ -117,7 +118,7 @@ local function judge(unit, panels, point_of, peers)
   local faults = unit.faults
   if failed[1] then
     local label = cells.label(failed[1], panels[point_of[failed[1]]].sweep)
-    faults[#faults + 1] = fault(#failed, "failed", label .. cells.shorten(cells.verdict(failed[1]):match(":.*"), 200))
+    faults[#faults + 1] = fault(#failed, "failed", label .. prose.shorten(cells.verdict(failed[1]):match(":.*"), 200))
   end
   faults[#faults + 1] = worst and fault(slow, "slow", slowness(worst, panels[point_of[worst]]))
   faults[#faults + 1] = absent[1] and fault(#absent, "missing", cells.label(absent[1].example, absent[1].sweep))
@@ -197,7 +198,7 @@ function outliers.report(data, threshold, expected)
     end
     if peers > 0 and peers < LEAST_PEERS then
       local format = "warning: %s has %s, too few for a median to show a slow one"
-      check.notice(format, cells.printable(model), cells.count(peers, "device"))
+      check.notice(format, prose.printable(model), prose.count(peers, "device"))
     end
   end
   add_endings(all)
@@ -206,7 +207,7 @@ function outliers.report(data, threshold, expected)
     check.notice("warning: no speed was compared, because no point has its sweep's metric on two devices of a model")
   end
   local verb = faulty == 1 and "is an outlier" or "are outliers"
-  print(("%s of %s %s; threshold %s"):format(faulty, cells.count(#all, "device"), verb, units.brief(threshold, "%")))
+  print(("%s of %s %s; threshold %s"):format(faulty, prose.count(#all, "device"), verb, units.brief(threshold, "%")))
   if absent > 0 then
     return 1, ("%d of the %d devices that were expected left no results"):format(absent, expected)
   end

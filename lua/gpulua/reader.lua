@@ -1,7 +1,7 @@
 -- Reads a results file into a dataset, however an editor or a killed run has left it.
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local lines = require "gpulua.lines"
+local prose = require "gpulua.prose"
 local units = require "gpulua.units"
 
 local reader = {}
@@ -87,7 +87,7 @@ function reader.read(data, file, path, visit)
           return nil, damage
         end
         local problem, unreadable = add(data, text, visit)
-        damage = problem and ("%s:%d: %s"):format(path, number, cells.legible(problem))
+        damage = problem and ("%s:%d: %s"):format(path, number, prose.legible(problem))
         if problem and not (unreadable and is_torn(text, problem, begun)) then
           return nil, damage
         end

@@ -1,8 +1,8 @@
 -- gpulua report: prints stored results, or writes them in other forms.
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local options = require "gpulua.options"
+local prose = require "gpulua.prose"
 local stored = require "gpulua.stored"
 local targets = require "gpulua.targets"
 
@@ -85,7 +85,7 @@ local function load(given, copy)
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
-    local known = cells.printable(table.concat(check.sorted_keys(data.named), ", "))
+    local known = prose.printable(table.concat(check.sorted_keys(data.named), ", "))
     return nil, ("--sweep: there is no sweep '%s'; there are %s"):format(given.sweep, known)
   end
   data.sweeps = given.sweep and { data.named[given.sweep] } or data.sweeps

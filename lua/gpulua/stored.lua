@@ -4,6 +4,7 @@ local check = require "gpulua.check"
 local dataset = require "gpulua.dataset"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local prose = require "gpulua.prose"
 local reader = require "gpulua.reader"
 local shard = require "gpulua.shard"
 
@@ -111,13 +112,13 @@ function stored.gaps(data, share_suffices)
   end
   if short[1] then
     local format = short[2] and "the runs in %s were cut short, or are" or "the run in %s was cut short, or is"
-    problems[1] = format:format(cells.list(short)) .. " still going"
+    problems[1] = format:format(prose.list(short)) .. " still going"
   end
   for _, count in ipairs(counts) do
     local absent, sweeps = gaps_in(sets[count].present, count), disputed(sets[count])
-    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, cells.list(absent))
+    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, prose.list(absent))
     problems[#problems + 1] = sweeps[1]
-      and ("the shards did not agree on the points of '%s', so some may be missing"):format(cells.list(sweeps))
+      and ("the shards did not agree on the points of '%s', so some may be missing"):format(prose.list(sweeps))
   end
   return problems
 end
@@ -142,7 +143,7 @@ function stored.warn_of_differences(data)
   local function warn(what, detail)
     if not warned[what] then
       warned[what] = true
-      check.notice("warning: the runs differ in %s", cells.printable(what .. detail))
+      check.notice("warning: the runs differ in %s", prose.printable(what .. detail))
     end
   end
   for _, run in ipairs(data.runs) do

@@ -1,8 +1,8 @@
 -- What Tab does in the REPL. It looks at values, and calls no function of the user's.
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local prose = require "gpulua.prose"
 local scope = require "gpulua.repl.scope"
 local syntax = require "gpulua.repl.syntax"
 
@@ -191,13 +191,13 @@ end
 local function in_columns(names)
   local count, widest, lines = math.min(#names, MOST_LISTED), 0, {}
   for i = 1, count do
-    names[i] = cells.printable(names[i])
-    widest = math.max(widest, cells.width(names[i]) + 2)
+    names[i] = prose.printable(names[i])
+    widest = math.max(widest, prose.width(names[i]) + 2)
   end
   local height = (count - 1) // math.max(1, require("gpulua.views.screen").width() // widest) + 1
   for i = 1, count do
     local line = (i - 1) % height + 1
-    local padding = i + height <= count and widest - cells.width(names[i]) or 0
+    local padding = i + height <= count and widest - prose.width(names[i]) or 0
     lines[line] = (lines[line] or "") .. names[i] .. (" "):rep(padding)
   end
   lines[#lines + 1] = #names > count and ("... and %d more"):format(#names - count) or nil

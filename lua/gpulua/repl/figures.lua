@@ -1,10 +1,10 @@
 -- How the REPL shows what has been measured: a measurement, a comparison, and rows.
 local card = require "gpulua.views.card"
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local grid = require "gpulua.views.grid"
 local layout = require "gpulua.layout"
 local measured = require "gpulua.measured"
+local prose = require "gpulua.prose"
 local results = require "gpulua.results"
 
 local figure, list = card.figure, card.list
@@ -94,7 +94,7 @@ local function table_of(rows, view)
     measured.add_units(row.values, view.units)
   end
   local laid_out, lines = grid.of(shown, view)
-  local texts = { cells.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
+  local texts = { prose.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
   for i, line in ipairs(lines) do
     texts[#texts + 1] = laid_out:format(line)
     texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MOST_ROWS) or nil

@@ -1,7 +1,7 @@
 -- The REPL's help function.
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local native = require "gpulua.native"
+local prose = require "gpulua.prose"
 local screen = require "gpulua.views.screen"
 
 local help = {}
@@ -82,7 +82,7 @@ end
 local function wrapped(start, text)
   local lines, is_empty = { start }, true
   for word in text:gmatch("%S+") do
-    if not is_empty and cells.width(lines[#lines] .. word) + 1 >= math.min(screen.width(), 120) then
+    if not is_empty and prose.width(lines[#lines] .. word) + 1 >= math.min(screen.width(), 120) then
       lines[#lines + 1], is_empty = (" "):rep(#start), true
     end
     lines[#lines], is_empty = lines[#lines] .. (is_empty and "" or " ") .. word, false
@@ -216,7 +216,7 @@ function help.help(...)
     end
   end
   if not pages[1] and type(topic) == "function" then
-    pages[1] = cells.printable(help.signature(topic)) .. ". It is not one of gpulua's, so there is no more help.\n"
+    pages[1] = prose.printable(help.signature(topic)) .. ". It is not one of gpulua's, so there is no more help.\n"
   elseif not pages[1] then
     local about = topic == nil and "nil, which a name that is not set has" or native.describe(topic)
     check.fail('there is no help for %s; try help(), or a name such as help "buffer"', about)

@@ -1,10 +1,10 @@
 -- Recognises gpulua's own values, which the REPL shows each in its own way.
 local card = require "gpulua.views.card"
-local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local figures = require "gpulua.repl.figures"
 local handles = require "gpulua.repl.handles"
 local measured = require "gpulua.measured"
+local prose = require "gpulua.prose"
 
 local portraits = {}
 
@@ -42,10 +42,10 @@ local function catalogue(counters)
   local facts = {}
   for i = 1, math.min(#counters, MOST_COUNTERS) do
     local about = ("[%s] %s"):format(counters[i].unit, (counters[i].description:gsub("%s+", " ")))
-    facts[i] = { counters[i].name, cells.shorten(about, MOST_DESCRIPTION) }
+    facts[i] = { counters[i].name, prose.shorten(about, MOST_DESCRIPTION) }
   end
   facts[#facts + 1] = #counters > #facts and { "...", ("%d more"):format(#counters - #facts) } or nil
-  return card.of(cells.count(#counters, "counter"), facts)
+  return card.of(prose.count(#counters, "counter"), facts)
 end
 
 ---@param value any
@@ -81,10 +81,10 @@ end
 function portraits.brief(value)
   local class = portraits.class_of(value)
   if type(value) == "function" then
-    return cells.printable(require("gpulua.repl.help").signature(value))
+    return prose.printable(require("gpulua.repl.help").signature(value))
   elseif class == "Measurement" or class == "Comparison" then
     local drawn, text = pcall(figures.headline, value)
-    return drawn and "<" .. cells.printable(text) .. ">" or nil
+    return drawn and "<" .. prose.printable(text) .. ">" or nil
   end
 end
 

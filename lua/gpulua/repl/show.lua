@@ -1,6 +1,6 @@
 -- Any value as text for the REPL. Tables are read raw and only in part, so that a cyclic or huge one does no harm.
-local cells = require "gpulua.views.cells"
 local portraits = require "gpulua.repl.portraits"
+local prose = require "gpulua.prose"
 local screen = require "gpulua.views.screen"
 local syntax = require "gpulua.repl.syntax"
 
@@ -29,7 +29,7 @@ end
 ---@return string
 local function harmless(text)
   local start, rest = start_of(text, MOST_TEXT_BYTES)
-  return cells.paragraphs(require("gpulua.records").text(start)) .. rest
+  return prose.paragraphs(require("gpulua.records").text(start)) .. rest
 end
 
 ---@param text string
@@ -78,13 +78,13 @@ end
 ---@return string
 local function lay_out(entries, listed, indent, width)
   local flat = table.concat(entries, ", ")
-  if not flat:find("\n") and #indent + cells.width(flat) + 20 <= width then
+  if not flat:find("\n") and #indent + prose.width(flat) + 20 <= width then
     return entries[1] and "{ " .. flat .. " }" or "{}"
   end
   local lines, shares = {}, false
   for i, entry in ipairs(entries) do
     local is_short = i <= listed and #entry < 30 and not entry:find("[{\n]")
-    if is_short and shares and cells.width(lines[#lines]) + #entry + 3 <= width then
+    if is_short and shares and prose.width(lines[#lines]) + #entry + 3 <= width then
       lines[#lines] = lines[#lines] .. " " .. entry .. ","
     else
       lines[#lines + 1] = indent .. "  " .. entry .. ","

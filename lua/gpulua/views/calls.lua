@@ -1,6 +1,7 @@
 -- A profile as a table for the terminal.
 local cells = require "gpulua.views.cells"
 local grid = require "gpulua.views.grid"
+local prose = require "gpulua.prose"
 
 local calls = {}
 
@@ -25,7 +26,7 @@ local function short_names(entries)
     end
   end
   for file, name in pairs(names) do
-    names[file] = cells.legible(count[name] == 1 and name or file)
+    names[file] = prose.legible(count[name] == 1 and name or file)
   end
   return names
 end
@@ -59,8 +60,8 @@ function calls.text(profile)
       sheet:put(lines[i], column.key, column.heading, cells.text(entry[column.key], column.unit), false)
     end
     sheet:put(lines[i], "line", "line", entry.file and ("%s:%d"):format(files[entry.file], entry.line) or "", true)
-    sheet:put(lines[i], "function", "function", cells.legible(entry.func or ""), true)
-    local title = ("  "):rep(entry.depth) .. cells.legible(entry.title)
+    sheet:put(lines[i], "function", "function", prose.legible(entry.func or ""), true)
+    local title = ("  "):rep(entry.depth) .. prose.legible(entry.title)
     sheet:put(lines[i], "operation", "operation", title .. notes, true)
   end
   local texts = { sheet:format() }

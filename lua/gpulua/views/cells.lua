@@ -2,60 +2,10 @@
 local check = require "gpulua.check"
 local measured = require "gpulua.measured"
 local metric = require "gpulua.metric"
-local records = require "gpulua.records"
+local prose = require "gpulua.prose"
 local units = require "gpulua.units"
 
 local cells = {}
-
----@param character string
----@return string
-local function spelt(character)
-  return ("\\x%02X"):format(character:byte())
-end
-
----Control characters would reach the terminal as commands.
----@param text string
----@return string
-function cells.printable(text)
-  return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
-end
-
----The same, but for line feeds and tabs.
----@param text string
----@return string
-function cells.paragraphs(text)
-  return (text:gsub("[^\n\t]+", cells.printable))
-end
-
----As `printable`, for a name that has not been through a record, and so may not be UTF-8.
----@param bytes string
----@return string
-function cells.legible(bytes)
-  return cells.printable(records.text(bytes))
-end
-
----@param text string
----@return integer
-function cells.width(text)
-  return utf8.len(text) or #text
-end
-
----@param text string
----@param width integer
----@return string
-function cells.shorten(text, width)
-  if cells.width(text) <= width then
-    return text
-  end
-  return text:sub(1, (utf8.offset(text, math.max(1, width - 2)) or 1) - 1) .. "..."
-end
-
----@param number integer
----@param noun string
----@return string
-function cells.count(number, noun)
-  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
-end
 
 ---@param value any
 ---@return boolean
@@ -123,9 +73,9 @@ function cells.text(value, unit, exact)
   if type(value) == "number" and exact and not unit then
     return units.exact(value)
   elseif type(value) == "number" then
-    return cells.printable(exact and units.brief(value, unit) or units.format(value, unit))
+    return prose.printable(exact and units.brief(value, unit) or units.format(value, unit))
   elseif type(value) ~= "table" then
-    return value == nil and "-" or cells.printable(tostring(value))
+    return value == nil and "-" or prose.printable(tostring(value))
   elseif not exact and (#value > 4 or type(value[1]) == "table") or value[1] == nil and next(value) then
     return ("[%d values]"):format(#value)
   end
@@ -145,7 +95,7 @@ function cells.widths(axes, unit_of)
     widths[name] = 0
     for _, value in ipairs(values) do
       value = type(value) == "number" and units.whole(value) or value
-      widths[name] = math.max(widths[name], cells.width(cells.text(value, unit_of[name], true)))
+      widths[name] = math.max(widths[name], prose.width(cells.text(value, unit_of[name], true)))
     end
   end
   return widths
@@ -158,7 +108,7 @@ end
 function cells.point(point, view)
   local flat, words = cells.flatten(point), {}
   for i, name in ipairs(cells.ordered(flat, view.axes)) do
-    words[i] = cells.printable(name) .. "=" .. cells.text(flat[name], view.units[name], true)
+    words[i] = prose.printable(name) .. "=" .. cells.text(flat[name], view.units[name], true)
   end
   return table.concat(words, " ")
 end
@@ -168,7 +118,7 @@ end
 ---@param view gpulua.Layout
 ---@return string
 function cells.label(row, view)
-  return cells.printable(row.sweep) .. (next(row.point) and " " .. cells.point(row.point, view) or "")
+  return prose.printable(row.sweep) .. (next(row.point) and " " .. cells.point(row.point, view) or "")
 end
 
 ---@param row gpulua.Row
@@ -204,16 +154,7 @@ function cells.verdict(row)
   local reason = row.reason or ""
   -- A compiler's log has the cause on a later line.
   local first, cause = reason:match("^%s*([^\n]*)"), reason:match("\n[^\n]-error: ([^\n]*)")
-  return row.status .. ": " .. cells.printable(cause and first .. " " .. cause or first)
-end
-
----The first of many names, and how many more there are.
----@param names string[]
----@return string
-function cells.list(names)
-  local most = 20
-  local rest = #names > most and (" and %d more"):format(#names - most) or ""
-  return cells.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
+  return row.status .. ": " .. prose.printable(cause and first .. " " .. cause or first)
 end
 
 return cells

@@ -2,6 +2,7 @@
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local metric = require "gpulua.metric"
+local prose = require "gpulua.prose"
 local roofline = require "gpulua.views.roofline"
 local scales = require "gpulua.views.scales"
 
@@ -343,7 +344,7 @@ function chart.all_of(data, wishes, needed)
   for _, sweep in ipairs(data.sweeps) do
     local made, why = chart.of(data, sweep, wishes)
     charts[#charts + 1], charts[sweep] = made, made
-    reasons[#reasons + 1] = why and cells.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
+    reasons[#reasons + 1] = why and prose.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
   end
   if not charts[1] and needed then
     return nil, reasons[1] and table.concat(reasons, "\n") or "there are no rows to draw"

@@ -1,5 +1,5 @@
 -- A graph or a flow in Graphviz's language.
-local cells = require "gpulua.views.cells"
+local prose = require "gpulua.prose"
 
 local dot = {}
 
@@ -9,7 +9,7 @@ local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["&"] = "&amp;" }
 ---@param line string
 ---@return string
 local function escape(line)
-  return (cells.legible(line):gsub('["\\&]', ESCAPES))
+  return (prose.legible(line):gsub('["\\&]', ESCAPES))
 end
 
 ---@param labels string[] by node

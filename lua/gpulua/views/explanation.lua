@@ -1,8 +1,8 @@
 -- What gpu.explain found, as text that ends with its verdict.
 local card = require "gpulua.views.card"
-local cells = require "gpulua.views.cells"
 local diagnosis = require "gpulua.explain.diagnosis"
 local metrics = require "gpulua.explain.metrics"
+local prose = require "gpulua.prose"
 
 local explanation = {}
 
@@ -86,9 +86,9 @@ function explanation.text(found)
   for _, warning in ipairs(found.warnings) do
     facts[#facts + 1] = { "warning", warning }
   end
-  local what = ("%s on %s (%s): "):format(cells.shorten(found.name, 80), found.device, gpu.device(found.device).name)
+  local what = ("%s on %s (%s): "):format(prose.shorten(found.name, 80), found.device, gpu.device(found.device).name)
   local time = list(figure(found.median, "s"), "timer " .. found.timer, "cache " .. found.cache)
-  return card.of(what .. time, facts) .. "\n" .. cells.printable(found.verdict)
+  return card.of(what .. time, facts) .. "\n" .. prose.printable(found.verdict)
 end
 
 return explanation

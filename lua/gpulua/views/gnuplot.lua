@@ -1,5 +1,5 @@
 -- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
-local cells = require "gpulua.views.cells"
+local prose = require "gpulua.prose"
 local targets = require "gpulua.targets"
 
 local gnuplot = {}
@@ -19,7 +19,7 @@ local MOST_MARKED = 200
 ---@param kind "svg"|"png"
 ---@return string
 local function escaped(text, kind)
-  text = cells.shorten(cells.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
+  text = prose.shorten(prose.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
   text = kind == "svg" and text:gsub("&#", "&#x26;#") or text -- gnuplot takes &#x for a character's number
   return (text:gsub("%p", function(character)
     return ("\\0%03o"):format(character:byte()) -- after \0 it reads up to three more digits
@@ -34,7 +34,7 @@ local function scale_commands(axis, scale, kind)
   local tics, letters = {}, 0
   for i, tic in ipairs(scale.tics) do
     tics[i] = ('"%s" %.17e'):format(escaped((tic[2]:gsub("%%", "%%%%")), kind), tic[1]) -- a label is a format
-    letters = math.max(letters, cells.width(tic[2]) + 2)
+    letters = math.max(letters, prose.width(tic[2]) + 2)
   end
   return table.concat({
     scale.log and ("set logscale %s %d"):format(axis, scale.log) or "unset logscale " .. axis,
@@ -71,7 +71,7 @@ local function plots_of(chart, i, kind)
   local size = (crowded and 0.4 or 1) * (kind == "svg" and 0.6 or 1)
   local mark = ("pointtype %d pointsize %g"):format(MARKS[(i - 1) % #MARKS + 1], size)
   local style = not series.joined and "points " .. mark or crowded and "lines" or "linespoints " .. mark
-  local title = escaped(cells.shorten(series.name, 60), kind)
+  local title = escaped(prose.shorten(series.name, 60), kind)
   return ("$series%d using 1:($3 < $4 ? $2 : NaN):3:4 with yerrorbars %s pointtype -1 notitle, "):format(i, colour)
     .. ('$series%d using 1:2 with %s %s linewidth 1.5 title "%s"'):format(i, style, colour, title)
 end

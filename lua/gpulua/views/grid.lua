@@ -1,6 +1,7 @@
 -- Aligned columns that grow as rows are added.
 local cells = require "gpulua.views.cells"
 local metric = require "gpulua.metric"
+local prose = require "gpulua.prose"
 
 local grid = { BAR_CELLS = 16 }
 
@@ -49,9 +50,9 @@ end
 function Grid:put(line, key, heading, text, left, least)
   local column = self.known[key]
   if not column then
-    heading = cells.printable(heading)
+    heading = prose.printable(heading)
     least = least or self.live and (USUAL_ROOM[key] or left and TEXT_ROOM or NUMBER_ROOM) or 0
-    local width = math.max(cells.width(heading), cells.width(text), least)
+    local width = math.max(prose.width(heading), prose.width(text), least)
     column = { key = key, heading = heading, width = width, left = left }
     local place = #self.columns + 1
     while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
@@ -62,7 +63,7 @@ function Grid:put(line, key, heading, text, left, least)
   end
   line[key] = text
   if #text > column.width and not self.live then
-    column.width = math.max(column.width, cells.width(text))
+    column.width = math.max(column.width, prose.width(text))
   end
 end
 
@@ -109,7 +110,7 @@ function Grid:format(line)
       break
     end
     local text = line and (line[column.key] or column.key == "bar" and "" or "-") or column.heading
-    room = math.min(room, 0) + column.width - cells.width(text)
+    room = math.min(room, 0) + column.width - prose.width(text)
     texts[i] = column.left and text .. (" "):rep(room) or (" "):rep(room) .. text
   end
   texts[#texts + 1] = line and line.note
@@ -139,7 +140,7 @@ function grid.of(rows, view, device_of)
     local bar = scale > 0 and { heading = "", share = value and value > 0 and value / scale or nil } or nil
     lines[i] = self:add(row, view, bar)
     if device_of then
-      self:put(lines[i], "p", "device", cells.printable(device_of(row)), true)
+      self:put(lines[i], "p", "device", prose.printable(device_of(row)), true)
     end
   end
   return self, lines

@@ -5,6 +5,7 @@ local grid = require "gpulua.views.grid"
 local measured = require "gpulua.measured"
 local metric = require "gpulua.metric"
 local progress = require "gpulua.views.progress"
+local prose = require "gpulua.prose"
 
 local live = {}
 
@@ -45,7 +46,7 @@ local function explain(row)
   for i, warning in ipairs(row.values.warnings) do
     words[i] = row.sweep .. "\0" .. measured.word(warning)
     if not explained[words[i]] and not muted then
-      check.notice("warning: %s", cells.printable(tostring(warning)))
+      check.notice("warning: %s", prose.printable(tostring(warning)))
     end
   end
   for _, word in ipairs(words) do
@@ -86,7 +87,7 @@ function live.show(row, view, is_new)
   local title, text = row.sweep .. " on " .. row.device, ""
   if not current or current.title ~= title then
     local found, device = pcall(gpu.device, row.device) -- a resumed row's may be absent here
-    text = cells.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
+    text = prose.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
     text = current and "\n" .. text or text
     current = { title = title, grid = grid.new(true) }
   end
@@ -105,22 +106,22 @@ function live.sum_up(rows, view, points)
   if muted then
     return
   end
-  local counts, name = { ok = 0, skipped = 0, failed = 0 }, cells.printable(view.name)
+  local counts, name = { ok = 0, skipped = 0, failed = 0 }, prose.printable(view.name)
   for _, row in ipairs(rows) do
     counts[row.status] = counts[row.status] + 1
     if row.status == "failed" and counts.failed <= MOST_EXPLAINED then
-      check.notice("%s failed: %s", cells.label(row, view), cells.paragraphs(row.reason))
+      check.notice("%s failed: %s", cells.label(row, view), prose.paragraphs(row.reason))
     end
   end
   if counts.failed + counts.skipped > 0 then
     check.notice("%s: %d ok, %d skipped, %d failed", name, counts.ok, counts.skipped, counts.failed)
   elseif counts.ok == 0 and points > 0 then
-    check.notice("%s: this shard has none of its %s", name, cells.count(points, "point"))
+    check.notice("%s: this shard has none of its %s", name, prose.count(points, "point"))
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end
   if counts.ok > 0 and view.metric ~= "median" and not metric.best(rows, view.metric, view.better) then
-    check.notice("warning: no row of %s has a number for its metric, '%s'", name, cells.printable(view.metric))
+    check.notice("warning: no row of %s has a number for its metric, '%s'", name, prose.printable(view.metric))
   end
 end
 

@@ -1,6 +1,7 @@
 -- The line on a terminal that says which point is running, and how long the rest should take.
 local cells = require "gpulua.views.cells"
 local process = require "gpulua.process"
+local prose = require "gpulua.prose"
 
 local progress = {}
 
@@ -25,8 +26,8 @@ end
 function progress.say(text)
   if on_terminal then
     local width = process.terminal_width(io.stderr) or 0
-    text = cells.shorten(text, width > 0 and width or 80)
-    io.stderr:write("\r" .. text .. (" "):rep(width - cells.width(text)))
+    text = prose.shorten(text, width > 0 and width or 80)
+    io.stderr:write("\r" .. text .. (" "):rep(width - prose.width(text)))
     shown = true
   end
 end

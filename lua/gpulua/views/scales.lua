@@ -1,5 +1,6 @@
 -- A chart's two scales: linear or logarithmic, their ends, and their labels in readable units.
 local cells = require "gpulua.views.cells"
+local prose = require "gpulua.prose"
 local units = require "gpulua.units"
 
 local scales = {}
@@ -64,7 +65,7 @@ local function own_tics(values, unit, numbered)
   for i = 1, #values, (#values - 1) // most + 1 do
     local value = values[i]
     local text = powers and is_power_of_two(value) and ("2^%.0f"):format(math.log(value, 2))
-    tics[#tics + 1] = { numbered and i or value, text or cells.shorten(cells.text(value, unit, true), 40) }
+    tics[#tics + 1] = { numbered and i or value, text or prose.shorten(cells.text(value, unit, true), 40) }
   end
   return tics
 end

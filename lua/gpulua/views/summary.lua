@@ -2,6 +2,7 @@
 local cells = require "gpulua.views.cells"
 local dataset = require "gpulua.dataset"
 local metric = require "gpulua.metric"
+local prose = require "gpulua.prose"
 
 local summary = {}
 
@@ -61,7 +62,7 @@ function summary.of_runs(data)
   end
   if count > 0 then
     local format = "%d more runs, which makes %d tasks on %s"
-    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, cells.count(count, "host")) } }
+    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, prose.count(count, "host")) } }
   end
   return all
 end
@@ -70,7 +71,7 @@ end
 ---@param group { device: string, file: string? }
 ---@return string
 function summary.title(sweep, group)
-  return cells.printable(("%s on %s%s"):format(sweep.name, group.device, group.file and ", from " .. group.file or ""))
+  return prose.printable(("%s on %s%s"):format(sweep.name, group.device, group.file and ", from " .. group.file or ""))
 end
 
 ---@param sweep gpulua.StoredSweep
@@ -79,7 +80,7 @@ end
 function summary.best(sweep, group)
   local best = group.rows[2] and metric.best(group.rows, sweep.metric, sweep.better)
   local figure = best and cells.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
-  return best and ("best: %s, with %s %s"):format(cells.point(best.point, sweep), cells.printable(sweep.metric), figure)
+  return best and ("best: %s, with %s %s"):format(cells.point(best.point, sweep), prose.printable(sweep.metric), figure)
 end
 
 return summary

@@ -1,5 +1,5 @@
 -- One thread of a profile in TAU's format, flat and with call paths.
-local cells = require "gpulua.views.cells"
+local prose = require "gpulua.prose"
 
 local tau = {}
 
@@ -11,8 +11,8 @@ local LONGEST_PART, LONGEST_PATH = 1200, 30000
 ---@param text string
 ---@return string
 local function harmless(text)
-  text = cells.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
-  return cells.shorten(text, LONGEST_PART)
+  text = prose.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
+  return prose.shorten(text, LONGEST_PART)
 end
 
 ---@param entry gpulua.ProfileEntry
@@ -88,7 +88,7 @@ function tau.text(entries)
   local timers = timers_of(entries)
   local lines = { #timers .. " templated_functions_MULTI_TIME", "# Name Calls Subrs Excl Incl ProfileCalls #" }
   for i, timer in ipairs(timers) do
-    local times = ("%.3f %.3f"):format(1e6 * timer.exclusive, 1e6 * timer.inclusive):gsub(",", ".")
+    local times = ("%.3f %.3f"):format(1e6 * timer.exclusive, 1e6 * timer.inclusive)
     lines[i + 2] = ('"%s" %d %d %s 0 GROUP="%s"'):format(timer.name, timer.calls, timer.children, times, timer.group)
   end
   return table.concat(lines, "\n") .. "\n0 aggregates\n"
