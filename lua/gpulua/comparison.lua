@@ -1,4 +1,5 @@
 -- gpulua compare: matches the rows of two results files, shows each verdict, and gives a status fit for CI.
+local audit = require "gpulua.audit"
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
@@ -202,10 +203,10 @@ function comparison.compare(line)
     return 2, old_problem or new_problem
   end
   local same_share = not old.tasks[2] and shard.text(old.runs[1].shard) == shard.text(new.runs[1].shard)
-  for _, gap in ipairs(stored.gaps(old, same_share)) do
+  for _, gap in ipairs(audit.gaps(old, same_share)) do
     check.notice("warning: %s", gap)
   end
-  local short = stored.gaps(new, same_share)[1]
+  local short = audit.gaps(new, same_share)[1]
   local self = { old = old, new = new, partners = match(old, new), threshold = threshold, counts = {}, warned = {} }
   warn_about_options(self)
   for _, sweep in ipairs(new.sweeps) do

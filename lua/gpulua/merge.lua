@@ -1,4 +1,5 @@
 -- gpulua merge: many tasks' results as one file, in which every row says where it was made.
+local audit = require "gpulua.audit"
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
@@ -126,9 +127,9 @@ function merge.merge(line)
   if problem then
     return 1, problem
   end
-  stored.warn_of_differences(data)
+  audit.warn_of_differences(data)
   print(tally(data, #duplicates))
-  local gaps = stored.gaps(data)
+  local gaps = audit.gaps(data)
   if duplicates[1] then
     gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. prose.list(duplicates)
   end

@@ -1,4 +1,5 @@
 -- gpulua report: prints stored results, or writes them in other forms.
+local audit = require "gpulua.audit"
 local check = require "gpulua.check"
 local flags = require "gpulua.flags"
 local options = require "gpulua.options"
@@ -81,7 +82,7 @@ local function load(given, copy)
   if not data then
     return nil, problem
   end
-  for _, gap in ipairs(given.outliers and {} or stored.gaps(data, not given.file.listed)) do
+  for _, gap in ipairs(given.outliers and {} or audit.gaps(data, not given.file.listed)) do
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
@@ -155,7 +156,7 @@ function report.report(line)
   if status or not given.outliers then
     return status, unwritten
   end
-  stored.warn_of_differences(data)
+  audit.warn_of_differences(data)
   return require("gpulua.outliers").report(data, given.threshold, given.expect)
 end
 
