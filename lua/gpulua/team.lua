@@ -2,7 +2,6 @@
 -- one run's, in the files that the GPUs share and in one table.
 local check = require "gpulua.check"
 local lines = require "gpulua.lines"
-local native = require "gpulua.native"
 local output = require "gpulua.output"
 local placeholders = require "gpulua.placeholders"
 local process = require "gpulua.process"
@@ -10,15 +9,6 @@ local progress = require "gpulua.views.progress"
 local records = require "gpulua.records"
 
 local team = {}
-
----@class gpulua.Team
----@field output gpulua.Output
----@field gpus gpulua.DeviceFacts[]
----@field seen table<string, integer> how often each record has come, and each row by its identity
----@field held table<string|integer, string> rows on the host that may yet fail, by identity; and those in order
----@field told table<string, boolean> the devices on which rows have come twice
----@field endings table<string, { status: integer, cut_short: boolean? }> by device
----@field rows integer
 
 ---@param line gpulua.CommandLine
 ---@return boolean? separate whether each GPU has files of its own
@@ -99,86 +89,40 @@ local function be_member(job, device, shared, pipe)
   return require("gpulua.runner").run(job)
 end
 
----Members may each make the same row on another device. One on the host waits for all of them, so that a failure in
----any is the one that the files get.
----@param self gpulua.Team
----@param row gpulua.Row
----@param line string
----@return string? line for the shared files
-local function sift_row(self, row, line)
-  local identity = records.key(row.sweep, row.point) .. row.device
-  local times = (self.seen[identity] or 0) + 1
-  self.seen[identity], self.rows = times, self.rows + 1
-  if times > 1 and not self.told[row.device] then
-    self.told[row.device] = true
-    check.notice("several processes make the same rows on %s, and one of each is kept", row.device)
-  end
-  local first = times == 1 and line or self.held[identity]
-  if first and row.device == "host" and row.status ~= "failed" and times < #self.gpus then
-    self.held[identity], self.held[#self.held + 1] = first, times == 1 and identity or nil
-    return nil
-  end
-  self.held[identity] = nil
-  return first and (row.status == "failed" and line or first)
-end
-
----Members say the same of their run, sweeps and sources.
----@param self gpulua.Team
----@param id string the member's device
----@param line string
----@return string? line for the shared files
-local function sift(self, id, line)
-  local record = assert(native.from_json(line))
-  local identity = record.record == "run" and "run" or line
-  if record.record == "row" then
-    return sift_row(self, record, line)
-  elseif record.record == "end" then
-    self.endings[id] = { status = record.status, cut_short = record.cut_short }
-    return nil
-  elseif record.record == "run" then
-    record.record, record.device, record.devices = nil, "all", self.gpus
-    line = records.line("run", record)
-  end
-  self.seen[identity] = (self.seen[identity] or 0) + 1
-  return self.seen[identity] == 1 and line or nil
-end
-
----@param self gpulua.Team
+---@param shared gpulua.Output
+---@param sieve gpulua.Sieve
 ---@return integer status the gravest
 ---@return string? problem with the files
-local function lead(self)
+local function lead(shared, sieve)
   local splitters, gravest, problem = {}, 0, nil
   local heard, signal = process.hear_members()
   while heard do
     local kept = {}
     for i, news in pairs(heard) do
-      local id = self.gpus[i].id
+      local id = sieve.gpus[i].id
       splitters[i] = splitters[i] or lines.splitter()
       for _, line in ipairs(type(news) == "string" and splitters[i]:feed(news) or {}) do
-        kept[#kept + 1] = sift(self, id, line)
+        kept[#kept + 1] = sieve:sift(id, line)
       end
       if type(news) == "number" then
-        self.endings[id] = { status = news, cut_short = (self.endings[id] or { cut_short = true }).cut_short }
+        sieve.endings[id] = { status = news, cut_short = (sieve.endings[id] or { cut_short = true }).cut_short }
         gravest = math.max(gravest, news)
       end
     end
     if not problem then
-      problem = kept[1] and self.output:write(kept) or self.output:refresh()
+      problem = kept[1] and shared:write(kept) or shared:refresh()
       if problem then
         process.stop_members()
       end
     end
     if kept[1] then
-      progress.say(("%d rows so far"):format(self.rows))
+      progress.say(("%d rows so far"):format(sieve.rows))
     end
     heard, signal = process.hear_members()
   end
   progress.clear()
-  local rest = {}
-  for _, identity in ipairs(self.held) do
-    rest[#rest + 1] = self.held[identity]
-  end
-  problem = problem or rest[1] and self.output:write(rest)
+  local rest = sieve:rest()
+  problem = problem or rest[1] and shared:write(rest)
   return problem and 1 or signal and 128 + signal or gravest, problem
 end
 
@@ -213,13 +157,13 @@ function team.run(job)
       process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
     end
   end
-  local self = { output = shared, gpus = found.gpus, seen = {}, held = {}, told = {}, endings = {}, rows = 0 }
-  local status, unwritten = lead(self)
+  local sieve = require("gpulua.sieve").new(found.gpus)
+  local status, unwritten = lead(shared, sieve)
   local cut_short = false
-  for _, ending in pairs(self.endings) do
+  for _, ending in pairs(sieve.endings) do
     cut_short = cut_short or ending.cut_short == true
   end
-  shared.devices = self.endings
+  shared.devices = sieve.endings
   status = shared:finish(status, cut_short, unwritten)
   process.dismiss_members()
   require("gpulua.views.tables").side_by_side(shared:dataset(), found.gpus)
