@@ -330,6 +330,11 @@ function chart.of(data, sweep, wishes)
   if made and #made.series > MOST_SERIES then
     return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
   end
+  for _, scale in ipairs(made and { made.x, made.y } or {}) do
+    if not scales.can_span(scale.low, scale.high, scale.log) then
+      return nil, ("the values of '%s' are too large, too small or too close together for a scale"):format(scale.label)
+    end
+  end
   return made, why_not
 end
 

@@ -37,7 +37,7 @@ function roofline.chart(title, subtitle, series, placed)
     local slope, level = units.format(one.peak, "B/s"), units.format(one.peak_flop_rate, "FLOP/s")
     roofs[("roof: %s, %s %s"):format(slope, one.precision, level)] = one
   end
-  left, right = left / 4, right * 4
+  left, right = left / 4, right * 4.0
   local peaks = {}
   for i, name in ipairs(check.sorted_keys(roofs)) do
     local slope, level = roofs[name].peak, roofs[name].peak_flop_rate
@@ -52,7 +52,7 @@ function roofline.chart(title, subtitle, series, placed)
     title = title,
     subtitle = subtitle,
     x = scales.decades("FLOP per byte of DRAM", nil, left, right),
-    y = scales.decades("flop_rate", "FLOP/s", bottom / 1.5, top * 2),
+    y = scales.decades("flop_rate", "FLOP/s", bottom / 1.5, top * 2.0),
     series = series,
     peaks = peaks,
   }

@@ -8,6 +8,7 @@ local scales = {}
 local MOST_TICS = 12
 -- Figures that span more than this factor get a logarithmic scale.
 local WIDE = 30
+local FURTHEST = 1e300
 
 ---@class gpulua.Scale
 ---@field label string
@@ -17,11 +18,23 @@ local WIDE = 30
 ---@field tics { [1]: number, [2]: string }[]
 ---@field categories boolean? whether its places only number some texts
 
+---Nearer the ends of a double's range, steps and margins would overflow or vanish.
+---@param low number
+---@param high number
+---@param log integer?
+---@return boolean
+function scales.can_span(low, high, log)
+  return low > (log and 1 / FURTHEST or -FURTHEST) and high < FURTHEST and high - low > 1 / FURTHEST
+end
+
 ---@param low number
 ---@param high number
 ---@param unit string?
 ---@return table[] tics at round numbers
 local function even_tics(low, high, unit)
+  if not scales.can_span(low, high) then
+    return {}
+  end
   local size = units.scale(math.max(math.abs(low), math.abs(high)), unit)
   local rough = (high - low) / size / 8
   local power = 10 ^ math.floor(math.log(rough, 10))
@@ -39,6 +52,9 @@ end
 ---@param unit string?
 ---@return table[] tics at powers of ten, and at 2 and 5 between them if there is room
 local function decade_tics(low, high, unit)
+  if not scales.can_span(low, high, 10) then
+    return {}
+  end
   local first, last, tics = math.floor(math.log(low, 10)), math.ceil(math.log(high, 10)), {}
   for power = first, last, (last - first) // MOST_TICS + 1 do
     for _, digit in ipairs(last - first <= 4 and { 1, 2, 5 } or { 1 }) do
@@ -129,7 +145,7 @@ function scales.up(name, unit, series, peak, is_rate)
       low, high = i > 0 and math.min(low, point[3]) or low, math.max(high, point[4])
     end
   end
-  if low > 0 and high > WIDE * low and not is_rate then
+  if low > 0 and high / low > WIDE and not is_rate then
     return scales.decades(name, unit, low / 1.5, high * 1.5)
   end
   low, high = 1.08 * math.min(low, 0), low == 0 and high == 0 and 1 or 1.08 * math.max(high, 0)
