@@ -55,6 +55,12 @@ describe("axes", function()
     )
   end)
 
+  test("may be 64, and no more", function()
+    local entry = "(function() local e = {} for i = 1, %d do e['a' .. i] = { i } end return { e } end)()"
+    assert.equal(64, t.ends(points(entry:format(64)), 0).points[1].a64)
+    t.ends(points(entry:format(65)), 1, "s.lua:1:", "more axes than the limit of 64")
+  end)
+
   test("are checked before any point runs", function()
     for axes, message in pairs {
       ["{ n = { 1, 2 } }"] = "axes must be a list",
@@ -100,6 +106,7 @@ describe("--axis", function()
       ["x=1:1e12"] = "limit of 1000000",
       ["x=1:900000"] = "the limit is 1000000",
       ["x=1:900000,1:900000"] = "--axis x has more values than the limit of 1000000",
+      ["x=512,1,024"] = "not between thousands",
       ["x=1,1"] = "twice",
       ["a=1"] = "move together",
       ["y=1"] = "there is no axis 'y'; there are a, b, x",

@@ -68,6 +68,7 @@ describe("gpu.options", function()
     local code = "local o = gpu.options { { 'n', default = 1 }, { 'l', default = { 1 } } } print(o.n, o.l[2] + 0.5)"
     t.ends(t.run { "-e", code, "--n", "3^39", "--l", "4,2^3" }, 0, "4052555153018976267\t8.5")
     t.ends(t.run { "-e", code, "--l", "4,x" }, 2, "numbers with commas")
+    t.ends(t.run { "-e", code, "--l", "1,024", device = "host" }, 2, "none between thousands")
     t.ends(t.run { "-e", "print(1)", "--outt", "r.jsonl" }, 2, "'--outt' is not a common flag")
   end)
 

@@ -6,6 +6,8 @@ local units = require "gpulua.units"
 
 local axes = { MOST_POINTS = 1000000 }
 
+local MOST_AXES = 64
+
 ---@param first number
 ---@param last number
 ---@param step number
@@ -129,6 +131,8 @@ function axes.space(declared, replace)
     for _, name in ipairs(names) do
       if self.values[name] then
         check.fail("the axis '%s' is given twice", name)
+      elseif #self.names == MOST_AXES then
+        check.fail("the sweep has more axes than the limit of %d", MOST_AXES)
       end
       local given = replace(name, entry[name])
       self.values[name], self.names[#self.names + 1] = given or entry[name], name

@@ -115,6 +115,7 @@ local function convert(option, text)
   if value == nil then
     wanted = kind.wanted
   elseif type(option.default) == "table" and type(option.default[1]) == "number" then
+    wanted = units.has_thousands(text) and "numbers with commas between them, and none between thousands" or nil
     for i, item in ipairs(value) do
       value[i] = units.parse_number(item) or item
       wanted = type(value[i]) == "string" and "numbers with commas" or wanted

@@ -84,6 +84,9 @@ function overrides.values(name, own)
   for _, value in ipairs(own) do
     kinds[type(value)] = true
   end
+  if not kinds.string and units.has_thousands(given[name]) then
+    check.refuse("--axis %s: commas go between values, and not between thousands as in '%s'", name, given[name])
+  end
   for _, item in ipairs(options.read("list", given[name]) or check.refuse("--axis %s has no values", name)) do
     local found, problem = values_in(item, kinds)
     if found then

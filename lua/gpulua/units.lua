@@ -75,6 +75,13 @@ function units.parse_number(text)
   return units.is_finite(number) and units.whole(number --[[@as number]]) or nil
 end
 
+---In a list, 1,024 would pass for 1 and 24.
+---@param list string of numbers, with commas between
+---@return boolean
+function units.has_thousands(list)
+  return list:find("%d,0%d%d%f[%D]") ~= nil
+end
+
 ---Reads a number with one of some units after it.
 ---@param text string
 ---@param sizes table<string, number> by unit
