@@ -48,7 +48,7 @@ end
 ---@param name string
 ---@return string? path
 local function find_script(name)
-  for _, path in ipairs { name, native.root .. "/lua/" .. name } do
+  for _, path in ipairs { native.expand(name), native.root .. "/lua/" .. name } do
     if process.path_kind(path) then
       return path
     end

@@ -75,7 +75,7 @@ function facts.changed_file(data, job)
   for _, path in ipairs(check.sorted_keys(hashes)) do
     local found = sources.find(path)
     local bytes = found and sources.read(found)
-    if bytes and native.hash(bytes) ~= hashes[path] then
+    if bytes and sources.hash(bytes) ~= hashes[path] then
       return ("the source %s has changed"):format(found)
     end
   end

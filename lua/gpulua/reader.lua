@@ -2,11 +2,11 @@
 local check = require "gpulua.check"
 local lines = require "gpulua.lines"
 local prose = require "gpulua.prose"
+local records = require "gpulua.records"
+local sources = require "gpulua.sources"
 local units = require "gpulua.units"
 
 local reader = {}
-
-local MOST_LINE_BYTES = 256 << 20
 
 ---Gets every record's line as gpulua would have ended it, with the row or the run that it is.
 ---@alias gpulua.Visitor fun(line: string, row: gpulua.Row?, run: gpulua.Run?)
@@ -72,12 +72,12 @@ function reader.read(data, file, path, visit)
   local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
   repeat
     local chunk, why = next_chunk(file)
-    if why then
-      return nil, ("cannot read %s: %s"):format(path, why)
-    elseif number + splitter.size == 0 and chunk and chunk:sub(1, 16):find("\0", 1, true) then
-      return nil, path .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
-    elseif splitter.size + #(chunk or ""):match("^[^\n]*") > MOST_LINE_BYTES then
-      return nil, ("%s:%d: the line is longer than the limit of %d MiB"):format(path, number + 1, MOST_LINE_BYTES >> 20)
+    local not_text = number + splitter.size == 0 and chunk and select(2, sources.text(chunk:sub(1, 16), path))
+    if why or not_text then
+      return nil, not_text or ("cannot read %s: %s"):format(path, why)
+    elseif chunk and splitter.size + (chunk:find("\n", 1, true) or #chunk) > records.MOST_LINE_BYTES then
+      local format = "%s:%d: the line is longer than the limit of %d MiB"
+      return nil, format:format(path, number + 1, records.MOST_LINE_BYTES >> 20)
     end
     for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
       number = number + 1

@@ -3,9 +3,11 @@ local check = require "gpulua.check"
 local native = require "gpulua.native"
 local units = require "gpulua.units"
 
-local records = { FORMAT = 1 }
+local records = { FORMAT = 1, MOST_LINE_BYTES = 256 << 20 }
 
 local DEEPEST = 32
+-- What a line leaves for the keys that merge adds.
+local ROOM = 4096
 local LIST = {}
 -- What null reads back as.
 local NAN = math.abs(0 / 0)
@@ -118,7 +120,12 @@ end
 ---@param fields table plain
 ---@return string
 function records.line(kind, fields)
-  return ('{"record":"%s",%s\n'):format(kind, native.json(fields):sub(2))
+  local text = native.json(fields)
+  if #text > records.MOST_LINE_BYTES - ROOM then
+    local format = "the %s is too large for a results file, whose limit is %d MiB a line"
+    check.fail(format, kind, records.MOST_LINE_BYTES >> 20)
+  end
+  return ('{"record":"%s",%s\n'):format(kind, text:sub(2))
 end
 
 return records

@@ -164,9 +164,10 @@ end
 ---@param view gpulua.Layout
 ---@param ends_point boolean?
 function results.add(key, row, view, ends_point)
+  local line = records.line("row", row)
   count(key, row)
   results.begin()
-  results.link.write(declare(row, view) .. records.line("row", row), ends_point)
+  results.link.write(declare(row, view) .. line, ends_point)
   if results.recent then
     results.recent[#results.recent + 1], layout_by_row[row] = row, view
   end
@@ -230,7 +231,7 @@ end
 ---@param bytes string
 ---@param path string? the file that they are from
 function results.source(name, bytes, path)
-  dispatch("source", name, native.hash(bytes), path)
+  dispatch("source", name, sources.hash(bytes), path)
 end
 
 ---@param row gpulua.Row

@@ -102,6 +102,20 @@ local function check_flags(job)
   end
 end
 
+---A locale belongs to the whole process. One with a decimal comma would put it in kernels' defines and in tables, and
+---another order of names would change the order of points.
+local function confine_locale()
+  local set = os.setlocale
+  rawset(os, "setlocale", function(locale, category)
+    if locale == nil or locale == "C" or category == "time" or category == "monetary" then
+      return set(locale, category)
+    elseif category == nil or category == "all" then
+      return set(locale, "monetary") and set(locale, "time")
+    end
+    return nil, "gpulua keeps numbers, letters and their order as they are in the C locale"
+  end)
+end
+
 ---Never returns.
 ---@param job gpulua.Job
 ---@param through gpulua.Link
@@ -117,6 +131,7 @@ local function execute(job, through)
     end
     leave(job, status --[[@as integer]])
   end)
+  confine_locale()
   local usable, why = pcall(job.script.chunk and not job.line.help and check_flags or type, job)
   if not usable then
     check.notice("%s", why)

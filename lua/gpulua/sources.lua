@@ -53,7 +53,15 @@ function sources.text(bytes, name)
   if bytes:find("^\xFF\xFE") or bytes:find("^\xFE\xFF") or bytes:find("\0", 1, true) then
     return nil, name .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
   end
-  return (bytes:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"))
+  local text = bytes:gsub("^\xEF\xBB\xBF", "")
+  return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
+end
+
+---The same for one text, however an editor saved it.
+---@param bytes string
+---@return string
+function sources.hash(bytes)
+  return native.hash(sources.text(bytes, "") or bytes)
 end
 
 ---The folder of the file whose code is calling into gpulua.

@@ -43,7 +43,7 @@ local function read_line(earlier)
   io.stdout:flush()
   io.stderr:write(prompt)
   local line = io.stdin:read("L")
-  return line and line:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n", "\n")
+  return line and line:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n")
 end
 
 ---@param text string

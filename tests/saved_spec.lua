@@ -1,0 +1,141 @@
+-- Scripts, kernels and results files give the same, however they were saved and wherever they are run.
+local t = require "support"
+local test = t.tests(it, pending)
+
+local FORMS = {
+  ["CRLF"] = function(text) return (text:gsub("\n", "\r\n")) end,
+  ["lone carriage returns"] = function(text) return (text:gsub("\n", "\r")) end,
+  ["a byte-order mark"] = function(text) return "\xEF\xBB\xBF" .. text end,
+  ["no last line feed"] = function(text) return text:sub(1, -2) end,
+}
+
+local FILES = {
+  ["mon essai.lua"] = [==[
+#!/usr/bin/env gpulua
+-- Größe, in two
+-- lines.
+local opt = gpu.options { { "scale", default = 0.5 } }
+local label = require "étiquette"
+local kernel = gpu.kernel { file = "noyau à moi.cu", defines = { SCALE = opt.scale } }
+gpu.sweep { name = "größe", metric = "v", axes = { { x = gpu.range(0.5, 1.5, 0.5) } }, run = function(p)
+  local out <close> = gpu.alloc("f64", 2)
+  kernel:launch({ threads = 1 }, out, p.x)
+  return { v = out:at(0), line = out:at(1), label = label, text = [[a
+b]] }
+end }
+]==],
+  ["étiquette.lua"] = "-- é\nreturn [[é\nè]]\n",
+  ["noyau à moi.cu"] = [[
+// é
+#include "en-tête 1.h"
+__global__ void compute(double *out, double x) { // é
+  out[0] = SUM(x * (SCALE)), out[1] = __LINE__;
+}
+]],
+  ["en-tête 1.h"] = "#pragma once\n// é\n#define SUM(x) \\\n  (x + 0.125)\n",
+}
+
+local CSV = [[
+sweep,device,status,x,v,label,line,text,reason
+größe,host,ok,0.5,0.375,"é
+è",4,"a
+b",
+größe,host,ok,1,0.625,"é
+è",4,"a
+b",
+größe,host,ok,1.5,0.875,"é
+è",4,"a
+b",
+]]
+
+local function project(save, folder)
+  folder = folder or t.folder { ["mes données (1)/été"] = "" } .. "/mes données (1)"
+  for name, text in pairs(FILES) do
+    t.write(folder .. "/" .. name, save(text))
+  end
+  return folder
+end
+
+-- Runs the project from the folder above it, and holds its rows to the right ones.
+local function run(folder, words)
+  words.folder, words.device = folder .. "/..", "host"
+  for i, word in ipairs { "mes données (1)/mon essai.lua", "--out", "résultat 1.jsonl", "--out", "r.csv" } do
+    table.insert(words, i, word)
+  end
+  local result = t.ends(t.run(words), 0)
+  assert.equal(CSV, t.read(folder .. "/../r.csv"))
+  return result, folder .. "/../résultat 1.jsonl"
+end
+
+describe("a script with a module, a kernel and a header", function()
+  for _, name in ipairs(require("gpulua.check").sorted_keys(FORMS)) do
+    test("runs the same, and is the same to --resume, with " .. name, function()
+      local folder = project(FORMS[name])
+      local _, path = run(folder, {})
+      t.ends(t.run { folder .. "/mon essai.lua", "--help", device = "host" }, 0, "Größe, in two\nlines.")
+      if name ~= "no last line feed" then
+        run(project(tostring, folder), { "--resume" })
+        assert.same({ 3, 3 }, { #t.records(path, "source"), #t.records(path, "row") })
+      end
+    end)
+  end
+
+  test("is refused by name in UTF-16", function()
+    local folder = project(tostring)
+    for _, name in ipairs { "noyau à moi.cu", "mon essai.lua" } do
+      t.write(folder .. "/" .. name, "\xFF\xFE" .. FILES[name]:gsub(".", "%0\0"))
+      local result = t.run { folder .. "/mon essai.lua", device = "host" }
+      t.ends(result, name:find("lua$") and 2 or 1, name .. " is not UTF-8 text", "save it as UTF-8")
+    end
+  end)
+end)
+
+describe("a results file", function()
+  test("is reported, compared, merged and resumed the same however it was saved", function()
+    local folder = project(tostring)
+    local _, path = run(folder, {})
+    local clean = t.read(path)
+    local function views()
+      t.ends(t.run { "merge", path, "--out", folder .. "/m.jsonl", "--overwrite" }, 0, "merged 3 rows")
+      local compared = t.ends(t.run { "compare", path, folder .. "/m.jsonl" }, 0, "3 same")
+      return { t.ends(t.run { "report", path }, 0).out, compared.out, t.read(folder .. "/m.jsonl") }
+    end
+    local wanted = views()
+    for name, save in pairs(FORMS) do
+      t.write(path, save(clean))
+      assert.same(wanted, views(), name)
+      t.write(path, save(clean:match('^(.*\n){"record":"row"')))
+      run(folder, { "--resume" })
+      assert.same(wanted[2], views()[2], name)
+    end
+  end)
+end)
+
+describe("a locale with a decimal comma", function()
+  -- Made here, since a machine may have none.
+  local locales = t.folder {
+    numbers = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3;3\nEND LC_NUMERIC\n',
+    letters = "<code_set_name> ANSI_X3.4-1968\nCHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n",
+  }
+  t.shell("localedef --force -f ./letters -i ./numbers ./comma", locales)
+  local env = { LOCPATH = locales, LC_ALL = "comma" }
+  local has_comma = t.shell('env LOCPATH="$PWD" LC_ALL=comma printf %.1f 1', locales).out == "1,0"
+
+  test("changes no result, table or plot", function()
+    local folder = project(tostring)
+    local plain, path = run(folder, {})
+    t.ends(t.run { "report", path, "--out", folder .. "/plain.svg" }, 0)
+    assert.equal(plain.out, run(folder, { "--overwrite", "--scale", "0.5", "--axis", "x=0.5,1,1.5", env = env }).out)
+    t.ends(t.run { "report", path, "--out", folder .. "/comma.svg", env = env }, 0)
+    assert.equal(t.read(folder .. "/plain.svg"), t.read(folder .. "/comma.svg"))
+  end, has_comma and t.shell("command -v gnuplot").status == 0, "localedef and gnuplot")
+
+  test("changes none when the script asks for it, either", function()
+    local folder = project(function(text)
+      return (text:gsub("local opt", "print(os.setlocale '', os.setlocale('', 'numeric')) %0"))
+    end)
+    for _, mode in ipairs { "--overwrite", "--in-process" } do
+      t.contains(run(folder, { "--overwrite", mode, env = env }).out, "comma\tnil\tgpulua keeps numbers", "0.3750")
+    end
+  end, has_comma, "localedef")
+end)
