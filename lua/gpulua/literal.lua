@@ -51,7 +51,7 @@ local function read(text, at, depth)
     end
     local key = #items + 1
     local item
-    item, after = read(text, after, depth + 1)
+    item, after = read(text, after --[[@as integer]], depth + 1)
     if after and opener == "{" then
       key = item
       item, after = read(text, text:match("^%s*:()", after) or #text + 1, depth + 1)
