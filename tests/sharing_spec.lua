@@ -97,6 +97,15 @@ describe("workers that share objects", function()
     assert.equal(80, count:at(0))
   end)
 
+  test("make contexts while others list and wait for all of them", function()
+    local host, sync_all = gpu.device "host", require("gpulua.native").sync_all
+    local seen = gpu.parallel_for(1, 2000, function(j)
+      local _ <close> = j % 2 == 0 and host:new_context() or sync_all()
+      return #gpu.handles()
+    end, WORKERS)
+    assert.is_true(sum(seen) >= 1000)
+  end)
+
   test("close them under one another, and each call does its work or says what is closed", function()
     for round = 1, 12 do
       local ctx = round % 4 == 0 and t.own(t.device:new_context()) or gpu.context()

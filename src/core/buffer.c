@@ -97,7 +97,6 @@ static status finish(buffer *self, object *owner, buffer_pointees *pointees, voi
     self->owner = owner;
     self->pointees = pointees;
     self->address = address;
-    self->complete = outcome == STATUS_OK;
     return object_built(&self->base, outcome, made);
 }
 

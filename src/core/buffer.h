@@ -28,8 +28,7 @@ typedef struct {
     object *owner;             /* whose memory it is: itself, or an object of which it has a use */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
-    bool borrowed;        /* its memory is other code's to free */
-    atomic_bool complete; /* all of the above has been set */
+    bool borrowed; /* its memory is other code's to free */
 } buffer;
 
 typedef struct {

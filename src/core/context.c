@@ -37,6 +37,7 @@ static status set_up(device *on, bool primary, context **made)
     self->way.context = native;
     self->default_stream.base = (object){.class = &stream_class, .counted = &self->base, .context = &self->base};
     status outcome = stream_open(&self->default_stream, 0);
+    self->base.complete = outcome == STATUS_OK;
     if (outcome == STATUS_OK)
         *made = self;
     else

@@ -57,6 +57,7 @@ static void bury(object *self)
 status object_built(object *self, status outcome, void *made)
 {
     if (outcome == STATUS_OK) {
+        self->complete = true;
         memcpy(made, &self, sizeof(object *));
         object_unuse(self);
     } else {
@@ -241,11 +242,10 @@ size_t object_count(void)
 static void collect(object *list, object **into, size_t *count)
 {
     for (object *each = list; each; each = each->next) {
-        if (into) {
+        if (each->complete) {
             object_ref(each);
-            into[*count] = each;
+            into[(*count)++] = each;
         }
-        ++*count;
     }
 }
 
@@ -253,7 +253,8 @@ object **object_list(bool with_children, size_t *count)
 {
     pthread_mutex_lock(&lock);
     size_t room = with_children ? alive_count : 0;
-    collect(with_children ? NULL : contexts, NULL, &room);
+    for (const object *each = with_children ? NULL : contexts; each; each = each->next)
+        room++;
     object **all = memory_new(room, sizeof(object *));
     *count = 0;
     collect(with_children ? children : NULL, all, count);

@@ -27,7 +27,8 @@ struct object {
     object *context; /* its owner, or NULL */
     atomic_int uses, references;
     atomic_bool closed;
-    bool release_waits; /* releasing would wait for running work, so it is put off while the context is busy */
+    atomic_bool complete; /* set by object_built, or by the maker of a context; until then object_list leaves it out */
+    bool release_waits;   /* releasing would wait for running work, so it is put off while the context is busy */
 
     /* The line that a profile charges its release to: where a script got it, and then where it was closed. */
     _Atomic tree_ticket site;

@@ -21,7 +21,7 @@ static buffer *find_holder(const char *address, buffer *found, bool *dying)
     size_t count;
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
-        buffer *each = all[i]->class == &buffer_class && ((buffer *)all[i])->complete ? (buffer *)all[i] : NULL;
+        buffer *each = all[i]->class == &buffer_class ? (buffer *)all[i] : NULL;
         if (each && object_acquire(all[i]) == STATUS_OK) {
             bool better = holds(whole_of(each), address) &&
                           (!found || (each->owner == found->owner && whole_of(each)->bytes > whole_of(found)->bytes));
