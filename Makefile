@@ -81,6 +81,7 @@ $(eval $(call program,build/gpulua-races,-O1 -fsanitize=thread -Wno-tsan $$(UNWA
 # What TBB's headers inline would seem to race with the rest of TBB.
 build/gpulua-races.objects/src/parallel/bridge.cpp.o: UNWATCHED := -fno-sanitize=thread
 build/gpulua-sanitized build/gpulua-races: %: %.objects/tests/native/shallow_dlopen.c.o
+build/gpulua-races: build/gpulua-races.objects/tests/native/plain_longjmp.c.o
 
 # A module links to a library of the toolkit's, as a user's own would.
 comma := ,

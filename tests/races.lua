@@ -6,13 +6,17 @@ local MISUSE = t.root .. "/tests/stress/misuse.lua"
 
 describe("ThreadSanitizer", function()
   test("finds a race between two workers", function()
-    local code = ("package.cpath = %q gpu.parallel_for(1, 2, require 'race', { workers = 2 })"):format(package.cpath)
-    local result = t.run { "--in-process", "-e", code }
+    local code = "gpu.parallel_for(1, 2, require 'race', { workers = 2 })"
+    local result = t.run { "--in-process", "-e", code, env = { LUA_CPATH_5_4 = t.root .. "/build/tests/?.so" } }
     assert.not_equal(0, result.status)
     t.contains(result.err, "data race", "race.c")
   end)
 
   test("finds none among workers that make random calls on the same objects", function()
-    t.ends(t.run { MISUSE, "--calls", 8000, "--workers", 4 }, 0)
+    -- They do race on the contents of buffers, which is a script's own affair.
+    local path = t.folder() .. "/races.supp"
+    t.write(path, t.read(t.root .. "/tests/races.supp") .. "race:src/backend/cpu.c\n")
+    local env = { TSAN_OPTIONS = ("suppressions=%q:halt_on_error=1"):format(path) }
+    t.ends(t.run { MISUSE, "--calls", 20000, "--workers", 4, env = env }, 0)
   end)
 end)

@@ -1,4 +1,4 @@
-/* Linked into the sanitized binary only. CUPTI opens its libraries with RTLD_DEEPBIND, at which ASan aborts. */
+/* Linked into the sanitized binaries only. CUPTI opens its libraries with RTLD_DEEPBIND, at which ASan aborts. */
 #include <dlfcn.h>
 
 __attribute__((visibility("default"))) void *dlopen(const char *file, int mode)

@@ -269,7 +269,10 @@ return function(stock, nested, shared)
     local function work(j) return j == 2 and given or run() end
     return 1, random(3), work, maybe { workers = random(3) }
   end, function(first, last) return not between(volume(last) - volume(first), 300, 1 << 31) end)
-  define("gpu.emit", 10, function() return fresh_name(), { x = 1 }, { y = 2, z = { 1, "a" } }, showing {} end)
+  -- A worker's second row with some name is refused only at the join, which would end the run.
+  define("gpu.emit", 10, function()
+    return fresh_name(), { x = 1 }, { y = 2, z = { 1, "a" } }, showing {}
+  end, function(name) return not shared or type(name) ~= "string" or name:find "^r%d" end)
   define("gpu.sweep", 3, function()
     local axes = { { x = { 1, 2 } }, maybe { a = { "p" }, b = { true } } }
     return showing { name = fresh_name(), axes = axes, where = maybe(next), run = point_values }
