@@ -4,7 +4,7 @@
 # make test-slurm  shards and fleet checks against a one-node Slurm that it starts; needs root
 # make sanitize the suite under ASan and UBSan
 # make races    workers on shared objects, under ThreadSanitizer
-# make soak     long runs of random calls under ASan and UBSan (SEEDS, CALLS), and of launches and streams
+# make soak     long runs of random calls under ASan and UBSan (SEED, CALLS), and of launches and streams
 # make lint     formatting, static analysis and type checks
 # make bench    the benchmarks, on a GPU: see scripts/bench/rules.mk
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
@@ -168,13 +168,14 @@ races:
 	@$(MAKE) build/gpulua-races build/tests/race.so test-parts
 	build/gpulua-races --device host tests/run.lua tests/races.lua tests/sharing_spec.lua tests/parallel_spec.lua
 
-SEEDS ?= 1 2 3
+SEED ?= 1
 CALLS ?= 1000000
 soak:
 	@scripts/install-deps build test
 	@$(MAKE) all build/gpulua-sanitized test-parts
-	for seed in $(SEEDS); do \
-	    timeout 3600 build/gpulua-sanitized tests/stress/misuse.lua --seed $$seed --calls $(CALLS) >/dev/null || exit; \
+	for workers in 0 4; do \
+	    timeout 3600 build/gpulua-sanitized tests/stress/misuse.lua --seed $(SEED) --calls $(CALLS) --workers $$workers \
+	        >/dev/null || exit; \
 	done
 	build/gpulua tests/stress/steady.lua
 
