@@ -291,6 +291,32 @@ describe("a measurement's counters", function()
     assert.equal(not t.on_gpu, t.warning(r, "counters") ~= nil)
   end, t.can_count("perf::PAGE-FAULTS"), "a PAPI that counts")
 
+  test("share a session within a sweep, and each get their own counts", function()
+    local script = [[
+      local to, from = gpu.alloc("u8", 16 << 20), gpu.alloc("u8", 16 << 20):random(1)
+      local kernel = gpu.kernel { file = "kernels/stream.cu", name = "copy_bytes" }
+      local gpu_side = gpu.device().kind == "cuda"
+      local event, probe = gpu_side and "dram__bytes_read.sum" or "perf::PAGE-FAULTS", require "probe"
+      for _, timer in ipairs { "events", "wall" } do
+        gpu.sweep { name = timer, axes = { { n = { 3, 1, 2 } } }, quiet = true, run = function(p)
+          local unit = gpu_side and 4 << 20 or 1000
+          local function body()
+            if gpu_side then
+              kernel:launch({ threads = p.n * unit // 16 }, to, from, p.n * unit)
+            else
+              probe.touch(p.n * unit)
+            end
+          end
+          local r = gpu.measure(body, { samples = 1, timer = timer, counters = { event } })
+          io.write(("%.0f"):format(r.counters[event] / unit))
+          return r
+        end }
+      end]]
+    local result = t.run { "--profile", "-e", ("package.cpath = %q\n%s"):format(t.root .. "/build/tests/?.so", script) }
+    t.ends(result, 0, "312312")
+    assert.matches("\n +4  [^\n]* counters open\n", result.out .. result.err)
+  end, t.on_gpu and counts or not t.on_gpu and t.can_count("perf::PAGE-FAULTS"), "counters")
+
   test("are missing with a reason where they cannot be read", function()
     local r = gpu.measure(t.busy(0, gpu.device("host"):context()), { samples = 1, counters = { READ } })
     assert.same({}, r.counters)

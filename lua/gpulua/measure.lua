@@ -1,5 +1,6 @@
 -- gpu.measure and gpu.compare. C takes the samples; this checks what was asked, and adds rates and warnings.
 local check = require "gpulua.check"
+local counting = require "gpulua.counting"
 local native = require "gpulua.native"
 local warnings = require "gpulua.warnings"
 
@@ -95,9 +96,13 @@ local function sample(candidates, options)
   local missing, events, own = {}, native.extra_counters(), options.counters or {}
   table.move(own, 1, #own, #events + 1, events)
   local function open_session()
-    local session = context:counters(events, { optional = true })
+    local session = counting.borrow(context, events)
     missing = session.missing
     return session
+  end
+  local _ <close> = counting.keep()
+  if options.timer == "wall" then
+    counting.let_go() -- an idle session adds a little to the host's cost of a launch
   end
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
   local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }

@@ -94,11 +94,10 @@ local function check_flags(job)
     gpu.device()
   end
   if job.counters[1] then
-    local opened, session = pcall(gpu.context().counters, gpu.context(), job.counters, { optional = true })
+    local opened, problem = pcall(require("gpulua.counting").borrow, gpu.context(), job.counters)
     if not opened then
-      check.refuse("--counters: %s", session)
+      check.refuse("--counters: %s", problem)
     end
-    session:close()
   end
 end
 

@@ -98,6 +98,7 @@ function sweep.sweep(spec)
     rows[place] = results.recall(key, plan.device, not spec.device) or false
     plan.missing[#plan.missing + 1] = not rows[place] and place or nil
   end
+  local _ <close> = require("gpulua.counting").keep()
   local next_row = points.runner(plan)
   for place, key in ipairs(plan.keys) do
     if rows[place] then

@@ -192,14 +192,13 @@ static void push_result(lua_State *L, const job *self, size_t series)
         bind_set_readings(L, &self->run.readings);
 }
 
-/* The session is opened only now, because even an idle profiler might disturb the times. */
+/* The session is asked for only now, since the GPU idles while one is set up. */
 static void count_all(lua_State *L, job *self, int results)
 {
     rig_stop_timing(&self->bench);
     lua_pushvalue(L, OPEN_SESSION);
     lua_call(L, 0, 1);
     session *counters = handle_check(L, -1, &session_class, "the session");
-    lua_toclose(L, -1);
     for (size_t i = 0; i < self->run.samples.series; i++) {
         body_finish(&self->caller, rig_count(&self->bench, &self->candidates[i].subject, counters));
         lua_rawgeti(L, results, (lua_Integer)i + 1);
