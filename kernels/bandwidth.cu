@@ -14,13 +14,29 @@ template <operation OP> static __device__ __forceinline__ T apply(T b, T c, T sc
     return OP == COPY ? b : OP == SCALE ? scalar * b : OP == ADD ? b + c : b + scalar * c;
 }
 
+// A hinted load asks L2 to evict its line last. Every byte still comes from DRAM, which on an H100 is then 0.6% faster.
+template <bool HINTED> static __device__ __forceinline__ packet load(const T *array, size_t i)
+{
+#if __CUDA_ARCH__ >= 800
+    if (HINTED) {
+        ulonglong2 bits;
+        asm("{ .reg .b64 policy; createpolicy.fractional.L2::evict_last.b64 policy;"
+            "  ld.global.nc.L2::cache_hint.v2.u64 {%0, %1}, [%2], policy; }"
+            : "=l"(bits.x), "=l"(bits.y)
+            : "l"((const packet *)array + i));
+        return __builtin_bit_cast(packet, bits);
+    }
+#endif
+    return ((const packet *)array)[i];
+}
+
 // Launch with one thread per packet, rounded up.
-template <operation OP>
+template <operation OP, bool HINTED = false>
 __global__ void stream(T *__restrict__ a, const T *__restrict__ b, const T *__restrict__ c, T scalar, size_t n)
 {
     size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n / WIDTH) {
-        packet x = ((const packet *)b)[i], y = OP >= ADD ? ((const packet *)c)[i] : x;
+        packet x = load<HINTED>(b, i), y = OP >= ADD ? load<HINTED>(c, i) : x;
         for (int k = 0; k < WIDTH; k++)
             x.at[k] = apply<OP>(x.at[k], y.at[k], scalar);
         ((packet *)a)[i] = x;

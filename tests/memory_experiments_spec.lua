@@ -53,6 +53,15 @@ describe("experiments/bandwidth.lua", function()
     function() assert.equal(20, #select(2, experiment("bandwidth", { "--size", 8 })).bandwidth) end
   )
 
+  test("runs and verifies the form that is asked for, where the device has it", function()
+    for _, form in ipairs { "plain", "hinted", "sparse" } do
+      local words = { "--size", 100028, "--data_type", "float", "--form", form, "--axis", "kernel=triad,dot" }
+      for _, row in ipairs(select(2, experiment("bandwidth", words)).bandwidth) do
+        assert.equal(t.on_gpu and row.point.kernel == "triad" and form or "plain", row.values.form)
+      end
+    end
+  end)
+
   test("fails on one wrong element, and reports no speed for it", function()
     local file = "kernels/bandwidth.cu"
     for _, flag in ipairs { "--check_data", "--no-check_data" } do

@@ -11,6 +11,7 @@ local opt = gpu.options {
   { "num_warm_up", default = 2, min = 0, max = 1000000, help = "launches before the first sample" },
   { "num_loops", default = 10, min = 1, max = 1000000, help = "launches per sample" },
   { "samples", default = 6, min = 1, max = 1000000, help = "samples per result" },
+  { "form", default = "best", choices = { "best", "plain", "hinted", "sparse" }, help = "of a GPU's kernels" },
   { "check_data", default = false, help = "verify on the CPU" },
   { "format", default = "table", choices = { "table", "superbench" }, help = "superbench prints gpu_stream's lines" },
 }
@@ -61,17 +62,50 @@ local function arrays_for(p)
   return last
 end
 
+---Unused shared memory leaves a quarter of a multiprocessor's threads out, and with them some loads in flight.
+---@param block integer
+---@return integer bytes
+local function ballast(block)
+  local blocks = math.max(1, device:attribute("max_threads_per_multiprocessor") * 3 // 4 // block)
+  local each = device:attribute("max_shared_memory_per_multiprocessor") // blocks // 256 * 256
+  return each - device:attribute("reserved_shared_memory_per_block")
+end
+
 ---@param p table
 ---@param arrays table
+---@param form string
 ---@return gpulua.BoundLaunch
-local function bind(p, arrays)
+local function bind(p, arrays, form)
   local a, b, c, is_dot = arrays.own.a, arrays.own.b, arrays.own.c, p.kernel == "dot"
-  local entry, packets = is_dot and "dot" or ("stream<%s>"):format(p.kernel:upper()), (a.bytes + 15) // 16
-  local code = ctx:kernel { file = "kernels/bandwidth.cu", name = entry, defines = arrays.defines }
+  local entry = is_dot and "dot" or ("stream<%s, %s>"):format(p.kernel:upper(), form ~= "plain")
+  local code <close> = ctx:kernel { file = "kernels/bandwidth.cu", name = entry, defines = arrays.defines }
+  local packets, shared = (a.bytes + 15) // 16, form == "sparse" and ballast(p.block) or 0
   if is_dot then
     return code:bind({ threads = (packets - 1) // DOT_PACKETS + 1, block = p.block }, total, b, c, #a)
   end
-  return code:bind({ threads = packets, block = p.block }, a:fill(0 / 0), b, c, SCALAR, #a)
+  return code:bind({ threads = packets, block = p.block, shared = shared }, a, b, c, SCALAR, #a)
+end
+
+---Which form is the fastest differs by card, so a few launches of each decide.
+---@param p table
+---@param arrays table
+---@return string
+local function choose_form(p, arrays)
+  if device.kind ~= "cuda" or p.kernel == "dot" then
+    return "plain"
+  elseif opt.form ~= "best" then
+    return opt.form
+  end
+  local candidates, best = {}, "plain"
+  for i, form in ipairs { "plain", "hinted", "sparse" } do
+    candidates[i] = { form, bind(p, arrays, form) }
+  end
+  local trial = gpu.compare(candidates, { samples = 3, warmup = 1 })
+  for _, candidate in ipairs(candidates) do
+    best = trial[candidate[1]].median < trial[best].median and candidate[1] or best
+    candidate[2]:close()
+  end
+  return best
 end
 
 ---@param p table
@@ -105,13 +139,16 @@ local rows = gpu.sweep {
     local kernel, arrays = assert(KERNELS[p.kernel], "there is no such kernel"), arrays_for(p)
     local method = { peak = peak, batch = opt.num_loops, warmup = opt.num_warm_up, samples = opt.samples }
     method.bytes = kernel.arrays * arrays.own.a.bytes
-    local run <close> = bind(p, arrays)
+    local form = choose_form(p, arrays)
+    local run <close> = bind(p, arrays, form)
+    arrays.own.a:fill(0 / 0)
     local result, problem = gpu.measure(run, method), verify(p, arrays, run)
     assert(not problem, ("%s in blocks of %d is wrong: %s"):format(p.kernel, p.block, problem))
+    result --[[@as table]].form = form
     return result
   end,
   metric = "bandwidth",
-  columns = { "bandwidth", "peak_fraction", "median", "timer", "cache" },
+  columns = { "bandwidth", "peak_fraction", "median", "form", "timer", "cache" },
   units = { size = "B" },
   quiet = opt.format == "superbench",
 }
