@@ -61,7 +61,7 @@ function scores.worst(candidates)
   table.sort(candidates, function(one, other)
     return math.abs(one.ours / one.theirs - 1) / one.within > math.abs(other.ours / other.theirs - 1) / other.within
   end)
-  return assert(candidates[1], "the two sides have no figure in common")
+  return (assert(candidates[1], "the two sides have no figure in common"))
 end
 
 return scores

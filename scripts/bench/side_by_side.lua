@@ -44,7 +44,7 @@ local failures = {}
 ---@alias bench.Add fun(score: bench.Score, measure: fun(score: bench.Score)|false|nil)
 ---@type bench.Add
 local function add(score, measure)
-  local ok, problem = pcall(measure or type, score)
+  local ok, problem = pcall(measure or function() end, score)
   score.failed, score.theirs = not ok, ok and score.theirs or nil
   failures[#failures + 1] = not ok and ("%s, against %s: %s"):format(score.work, score.against, problem) or nil
   print(scores.line(score))

@@ -6,16 +6,18 @@ local sides = require "sides"
 local N, VARIANTS, FILE = 2048, 100, sides.folder .. "/../../kernels/matmul.cu"
 local AXES = { "tile_m=32,64,128", "tile_n=32,64,128", "tile_k=4,8,16,32", "work_m=4", "work_n=2,4,8" }
 
+---@param folder string an empty one, for gpulua's cache and the toolkit's
 ---@param ... string|number
 ---@return (string|number)[]
-local function uncached(...)
-  return { "env", "GPULUA_CACHE=off", "CUDA_CACHE_DISABLE=1", ... }
+local function uncached(folder, ...)
+  return { "env", "GPULUA_CACHE=" .. folder .. "/gpulua", "CUDA_CACHE_PATH=" .. folder .. "/cuda", ... }
 end
 
 ---@return number seconds
 ---@return table<string, integer> winner
 local function run_ours()
-  local words, variants, winner = uncached(table.unpack(programs.gpulua("experiments/tune.lua", "--n", N))), 0, nil
+  local caches <close>, variants, winner = programs.scratch(), 0, nil
+  local words = uncached(caches.path, table.unpack(programs.gpulua("experiments/tune.lua", "--n", N)))
   for _, axis in ipairs(AXES) do
     table.move({ "--axis", axis }, 1, 2, #words + 1, words)
   end
@@ -32,7 +34,8 @@ end
 ---@return number seconds
 ---@return table<string, integer> winner
 local function run_theirs(python)
-  local printed, winner = programs.run(uncached(python, sides.folder .. "/peers/tune.py", FILE, N, table.unpack(AXES))), {}
+  local caches <close>, script, winner = programs.scratch(), sides.folder .. "/peers/tune.py", {}
+  local printed = programs.run(uncached(caches.path, python, script, FILE, N, table.unpack(AXES)))
   local seconds, variants, parameters = printed:match("([%d.]+) (%d+) ([^\n]*)\n$")
   assert(tonumber(variants) == VARIANTS, printed)
   for name, value in parameters:gmatch("(%S+)=(%d+)") do
