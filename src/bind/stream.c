@@ -2,7 +2,8 @@
 #include "core/capture.h"
 #include "core/foreign.h"
 
-enum { STREAM_WEIGHT = 16 << 10 };
+/* Streams hurry the collector only once they pile up: a loop that closes each would pay for its cycles in vain. */
+enum { STREAM_WEIGHT = 16 << 10, FEW_OBJECTS = 128 };
 
 int bind_context_stream(lua_State *L)
 {
@@ -10,7 +11,8 @@ int bind_context_stream(lua_State *L)
     int option = check_options(L, 2, (const char *[]){"priority", NULL});
     int priority = (int)check_integer_or(L, option, "priority", -100, 100, 0);
     stream **made = handle_start(L);
-    return handle_finish(L, RECORDED(stream_new(owner, priority, made), OP_STREAM_OPEN), STREAM_WEIGHT);
+    size_t weight = object_count() > FEW_OBJECTS ? STREAM_WEIGHT : 0;
+    return handle_finish(L, RECORDED(stream_new(owner, priority, made), OP_STREAM_OPEN), weight);
 }
 
 static stream *self_of(lua_State *L)

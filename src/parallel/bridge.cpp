@@ -1,5 +1,7 @@
 #include "parallel/bridge.h"
 
+#include <atomic>
+#include <memory>
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
@@ -73,8 +75,14 @@ void bridge_team(int workers, void (*body)(int, void *), void *data)
 {
     allow_many_threads();
     loop whole;
-    tbb::task_arena(workers).execute([&] {
+    // Threads are slow to move to a new arena, so a repeated loop gets the last one's. A nested loop finds none.
+    static std::atomic<tbb::task_arena *> spare;
+    std::unique_ptr<tbb::task_arena> arena(spare.exchange(nullptr));
+    if (!arena || arena->max_concurrency() != workers)
+        arena = std::make_unique<tbb::task_arena>(workers);
+    arena->execute([&] {
         tbb::parallel_for(
             0, workers, [&](int worker) { whole.run(body, worker, data); }, tbb::simple_partitioner());
     });
+    delete spare.exchange(arena.release());
 }
