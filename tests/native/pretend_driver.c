@@ -278,11 +278,13 @@ static void run(const thing *work)
     const elements_job *job = &work->arguments;
     const copy_job *strided = (const void *)job;
     const CUDA_MEMCPY3D *copy = &work->copy;
-    if (strcmp(work->name, "tick") == 0)
-        ++**(uint64_t *const *)job;
+    uint64_t *ticks = *(uint64_t *const *)job;
+    if (strcmp(work->name, "tick") == 0 && ticks)
+        ++*ticks;
     if (strcmp(work->name, "gpulua_elements") == 0)
         elements_visit(job, 0, job->count * job->length, 1, job->verdict);
-    for (uint64_t i = 0; strcmp(work->name, "gpulua_copy") == 0 && i < copy_bytes(strided) / strided->run; i++) {
+    bool copies = strcmp(work->name, "gpulua_copy") == 0 && strided->run;
+    for (uint64_t i = 0; copies && i < copy_bytes(strided) / strided->run; i++) {
         char *to;
         const char *from;
         copy_find_run(strided, i, &to, &from);
