@@ -50,9 +50,30 @@ static status context_close(void *context)
     return STATUS_OK;
 }
 
+/* The driver makes and destroys streams one at a time. Threads that meet at its lock sleep, and waking them takes
+   several times as long as the call, so they wait here instead, awake. This guards nothing: after a while, they go in.
+ */
+static bool take_turn(cuda_context *owner)
+{
+    const double patience = 2e-3;
+    for (double deadline = clock_now() + patience; atomic_exchange(&owner->turn, true); sched_yield())
+        if (clock_now() >= deadline)
+            return false;
+    return true;
+}
+
+static void end_turn(cuda_context *owner, bool taken)
+{
+    if (taken)
+        owner->turn = false;
+}
+
 static status stream_open(void *context, int priority, void **stream)
 {
-    return DRIVER(cuStreamCreateWithPriority, (CUstream *)stream, CU_STREAM_NON_BLOCKING, priority);
+    bool taken = take_turn(context);
+    status outcome = DRIVER(cuStreamCreateWithPriority, (CUstream *)stream, CU_STREAM_NON_BLOCKING, priority);
+    end_turn(context, taken);
+    return outcome;
 }
 
 /* Polls, because the driver's own waits cannot be interrupted. They spin as well. */
@@ -81,7 +102,9 @@ static status stream_wait(void *context, void *stream, void *event)
 
 static status stream_close(void *context, void *stream)
 {
+    bool taken = take_turn(context);
     driver.cuStreamDestroy(stream);
+    end_turn(context, taken);
     return STATUS_OK;
 }
 

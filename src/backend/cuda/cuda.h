@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "backend/backend.h"
 #include "backend/cuda/driver.h"
@@ -14,6 +15,7 @@ typedef struct {
     CUmodule own_module;
     CUfunction elements, copy, gate;
     gate_signals *signals; /* pinned on first use */
+    atomic_bool turn;      /* taken while a stream is made or destroyed */
 } cuda_context;
 
 status cuda_device_count(void *context, int *count);
