@@ -53,7 +53,7 @@ function programs.rows_of(words)
   local path = folder.path .. "/rows.jsonl"
   local _, seconds = programs.run(table.move({ "--out", path }, 1, 2, #words + 1, { table.unpack(words) }))
   for line in io.lines(path) do
-    local record = from_json(line)
+    local record = assert(from_json(line))
     rows[#rows + 1] = record.record == "row" and record or nil
   end
   return rows, seconds
