@@ -49,6 +49,19 @@ describe(".npy files", function()
     assert.is_true(t.own(gpu.load_npy(path, { memory = "pinned" })):equals(saved))
   end)
 
+  test("are refused before an element past the limit is laid out", function()
+    local function with(descr)
+      local header = ("{'descr': [%s], 'fortran_order': False, 'shape': (1,)}"):format(descr)
+      return t.write(t.folder() .. "/a.npy", "\x93NUMPY\1\0" .. string.pack("<s2", header))
+    end
+    local fields = {}
+    for i = 1, 1000 do
+      fields[i] = ("('a%d', [('b', '|u1', (1048576,))])"):format(i)
+    end
+    t.raises(function() load(with(table.concat(fields, ","))) end, "1048576")
+    t.raises(function() load(with "('a', '<i4'), ('', '|V9223372036854775807')") end, "the NumPy type '|V92")
+  end)
+
   test("that are wrong are refused with the cause", function()
     local good = t.read(fixture("matrix"))
     local folder = t.folder {

@@ -3,6 +3,9 @@ local check = require "gpulua.check"
 
 local dtype = {}
 
+-- No sum of these overflows.
+local MOST_PADDING = 1 << 24
+
 -- NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it writes <f1, which NumPy cannot
 -- read back, so that one is told from E4M3 by a byte order, which means nothing for one byte.
 local codes = {
@@ -82,7 +85,8 @@ end
 ---@class gpulua.Dtype
 ---@field type gpulua.Type
 ---@field size integer in the file, where structs may be packed
----@field leaves gpulua.Leaf[]
+---@field swap boolean? whether a scalar's bytes are in the other order
+---@field members { member: gpulua.Dtype, from: integer }[]? a struct's, with their offsets in the file
 
 ---@param code string
 ---@param path string
@@ -96,8 +100,7 @@ local function read_scalar(code, path)
   elseif not names[kind] then
     check.fail("%s holds the NumPy type '%s', which is not a number that a buffer can hold", path, code)
   end
-  local size = dtype.size(names[kind])
-  return { type = names[kind], size = size, leaves = { { from = 0, to = 0, size = size, swap = order == ">" } } }
+  return { type = names[kind], size = dtype.size(names[kind]), swap = order == ">" }
 end
 
 ---@param description any a header's parsed `descr`
@@ -110,7 +113,7 @@ function dtype.read(description, path)
   local fields, members, size = {}, {}, 0
   for _, entry in ipairs(check.list(description or false, "table", path .. ": descr")) do
     local padding = entry[1] == "" and math.tointeger(tostring(entry[2]):match("^.V(%d+)$") or "")
-    if padding then
+    if padding and padding < MOST_PADDING then
       size = size + padding
     else
       local member, length = dtype.read(entry[2], path), nil
@@ -122,21 +125,32 @@ function dtype.read(description, path)
       size = size + member.size * (math.tointeger(length) or 1)
     end
   end
-  local struct, leaves = gpu.struct(fields), {}
-  for i, field in ipairs(struct.fields) do
-    local member = members[i].member
-    for copy = 0, (field.length or 1) - 1 do
-      for _, leaf in ipairs(member.leaves) do
-        leaves[#leaves + 1] = {
-          from = members[i].from + copy * member.size + leaf.from,
-          to = field.offset + copy * dtype.size(member.type) + leaf.to,
-          size = leaf.size,
-          swap = leaf.swap,
-        }
+  return { type = gpu.struct(fields), size = size, members = members }
+end
+
+---@param element gpulua.Dtype
+---@return gpulua.Leaf[]
+function dtype.leaves(element)
+  local leaves = {}
+
+  ---@param part gpulua.Dtype
+  ---@param from integer
+  ---@param to integer
+  local function visit(part, from, to)
+    if not part.members then
+      leaves[#leaves + 1] = { from = from, to = to, size = part.size, swap = part.swap }
+      return
+    end
+    for i, field in ipairs(part.type.fields) do
+      local member, start = part.members[i].member, from + part.members[i].from
+      for copy = 0, (field.length or 1) - 1 do
+        visit(member, start + copy * member.size, to + field.offset + copy * dtype.size(member.type))
       end
     end
   end
-  return { type = struct, size = size, leaves = leaves }
+
+  visit(element, 0, 0)
+  return leaves
 end
 
 return dtype

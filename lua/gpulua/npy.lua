@@ -81,15 +81,15 @@ end
 ---@param element gpulua.Dtype
 ---@return (fun(data: string, at: integer): string)?
 local function converter(element)
-  local size = dtype.size(element.type)
+  local size, leaves = dtype.size(element.type), dtype.leaves(element)
   local same = size == element.size
-  for _, leaf in ipairs(element.leaves) do
+  for _, leaf in ipairs(leaves) do
     same = same and leaf.from == leaf.to and not leaf.swap
   end
   return not same
       and function(data, at)
         local parts, filled = {}, 0
-        for i, leaf in ipairs(element.leaves) do
+        for i, leaf in ipairs(leaves) do
           local bytes = data:sub(at + leaf.from + 1, at + leaf.from + leaf.size)
           parts[i] = ("\0"):rep(leaf.to - filled) .. (leaf.swap and bytes:reverse() or bytes)
           filled = leaf.to + leaf.size
