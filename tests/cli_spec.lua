@@ -77,6 +77,21 @@ describe("the command line", function()
     t.ends(host { "-e", "error({})" }, 1, "a table")
   end)
 
+  test("names the script's line for a mistake in the functions of Lua's that it watches", function()
+    local folder = t.folder { ["wrong.lua"] = "x = = 1" }
+    for code, message in pairs {
+      ["io.open(nil)"] = "bad argument #1 to 'open'",
+      ["io.open('a.cu', 'q')"] = "bad argument #2 to 'open' (invalid mode)",
+      ["dofile {}"] = "bad argument #1 to 'dofile'",
+      ["loadfile {}"] = "bad argument #1 to 'loadfile'",
+      ["os.setlocale {}"] = "bad argument #1 to 'setlocale'",
+      ["os.execute {}"] = "bad argument #1 to 'execute'",
+      ["require 'wrong'"] = "error loading module 'wrong'",
+    } do
+      t.ends(host { "--in-process", "-e", code, folder = folder }, 1, "gpulua: (command line):1: " .. message)
+    end
+  end)
+
   test("passes os.exit's status on, with files flushed", function()
     local folder = t.folder()
     t.ends(host { "-e", "io.open('f', 'w'):write('kept') os.exit(7)", folder = folder }, 7)

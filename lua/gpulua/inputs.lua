@@ -1,4 +1,5 @@
 -- Notes the files of code that a script loads by itself, so that --resume can tell when one has changed.
+local check = require "gpulua.check"
 local results = require "gpulua.results"
 local sources = require "gpulua.sources"
 
@@ -27,6 +28,19 @@ function inputs.module(name)
   end
 end
 
+---Calls a function of Lua's that gpulua stands in front of, so that its error has the script's line and not ours.
+---@param name string
+---@param original function that runs none of the script's code
+---@param ... any
+---@return any ...
+function inputs.relay(name, original, ...)
+  local outcome = table.pack(pcall(original, ...))
+  if not outcome[1] then
+    check.fail("%s", (outcome[2]:gsub("^(bad argument #%d to )%b''", "%1'" .. name .. "'")))
+  end
+  return table.unpack(outcome, 2, outcome.n)
+end
+
 ---@param holder table
 ---@param key string names a function whose first argument is a path
 ---@param is_code fun(path: string, ...: any): boolean
@@ -36,7 +50,10 @@ local function watch_calls(holder, key, is_code)
     if type(path) == "string" and is_code(path, ...) then
       note(path, path)
     end
-    return original(path, ...)
+    if key == "dofile" and (path == nil or type(path) == "string") then
+      return original(path)
+    end
+    return inputs.relay(key, original, path, ...)
   end
 end
 
@@ -57,7 +74,7 @@ function inputs.watch()
   local search = package.searchers[2]
   package.searchers[2] = function(name)
     inputs.module(name)
-    return search(name)
+    return inputs.relay("require", search, name)
   end
   watch_calls(io, "open", reads_kernel)
   watch_calls(package.loaded._G, "dofile", is_lua)

@@ -1,5 +1,6 @@
 -- Runs a script: in a child process that the supervisor may replace, or in this process.
 local check = require "gpulua.check"
+local inputs = require "gpulua.inputs"
 local link = require "gpulua.link"
 local native = require "gpulua.native"
 local options = require "gpulua.options"
@@ -107,9 +108,9 @@ local function confine_locale()
   local set = os.setlocale
   rawset(os, "setlocale", function(locale, category)
     if locale == nil or locale == "C" or category == "time" or category == "monetary" then
-      return set(locale, category)
+      return inputs.relay("setlocale", set, locale, category)
     elseif category == nil or category == "all" then
-      return set(locale, "monetary") and set(locale, "time")
+      return inputs.relay("setlocale", set, locale, "monetary") and set(locale, "time")
     end
     return nil, "gpulua keeps numbers, letters and their order as they are in the C locale"
   end)
@@ -140,7 +141,7 @@ local function execute(job, through)
     end
     process.exit(through.finish(1, true), false)
   end
-  require("gpulua.inputs").watch()
+  inputs.watch()
   if job.line.interactive and not job.line.help then
     require("gpulua.repl.loop").run(job)
     leave(job, 0)
@@ -171,7 +172,7 @@ end
 local function hear_through_commands()
   local run_command = os.execute
   rawset(os, "execute", function(...)
-    local outcome = table.pack(run_command(...))
+    local outcome = table.pack(inputs.relay("execute", run_command, ...))
     if outcome[2] == "signal" and outcome[3] == 2 then
       process.interrupt()
     end
