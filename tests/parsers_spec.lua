@@ -250,6 +250,10 @@ describe("the scan of a kernel's source", function()
     "\n#define KERNEL __global__ void\nKERNEL %s() {}", "template <int N = (2 > 1)> __global__ void %s() {}",
   }
 
+  test("gives a name that compiles", function()
+    assert.equal("a::b::k", t.kernel("/* http://x */ namespace a { namespace b { __global__ void k() {} } }").name)
+  end)
+
   test("finds the kernels and headers that were put in it, and no others", function()
     local folder = t.folder {
       ["a.h"] = '// a\r#include <string>\r#include "in/b.h"\r',

@@ -124,7 +124,7 @@ describe("gpulua report", function()
       [SMALL:gsub('{"n":2}', "2")] = "r.jsonl:4: a row's point",
       [SMALL:gsub('"format":1', '"format":2')] = "r.jsonl:1: it is in format 2",
       [SMALL:gsub(".", "%0\0")] = "UTF-16",
-      ["sweep,device\n"] = "r.jsonl:1:",
+      ["sweep,device\n"] = "r.jsonl:1: it is damaged: '[' or '{' expected near 'sweep'. Results are read from a .jsonl",
       [""] = "has no results",
     } do
       t.ends(report(text), 2, message)

@@ -80,6 +80,13 @@ describe("a script with a module, a kernel and a header", function()
     end)
   end
 
+  test("is found under ~/ and piped to the REPL", function()
+    local folder = project(FORMS["lone carriage returns"])
+    t.ends(t.run { "~/mon essai.lua", device = "host", env = { HOME = folder } }, 0, "0.8750")
+    t.write(folder .. "/typed", "-- a\rlocal a = 20 -- b\ra + 1\r")
+    assert.equal("21\n", t.ends(t.shell(t.command { "-i", device = "host" } .. " <typed", folder), 0).out)
+  end)
+
   test("is refused by name in UTF-16", function()
     local folder = project(tostring)
     for _, name in ipairs { "noyau à moi.cu", "mon essai.lua" } do
@@ -108,6 +115,16 @@ describe("a results file", function()
       run(folder, { "--resume" })
       assert.same(wanted[2], views()[2], name)
     end
+  end)
+end)
+
+describe("an accent", function()
+  test("takes the same room in a table, in one character or in two", function()
+    local function printed(letter)
+      local rows = { { { name = "caf" .. letter }, { v = 1 } }, { { name = "tea" }, { v = 2 } } }
+      return t.ends(t.run { "report", "r.jsonl", folder = t.folder { ["r.jsonl"] = t.results(rows) } }, 0, letter).out
+    end
+    assert.equal(printed "é", (printed("e\u{301}"):gsub("e\u{301}", "é")))
   end)
 end)
 

@@ -30,10 +30,12 @@ function prose.legible(bytes)
   return prose.printable(records.text(bytes))
 end
 
+---An accent that is a character of its own, as macOS writes it, takes no room.
 ---@param text string
 ---@return integer
 function prose.width(text)
-  return utf8.len(text) or #text
+  local length = utf8.len(text) or #text
+  return length == #text and length or utf8.len((text:gsub("\xCC.", ""):gsub("\xCD[\x80-\xAF]", ""))) or length
 end
 
 ---@param text string

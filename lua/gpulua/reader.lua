@@ -87,7 +87,8 @@ function reader.read(data, file, path, visit)
           return nil, damage
         end
         local problem, unreadable = add(data, text, visit)
-        damage = problem and ("%s:%d: %s"):format(path, number, prose.legible(problem))
+        local advice = unreadable and not begun and ". Results are read from a .jsonl, with a record on each line" or ""
+        damage = problem and ("%s:%d: %s%s"):format(path, number, prose.legible(problem), advice)
         if problem and not (unreadable and is_torn(text, problem, begun)) then
           return nil, damage
         end

@@ -24,7 +24,8 @@ end
 ---@return string
 local function device_text(device)
   device = type(device) == "table" and device or {}
-  return ("%s (%s%s)"):format(device.id, device.name, device.uuid and ", " .. tostring(device.uuid) or "")
+  local uuid = device.uuid and ", " .. cells.text(device.uuid) or ""
+  return ("%s (%s%s)"):format(cells.text(device.id), cells.text(device.name), uuid)
 end
 
 ---@param run gpulua.Run
