@@ -33,7 +33,7 @@ describe("a results file of format 1", function()
       assert.equal("", t.ends(t.run { "report", FOLDER .. name }, 0, "complete", "best: n=", ".000 GB/s").err)
       count = count + 1
     end
-    assert.is_true(count >= 5)
+    assert.is_true(count >= 6)
   end)
 
   test("has the values that its release saw in it", function()
