@@ -68,12 +68,13 @@ describe("a machine's refusal", function()
   end, t.toolkit and not t.toolkit:find "^12%.", "a CUDA Toolkit after 12")
 
   on_stand_ins("for want of NVRTC names the library, and spares what needs no kernel", function()
-    local env = { GPULUA_CACHE = "off", LD_PRELOAD = t.root .. "/build/tests/hiding.so", HIDDEN = "libnvrtc" }
+    local env = { GPULUA_CACHE = "off", LD_PRELOAD = "./hiding.so", HIDDEN = "libnvrtc" }
     env.ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":verify_asan_link_order=0"
-    local script = "print(gpu.alloc('i32', 1):set { 7 }:at(0))"
-    t.ends(t.run(t.pretending { "-e", script, env = env }), 0, "7\n")
+    -- From its own folder, since LD_PRELOAD cannot hold a space.
+    local function run(code) return t.run(t.pretending { "-e", code, env = env, folder = t.root .. "/build/tests" }) end
+    t.ends(run "print(gpu.alloc('i32', 1):set { 7 }:at(0))", 0, "7\n")
     for _, code in ipairs { TICK, "gpu.alloc('f32', 3):fill(1.5)" } do
-      t.ends(t.run(t.pretending { "-e", code, env = env }), 1, "cannot find libnvrtc.so", "CUDA_HOME")
+      t.ends(run(code), 1, "cannot find libnvrtc.so", "CUDA_HOME")
     end
   end)
 end)
