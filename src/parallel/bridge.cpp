@@ -1,12 +1,13 @@
 #include "parallel/bridge.h"
 
-#include <atomic>
 #include <memory>
+#include <mutex>
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <utility>
 
 // In a build with ThreadSanitizer, which cannot see into TBB.
 extern "C" __attribute__((weak)) void __tsan_acquire(void *address); // NOLINT(*-reserved-identifier)
@@ -48,6 +49,15 @@ void allow_many_threads()
         new tbb::global_control(tbb::global_control::max_allowed_parallelism, BRIDGE_MOST_WORKERS + bridge_cpus());
 }
 
+// With a lock, since ThreadSanitizer sees none of this file's atomics.
+tbb::task_arena *exchange_spare(tbb::task_arena *given)
+{
+    static std::mutex lock;
+    static tbb::task_arena *spare;
+    std::lock_guard<std::mutex> held(lock);
+    return std::exchange(spare, given);
+}
+
 } // namespace
 
 int bridge_cpus(void)
@@ -76,13 +86,12 @@ void bridge_team(int workers, void (*body)(int, void *), void *data)
     allow_many_threads();
     loop whole;
     // Threads are slow to move to a new arena, so a repeated loop gets the last one's. A nested loop finds none.
-    static std::atomic<tbb::task_arena *> spare;
-    std::unique_ptr<tbb::task_arena> arena(spare.exchange(nullptr));
+    std::unique_ptr<tbb::task_arena> arena(exchange_spare(nullptr));
     if (!arena || arena->max_concurrency() != workers)
         arena = std::make_unique<tbb::task_arena>(workers);
     arena->execute([&] {
         tbb::parallel_for(
             0, workers, [&](int worker) { whole.run(body, worker, data); }, tbb::simple_partitioner());
     });
-    delete spare.exchange(arena.release());
+    delete exchange_spare(arena.release());
 }
