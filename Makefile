@@ -6,7 +6,7 @@
 # make races    workers on shared objects, under ThreadSanitizer
 # make soak     long runs of random calls under ASan and UBSan (SEED, CALLS), and of launches and streams
 # make lint     formatting, static analysis and type checks
-# make bench    the benchmarks, on a GPU: see scripts/bench/rules.mk
+# make bench    gpulua side by side with C and its peers, on a GPU; make bench-details runs the other benchmarks
 # make pack     a relocatable folder, build/pack, with the binary, its libraries and the tests
 # make install  under PREFIX (/usr/local) and DESTDIR; make uninstall removes it
 # make deb      a Debian package, in build/
@@ -134,7 +134,7 @@ include scripts/bench/rules.mk
 
 # Each of these installs first and then starts make again, which finds what was installed. In `make -j all test` it waits for
 # `all`, or two makes would write the same files.
-run test test-slurm sanitize races soak lint bench pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
+run test test-slurm sanitize races soak lint pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
 
 run:
 	@scripts/install-deps build
