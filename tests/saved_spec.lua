@@ -78,7 +78,30 @@ describe("a script with a module, a kernel and a header", function()
         assert.same({ 3, 3 }, { #t.records(path, "source"), #t.records(path, "row") })
       end
     end)
+
+    test("compiles for a GPU with " .. name, function()
+      local spec = { file = project(FORMS[name]) .. "/noyau à moi.cu", defines = { SCALE = 0.5 }, arch = "sm_90" }
+      t.contains(gpu.compile(spec).ptx, "0d3FC0000000000000") -- the header's 0.125
+    end, t.toolkit, "the CUDA toolkit")
   end
+
+  test("finds each of its headers once and from the right folder, when some have a byte-order mark", function()
+    local folder = t.folder {
+      ["k.cu"] = [[#include "one/a.h"
+        #include <two/a.h>
+        #include "once.h"
+        __global__ void k(int *x) { *x = 1000 * ONE + TWO + sizeof(Once); }]],
+      ["one/a.h"] = '#include "value.h"\n#include "../once.h"\n#include <stdint.h>\n',
+      ["one/value.h"] = "\xEF\xBB\xBF#define ONE 7\n#ifdef WRONG\nwrong\n#endif\n",
+      ["two/a.h"] = '\xEF\xBB\xBF#include "value.h"\n',
+      ["two/value.h"] = "#define TWO 50\n",
+      ["once.h"] = "\xEF\xBB\xBF#pragma once\nstruct Once { int x; };\n",
+    }
+    local spec = { file = folder .. "/k.cu", arch = "sm_90" }
+    t.contains(gpu.compile(spec).ptx, "7054")
+    spec.defines = { WRONG = true }
+    t.raises(function() gpu.compile(spec) end, "/one/value.h(3)")
+  end, t.toolkit, "the CUDA toolkit")
 
   test("is found under ~/ and piped to the REPL", function()
     local folder = project(FORMS["lone carriage returns"])

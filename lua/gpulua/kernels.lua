@@ -128,12 +128,16 @@ local function request_for(spec, arch, choose)
   local source = required(sources.text(bytes, file))
   local options, folders, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
   local headers, complete = scan.headers(source, folders)
-  local contents = {}
+  local contents, needs_resaving = {}, false
   for i, header in ipairs(headers) do
+    needs_resaving = needs_resaving or header.text:find("^\xEF\xBB\xBF") ~= nil or header.text:find("\r[^\n]") ~= nil
     results.source(header.path, header.text, header.path)
     contents[i] = header.path .. " " .. native.hash(header.text)
   end
   local nvcc = spec.compiler == "nvcc"
+  if needs_resaving and arch and not nvcc then
+    source = require("gpulua.resaved").include(source, headers, folders, options)
+  end
   local lists_headers = nvcc and arch ~= nil -- so the cache can watch those that the scan has missed
   local cacheable = lists_headers and unseen ~= "options" or complete and not unseen
   return {

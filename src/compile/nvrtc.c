@@ -31,6 +31,9 @@ static struct {
 
 #define LIBRARY "libnvrtc.so." GPULUA_CUDA_MAJOR
 
+/* An option that gives a header's path, a line feed and its text. */
+#define HEADER "--header="
+
 #define STDINT "#include <cuda/std/cstdint>\n"
 #define LIMITS "#include <cuda/std/climits>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
@@ -80,6 +83,11 @@ static status identify(char **identity)
     return STATUS_OK;
 }
 
+static bool is_header(const char *option)
+{
+    return strncmp(option, HEADER, strlen(HEADER)) == 0 && strchr(option, '\n');
+}
+
 static memory_strings list_options(const compile_request *request)
 {
     memory_strings options = {0};
@@ -89,7 +97,7 @@ static memory_strings list_options(const compile_request *request)
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/signature.h", files_root()));
     for (const char *const *option = request->options; *option; option++)
-        if (!compile_option_in_source(*option))
+        if (!compile_option_in_source(*option) && !is_header(*option))
             memory_strings_add(&options, memory_format("%s", *option));
     memory_strings_add(&options, memory_format("-I%s/kernels/runtime/include", files_root()));
     char *headers = toolkit_find_headers();
@@ -177,17 +185,32 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     return lower(program, probes, &result->signatures);
 }
 
+static nvrtcResult create(const compile_request *request, const char *source, nvrtcProgram *program)
+{
+    memory_strings names = {0}, texts = {0};
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+        memory_strings_add(&names, memory_format("%s", stand_ins[i].name));
+        memory_strings_add(&texts, memory_format("%s", stand_ins[i].text));
+    }
+    for (const char *const *option = request->options; *option; option++)
+        if (is_header(*option)) {
+            const char *path = *option + strlen(HEADER), *end = strchr(path, '\n');
+            memory_strings_add(&names, memory_format("%.*s", (int)(end - path), path));
+            memory_strings_add(&texts, memory_format("%s", end + 1));
+        }
+    nvrtcResult code = api.nvrtcCreateProgram(program, source, request->file, (int)names.count,
+                                              (const char *const *)texts.items, (const char *const *)names.items);
+    memory_strings_free(&names);
+    memory_strings_free(&texts);
+    return code;
+}
+
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
     static once loaded = ONCE_INIT;
     TRY(once_run(&loaded, load));
-    const char *names[COUNT_OF(stand_ins)], *texts[COUNT_OF(stand_ins)];
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
-        names[i] = stand_ins[i].name;
-        texts[i] = stand_ins[i].text;
-    }
     nvrtcProgram program;
-    nvrtcResult code = api.nvrtcCreateProgram(&program, source, request->file, COUNT_OF(stand_ins), texts, names);
+    nvrtcResult code = create(request, source, &program);
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
     memory_strings kernels = {0}, probes = {0};
