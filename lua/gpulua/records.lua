@@ -45,6 +45,31 @@ local function name_of(key)
   return key:find("[\0\x80-\xFF]") and records.text(key):gsub("\0", "\\x00") or key
 end
 
+---The least that a value takes as JSON. A table that is held many times is written as many, but measured once.
+---@param value any
+---@param known table<table, number>
+---@param depth integer
+---@return number bytes
+local function least_size(value, known, depth)
+  if type(value) ~= "table" or depth > DEEPEST then
+    return type(value) == "string" and #value or 1
+  elseif not known[value] then
+    local size = 1.0
+    known[value] = size
+    for _, item in pairs(value) do
+      size = size + 1 + least_size(item, known, depth + 1)
+    end
+    known[value] = size
+  end
+  return known[value]
+end
+
+---@param what string
+local function refuse_size(what)
+  local format = "%s is too large for a results file, whose limit is %d MiB a line"
+  check.fail(format, what, records.MOST_LINE_BYTES >> 20)
+end
+
 ---@param value any
 ---@param what string
 ---@param whole boolean?
@@ -84,6 +109,9 @@ end
 ---@param whole boolean?
 ---@return T
 function records.plain(value, what, whole)
+  if least_size(value, {}, 1) > records.MOST_LINE_BYTES then
+    refuse_size(what)
+  end
   return plain(value, what, whole, 1)
 end
 
@@ -122,8 +150,7 @@ end
 function records.line(kind, fields)
   local text = native.json(fields)
   if #text > records.MOST_LINE_BYTES - ROOM then
-    local format = "the %s is too large for a results file, whose limit is %d MiB a line"
-    check.fail(format, kind, records.MOST_LINE_BYTES >> 20)
+    refuse_size("the " .. kind)
   end
   return ('{"record":"%s",%s\n'):format(kind, text:sub(2))
 end
