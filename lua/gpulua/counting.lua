@@ -1,8 +1,9 @@
 -- The counter session that measurements borrow. Giving a GPU's counters to a new session takes over ten times as long
 -- as a count, so the points of a sweep share one.
+local results = require "gpulua.results"
+
 local counting = {}
 
-local keepers = 0
 ---@type { context: gpulua.Context, events: string, session: gpulua.Session }?
 local kept
 
@@ -14,20 +15,14 @@ function counting.let_go()
   end
 end
 
-local KEEPER = {
+---To be closed when a measurement ends. A sweep lets go at its own end.
+counting.LOAN = setmetatable({}, {
   __close = function()
-    keepers = keepers - 1
-    if keepers == 0 then
+    if not results.in_sweep then
       counting.let_go()
     end
   end,
-}
-
----@return table keeper the session stays open until the last of these is closed
-function counting.keep()
-  keepers = keepers + 1
-  return setmetatable({}, KEEPER)
-end
+})
 
 ---What was missing is asked for again, since another process may have had the counters.
 ---@param context gpulua.Context

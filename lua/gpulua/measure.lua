@@ -100,7 +100,7 @@ local function sample(candidates, options)
     missing = session.missing
     return session
   end
-  local _ <close> = counting.keep()
+  local _ <close> = counting.LOAN
   if options.timer == "wall" then
     counting.let_go() -- an idle session adds a little to the host's cost of a launch
   end

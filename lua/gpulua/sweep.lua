@@ -90,6 +90,7 @@ function sweep.sweep(spec)
   local _ <close> = setmetatable({}, {
     __close = function()
       results.in_sweep = false
+      require("gpulua.counting").let_go()
       results.link.tell("idle")
       require("gpulua.views.progress").clear()
     end,
@@ -98,7 +99,6 @@ function sweep.sweep(spec)
     rows[place] = results.recall(key, plan.device, not spec.device) or false
     plan.missing[#plan.missing + 1] = not rows[place] and place or nil
   end
-  local _ <close> = require("gpulua.counting").keep()
   local next_row = points.runner(plan)
   for place, key in ipairs(plan.keys) do
     if rows[place] then
