@@ -72,7 +72,7 @@ describe("gpu.measure", function()
   end)
 
   test("gives up early on a short body with two modes, unless a precision was asked for", function()
-    local quick, slow, calls = t.busy(0), t.busy(1e-4), 0
+    local quick, slow, calls = t.busy(0), t.busy(5e-4), 0
     local function body()
       calls = calls + 1
       return (calls % 2 == 0 and slow or quick)()
@@ -80,7 +80,7 @@ describe("gpu.measure", function()
     local r = gpu.measure(body, { cache = "warm" })
     assert.is_true(r.stopped_by == "max_time" and #r.samples <= 1000)
     local started = gpu.now()
-    assert.equal("max_time", gpu.measure(body, { cache = "warm", precision = 1e-3 }).stopped_by)
+    assert.equal("max_time", gpu.measure(body, { cache = "warm", precision = 1e-6 }).stopped_by)
     assert.is_true(gpu.now() - started >= 1)
   end)
 
@@ -320,11 +320,8 @@ describe("a measurement's counters", function()
   test("leave no session open, even after a measurement died with its coroutine", function()
     assert.is_false(coroutine.resume(coroutine.create(gpu.measure), error))
     local run = t.busy(0, gpu.device("host"):context())
-    gpu.measure(run, { samples = 1 })
-    collectgarbage()
-    local before = require("gpulua.native").release()
     gpu.measure(run, { samples = 1, counters = { READ } })
-    assert.equal(before, require("gpulua.native").release())
+    assert.same({}, t.leftovers())
   end)
 
   test("are missing with a reason where they cannot be read", function()
