@@ -85,7 +85,8 @@ local function leave(job, status, failed)
     results.begin()
   end
   local cut_short = results.in_sweep or status ~= 0 and not unknown
-  process.exit(results.link.finish(status == 0 and results.any_failed and 1 or status, cut_short), idle)
+  status = results.link.finish(status == 0 and results.any_failed and 1 or status, cut_short)
+  process.exit(status, idle, job.line["in-process"])
 end
 
 ---What the flags name must exist before anything is measured.

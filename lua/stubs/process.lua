@@ -14,7 +14,7 @@
 ---@field interact fun(last_words: string) keeps Ctrl-C from ending the process, and has a crash say those words
 ---@field interrupt fun() does what Ctrl-C does
 ---@field forgive fun(): boolean forgets a Ctrl-C, and tells whether there was one
----@field exit fun(status: integer, idle: boolean)
+---@field exit fun(status: integer, idle: boolean, tidy: boolean?) tidy closes every context first
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil
 ---@field list_folder fun(path: string): string[]
 ---@field make_folders fun(path: string, private: boolean?)

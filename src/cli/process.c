@@ -132,13 +132,15 @@ static int signal_received(lua_State *L)
     return 1;
 }
 
-/* The script's finalizers run, but contexts are left to the operating system, which frees them sooner. While kernels
-   may still be running, so are the libraries' exit handlers. */
+/* The script's finalizers run. Contexts are left to the operating system, which frees them sooner, unless a tool may be
+   looking for leaks. While kernels may still be running, so are the libraries' exit handlers. */
 static int leave(lua_State *L)
 {
     int code = (int)luaL_checkinteger(L, 1);
-    bool idle = lua_toboolean(L, 2);
+    bool idle = lua_toboolean(L, 2), tidy = lua_toboolean(L, 3);
     lua_close(L);
+    if (idle && tidy)
+        context_close_all();
     if (fflush(NULL) != 0 || ferror(stdout)) {
         fputs("gpulua: some output could not be written\n", stderr);
         code = code ? code : 1;

@@ -160,3 +160,15 @@ status context_close(context *self)
     object_drain(false);
     return known_lost ? STATUS_OK : outcome;
 }
+
+void context_close_all(void)
+{
+    size_t count;
+    object **all = object_list(false, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->class == &context_class)
+            context_close((context *)all[i]);
+        object_unref(all[i]);
+    }
+    free(all);
+}

@@ -37,3 +37,4 @@ bool context_any_on_gpu(void);
 status context_free_memory(context *self, size_t *bytes);
 /* Closes what it owns and waits for its work. Fails if that work faults, and is closed all the same. */
 status context_close(context *self);
+void context_close_all(void);

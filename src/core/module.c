@@ -107,11 +107,13 @@ status module_compile(context *owner, const compile_request *request, module **m
 }
 
 /* Checks the parameters against the driver's, and takes its offsets: an over-aligned struct need not lie where C++
-   would put it. */
+   would put it. Asking past the last is an error that compute-sanitizer reports, and a source's count is certain. */
 static status adopt_layout(kernel *self)
 {
     signature *params = &self->params;
     for (size_t i = 0;; i++) {
+        if (i == params->count && self->module->source)
+            return STATUS_OK;
         size_t offset = 0, bytes = 0;
         TRY(DOOR(context_way(&self->base), kernel_param, self->function, i, &offset, &bytes));
         if (i == params->count)

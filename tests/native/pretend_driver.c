@@ -1,7 +1,7 @@
 /* A libcuda.so.1 with one GPU, whose memory is the heap and whose work is done at once. It runs gpulua's own kernels
    and `tick`; other kernels do nothing. It aborts where a real driver's behaviour is undefined or where it would leak:
    at a dead handle, another context's, or a context that ends with something left in it. The environment's
-   DRIVER_VERSION makes it an older one. */
+   DRIVER_VERSION makes it an older one, and DRIVER_REPORTS has it say what is left at exit. */
 #include <cuda.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -122,6 +122,12 @@ static int release_primary(void)
 {
     LOCKED;
     return --primary_users ? 0 : close_context(primary);
+}
+
+__attribute__((destructor)) static void report_open(void)
+{
+    if (getenv("DRIVER_REPORTS"))
+        printf("%zu bytes and %d contexts at exit\n", used, primary_users);
 }
 
 static int get_current(thing **found)

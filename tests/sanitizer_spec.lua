@@ -1,0 +1,44 @@
+local t = require "support"
+local test = t.tests(it, pending)
+
+local SMALL = {
+  bandwidth = "--size 1000008 --samples 1 --num_loops 1 --axis block=128,1024",
+  bfield = "--accesses 2000",
+  concurrency = "--rounds 2 --tasks 4 --ms 5",
+  gemm = "--n 256",
+  latency = "--size 16KiB --steps 1000",
+  launch = "--launches 8 --threads 2 --rounds 2",
+  offload = "--n 16 --steps 2",
+  stream = "--size 1000003 --streams 16",
+  transfer = "--size 64KiB",
+  tune = "--n 70 --finalists 2 --axis tile_k=8 --axis tile_m=32,128 --axis tile_n=64",
+}
+
+local function checked(words, more)
+  local command = t.command { "--in-process", table.unpack(words) } .. " " .. (more or "")
+  return t.shell((command:gsub("^env %S+", "%0 compute-sanitizer --leak-check full --error-exitcode 9")))
+end
+
+describe("compute-sanitizer", function()
+  local can_check = t.on_gpu and t.shell("command -v compute-sanitizer").status == 0
+
+  test("finds no error and no leak in any bundled experiment", function()
+    for name in t.shell("ls lua/experiments", t.root).out:gmatch("(%w+)%.lua") do
+      t.ends(checked({ "experiments/" .. name .. ".lua" }, assert(SMALL[name], name)), 0, "ERROR SUMMARY: 0 errors")
+    end
+  end, can_check, "a GPU and compute-sanitizer")
+
+  test("finds a kernel's write past its buffer", function()
+    local code = [[gpu.kernel { source = "__global__ void past(char *a) { a[8] = 1; }" }
+      :launch({ threads = 1, block = 1 }, gpu.alloc("u8", 8))]]
+    t.contains(checked({ "-e", code }).out, "Invalid __global__ write")
+  end, can_check, "a GPU and compute-sanitizer")
+end)
+
+describe("--in-process", function()
+  test("leaves nothing in the driver at exit", function()
+    local code = 'kept = gpu.alloc("u8", 100) gpu.measure(function() kept:fill(1) end, { samples = 1 })'
+    local result = t.run(t.pretending { "--in-process", "-e", code, env = { DRIVER_REPORTS = 1 } })
+    t.ends(result, 0, "0 bytes and 0 contexts at exit")
+  end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU to take the stand-in's place")
+end)
