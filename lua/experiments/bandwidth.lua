@@ -38,7 +38,7 @@ gpu.emit("memory", {}, { clock = memory_clock, bus_width = device.bus_width, ecc
 
 local judge = opt.check_data and gpu.device("host"):context() or ctx
 local everywhere = { grid = 4 * judge.device.sm_count, block = judge.device.kind == "cuda" and 256 or 1 }
-local total, last = ctx:alloc("f64", 1), {}
+local total, last = ctx:alloc("f64", 1):fill(0), {}
 
 ---Points of one type and size share their arrays. A seed gives the same values on every device, so the CPU as the
 ---judge has inputs of its own.

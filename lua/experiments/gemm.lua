@@ -94,8 +94,8 @@ local run = kernel:bind({ grid = grid, block = block, cluster = cluster, shared 
 local candidates = { { kernel.name, run } }
 
 local has_cublas, cublas = pcall(require, on_gpu and "cublas" or "")
+local blas = has_cublas and ctx:call(cublas.open, gpu.alloc("u8", 32 << 20))
 if has_cublas then
-  local blas = ctx:call(cublas.open, gpu.alloc("u8", 32 << 20))
   table.insert(candidates, 1, { "cuBLAS", function(stream)
     ctx:call(cublas.gemm, blas, stream, c, a, b)
   end })
@@ -126,6 +126,7 @@ gpu.sweep {
   columns = columns,
 }
 if has_cublas then
+  ctx:call(cublas.close, blas)
   local share = 100 / results[kernel.name].ratio
   print(("\n%s reaches %.1f%% of cuBLAS's speed on %s"):format(kernel.name, share, ctx.device.id))
 end

@@ -16,7 +16,7 @@ local device = gpu.device()
 local on_gpu = device.kind == "cuda"
 local most_nodes = (opt.size or on_gpu and 1 << 30 or 128 << 20) // LINE
 local module = gpu.module { file = "kernels/latency.cu", defines = { LINE = LINE // 8, LAPS = LAPS } }
-local laps, count = gpu.alloc("i64", { LAPS + 1, 4 }), gpu.alloc("u32", 1)
+local laps, count = gpu.alloc("i64", { LAPS + 1, 4 }):fill(0), gpu.alloc("u32", 1)
 
 ---Where a set of this size should be, by the caches' sizes. A Hopper processor is near only half of L2.
 ---@param size integer
