@@ -10,8 +10,13 @@ return function()
     end
   end
 
+  -- Each file has its verdict at once, so that a run which is cut short still tells how far it was sound.
+  local before = 0
   busted.subscribe({ "file", "end" }, function(file)
-    print(("%-32s %5.1f s"):format(file.name:match("[^/]*$"), file.duration))
+    local failed = #handler.failures + #handler.errors - before
+    local verdict = failed > 0 and ("  %d failed"):format(failed) or ""
+    print(("%-32s %5.1f s%s"):format(file.name:match("[^/]*$"), file.duration, verdict))
+    before = before + failed
     return nil, true
   end)
 

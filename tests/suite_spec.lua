@@ -13,6 +13,7 @@ describe("the suite", function()
     }
     local result = t.run { t.root .. "/tests/run.lua", folder .. "/a_spec.lua" }
     t.contains(result.out, "is left out (needs a unicorn)", "as planned", "left open", "1 passed, 2 failed, 1 skipped")
+    assert.matches("a_spec.lua +[%d.]+ s  2 failed\n", result.out)
     assert.equal(1, result.status)
   end)
 end)
