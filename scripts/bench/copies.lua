@@ -22,7 +22,7 @@ gpu.sweep {
     local shape, extent = { rows, p.row // 4 }, { rows, p.row // 8 }
     local dst <close> = gpu.alloc("f64", shape, { memory = p.to }):fill(0)
     local src <close> = gpu.alloc("f64", shape, { memory = p.from }):fill(1)
-    local to, from = sides.address_of(dst), sides.address_of(src)
+    local to, from = dst.address, src.address
     ---@return number
     local function ours()
       local started = gpu.now()

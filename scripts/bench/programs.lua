@@ -71,10 +71,10 @@ function programs.figures_of(part, ...)
   return figures
 end
 
----@param program string? a path, or a name to look for as the shell does
+---@param program string a path, or a name to look for as the shell does
 ---@return boolean
 function programs.exists(program)
-  return program ~= nil and select(3, programs.try { "sh", "-c", 'command -v "$0"', program }) == 0
+  return select(3, programs.try { "sh", "-c", 'command -v "$0"', program }) == 0
 end
 
 ---@param python string

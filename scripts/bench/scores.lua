@@ -29,10 +29,8 @@ local function judge(score, ratio)
     return ("at most %g"):format(score.at_most), ratio <= score.at_most
   elseif score.at_least then
     return ("at least %g"):format(score.at_least), ratio >= score.at_least
-  elseif score.within then
-    return ("within %.3g%%"):format(100 * score.within), math.abs(ratio - 1) <= score.within
   end
-  return "", true
+  return ("within %.3g%%"):format(100 * score.within), math.abs(ratio - 1) <= score.within
 end
 
 scores.HEADING = "| Work | Against | gpulua | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
@@ -50,7 +48,7 @@ function scores.line(score)
     theirs and units.format(theirs, score.unit) or score.failed and "failed" or "absent",
     not ratio and "" or score.faster and ("%.3g×"):format(1 / ratio) or ("%.3f"):format(ratio),
     target,
-    (not ratio or target == "") and "" or met and "yes" or "**no**",
+    not ratio and "" or met and "yes" or "**no**",
   }, " | "))
 end
 

@@ -48,7 +48,6 @@ local function add(score, measure)
   score.failed, score.theirs = not ok, ok and score.theirs or nil
   failures[#failures + 1] = not ok and ("%s, against %s: %s"):format(score.work, score.against, problem) or nil
   print(scores.line(score))
-  io.stdout:flush()
 end
 
 print(("%s\n\n%s"):format(gpu.device().name, scores.HEADING))

@@ -60,10 +60,4 @@ function sides.peak_memory()
   return 1024 * tonumber(file:read("a"):match("VmHWM:%s*(%d+)"))
 end
 
----@param buffer gpulua.Buffer
----@return integer
-function sides.address_of(buffer)
-  return (string.unpack("i8", gpu.alloc("void*", 1):fill(buffer):get_bytes()))
-end
-
 return sides

@@ -21,7 +21,7 @@ return function(_, add)
   local source <close> = ctx:alloc("u8", TASKS * SLICE):random(1)
   local target <close> = ctx:alloc("u8", TASKS * SLICE)
   local copy, cubin = ctx:kernel { file = "kernels/stream.cu", name = "copy_bytes" }, sides.cubin("kernels/stream.cu")
-  teams.prepare(cubin, sides.address_of(target), sides.address_of(source), TASKS, SLICE, grid, BLOCK)
+  teams.prepare(cubin, target.address, source.address, TASKS, SLICE, grid, BLOCK)
 
   ---@param phase string
   ---@return number seconds

@@ -16,7 +16,7 @@ end
 ---@return number seconds
 ---@return table<string, integer> winner
 local function run_ours()
-  local caches <close>, variants, winner = programs.scratch(), 0, nil
+  local caches <close>, variants, finals = programs.scratch(), 0, {}
   local words = uncached(caches.path, table.unpack(programs.gpulua("experiments/tune.lua", "--n", N)))
   for _, axis in ipairs(AXES) do
     table.move({ "--axis", axis }, 1, 2, #words + 1, words)
@@ -24,10 +24,10 @@ local function run_ours()
   local rows, seconds = programs.rows_of(words)
   for _, row in ipairs(rows) do
     variants = variants + (row.sweep == "tune" and row.status == "ok" and 1 or 0)
-    winner = row.sweep == "final" and (not winner or row.values.ratio < winner.values.ratio) and row or winner
+    finals[#finals + 1] = row.sweep == "final" and row or nil
   end
   assert(variants == VARIANTS, ("gpulua timed %d variants"):format(variants))
-  return seconds, assert(winner).point
+  return seconds, assert(gpu.best(finals, { metric = "ratio" })).point
 end
 
 ---@param python string
