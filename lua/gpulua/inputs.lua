@@ -1,4 +1,5 @@
--- Notes the files of code that a script loads by itself, so that --resume can tell when one has changed.
+-- The files of code that a script loads by itself. Each is noted, so that --resume can tell when one has changed. Lua
+-- files are read as scripts are, since Lua's own reader takes all of one with lone carriage returns for its #! line.
 local check = require "gpulua.check"
 local results = require "gpulua.results"
 local sources = require "gpulua.sources"
@@ -7,26 +8,7 @@ local inputs = {}
 
 local KERNEL_FILES = { cu = true, cuh = true, h = true, hpp = true, inc = true, ptx = true }
 
----@type table<string, boolean>
-local modules = {}
-
----@param name string
----@param path any
-local function note(name, path)
-  local bytes = type(path) == "string" and sources.read(path)
-  if bytes then
-    results.source(name, bytes, path)
-  end
-end
-
----Workers call this for what they require.
----@param name string
-function inputs.module(name)
-  if not modules[name] and not name:find("^gpulua%.") and name ~= "argparse" then
-    modules[name] = true
-    note(name, package.searchpath(name, package.path))
-  end
-end
+local own_loadfile, own_search = loadfile, package.searchers[2]
 
 ---Calls a function of Lua's that gpulua stands in front of, so that its error has the script's line and not ours.
 ---@param name string
@@ -41,44 +23,86 @@ function inputs.relay(name, original, ...)
   return table.unpack(outcome, 2, outcome.n)
 end
 
----@param holder table
----@param key string names a function whose first argument is a path
----@param is_code fun(path: string, ...: any): boolean
-local function watch_calls(holder, key, is_code)
-  local original = holder[key]
-  holder[key] = function(path, ...)
-    if type(path) == "string" and is_code(path, ...) then
-      note(path, path)
-    end
-    if key == "dofile" and (path == nil or type(path) == "string") then
-      return original(path)
-    end
-    return inputs.relay(key, original, path, ...)
+---@param name string
+---@param path string
+---@return string? bytes
+---@return string? problem
+local function note(name, path)
+  local bytes, problem = sources.read(path)
+  if bytes then
+    results.source(name, bytes, path)
+  end
+  return bytes, problem
+end
+
+---@param name string by which it is noted
+---@param path string
+---@param ... any `load`'s mode and environment
+---@return function? chunk
+---@return string? problem
+local function load_noted(name, path, ...)
+  local text, problem = note(name, path)
+  if text and not text:find("^\27Lua") then
+    text, problem = sources.text(text, path)
+  end
+  if not text then
+    return nil, problem
+  end
+  return inputs.relay("loadfile", load, text:gsub("^#", "--"), "@" .. path, ...)
+end
+
+---@param name string
+---@return function|string loader or where it was sought
+---@return string? path
+local function search(name)
+  local path = not name:find("^gpulua%.") and name ~= "argparse" and package.searchpath(name, package.path)
+  if not path then
+    return inputs.relay("require", own_search, name)
+  end
+  local chunk, problem = load_noted(name, path)
+  if not chunk then
+    check.fail("error loading module '%s' from file '%s':\n\t%s", name, path, problem)
+  end
+  return assert(chunk), path
+end
+
+---Workers call this before they load a module for themselves.
+function inputs.watch_modules()
+  if package.searchers[2] == own_search then
+    package.searchers[2] = search
   end
 end
 
----@param path string
----@param mode any
----@return boolean
-local function reads_kernel(path, mode)
-  return KERNEL_FILES[path:match("%.(%a+)$")] and not (type(mode) == "string" and mode:find("^[wa]"))
-end
-
----@param path string
----@return boolean
-local function is_lua(path)
-  return path:find("%.lua$") ~= nil
+---@param path any
+---@return string?
+local function extension_of(path)
+  return type(path) == "string" and path:match("%.(%a+)$") or nil
 end
 
 function inputs.watch()
-  local search = package.searchers[2]
-  package.searchers[2] = function(name)
-    inputs.module(name)
-    return inputs.relay("require", search, name)
+  local globals, open, own_dofile = package.loaded._G, io.open, dofile
+  inputs.watch_modules()
+  rawset(io, "open", function(path, mode)
+    if KERNEL_FILES[extension_of(path)] and not (type(mode) == "string" and mode:find("^[wa]")) then
+      note(path, path)
+    end
+    return inputs.relay("open", open, path, mode)
+  end)
+  function globals.loadfile(path, ...)
+    if extension_of(path) == "lua" then
+      return load_noted(path, path, ...)
+    end
+    return inputs.relay("loadfile", own_loadfile, path, ...)
   end
-  watch_calls(io, "open", reads_kernel)
-  watch_calls(package.loaded._G, "dofile", is_lua)
-  watch_calls(package.loaded._G, "loadfile", is_lua)
+  function globals.dofile(path)
+    if extension_of(path) == "lua" then
+      local chunk, problem = load_noted(path, path)
+      return (chunk or error(problem, 0))()
+    elseif path == nil or type(path) == "string" then
+      return own_dofile(path)
+    end
+    return inputs.relay("dofile", own_dofile, path)
+  end
 end
 
 return inputs

@@ -235,9 +235,9 @@ static int refuse_locale(lua_State *L)
     check_fail(L, "os.setlocale cannot be used in a parallel_for worker, since all threads share the locale");
 }
 
-static int note_module(lua_State *L)
+static int watch_modules(lua_State *L)
 {
-    return bind_forward(L, "gpulua.inputs", "module");
+    return bind_forward(L, "gpulua.inputs", "watch_modules");
 }
 
 /* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
@@ -253,14 +253,13 @@ static int require_copy(lua_State *L)
         if (lua_toboolean(L, -1))
             return 1;
     }
+    if (strncmp(name, "gpulua", 6) != 0) {
+        lua_pushcfunction(L, watch_modules);
+        lua_call(L, 0, 0);
+    }
     lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 1);
-    if (strncmp(name, "gpulua", 6) != 0) {
-        lua_pushcfunction(L, note_module);
-        lua_pushvalue(L, 1);
-        lua_call(L, 1, 0);
-    }
     return 1;
 }
 
