@@ -24,7 +24,7 @@ gpu.sweep { name = "größe", metric = "v", axes = { { x = gpu.range(0.5, 1.5, 0
 b]] }
 end }
 ]==],
-  ["étiquette.lua"] = "-- é\nreturn [[é\nè]]\n",
+  ["étiquette.lua"] = "#!/usr/bin/env gpulua\n-- é\nreturn [[é\nè]]\n",
   ["noyau à moi.cu"] = [[
 // é
 #include "en-tête 1.h"
@@ -79,6 +79,13 @@ describe("a script with a module, a kernel and a header", function()
       end
     end)
 
+    test("loads a module every way, in a worker too, with " .. name, function()
+      local code = [[local path = "étiquette.lua"
+        gpu.parallel_for(1, 1, function() io.write((require "étiquette")) end)
+        io.write(dofile(path), loadfile(path)())]]
+      assert.equal(("é\nè"):rep(3), t.ends(t.run { "-e", code, folder = project(FORMS[name]), device = "host" }, 0).out)
+    end)
+
     test("compiles for a GPU with " .. name, function()
       local spec = { file = project(FORMS[name]) .. "/noyau à moi.cu", defines = { SCALE = 0.5 }, arch = "sm_90" }
       t.contains(gpu.compile(spec).ptx, "0d3FC0000000000000") -- the header's 0.125
@@ -112,10 +119,10 @@ describe("a script with a module, a kernel and a header", function()
 
   test("is refused by name in UTF-16", function()
     local folder = project(tostring)
-    for _, name in ipairs { "noyau à moi.cu", "mon essai.lua" } do
+    for _, name in ipairs { "noyau à moi.cu", "étiquette.lua", "mon essai.lua" } do
       t.write(folder .. "/" .. name, "\xFF\xFE" .. FILES[name]:gsub(".", "%0\0"))
       local result = t.run { folder .. "/mon essai.lua", device = "host" }
-      t.ends(result, name:find("lua$") and 2 or 1, name .. " is not UTF-8 text", "save it as UTF-8")
+      t.ends(result, name == "mon essai.lua" and 2 or 1, name .. " is not UTF-8 text", "save it as UTF-8")
     end
   end)
 end)
@@ -141,13 +148,25 @@ describe("a results file", function()
   end)
 end)
 
-describe("an accent", function()
-  test("takes the same room in a table, in one character or in two", function()
-    local function printed(letter)
-      local rows = { { { name = "caf" .. letter }, { v = 1 } }, { { name = "tea" }, { v = 2 } } }
-      return t.ends(t.run { "report", "r.jsonl", folder = t.folder { ["r.jsonl"] = t.results(rows) } }, 0, letter).out
-    end
+describe("a table", function()
+  local function printed(letter)
+    local rows = { { { name = "caf" .. letter }, { v = 1 } }, { { name = "tea" }, { v = 2 } } }
+    return t.ends(t.run { "report", "r.jsonl", folder = t.folder { ["r.jsonl"] = t.results(rows) } }, 0, letter).out
+  end
+
+  test("gives an accent the same room in one character or in two", function()
     assert.equal(printed "é", (printed("e\u{301}"):gsub("e\u{301}", "é")))
+  end)
+
+  test("gives a wide character two cells", function()
+    for _, wide in ipairs { "茶", "차", "Ａ", "🍵", "か\u{3099}" } do
+      assert.equal(printed "zz", (printed(wide):gsub(wide, "zz")))
+    end
+  end)
+
+  test("shortens text by its cells", function()
+    local shorten = require("gpulua.prose").shorten
+    assert.same({ "茶茶茶", "茶...", "abc..." }, { shorten("茶茶茶", 6), shorten("茶茶茶茶", 6), shorten("abcdefg", 6) })
   end)
 end)
 

@@ -30,12 +30,42 @@ function prose.legible(bytes)
   return prose.printable(records.text(bytes))
 end
 
----An accent that is a character of its own, as macOS writes it, takes no room.
+-- The runs of characters that a terminal draws in two cells: Hangul, CJK, full-width forms, emoji.
+local WIDE = {
+  { 0x1100, 0x115F },
+  { 0x2E80, 0xA4CF },
+  { 0xAC00, 0xD7A3 },
+  { 0xF900, 0xFAFF },
+  { 0xFF01, 0xFF60 },
+  { 0x1F300, 0x1FAFF },
+  { 0x20000, 0x3FFFD },
+}
+
+---@param code integer
+---@return integer
+local function cells_of(code)
+  if code >= 0x300 and code <= 0x36F or code == 0x3099 or code == 0x309A then
+    return 0 -- an accent that is a character of its own, as macOS writes it
+  end
+  for _, run in ipairs(WIDE) do
+    if code >= run[1] and code <= run[2] then
+      return 2
+    end
+  end
+  return 1
+end
+
 ---@param text string
 ---@return integer
 function prose.width(text)
-  local length = utf8.len(text) or #text
-  return length == #text and length or utf8.len((text:gsub("\xCC.", ""):gsub("\xCD[\x80-\xAF]", ""))) or length
+  if (utf8.len(text) or #text) == #text then
+    return #text
+  end
+  local cells = 0
+  for _, code in utf8.codes(text) do
+    cells = cells + cells_of(code)
+  end
+  return cells
 end
 
 ---@param text string
@@ -45,7 +75,15 @@ function prose.shorten(text, width)
   if prose.width(text) <= width then
     return text
   end
-  return text:sub(1, (utf8.offset(text, math.max(1, width - 2)) or 1) - 1) .. "..."
+  local kept, cells = 0, #"..."
+  for character in text:gmatch(".[\x80-\xBF]*") do
+    cells = cells + prose.width(character)
+    if cells > width then
+      break
+    end
+    kept = kept + #character
+  end
+  return text:sub(1, kept) .. "..."
 end
 
 ---@param number integer
