@@ -17,7 +17,7 @@ local WORKS = { "start", "sweep", "counters", "stream", "tune", "launch", "teams
 ---@field babelstream string[]?
 ---@field python string
 local opt = gpu.options {
-  { "only", type = "list", help = "some of " .. table.concat(WORKS, ", ") },
+  { "only", type = "list", choices = WORKS, help = "the works to run" },
   { "nvbench", type = "string", help = "peers/nvbench.cu, built with nvbench" },
   { "ncu", type = "string", help = "Nsight Compute's ncu (default: the one on the PATH)" },
   { "superbench", type = "string", help = "SuperBench's gpu_stream" },
@@ -26,11 +26,7 @@ local opt = gpu.options {
 }
 
 local chosen, paths = {}, { opt.nvbench, opt.ncu, opt.superbench, table.unpack(opt.babelstream or {}) }
-for _, work in ipairs(WORKS) do
-  chosen[work] = not opt.only
-end
-for _, work in ipairs(opt.only or {}) do
-  assert(chosen[work] ~= nil, ("there is no work '%s': choose from %s"):format(work, table.concat(WORKS, ", ")))
+for _, work in ipairs(opt.only or WORKS) do
   chosen[work] = true
 end
 for _, path in pairs(paths) do

@@ -13,12 +13,11 @@ local LOOPS, TIE = 40, 0.995
 ---@param pattern string that captures a kernel and its rate
 ---@param scale number
 local function keep_best(rates, printed, pattern, scale)
-  local before = next(rates)
+  assert(printed:find(pattern), "there are no figures in:\n" .. printed)
   for name, rate in printed:gmatch(pattern) do
     local kernel = name == "Mul" and "scale" or name:lower()
     rates[kernel] = math.max(rates[kernel] or 0, scale * tonumber(rate))
   end
-  assert(before or next(rates), "there are no figures in:\n" .. printed)
 end
 
 ---@type { [1]: string, [2]: fun(opt: bench.Options, rates: bench.Rates), lacks: string? }[]
