@@ -9,16 +9,18 @@ local PRELUDE = ([[
   local function forever() for _ = 1, 3e9 do end error("never interrupted") end
 ]]):format(t.root .. "/build/tests/?.so")
 
--- Signals the run once the script has called ready().
-local function interrupt(code, signal, options)
+-- Sends the run each signal in turn once the script has called ready(). What a hang-up does is inherited, so it is set
+-- here: the suite itself may be under nohup.
+local function interrupt(code, signals, options)
   options = options or {}
   local folder = t.folder { ["s.lua"] = PRELUDE .. code }
   local result = t.shell(
-    ([[%s & run=$!
+    ([[env --%s-signal=HUP %s & run=$!
     for i in $(seq 600); do [ -s ready ] && break; sleep 0.05; done
-    sleep 0.2; kill -%s $run; wait $run]]):format(
+    for signal in %s; do sleep 0.2; kill -$signal $run; done; wait $run]]):format(
+      options.nohup and "ignore" or "default",
       t.command { "s.lua", "--out", "r.jsonl", options.flag, device = options.device or "host" },
-      signal
+      signals
     ),
     folder
   )
@@ -99,6 +101,11 @@ describe("a signal", function()
     local result = interrupt("ready() forever()", "HUP")
     assert.same({ 129, 129 }, { result.status, result.records[#result.records].status })
   end)
+
+  test(
+    "of a hang-up leaves a run under nohup going",
+    function() stopped_cleanly(interrupt("ready() forever()", "HUP TERM", { nohup = true }), 143) end
+  )
 
   test("that kills the parent leaves no child, and the rows so far", function()
     local result = interrupt("ready() forever()", "KILL")
