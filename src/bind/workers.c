@@ -247,13 +247,13 @@ static int require_copy(lua_State *L)
     const char *name = luaL_checkstring(L, 1);
     const workers_message *message;
     turn *current = turn_of(L);
-    if (!current->unpacking && strncmp(name, "gpulua", 6) != 0 &&
-        ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
+    bool is_users = strncmp(name, "gpulua", 6) != 0;
+    if (is_users && !current->unpacking && ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
         push_message(L, current, message);
         if (lua_toboolean(L, -1))
             return 1;
     }
-    if (strncmp(name, "gpulua", 6) != 0) {
+    if (is_users) {
         lua_pushcfunction(L, watch_modules);
         lua_call(L, 0, 0);
     }

@@ -180,7 +180,7 @@ bool buffer_overlaps(const buffer *a, const buffer *b)
 bool buffer_on_host(const buffer *self)
 {
     backend_memory kind = self->block.kind;
-    return !context_of(&self->base)->way.backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
+    return !context_way(&self->base)->backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
 }
 
 /* Some GPUs can fault pageable memory in, but a script should not work on one machine only. */

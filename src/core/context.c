@@ -106,34 +106,44 @@ status context_sync(context *self)
     return outcome;
 }
 
+static void each_context(void (*visit)(context *, void *), void *data)
+{
+    size_t count;
+    object **all = object_list(false, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->class == &context_class)
+            visit((context *)all[i], data);
+        object_unref(all[i]);
+    }
+    free(all);
+}
+
+static void sync_unless_failed(context *self, void *data)
+{
+    status *outcome = data;
+    if (*outcome == STATUS_OK && !self->way.fault && object_acquire(&self->base) == STATUS_OK) {
+        *outcome = sync_back_end(self);
+        object_unuse(&self->base);
+    }
+}
+
 status context_sync_all(void)
 {
     TRY(capture_refuse_wait());
     status outcome = stream_sync_all(NULL);
-    size_t count;
-    object **all = object_list(false, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (outcome == STATUS_OK && all[i]->class == &context_class && !((context *)all[i])->way.fault &&
-            object_acquire(all[i]) == STATUS_OK) {
-            outcome = sync_back_end((context *)all[i]);
-            object_unuse(all[i]);
-        }
-        object_unref(all[i]);
-    }
-    free(all);
+    each_context(sync_unless_failed, &outcome);
     return outcome;
+}
+
+static void note_gpu(context *self, void *found)
+{
+    *(bool *)found |= self->way.backend->is_gpu;
 }
 
 bool context_any_on_gpu(void)
 {
     bool found = false;
-    size_t count;
-    object **all = object_list(false, &count);
-    for (size_t i = 0; i < count; i++) {
-        found |= all[i]->class == &context_class && ((context *)all[i])->way.backend->is_gpu;
-        object_unref(all[i]);
-    }
-    free(all);
+    each_context(note_gpu, &found);
     return found;
 }
 
@@ -161,14 +171,12 @@ status context_close(context *self)
     return known_lost ? STATUS_OK : outcome;
 }
 
+static void close_one(context *self, void *unused)
+{
+    context_close(self);
+}
+
 void context_close_all(void)
 {
-    size_t count;
-    object **all = object_list(false, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (all[i]->class == &context_class)
-            context_close((context *)all[i]);
-        object_unref(all[i]);
-    }
-    free(all);
+    each_context(close_one, NULL);
 }

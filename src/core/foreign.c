@@ -38,7 +38,7 @@ static void forget_unused(void)
 
 status foreign_expose_stream(stream *self)
 {
-    if (!context_of(&self->base)->way.backend->is_gpu)
+    if (!context_way(&self->base)->backend->is_gpu)
         return FAIL_AS(STATUS_UNAVAILABLE, "stream.handle needs a CUDA device: the host device has no CUDA streams");
     pthread_mutex_lock(&lock);
     forget_unused();

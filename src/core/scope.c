@@ -60,7 +60,7 @@ status scope_end(scope *self, status outcome)
 /* Events do not cross between the host and a GPU. There the calling thread does the waiting. */
 static bool shares_events(const scope *self, const stream *other)
 {
-    return context_of(&other->base)->way.backend == context_of(&self->own->base)->way.backend;
+    return context_way(&other->base)->backend == context_way(&self->own->base)->backend;
 }
 
 status scope_join(scope *self)
