@@ -41,7 +41,7 @@ describe("the side-by-side table", function()
 
   test("refuses an unknown work, a wrong path, and the host device", function()
     local script = FOLDER .. "/side_by_side.lua"
-    t.ends(t.run { script, "--only", "lunch", device = "host" }, 2, "lunch", "one of start, sweep")
+    t.ends(t.run { script, "--only", "lunch", device = "host" }, 2, "not 'lunch'", "one of start, sweep", "launch")
     t.ends(t.run { script, "--babelstream", "sh,/no/such", device = "host" }, 1, "no program at '/no/such'")
     t.ends(t.run { script, device = "host" }, 1, "needs a GPU")
   end)

@@ -77,8 +77,8 @@ local function place_in_array()
   if not (id and count and first and last and first <= id and id <= last) then
     return nil, "SLURM_ARRAY_TASK_ID needs a _MIN, a _MAX and a _COUNT that agree with it"
   elseif count == 1 or first > 1 or last - first + 1 ~= count then
-    local format = "this job array has %d task%s from %d to %d, which may be a rerun of a part of a larger one"
-    return nil, format:format(count, count == 1 and "" or "s", first, last)
+    local format = "this job array has %s from %d to %d, which may be a rerun of a part of a larger one"
+    return nil, format:format(require("gpulua.prose").count(count, "task"), first, last)
   end
   return { index = id - first, count = count }
 end

@@ -125,8 +125,12 @@ local function convert(option, text)
   elseif option.max and value > option.max then
     wanted = "at most " .. units.whole(option.max)
   end
-  for _, item in ipairs((wanted or not option.choices) and {} or kind == types.list and value or { value }) do
-    wanted = wanted or not is_choice(option, item) and "one of " .. listed(option.choices) or nil
+  if option.choices and not wanted then
+    for _, item in ipairs(kind == types.list and value or { value }) do
+      if not is_choice(option, item) then
+        wanted = "one of " .. listed(option.choices)
+      end
+    end
   end
   return value, wanted and ("--%s must be %s, not '%s'"):format(option[1], wanted, text)
 end

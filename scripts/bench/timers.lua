@@ -5,10 +5,7 @@ local opt = gpu.options { { "trials", default = 100, min = 1, help = "comparison
 
 local SOURCE = [[
 __global__ void spin(long long nanoseconds) {
-  long long start, now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  while (now - start < nanoseconds);
+  for (long long start = gpulua_nanoseconds(); gpulua_nanoseconds() - start < nanoseconds;) {}
 }
 __global__ void copy(double *to, const double *from, size_t n) {
   size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,6 +1,7 @@
 -- The likeliest bottleneck, from an explanation's figures. Waste comes before saturation: a kernel that fetches eight
 -- times what it uses also fills the memory bus.
 local metrics = require "gpulua.explain.metrics"
+local prose = require "gpulua.prose"
 local units = require "gpulua.units"
 
 local diagnosis = {}
@@ -58,8 +59,8 @@ rules[#rules + 1] = function(found, top)
   end
   local threads = kernel.blocks * kernel.threads
   if occupancy.waves < 0.5 and threads < occupancy.room / 4 and top.share < SATURATED then
-    local format = "the grid has %d threads in %d block%s, and the GPU has room for %d"
-    return "too few threads", format:format(threads, kernel.blocks, kernel.blocks == 1 and "" or "s", occupancy.room)
+    local format = "the grid has %d threads in %s, and the GPU has room for %d"
+    return "too few threads", format:format(threads, prose.count(kernel.blocks, "block"), occupancy.room)
   end
 end
 
