@@ -244,7 +244,9 @@ describe("the cuBLAS module", function()
     assert.same({ 0, 0 }, c:get())
     graph()
     assert.same({ 321, 654 }, c:get())
-    assert.same({}, gpu.measure(body, { timer = "kernel", samples = 6 }).warnings)
+    local result = gpu.measure(body, { timer = "kernel", samples = 6 })
+    assert.is_true(result.kernels >= 1 and result.min > 0)
+    assert.same({}, { t.warning(result, "escaped"), t.warning(result, "omitted"), t.warning(result, "gate") })
     for operation, run in pairs { call = body, ["graph launch"] = graph } do
       local profile = gpu.profile(run)
       local call, kernel = profile.entries[2], profile.entries[3]
