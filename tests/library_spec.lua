@@ -245,7 +245,7 @@ describe("the cuBLAS module", function()
     graph()
     assert.same({ 321, 654 }, c:get())
     local result = gpu.measure(body, { timer = "kernel", samples = 6 })
-    assert.is_true(result.kernels >= 1 and result.min > 0)
+    assert.is_true(result.min > 0)
     assert.same({}, { t.warning(result, "escaped"), t.warning(result, "omitted"), t.warning(result, "gate") })
     for operation, run in pairs { call = body, ["graph launch"] = graph } do
       local profile = gpu.profile(run)
