@@ -52,4 +52,11 @@ describe("the side-by-side table", function()
     result = t.run { FOLDER .. "/side_by_side.lua", "--only", "launch", "--python", "false" }
     t.ends(result, 0, "| Bound launch | C | ", "us | absent |")
   end, is_built and t.device.id == "cuda:0", "cuda:0 and bench-parts")
+
+  test("fails for a peer that ends well and prints no figures", function()
+    local words = { FOLDER .. "/side_by_side.lua", "--only", "stream", "--babelstream", "true", "--python", "false" }
+    local out = t.ends(t.run(words), 1, "STREAM copy, against BabelStream: ", "there are no figures").out
+    assert.matches("| STREAM copy | BabelStream | [^|]+ | failed |", out)
+    assert.matches("| STREAM copy | SuperBench | [^|]+ | absent |", out)
+  end, t.device.id == "cuda:0", "cuda:0")
 end)
