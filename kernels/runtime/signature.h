@@ -85,14 +85,22 @@ template <class T> struct param {
 template <class Layout, class... Params> struct list {
 };
 
-template <int Pointer, int Code, unsigned long long Size, unsigned long long Alignment> struct packing {
-    static constexpr unsigned long long packed = Size << 32 | Alignment << 8 | Code << 1 | Pointer;
+template <class T> struct read_only {
+    static constexpr int value = 0;
+};
+template <class T> struct read_only<const T> {
+    static constexpr int value = 1;
+};
+
+template <int Pointer, int Code, unsigned long long Size, unsigned long long Alignment, int ReadOnly = 0>
+struct packing {
+    static constexpr unsigned long long packed = Size << 32 | Alignment << 8 | ReadOnly << 7 | Code << 1 | Pointer;
 };
 template <class T> struct value : packing<0, code<typename bare<T>::type>::value, sizeof(T), alignof(T)> {
 };
 template <class T>
-struct value<T *>
-    : packing<1, code<typename bare<T>::type>::value, sizeof(T *), aligned<typename bare<T>::type>::value> {
+struct value<T *> : packing<1, code<typename bare<T>::type>::value, sizeof(T *), aligned<typename bare<T>::type>::value,
+                            read_only<T>::value> {
 };
 template <class... T> struct described {
     using type = list<layout<value<T>::packed...>, param<T>...>;

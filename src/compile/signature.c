@@ -72,7 +72,8 @@ status signature_parse(const char *mangled, signature *list)
     for (at += strlen(layout); strncmp(at, "Ly", 2) == 0; at += *at == 'E') {
         unsigned long long packed = strtoull(at + 2, &at, 10);
         signature_param param = {.pointer = packed & 1,
-                                 .code = (int)(packed >> 1 & 0x7F),
+                                 .code = (int)(packed >> 1 & 0x3F),
+                                 .read_only = packed >> 7 & 1,
                                  .size = packed >> 32,
                                  .alignment = packed >> 8 & 0xFFFFFF};
         param.spelling = spell(&param, &types);

@@ -17,6 +17,7 @@ typedef struct {
     size_t size;
     size_t alignment; /* likewise */
     char *spelling;
+    bool read_only; /* it points to const */
 } signature_param;
 
 typedef struct {

@@ -155,7 +155,7 @@ static status find_precompiled(kernel *self, type *const *params, size_t count)
         const type *of = params[i];
         bool pointer = of->kind == TYPE_POINTER;
         signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment,
-                                                       copy_string(of->name)});
+                                                       .spelling = copy_string(of->name)});
     }
     return find_kernel(self, self->name);
 }
