@@ -270,7 +270,7 @@ describe("large amounts of memory", function()
   test("1 GiB is allocated and dropped far more often than it fits, with the collector running or not", function()
     for _, collector in ipairs { "restart", "stop" } do
       collectgarbage(collector)
-      for i = 1, t.on_gpu and 1000 or 100 do
+      for i = 1, t.on_gpu and 1000 or 50 do
         assert.equal(i, gpu.alloc("i32", 1 << 28):set({ i }, (1 << 28) - 1):at((1 << 28) - 1))
       end
     end

@@ -36,7 +36,8 @@ typedef struct {
 } backend_kernel_run;
 
 typedef struct {
-    uint64_t count, nanoseconds;
+    uint64_t count;
+    uint64_t nanoseconds;       /* in which at least one of them ran */
     backend_kernel_run longest; /* since the last totals; zeros on the host */
 } backend_kernel_totals;
 
@@ -115,6 +116,8 @@ typedef struct {
 size_t backend_edge_count(const backend_graph *graph);
 void backend_free_graph(backend_graph *graph);
 
+enum { BACKEND_GUARD_BYTES = 256 };
+
 /* The strictest alignment that an argument may need. */
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
@@ -130,7 +133,10 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    locate finds the allocation that holds an address. prefetch takes a GPU's ordinal, or -1 for the host. launch_check
    is for a launch that has clusters or is cooperative. The foreign operations are a GPU's alone: between foreign_begin
    and foreign_end a stream records what it is given, and foreign_take hands over what it has so far. foreign_strays
-   tells whether the null stream has work. */
+   tells whether the null stream has work.
+
+   poison is a GPU's alone too. It fills a new block with a word, copies `guard` over its last BACKEND_GUARD_BYTES, and
+   waits for that, but for no other work. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
@@ -150,6 +156,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \
+    X(poison, BLOCKING, const backend_block *block, uint32_t word, const unsigned char *guard) \
     X(free, RELEASE, const backend_block *block) \
     X(locate, QUICK, void *address, backend_block *found) \
     X(prefetch, QUEUES, void *stream, void *address, size_t bytes, int ordinal) \

@@ -8,7 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/system_memory.h"
+
 enum { ALIGNMENT = 256 }; /* as CUDA aligns device memory */
+
+enum { LARGE_BYTES = 4 << 20 };
 
 static atomic_size_t in_use;
 
@@ -26,6 +30,23 @@ size_t pages_free_bytes(void)
 bool pages_scarce(size_t bytes)
 {
     return in_use + bytes > pages_physical_bytes() / 2;
+}
+
+static size_t lower(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Asking the system takes longer than a small allocation. A sixteenth of the memory is left for everything else. */
+status pages_check_room(size_t bytes)
+{
+    size_t room = pages_free_bytes();
+    if (bytes >= LARGE_BYTES) {
+        size_t limit = lower(system_memory_limit(), pages_physical_bytes()), margin = limit / 16;
+        room = lower(limit - lower(limit, in_use), system_memory_available());
+        room -= lower(room, margin);
+    }
+    return bytes <= room ? STATUS_OK : FAIL_AS(STATUS_NO_MEMORY, "out of host memory (%zu bytes are free)", room);
 }
 
 static status check_node(int node)
@@ -54,8 +75,7 @@ static status map_on_node(backend_block *block)
 
 status pages_alloc(backend_block *block)
 {
-    if (block->bytes > pages_free_bytes())
-        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory (%zu bytes are free)", pages_free_bytes());
+    TRY(pages_check_room(block->bytes));
     if (block->numa_node >= 0)
         TRY(map_on_node(block));
     else if (posix_memalign(&block->address, ALIGNMENT, block->bytes) != 0)

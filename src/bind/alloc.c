@@ -1,6 +1,7 @@
 /* The two ways to make a buffer. */
 #include "bind/bind.h"
 #include "bind/value.h"
+#include "core/poison.h"
 #include "core/wrap.h"
 
 static buffer_shape check_shape(lua_State *L, int index)
@@ -41,6 +42,7 @@ int bind_context_alloc(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     buffer_request request = check_request(L, 2, (const char *[]){"name", "memory", "numa", NULL});
+    request.guarded = poison_wanted(owner);
     buffer **made = handle_start(L);
     status outcome = allocate(owner, &request, made);
     /* Twice, because a finalizer can be all that kept another handle. */

@@ -2,6 +2,8 @@
 #include "bind/value.h"
 #include "core/data.h"
 #include "core/foreign.h"
+#include "core/poison.h"
+#include "core/seeds.h"
 #include "core/transfer.h"
 
 /* A Lua list costs 16 bytes an element. */
@@ -48,7 +50,8 @@ static int fill(lua_State *L)
 static int randomise(lua_State *L)
 {
     buffer *self = self_of(L);
-    uint64_t seed = (uint64_t)check_integer_or(L, 2, "the seed", LUA_MININTEGER, LUA_MAXINTEGER, 0);
+    uint64_t seed = lua_isnoneornil(L, 2) ? seeds_next()
+                                          : (uint64_t)check_integer(L, 2, "the seed", LUA_MININTEGER, LUA_MAXINTEGER);
     stream *on = check_stream_option(L, 3);
     return return_self(L, RECORDED_WORK(data_random(self, seed, on), OP_RANDOM, {self->name}, .bytes = self->bytes));
 }
@@ -222,40 +225,92 @@ static void push_difference(lua_State *L, buffer *const sides[2], const elements
                     (lua_Integer)verdict->first, pair, largest, (lua_Integer)verdict->count);
 }
 
-/* Pushes the reason when they differ. */
-static bool compare(lua_State *L)
+static const char *push_shape(lua_State *L, const buffer_shape *shape)
 {
-    buffer *self = self_of(L), *other = check_like(L, self, "the buffer to compare with");
-    int option = check_options(L, 3, (const char *[]){"rtol", "atol", "stream", NULL});
-    double rtol = check_tolerance(L, option, "rtol"), atol = check_tolerance(L, option + 1, "atol");
-    stream *on = handle_check_or_nil(L, option + 2, &stream_class, "stream");
-    if (self->count != other->count) {
-        lua_pushfstring(L, "the lengths differ: %I and %I elements", (lua_Integer)self->count,
-                        (lua_Integer)other->count);
+    for (int i = 0; i < shape->rank; i++)
+        lua_pushfstring(L, "[%I]", (lua_Integer)shape->extents[i]);
+    lua_concat(L, shape->rank);
+    return lua_tostring(L, -1);
+}
+
+/* Pushes the reason when they differ. A flat buffer matches any shape of its length. */
+static bool compare_shapes(lua_State *L, const buffer *a, const buffer *b)
+{
+    int rank = a->shape.rank;
+    if (a->count != b->count) {
+        lua_pushfstring(L, "the lengths differ: %I and %I elements", (lua_Integer)a->count, (lua_Integer)b->count);
         return false;
     }
+    if (rank == 1 || b->shape.rank == 1 ||
+        (rank == b->shape.rank && memcmp(a->shape.extents, b->shape.extents, (size_t)rank * sizeof(size_t)) == 0))
+        return true;
+    const char *first = push_shape(L, &a->shape);
+    lua_pushfstring(L, "the shapes differ: %s and %s", first, push_shape(L, &b->shape));
+    return false;
+}
+
+typedef struct {
+    buffer *sides[2];
+    double rtol, atol;
+    stream *on;
+} comparison;
+
+static comparison check_comparison(lua_State *L)
+{
+    luaL_checkstack(L, 16 + BUFFER_MOST_DIMENSIONS, NULL);
+    comparison wanted = {.sides = {self_of(L)}};
+    wanted.sides[1] = check_like(L, wanted.sides[0], "the buffer to compare with");
+    int option = check_options(L, 3, (const char *[]){"rtol", "atol", "stream", NULL});
+    wanted.rtol = check_tolerance(L, option, "rtol");
+    wanted.atol = check_tolerance(L, option + 1, "atol");
+    wanted.on = handle_check_or_nil(L, option + 2, &stream_class, "stream");
+    return wanted;
+}
+
+/* Pushes the reason when they differ. */
+static bool compare(lua_State *L, const comparison *wanted)
+{
+    buffer *self = wanted->sides[0], *other = wanted->sides[1];
+    if (!compare_shapes(L, self, other))
+        return false;
     elements_verdict verdict = {0};
-    check_status(L, RECORDED_WORK(data_compare(self, other, rtol, atol, on, &verdict), OP_COMPARE, {self->name}));
+    check_status(L, RECORDED_WORK(data_compare(self, other, wanted->rtol, wanted->atol, wanted->on, &verdict),
+                                  OP_COMPARE, {self->name}));
     if (verdict.count)
-        push_difference(L, (buffer *[]){self, other}, &verdict, on);
+        push_difference(L, wanted->sides, &verdict, wanted->on);
     return verdict.count == 0;
 }
 
 static int equals(lua_State *L)
 {
-    bool same = compare(L);
+    const comparison wanted = check_comparison(L);
+    bool same = compare(L, &wanted);
     lua_pushboolean(L, same);
     if (!same)
         lua_insert(L, -2);
     return same ? 1 : 2;
 }
 
+/* Both guards are looked at, and so mended, even when the values differ. The output's fault is the one that is named.
+ */
 static int check(lua_State *L)
 {
-    if (!compare(L)) {
-        const char *why = lua_tostring(L, -1);
-        check_fail(L, "check of %s failed: %s", check_describe(L, 1), why);
+    const comparison wanted = check_comparison(L);
+    const char *why = compare(L, &wanted) ? NULL : lua_tostring(L, -1);
+    int blamed = 1;
+    for (int side = 2; side >= 1; side--) {
+        buffer *each = wanted.sides[side - 1];
+        stream *on = wanted.on && wanted.on->base.context != each->base.context ? NULL : wanted.on;
+        size_t overrun = 0;
+        check_status(L, RECORDED(poison_check_guard(each, on, &overrun), OP_GUARD));
+        if (overrun) {
+            why = lua_pushfstring(L, "something wrote past the end of its memory, by at least %I byte%s",
+                                  (lua_Integer)overrun, overrun == 1 ? "" : "s");
+            blamed = side;
+        }
     }
+    if (why)
+        check_fail(L, "check of %s failed: %s", check_describe(L, blamed), why);
     return return_self(L, STATUS_OK);
 }
 
@@ -309,12 +364,9 @@ static void describe(lua_State *L, object *base)
     const buffer *self = (buffer *)base;
     lua_pushfstring(L, self->name ? "buffer '%s' " : "buffer ", self->name);
     lua_pushstring(L, self->type->name);
-    for (int i = 0; i < self->shape.rank; i++) {
-        lua_pushfstring(L, "[%I]", (lua_Integer)self->shape.extents[i]);
-        lua_concat(L, 2);
-    }
+    push_shape(L, &self->shape);
     lua_pushfstring(L, " in %s memory on %s", buffer_memory_names[self->block.kind], context_of(base)->device->id);
-    lua_concat(L, 3);
+    lua_concat(L, 4);
 }
 
 static const luaL_Reg methods[] = {

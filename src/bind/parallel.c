@@ -6,6 +6,7 @@
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "bind/workers.h"
+#include "core/seeds.h"
 #include "parallel/bridge.h"
 
 /* Each loop has new Lua states, so Lua's own limit on the depth of the C stack starts afresh in it. */
@@ -83,6 +84,7 @@ static void send_body(lua_State *L)
 static status run_team(lua_State *L, workers_job *job)
 {
     job->counted = session_of_thread();
+    job->seed = seeds_next();
     job->within = scope_current;
     job->profiled = recorder_current();
     lua_State *before = state_pause(L);

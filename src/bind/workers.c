@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/state.h"
+#include "core/seeds.h"
 #include "parallel/bridge.h"
 
 /* One worker's turn at a job. */
@@ -207,7 +208,9 @@ static int work(lua_State *L)
     for (uint64_t iteration; take_iteration(job, &iteration); lua_settop(L, function)) {
         lua_pushvalue(L, function);
         lua_pushinteger(L, job->first + (lua_Integer)iteration);
+        seeds outer = seeds_branch(job->seed, iteration);
         bool failed = lua_pcall(L, 1, 1, HANDLER) != LUA_OK;
+        seeds_resume(outer);
         if (failed)
             job->failed = true;
         workers_outbox(L);

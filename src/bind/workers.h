@@ -31,6 +31,7 @@ typedef struct {
     atomic_bool failed;
     int depth; /* 1 for a loop that no worker has started */
     const char *path, *cpath;
+    uint64_t seed; /* of its iterations' seeds */
     session *counted;
     scope *within;       /* the body that the loop is a part of, or NULL */
     tree_node *profiled; /* the call that a profile lists the workers under */

@@ -4,6 +4,7 @@
 
 #include "backend/pages.h"
 #include "base/memory.h"
+#include "core/poison.h"
 
 const char *const buffer_memory_names[] = {"device", "pinned", "pageable", "managed", NULL};
 
@@ -61,7 +62,9 @@ static status start(context *owner, const buffer_request *request, buffer **made
     self->count = bytes / request->type->size;
     self->bytes = bytes;
     self->name = request->name ? memory_format("%s", request->name) : NULL;
-    self->block = (backend_block){.bytes = bytes ? bytes : 1, .kind = request->kind, .numa_node = request->numa_node};
+    self->guarded = request->guarded;
+    bytes += request->guarded ? BACKEND_GUARD_BYTES : bytes == 0;
+    self->block = (backend_block){.bytes = bytes, .kind = request->kind, .numa_node = request->numa_node};
     return STATUS_OK;
 }
 
@@ -105,6 +108,8 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     buffer *self;
     TRY(start(owner, request, &self));
     status outcome = obtain(self);
+    if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
+        DOOR(&owner->way, free, &self->block);
     self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
     return finish(self, &self->base, &self->own_pointees, self->block.address, outcome, made);
 }
@@ -121,7 +126,8 @@ status buffer_view(object *owner, buffer_pointees *pointees, void *address, cons
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
 {
     TRY(object_acquire(&whole->base));
-    buffer_request request = {whole->type, {1, {count}}, whole->block.kind, whole->block.numa_node, whole->name};
+    buffer_request request = {
+        whole->type, {1, {count}}, whole->block.kind, whole->block.numa_node, .name = whole->name};
     status outcome =
         buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
     object_unuse(&whole->base);

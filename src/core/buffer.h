@@ -29,6 +29,7 @@ typedef struct {
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
     bool borrowed; /* its memory is other code's to free */
+    bool guarded;  /* its block ends with a guard */
 } buffer;
 
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     backend_memory kind;
     int numa_node;
     const char *name;
+    bool guarded; /* an allocation gets poison and a guard: see poison.h */
 } buffer_request;
 
 extern const object_class buffer_class;

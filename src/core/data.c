@@ -49,7 +49,7 @@ status data_fill(buffer *self, const void *element, stream *on)
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     elementwise work = prepare(ELEMENTS_FILL, self, at.on);
-    size_t size = self->type->size, word = self->type->alignment;
+    size_t size = self->type->size, word = self->type->alignment < 8 ? self->type->alignment : 8;
     for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
         size_t part = size - done < ELEMENTS_PATTERN_BYTES ? size - done : ELEMENTS_PATTERN_BYTES;
         work.job.type = (scalar)(SCALAR_U8 + __builtin_ctzll(word));

@@ -1,6 +1,6 @@
 /* Operations on the contents of buffers. With a stream, an operation is queued there. With NULL, it waits for the
    buffers' contexts and has finished when it returns; but inside a body, NULL is the body's stream. Ranges are in bytes
-   and must lie inside the buffer. */
+   and must lie inside the buffer's allocation. */
 #pragma once
 
 #include "core/buffer.h"

@@ -24,6 +24,11 @@ static void release_module(object *base)
 static void dispose_module(object *base)
 {
     module *self = (module *)base;
+    for (module_function *each = self->loaded, *next; each; each = next) {
+        next = each->next;
+        free(each->symbol);
+        free(each);
+    }
     free(self->file);
     free(self->source);
     free(self->arch);
@@ -131,6 +136,22 @@ static status adopt_layout(kernel *self)
     }
 }
 
+/* Only a first lookup goes to the back end. Loading may wait for the device, so it opens a measurement's gate. */
+static status find_function(module *self, const char *symbol, const module_function **found)
+{
+    for (*found = self->loaded; *found; *found = (*found)->next)
+        if (strcmp((*found)->symbol, symbol) == 0)
+            return STATUS_OK;
+    module_function fresh = {0};
+    TRY(DOOR(context_way(&self->base), kernel_find, self->native, symbol, &fresh.native, &fresh.facts));
+    fresh.symbol = copy_string(symbol);
+    module_function *added = (module_function *)memory_copy(&fresh, sizeof fresh);
+    while (!atomic_compare_exchange_weak(&self->loaded, &added->next, added))
+        ;
+    *found = added;
+    return STATUS_OK;
+}
+
 static status find_kernel(kernel *self, const char *symbol)
 {
     if (self->params.count > SIGNATURE_MOST_PARAMS || self->params.bytes > SIGNATURE_MOST_BYTES)
@@ -142,7 +163,10 @@ static status find_kernel(kernel *self, const char *symbol)
             return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
     }
     self->symbol = symbol;
-    TRY(DOOR(context_way(&self->base), kernel_find, self->module->native, symbol, &self->function, &self->facts));
+    const module_function *function;
+    TRY(find_function(self->module, symbol, &function));
+    self->function = function->native;
+    self->facts = function->facts;
     self->shared_allowed =
         SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
     status outcome = adopt_layout(self);
@@ -252,7 +276,7 @@ status module_global(module *self, const char *name, type *of, buffer **made)
         outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
     if (outcome == STATUS_OK)
         outcome = buffer_view(&self->base, &self->pointees, address,
-                              &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, name}, made);
+                              &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, .name = name}, made);
     object_unuse(&self->base);
     return outcome == STATUS_OK ? outcome
                                 : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());

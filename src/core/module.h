@@ -4,9 +4,17 @@
 #include "compile/compile.h"
 #include "core/buffer.h"
 
+typedef struct module_function {
+    struct module_function *next;
+    char *symbol;
+    void *native;
+    backend_kernel_facts facts;
+} module_function;
+
 typedef struct {
     object base;
     void *native;
+    _Atomic(module_function *) loaded; /* those that have been looked up */
     char *file;
     /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
     char *source, *arch, *headers;

@@ -11,6 +11,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The objects that have a resource. Contexts are listed apart, since every row waits for all of them. */
 static object *contexts, *children;
 static atomic_size_t alive_count;
+static _Atomic uint64_t last_serial;
 static _Atomic(object *) queue;
 
 static object **list_of(const object *self)
@@ -23,6 +24,7 @@ void *object_new(size_t size, const object_class *class, object *context)
     object *self = memory_new(1, size);
     *self = (object){.class = class, .counted = self, .context = context, .handles = 1, .references = 1};
     self->site = RECORDER_UNLISTED;
+    self->serial = ++last_serial;
     if (context)
         object_ref(context);
     if (class->release) {
@@ -237,6 +239,11 @@ void object_drain(bool force)
 size_t object_count(void)
 {
     return alive_count;
+}
+
+uint64_t object_last_serial(void)
+{
+    return last_serial;
 }
 
 static void collect(object *list, object **into, size_t *count)

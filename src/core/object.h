@@ -25,6 +25,7 @@ struct object {
     const object_class *class;
     object *counted; /* itself, or the object that it is a part of and shares its counts with */
     object *context; /* its owner, or NULL */
+    uint64_t serial; /* rises with each object that is made */
     atomic_int uses, references;
     atomic_bool closed;
     atomic_bool complete; /* set by object_built, or by the maker of a context; until then object_list leaves it out */
@@ -76,3 +77,5 @@ void object_drain(bool force);
    and frees the list. */
 object **object_list(bool with_children, size_t *count);
 size_t object_count(void);
+/* The serial of the newest object. */
+uint64_t object_last_serial(void);

@@ -105,5 +105,5 @@ const char *transfer_name(const buffer *side)
 
 status transfer_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
 {
-    return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, -1, NULL}, made);
+    return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, .numa_node = -1}, made);
 }

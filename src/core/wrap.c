@@ -58,8 +58,9 @@ static status place(context *owner, char *address, const buffer *holder, buffer_
         else if (owner->way.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
             return FAIL("%s; ordinary host memory needs the option memory = \"pageable\"", status_message());
     }
-    size_t room = found.bytes - (size_t)(address - (char *)found.address), bytes = buffer_bytes_for(request);
-    if (bytes > room && bytes != SIZE_MAX) /* which the making of the buffer refuses */
+    size_t offset = (size_t)(address - (char *)found.address), bytes = buffer_bytes_for(request);
+    size_t room = offset < found.bytes ? found.bytes - offset : 0; /* the address may lie in a guard */
+    if (bytes > room && bytes != SIZE_MAX)                         /* which the making of the buffer refuses */
         return FAIL("the buffer would have %zu bytes, but the allocation ends %zu after %p", bytes, room,
                     (void *)address);
     request->kind = found.kind;

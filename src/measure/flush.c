@@ -19,7 +19,7 @@ status flush_queue(flush *self, stream *on, flush_state wanted)
     bool fresh = !self->filler || self->filler->count != words;
     if (fresh) {
         flush_free(self);
-        buffer_request request = {type_of_scalar(SCALAR_U64), {1, {words}}, BACKEND_DEVICE, -1, NULL};
+        buffer_request request = {type_of_scalar(SCALAR_U64), {1, {words}}, BACKEND_DEVICE, .numa_node = -1};
         status outcome = buffer_alloc(owner, &request, &self->filler);
         if (outcome != STATUS_OK)
             return FAIL_AS(outcome, "cannot flush the cache: %s", status_message());

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/intervals.h"
 #include "base/memory.h"
 #include "counters/cupti.h"
 #include "profile/correlation.h"
@@ -21,10 +22,11 @@ static CUpti_SubscriberHandle subscriber;
 
 /* CUPTI also delivers records on a thread of its own. */
 static struct {
-    _Atomic uint64_t count, nanoseconds;
-    backend_kernel_run longest;
+    bool timed; /* the kernel timer is reading this GPU */
+    backend_kernel_totals totals;
+    intervals busy; /* when kernels ran, since the last totals */
 } traced[DEVICE_MOST_GPUS];
-static pthread_mutex_t longest_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool following;
 static _Atomic int64_t cupti_ahead; /* of the monotonic clock */
@@ -62,10 +64,11 @@ static void charge(uint32_t correlation, recorder_work work)
 
 static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
 {
-    backend_kernel_run *longest = &traced[kernel->deviceId].longest;
-    traced[kernel->deviceId].count++;
-    traced[kernel->deviceId].nanoseconds += kernel->end - kernel->start;
-    pthread_mutex_lock(&longest_lock);
+    backend_kernel_run *longest = &traced[kernel->deviceId].totals.longest;
+    pthread_mutex_lock(&traced_lock);
+    traced[kernel->deviceId].totals.count++;
+    if (traced[kernel->deviceId].timed)
+        intervals_add(&traced[kernel->deviceId].busy, (interval){kernel->start, kernel->end});
     if (kernel->end - kernel->start > longest->nanoseconds) {
         *longest = (backend_kernel_run){.nanoseconds = kernel->end - kernel->start,
                                         .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
@@ -74,7 +77,7 @@ static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
                                         .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
         snprintf(longest->symbol, sizeof longest->symbol, "%s", name);
     }
-    pthread_mutex_unlock(&longest_lock);
+    pthread_mutex_unlock(&traced_lock);
 }
 
 static void read_kernel(const CUpti_ActivityKernel9 *kernel)
@@ -146,11 +149,20 @@ static status remove_user(void)
     return STATUS_OK;
 }
 
+static void set_timed(const context *on, bool timed)
+{
+    pthread_mutex_lock(&traced_lock);
+    traced[on->device->ordinal].timed = timed;
+    intervals_free(&traced[on->device->ordinal].busy);
+    pthread_mutex_unlock(&traced_lock);
+}
+
 status activity_start(context *on)
 {
     pthread_mutex_lock(&lock);
     status outcome = DOOR_AROUND(&on->way, trace_start, add_user());
     lost = 0;
+    set_timed(on, outcome == STATUS_OK);
     pthread_mutex_unlock(&lock);
     return outcome == STATUS_UNAVAILABLE ? FAIL_AS(outcome, "%s, or use timer = \"events\"", status_message())
                                          : outcome;
@@ -160,6 +172,7 @@ void activity_stop(context *on)
 {
     pthread_mutex_lock(&lock);
     DOOR_AROUND(&on->way, trace_stop, remove_user());
+    set_timed(on, false);
     pthread_mutex_unlock(&lock);
 }
 
@@ -170,10 +183,12 @@ status activity_totals(context *on, backend_kernel_totals *totals)
         return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
                     (size_t)lost);
     int gpu = on->device->ordinal;
-    pthread_mutex_lock(&longest_lock);
-    *totals = (backend_kernel_totals){traced[gpu].count, traced[gpu].nanoseconds, traced[gpu].longest};
-    traced[gpu].longest.nanoseconds = 0;
-    pthread_mutex_unlock(&longest_lock);
+    pthread_mutex_lock(&traced_lock);
+    traced[gpu].totals.nanoseconds += intervals_size(&traced[gpu].busy);
+    intervals_free(&traced[gpu].busy);
+    *totals = traced[gpu].totals;
+    traced[gpu].totals.longest.nanoseconds = 0;
+    pthread_mutex_unlock(&traced_lock);
     return STATUS_OK;
 }
 

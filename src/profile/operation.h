@@ -56,6 +56,9 @@ enum {
     X(FILL_ITEM, "fill", OPERATION_DEVICE) \
     X(GATE, "gate", OPERATION_OWN) \
     X(FLUSH, "cache flush", OPERATION_OWN) \
+    X(GUARD, "guard check", OPERATION_OWN) \
+    X(SAVE, "saving inputs", OPERATION_OWN | OPERATION_APART) \
+    X(RESTORE, "restoring inputs", OPERATION_OWN) \
     X(WAIT, "wait at a row or the end", OPERATION_OWN) \
     X(OWN_KERNELS, "loading own kernels", OPERATION_OWN | OPERATION_APART) \
     X(CUPTI_START, "starting CUPTI", OPERATION_OWN | OPERATION_APART)

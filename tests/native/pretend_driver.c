@@ -348,6 +348,13 @@ static int fill(CUdeviceptr to, unsigned char value, size_t bytes, thing *stream
     return submit(&(thing){.fill = {.dst = to, .value = value, .width = bytes}}, stream);
 }
 
+static int fill_words(uint32_t *to, uint32_t value, size_t count, thing *stream)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] = value;
+    return query(stream);
+}
+
 static int add_empty(thing **made, thing *graph)
 {
     return !append(graph, made);
@@ -459,6 +466,7 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         {copy_block, "cuMemcpy3DAsync"},
         {copy_run, "cuMemcpyAsync"},
         {fill, "cuMemsetD8Async"},
+        {fill_words, "cuMemsetD32Async"},
         {add_launch, "cuGraphAddKernelNode"},
         {add_copy, "cuGraphAddMemcpyNode"},
         {add_fill, "cuGraphAddMemsetNode"},

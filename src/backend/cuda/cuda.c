@@ -15,15 +15,6 @@ static status bind(void *context)
     return current == wanted ? STATUS_OK : DRIVER(cuCtxSetCurrent, wanted);
 }
 
-static status context_open(void *context, int ordinal, bool primary, void **opened)
-{
-    CUcontext handle;
-    TRY(primary ? DRIVER(cuDevicePrimaryCtxRetain, &handle, ordinal) : DRIVER(cuCtxCreate, &handle, 0, ordinal));
-    cuda_context *made = *opened = memory_new(1, sizeof *made);
-    *made = (cuda_context){.handle = handle, .ordinal = ordinal, .primary = primary, .lock = PTHREAD_MUTEX_INITIALIZER};
-    return STATUS_OK;
-}
-
 static status context_sync(void *context)
 {
     return driver_check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
@@ -38,6 +29,8 @@ static status context_free_memory(void *context, size_t *bytes)
 static status context_close(void *context)
 {
     cuda_context *closing = context;
+    if (closing->own_stream)
+        driver.cuStreamDestroy(closing->own_stream);
     if (closing->own_module)
         driver.cuModuleUnload(closing->own_module);
     if (closing->signals)
@@ -48,6 +41,25 @@ static status context_close(void *context)
         driver.cuCtxDestroy(closing->handle);
     free(closing);
     return STATUS_OK;
+}
+
+static status open_own_stream(cuda_context *owner)
+{
+    enum { URGENT = -100 }; /* the driver rounds this to its highest priority */
+    TRY(bind(owner));
+    return DRIVER(cuStreamCreateWithPriority, &owner->own_stream, CU_STREAM_NON_BLOCKING, URGENT);
+}
+
+static status context_open(void *context, int ordinal, bool primary, void **opened)
+{
+    CUcontext handle;
+    TRY(primary ? DRIVER(cuDevicePrimaryCtxRetain, &handle, ordinal) : DRIVER(cuCtxCreate, &handle, 0, ordinal));
+    cuda_context *made = *opened = memory_new(1, sizeof *made);
+    *made = (cuda_context){.handle = handle, .ordinal = ordinal, .primary = primary, .lock = PTHREAD_MUTEX_INITIALIZER};
+    status outcome = open_own_stream(made);
+    if (outcome != STATUS_OK)
+        context_close(made);
+    return outcome;
 }
 
 /* The driver makes and destroys streams one at a time. Threads that meet at its lock sleep, and waking them takes
@@ -165,6 +177,7 @@ const backend backend_cuda = {
     .event_elapsed = event_elapsed,
     .event_close = event_close,
     .alloc = cuda_alloc,
+    .poison = cuda_poison,
     .free = cuda_free,
     .locate = cuda_locate,
     .prefetch = cuda_prefetch,

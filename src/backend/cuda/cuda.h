@@ -11,6 +11,7 @@ typedef struct {
     CUcontext handle;
     int ordinal;
     bool primary;
+    CUstream own_stream;  /* for poisoning, which must not wait behind a script's work */
     pthread_mutex_t lock; /* guards the loading of the next four, and the building of recordings */
     CUmodule own_module;
     CUfunction elements, copy, gate;
@@ -24,6 +25,7 @@ status cuda_device_attribute(void *context, int ordinal, const char *name, int64
 status cuda_device_sense(void *context, int ordinal, backend_readings *readings);
 
 status cuda_alloc(void *context, backend_block *block);
+status cuda_poison(void *context, const backend_block *block, uint32_t word, const unsigned char *guard);
 status cuda_free(void *context, const backend_block *block);
 status cuda_locate(void *context, void *address, backend_block *found);
 status cuda_prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal);

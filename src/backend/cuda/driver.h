@@ -58,6 +58,7 @@
     X(cuMemPrefetchAsync, 8000) \
     X(cuMemcpy3DAsync, 3020) \
     X(cuMemcpyAsync, 4000) \
+    X(cuMemsetD32Async, 3020) \
     X(cuMemsetD8Async, 3020) \
     X(cuModuleGetFunction, 2000) \
     X(cuModuleGetGlobal, 3020) \

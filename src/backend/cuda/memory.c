@@ -5,8 +5,7 @@
 
 static status alloc_pinned(backend_block *block)
 {
-    if (block->bytes > pages_free_bytes())
-        return FAIL_AS(STATUS_NO_MEMORY, "out of host memory");
+    TRY(pages_check_room(block->bytes));
     if (block->numa_node < 0)
         return DRIVER(cuMemHostAlloc, &block->address, block->bytes,
                       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
@@ -40,6 +39,15 @@ status cuda_alloc(void *context, backend_block *block)
     default:
         return DRIVER(cuMemAlloc, (CUdeviceptr *)&block->address, block->bytes);
     }
+}
+
+status cuda_poison(void *context, const backend_block *block, uint32_t word, const unsigned char *guard)
+{
+    CUstream stream = ((cuda_context *)context)->own_stream;
+    CUdeviceptr start = (CUdeviceptr)block->address, end = start + block->bytes - BACKEND_GUARD_BYTES;
+    TRY(DRIVER(cuMemsetD32Async, start, word, block->bytes / sizeof word, stream));
+    TRY(DRIVER(cuMemcpyAsync, end, (CUdeviceptr)guard, BACKEND_GUARD_BYTES, stream));
+    return DRIVER(cuStreamSynchronize, stream);
 }
 
 status cuda_free(void *context, const backend_block *block)

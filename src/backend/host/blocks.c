@@ -155,17 +155,33 @@ static void run_range(uint64_t begin, uint64_t end, const void *data)
     }
 }
 
-static _Atomic uint64_t kernels_run, nanoseconds_run;
+static pthread_mutex_t totals_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
+static backend_kernel_totals totals;
+static int running;
+static int64_t counted_until;
+
+/* Adds the time since the last start or end, if a kernel ran in it. `change` is 1 at a start and -1 at an end. */
+static backend_kernel_totals update_totals(int change)
+{
+    pthread_mutex_lock(&totals_lock);
+    int64_t now = clock_nanoseconds();
+    totals.nanoseconds += running ? (uint64_t)(now - counted_until) : 0;
+    totals.count += change < 0;
+    counted_until = now;
+    running += change;
+    backend_kernel_totals updated = totals;
+    pthread_mutex_unlock(&totals_lock);
+    return updated;
+}
 
 void blocks_run(const backend_launch *launch)
 {
-    double started = clock_now();
+    update_totals(1);
     bridge_for((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], 1, run_range, launch);
-    nanoseconds_run += (uint64_t)((clock_now() - started) * 1e9);
-    kernels_run++;
+    update_totals(-1);
 }
 
 backend_kernel_totals blocks_totals(void)
 {
-    return (backend_kernel_totals){.count = kernels_run, .nanoseconds = nanoseconds_run};
+    return update_totals(0);
 }
