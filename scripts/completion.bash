@@ -44,6 +44,8 @@ _gpulua() {
         _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 } $1 == "cuda:0" { print "all" }')"
     elif [[ $before == --shard ]]; then
         _gpulua_offer auto
+    elif [[ $before == --better && ($target == report || $target == compare) ]]; then
+        _gpulua_offer "$(printf '%s\n' lower higher)"
     elif [[ $before == --out && $target == report ]]; then
         _gpulua_files jsonl csv md svg png html
     elif [[ $before == --out ]]; then
@@ -59,9 +61,9 @@ _gpulua() {
             awk -v list="${typed%"${typed##*,}"}" 'NR > 1 { print list $1; if (sub(/^cuda:::/, "", $1)) print list $1 }')"
     elif [[ $typed == -* ]]; then
         case $target in
-        report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series --outliers --threshold --expect)" ;;
+        report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series --outliers --threshold --expect --better)" ;;
         merge) _gpulua_offer "$(printf '%s\n' --out --overwrite)" ;;
-        compare) _gpulua_offer "$(printf '%s\n' --threshold --strict)" ;;
+        compare) _gpulua_offer "$(printf '%s\n' --threshold --strict --better)" ;;
         counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
         *)
             [[ -n $target ]] || _gpulua_offer "$(printf '%s\n' -e -i)"

@@ -48,7 +48,7 @@ describe("gpulua compare", function()
     assert.same({ "slower", 1, 1 }, judged(time(4), time(4.4)))
     assert.same({ "same", 0, 0 }, judged(rate(4), rate(4.29), { metric = "bandwidth" }))
     assert.same({ "slower", 1, 1 }, judged(rate(4), rate(4.4), { metric = "bandwidth" }))
-    assert.same({ "slower", 1, 1 }, judged({ error = 1e-9 }, { error = 2e-9 }, { metric = "error" }))
+    assert.same({ "slower", 1, 1 }, judged({ error = 1e-9 }, { error = 2e-9 }, { metric = "error", better = "lower" }))
   end)
 
   test("goes by the sweep's metric and direction", function()

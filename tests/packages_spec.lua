@@ -89,6 +89,8 @@ describe("bash completion", function()
     assert.same({ "auto", "my.lua" }, { offers "my.lua --shard ", offers "--shard 0/2 my" })
     assert.same({ "merge", "my run.jsonl" }, { offers "me", offers "merge my" })
     assert.equal("--strict", offers "compare a b --s")
+    assert.equal("higher", offers "compare a b --better h")
+    assert.equal("--better", offers "report a --b")
     assert.is_nil(t.read(folder .. "/ran"))
     if t.toolkit then
       assert.equal("dram__bytes_read.sum", offers "counters --chip GH100 cuda:::dram__bytes_re")

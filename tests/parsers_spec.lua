@@ -442,7 +442,8 @@ describe("long runs of one character", function()
           function(text) require("gpulua.options").read("list", text:sub(1, -2)) end, syntax.tokens,
           require("gpulua.shard").read, function(text) require("gpulua.literal").read("[" .. text) end },
         a = { units.parse_bytes, units.parse_seconds, sources.about, axis, path, syntax.tokens,
-          function(text) require("gpulua.metric").usual_direction(text .. ".") end },
+          function(text) require("gpulua.direction").of({ units = {} }, text .. ".") end,
+          require("gpulua.direction").of_unit },
         ["/* "] = { scan.kernels }, ["__a__("] = { scan.kernels }, ["_"] = { scan.kernels },
         ["__global__ "] = { scan.kernels }, ["#include<"] = { function(text) scan.headers(text, {}) end },
       }
@@ -453,6 +454,6 @@ describe("long runs of one character", function()
         end
       end
       print(count .. " done")]]
-    t.ends(t.shell("timeout -s KILL 120 " .. t.command { "--in-process", "-e", code, device = "host" }), 0, "22 done")
+    t.ends(t.shell("timeout -s KILL 120 " .. t.command { "--in-process", "-e", code, device = "host" }), 0, "23 done")
   end)
 end)

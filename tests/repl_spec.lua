@@ -124,7 +124,7 @@ describe("the REPL's top level", function()
 
   test("runs a sweep, gpu.emit and gpu.options again, and judges rows by their own sweep", function()
     local out = output(
-      ("local low = " .. SWEEP):format("quiet = true,", "return { v = p.n }")
+      ("local low = " .. SWEEP):format("quiet = true, better = 'lower',", "return { v = p.n }")
         .. ("local high = " .. SWEEP):format("quiet = true, better = 'higher',", "return { v = p.n }")
         .. "gpu.best(low).point.n, gpu.best(high).point.n\n"
         .. ("gpu.emit('e', {}, { x = 1 })\ngpu.options({ { 'size', default = 64 } }).size\n"):rep(2)

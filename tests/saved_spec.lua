@@ -17,7 +17,8 @@ local FILES = {
 local opt = gpu.options { { "scale", default = 0.5 } }
 local label = require "étiquette"
 local kernel = gpu.kernel { file = "noyau à moi.cu", defines = { SCALE = opt.scale } }
-gpu.sweep { name = "größe", metric = "v", axes = { { x = gpu.range(0.5, 1.5, 0.5) } }, run = function(p)
+gpu.sweep { name = "größe", metric = "v", better = "lower", axes = { { x = gpu.range(0.5, 1.5, 0.5) } },
+run = function(p)
   local out <close> = gpu.alloc("f64", 2)
   kernel:launch({ threads = 1 }, out, p.x)
   return { v = out:at(0), line = out:at(1), label = label, text = [[a

@@ -5,7 +5,7 @@ local test = t.tests(it, pending)
 local SCRIPT = [[
   gpu.emit("setup", {}, { ready = true })
   local rows = gpu.sweep { name = "s", metric = "v", axes = { { a = gpu.range(1, 5) }, { b = { 1, 2, 3 } } },
-    where = function(p) return p.a ~= 2 and p.a <= (tonumber(os.getenv "MOST") or 5) end,
+    better = "lower", where = function(p) return p.a ~= 2 and p.a <= (tonumber(os.getenv "MOST") or 5) end,
     run = function(p) return { v = 100 - p.a * p.b } end }
   print("own " .. #rows)
 ]]

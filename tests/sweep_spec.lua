@@ -16,10 +16,9 @@ describe("gpu.sweep", function()
       { after = after }
     )
     assert.same({ { x = 1 }, { x = 9 } }, t.column(t.ends(result, 0).rows, "values"))
-    assert.same(
-      { { record = "sweep", name = "s", axes = { "i" }, metric = "x", better = "higher", units = { x = "B" } } },
-      t.records(result.folder .. "/r.jsonl", "sweep")
-    )
+    local record = { record = "sweep", name = "s", axes = { "i" }, metric = "x", units = { x = "B" } }
+    record.better, record.better_stated = "higher", true
+    assert.same({ record }, t.records(result.folder .. "/r.jsonl", "sweep"))
   end)
 
   test("keeps ok, skipped and failed apart, goes on, and ends with status 1", function()

@@ -86,6 +86,7 @@ gpu.sweep {
   axes = { { size = sizes } },
   run = chase,
   metric = "ns",
+  better = "lower",
   columns = on_gpu and { "ns", "cycles", "level", "timer", "cache" } or { "ns", "timer", "cache" },
   units = { size = "B", sm_clock = "Hz" },
 }

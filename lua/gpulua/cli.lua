@@ -18,8 +18,10 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
        gpulua report FILE...            print results; with --out, convert them or draw them (.svg .png .html)
                                         [--sweep NAME] [--x NAME] [--y NAME] [--series NAMES]
        gpulua report FILE... --outliers name the devices that are slow or broken [--threshold 5%] [--expect N]
+                                        [--better lower|higher], for a metric with no known direction
        gpulua merge FILE... --out X     join the results of shards, or of many devices
        gpulua compare OLD NEW           judge results against older ones [--threshold 3%] [--strict]
+                                        [--better lower|higher], for a metric with no known direction
        gpulua SCRIPT --help             show a script's own flags
 
 ]]

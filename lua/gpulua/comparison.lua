@@ -2,6 +2,7 @@
 local audit = require "gpulua.audit"
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
+local direction = require "gpulua.direction"
 local flags = require "gpulua.flags"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
@@ -19,6 +20,7 @@ local comparison = {}
 ---@field new gpulua.Dataset
 ---@field partners table<gpulua.Row, gpulua.Row> both ways
 ---@field threshold number
+---@field better table<string, gpulua.Direction?> by sweep
 ---@field counts table<string, integer> by verdict
 ---@field warned table<string, boolean>
 
@@ -88,6 +90,39 @@ local function warn_about_options(self)
   end
 end
 
+---Whether a row of one of NEW's sweeps and its partner both have a figure.
+---@param self gpulua.Match
+---@param sweep gpulua.StoredSweep
+---@return boolean
+local function has_pair(self, sweep)
+  for _, row in ipairs(sweep.rows) do
+    if self.partners[row] and metric.value(row, sweep.metric) and metric.value(self.partners[row], sweep.metric) then
+      return true
+    end
+  end
+  return false
+end
+
+---Finds the direction of each sweep that both files have.
+---@param self gpulua.Match
+---@param flag gpulua.Direction? what --better said
+---@return string? problem naming each sweep that has figures to judge and no direction
+local function find_directions(self, flag)
+  local problems = {}
+  for _, sweep in ipairs(self.new.sweeps) do
+    local older = self.old.named[sweep.name]
+    local better = older and direction.for_command(sweep, flag, older)
+    if better then
+      local what = ("the directions of '%s' differ, and NEW's is used"):format(sweep.name)
+      warn_if_differ(self, what, direction.known(older, sweep.metric), better)
+    elseif has_pair(self, sweep) then
+      problems[#problems + 1] = direction.refusal(sweep, sweep.metric, "pass --better lower or --better higher")
+    end
+    self.better[sweep.name] = better
+  end
+  return problems[1] and table.concat(problems, "\n")
+end
+
 ---@param row gpulua.Row?
 ---@param sweep gpulua.Layout
 ---@return string
@@ -106,7 +141,8 @@ end
 ---@param with_device boolean
 ---@return gpulua.Line
 local function judge(self, table_, sweep, old, new, with_device)
-  local row, kind = new or old --[[@as gpulua.Row]], verdict.of(old, new, sweep, self.threshold)
+  local row = new or old --[[@as gpulua.Row]]
+  local kind = verdict.of(old, new, sweep, self.better[sweep.name], self.threshold)
   local before, after = old and metric.value(old, sweep.metric), new and metric.value(new, sweep.metric)
   local line = table_:add_point(row.point, sweep)
   self.counts[kind] = (self.counts[kind] or 0) + 1
@@ -147,7 +183,8 @@ local function compare_sweep(self, name)
     lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, count > 1) or nil
   end
   if lines[1] then
-    io.stdout:write(prose.printable(("%s by %s, where %s is better"):format(name, sweep.metric, sweep.better)), "\n")
+    local goal = self.better[name] and (", where %s is better"):format(self.better[name]) or ""
+    io.stdout:write(prose.printable(("%s by %s%s"):format(name, sweep.metric, goal)), "\n")
     table_:print(lines)
     io.stdout:write("\n")
   end
@@ -188,14 +225,16 @@ function comparison.compare(line)
     parser:argument("OLD")
     parser:argument("NEW")
     parser:option("--threshold"):default("3%")
+    parser:option("--better")
     parser:flag("--strict")
   end)
   if not given then
     return 2, problem
   end
   local threshold, unreadable = verdict.read_threshold(given.threshold)
-  if not threshold then
-    return 2, unreadable
+  problem = unreadable or direction.check_flag(given.better)
+  if problem then
+    return 2, problem
   end
   local old, old_problem = load(given.OLD)
   local new, new_problem = load(given.NEW)
@@ -207,7 +246,12 @@ function comparison.compare(line)
     check.notice("warning: %s", gap)
   end
   local short = audit.gaps(new, same_share)[1]
-  local self = { old = old, new = new, partners = match(old, new), threshold = threshold, counts = {}, warned = {} }
+  local self = { old = old, new = new, threshold = threshold, better = {}, counts = {}, warned = {} }
+  self.partners = match(old, new)
+  problem = find_directions(self, given.better)
+  if problem then
+    return 2, problem
+  end
   warn_about_options(self)
   for _, sweep in ipairs(new.sweeps) do
     compare_sweep(self, sweep.name)

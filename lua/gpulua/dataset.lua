@@ -1,4 +1,5 @@
 -- Records that have been read back, from results files or from a run's own processes.
+local direction = require "gpulua.direction"
 local layout = require "gpulua.layout"
 local measured = require "gpulua.measured"
 local native = require "gpulua.native"
@@ -147,10 +148,11 @@ function Dataset:add(line)
     end
     self:add_run(record)
   elseif record.record == "sweep" and type(record.name) == "string" then
-    local units = self:sweep_for(record).units
-    for key, unit in pairs(layout.read(record).units) do
-      units[key] = unit
+    local sweep, later = self:sweep_for(record), layout.read(record)
+    for key, unit in pairs(later.units) do
+      sweep.units[key] = unit
     end
+    direction.join(sweep, later)
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)
   elseif record.record == "plan" and type(record.hash) == "string" and type(record.sweep) == "string" then

@@ -1,6 +1,6 @@
 -- How a sweep's rows are judged and shown: from a script's options, to a sweep record and back.
 local check = require "gpulua.check"
-local metric = require "gpulua.metric"
+local direction = require "gpulua.direction"
 local native = require "gpulua.native"
 local records = require "gpulua.records"
 
@@ -10,7 +10,9 @@ local layout = {}
 ---@field name string
 ---@field axes string[] slowest first
 ---@field metric string
----@field better "lower"|"higher"
+---@field better gpulua.Direction? as the script or the record has it; `direction.of` gives the one to judge by
+---@field better_stated boolean? whether the script gave it
+---@field disputed boolean? whether stored runs state opposite ones
 ---@field units table<string, string>
 ---@field columns string[]? the values to show
 ---@field quiet boolean?
@@ -19,18 +21,16 @@ local layout = {}
 ---What gpu.emit and gpu.sweep both take.
 layout.KEYS = { "metric", "better", "units", "columns", "device", "quiet" }
 
+---Checks the options `metric` and `better`, and returns them.
 ---@param options { metric: any, better: any }
----@param otherwise gpulua.Layout?
----@return string metric
----@return "lower"|"higher" better
-function layout.goal(options, otherwise)
+---@return string? metric
+---@return gpulua.Direction? better
+function layout.goal(options)
   check.optional(options.metric, "string", "metric")
   if options.better ~= nil and options.better ~= "lower" and options.better ~= "higher" then
     check.fail('better must be "lower" or "higher", got %s', native.describe(options.better))
   end
-  local name = options.metric and records.text(options.metric) or otherwise and otherwise.metric or "median"
-  local usual = otherwise and otherwise.metric == name and otherwise.better or metric.usual_direction(name)
-  return name, options.better or usual
+  return options.metric and records.text(options.metric), options.better
 end
 
 ---@param name any
@@ -41,7 +41,8 @@ function layout.new(name, options, axes)
   check.type(name, "string", "the name")
   check.optional(options.quiet, "boolean", "quiet")
   local made = { name = records.text(name), axes = axes, quiet = options.quiet }
-  made.metric, made.better = layout.goal(options)
+  local metric, better = layout.goal(options)
+  made.metric, made.better, made.better_stated = metric or "median", better, better and true
   made.units = records.named(options.units or {}, "units")
   for key, unit in pairs(made.units) do
     check.type(unit, "string", "units." .. key)
@@ -53,6 +54,23 @@ function layout.new(name, options, axes)
     end
   end
   return made
+end
+
+---Gives two layouts of one name and metric the direction that either has. Fails if the later states the opposite one.
+---@param earlier gpulua.Layout?
+---@param later gpulua.Layout
+function layout.share_direction(earlier, later)
+  if not earlier or earlier.metric ~= later.metric then
+    return
+  end
+  local better = direction.of(earlier, earlier.metric)
+  if not later.better_stated then
+    later.better, later.better_stated = better, earlier.better_stated
+  elseif better and better ~= later.better then
+    check.fail("earlier rows named '%s' go by a %s %s; give these another name", later.name, better, later.metric)
+  else
+    earlier.better, earlier.better_stated = later.better, true
+  end
 end
 
 ---@param wanted gpulua.Device|string|nil
@@ -69,7 +87,8 @@ function layout.record(self)
     name = self.name,
     axes = records.list(records.plain(self.axes, "axes")),
     metric = self.metric,
-    better = self.better,
+    better = direction.of(self, self.metric),
+    better_stated = self.better_stated,
     units = self.units,
     columns = self.columns and records.list(self.columns),
     quiet = self.quiet or nil,
@@ -93,12 +112,13 @@ end
 ---@param record table with a name
 ---@return gpulua.Layout
 function layout.read(record)
-  local name = type(record.metric) == "string" and record.metric or "median"
+  local better = (record.better == "lower" or record.better == "higher") and record.better or nil
   return {
     name = record.name,
     axes = strings_in(record.axes, "number"),
-    metric = name,
-    better = (record.better == "lower" or record.better == "higher") and record.better or metric.usual_direction(name),
+    metric = type(record.metric) == "string" and record.metric or "median",
+    better = better,
+    better_stated = better and record.better_stated == true or nil,
     units = strings_in(record.units, "string"),
     columns = record.columns and strings_in(record.columns, "number"),
     quiet = record.quiet == true,

@@ -55,10 +55,16 @@ function metric.interval(row, name)
   return math.min(low or value, value), math.max(high or value, value)
 end
 
+---Returns the first row that has a figure of that name.
+---@param rows gpulua.Row[]
 ---@param name string
----@return "lower"|"higher"
-function metric.usual_direction(name)
-  return measured.rates[name:match("^.*%.(.*)") or name] and "higher" or "lower"
+---@return gpulua.Row?
+function metric.first(rows, name)
+  for _, row in ipairs(rows) do
+    if metric.value(row, name) then
+      return row
+    end
+  end
 end
 
 ---@param layout gpulua.Layout
@@ -71,7 +77,7 @@ end
 ---The first of equals.
 ---@param rows gpulua.Row[]
 ---@param name string
----@param better "lower"|"higher"
+---@param better gpulua.Direction
 ---@return gpulua.Row?
 function metric.best(rows, name, better)
   local best, record

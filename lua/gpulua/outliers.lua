@@ -1,6 +1,7 @@
 -- gpulua report --outliers: holds each device against the others of its model.
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
+local direction = require "gpulua.direction"
 local fleet = require "gpulua.fleet"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.metric"
@@ -19,6 +20,8 @@ local LEAST_PEERS = 3
 ---@field example gpulua.Row
 ---@field devices integer how many have an ok or a failed row
 ---@field figures { [1]: number, [2]: gpulua.Row }[]
+---@field contested boolean? whether it has a second figure to judge, if only from a rerun
+---@field better gpulua.Direction?
 ---@field median number?
 ---@field margin number?
 
@@ -55,6 +58,7 @@ local function panels_of(data, members, point_of, threshold)
         panels[#panels + 1] = panels[point]
       end
       local panel, value = panels[point], metric.value(row, sweep.metric)
+      panel.contested = panel.contested or value and panel.figures[1] ~= nil
       if value and not valued[point] then
         panel.figures[#panel.figures + 1], valued[point] = { value, row }, true
       end
@@ -67,6 +71,24 @@ local function panels_of(data, members, point_of, threshold)
     settle(panel, threshold)
   end
   return panels
+end
+
+---Gives each panel that has figures to judge its sweep's direction.
+---@param panels gpulua.Panel[]
+---@param flag gpulua.Direction? what --better said
+---@param found table<gpulua.StoredSweep, gpulua.Direction> those so far
+---@return string? problem
+local function find_directions(panels, flag, found)
+  for _, panel in ipairs(panels) do
+    local sweep = panel.sweep
+    if panel.contested then
+      found[sweep] = found[sweep] or direction.for_command(sweep, flag)
+      panel.better = found[sweep]
+      if not panel.better then
+        return direction.refusal(sweep, sweep.metric, "pass --better lower or --better higher")
+      end
+    end
+  end
 end
 
 ---@param count integer
@@ -105,7 +127,7 @@ local function judge(unit, panels, point_of, peers)
     end
     local needs_figure = 2 * #panel.figures >= peers
     have[panel] = have[panel] or value ~= nil or row.status == "failed" or row.status == "ok" and not needs_figure
-    local loss = value and median and (panel.sweep.better == "lower" and value - median or median - value) or 0
+    local loss = value and panel.better and (panel.better == "lower" and value - median or median - value) or 0
     if loss > 0 and loss > panel.margin * (1 + 1e-9) then
       local share = loss / math.abs(median --[[@as number]])
       slow, slow_at[panel] = slow + (slow_at[panel] and 0 or 1), true
@@ -166,15 +188,16 @@ end
 ---@param data gpulua.Dataset
 ---@param threshold number
 ---@param expected integer?
+---@param better gpulua.Direction? for sweeps that have none
 ---@return integer status
 ---@return string? problem
-function outliers.report(data, threshold, expected)
+function outliers.report(data, threshold, expected, better)
   for _, run in ipairs(data.runs) do
     if run.shard.count > 1 and run.shard.index ~= data.runs[1].shard.index then
       return 2, "--outliers needs the same points from every device, and these are shards, which each have their own"
     end
   end
-  local all, models, point_of, compared = fleet.of(data), {}, {}, false
+  local all, models, point_of, directions, compared = fleet.of(data), {}, {}, {}, false
   for _, same in pairs(data.at) do
     for _, row in ipairs(same) do
       point_of[row] = same
@@ -187,6 +210,10 @@ function outliers.report(data, threshold, expected)
   for _, model in ipairs(check.sorted_keys(models)) do
     local members, peers = models[model], 0
     local panels = panels_of(data, members, point_of, threshold)
+    local problem = find_directions(panels, better, directions)
+    if problem then
+      return 2, problem
+    end
     for _, unit in ipairs(members) do
       peers = peers + (unit.rows[1] and 1 or 0)
     end

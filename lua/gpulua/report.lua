@@ -1,6 +1,7 @@
 -- gpulua report: prints stored results, or writes them in other forms.
 local audit = require "gpulua.audit"
 local check = require "gpulua.check"
+local direction = require "gpulua.direction"
 local flags = require "gpulua.flags"
 local options = require "gpulua.options"
 local prose = require "gpulua.prose"
@@ -52,19 +53,19 @@ local function check_targets(line, given, found)
   return targets.occupied(found, line.overwrite)
 end
 
----Replaces the texts of --threshold and --expect with their values.
+---Replaces the texts of --threshold and --expect with their values, and checks --better.
 ---@param given table
 ---@return string? problem
 local function read_limits(given)
   local expected = given.expect and options.read("integer", given.expect)
-  if (given.threshold or given.expect) and not given.outliers then
-    return "--threshold and --expect are for --outliers"
+  if (given.threshold or given.expect or given.better) and not given.outliers then
+    return "--threshold, --expect and --better are for --outliers"
   elseif given.expect and not (expected and expected > 0) then
     return ("--expect must be a number of devices, not '%s'"):format(given.expect)
   end
   local threshold, problem = require("gpulua.verdict").read_threshold(tostring(given.threshold or "5%"))
   given.expect, given.threshold = expected, threshold
-  return problem
+  return problem or direction.check_flag(given.better)
 end
 
 ---@param given table
@@ -125,7 +126,7 @@ end
 function report.report(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
-    for _, name in ipairs { "--sweep", "--x", "--y", "--series", "--threshold", "--expect" } do
+    for _, name in ipairs { "--sweep", "--x", "--y", "--series", "--threshold", "--expect", "--better" } do
       parser:option(name)
     end
     parser:flag("--outliers")
@@ -157,7 +158,7 @@ function report.report(line)
     return status, unwritten
   end
   audit.warn_of_differences(data)
-  return require("gpulua.outliers").report(data, given.threshold, given.expect)
+  return require("gpulua.outliers").report(data, given.threshold, given.expect, given.better)
 end
 
 return report

@@ -22,6 +22,9 @@ local waiting, begun = {}, false
 ---The units in each sweep's records, and the last layout that was held against them.
 ---@type table<string, table<string, string>>, gpulua.Layout?
 local declared, checked = {}, nil
+---The sweeps that have a record with a stated direction.
+---@type table<string, boolean>
+local directed = {}
 ---The sources so far; and each file's hash, or false once it has had two.
 ---@type table<string, boolean>, table<string, string|false>
 local noted, versions = {}, {}
@@ -48,6 +51,7 @@ function results.start_over(forget)
   results.recent, results.any_failed, results.in_sweep, results.printed = {}, nil, nil, nil
   if forget then
     results.layouts, declared, checked, noted, versions, identities = {}, {}, nil, {}, {}, {}
+    directed = {}
   end
   require("gpulua.views.live").start_over()
 end
@@ -97,19 +101,27 @@ function results.check_units(view)
   end
 end
 
+---Whether a layout states a direction that the sweep's records do not.
+---@param view gpulua.Layout
+---@return boolean?
+local function brings_direction(view)
+  local stored = results.link.earlier and results.link.earlier.data.named[view.name]
+  return view.better_stated and not (directed[view.name] or stored and stored.better_stated)
+end
+
 ---@param row gpulua.Row
 ---@param view gpulua.Layout
----@return string record for the sweep's first row, and for one that brings new units; else ""
+---@return string record for the sweep's first row, and for one that brings new units or a direction; else ""
 local function declare(row, view)
   local known = units_declared(view)
-  local is_news = not known
+  local is_news = not known or brings_direction(view)
   for key in pairs(known and view ~= checked and view.units or {}) do
     is_news = is_news or known ~= nil and known[key] == nil
   end
   measured.add_units(row.values, view.units)
   checked = view
   if is_news then
-    declared[view.name] = known or {}
+    declared[view.name], directed[view.name] = known or {}, directed[view.name] or view.better_stated
     for key, unit in pairs(view.units) do
       declared[view.name][key] = unit
     end
@@ -240,6 +252,7 @@ end
 function handlers.row(row, view)
   local key = records.key(row.sweep, row.point)
   results.check_units(view)
+  layout.share_direction(results.layouts[view.name], view)
   results.layouts[view.name] = results.layouts[view.name] or view
   local old = results.recall(key, row.device)
   if old then

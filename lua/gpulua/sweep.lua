@@ -1,6 +1,7 @@
 -- gpu.sweep, gpu.skip and gpu.best: which points run, in what order, and the rows that they come to.
 local axes = require "gpulua.axes"
 local check = require "gpulua.check"
+local direction = require "gpulua.direction"
 local layout = require "gpulua.layout"
 local metric = require "gpulua.metric"
 local native = require "gpulua.native"
@@ -43,10 +44,10 @@ local function make_plan(spec)
   overrides.check_known(view.name)
   view.axes, view.widths = space.names, require("gpulua.views.cells").widths(space.values, view.units)
   local known = results.layouts[view.name]
-  if known and (known.metric ~= view.metric or known.better ~= view.better) then
-    local format = "an earlier sweep named '%s' goes by a %s %s; give this one another name"
-    check.fail(format, view.name, known.better, known.metric)
+  if known and known.metric ~= view.metric then
+    check.fail("an earlier sweep named '%s' goes by %s; give this one another name", view.name, known.metric)
   end
+  layout.share_direction(known, view)
   results.check_units(view)
   local device, chosen, keys, seen = layout.device(spec.device).id, {}, {}, {}
   for index = 1, space.count do
@@ -116,7 +117,7 @@ function sweep.sweep(spec)
 end
 
 ---@param rows gpulua.Row[]
----@param options { metric: string?, better: "lower"|"higher"|nil }?
+---@param options { metric: string?, better: gpulua.Direction? }?
 ---@return gpulua.Row?
 function sweep.best(rows, options)
   check.type(rows, "table", "rows")
@@ -124,7 +125,14 @@ function sweep.best(rows, options)
   for i, row in ipairs(check.list(rows, "table", "rows")) do
     check.type(row.values, "table", ("rows[%d].values"):format(i))
   end
-  return metric.best(rows, layout.goal(options or {}, rows[1] and results.layout_of(rows[1])))
+  local name, better = layout.goal(options or {})
+  local view = rows[1] and results.layout_of(rows[1]) or layout.read { name = rows[1] and rows[1].sweep or "rows" }
+  name = name or view.metric
+  better = better or direction.of(view, name, rows)
+  if not better and metric.first(rows, name) then
+    check.fail("%s", direction.refusal(view, name, "pass better to gpu.best"))
+  end
+  return better and metric.best(rows, name, better)
 end
 
 return sweep

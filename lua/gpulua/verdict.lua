@@ -43,9 +43,10 @@ end
 ---@param old gpulua.Row
 ---@param new gpulua.Row
 ---@param sweep gpulua.Layout
+---@param better gpulua.Direction
 ---@param threshold number
 ---@return string
-local function by_figures(old, new, sweep, threshold)
+local function by_figures(old, new, sweep, better, threshold)
   local before, after = metric.value(old, sweep.metric) + 0.0, metric.value(new, sweep.metric) + 0.0
   local old_low, old_high = metric.interval(old, sweep.metric)
   local new_low, new_high = metric.interval(new, sweep.metric)
@@ -53,7 +54,7 @@ local function by_figures(old, new, sweep, threshold)
   local most = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
   local margin = verdict.margin(old, sweep, threshold) * (1 + 1e-9)
   if least > margin or most < -margin then
-    return (least > margin) == (sweep.better == "lower") and "slower" or "faster"
+    return (least > margin) == (better == "lower") and "slower" or "faster"
   end
   return least >= -margin and most <= margin and "same" or "unclear"
 end
@@ -77,9 +78,10 @@ verdict.KINDS = {
 ---@param old gpulua.Row?
 ---@param new gpulua.Row?
 ---@param sweep gpulua.Layout
+---@param better gpulua.Direction? needed if both rows have a figure
 ---@param threshold number
 ---@return string kind
-function verdict.of(old, new, sweep, threshold)
+function verdict.of(old, new, sweep, better, threshold)
   if not new then
     return "only in OLD"
   elseif new.status == "failed" then
@@ -92,7 +94,10 @@ function verdict.of(old, new, sweep, threshold)
     return "now ok"
   end
   local before, after = metric.value(old, sweep.metric), metric.value(new, sweep.metric)
-  return before and after and by_figures(old, new, sweep, threshold) or (before or after) and "unclear" or "no figure"
+  if before and after then
+    return by_figures(old, new, sweep, assert(better), threshold)
+  end
+  return (before or after) and "unclear" or "no figure"
 end
 
 return verdict

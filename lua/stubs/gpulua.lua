@@ -619,7 +619,7 @@ function Session:count(body, options) end
 ---How rows are judged and shown.
 ---@class gpulua.RowOptions
 ---@field metric string? the value that gpu.best, compare and plots go by; "median" by default
----@field better "lower"|"higher"|nil
+---@field better "lower"|"higher"|nil by default what the metric's unit implies, if anything
 ---@field units table<string, string>? by key, such as "s", "B", "B/s" or "%"
 ---@field columns string[]? the values to print, in order
 ---@field device gpulua.Device|string|nil
@@ -842,7 +842,7 @@ function gpu.sweep(sweep) end
 ---@param reason string?
 function gpu.skip(reason) end
 
----Gives the ok row with the best figure, if there is one.
+---Gives the ok row with the best figure, if there is one. It fails if nothing tells whether lower or higher is better.
 ---@param rows gpulua.Row[]
 ---@param options { metric: string?, better: "lower"|"higher"|nil }? by default the sweep's
 ---@return gpulua.Row?

@@ -1,6 +1,7 @@
 -- Chooses what to draw of a sweep: its x, its y and its series, with intervals and the peak.
 local cells = require "gpulua.views.cells"
 local check = require "gpulua.check"
+local direction = require "gpulua.direction"
 local metric = require "gpulua.metric"
 local prose = require "gpulua.prose"
 local roofline = require "gpulua.views.roofline"
@@ -112,7 +113,7 @@ end
 ---@param sweep gpulua.StoredSweep
 ---@return string? y the metric, else the first number that a table shows
 local function usual_y(sweep)
-  if metric.best(sweep.rows, sweep.metric, "lower") then
+  if metric.first(sweep.rows, sweep.metric) then
     return sweep.metric
   end
   for _, row in ipairs(sweep.rows) do
@@ -274,7 +275,7 @@ local function lines_of(data, sweep, wishes)
   local y = wishes.y or usual_y(sweep) or sweep.metric
   local samples, names = samples_of(data, sweep, y)
   if not samples[1] then
-    local row = metric.best(sweep.rows, usual_y(sweep) or y, "lower")
+    local row = metric.first(sweep.rows, usual_y(sweep) or y)
     local known = row and "; its values are " .. table.concat(check.sorted_keys(cells.flatten(row.values)), ", ")
     return nil, ("no ok row has a number named '%s'%s"):format(y, known or "")
   end
@@ -311,7 +312,7 @@ local function lines_of(data, sweep, wishes)
   end
   made.subtitle = subtitle_of(samples, { origin, table.unpack(axes) }, sweep)
   made.peaks = { (peak_of(samples, places, y, x_scale)) }
-  local higher = y == sweep.metric and sweep.better == "higher" or metric.usual_direction(y) == "higher"
+  local higher = direction.of(sweep, y) == "higher"
   made.y = scales.up(y, metric.unit(sweep, y), made.series, made.peaks[1], higher)
   return made
 end

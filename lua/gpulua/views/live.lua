@@ -120,7 +120,7 @@ function live.sum_up(rows, view, points)
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end
-  if counts.ok > 0 and view.metric ~= "median" and not metric.best(rows, view.metric, view.better) then
+  if counts.ok > 0 and view.metric ~= "median" and not metric.first(rows, view.metric) then
     check.notice("warning: no row of %s has a number for its metric, '%s'", name, prose.printable(view.metric))
   end
 end

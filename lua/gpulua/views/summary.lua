@@ -1,6 +1,7 @@
 -- What a report says in words: the facts of each run, and each sweep's best row.
 local cells = require "gpulua.views.cells"
 local dataset = require "gpulua.dataset"
+local direction = require "gpulua.direction"
 local metric = require "gpulua.metric"
 local prose = require "gpulua.prose"
 
@@ -75,11 +76,13 @@ function summary.title(sweep, group)
   return prose.printable(("%s on %s%s"):format(sweep.name, group.device, group.file and ", from " .. group.file or ""))
 end
 
+---Names a group's best row. A metric with no direction has none.
 ---@param sweep gpulua.StoredSweep
 ---@param group gpulua.Group
 ---@return string?
 function summary.best(sweep, group)
-  local best = group.rows[2] and metric.best(group.rows, sweep.metric, sweep.better)
+  local better = group.rows[2] and direction.of(sweep, sweep.metric)
+  local best = better and metric.best(group.rows, sweep.metric, better)
   local figure = best and cells.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
   return best and ("best: %s, with %s %s"):format(cells.point(best.point, sweep), prose.printable(sweep.metric), figure)
 end
