@@ -42,13 +42,44 @@ describe("gpulua compare", function()
     end
   end)
 
-  test("overlooks 0.3 us in a time, and in the rate that comes from it, but in nothing else", function()
-    local function rate(median) return { median = 1e-6 * median, bandwidth = 1e12 / median } end
-    assert.same({ "same", 0, 0 }, judged(time(4), time(4.29)))
-    assert.same({ "slower", 1, 1 }, judged(time(4), time(4.4)))
-    assert.same({ "same", 0, 0 }, judged(rate(4), rate(4.29), { metric = "bandwidth" }))
-    assert.same({ "slower", 1, 1 }, judged(rate(4), rate(4.4), { metric = "bandwidth" }))
-    assert.same({ "slower", 1, 1 }, judged({ error = 1e-9 }, { error = 2e-9 }, { metric = "error", better = "lower" }))
+  test("overlooks what the method cannot resolve in a time, and in the rate that comes from it", function()
+    local EVENTS, KERNEL = { "events", 1, 32e-9 }, { "kernel", 1, 32e-9 }
+    local GRAPH, OLDER_GPU = { "events", 256, 32e-9 / 256 }, { "kernel", 1, 1024e-9 }
+    local function timed(nanoseconds, method)
+      local values = { median = 1e-9 * nanoseconds, bandwidth = 1e12 / nanoseconds }
+      values.timer, values.batch, values.tick = table.unpack(method)
+      return values
+    end
+    -- Each has a verdict, the old and new times in nanoseconds, and the old and new methods.
+    for _, case in ipairs {
+      { "same", 4000, 4320, EVENTS },
+      { "same", 4000, 3680, EVENTS },
+      { "slower", 4000, 4352, EVENTS },
+      { "faster", 4000, 3648, EVENTS },
+      { "slower", 787, 992, GRAPH },
+      { "same", 787, 820, { "events", 8, 4e-9 } },
+      { "slower", 787, 830, { "events", 8, 4e-9 } },
+      { "same", 800, 832.0001, KERNEL },
+      { "slower", 800, 864, KERNEL },
+      { "same", 2048, 3072, OLDER_GPU },
+      { "same", 2048, 1024, OLDER_GPU },
+      { "slower", 1024, 3072, OLDER_GPU },
+      { "same", 787, 992, GRAPH, EVENTS },
+      { "same", 787, 992, EVENTS, GRAPH },
+      { "same", 4000, 4290, { "wall", 1, 1e-9 } },
+    } do
+      local old, new = timed(case[2], case[4]), timed(case[3], case[5] or case[4])
+      for name, rows in pairs { median = { old, new }, ["a.bandwidth"] = { { a = old }, { a = new } } } do
+        local result = compare(one(rows[1], { metric = name }), one(rows[2], { metric = name }))
+        t.contains(result.out, ("\n1 %s;"):format(case[1]))
+      end
+    end
+  end)
+
+  test("has no floor for a figure that is not a measurement's time", function()
+    assert.same({ "slower", 1, 1 }, judged(time(0.1), time(0.2)))
+    local function beside(setup) return { median = 1, timer = "events", tick = 32e-9, setup = setup } end
+    assert.same({ "slower", 1, 1 }, judged(beside(1e-8), beside(2e-8), { metric = "setup", units = { setup = "s" } }))
   end)
 
   test("goes by the sweep's metric and direction", function()
@@ -92,6 +123,13 @@ describe("gpulua compare", function()
     t.contains(warnings, "(Card) in OLD, cuda:0 (Other) in NEW", "events in OLD", "--n: 1 in OLD")
     assert.equal("", compare(old, old).err)
     t.contains(compare(old, one { median = 1, timer = "events", duty = 0.25 }).err, "duty: 1 in OLD, 0.25 in NEW")
+    local function nested(restored, shared)
+      local values = { median = 1, timer = "events", restored = restored, shared = shared }
+      return one({ a = values }, { metric = "a.median" })
+    end
+    local differing = compare(nested(nil, true), nested(true, nil)).err
+    t.contains(differing, "restored: false in OLD, true in NEW", "shared: true in OLD, false in NEW")
+    assert.equal("", compare(nested(nil, nil), nested(false, false)).err)
   end)
 
   test("fails when NEW was cut short, in whatever way", function()

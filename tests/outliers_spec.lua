@@ -37,10 +37,25 @@ describe("report --outliers", function()
     t.contains(named(outliers(folder, "--threshold", 0.04))[2], "s n=1")
   end)
 
-  test("goes by the sweep's metric and direction, and forgives a short kernel its 0.3 us", function()
+  test("goes by the sweep's metric and direction", function()
     local found = named(outliers(fleet({ { 100 }, { 100 }, { 120 }, { 90 } }, { metric = "rate", better = "higher" })))
     assert.same({ [4] = "1 point slow: s n=1 has rate 90 against a median of 100.0 (-10.0%)" }, found)
-    assert.same({ 4 }, { (next(named(outliers(fleet { { 4e-6 }, { 4e-6 }, { 4.28e-6 }, { 4.5e-6 }, { 4e-6 } })))) })
+  end)
+
+  test("forgives a device what the method cannot resolve, and no more", function()
+    local function slow(name, batch, ...)
+      local devices = {}
+      for i, median in ipairs { ... } do
+        local values = { median = median, bandwidth = 1 / median, timer = "events", batch = batch }
+        devices[i], values.tick = { values }, 32e-9 / batch
+      end
+      return require("gpulua.check").sorted_keys(named(outliers(fleet(devices, { metric = name }))))
+    end
+    for _, name in ipairs { "median", "bandwidth" } do
+      assert.same({ 4 }, slow(name, 1, 4e-6, 4e-6, 4.32e-6, 4.35e-6, 4e-6))
+      assert.same({}, slow(name, 1, 787e-9, 992e-9, 787e-9))
+      assert.same({ 2 }, slow(name, 256, 787e-9, 992e-9, 787e-9))
+    end
   end)
 
   test("names rows that failed, are missing, skipped or without a figure, and runs that ended badly", function()

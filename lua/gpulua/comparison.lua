@@ -63,19 +63,34 @@ local function warn_if_differ(self, what, before, after)
   end
 end
 
+---Returns the measurement that a row's figure belongs to, which may be nested; or else the row's values.
+---@param row gpulua.Row
+---@param name string
+---@return table<string, any>
+local function method_of(row, name)
+  local holder = metric.locate(row.values, name)
+  return holder and holder.timer and holder or row.values
+end
+
+---Warns if two rows come from different devices or methods.
 ---@param self gpulua.Match
 ---@param old gpulua.Row
 ---@param new gpulua.Row
-local function warn_about(self, old, new)
+---@param sweep gpulua.Layout
+local function warn_about(self, old, new, sweep)
   warn_if_differ(self, "the devices differ", self.old:device_of(old), self.new:device_of(new))
+  local before, after = method_of(old, sweep.metric), method_of(new, sweep.metric)
   for _, name in ipairs { "timer", "cache", "replay" } do
-    local before, after = old.values[name], new.values[name]
-    if type(before) == "string" and type(after) == "string" then
-      warn_if_differ(self, "the methods differ in " .. name, before, after)
+    if type(before[name]) == "string" and type(after[name]) == "string" then
+      warn_if_differ(self, "the methods differ in " .. name, before[name], after[name])
     end
   end
-  if old.values.timer and new.values.timer then
-    warn_if_differ(self, "the methods differ in duty", old.values.duty or 1, new.values.duty or 1)
+  if before.timer and after.timer then
+    warn_if_differ(self, "the methods differ in duty", before.duty or 1, after.duty or 1)
+    for _, name in ipairs { "restored", "shared" } do
+      local was, is = tostring(before[name] == true), tostring(after[name] == true)
+      warn_if_differ(self, "the methods differ in " .. name, was, is)
+    end
   end
 end
 
@@ -147,7 +162,7 @@ local function judge(self, table_, sweep, old, new, with_device)
   local line = table_:add_point(row.point, sweep)
   self.counts[kind] = (self.counts[kind] or 0) + 1
   if old and new then
-    warn_about(self, old, new)
+    warn_about(self, old, new, sweep)
   end
   local data = new and self.new or self.old
   if with_device or data:is_merged() then

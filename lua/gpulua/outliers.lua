@@ -4,10 +4,10 @@ local check = require "gpulua.check"
 local direction = require "gpulua.direction"
 local fleet = require "gpulua.fleet"
 local grid = require "gpulua.views.grid"
+local margin = require "gpulua.margin"
 local metric = require "gpulua.metric"
 local prose = require "gpulua.prose"
 local units = require "gpulua.units"
-local verdict = require "gpulua.verdict"
 
 local outliers = {}
 
@@ -23,11 +23,10 @@ local LEAST_PEERS = 3
 ---@field contested boolean? whether it has a second figure to judge, if only from a rerun
 ---@field better gpulua.Direction?
 ---@field median number?
----@field margin number?
+---@field middle gpulua.Row? the row whose figure is the median, or next below it
 
 ---@param panel gpulua.Panel
----@param threshold number
-local function settle(panel, threshold)
+local function settle(panel)
   local values, count = {}, #panel.figures
   for i, figure in ipairs(panel.figures) do
     values[i] = figure[1]
@@ -36,7 +35,7 @@ local function settle(panel, threshold)
   panel.median = values[1] and values[(count + 1) // 2] / 2 + values[count // 2 + 1] / 2
   for _, figure in ipairs(panel.figures) do
     if figure[1] == values[(count + 1) // 2] then
-      panel.margin = verdict.margin(figure[2], panel.sweep, threshold)
+      panel.middle = figure[2]
       return
     end
   end
@@ -45,9 +44,8 @@ end
 ---@param data gpulua.Dataset
 ---@param members gpulua.Unit[] of one model
 ---@param point_of table<gpulua.Row, table> one value for all rows of a point
----@param threshold number
 ---@return table<integer|table, gpulua.Panel> panels in order, and by point
-local function panels_of(data, members, point_of, threshold)
+local function panels_of(data, members, point_of)
   local panels = {}
   for _, unit in ipairs(members) do
     local counted, valued = {}, {} -- a device that was run again has no more say
@@ -68,7 +66,7 @@ local function panels_of(data, members, point_of, threshold)
     end
   end
   for _, panel in ipairs(panels) do
-    settle(panel, threshold)
+    settle(panel)
   end
   return panels
 end
@@ -110,26 +108,40 @@ local function slowness(row, panel)
   return ("%s has %s %s%s"):format(cells.label(row, sweep), prose.printable(sweep.metric), figures, change)
 end
 
+---Returns how much worse than the median a row is, as a share of the median, if that is beyond the margin.
+---@param row gpulua.Row
+---@param panel gpulua.Panel
+---@param threshold number
+---@return number?
+local function excess(row, panel, threshold)
+  local value, median = metric.value(row, panel.sweep.metric), panel.median --[[@as number]]
+  local loss = value and panel.better and (panel.better == "lower" and value - median or median - value) or 0
+  if loss <= 0 then
+    return nil
+  end
+  local down, up = margin.between(panel.middle, row, panel.sweep.metric, threshold)
+  return loss > (panel.better == "lower" and up or down) and loss / math.abs(median) or nil
+end
+
 ---A point is expected of a device if at least half of its peers have it, since a script may choose points by what it
 ---finds.
 ---@param unit gpulua.Unit
 ---@param panels table<integer|table, gpulua.Panel>
 ---@param point_of table<gpulua.Row, table>
 ---@param peers integer
-local function judge(unit, panels, point_of, peers)
+---@param threshold number
+local function judge(unit, panels, point_of, peers, threshold)
   local have, failed, absent, slow, worst, furthest = {}, {}, {}, 0, nil, 0.0
   local failed_at, slow_at = {}, {} -- a point counts once, however often it ran
   for _, row in ipairs(unit.rows) do
     local panel = panels[point_of[row]]
-    local value, median = metric.value(row, panel.sweep.metric), panel.median
+    local value, share = metric.value(row, panel.sweep.metric), excess(row, panel, threshold)
     if row.status == "failed" and not failed_at[panel] then
       failed[#failed + 1], failed_at[panel] = row, true
     end
     local needs_figure = 2 * #panel.figures >= peers
     have[panel] = have[panel] or value ~= nil or row.status == "failed" or row.status == "ok" and not needs_figure
-    local loss = value and panel.better and (panel.better == "lower" and value - median or median - value) or 0
-    if loss > 0 and loss > panel.margin * (1 + 1e-9) then
-      local share = loss / math.abs(median --[[@as number]])
+    if share then
       slow, slow_at[panel] = slow + (slow_at[panel] and 0 or 1), true
       worst, furthest = share > furthest and row or worst, math.max(share, furthest)
     end
@@ -209,7 +221,7 @@ function outliers.report(data, threshold, expected, better)
   end
   for _, model in ipairs(check.sorted_keys(models)) do
     local members, peers = models[model], 0
-    local panels = panels_of(data, members, point_of, threshold)
+    local panels = panels_of(data, members, point_of)
     local problem = find_directions(panels, better, directions)
     if problem then
       return 2, problem
@@ -218,7 +230,7 @@ function outliers.report(data, threshold, expected, better)
       peers = peers + (unit.rows[1] and 1 or 0)
     end
     for _, unit in ipairs(members) do
-      judge(unit, panels, point_of, peers)
+      judge(unit, panels, point_of, peers, threshold)
     end
     for _, panel in ipairs(panels) do
       compared = compared or panel.figures[2] ~= nil

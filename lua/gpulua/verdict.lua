@@ -1,13 +1,10 @@
 -- Judges a new row against an old one.
 local check = require "gpulua.check"
-local measured = require "gpulua.measured"
+local margin = require "gpulua.margin"
 local metric = require "gpulua.metric"
 local units = require "gpulua.units"
 
 local verdict = {}
-
--- The same short kernel moves by about this much from one process to the next.
-local LEAST_SECONDS = 0.3e-6
 
 ---@param text string
 ---@return number? fraction
@@ -23,22 +20,6 @@ function verdict.read_threshold(text)
   return (percent ~= "" or number >= 1) and number / 100 or number
 end
 
----The least change of a figure that counts. A rate has the floor of the time that it comes from.
----@param old gpulua.Row
----@param sweep gpulua.Layout
----@param threshold number
----@return number
-function verdict.margin(old, sweep, threshold)
-  local holder, key = metric.locate(old.values, sweep.metric) --[[@as table]]
-  local size = math.abs(holder[key])
-  if (metric.unit(sweep, sweep.metric) or measured.units[key]) == "s" then
-    return math.max(threshold * size, LEAST_SECONDS)
-  elseif measured.rates[key] and type(holder.median) == "number" and holder.median > 0 then
-    return size * math.max(threshold, LEAST_SECONDS / (holder.median + LEAST_SECONDS))
-  end
-  return threshold * size
-end
-
 ---The two intervals are independent, so the difference's reaches as far as the root of their squares' sum.
 ---@param old gpulua.Row
 ---@param new gpulua.Row
@@ -52,11 +33,11 @@ local function by_figures(old, new, sweep, better, threshold)
   local new_low, new_high = metric.interval(new, sweep.metric)
   local least = after - before - math.sqrt((after - new_low) ^ 2 + (old_high - before) ^ 2)
   local most = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
-  local margin = verdict.margin(old, sweep, threshold) * (1 + 1e-9)
-  if least > margin or most < -margin then
-    return (least > margin) == (better == "lower") and "slower" or "faster"
+  local down, up = margin.between(old, new, sweep.metric, threshold)
+  if least > up or most < -down then
+    return (least > up) == (better == "lower") and "slower" or "faster"
   end
-  return least >= -margin and most <= margin and "same" or "unclear"
+  return least >= -down and most <= up and "same" or "unclear"
 end
 
 ---In the order of a summary. "always" and "strict" say when one fails the comparison.
