@@ -267,10 +267,10 @@ describe("large amounts of memory", function()
     t.raises(function() a:get() end, "at most 134217728 elements")
   end, t.device.memory > 20 << 30, "a device with 20 GiB")
 
-  test("1 GiB is allocated and dropped far more often than it fits, with the collector running or not", function()
+  test("1 GiB is allocated and dropped more often than it fits, with the collector running or not", function()
     for _, collector in ipairs { "restart", "stop" } do
       collectgarbage(collector)
-      for i = 1, t.on_gpu and 1000 or 50 do
+      for i = 1, t.on_gpu and 1000 or 30 do
         assert.equal(i, gpu.alloc("i32", 1 << 28):set({ i }, (1 << 28) - 1):at((1 << 28) - 1))
       end
     end

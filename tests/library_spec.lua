@@ -3,6 +3,7 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 local ctx = gpu.context()
+local PER_THREAD = 2 -- CU_STREAM_PER_THREAD
 local has_cublas = package.searchpath("cublas", package.cpath) ~= nil
 
 local function on_gpu(name, body) test(name, body, t.on_gpu, "a GPU") end
@@ -132,7 +133,7 @@ describe("call", function()
       for _, replay in ipairs { "single", "graph" } do
         local result = gpu.measure(body, { samples = 6, replay = replay })
         assert.is_true(result.min > least and result.ungated == 0)
-        assert.is_nil(t.warning(result, "empty") or t.warning(result, "escaped"))
+        assert.is_nil(t.warning(result, "empty"))
       end
     end
     if t.can_count "dram__bytes_write.sum" then
@@ -141,12 +142,35 @@ describe("call", function()
     end
   end)
 
-  on_gpu("is told when its work goes to the null stream", function()
+  on_gpu("is timed on the legacy and the per-thread default stream, by every timer", function()
+    local cubin = t.kernel(t.SPIN, { name = "busy" }).cubin
+    local module = ctx:call(library.ask, "cuModuleLoadData", library.address_of(cubin))
+    local runs = t.alloc("i32", 1):fill(0)
+    local function launch(handle, seconds) assert.equal(0, library.launch(module, "_Z4busyPid", handle, runs.address, seconds)) end
+    for _, handle in ipairs { 0, PER_THREAD } do
+      for _, seconds in ipairs { 4e-6, 3e-4 } do
+        for _, options in ipairs { {}, { warmup = 0 }, { timer = "kernel" }, { timer = "wall" }, { replay = "batch" } } do
+          options.samples = 5
+          local result = gpu.measure(function() ctx:call(launch, handle, seconds) end, options)
+          assert.is_true(result.min >= seconds and result.min < seconds + 1e-4, result.min)
+        end
+        assert.is_true(gpu.measure(function() launch(handle, seconds) end, { samples = 5 }).min >= seconds)
+        t.raises(function()
+          gpu.measure(function() ctx:call(launch, handle, seconds) end, { replay = "graph", batch = 2, warmup = 1 })
+        end, "null stream")
+      end
+    end
+    local private = ctx:call(library.ask, "cuStreamCreate", 1)
+    local function unjoined() ctx:call(launch, private, 3e-4) end
+    t.raises(function() gpu.measure(unjoined) end, "a stream of its own", "stream.handle")
+    assert.is_true(gpu.measure(unjoined, { timer = "kernel", samples = 3 }).min >= 3e-4)
+    assert.equal(0, ctx:call(library.call, "cuStreamDestroy_v2", private) | ctx:call(library.call, "cuModuleUnload", module))
+  end)
+
+  on_gpu("cannot be captured on the null stream", function()
     local data = t.alloc("u8", 1 << 30)
     local function body() ctx:call(set, 0, data, 1) end
     for _ = 1, 20 do body() end -- the null stream is busy from the start
-    t.contains(t.warning(gpu.measure(body, { samples = 6 }), "escaped"), "null stream")
-    for _ = 1, 20 do body() end
     t.raises(function() ctx:capture(body) end, "null stream")
     ctx:sync()
   end)
@@ -246,7 +270,7 @@ describe("the cuBLAS module", function()
     assert.same({ 321, 654 }, c:get())
     local result = gpu.measure(body, { timer = "kernel", samples = 6 })
     assert.is_true(result.min > 0)
-    assert.same({}, { t.warning(result, "escaped"), t.warning(result, "omitted"), t.warning(result, "gate") })
+    assert.same({}, { t.warning(result, "omitted"), t.warning(result, "gate") })
     for operation, run in pairs { call = body, ["graph launch"] = graph } do
       local profile = gpu.profile(run)
       local call, kernel = profile.entries[2], profile.entries[3]

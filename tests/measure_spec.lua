@@ -55,7 +55,7 @@ describe("gpu.measure", function()
       local r = gpu.measure(function()
         calls[#calls + 1] = gpu.now()
         run()
-      end, { duty = 0.02, batch = batch, samples = 3, warmup = 1 })
+      end, { duty = 0.02, batch = batch, samples = 3, warmup = 1, reset = false })
       assert.is_true(calls[#calls] - calls[#calls - batch] >= 0.1 and r.min * batch < 0.05)
       assert.equal(0.02, r.duty)
     end
@@ -89,9 +89,25 @@ describe("gpu.measure", function()
     local r = gpu.measure(function()
       calls = calls + 1
       return (calls % 3 == 0 and slow or quick)()
-    end, { samples = 12, warmup = 0 })
+    end, { samples = 12, warmup = 0, reset = false })
     t.contains(t.warning(r, "noise"), "middle 80%")
     assert.is_true(#r.samples == 12 and math.min(r.samples[3], r.samples[6], r.samples[9], r.samples[12]) >= 5e-3)
+  end)
+
+  test("flags rare slow calls, and shows their mean beside the median", function()
+    local script = ([[local busy, runs = gpu.kernel { source = %q, name = "busy" }, gpu.alloc("i32", 1)
+      for _, every in ipairs { 1, 20 } do
+        local calls = 0
+        gpu.emit("every " .. every, {}, gpu.measure(function()
+          calls = calls + 1
+          busy:launch({ grid = 1, block = 1 }, runs, calls %% every == 0 and 0.05 or 0)
+        end, { samples = every + 5, warmup = 0, reset = false }))
+      end]]):format(t.SPIN)
+    local result = t.ends(t.script(script, { device = t.device.id }), 0)
+    local even, uneven = result.out:match("^(.*)every 20(.*)")
+    assert.is_nil(t.warning(result.rows[1].values, "tail") or even:find("mean"))
+    t.contains(t.warning(result.rows[2].values, "tail"), "raise the mean to")
+    assert.matches("median +mean", uneven)
   end)
 
   test("flags a bandwidth above the peak, and a body that does nothing", function()
@@ -136,6 +152,17 @@ describe("gpu.measure", function()
       run()
     end, { timer = "kernel", samples = 1 })
     t.contains(t.warning(r, "omitted"), "1 of the body's 2")
+  end)
+
+  test("counts kernels that overlap once with the kernel timer", function()
+    local spin, out = t.kernel(t.SPIN, { name = "spin" }), t.alloc("i32", 3)
+    local streams = { t.own(gpu.stream()), t.own(gpu.stream()), t.own(gpu.stream()) }
+    local r = gpu.measure(function()
+      for i, stream in ipairs(streams) do
+        spin:launch({ grid = 1, block = 1, stream = stream }, t.own(out:slice(i - 1, 1)), 1, 0.02 + 0.01 * i)
+      end
+    end, { timer = "kernel", samples = 3 })
+    assert.is_true(r.min >= 0.05 and r.min < 0.08, r.min)
   end)
 
   test("tells real, user and system time apart with the wall timer", function()
@@ -191,6 +218,7 @@ describe("gpu.measure", function()
       ["flops must be a finite number"] = { flops = "2" },
       ["peak must be bytes per second"] = { peak = 0 },
       ["reset must be a bound launch"] = { reset = true },
+      ["shared must be true or false"] = { shared = 1 },
       ["counters must be a list"] = { counters = READ },
       ["context must be a context"] = { context = t.device },
     } do
@@ -272,6 +300,26 @@ describe("a measurement's counters", function()
     assert.is_true(warm.counters[READ] < 0.25 * size, warm.counters[READ])
   end, counts, "GPU counters")
 
+  test("of time and of rates cover the body's work alone", function()
+    local names = { "gpu__time_duration.sum", "dram__bytes.sum", "dram__bytes.sum.per_second", "sm__cycles_elapsed.avg",
+      "sm__cycles_elapsed.avg.per_second", "dram__throughput.avg.pct_of_peak_sustained_elapsed" }
+    local run = copy(16 << 20)
+    local kernel = gpu.measure(run, { timer = "kernel", cache = "clean" }).median
+    local warm = gpu.measure(run, { timer = "kernel", cache = "warm" }).median
+    for found, expected in pairs {
+      [gpu.measure(run, { counters = names }).counters] = kernel,
+      [gpu.measure(function() run() end, { counters = names, timer = "wall" }).counters] = kernel,
+      [t.own(gpu.counters(names)):count(run, { reset = false })] = warm,
+    } do
+      local seconds, rate = 1e-9 * found[names[1]], found[names[3]]
+      assert.near(expected, seconds, 2e-6)
+      assert.near(found[names[2]] / seconds, rate, 0.01 * rate)
+      assert.near(found[names[4]] / seconds, found[names[5]], 0.01 * found[names[5]])
+      assert.near(t.device.clock, found[names[5]], 0.2 * t.device.clock)
+      assert.near(100 * rate / t.device.peak_bandwidth, found[names[6]], 2)
+    end
+  end, counts, "GPU counters")
+
   test("reset before every pass", function()
     local metric = "sm__throughput.avg.pct_of_peak_sustained_elapsed"
     local run, runs = t.busy(1e-4)
@@ -344,11 +392,18 @@ describe("sensors", function()
   end)
 
   test("give a GPU's clocks and power", function()
-    for _, found in ipairs { gpu.measure((t.busy(1e-4))), (t.device:sensors()) } do
+    for _, found in ipairs { gpu.measure(t.busy(0.01), { samples = 140 }), (t.device:sensors()) } do
       assert.near(t.device.memory_clock, found.memory_clock, 0.1 * t.device.memory_clock)
       assert.near(t.device.clock, found.sm_clock, 0.5 * t.device.clock)
       assert.is_true(found.power > 5 and found.power < 2000 and type(found.throttle) == "table")
     end
+  end, t.on_gpu, "a GPU")
+
+  test("give no power that may be other work's", function()
+    local run = t.busy(0.01)
+    assert.is_nil(gpu.measure(run, { samples = 30 }).power)
+    assert.is_nil(gpu.measure(run, { samples = 35, duty = 0.25 }).power)
+    assert.is_nil(gpu.compare({ { "a", run }, { "b", run } }, { samples = 70 }).a.power)
   end, t.on_gpu, "a GPU")
 
   test("flag throttling", function()

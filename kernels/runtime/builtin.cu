@@ -54,9 +54,16 @@ static __device__ uint64_t next_tick(uint64_t before)
 
 extern "C" __global__ void gpulua_gate(volatile gate_signals *signals, uint64_t limit)
 {
-    for (long long end = gpulua_nanoseconds() + (long long)limit; gpulua_nanoseconds() < end;)
+    const uint64_t LEAST_GAP = 50000; // switching to another context and back takes several times as long
+    uint64_t lost = 0;
+    for (uint64_t seen = gpulua_nanoseconds(), end = seen + limit; seen < end;) {
         if (signals->open)
             return;
+        uint64_t gap = gpulua_nanoseconds() - seen;
+        lost += gap >= LEAST_GAP ? gap : 0;
+        seen += gap;
+    }
+    signals->lost = 1e-9 * (double)lost;
     uint64_t first = next_tick(gpulua_nanoseconds()), now = first, tick = ~0ULL;
     long long cycle = clock64();
     while (now - first < 50000) {

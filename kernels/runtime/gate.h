@@ -7,4 +7,5 @@ typedef struct {
     /* A gate that expires reads its device's clocks, so one with no time to wait serves as a probe. */
     double clock; /* Hz, or 0 where that cannot be seen */
     double tick;  /* the timer's step, in seconds */
+    double lost;  /* the seconds of its wait in which the GPU ran another context */
 } gate_signals;

@@ -100,7 +100,7 @@ local function choose_form(p, arrays)
   for i, form in ipairs { "plain", "hinted", "sparse" } do
     candidates[i] = { form, bind(p, arrays, form) }
   end
-  local trial = gpu.compare(candidates, { samples = 3, warmup = 1 })
+  local trial = gpu.compare(candidates, { samples = 3, warmup = 1, reset = false })
   for _, candidate in ipairs(candidates) do
     best = trial[candidate[1]].median < trial[best].median and candidate[1] or best
     candidate[2]:close()
@@ -138,7 +138,7 @@ local rows = gpu.sweep {
   run = function(p)
     local kernel, arrays = assert(KERNELS[p.kernel], "there is no such kernel"), arrays_for(p)
     local method = { peak = peak, batch = opt.num_loops, warmup = opt.num_warm_up, samples = opt.samples }
-    method.bytes = kernel.arrays * arrays.own.a.bytes
+    method.bytes, method.reset = kernel.arrays * arrays.own.a.bytes, false -- no time here depends on the data
     local form = choose_form(p, arrays)
     local run <close> = bind(p, arrays, form)
     arrays.own.a:fill(0 / 0)

@@ -110,7 +110,7 @@ local tolerance = { rtol = rtol, atol = opt.tolerance + k * (element == "f64" an
 for _, candidate in ipairs(candidates) do
   c:fill(opt.accumulates and 0 or 1e4) -- finite, for kernels that multiply it by beta
   candidate[2](ctx.default_stream)
-  local same, why = c:equals(reference, tolerance)
+  local same, why = pcall(c.check, c, reference, tolerance)
   assert(same, ("%s gives a wrong product: %s"):format(candidate[1], why))
 end
 

@@ -55,7 +55,7 @@ local function chase(p)
   module:kernel("link"):launch({ threads = nodes }, chain, nodes, mask, TIMES, PLUS)
   local one_block = { grid = 1, block = on_gpu and 1024 or 1 }
   local run <close> = module:kernel("chase"):bind(one_block, chain, nodes, opt.steps, laps, count:fill(0))
-  local measured = gpu.measure(run, { cache = "warm", warmup = 0, samples = LAPS })
+  local measured = gpu.measure(run, { cache = "warm", warmup = 0, samples = LAPS, reset = false })
 
   local node, found = 0, laps:get()
   for _ = 1, opt.steps do

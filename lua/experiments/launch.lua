@@ -77,7 +77,7 @@ local function cost(p)
     for i, run in ipairs(runs) do
       run(streams[i])
     end
-  end, { cache = "warm", samples = opt.rounds })
+  end, { cache = "warm", samples = opt.rounds, reset = false })
   assert(count:at(0) == calls * p.threads * share, "launches were lost")
   local host, overall = time_host(p, streams)
   return {

@@ -36,7 +36,7 @@ local function transfer(p)
     for _, copy in ipairs(copies) do
       copy[1]:copy_from(copy[2], copy[3])
     end
-  end, { bytes = #copies * p.size, peak = false, timer = "wall", replay = "batch", samples = 9 })
+  end, { bytes = #copies * p.size, peak = false, timer = "wall", replay = "batch", samples = 9, reset = false })
   for _, copy in ipairs(copies) do
     copy[1]:check(copy[2])
   end

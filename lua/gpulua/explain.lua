@@ -9,7 +9,7 @@ local results = require "gpulua.results"
 
 local explain = {}
 
-local KEYS = { "flops", "reset", "cache", "timer", "context", "name", "quiet" }
+local KEYS = { "flops", "reset", "cache", "timer", "shared", "context", "name", "quiet" }
 local SHOWN = { __tostring = require("gpulua.views.explanation").text }
 
 ---Takes the warnings about single counters out, since one reason covers them all.
@@ -25,7 +25,7 @@ local function mend_warnings(found, trace)
     local text = "attributes: only the kernel timer gives them, so too few threads or low occupancy cannot be told"
     table.insert(found.warnings, text)
   elseif (trace.kernels or 1) > 1 then
-    local format = "kernels: the times and counts of %d are added up, and the attributes are those of the longest"
+    local format = "kernels: the time and the counts cover all %d, and the attributes are those of the longest"
     table.insert(found.warnings, format:format(trace.kernels))
   end
 end
@@ -52,6 +52,7 @@ function explain.explain(body, options)
     timer = options.timer or "kernel",
     cache = options.cache or "clean",
     reset = options.reset,
+    shared = options.shared,
     flops = options.flops,
   })
   local found = measured --[[@as gpulua.Explanation]]

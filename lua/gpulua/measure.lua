@@ -13,7 +13,7 @@ local measure = {}
 ---@field missing table<string, string> why each counter is that could not be read
 
 -- C checks the first of these. A candidate may have its own of the second.
-local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty" }
+local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared" }
 local OWN = { "bytes", "flops", "reset" }
 local KEYS = { "bytes", "flops", "reset", "peak", "counters", "context", table.unpack(METHOD) }
 
@@ -25,11 +25,11 @@ local function check_amount(value, what)
   end
 end
 
----@param own { bytes: number?, flops: number?, reset: gpulua.Body? }
+---@param own { bytes: number?, flops: number?, reset: gpulua.Body|false|nil }
 local function check_own(own)
   check_amount(own.bytes, "bytes")
   check_amount(own.flops, "flops")
-  if own.reset ~= nil then
+  if own.reset then
     native.check_body(own.reset, "reset")
   end
 end
@@ -88,7 +88,7 @@ end
 local function sample(candidates, options)
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   for i, candidate in ipairs(candidates) do
-    bodies[i], resets[i] = candidate[2], candidate.reset or options.reset
+    bodies[i], resets[i] = candidate[2], (candidate.reset == nil and options or candidate).reset
   end
   for _, key in ipairs(METHOD) do
     method[key] = options[key]
@@ -111,7 +111,7 @@ local function sample(candidates, options)
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)
-    result.operations, result.kernels, result.why_ungated, result.escaped, result.longest = nil, nil, nil, nil, nil
+    result.operations, result.kernels, result.why_ungated, result.longest = nil, nil, nil, nil
   end
   return results, trace
 end

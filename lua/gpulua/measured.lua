@@ -23,7 +23,7 @@ end
 ---The fields that are an amount over the median.
 measured.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
 
-local COLUMNS = "median ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
+local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
 
 ---Goes by the fields, so that a copy or a row that was read back counts too.
 ---@param values any
@@ -33,6 +33,17 @@ function measured.is_one(values)
     and type(values.median) == "number"
     and type(values.stopped_by) == "string"
     and type(values.warnings) == "table"
+end
+
+-- The mean is this much above the median when slow calls take a fifth of all the time.
+local TAIL = 0.25
+
+---Whether slow calls make the mean, which a program would pay, much longer than the median.
+---@param values gpulua.Measurement
+---@return boolean
+function measured.has_tail(values)
+  local excess = type(values.mean) == "number" and values.mean - values.median or 0
+  return excess > TAIL * values.median and excess > 4 * (tonumber(values.tick) or 0)
 end
 
 ---@param values table<string, any> a row's, in which measurements may be nested
@@ -53,8 +64,8 @@ end
 ---@param values gpulua.Measurement
 ---@return string[]
 function measured.columns(values)
-  local columns = {}
-  for key in (COLUMNS .. " bottleneck timer cache"):gmatch("%S+") do
+  local columns = { "median", measured.has_tail(values) and "mean" or nil }
+  for key in (COLUMNS .. " bottleneck timer cache restored"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
   local few = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has dozens

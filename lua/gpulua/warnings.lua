@@ -1,5 +1,6 @@
 -- What a reader of a measurement should know before trusting it. Each warning begins with a word and a colon.
 local check = require "gpulua.check"
+local measured = require "gpulua.measured"
 local records = require "gpulua.records"
 local units = require "gpulua.units"
 
@@ -33,9 +34,6 @@ local function about_samples(result, warn)
   if result.operations == 0 and result.timer == "events" and result.ungated == 0 then
     warn("empty: the body queued no work, so this is the timer's own cost")
   end
-  if result.escaped then
-    warn("escaped: a library queued work on CUDA's null stream, which this leaves out; give it a stream.handle")
-  end
   if result.kernels and result.kernels < result.operations then
     local format = "omitted: %d of the body's %d operations are not kernels, so this timer leaves them out"
     warn(format, result.operations - result.kernels, result.operations)
@@ -51,12 +49,19 @@ local function about_samples(result, warn)
   if result.noise > MOST_NOISE and result.noise * result.median > 4 * result.tick then
     warn("noise: the middle 80%% of the samples span %s of the median", units.format(result.noise, "%"))
   end
+  if measured.has_tail(result) then
+    local format = "tail: slow calls, of up to %s, raise the mean to %s, where the median is %s"
+    warn(format, units.format(result.max, "s"), units.format(result.mean, "s"), units.format(result.median, "s"))
+  end
 end
 
 ---@param result table
 ---@param options gpulua.MeasureOptions
 ---@param warn fun(format: string, ...: any)
 local function about_device(result, options, warn)
+  if result.shared then
+    warn("shared: another process was using the GPU, so the figures may include its work")
+  end
   for _, reason in ipairs(result.throttle or {}) do
     if SLOWING[reason] then
       warn("throttled: the GPU reported %s", reason)

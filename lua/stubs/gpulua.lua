@@ -473,9 +473,9 @@ function Session:start() end
 ---@return table<string, number>
 function Session:stop() end
 
----Runs reset and body once per pass, and counts only the body.
+---Runs reset and body once per pass, and counts only the body. Times and rates are those of its work.
 ---@param body gpulua.Body
----@param options { reset: gpulua.Body? }?
+---@param options { reset: gpulua.Body|false|nil, shared: boolean? }? as for gpu.measure
 ---@return table<string, number>
 function Session:count(body, options) end
 
@@ -498,7 +498,8 @@ function Session:count(body, options) end
 ---@field timer "events"|"kernel"|"wall"|nil CUDA events (the default), CUPTI's kernel times, or the host's clock
 ---@field replay "single"|"batch"|"graph"|nil the last two time warm calls back to back, on a stream or in a graph
 ---@field batch integer? calls per sample
----@field reset gpulua.Body? runs before each call, outside the interval
+---@field reset gpulua.Body|false|nil runs before each call; without one, changed inputs are restored unless it is false
+---@field shared boolean? whether to accept a GPU that another process is using
 ---@field counters string[]? read in separate runs
 ---@field precision number? how near the median its interval must end; 0.005 by default
 ---@field max_time number? seconds of sampling
@@ -535,6 +536,8 @@ function Session:count(body, options) end
 ---@field replay "single"|"batch"|"graph"
 ---@field duty number? if below 1
 ---@field batch integer
+---@field restored boolean? true if the body's buffers were put back before each call
+---@field shared boolean? true if another process was using the GPU
 ---@field ungated integer? with the events timer, the samples whose gate opened early
 ---@field counters table<string, number>?
 ---@field warnings string[]
@@ -545,7 +548,7 @@ function Session:count(body, options) end
 ---@field [2] gpulua.Body
 ---@field bytes number?
 ---@field flops number?
----@field reset gpulua.Body?
+---@field reset gpulua.Body|false|nil
 
 ---A measurement, with its ratio to the first candidate's.
 ---@class gpulua.Comparison: gpulua.Measurement
@@ -557,7 +560,8 @@ function Session:count(body, options) end
 ---How to explain.
 ---@class gpulua.ExplainOptions
 ---@field flops number? per call, in place of the counted ones
----@field reset gpulua.Body? runs before each call, uncounted
+---@field reset gpulua.Body|false|nil as for gpu.measure
+---@field shared boolean? likewise
 ---@field cache "cold"|"clean"|"warm"|nil clean by default
 ---@field timer "events"|"kernel"|"wall"|nil the kernel timer by default, which alone gives the kernel's attributes
 ---@field context gpulua.Context?

@@ -19,6 +19,7 @@ typedef enum { BACKEND_DEVICE, BACKEND_PINNED, BACKEND_PAGEABLE, BACKEND_MANAGED
 typedef struct {
     char name[256], uuid[48], arch[32], compute_capability[32], driver[64];
     int64_t memory, sm_count, l2_size, clock, memory_clock, bus_width, ecc, numa_node;
+    bool mps;             /* this process reaches it through CUDA's Multi-Process Service */
     int64_t shared_limit; /* per block, after opting in */
 } backend_device_facts;
 
@@ -135,6 +136,8 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    and foreign_end a stream records what it is given, and foreign_take hands over what it has so far. foreign_strays
    tells whether the null stream has work.
 
+   device_utilization is a GPU's alone: the share of its last fraction of a second in which any process had work.
+
    poison is a GPU's alone too. It fills a new block with a word, copies `guard` over its last BACKEND_GUARD_BYTES, and
    waits for that, but for no other work. */
 #define BACKEND_OPERATIONS(X) \
@@ -142,6 +145,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
     X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
     X(device_sense, QUICK, int ordinal, backend_readings *readings) \
+    X(device_utilization, QUICK, int ordinal, unsigned *percent) \
     X(context_open, BLOCKING, int ordinal, bool primary, void **opened) \
     X(context_sync, BLOCKING) \
     X(context_free_memory, QUICK, size_t *bytes) \
@@ -186,7 +190,8 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
 typedef struct {
     const char *kind;
-    bool is_gpu; /* its memory is out of the CPU's reach, and freeing any waits for running kernels */
+    bool is_gpu;       /* its memory is out of the CPU's reach, and freeing any waits for running kernels */
+    void *null_stream; /* a GPU's stream that other code uses when it names none */
     status (*bind)(void *context);
 #define X(name, manner, ...) status (*(name))(void *context, ##__VA_ARGS__);
     BACKEND_OPERATIONS(X)

@@ -2,6 +2,7 @@
 
 #include "core/flow.h"
 #include "core/launch.h"
+#include "core/seeds.h"
 
 void body_check(lua_State *L, int index, const char *what)
 {
@@ -52,14 +53,26 @@ scope_body body_find(body_place *place, const char *what, const char *user)
 {
     lua_State *L = place->caller->L;
     push_body(place);
-    bool absent = lua_isnil(L, -1);
+    bool absent = !lua_toboolean(L, -1);
     object *handle = handle_object(L, -1);
     lua_pop(L, 1);
     if (handle && handle->context != handle_object(L, place->caller->stream)->context)
         check_fail(L, "%s belongs to another context than the %s", what, user);
     if (!handle)
-        return (scope_body){absent ? NULL : call_script, place};
-    return handle->class == &launch_bound_class ? (scope_body){call_bound, handle} : graph_as_body((graph *)handle);
+        return (scope_body){absent ? NULL : call_script, place, NULL};
+    return handle->class == &launch_bound_class ? (scope_body){call_bound, handle, handle}
+                                                : graph_as_body((graph *)handle);
+}
+
+subject body_find_subject(body_place places[2], const char *user)
+{
+    lua_State *L = places->caller->L;
+    subject found = {.body = body_find(&places[0], "the body", user), .seed = seeds_next()};
+    found.reset = body_find(&places[1], "reset", user);
+    push_body(&places[1]);
+    found.steady = lua_isboolean(L, -1);
+    lua_pop(L, 1);
+    return found;
 }
 
 void body_finish(const body_caller *caller, status outcome)

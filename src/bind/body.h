@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bind/handle.h"
-#include "core/scope.h"
+#include "measure/subject.h"
 
 /* What a C function keeps while the core calls its bodies. The two places are on its stack. */
 typedef struct {
@@ -23,5 +23,7 @@ body_caller body_begin(lua_State *L, struct context *on);
 /* The body there, which has been checked and may be nil. It lasts as long as `place`. `what` and `user` name the two in
    the error for a body of another context. */
 scope_body body_find(body_place *place, const char *what, const char *user);
+/* The same for a body and its reset, which may also be false. */
+subject body_find_subject(body_place places[2], const char *user);
 /* Raises a body's error as it was, or else the failure. */
 void body_finish(const body_caller *caller, status outcome);

@@ -345,7 +345,7 @@ static void field(lua_State *L, object *base, int which)
         bind_push_known(L, which == BYTES ? (int64_t)self->bytes : self->block.numa_node);
         break;
     case ADDRESS:
-        check_status(L, foreign_expose_memory(base));
+        check_status(L, foreign_expose_memory((buffer *)base));
         lua_pushinteger(L, (lua_Integer)self->address);
         break;
     case TYPE:

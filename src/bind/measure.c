@@ -5,14 +5,15 @@
 #include "bind/bind.h"
 #include "bind/body.h"
 #include "bind/region.h"
+#include "measure/counting.h"
 #include "measure/sampler.h"
 
 /* Stack positions. */
 enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION };
 
-enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP, DUTY };
-static const char *const keys[] = {"timer",    "cache",   "replay", "batch", "precision",
-                                   "max_time", "samples", "warmup", "duty",  NULL};
+enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP, DUTY, SHARED };
+static const char *const keys[] = {"timer",   "cache",  "replay", "batch",  "precision", "max_time",
+                                   "samples", "warmup", "duty",   "shared", NULL};
 static const char *const timers[] = {"events", "kernel", "wall", NULL};
 static const char *const caches[] = {"cold", "clean", "warm", NULL};
 enum { SINGLY, IN_A_BATCH, IN_A_GRAPH };
@@ -31,7 +32,7 @@ typedef struct {
     bool bench_open;
     sampler run;
     sampler_candidate candidates[TALLY_MOST_SERIES];
-    body_place bodies[2][TALLY_MOST_SERIES];
+    body_place places[TALLY_MOST_SERIES][2]; /* of each body and its reset */
 } job;
 
 static int end_job(lua_State *L)
@@ -57,13 +58,6 @@ static job *push_job(lua_State *L)
     return self;
 }
 
-static scope_body find_body(job *self, int list, size_t index)
-{
-    body_place *place = &self->bodies[list - BODIES][index];
-    *place = (body_place){&self->caller, list, (int)index + 1};
-    return body_find(place, list == BODIES ? "the body" : "reset", "measurement");
-}
-
 static int choice_or(lua_State *L, int option, int which, const char *const *choices, int otherwise)
 {
     return lua_isnil(L, option + which) ? otherwise : check_choice(L, option + which, keys[which], choices);
@@ -74,6 +68,7 @@ static size_t read_method(lua_State *L, job *self, int option)
 {
     self->timer = (rig_timer)choice_or(L, option, TIMER, timers, RIG_EVENTS);
     self->replay = choice_or(L, option, REPLAY, replays, lua_isnil(L, option + BATCH) ? SINGLY : IN_A_BATCH);
+    self->run.singly = self->replay == SINGLY;
     self->run.in_graphs = self->replay == IN_A_GRAPH;
     self->cache = (flush_state)choice_or(L, option, CACHE, caches, self->replay == SINGLY ? FLUSH_COLD : FLUSH_WARM);
     if (self->replay != SINGLY && self->cache != FLUSH_WARM)
@@ -109,12 +104,16 @@ static void read_job(lua_State *L, job *self)
     int option = check_options(L, OPTIONS, keys);
     size_t batch = read_method(L, self, option);
     read_rule(L, &self->run, option);
+    self->run.may_share = check_boolean(L, option + SHARED, "shared");
+    self->run.counts = !lua_isnil(L, OPEN_SESSION);
     for (size_t i = 0; i < count; i++) {
-        rig_subject subject = {.body = find_body(self, BODIES, i), .reset = find_body(self, RESETS, i)};
-        if (subject.reset.call && self->replay != SINGLY)
+        self->places[i][0] = (body_place){&self->caller, BODIES, (int)i + 1};
+        self->places[i][1] = (body_place){&self->caller, RESETS, (int)i + 1};
+        const subject each = body_find_subject(self->places[i], "measurement");
+        if (each.reset.call && self->replay != SINGLY)
             check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have a reset",
                        replays[self->replay]);
-        self->candidates[i] = (sampler_candidate){.subject = subject, .batch = batch};
+        self->candidates[i] = (sampler_candidate){.subject = each, .batch = batch};
     }
 }
 
@@ -123,6 +122,14 @@ static void set_number(lua_State *L, const char *key, double value)
 {
     if (!isnan(value)) {
         lua_pushnumber(L, value);
+        lua_setfield(L, -2, key);
+    }
+}
+
+static void set_flag(lua_State *L, const char *key, bool value)
+{
+    if (value) {
+        lua_pushboolean(L, true);
         lua_setfield(L, -2, key);
     }
 }
@@ -174,8 +181,8 @@ static void push_result(lua_State *L, const job *self, size_t series)
     bind_set_string(L, "replay", replays[self->replay]);
     bind_set_integer(L, "batch", (int64_t)found->batch);
     bind_set_integer(L, "operations", (int64_t)found->subject.operations);
-    lua_pushboolean(L, found->subject.escapes);
-    lua_setfield(L, -2, "escaped");
+    set_flag(L, "restored", found->subject.restored != NULL);
+    set_flag(L, "shared", self->run.shared);
     if (self->timer == RIG_EVENTS) {
         bind_set_integer(L, "ungated", (int64_t)found->ungated);
         bind_set_string(L, "why_ungated", found->why_ungated);
@@ -188,19 +195,19 @@ static void push_result(lua_State *L, const job *self, size_t series)
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);
     }
-    if (self->run.sensed)
-        bind_set_readings(L, &self->run.readings);
+    if (self->run.sensed.any)
+        bind_set_readings(L, &self->run.sensed.all);
 }
 
 /* The session is asked for only now, since the GPU idles while one is set up. */
 static void count_all(lua_State *L, job *self, int results)
 {
-    rig_stop_timing(&self->bench);
+    rig_use_events(&self->bench);
     lua_pushvalue(L, OPEN_SESSION);
     lua_call(L, 0, 1);
     session *counters = handle_check(L, -1, &session_class, "the session");
     for (size_t i = 0; i < self->run.samples.series; i++) {
-        body_finish(&self->caller, rig_count(&self->bench, &self->candidates[i].subject, counters));
+        body_finish(&self->caller, counting_run(&self->bench, &self->candidates[i].subject, counters));
         lua_rawgeti(L, results, (lua_Integer)i + 1);
         bind_push_counts(L, counters);
         lua_setfield(L, -2, "counters");

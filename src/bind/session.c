@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/body.h"
+#include "measure/counting.h"
 
 enum { SESSION_WEIGHT = 16 << 20 };
 
@@ -132,25 +133,53 @@ static void run_body(lua_State *L, int index, session *self)
     }
 }
 
+/* The session, the body and the reset are at those places on the stack. */
+enum { SESSION = 1, BODY, OPTIONS, RESET, SHARED };
+
+/* The one call runs as it would between start and stop, so it may time itself or start a measurement. */
+static void count_once(lua_State *L, session *self)
+{
+    for (bool finished = false; !finished;) {
+        if (lua_toboolean(L, RESET))
+            run_body(L, RESET, self);
+        check_status(L, session_start_pass(self));
+        run_body(L, BODY, self);
+        check_status(L, session_stop_pass(self, &finished));
+    }
+}
+
+/* Nothing may raise while the rig is open. */
+static void count_repeatedly(lua_State *L, session *self, bool may_share)
+{
+    context *owner = context_of(&self->base);
+    body_caller caller = body_begin(L, owner);
+    body_place places[] = {{&caller, .index = BODY}, {&caller, .index = RESET}};
+    subject counted = body_find_subject(places, "session");
+    rig bench;
+    check_status(L, rig_open(&bench, owner, RIG_EVENTS, FLUSH_WARM));
+    status outcome = counting_run_alone(&bench, &counted, self, may_share);
+    subject_free(&counted);
+    rig_close(&bench);
+    body_finish(&caller, outcome);
+}
+
 static int count(lua_State *L)
 {
     session *self = self_of(L);
-    lua_settop(L, 3);
-    body_check(L, 2, "the body");
-    int reset = check_options(L, 3, (const char *[]){"reset", NULL});
-    if (!lua_isnil(L, reset))
-        body_check(L, reset, "reset");
-    const object *bound = handle_object(L, 2);
+    lua_settop(L, OPTIONS);
+    body_check(L, BODY, "the body");
+    check_options(L, OPTIONS, (const char *[]){"reset", "shared", NULL});
+    if (lua_toboolean(L, RESET))
+        body_check(L, RESET, "reset");
+    bool may_share = check_boolean(L, SHARED, "shared");
+    const object *bound = handle_object(L, BODY);
     if (bound && bound->context != self->base.context)
         check_fail(L, "the body belongs to another context than the session, which would count none of it");
     check_idle(L, self);
-    for (bool finished = false; !finished;) {
-        if (!lua_isnil(L, reset))
-            run_body(L, reset, self);
-        check_status(L, session_start_pass(self));
-        run_body(L, 2, self);
-        check_status(L, session_stop_pass(self, &finished));
-    }
+    if (counting_repeats(self))
+        count_repeatedly(L, self, may_share);
+    else
+        count_once(L, self);
     return bind_push_counts(L, self);
 }
 

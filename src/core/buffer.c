@@ -17,6 +17,17 @@ void buffer_forget_pointees(buffer_pointees *pointees)
     pthread_mutex_unlock(&pointees_lock);
 }
 
+void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into)
+{
+    pthread_mutex_lock(&pointees_lock);
+    if (pointees->itself)
+        keep_retain(into, owner);
+    for (size_t i = 0; i < pointees->owners.capacity; i++)
+        if (pointees->owners.slots[i])
+            keep_retain(into, pointees->owners.slots[i]);
+    pthread_mutex_unlock(&pointees_lock);
+}
+
 static void abandon(object *base)
 {
     buffer_forget_pointees(&((buffer *)base)->own_pointees);
@@ -144,6 +155,7 @@ status buffer_borrow(context *owner, void *address, const buffer_request *reques
 
 static void add_pointee(buffer *self, object *owner)
 {
+    self->pointees->any = true;
     if (owner == self->owner)
         self->pointees->itself = true;
     else

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     keep owners;
     bool itself;
+    atomic_bool any; /* whether a pointer was ever stored; it can be read with no lock */
 } buffer_pointees;
 
 typedef struct {
@@ -28,8 +29,9 @@ typedef struct {
     object *owner;             /* whose memory it is: itself, or an object of which it has a use */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
-    bool borrowed; /* its memory is other code's to free */
-    bool guarded;  /* its block ends with a guard */
+    bool borrowed;                 /* its memory is other code's to free */
+    bool guarded;                  /* its block ends with a guard */
+    _Atomic(pthread_t) exposed_to; /* the last thread that read its address */
 } buffer;
 
 typedef struct {
@@ -60,6 +62,8 @@ status buffer_borrow(context *owner, void *address, const buffer_request *reques
 status buffer_point_to(buffer *self, buffer *target);
 /* For a copy: keeps whatever `source` points to as well. */
 status buffer_point_like(buffer *self, buffer *source);
+/* Adds the owners of what the memory of `owner` points to, which may include itself. */
+void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into);
 void buffer_forget_pointees(buffer_pointees *pointees);
 
 /* Whether kernels in `from` can use the buffer. */

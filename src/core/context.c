@@ -36,6 +36,8 @@ static status set_up(device *on, bool primary, context **made)
     self->way.backend = on->way.backend;
     self->way.context = native;
     self->default_stream.base = (object){.class = &stream_class, .counted = &self->base, .context = &self->base};
+    self->null_stream =
+        (stream){self->default_stream.base, on->way.backend->null_stream, .lock = PTHREAD_MUTEX_INITIALIZER};
     status outcome = stream_open(&self->default_stream, 0);
     self->base.complete = outcome == STATUS_OK;
     if (outcome == STATUS_OK)
@@ -90,6 +92,13 @@ static status sync_back_end(context *self)
     status outcome = DOOR(&self->way, context_sync);
     self->default_stream.visitors--;
     return outcome;
+}
+
+/* The null stream comes first because that wait can be interrupted. */
+status context_sync_foreign(context *self)
+{
+    TRY(stream_finish(&self->null_stream));
+    return sync_back_end(self);
 }
 
 status context_sync(context *self)

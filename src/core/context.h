@@ -9,6 +9,7 @@ typedef struct context {
     door way;
     bool primary;
     stream default_stream; /* a part of the context: it cannot be closed by itself */
+    stream null_stream;    /* likewise: CUDA's legacy default stream, which waits for per-thread ones. Only on a GPU */
 } context;
 
 extern const object_class context_class;
@@ -31,6 +32,8 @@ status context_primary(device *on, context **found);
 status context_new_child(context *self, size_t size, const object_class *class, void *made);
 
 status context_sync(context *self);
+/* Waits for the work that other code has queued in a GPU's context, on any stream. The caller has a use of it. */
+status context_sync_foreign(context *self);
 /* Every open context, except those whose loss has already been reported. */
 status context_sync_all(void);
 bool context_any_on_gpu(void);

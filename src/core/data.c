@@ -2,6 +2,7 @@
 
 #include "backend/cpu.h"
 #include "base/clock.h"
+#include "core/footprint.h"
 #include "core/transfer.h"
 
 enum { STAGING_BYTES = 64 << 20 };
@@ -30,6 +31,8 @@ static status submit(const elementwise *work, const elements_job *job)
 {
     if (job->count == 0)
         return STATUS_OK;
+    if (footprint_current() && job->action != ELEMENTS_COMPARE)
+        TRY(footprint_add(footprint_current(), work->used[0]));
     if (work->on_cpu) {
         keep kept = {0};
         status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "core/capture.h"
+#include "core/footprint.h"
 
 typedef struct {
     stream *of; /* with a reference */
@@ -54,9 +55,12 @@ status foreign_expose_stream(stream *self)
     return involve(self);
 }
 
-status foreign_expose_memory(object *self)
+status foreign_expose_memory(buffer *self)
 {
-    return capture_current() ? capture_keep(capture_current(), self) : STATUS_OK;
+    self->exposed_to = pthread_self();
+    if (footprint_current())
+        return footprint_add(footprint_current(), &self->base);
+    return capture_current() ? capture_keep(capture_current(), &self->base) : STATUS_OK;
 }
 
 static status involve_exposed(context *owner)
@@ -88,10 +92,10 @@ static status enter_on_host(context *owner)
 static status find_strays(context *owner, bool *strays)
 {
     *strays = false;
-    return scope_of_work() && !scope_current->escaped ? DOOR(&owner->way, foreign_strays, strays) : STATUS_OK;
+    return capture_current() ? DOOR(&owner->way, foreign_strays, strays) : STATUS_OK;
 }
 
-/* Earlier work on the null stream is waited for, or this call's could not be told from it. */
+/* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
 static status enter_on_gpu(context *owner)
 {
     bool strays;
@@ -119,14 +123,11 @@ status foreign_enter(foreign_call *call, context *owner)
 static status leave_gpu(const foreign_call *call)
 {
     bool strays;
-    scope *within = scope_of_work();
     TRY(involve_exposed(call->owner));
     TRY(find_strays(call->owner, &strays));
-    if (strays && within->capture)
+    if (strays)
         return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "
                     "stream.handle");
-    if (strays)
-        within->escaped = true;
     return STATUS_OK;
 }
 

@@ -1,11 +1,11 @@
 /* Other code, such as a library behind a C module, working on gpulua's streams and memory. */
 #pragma once
 
-#include "core/context.h"
+#include "core/buffer.h"
 
 /* Before a stream's native handle, or a buffer's address, is given out. */
 status foreign_expose_stream(stream *self);
-status foreign_expose_memory(object *self);
+status foreign_expose_memory(buffer *self);
 
 typedef struct {
     context *owner;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "core/capture.h"
+#include "core/footprint.h"
 
 void graph_unbuild(graph *self)
 {
@@ -89,6 +90,8 @@ status graph_run(graph *self, stream *on)
         return FAIL("the stream belongs to another context than the %s", self->base.class->name);
     if (self->on_streams)
         stream_collect(); /* nothing else may look at its streams, which would keep the context busy */
+    if (footprint_current())
+        TRY(footprint_add(footprint_current(), &self->base));
     TRY(graph_lock(self));
     return graph_unlock(self, run(self, on ? on : &context_of(&self->base)->default_stream));
 }
@@ -100,7 +103,7 @@ static status call(void *self, stream *on)
 
 scope_body graph_as_body(graph *self)
 {
-    return (scope_body){call, self};
+    return (scope_body){call, self, &self->base};
 }
 
 size_t graph_operations(graph *self)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
+#include "core/footprint.h"
 
 static void release(object *base)
 {
@@ -122,6 +123,9 @@ status launch_now(const launch_request *request)
     backend_launch call;
     stream *on;
     TRY(prepare(request, &call, &on));
+    if (footprint_current())
+        TRY(footprint_add_launch(footprint_current(), request->kernel, request->arguments, request->used,
+                                 request->used_count));
     return submit(on, &call, request->used, request->used_count);
 }
 
@@ -148,6 +152,8 @@ status launch_bind(const launch_request *request, launch_bound **made)
 status launch_run(launch_bound *self, stream *on)
 {
     TRY(choose_stream(self->kernel, on ? on : self->stream, &on));
+    if (footprint_current())
+        TRY(footprint_add(footprint_current(), &self->base));
     return submit(on, &self->call, (object *[]){&self->base}, 1);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/suggest.h"
+#include "compile/variables.h"
 
 enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
 
@@ -36,6 +37,8 @@ static void dispose_module(object *base)
     memory_strings_free(&self->options);
     memory_strings_free(&self->kernels);
     compile_free(&self->built);
+    memory_strings_free(&self->unplaced);
+    intervals_free(&self->variables);
 }
 
 static void release_kernel(object *base)
@@ -63,6 +66,8 @@ static status load(context *owner, const char *file, const char *image, size_t s
     TRY(context_new_child(owner, sizeof *self, &module_class, &self));
     self->base.release_waits = owner->way.backend->is_gpu;
     self->file = memory_format("%s", file);
+    pthread_mutex_init(&self->lock, NULL);
+    variables_list(image, size, &self->unplaced);
     status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
     if (outcome != STATUS_OK)
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
@@ -261,6 +266,26 @@ static char *mangle(const char *name)
     return symbol;
 }
 
+/* The module is locked. */
+static status locate(module *self, const char *symbol, void **address, size_t *bytes)
+{
+    TRY(DOOR(context_way(&self->base), module_global, self->native, symbol, address, bytes));
+    intervals_add(&self->variables, (interval){(uintptr_t)*address, (uintptr_t)*address + *bytes});
+    return STATUS_OK;
+}
+
+/* A symbol that the back end does not export is passed over. */
+void module_variables(module *self, intervals *into)
+{
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->unplaced.count; i++)
+        locate(self, self->unplaced.items[i], &(void *){NULL}, &(size_t){0});
+    memory_strings_free(&self->unplaced);
+    for (size_t i = 0; i < self->variables.count; i++)
+        intervals_add(into, self->variables.items[i]);
+    pthread_mutex_unlock(&self->lock);
+}
+
 status module_global(module *self, const char *name, type *of, buffer **made)
 {
     type *declared;
@@ -270,7 +295,9 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     char *symbol = mangle(name);
     void *address = NULL;
     size_t bytes = 0;
-    status outcome = DOOR(context_way(&self->base), module_global, self->native, symbol, &address, &bytes);
+    pthread_mutex_lock(&self->lock);
+    status outcome = locate(self, symbol, &address, &bytes);
+    pthread_mutex_unlock(&self->lock);
     free(symbol);
     if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
         outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);

@@ -1,6 +1,7 @@
 /* Loaded code, and the kernels and globals in it. */
 #pragma once
 
+#include "base/intervals.h"
 #include "compile/compile.h"
 #include "core/buffer.h"
 
@@ -22,6 +23,9 @@ typedef struct {
     bool nvcc;
     compile_result built; /* it keeps its image only if that is a cubin */
     buffer_pointees pointees;
+    pthread_mutex_t lock;    /* guards the next two */
+    memory_strings unplaced; /* the symbols of variables that are not in the next yet */
+    intervals variables;
 } module;
 
 typedef struct {
@@ -42,6 +46,9 @@ status module_compile(context *owner, const compile_request *request, module **m
 status module_load(context *owner, const char *file, const char *image, size_t size, module **made);
 /* Only a precompiled kernel takes `params`; they are compared with what the driver knows of it. */
 status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made);
+/* Adds the addresses of its variables: those that its image lists, and any others that module_global has found. The
+   caller has a use of it. */
+void module_variables(module *self, intervals *into);
 /* `name` may be qualified, as in "tables::sine". Without a type `of`, a scalar or an array of them has its own, and
    anything else is bytes. */
 status module_global(module *self, const char *name, type *of, buffer **made);

@@ -10,14 +10,16 @@
 typedef struct {
     status (*call)(void *data, stream *on);
     void *data;
+    object *handle; /* the bound launch, graph or flow; NULL for a function, whose work is not known ahead */
 } scope_body;
 
 typedef struct scope {
     struct scope *outer;
-    struct capture *capture; /* if set after scope_begin, it takes the work and does the forking and joining */
-    bool in_finalizer;       /* whether that capture began in one */
-    stream *own;             /* the default stream of its context */
-    door_gate *gate;         /* or NULL */
+    struct capture *capture;     /* if set after scope_begin, it takes the work and does the forking and joining */
+    bool in_finalizer;           /* whether that capture began in one */
+    stream *own;                 /* the default stream of its context */
+    door_gate *gate;             /* or NULL */
+    struct footprint *footprint; /* if set after scope_begin, it is told of the memory that the work uses */
 
     pthread_mutex_t lock; /* guards the next five */
     stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
@@ -30,7 +32,6 @@ typedef struct scope {
     atomic_size_t operations;  /* queued in its own context */
     _Atomic(device *) strayed; /* where it queued work in another context, if it did */
     atomic_bool foreign;       /* whether other code had a stream of its context, on which it may have queued more */
-    atomic_bool escaped;       /* whether that code was seen to use CUDA's null stream */
 } scope;
 
 /* This thread's, or NULL. */

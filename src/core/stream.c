@@ -353,6 +353,13 @@ status stream_wait(stream *self, stream_event *event)
     return outcome;
 }
 
+void stream_drop_events(stream_event *const *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (events[i])
+            object_drop(&events[i]->base);
+}
+
 status stream_event_sync(stream_event *self)
 {
     TRY(check_real(self));

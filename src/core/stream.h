@@ -71,6 +71,8 @@ status stream_wait(stream *self, stream_event *event);
 status stream_join(stream *self, stream *other);
 /* Holds later work until the gate is opened, for at most `limit` seconds. */
 status stream_gate(stream *self, double limit, volatile gate_signals **signals);
+/* Any of them may be NULL. */
+void stream_drop_events(stream_event *const *events, size_t count);
 status stream_event_sync(stream_event *self);
 status stream_event_done(stream_event *self, bool *done);
 /* Waits for both. */

@@ -34,3 +34,24 @@ status names_to_metric(const char *event, char **metric, long *device)
                             name + base);
     return STATUS_OK;
 }
+
+static bool has_any(const char *text, const char *const *words)
+{
+    while (*words && !strstr(text, *words))
+        words++;
+    return *words != NULL;
+}
+
+/* A metric is a counter, a roll-up and perhaps a suffix, as in dram__bytes.sum.per_second. Each suffix that matters
+   begins with ".p". */
+int names_time_power(const char *metric)
+{
+    static const char *const clocks[] = {"cycles_elapsed", "cycles_in_frame", "cycles_in_region", "gpu__time_", NULL};
+    static const char *const spans[] = {"_elapsed", "_frame", "_region", NULL};
+    const char *counter = strstr(metric, "__"), *suffix = strstr(counter ? counter : metric, ".p");
+    suffix = suffix ? suffix : "";
+    bool per_second = strstr(suffix, ".per_second") != NULL, over_span = has_any(suffix, spans);
+    if (strncmp(suffix, ".peak_", strlen(".peak_")) == 0)
+        return over_span && !per_second;
+    return has_any(metric, clocks) - (per_second || over_span);
+}

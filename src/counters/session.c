@@ -1,5 +1,6 @@
 #include "counters/session.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "counters/names.h"
@@ -80,9 +81,12 @@ static status add_event(session *self, const char *name, bool optional, memory_s
     event->name = memory_format("%s", name);
     event->on_gpu = names_is_gpu(name);
     event->index = event->on_gpu ? metric_names->count : self->host.count;
-    if (event->on_gpu)
-        return add_metric(metric_names, name, context_of(&self->base)->device);
-    return excuse(event, host_events_add(&self->host, name), optional);
+    if (!event->on_gpu)
+        return excuse(event, host_events_add(&self->host, name), optional);
+    TRY(add_metric(metric_names, name, context_of(&self->base)->device));
+    event->time_power = names_time_power(metric_names->items[event->index]);
+    self->needs_duration |= event->time_power != 0;
+    return STATUS_OK;
 }
 
 static status add_events(session *self, const char *const *names, size_t count, bool optional,
@@ -90,7 +94,11 @@ static status add_events(session *self, const char *const *names, size_t count, 
 {
     for (size_t i = 0; i < count; i++)
         TRY(add_event(self, names[i], optional, metric_names));
+    self->duration_index = metric_names->count;
+    if (self->needs_duration)
+        memory_strings_add(metric_names, memory_format("gpu__time_duration.sum"));
     status opened = metric_names->count ? open_gpu(self, metric_names, optional) : STATUS_OK;
+    self->needs_duration &= opened == STATUS_OK;
     for (size_t i = 0; i < self->count; i++)
         if (self->events[i].on_gpu)
             TRY(excuse(&self->events[i], opened, optional));
@@ -217,6 +225,14 @@ status session_stop_pass(session *self, bool *finished)
         give_up(self);
     object_unuse(&self->base);
     return outcome;
+}
+
+void session_fit(session *self, double seconds)
+{
+    double busy_share = 1e9 * seconds / self->gpu_values[self->duration_index];
+    for (const session_event *event = self->events; event < self->events + self->count; event++)
+        if (event->on_gpu)
+            self->gpu_values[event->index] *= pow(busy_share, event->time_power);
 }
 
 session *session_of_thread(void)

@@ -11,21 +11,24 @@ typedef struct {
     char *name;    /* as given */
     char *missing; /* why an optional session does not count it, or NULL */
     bool on_gpu;
-    size_t index; /* among the GPU's or PAPI's */
+    size_t index;   /* among the GPU's or PAPI's */
+    int time_power; /* see names_time_power */
 } session_event;
 
 typedef struct {
     object base;
     size_t count, passes;
     session_event *events;
-    range *gpu; /* or NULL */
+    range *gpu;          /* or NULL */
+    bool needs_duration; /* it counts a time or a rate on the GPU, and so the range's duration too */
+    size_t duration_index;
     host_events host;
     _Atomic(void *) driver; /* identifies the thread whose count is under way */
     size_t pass;
     bool in_pass;
     host_events_run run;
     long long host_values[HOST_EVENTS_MOST];
-    double gpu_values[SESSION_MOST_EVENTS];
+    double gpu_values[SESSION_MOST_EVENTS + 1];
 } session;
 
 extern const object_class session_class;
@@ -35,6 +38,9 @@ status session_open(context *owner, const char *const *names, size_t count, bool
 /* Both wait for the context first. Host events are counted in the first pass. A failure ends the count. */
 status session_start_pass(session *self);
 status session_stop_pass(session *self, bool *finished);
+/* A range is idle for some tens of microseconds around its work. This turns the last count's times and rates into those
+   of work that took `seconds`. */
+void session_fit(session *self, double seconds);
 /* Gives up this thread's count, if there is one. */
 void session_abort(session *self);
 /* Whether a count is under way, on any thread. */

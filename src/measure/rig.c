@@ -1,6 +1,5 @@
 #include "measure/rig.h"
 
-#include <math.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,9 +8,7 @@
 #include "measure/clocks.h"
 #include "profile/activity.h"
 
-/* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
-enum { MOST_EXPIRIES = 2 };
-static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1;
+enum { MOST_LATE_SAVES = 8, MOST_INCOMPLETE = 3 };
 
 static stream *stream_of(const rig *self)
 {
@@ -23,94 +20,24 @@ static bool on_gpu(const rig *self)
     return self->context->way.backend->is_gpu;
 }
 
-static void drop_event(stream_event *event)
+status rig_get_ready(rig *self, subject *next)
 {
-    if (event)
-        object_drop(&event->base);
-}
-
-/* `subject` is NULL for a reset, which may work anywhere. */
-static status run(rig *self, scope_body body, size_t calls, stream_event *origin, door_gate *gate, rig_subject *subject)
-{
-    scope within;
-    double started = clock_now();
-    scope_begin(&within, stream_of(self), origin, gate);
-    within.forks_expected = subject && subject->forks;
-    TRY(scope_end(&within, scope_call(&within, body, calls)));
-    if (!subject)
-        return STATUS_OK;
-    subject->host_seconds = (clock_now() - started) / (double)calls;
-    subject->operations = within.operations ? (within.operations + calls - 1) / calls : within.foreign;
-    subject->escapes |= within.escaped;
-    subject->forks = (within.forks + calls - 1) / calls;
-    const device *elsewhere = within.strayed;
-    if (elsewhere && !subject->operations)
-        return FAIL("all of the body's work is in another context (on %s) than the measurement; name that one with "
-                    "the option context",
-                    elsewhere->id);
-    return STATUS_OK;
-}
-
-static status run_calls(rig *self, rig_subject *subject, size_t calls, stream_event *origin, door_gate *gate)
-{
-    if (!subject->replay)
-        return run(self, subject->body, calls, origin, gate, subject);
-    TRY(run(self, graph_as_body(subject->replay), 1, origin, gate, subject));
-    subject->host_seconds /= (double)calls;
-    subject->operations = (subject->operations + calls - 1) / calls;
-    return STATUS_OK;
-}
-
-static status run_to_end(rig *self, scope_body body, rig_subject *subject)
-{
-    stream_event *origin;
-    TRY(stream_mark(stream_of(self), &origin));
-    status outcome = run(self, body, 1, origin, NULL, subject);
-    drop_event(origin);
-    return outcome == STATUS_OK ? stream_sync(stream_of(self)) : outcome;
-}
-
-/* Leaves the device idle, with the garbage of earlier calls released. */
-static status get_ready(rig *self, rig_subject *subject, flush_state cache)
-{
-    if (subject->reset.call)
-        TRY(run_to_end(self, subject->reset, NULL));
+    TRY(subject_reset(next, self->context));
     stream_collect();
-    TRY(RECORDED_IF(cache != FLUSH_WARM, flush_queue(&self->flusher, stream_of(self), cache), OP_FLUSH));
+    TRY(RECORDED_IF(self->cache != FLUSH_WARM, flush_queue(&self->flusher, stream_of(self), self->cache), OP_FLUSH));
     return stream_sync(stream_of(self));
 }
 
-static status close_gate(rig *self, const rig_subject *subject, size_t calls, door_gate *gate)
+/* Waits for the body's work. Code that was never given a stream can have used only the null stream. */
+static status finish(rig *self, const subject *timed)
 {
-    double limit = fmin(LEAST_GATE_SECONDS + 2 * (double)calls * subject->host_seconds, MOST_GATE_SECONDS);
-    return subject->expiries < MOST_EXPIRIES ? stream_gate(stream_of(self), limit, &gate->signals) : STATUS_OK;
-}
-
-static status queue_between(rig *self, rig_subject *subject, size_t calls, door_gate *gate, stream_event *ends[2])
-{
-    TRY(close_gate(self, subject, calls, gate));
-    TRY(stream_mark(stream_of(self), &ends[0]));
-    TRY(run_calls(self, subject, calls, ends[0], gate->signals ? gate : NULL));
-    return stream_mark(stream_of(self), &ends[1]);
-}
-
-static status time_events(rig *self, rig_subject *subject, size_t calls, rig_sample *sample)
-{
-    door_gate gate = {0};
-    stream_event *ends[2] = {0};
-    status outcome = queue_between(self, subject, calls, &gate, ends);
-    if (gate.signals)
-        door_open_gate(&gate, NULL);
-    if (outcome == STATUS_OK)
-        outcome = stream_event_elapsed(ends[0], ends[1], &sample->seconds);
-    drop_event(ends[0]);
-    drop_event(ends[1]);
-    TRY(outcome);
-    subject->behind_gate = (size_t)gate.queued / calls;
-    bool expired = !gate.signals || gate.signals->expired;
-    subject->expiries = expired ? subject->expiries + 1 : 0;
-    sample->ungated = gate.opened_by ? gate.opened_by : expired ? "time_limit" : NULL;
-    return STATUS_OK;
+    TRY(stream_finish(stream_of(self)));
+    if (!subject_may_stray(timed, self->context))
+        return STATUS_OK;
+    bool strays = timed->foreign;
+    if (!strays)
+        TRY(DOOR(&self->context->way, foreign_strays, &strays));
+    return strays ? context_sync_foreign(self->context) : STATUS_OK;
 }
 
 static status kernel_totals(rig *self, backend_kernel_totals *totals)
@@ -123,14 +50,14 @@ static double seconds_between(struct timeval from, struct timeval to)
     return (double)(to.tv_sec - from.tv_sec) + 1e-6 * (double)(to.tv_usec - from.tv_usec);
 }
 
-static status time_wall(rig *self, rig_subject *subject, size_t calls, stream_event *origin, rig_sample *sample)
+static status time_wall(rig *self, subject *timed, size_t calls, stream_event *origin, rig_sample *sample)
 {
     struct rusage before, after;
     TRY(stream_event_sync(origin));
     getrusage(RUSAGE_SELF, &before);
     double started = clock_now();
-    TRY(run_calls(self, subject, calls, origin, NULL));
-    TRY(stream_finish(stream_of(self)));
+    TRY(subject_queue(timed, self->context, calls, origin, NULL));
+    TRY(finish(self, timed));
     sample->seconds = clock_now() - started;
     getrusage(RUSAGE_SELF, &after);
     sample->user = seconds_between(before.ru_utime, after.ru_utime);
@@ -138,78 +65,103 @@ static status time_wall(rig *self, rig_subject *subject, size_t calls, stream_ev
     return STATUS_OK;
 }
 
-static status time_kernels(rig *self, rig_subject *subject, size_t calls, stream_event *origin, rig_sample *sample)
+static status time_kernels(rig *self, subject *timed, size_t calls, stream_event *origin, rig_sample *sample)
 {
     backend_kernel_totals before, after;
     TRY(kernel_totals(self, &before));
-    TRY(run_calls(self, subject, calls, origin, NULL));
-    TRY(stream_finish(stream_of(self)));
+    TRY(subject_queue(timed, self->context, calls, origin, NULL));
+    TRY(finish(self, timed));
     TRY(kernel_totals(self, &after));
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
-    subject->kernels = (after.count - before.count + calls - 1) / calls;
-    subject->longest = after.longest;
+    timed->kernels = (after.count - before.count + calls - 1) / calls;
+    timed->longest = after.longest;
     sample->seconds = 1e-9 * (double)(after.nanoseconds - before.nanoseconds);
     return STATUS_OK;
 }
 
-status rig_time(rig *self, rig_subject *subject, size_t calls, rig_sample *sample)
+/* The sample's times are those of all its calls. */
+static status read_timer(rig *self, subject *timed, size_t calls, rig_sample *sample, bool *incomplete)
 {
     *sample = (rig_sample){0};
-    TRY(get_ready(self, subject, self->cache));
     if (self->timer == RIG_EVENTS) {
-        TRY(time_events(self, subject, calls, sample));
-    } else {
-        stream_event *origin;
-        TRY(stream_mark(stream_of(self), &origin));
-        status outcome = (self->timer == RIG_WALL ? time_wall : time_kernels)(self, subject, calls, origin, sample);
-        drop_event(origin);
-        TRY(outcome);
+        event_timer_reading reading;
+        TRY(event_timer_read(&self->events, timed, calls, &reading));
+        *sample = (rig_sample){.seconds = reading.seconds, .ungated = reading.ungated};
+        *incomplete = reading.incomplete;
+        return STATUS_OK;
     }
+    stream_event *origin;
+    TRY(stream_mark(stream_of(self), &origin));
+    status outcome = (self->timer == RIG_WALL ? time_wall : time_kernels)(self, timed, calls, origin, sample);
+    stream_drop_events(&origin, 1);
+    return outcome;
+}
+
+/* A function has stopped in mid-call to have a buffer saved. If it keeps finding new ones, all are saved. A first
+   sample is to begin with the buffers as they were given. */
+static status prepare_retake(rig *self, subject *timed, bool was_first)
+{
+    if (was_first)
+        TRY(snapshot_restore(&self->inputs.original, &timed->memory.used));
+    return ++self->late_saves == MOST_LATE_SAVES ? footprint_save_all(&self->inputs, self->context, SIZE_MAX)
+                                                 : STATUS_OK;
+}
+
+status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample)
+{
+    bool first = timed->calls == 0;
+    for (int incompletes = 0;;) {
+        bool incomplete = false;
+        TRY(rig_get_ready(self, timed));
+        size_t saves = self->inputs.saves;
+        TRY(read_timer(self, timed, calls, sample, &incomplete));
+        if (saves != self->inputs.saves)
+            TRY(prepare_retake(self, timed, first));
+        else if (!incomplete)
+            break;
+        else if (++incompletes == MOST_INCOMPLETE)
+            return FAIL("the body's work goes on after its stream has finished, so a library has used a stream of its "
+                        "own; give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
+    }
+    self->busy_seconds += sample->seconds;
+    if (first && calls == 1)
+        timed->first_seconds = sample->seconds;
     sample->seconds /= (double)calls;
     sample->user /= (double)calls;
     sample->system /= (double)calls;
     return STATUS_OK;
 }
 
-status rig_prime(rig *self, rig_subject *subject)
+status rig_prime(rig *self, subject *primed)
 {
-    TRY(get_ready(self, subject, FLUSH_WARM));
-    return run_to_end(self, subject->body, subject);
+    double seconds;
+    TRY(rig_get_ready(self, primed));
+    TRY(subject_run(primed, self->context, &seconds));
+    self->busy_seconds += seconds;
+    if (primed->calls == 1)
+        primed->first_seconds = seconds;
+    return STATUS_OK;
 }
 
-status rig_capture(rig *self, rig_subject *subject, size_t calls)
+/* A capture itself sees only that work on the null stream which outlasts the library's call. */
+status rig_capture(rig *self, subject *captured, size_t calls)
 {
-    TRY(graph_capture(self->context, subject->body, calls, &subject->replay));
-    return run_to_end(self, graph_as_body(subject->replay), NULL);
+    if (subject_may_stray(captured, self->context) && captured->foreign &&
+        captured->null_stream == SUBJECT_NULL_UNKNOWN)
+        TRY(event_timer_read(&self->events, captured, 1, &(event_timer_reading){0}));
+    if (captured->null_stream == SUBJECT_NULL_USED)
+        return FAIL("the body queues work on CUDA's null stream, which replay = \"graph\" cannot capture; give the "
+                    "library the body's stream.handle, or use another replay");
+    return subject_capture(captured, self->context, calls);
 }
 
-void rig_stop_timing(rig *self)
+void rig_use_events(rig *self)
 {
     if (self->tracing)
         activity_stop(self->context);
     self->tracing = false;
-}
-
-/* Flushing by writing would leave dirty lines, whose eviction would be counted as the body's writes. */
-static status count_pass(rig *self, rig_subject *subject, session *counters, bool *finished)
-{
-    if (self->cache == FLUSH_WARM)
-        TRY(rig_prime(self, subject));
-    TRY(get_ready(self, subject, self->cache == FLUSH_WARM ? FLUSH_WARM : FLUSH_CLEAN));
-    TRY(session_start_pass(counters));
-    TRY(run_to_end(self, subject->body, subject));
-    return session_stop_pass(counters, finished);
-}
-
-status rig_count(rig *self, rig_subject *subject, session *counters)
-{
-    status outcome = STATUS_OK;
-    for (bool finished = false; !finished && outcome == STATUS_OK;)
-        outcome = count_pass(self, subject, counters, &finished);
-    if (outcome != STATUS_OK)
-        session_abort(counters);
-    return outcome;
+    self->timer = RIG_EVENTS;
 }
 
 static status take_turn(device *on)
@@ -228,6 +180,7 @@ static status set_up(rig *self)
     /* NVML is slow to start, and the GPU would idle between the last sample and its reading. */
     DOOR(&of->way, device_sense, of->ordinal, &(backend_readings){0});
     TRY(clocks_await(self->context, &self->tick));
+    self->events = (event_timer){self->context, .tick = self->tick};
     if (self->timer == RIG_WALL)
         self->tick = 1e-9;
     if (self->timer == RIG_KERNEL && on_gpu(self)) {
@@ -243,6 +196,7 @@ status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
         return FAIL("a measurement cannot start inside the body or the reset of another, a capture or a task");
     *self = (rig){.context = on, .timer = timer, .cache = cache};
     TRY(take_turn(on->device));
+    footprint_open_inputs(&self->inputs);
     status outcome = object_acquire(&on->base);
     if (outcome != STATUS_OK)
         on->device->measuring = false;
@@ -253,7 +207,8 @@ status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
 
 void rig_close(rig *self)
 {
-    rig_stop_timing(self);
+    rig_use_events(self);
+    footprint_close_inputs(&self->inputs);
     flush_free(&self->flusher);
     object_drain(false);
     self->context->device->measuring = false;

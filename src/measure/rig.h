@@ -1,24 +1,11 @@
-/* Takes single samples of a body: it readies the cache, holds the device at a gate and reads a timer. A device has one
-   rig at a time. */
+/* Takes single samples of a subject: it readies its buffers and the cache, and reads a timer. A device has one rig at a
+   time. */
 #pragma once
 
-#include "core/graph.h"
-#include "counters/session.h"
+#include "measure/event_timer.h"
 #include "measure/flush.h"
 
 typedef enum { RIG_EVENTS, RIG_KERNEL, RIG_WALL } rig_timer;
-
-typedef struct {
-    scope_body body, reset;
-    graph *replay; /* if rig_capture has made one, it stands for the calls of a sample; the caller drops it */
-    /* What earlier samples showed; starts as zeros. */
-    size_t operations, forks, kernels; /* per call; kernels only with their timer */
-    backend_kernel_run longest;        /* likewise */
-    size_t behind_gate;                /* per call, with the waits and events that order its work */
-    double host_seconds;               /* per call */
-    bool escapes;                      /* in any call, a library used CUDA's null stream */
-    int expiries;                      /* of the gate, in a row */
-} rig_subject;
 
 /* Times are per call. */
 typedef struct {
@@ -32,21 +19,26 @@ typedef struct {
     rig_timer timer;
     flush_state cache;
     double tick;
+    event_timer events;
     flush flusher;
+    footprint_inputs inputs;
+    size_t late_saves;   /* samples that were spoilt by saving inputs */
+    double busy_seconds; /* in all timed calls */
     bool tracing;
 } rig;
 
-/* Waits for the device's turn, for the context, and for the clocks to rise. rig_close follows a success. */
+/* Waits for the device's turn, for the context, and for the clocks to rise. rig_close follows a success, once the
+   subjects are freed. */
 status rig_open(rig *self, context *on, rig_timer timer, flush_state cache);
 void rig_close(rig *self);
 
-/* Runs one call, untimed and with no gate. */
-status rig_prime(rig *self, rig_subject *subject);
-/* Records `calls` calls in the subject's graph, and runs that once, which puts it on the device. */
-status rig_capture(rig *self, rig_subject *subject, size_t calls);
+/* Leaves the device idle and the cache in its state, after the subject's reset. */
+status rig_get_ready(rig *self, subject *next);
+/* Runs one call with no gate. It is no sample. */
+status rig_prime(rig *self, subject *primed);
+/* Gives the subject a replay of that many calls. */
+status rig_capture(rig *self, subject *captured, size_t calls);
 /* Times `calls` calls, back to back. */
-status rig_time(rig *self, rig_subject *subject, size_t calls, rig_sample *sample);
-/* Ends the kernel timer's tracing, which would disturb counters. */
-void rig_stop_timing(rig *self);
-/* Counts one call, repeated for each of the session's passes. */
-status rig_count(rig *self, rig_subject *subject, session *counters);
+status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample);
+/* From now on it times with events. That ends the kernel timer's tracing, which would disturb counters. */
+void rig_use_events(rig *self);

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "measure/restoring.h"
+#include "measure/sharing.h"
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
@@ -13,27 +15,31 @@ enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4, SIZIN
 static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
 static const double SENSE_EVERY_SECONDS = 0.1;
 
+enum { MOST_ATTEMPTS = 3, MOST_BYTES_SAVED_AHEAD = 1 << 30 };
+
 /* The first call is left out of the gate, since whatever loads lazily may wait for the device. */
-static status warm_up(const sampler *self, rig *on, rig_subject *subject)
+static status warm_up(const sampler *self, rig *on, subject *each)
 {
     rig_sample sample = {0};
     double started = clock_now();
     if (self->warmup != 0)
-        TRY(rig_prime(on, subject));
+        TRY(rig_prime(on, each));
     for (int64_t call = 1; call < self->warmup; call++)
-        TRY(rig_time(on, subject, 1, &sample));
+        TRY(rig_time(on, each, 1, &sample));
     double span = on->context->way.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
-    while (self->warmup < 0 && clock_now() - started < span)
-        TRY(rig_time(on, subject, 1, &sample));
+    /* A function's first gated call also looks at the null stream, and is better not a sample. */
+    for (bool due = subject_may_stray(each, on->context); self->warmup < 0 && (due || clock_now() - started < span);
+         due = false)
+        TRY(rig_time(on, each, 1, &sample));
     return STATUS_OK;
 }
 
-static status quickest_call(rig *on, rig_subject *subject, double *seconds)
+static status quickest_call(rig *on, subject *each, double *seconds)
 {
     *seconds = INFINITY;
     for (int i = 0; i < SIZING_CALLS; i++) {
         rig_sample sample;
-        TRY(rig_time(on, subject, 1, &sample));
+        TRY(rig_time(on, each, 1, &sample));
         *seconds = fmin(*seconds, sample.seconds);
     }
     return STATUS_OK;
@@ -46,35 +52,15 @@ static status size_batches(sampler *self, rig *on)
     double seconds[TALLY_MOST_SERIES], wanted = 1, fit = BATCH_OPERATIONS;
     size_t count = self->samples.series;
     for (size_t i = 0; i < count; i++) {
-        rig_subject *subject = &self->candidates[i].subject;
-        TRY(quickest_call(on, subject, &seconds[i]));
+        subject *each = &self->candidates[i].subject;
+        TRY(quickest_call(on, each, &seconds[i]));
         wanted = fmax(wanted, ceil(BATCH_SECONDS / seconds[i]));
-        size_t queued = subject->operations + OPERATIONS_PER_FORK * subject->forks;
-        fit = fmin(fit, BATCH_OPERATIONS / fmax(1, fmax((double)queued, (double)subject->behind_gate)));
+        size_t queued = each->operations + OPERATIONS_PER_FORK * each->forks;
+        fit = fmin(fit, BATCH_OPERATIONS / fmax(1, fmax((double)queued, (double)each->behind_gate)));
     }
     for (size_t i = 0; i < count; i++)
         self->candidates[i].batch = (size_t)fmax(1, fmin(fmin(wanted, fit), LONG_BATCH_SECONDS / seconds[i]));
     return STATUS_OK;
-}
-
-static int64_t lower(int64_t a, int64_t b)
-{
-    return a >= 0 && a < b ? a : b;
-}
-
-static void sense(sampler *self, device *of)
-{
-    backend_readings now, *all = &self->readings;
-    if (DOOR(&of->way, device_sense, of->ordinal, &now) != STATUS_OK)
-        return;
-    if (self->sensed) {
-        now.sm_clock = lower(all->sm_clock, now.sm_clock);
-        now.memory_clock = lower(all->memory_clock, now.memory_clock);
-        now.milliwatts = all->milliwatts > now.milliwatts ? all->milliwatts : now.milliwatts;
-        now.throttle |= all->throttle;
-    }
-    *all = now;
-    self->sensed = true;
 }
 
 static status take_sample(rig *on, sampler_candidate *candidate, bool displaced, double *seconds)
@@ -100,7 +86,7 @@ static status rest(const sampler *self, double busy_seconds)
 }
 
 /* The order is shuffled, so that no candidate always follows the same one or falls in step with something periodic. */
-static status take_round(sampler *self, rig *on)
+static status take_round(sampler *self, rig *on, sharing_watch *watch)
 {
     size_t count = self->samples.series, order[TALLY_MOST_SERIES] = {0};
     double round[TALLY_MOST_SERIES];
@@ -112,15 +98,37 @@ static status take_round(sampler *self, rig *on)
     for (size_t i = 0; i < count; i++) {
         sampler_candidate *candidate = &self->candidates[order[i]];
         TRY(take_sample(on, candidate, count > 1, &round[order[i]]));
+        TRY(sharing_ping(watch, on->context));
         TRY(rest(self, round[order[i]] * (double)candidate->batch));
     }
     tally_add(&self->samples, round);
     return STATUS_OK;
 }
 
-status sampler_run(sampler *self, rig *on)
+/* A function with no warm-up has all buffers saved ahead, where that is cheap, so that its first call can be a sample.
+ */
+static status watch_inputs(sampler *self, rig *on)
+{
+    size_t count = self->samples.series;
+    bool automatic = false, unknown = false;
+    for (size_t i = 0; i < count; i++) {
+        automatic |= subject_is_automatic(&self->candidates[i].subject);
+        unknown |= !self->candidates[i].subject.body.handle;
+    }
+    bool one_call = count == 1 && self->warmup == 0 && self->samples.wanted == 1 && self->singly && !self->counts;
+    if (!automatic || one_call)
+        return STATUS_OK;
+    for (size_t i = 0; i < count; i++)
+        TRY(subject_watch(&self->candidates[i].subject, on->context, &on->inputs));
+    return unknown && self->warmup == 0 ? footprint_save_all(&on->inputs, on->context, MOST_BYTES_SAVED_AHEAD)
+                                        : STATUS_OK;
+}
+
+static status prepare(sampler *self, rig *on)
 {
     tally *samples = &self->samples;
+    TRY(watch_inputs(self, on));
+    sensors_start(&self->sensed, on, samples->series == 1);
     for (size_t i = 0; i < samples->series; i++)
         TRY(warm_up(self, on, &self->candidates[i].subject));
     if (self->candidates->batch == 0)
@@ -130,27 +138,101 @@ status sampler_run(sampler *self, rig *on)
         if (self->in_graphs)
             TRY(rig_capture(on, &self->candidates[i].subject, self->candidates[i].batch));
     }
+    return STATUS_OK;
+}
+
+static void forget_samples(sampler *self, const rig *on)
+{
+    tally_clear(&self->samples);
+    sensors_start(&self->sensed, on, self->samples.series == 1);
+    for (sampler_candidate *each = self->candidates; each < self->candidates + self->samples.series; each++) {
+        each->user = each->system = 0;
+        each->ungated = 0;
+        each->why_ungated = NULL;
+    }
+}
+
+static status take_rounds(sampler *self, rig *on, sharing_watch *watch)
+{
+    tally *samples = &self->samples;
+    if (samples->rounds)
+        forget_samples(self, on);
     for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
-        TRY(take_round(self, on));
+        TRY(take_round(self, on, watch));
         double now = clock_now();
         bool late = now - started >= self->max_time || samples->rounds == self->most_rounds;
         if (!samples->stopped_by && late && samples->rounds >= self->least_rounds)
             samples->stopped_by = TALLY_MAX_TIME;
         if (samples->stopped_by || now - sensed >= SENSE_EVERY_SECONDS) {
-            sense(self, on->context->device);
+            sensors_read(&self->sensed, on);
             sensed = clock_now();
         }
     }
     return STATUS_OK;
 }
 
+static bool is_even(const rig *on, stats times)
+{
+    return times.noise * times.median <= restoring_tolerance(on, times.median);
+}
+
+static status judge_sharing(const sampler *self, rig *on, const sharing_watch *watch, sharing_verdict *verdict)
+{
+    double longest = 0;
+    bool uneven = false;
+    for (size_t i = 0; i < self->samples.series; i++) {
+        stats times = tally_times(&self->samples, i);
+        longest = fmax(longest, times.median * (double)self->candidates[i].batch);
+        uneven |= !is_even(on, times);
+    }
+    return sharing_judge(watch, on->context, longest, uneven, verdict);
+}
+
+static status sample_undisturbed(sampler *self, rig *on)
+{
+    sharing_verdict verdict = SHARING_PAST;
+    for (int attempt = 0; verdict == SHARING_PAST && attempt < (self->may_share ? 1 : MOST_ATTEMPTS); attempt++) {
+        sharing_watch watch = {0};
+        TRY(take_rounds(self, on, &watch));
+        TRY(judge_sharing(self, on, &watch, &verdict));
+    }
+    self->shared = verdict != SHARING_NONE;
+    return self->shared && !self->may_share ? sharing_refuse(on->context) : STATUS_OK;
+}
+
+static status judge_restoring(sampler *self, rig *on, size_t series)
+{
+    subject *judged = &self->candidates[series].subject;
+    stats times = tally_times(&self->samples, series);
+    const restoring_evidence evidence = {times.median, self->samples.series == 1, self->singly && is_even(on, times)};
+    restoring_verdict verdict;
+    TRY(restoring_judge(on, judged, evidence, &verdict));
+    if (verdict.needed && !self->singly)
+        return FAIL(
+            "the body's time depends on what earlier calls leave in its buffers: a call takes %.3g s on the data "
+            "that it was given, and %.3g s later. Calls that run back to back cannot have it restored, so use "
+            "replay = \"single\", or reset = false to time the steady state",
+            verdict.given_seconds, verdict.changed_seconds);
+    judged->restored = verdict.needed ? &on->inputs.original : NULL;
+    return STATUS_OK;
+}
+
+status sampler_run(sampler *self, rig *on)
+{
+    TRY(prepare(self, on));
+    TRY(sample_undisturbed(self, on));
+    bool again = false;
+    for (size_t i = 0; i < self->samples.series; i++) {
+        if (subject_is_automatic(&self->candidates[i].subject))
+            TRY(judge_restoring(self, on, i));
+        again |= self->candidates[i].subject.restored != NULL;
+    }
+    return again ? sample_undisturbed(self, on) : STATUS_OK;
+}
+
 void sampler_free(sampler *self)
 {
-    for (size_t i = 0; i < self->samples.series; i++) {
-        graph **replay = &self->candidates[i].subject.replay;
-        if (*replay)
-            object_drop(&(*replay)->base);
-        *replay = NULL;
-    }
-    tally_free(&self->samples);
+    for (size_t i = 0; i < self->samples.series; i++)
+        subject_free(&self->candidates[i].subject);
+    tally_clear(&self->samples);
 }

@@ -73,8 +73,10 @@ void tally_add(tally *self, const double *round)
         self->stopped_by = look(self);
 }
 
-void tally_free(tally *self)
+void tally_clear(tally *self)
 {
     free(self->values);
     self->values = NULL;
+    self->rounds = self->next_look = 0;
+    self->stopped_by = TALLY_GOING;
 }

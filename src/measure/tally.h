@@ -31,4 +31,5 @@ void tally_add(tally *self, const double *round);
 stats tally_times(const tally *self, size_t series);
 /* Of the series' time over the first one's, round by round, so that drift cancels. */
 stats tally_ratios(const tally *self, size_t series);
-void tally_free(tally *self);
+/* Frees the samples. It can then take new ones. */
+void tally_clear(tally *self);

@@ -31,6 +31,24 @@ static int ask(lua_State *L)
     return code ? luaL_error(L, "the driver returned %d", (int)code) : 1;
 }
 
+static int address_of(lua_State *L)
+{
+    lua_pushinteger(L, (word)luaL_checkstring(L, 1));
+    return 1;
+}
+
+/* launch(module, symbol, stream, pointer, number) runs one thread of a kernel with those two arguments. */
+static int launch(lua_State *L)
+{
+    word function = 0, pointer = luaL_checkinteger(L, 4);
+    double number = luaL_checknumber(L, 5);
+    driver("cuModuleGetFunction", (word)&function, luaL_checkinteger(L, 1), (word)luaL_checkstring(L, 2), 0);
+    int (*run)(word, int, int, int, int, int, int, int, word, void **, void **) = symbol("cuLaunchKernel");
+    lua_pushinteger(L,
+                    run(function, 1, 1, 1, 1, 1, 1, 0, luaL_checkinteger(L, 3), (void *[]){&pointer, &number}, NULL));
+    return 1;
+}
+
 /* Where a range of managed memory was last prefetched to: a GPU's ordinal, or -1 for the host. */
 static int last_prefetch(lua_State *L)
 {
@@ -60,6 +78,8 @@ int luaopen_library(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"call", call},
                                          {"ask", ask},
+                                         {"address_of", address_of},
+                                         {"launch", launch},
                                          {"last_prefetch", last_prefetch},
                                          {"host_memory", host_memory},
                                          {"first_byte", first_byte},

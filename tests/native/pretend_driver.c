@@ -1,7 +1,8 @@
 /* A libcuda.so.1 with one GPU, whose memory is the heap and whose work is done at once. It runs gpulua's own kernels
    and `tick`; other kernels do nothing. It aborts where a real driver's behaviour is undefined or where it would leak:
    at a dead handle, another context's, or a context that ends with something left in it. The environment's
-   DRIVER_VERSION makes it an older one, and DRIVER_REPORTS has it say what is left at exit. */
+   DRIVER_VERSION makes it an older one, and DRIVER_REPORTS has it say what is left at exit. With DRIVER_MPS it is
+   reached through MPS, and another process interrupts the first DRIVER_INTERRUPTS probes. */
 #include <cuda.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -144,7 +145,8 @@ static int set_current(thing *wanted)
 
 static int attribute(int *value, CUdevice_attribute which)
 {
-    *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR            ? 9
+    *value = which == CU_DEVICE_ATTRIBUTE_MPS_ENABLED                         ? getenv("DRIVER_MPS") != NULL
+             : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR          ? 9
              : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? 0
              : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 227 << 10
                                                                               : 1024;
@@ -329,7 +331,11 @@ static int launch(const CUlaunchConfig *configuration, thing *function, void **e
 static int launch_gate(thing *function, int gx, int gy, int gz, int bx, int by, int bz, int shared, thing *stream,
                        void **each)
 {
-    **(gate_signals **)each[0] = (gate_signals){.clock = 1e9, .tick = 1e-9};
+    static long probes;
+    const char *interrupts = getenv("DRIVER_INTERRUPTS");
+    double limit = 1e-9 * (double)*(uint64_t *)each[1];
+    bool interrupted = interrupts && limit > 0 && limit < 0.1 && probes++ < strtol(interrupts, NULL, 10);
+    **(gate_signals **)each[0] = (gate_signals){.clock = 1e9, .tick = 1e-9, .lost = interrupted ? limit / 2 : 0};
     return query(stream);
 }
 

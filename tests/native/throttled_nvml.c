@@ -1,4 +1,7 @@
-/* An NVML whose GPU is idle, held at its applications clocks, at its power cap and too hot. */
+/* An NVML whose GPU is idle, held at its applications clocks, at its power cap and too hot. Its utilization is the
+   environment's UTILIZATION. */
+#include <stdlib.h>
+
 int nvmlInit_v2(void)
 {
     return 0;
@@ -25,6 +28,13 @@ int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts)
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *bits)
 {
     *bits = 0x47;
+    return 0;
+}
+
+int nvmlDeviceGetUtilizationRates(void *device, unsigned percents[2])
+{
+    const char *given = getenv("UTILIZATION");
+    percents[0] = percents[1] = given ? (unsigned)strtoul(given, NULL, 10) : 0;
     return 0;
 }
 

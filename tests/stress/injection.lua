@@ -38,6 +38,7 @@ end
 
 local device, ctx = gpu.device(), gpu.context()
 local operations, on_gpu = process.operations(device), device.kind == "cuda"
+operations.device_utilization = nil -- which only a process under MPS asks for
 operations.device_describe = nil -- which is over before a script starts, so the spec sees to it
 
 -- The host device refuses some things by itself.
@@ -155,6 +156,7 @@ local scenes = {
   },
   measurement = measuring {},
   replay = measuring { replay = "graph", batch = 2, timer = "wall" },
+  restoring = { "alloc", "copy", "stream_open", "event_record", function() gpu.measure(forking, { samples = 2, warmup = 1, cache = "warm" }) end },
   flush = { "alloc", "elements", measuring { cache = "clean" } },
   profile = { "launch", "context_sync", counts(1, function() gpu.profile(run) end) },
   kernel_timer = {

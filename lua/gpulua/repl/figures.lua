@@ -52,7 +52,9 @@ end
 ---@param result gpulua.Measurement
 ---@return string
 function figures.headline(result)
-  return ("median %s on %s"):format(with_interval(result.median, result.ci_low, result.ci_high, "s"), result.device)
+  local median = with_interval(result.median, result.ci_low, result.ci_high, "s")
+  local mean = measured.has_tail(result) and figure(result.mean, "s", ", mean %s,") or ""
+  return ("median %s%s on %s"):format(median, mean, result.device)
 end
 
 ---@param result gpulua.Comparison
@@ -60,6 +62,7 @@ end
 function figures.measurement(result)
   local batches = result.replay == "batch" and figure(result.batch, nil, "batches of %s")
   local clocks = list(figure(result.sm_clock, "Hz", "SM %s"), figure(result.memory_clock, "Hz", "memory %s"))
+  local restored = result.restored and "inputs restored"
   local stopped = "stopped by " .. result.stopped_by
   local facts = {
     { "ratio", result.ratio and with_interval(result.ratio, result.ratio_low, result.ratio_high) },
@@ -68,7 +71,7 @@ function figures.measurement(result)
     { "host time", list(figure(result.user, "s", "%s user"), figure(result.system, "s", "%s system")) },
     { "samples", list(figure(#result.samples), figure(result.noise, "%", "noise %s"), stopped) },
     { "histogram", histogram(result.samples) },
-    { "method", list(result.timer .. " timer", result.cache .. " cache", batches) },
+    { "method", list(result.timer .. " timer", result.cache .. " cache", batches, restored) },
     { "clocks", clocks },
     { "power", figure(result.power, "W") },
   }

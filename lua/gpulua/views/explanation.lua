@@ -87,7 +87,8 @@ function explanation.text(found)
     facts[#facts + 1] = { "warning", warning }
   end
   local what = ("%s on %s (%s): "):format(prose.shorten(found.name, 80), found.device, gpu.device(found.device).name)
-  local time = list(figure(found.median, "s"), "timer " .. found.timer, "cache " .. found.cache)
+  local restored = found.restored and "inputs restored"
+  local time = list(figure(found.median, "s"), "timer " .. found.timer, "cache " .. found.cache, restored)
   return card.of(what .. time, facts) .. "\n" .. prose.printable(found.verdict)
 end
 

@@ -158,11 +158,13 @@ static status event_close(void *context, void *event)
 const backend backend_cuda = {
     .kind = "cuda",
     .is_gpu = true,
+    .null_stream = CU_STREAM_LEGACY, // NOLINT(performance-no-int-to-ptr)
     .bind = bind,
     .device_count = cuda_device_count,
     .device_describe = cuda_device_describe,
     .device_attribute = cuda_device_attribute,
     .device_sense = cuda_device_sense,
+    .device_utilization = cuda_device_utilization,
     .context_open = context_open,
     .context_sync = context_sync,
     .context_free_memory = context_free_memory,

@@ -23,6 +23,7 @@ status cuda_device_count(void *context, int *count);
 status cuda_device_describe(void *context, int ordinal, backend_device_facts *facts);
 status cuda_device_attribute(void *context, int ordinal, const char *name, int64_t *value);
 status cuda_device_sense(void *context, int ordinal, backend_readings *readings);
+status cuda_device_utilization(void *context, int ordinal, unsigned *percent);
 
 status cuda_alloc(void *context, backend_block *block);
 status cuda_poison(void *context, const backend_block *block, uint32_t word, const unsigned char *guard);

@@ -89,6 +89,7 @@ status cuda_device_describe(void *context, int ordinal, backend_device_facts *fa
         .bus_width = attribute(ordinal, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
         .ecc = attribute(ordinal, CU_DEVICE_ATTRIBUTE_ECC_ENABLED),
         .numa_node = numa_node(ordinal),
+        .mps = attribute(ordinal, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) == 1,
         .shared_limit = attribute(ordinal, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
     };
     return describe_identity(ordinal, facts);

@@ -1,5 +1,5 @@
-/* A GPU's clocks, power and throttling, from NVML. The library comes with the driver, and its header is missing from
-   some toolkits, so the little that is needed is declared here. */
+/* A GPU's clocks, power, throttling and utilization, from NVML. The library comes with the driver, and its header is
+   missing from some toolkits, so the little that is needed is declared here. */
 #include "backend/cuda/cuda.h"
 #include "base/memory.h"
 #include "base/once.h"
@@ -14,6 +14,7 @@ static struct {
     int (*clock)(void *device, int which, unsigned *megahertz);
     int (*power)(void *device, unsigned *milliwatts);
     int (*reasons)(void *device, unsigned long long *bits);
+    int (*utilization)(void *device, unsigned percents[2]); /* of its engines, and of its memory */
     const char *(*explain)(int code);
 } nvml;
 
@@ -30,6 +31,7 @@ static status load(void)
         {"nvmlDeviceGetClockInfo", &nvml.clock},
         {"nvmlDeviceGetPowerUsage", &nvml.power},
         {"nvmlDeviceGetCurrentClocksThrottleReasons", &nvml.reasons},
+        {"nvmlDeviceGetUtilizationRates", &nvml.utilization},
         {"nvmlErrorString", &nvml.explain},
     };
     if (toolkit_open("libnvidia-ml.so.1", NULL, symbols, COUNT_OF(symbols)) != STATUS_OK)
@@ -44,14 +46,29 @@ static int64_t hertz(void *device, int which)
 }
 
 /* NVML numbers GPUs in its own order and ignores CUDA_VISIBLE_DEVICES, so the bus address is what names one. */
-status cuda_device_sense(void *context, int ordinal, backend_readings *readings)
+static status find(int ordinal, void **device)
 {
     static once loaded = ONCE_INIT;
     char bus_id[32];
-    void *device;
     TRY(once_run(&loaded, load));
     TRY(DRIVER(cuDeviceGetPCIBusId, bus_id, sizeof bus_id, ordinal));
-    TRY(check(nvml.find(bus_id, &device)));
+    return check(nvml.find(bus_id, device));
+}
+
+status cuda_device_utilization(void *context, int ordinal, unsigned *percent)
+{
+    void *device;
+    unsigned percents[2];
+    TRY(find(ordinal, &device));
+    TRY(check(nvml.utilization(device, percents)));
+    *percent = percents[0];
+    return STATUS_OK;
+}
+
+status cuda_device_sense(void *context, int ordinal, backend_readings *readings)
+{
+    void *device;
+    TRY(find(ordinal, &device));
     unsigned milliwatts;
     unsigned long long reasons;
     *readings = (backend_readings){

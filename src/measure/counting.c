@@ -1,0 +1,94 @@
+#include "measure/counting.h"
+
+#include "base/clock.h"
+#include "measure/restoring.h"
+#include "measure/sharing.h"
+#include "measure/stats.h"
+
+enum { MOST_TIMINGS = 7, PINGS = 3 };
+static const double MOST_TIMING_SECONDS = 0.1;
+
+bool counting_repeats(const session *counters)
+{
+    return counters->passes > 1 || counters->needs_duration;
+}
+
+/* The events' own time is taken off. What is left runs from the start of the work to its end, as in Nsight Compute. */
+static status find_duration(rig *on, subject *counted, double *seconds)
+{
+    double times[MOST_TIMINGS], empty;
+    size_t count = 0;
+    for (double started = clock_now(); count < MOST_TIMINGS && clock_now() - started < MOST_TIMING_SECONDS;) {
+        rig_sample sample;
+        TRY(rig_time(on, counted, 1, &sample));
+        times[count++] = sample.seconds;
+    }
+    TRY(event_timer_empty(&on->events, &empty));
+    *seconds = stats_of(times, count, 0).median - empty;
+    return *seconds > 2 * on->events.tick
+               ? STATUS_OK
+               : FAIL("the body queues no work on the GPU, so it has no duration and no rates");
+}
+
+static status count_pass(rig *on, subject *counted, session *counters, bool warms, bool *finished)
+{
+    if (warms)
+        TRY(rig_prime(on, counted));
+    TRY(rig_get_ready(on, counted));
+    TRY(session_start_pass(counters));
+    TRY(subject_run(counted, on->context, &(double){0}));
+    return session_stop_pass(counters, finished);
+}
+
+static status count(rig *on, subject *counted, session *counters, bool warms)
+{
+    double duration = 0;
+    if (counters->needs_duration)
+        TRY(find_duration(on, counted, &duration));
+    status outcome = STATUS_OK;
+    for (bool finished = false; !finished && outcome == STATUS_OK;)
+        outcome = count_pass(on, counted, counters, warms, &finished);
+    if (outcome != STATUS_OK)
+        session_abort(counters);
+    else if (counters->needs_duration)
+        session_fit(counters, duration);
+    return outcome;
+}
+
+/* Counts can depend on the data where the time does not, so a flushed cache, which restoring cannot disturb, always has
+   it. Flushing by writing would leave dirty lines, whose eviction would be counted as the body's writes. */
+status counting_run(rig *on, subject *counted, session *counters)
+{
+    rig_use_events(on);
+    subject_drop_replay(counted);
+    if (on->cache != FLUSH_WARM)
+        on->cache = FLUSH_CLEAN;
+    if (on->cache != FLUSH_WARM && subject_is_automatic(counted) && !on->inputs.original.no_room)
+        counted->restored = &on->inputs.original;
+    return count(on, counted, counters, on->cache == FLUSH_WARM);
+}
+
+static status refuse_if_shared(context *on)
+{
+    sharing_watch watch = {0};
+    sharing_verdict verdict;
+    while (watch.pings < PINGS)
+        TRY(sharing_ping(&watch, on));
+    TRY(sharing_judge(&watch, on, 0, false, &verdict));
+    return verdict == SHARING_PRESENT ? sharing_refuse(on) : STATUS_OK;
+}
+
+/* A function first runs uncounted, or the saving of its buffers would be counted. */
+status counting_run_alone(rig *on, subject *counted, session *counters, bool may_share)
+{
+    if (!may_share)
+        TRY(refuse_if_shared(on->context));
+    if (subject_is_automatic(counted)) {
+        TRY(subject_watch(counted, on->context, &on->inputs));
+        if (!counted->body.handle)
+            TRY(rig_prime(on, counted));
+        TRY(restoring_check_room(on));
+        counted->restored = &on->inputs.original;
+    }
+    return count(on, counted, counters, false);
+}

@@ -1,0 +1,13 @@
+/* Counts one call of a subject, repeated for each of a session's passes. */
+#pragma once
+
+#include "counters/session.h"
+#include "measure/rig.h"
+
+/* The session then has the values, with its times and rates fitted to the body's own work. The rig is left with the
+   events timer, and a clean cache in place of a cold one. */
+status counting_run(rig *on, subject *counted, session *counters);
+/* Whether a count takes more than one call of the body. */
+bool counting_repeats(const session *counters);
+/* For such a count that is no part of a measurement. The subject is new, and so is the rig, whose cache is warm. */
+status counting_run_alone(rig *on, subject *counted, session *counters, bool may_share);

@@ -1,0 +1,23 @@
+/* Times a subject between two events, queued behind a gate. A library may put work on CUDA's null stream instead of the
+   body's, so that stream gets a pair of events too, until the body is seen to leave it alone. */
+#pragma once
+
+#include "measure/subject.h"
+
+/* Starts as zeros, apart from the first two. */
+typedef struct {
+    context *context;
+    double tick;
+    double empty_seconds; /* 0 until it is needed */
+} event_timer;
+
+typedef struct {
+    double seconds;      /* of all the calls */
+    const char *ungated; /* why the gate did not hold until all was queued, or NULL */
+    bool incomplete;     /* some of the context's work went on after the events */
+} event_timer_reading;
+
+/* The context is idle before, and its default stream afterwards. */
+status event_timer_read(event_timer *self, subject *timed, size_t calls, event_timer_reading *reading);
+/* The time between two events with nothing between them. */
+status event_timer_empty(event_timer *self, double *seconds);

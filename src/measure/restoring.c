@@ -1,0 +1,110 @@
+#include "measure/restoring.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "measure/stats.h"
+
+static const double TOLERANCE = 0.03, LEAST_SECONDS = 0.3e-6, FIRST_CALL_TOLERANCE = 0.02;
+
+/* A body is judged on fewer pairs when they take long. One that is clearly different then needs no interval. */
+enum { LEAST_PAIRS = 3, MOST_PAIRS = 48 };
+static const double RISK = 0.002, ENOUGH_FOR_ALIKE_SECONDS = 0.01, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
+
+typedef struct {
+    double given[MOST_PAIRS], changed[MOST_PAIRS], differences[MOST_PAIRS];
+    size_t count;
+} pairs;
+
+double restoring_tolerance(const rig *on, double seconds)
+{
+    return fmax(TOLERANCE * seconds, LEAST_SECONDS + on->tick);
+}
+
+static status time_from(rig *on, subject *timed, const snapshot *state, double *seconds)
+{
+    rig_sample sample;
+    timed->restored = state;
+    status outcome = rig_time(on, timed, 1, &sample);
+    timed->restored = NULL;
+    *seconds = sample.seconds;
+    return outcome;
+}
+
+/* The order varies, so that it cannot fall in step with a function that changes from call to call. */
+static status add_pair(pairs *self, rig *on, subject *timed, const snapshot *changed)
+{
+    size_t i = self->count++, first = elements_mix(0, i) & 1;
+    for (size_t side = first; side < first + 2; side++)
+        TRY(side % 2 ? time_from(on, timed, changed, &self->changed[i])
+                     : time_from(on, timed, &on->inputs.original, &self->given[i]));
+    self->differences[i] = self->given[i] - self->changed[i];
+    return STATUS_OK;
+}
+
+/* Both sides copy the same bytes before a call, so they leave the caches alike and differ only in the data. */
+static status compare_with(rig *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
+{
+    pairs taken = {0};
+    for (double started = clock_now(); taken.count < MOST_PAIRS && !verdict->needed;) {
+        TRY(add_pair(&taken, on, judged, changed));
+        verdict->given_seconds = stats_of(taken.given, taken.count, RISK).median;
+        verdict->changed_seconds = stats_of(taken.changed, taken.count, RISK).median;
+        stats difference = stats_of(taken.differences, taken.count, RISK);
+        double shorter = fmin(verdict->given_seconds, verdict->changed_seconds), spent = clock_now() - started;
+        double tolerance = restoring_tolerance(on, shorter), clear = tolerance + CLEAR_SHARE * shorter;
+        if (fabs(difference.median) <= tolerance && (taken.count >= LEAST_PAIRS || spent > ENOUGH_FOR_ALIKE_SECONDS))
+            break;
+        verdict->needed = difference.low > tolerance || difference.high < -tolerance ||
+                          (taken.count >= LEAST_PAIRS && spent > ENOUGH_FOR_CLEAR_SECONDS &&
+                           (difference.min > clear || difference.max < -clear));
+    }
+    return STATUS_OK;
+}
+
+/* The latest data may be like the given by chance: after an even number of calls, say, or another candidate's. */
+static status compare_with_own_output(rig *on, subject *judged, snapshot *output, restoring_verdict *verdict)
+{
+    TRY(time_from(on, judged, &on->inputs.original, &(double){0}));
+    TRY(snapshot_save_like(output, &on->inputs.original, &judged->memory.used));
+    return compare_with(on, judged, output, verdict);
+}
+
+static status probe(rig *on, subject *judged, bool even, snapshot states[2], restoring_verdict *verdict)
+{
+    snapshot *latest = &states[0];
+    TRY(snapshot_save_like(latest, &on->inputs.original, &judged->memory.used));
+    if (latest->no_room) /* then that side simply follows another call */
+        snapshot_free(latest);
+    TRY(compare_with(on, judged, latest, verdict));
+    if (!verdict->needed && !even)
+        TRY(compare_with_own_output(on, judged, &states[1], verdict));
+    return snapshot_restore(latest, &judged->memory.used);
+}
+
+status restoring_check_room(const rig *on)
+{
+    if (on->inputs.original.no_room)
+        return FAIL("the body may change its input, and there is no room for a copy to restore it from (%s). Give a "
+                    "reset that makes the input anew, or reset = false to take the body on its own output",
+                    on->inputs.original.no_room);
+    return STATUS_OK;
+}
+
+status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict)
+{
+    const snapshot *original = &on->inputs.original;
+    *verdict = (restoring_verdict){0};
+    if (!snapshot_covers_any(original, &judged->memory.used) ||
+        (evidence.alone && fabs(judged->first_seconds - evidence.median) <= FIRST_CALL_TOLERANCE * evidence.median))
+        return STATUS_OK;
+    TRY(restoring_check_room(on));
+    snapshot states[2] = {0};
+    graph *replay = judged->replay;
+    judged->replay = NULL;
+    status outcome = probe(on, judged, evidence.even && evidence.alone, states, verdict);
+    judged->replay = replay;
+    snapshot_free(&states[0]);
+    snapshot_free(&states[1]);
+    return outcome;
+}

@@ -1,0 +1,22 @@
+/* Finds out whether a body's time depends on what its earlier calls have left in its buffers. */
+#pragma once
+
+#include "measure/rig.h"
+
+typedef struct {
+    double median; /* of samples that were not restored */
+    bool alone;    /* no other body has run, so the first call had the data as it was given */
+    bool even;     /* those samples were single calls, and all alike */
+} restoring_evidence;
+
+typedef struct {
+    bool needed;
+    double given_seconds, changed_seconds; /* if so, a call's time on the data that it was given and on later data */
+} restoring_verdict;
+
+/* The least difference from a time that counts. */
+double restoring_tolerance(const rig *on, double seconds);
+/* Fails if the rig has no whole copy of the inputs. */
+status restoring_check_room(const rig *on);
+/* The subject is being watched. Any calls that this makes leave its buffers as they were. */
+status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict);

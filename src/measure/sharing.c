@@ -1,0 +1,89 @@
+#include "measure/sharing.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+
+/* Switching to another context and back takes longer than the first. A sample shorter than the second fits in one turn,
+   so a neighbour delays more pings than it spoils samples. */
+static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3;
+static const double LEAST_PROBE_SECONDS = 5e-3, MOST_PROBE_SECONDS = 1, MOST_LOST_SHARE = 0.02;
+enum { LONGER_PROBE = 4, LATER_PINGS = 3 };
+/* NVML's utilization is a mean over up to a second. */
+static const double MPS_PATIENCE_SECONDS = 2.5;
+
+status sharing_ping(sharing_watch *self, context *on)
+{
+    if (!on->way.backend->is_gpu)
+        return STATUS_OK;
+    stream_event *event;
+    double started = clock_now();
+    TRY(stream_mark(&on->default_stream, &event));
+    status outcome = stream_event_sync(event);
+    self->pings++;
+    self->slow += clock_now() - started > SLOW_PING_SECONDS;
+    stream_drop_events(&event, 1);
+    return outcome;
+}
+
+/* Spins in a gate that nobody opens. */
+static status probe(context *on, double seconds, bool *interrupted)
+{
+    volatile gate_signals *signals;
+    TRY(stream_gate(&on->default_stream, seconds, &signals));
+    TRY(stream_sync(&on->default_stream));
+    *interrupted = signals->lost > MOST_LOST_SHARE * seconds;
+    return STATUS_OK;
+}
+
+/* Under MPS, processes run side by side and take no turns. So this one idles, and sees whether the GPU does. */
+static status judge_mps(device *of, sharing_verdict *verdict)
+{
+    for (double until = clock_now() + MPS_PATIENCE_SECONDS; clock_now() < until;) {
+        unsigned percent;
+        status outcome = DOOR(&of->way, device_utilization, of->ordinal, &percent);
+        if (outcome == STATUS_UNAVAILABLE || (outcome == STATUS_OK && percent <= 100 * MOST_LOST_SHARE))
+            return STATUS_OK;
+        TRY(outcome);
+        TRY(interrupt_nap());
+    }
+    *verdict = SHARING_PRESENT;
+    return STATUS_OK;
+}
+
+/* Pings that stay slow on a free GPU are the host's doing, or a tool's. */
+static status judge_slow_pings(context *on, sharing_verdict *verdict)
+{
+    sharing_watch later = {0};
+    while (later.pings < LATER_PINGS)
+        TRY(sharing_ping(&later, on));
+    *verdict = later.slow ? SHARING_NONE : SHARING_PAST;
+    return STATUS_OK;
+}
+
+status sharing_judge(const sharing_watch *self, context *on, double sample_seconds, bool uneven,
+                     sharing_verdict *verdict)
+{
+    *verdict = SHARING_NONE;
+    if (on->device->facts.mps)
+        return judge_mps(on->device, verdict);
+    bool delayed = self->slow > 0 && 4 * self->slow >= self->pings, first, second;
+    if (!on->way.backend->is_gpu || (!delayed && sample_seconds < TURN_SECONDS))
+        return STATUS_OK;
+    double seconds = fmax(sample_seconds, LEAST_PROBE_SECONDS),
+           longer = fmin(LONGER_PROBE * seconds, MOST_PROBE_SECONDS);
+    TRY(probe(on, delayed || uneven ? longer : fmin(seconds, longer), &first));
+    if (!first)
+        return 2 * self->slow >= self->pings && delayed ? judge_slow_pings(on, verdict) : STATUS_OK;
+    TRY(probe(on, longer, &second));
+    *verdict = second ? SHARING_PRESENT : SHARING_PAST;
+    return STATUS_OK;
+}
+
+status sharing_refuse(const context *on)
+{
+    return FAIL("another process, or another context, is using the GPU %s, so the figures would include its work. Wait "
+                "for it, or choose another device; shared = true accepts such figures",
+                on->device->id);
+}

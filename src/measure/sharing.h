@@ -1,0 +1,26 @@
+/* Finds out whether another process is using a GPU. The GPU gives contexts turns of about 2 ms, so a busy neighbour
+   delays any new work, and leaves gaps in the clock of a kernel that spins. One that only holds a context does neither.
+   The host device is never called shared. */
+#pragma once
+
+#include "core/context.h"
+
+/* Starts as zeros. */
+typedef struct {
+    size_t pings, slow;
+} sharing_watch;
+
+typedef enum {
+    SHARING_NONE,
+    SHARING_PAST, /* the samples may have been disturbed, but the GPU is free now */
+    SHARING_PRESENT,
+} sharing_verdict;
+
+/* Times an event's round trip, which takes some microseconds. The context is idle. */
+status sharing_ping(sharing_watch *self, context *on);
+/* For samples of that length that lay between the pings. It probes only if they give cause, and longer if the samples
+   were `uneven`. The caller has the device's turn to measure. */
+status sharing_judge(const sharing_watch *self, context *on, double sample_seconds, bool uneven,
+                     sharing_verdict *verdict);
+/* The failure for a shared GPU. */
+status sharing_refuse(const context *on);
