@@ -230,7 +230,7 @@ describe("a body whose time does not depend on its data", function()
     local input = t.of("i32", { 0 })
     local own = t.kernel "__global__ void add(int *sum, const int *term) { *sum = *term; }"
     local function saves(body)
-      for _, entry in ipairs(gpu.profile(gpu.measure, body, { samples = 2 }).entries) do
+      for _, entry in ipairs(gpu.profile(gpu.measure, body, { samples = 2 }).own) do
         if entry.operation == "saving inputs" then
           return true
         end

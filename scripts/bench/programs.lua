@@ -33,6 +33,12 @@ function programs.run(words)
   return printed, seconds
 end
 
+---@param words (string|number)[]
+---@return file* input the program's standard input. Closing it waits for the program
+function programs.start(words)
+  return (assert(io.popen(command_of(words), "w")))
+end
+
 ---@return { path: string } folder which goes, with all that it holds, when it is closed
 function programs.scratch()
   local path = programs.run { "mktemp", "-d" }:match("[^\n]*")

@@ -1,5 +1,6 @@
 -- The 16-point sweep with two DRAM counters, against ncu on a C program that launches each point once.
 local gpu = require "gpulua"
+local ncu = require "ncu"
 local programs = require "programs"
 local scores = require "scores"
 local sides = require "sides"
@@ -20,24 +21,10 @@ local function note(counts, metric, point, value)
   table.insert(counts[metric][point], (assert(value, "there is no count of " .. metric)))
 end
 
----@param ncu string
----@param cubin string its path
----@param counts bench.Counts
----@return number seconds
-local function run_ncu(ncu, cubin, counts)
-  local program = sides.build .. "/bench/copy_points"
-  local printed, seconds =
-    programs.run { ncu, "--clock-control", "none", "--csv", "--print-units", "base", "--metrics", BOTH, program, cubin }
-  for launch, metric, value in printed:gmatch('\n"(%d+)",[^\n]*"(dram__[%w_.]+)","byte","([%d,]+)"') do
-    note(counts, metric, tonumber(launch) + 1, tonumber((value:gsub(",", ""))))
-  end
-  return seconds
-end
-
 ---@param opt bench.Options
 ---@param add bench.Add
 return function(opt, add)
-  local ncu, own, counted, rows = opt.ncu or "ncu", {}, {}, {}
+  local program, own, counted, rows = opt.ncu or "ncu", {}, {}, {}
   local score = { work = "The sweep with two DRAM counters", against = "ncu", unit = "s", faster = 1.5 }
   ---@return number
   local function ours()
@@ -50,12 +37,22 @@ return function(opt, add)
     end
     return seconds
   end
-  local folder <close> = programs.scratch()
-  local cubin = folder.path .. "/copy.cubin"
-  assert(io.open(cubin, "wb")):write(sides.cubin(sides.folder .. "/copy.cu")):close()
+  ---@return number
+  local function theirs()
+    local points = {}
+    for i, row in ipairs(rows) do
+      points[i] = row.point
+    end
+    local found, seconds = ncu.count(program, "copy.cu", points, { METRICS.read, METRICS.written })
+    for point, counts in ipairs(found) do
+      for _, metric in pairs(METRICS) do
+        note(counted, metric, point, counts[metric])
+      end
+    end
+    return seconds
+  end
   add(score, function()
-    local theirs = programs.exists(ncu) and function() return run_ncu(ncu, cubin, counted) end or nil
-    score.ours, score.theirs = sides.take_turns(TURNS, { ours, theirs })
+    score.ours, score.theirs = sides.take_turns(TURNS, { ours, programs.exists(program) and theirs or nil })
   end)
   for _, name in ipairs(score.theirs and { "read", "written" } or {}) do
     local metric, candidates = METRICS[name], {}

@@ -49,7 +49,7 @@ return function(opt, add)
     end,
   })
   local work, program = "The 16-point sweep", opt.nvbench
-  add({ work = work, against = "nvbench", unit = "s", ours = ours, faster = 50 }, program and function(score)
+  add({ work = work, against = "nvbench", unit = "s", ours = ours, faster = 85 }, program and function(score)
     score.theirs, medians = run_nvbench(program)
   end)
   add({ work = work, against = "nvbench, `entropy`", unit = "s", ours = ours, faster = 4 }, program and function(score)
