@@ -40,6 +40,14 @@ describe("devices", function()
     t.raises(function() t.device:attribute("colour") end, "'colour'")
   end)
 
+  test("refuse options where there are none", function()
+    for _, method in ipairs { "new_context", "context", "sensors" } do
+      t.raises(function() t.device[method](t.device, { flags = 1 }) end, method .. " takes no options")
+    end
+    t.raises(function() t.device:attribute("warp_size", {}) end, "attribute takes no options")
+    t.raises(function() t.device:counters("x", {}) end, "counters takes no options")
+  end)
+
   test("refuse wrong ids and fields", function()
     t.raises(function() gpu.device("gpu0") end, "unknown device 'gpu0'")
     t.raises(function() gpu.device(0) end, "must be a string")

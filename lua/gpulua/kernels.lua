@@ -19,9 +19,13 @@ local function required(value, problem)
 end
 
 ---@param spec gpulua.Code
+---@param surplus any an argument after it
 ---@param ... string the keys that this caller adds
-local function check_spec(spec, ...)
+local function check_spec(spec, surplus, ...)
   check.type(spec, "table", "the description of the code")
+  if surplus ~= nil then
+    check.fail("the code and its options go in one table, but a second argument is %s", native.describe(surplus))
+  end
   native.check_keys(spec, { "source", "file", "defines", "options", "include", "arch", "compiler", ... })
   check.optional(spec.source, "string", "source")
   check.optional(spec.file, "string", "file")
@@ -232,9 +236,10 @@ end
 
 ---@param context gpulua.Context
 ---@param spec gpulua.ModuleSpec
+---@param surplus nil
 ---@return gpulua.Module
-function kernels.module(context, spec)
-  check_spec(spec, "kernels")
+function kernels.module(context, spec, surplus)
+  check_spec(spec, surplus, "kernels")
   return load(context, spec, listed_or_all(spec))
 end
 
@@ -255,9 +260,10 @@ end
 
 ---@param context gpulua.Context
 ---@param spec gpulua.KernelSpec
+---@param surplus nil
 ---@return gpulua.Kernel
-function kernels.kernel(context, spec)
-  check_spec(spec, "name", "params")
+function kernels.kernel(context, spec, surplus)
+  check_spec(spec, surplus, "name", "params")
   local name = spec.name
   if name ~= nil or precompiled_kind(spec) then
     check.type(name, "string", "name")
@@ -270,9 +276,10 @@ function kernels.kernel(context, spec)
 end
 
 ---@param spec gpulua.ModuleSpec
+---@param surplus nil
 ---@return gpulua.Compiled
-function kernels.compile(spec)
-  check_spec(spec, "kernels")
+function kernels.compile(spec, surplus)
+  check_spec(spec, surplus, "kernels")
   check.type(spec.arch, "string", "arch")
   local cubin, ptx, log, symbols = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
   local methods = {}

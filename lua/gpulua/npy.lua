@@ -21,9 +21,13 @@ end
 
 ---@param buffer gpulua.Buffer
 ---@param path string
+---@param surplus nil
 ---@return gpulua.Buffer
-function npy.save(buffer, path)
+function npy.save(buffer, path, surplus)
   check.type(path, "string", "the path")
+  if surplus ~= nil then
+    check.fail("save_npy takes only a path, but also got %s", native.describe(surplus))
+  end
   -- The first chunk is read before the file is replaced, so that a faulted context costs no old file.
   local chunk = header_of(buffer) .. buffer:get_bytes(0, math.min(CHUNK_BYTES, buffer.bytes))
   local file <close>, problem = io.open(native.expand(path), "wb")

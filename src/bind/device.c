@@ -3,27 +3,31 @@
 /* A CUDA context takes hundreds of megabytes of the device. */
 enum { CONTEXT_WEIGHT = 256 << 20 };
 
-static device *self_of(lua_State *L)
+/* Refuses an argument after the method's `count`: an options table there would seem to have had an effect. */
+static device *self_of(lua_State *L, const char *method, int count)
 {
-    return handle_check(L, 1, &device_class, NULL);
+    device *self = handle_check(L, 1, &device_class, NULL);
+    if (!lua_isnoneornil(L, 2 + count))
+        check_fail(L, "device:%s takes no options, got %s", method, check_describe(L, 2 + count));
+    return self;
 }
 
 static int primary_context(lua_State *L)
 {
-    device *self = self_of(L);
+    device *self = self_of(L, "context", 0);
     return handle_finish(L, context_primary(self, handle_start(L)), 0);
 }
 
 static int new_context(lua_State *L)
 {
-    device *self = self_of(L);
+    device *self = self_of(L, "new_context", 0);
     return handle_finish(L, context_new(self, handle_start(L)), self->way.backend->is_gpu ? CONTEXT_WEIGHT : 0);
 }
 
 static int attribute(lua_State *L)
 {
     static const char prefix[] = "CU_DEVICE_ATTRIBUTE_";
-    device *self = self_of(L);
+    device *self = self_of(L, "attribute", 1);
     const char *name = check_string(L, 2, "the attribute's name");
     int64_t value = 0;
     check_status(L, DOOR(&self->way, device_attribute, self->ordinal,
@@ -34,7 +38,7 @@ static int attribute(lua_State *L)
 
 static int counters(lua_State *L)
 {
-    return bind_list_counters(L, 2, self_of(L), NULL);
+    return bind_list_counters(L, 2, self_of(L, "counters", 1), NULL);
 }
 
 void bind_set_readings(lua_State *L, const backend_readings *readings)
@@ -68,7 +72,7 @@ void bind_set_readings(lua_State *L, const backend_readings *readings)
 
 static int sensors(lua_State *L)
 {
-    device *self = self_of(L);
+    device *self = self_of(L, "sensors", 0);
     backend_readings readings = {0};
     status outcome = DOOR(&self->way, device_sense, self->ordinal, &readings);
     if (outcome == STATUS_UNAVAILABLE) {
