@@ -51,6 +51,25 @@ GPULUA_VECTORS(float, float)
 GPULUA_VECTORS(double, double)
 #undef GPULUA_VECTORS
 
+#define GPULUA_ALIGNED_VECTOR(name, T, alignment) \
+    struct alignas(alignment) name { \
+        T x, y, z, w; \
+    }; \
+    inline name make_##name(T x, T y, T z, T w) \
+    { \
+        return {x, y, z, w}; \
+    }
+#define GPULUA_WIDE_VECTORS(name, T) \
+    GPULUA_ALIGNED_VECTOR(name##4_16a, T, 16) \
+    GPULUA_ALIGNED_VECTOR(name##4_32a, T, 32)
+GPULUA_WIDE_VECTORS(long, long)
+GPULUA_WIDE_VECTORS(ulong, unsigned long)
+GPULUA_WIDE_VECTORS(longlong, long long)
+GPULUA_WIDE_VECTORS(ulonglong, unsigned long long)
+GPULUA_WIDE_VECTORS(double, double)
+#undef GPULUA_WIDE_VECTORS
+#undef GPULUA_ALIGNED_VECTOR
+
 namespace gpulua
 {
 

@@ -1,7 +1,8 @@
 ---@meta gpulua
 -- The public API, for editors, the type checker and the REPL's help. docs/api.md has the details.
 
----One of i8 to i64, u8 to u64, f8e4m3, f8e5m2, f16, bf16, f32 and f64, a pointer such as "f32*", or a struct.
+---One of i8 to i64, u8 to u64, f8e4m3, f8e5m2, f16, bf16, f32 and f64, a pointer such as "f32*", a vector such as
+---"float4", or a struct.
 ---@alias gpulua.Type string|gpulua.Struct
 
 ---Either x, or { x, y, z }.
@@ -806,8 +807,8 @@ function gpu.region(name, body, ...) end
 ---@return any ...
 function gpu.profile(body, ...) end
 
----Makes a type with C's layout.
----@param fields table[] each { name, type } or { name, type, length }
+---Makes a type with C's layout, or gives the vector type of a name such as "float4".
+---@param fields table|string each is { name, type, length?, alignas?, offset? }; the list may have alignas and size
 ---@return gpulua.Struct
 function gpu.struct(fields) end
 

@@ -261,7 +261,12 @@ return function(stock, nested, shared)
   define("gpu.region", 50, function() return "r", body() end)
   define("gpu.profile", 10, body)
   define("gpu.struct", 100, function()
-    return list(3, function(i) return { "f" .. i, element(), maybe(1, 3) } end)
+    local fields = list(3, function(i)
+      local of = draw.chance(0.2) and one("float4", "char3", "half2") or element()
+      return { "f" .. i, of, maybe(1, 3), alignas = draw.chance(0.2) and 32 or nil }
+    end)
+    fields.alignas = draw.chance(0.2) and 64 or nil
+    return fields
   end)
   define("gpu.options", 5, function() return { { "size", default = 1 } } end)
   define("gpu.parallel_for", 5, function()
