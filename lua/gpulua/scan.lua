@@ -62,7 +62,8 @@ function scan.headers(source, folders)
   local function visit(text, beside)
     text = text:find("include", 1, true) and code_of(text, true) or ""
     complete = complete and not text:find("__has_include", 1, true)
-    for rest in text:gmatch("#[ \t]*include([^\n]*)") do
+    -- A header that is only asked about counts too, since its coming or going changes the code.
+    for rest in text:gsub("__has_include%s*%(", "\n#include "):gmatch("#[ \t]*include([^\n]*)") do
       local name = rest:match('^%s*"([^"]+)"') or rest:match("^%s*<([^>]+)>")
       complete = complete and name ~= nil
       for i = 0, name and #folders or -1 do

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "compile/workshop.h"
+#include "compile/headers.h"
 
 enum { LISTS = 3 };
 #define LISTS_OF(result) \
@@ -60,17 +60,6 @@ static bool decode(hash key, const char *bytes, size_t size, compile_result *res
     return true;
 }
 
-static bool is_current(const compile_result *result)
-{
-    bool same = true;
-    for (size_t i = 0; same && i < result->headers.count; i++) {
-        char *now = workshop_stamp(strchr(result->headers.items[i], ' ') + 1);
-        same = strcmp(now, result->headers.items[i]) == 0;
-        free(now);
-    }
-    return same;
-}
-
 bool cache_load(hash key, compile_result *result)
 {
     char *place = folder(), *bytes = NULL;
@@ -78,7 +67,8 @@ bool cache_load(hash key, compile_result *result)
         return false;
     char *path = memory_format("%s/%s", place, hash_format(key).digits);
     size_t size;
-    bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result) && is_current(result);
+    bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result) &&
+                 headers_unchanged(&result->headers);
     if (!found)
         compile_free(result);
     free(bytes);

@@ -10,7 +10,19 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "compile/cache.h"
+#include "compile/headers.h"
 #include "profile/recorder.h"
+
+/* members.h takes 5 ms to read, which a source is spared if it can have no struct of its own. */
+const char *const *compile_probe_headers(const compile_request *request, const char *source)
+{
+    static const char *const all[] = {"type_layout.h", "members.h", "signature.h", NULL};
+    static const char *const fewer[] = {"type_layout.h", "signature.h", NULL};
+    for (const char *const *option = request->options; *option; option++)
+        if (strstr(*option, "-include"))
+            return all;
+    return strstr(source, "struct") || strstr(source, "class") || strstr(source, "include") ? all : fewer;
+}
 
 /* On the command line, a macro such as N or T would rewrite the preludes and NVRTC's built-in header. Reserved names
    and NDEBUG are meant for those. */
@@ -33,7 +45,8 @@ static void put_macros(FILE *out, const char *const *options)
     }
 }
 
-static char *with_probes(const compile_request *request)
+/* With `deep`, the probes also ask for the members of structs. */
+static char *with_probes(const compile_request *request, bool deep)
 {
     char *text;
     size_t size;
@@ -45,7 +58,7 @@ static char *with_probes(const compile_request *request)
     fprintf(out, "\"\n%s\n\n#line 1 \"" COMPILE_APPENDIX "\"\n", request->source);
     size_t i = 0;
     for (; request->kernels[i]; i++)
-        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel(&%s));\n", i, request->kernels[i]);
+        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", i, deep, request->kernels[i]);
     if (request->variable)
         fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\n", i, request->variable);
     fclose(out);
@@ -54,9 +67,9 @@ static char *with_probes(const compile_request *request)
 
 static hash hash_runtime_headers(hash key)
 {
-    static const char *const names[] = {"copy.h",         "cuda_prelude.h", "elements.h",
-                                        "gate.h",         "host_abi.h",     "host_intrinsics.h",
-                                        "host_prelude.h", "signature.h",    "include/cub/cub.cuh"};
+    static const char *const names[] = {"copy.h",      "cuda_prelude.h",    "elements.h",         "gate.h",
+                                        "host_abi.h",  "host_intrinsics.h", "host_prelude.h",     "members.h",
+                                        "signature.h", "type_layout.h",     "include/cub/cub.cuh"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *path = memory_format("%s/kernels/runtime/%s", files_root(), names[i]), *bytes;
         size_t size;
@@ -104,6 +117,32 @@ static status explain(const compile_request *request, const char *log)
     return FAIL("%s:\n%s", status_message(), line && line - log > 2000 ? line : log);
 }
 
+/* Asking for a struct's members is an error for a few legal structs. The source is then compiled without asking. */
+static status run(const compile_tool *tool, const compile_request *request, const char *source, compile_result *result)
+{
+    status outcome = tool->run(request, source, result);
+    if (outcome != STATUS_FAILED || !result->log || !strstr(result->log, "gpulua::described<"))
+        return outcome;
+    compile_free(result);
+    char *shallow = with_probes(request, false);
+    outcome = tool->run(request, shallow, result);
+    free(shallow);
+    return outcome;
+}
+
+/* Stores the result too, unless the request bypasses the cache or a header was saved meanwhile. */
+static status build(const compile_tool *tool, const compile_request *request, const char *source, hash key,
+                    compile_result *result)
+{
+    bool reads_cpath = tool != &compile_with_nvrtc;
+    struct timespec started;
+    clock_gettime(CLOCK_REALTIME, &started);
+    status outcome = run(tool, request, source, result);
+    if (outcome == STATUS_OK && request->headers && headers_record(&result->headers, reads_cpath, started))
+        cache_store(key, result);
+    return outcome == STATUS_FAILED && result->log ? explain(request, result->log) : outcome;
+}
+
 static status compile(const compile_request *request, compile_result *result)
 {
     const compile_tool *tool = !request->arch  ? &compile_with_cxx
@@ -111,16 +150,12 @@ static status compile(const compile_request *request, compile_result *result)
                                                : &compile_with_nvrtc;
     *result = (compile_result){0};
     TRY(interrupt_check());
-    char *source = with_probes(request);
+    char *source = with_probes(request, true);
     hash key = 0;
     status outcome = request->headers ? make_key(tool, request, source, &key) : STATUS_OK;
-    if (outcome == STATUS_OK && !(request->headers && cache_load(key, result))) {
-        outcome = tool->run(request, source, result);
-        if (outcome == STATUS_OK && request->headers)
-            cache_store(key, result);
-        if (outcome == STATUS_FAILED && result->log)
-            outcome = explain(request, result->log);
-    }
+    if (outcome == STATUS_OK && !(request->headers && cache_load(key, result)))
+        outcome = build(tool, request, source, key, result);
+    memory_strings_free(&result->headers); /* a module keeps its result, and these may be a thousand */
     if (outcome != STATUS_OK)
         compile_free(result);
     free(source);

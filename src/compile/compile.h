@@ -26,7 +26,7 @@ typedef struct {
     char *log;
     memory_strings symbols;    /* one per kernel */
     memory_strings signatures; /* for signature_parse: one per kernel, then the variable's */
-    memory_strings headers;    /* a workshop_stamp of each that was read, if the compiler lists them */
+    memory_strings headers;    /* a tool lists the paths of those that it read, and the cache keeps their records */
 } compile_result;
 
 typedef struct {
@@ -37,6 +37,9 @@ typedef struct {
 } compile_tool;
 
 extern const compile_tool compile_with_nvrtc, compile_with_nvcc, compile_with_cxx;
+
+/* The files of kernels/runtime that a tool includes, in this order, before `source`. The list ends with NULL. */
+const char *const *compile_probe_headers(const compile_request *request, const char *source);
 
 /* Diagnostics give this name to the code that gpulua appends to a source. */
 #define COMPILE_APPENDIX "<gpulua>"

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "compile/compile.h"
+#include "compile/headers.h"
 #include "compile/workshop.h"
 
 /* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
@@ -57,10 +58,9 @@ static const char *compiler(void)
 
 static status identify(char **identity)
 {
-    const char *includes = getenv("CPATH");
-    char *path = files_find_program(compiler()), *stamp = workshop_stamp(path ? path : compiler());
-    *identity = memory_format("%s %s", stamp, includes ? includes : "");
-    free(stamp);
+    char *path = files_find_program(compiler());
+    *identity = workshop_identify((const char *[]){path ? path : compiler(), NULL},
+                                  (const char *[]){WORKSHOP_GCC_VARIABLES, NULL});
     free(path);
     return STATUS_OK;
 }
@@ -109,7 +109,7 @@ static status write_sources(const compile_request *request, const char *source, 
     return workshop_write(folder, "gpulua_unit.cpp", text);
 }
 
-static status compile_object(const compile_request *request, const char *folder)
+static status compile_object(const compile_request *request, const char *source, const char *folder)
 {
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
@@ -120,14 +120,47 @@ static status compile_object(const compile_request *request, const char *folder)
                                         "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
                                         "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
-    memory_strings_add(&command, memory_format("-include%s/kernels/runtime/signature.h", files_root()));
+    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+        memory_strings_add(&command, memory_format("-include%s/kernels/runtime/%s", files_root(), *name));
     memory_strings_add(&command, memory_format("-I%s", folder));
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option))
             add_option(&command, *option);
+    workshop_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.d", folder));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
     return execute(&command, folder, request->file);
+}
+
+/* Takes a word of a Makefile rule, where a backslash precedes a blank or a #, and a $ is doubled. */
+static char *take_word(const char **at)
+{
+    char *word = memory_copy(*at, strcspn(*at, "\n")), *to = word;
+    for (; **at && **at != ' ' && **at != '\n'; ++*at) {
+        const char *c = *at;
+        *at += (c[0] == '\\' && c[1] && strchr(" \t#", c[1])) || (c[0] == '$' && c[1] == '$');
+        *to++ = **at;
+    }
+    *to = '\0';
+    return word;
+}
+
+/* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. */
+static status read_headers(const char *folder, compile_result *result)
+{
+    char *rule;
+    size_t size;
+    TRY(workshop_read(folder, "gpulua_unit.d", &rule, &size));
+    for (const char *at = rule; *(at += strspn(at, " \n"));) {
+        char *word = take_word(&at);
+        if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(folder)))
+            free(word);
+        else
+            headers_add(&result->headers, word);
+    }
+    free(rule);
+    return STATUS_OK;
 }
 
 static void read_symbols(const char *object, memory_strings *link, memory_strings *signatures)
@@ -191,8 +224,9 @@ static status blame_cuda(const compile_request *request, const char *log)
 static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
 {
     TRY(write_sources(request, source, folder, result));
-    TRY(compile_object(request, folder));
-    return link_library(request, folder, result);
+    TRY(compile_object(request, source, folder));
+    TRY(link_library(request, folder, result));
+    return read_headers(folder, result);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)

@@ -6,22 +6,24 @@
 #include "base/files.h"
 #include "base/toolkit.h"
 #include "compile/compile.h"
+#include "compile/headers.h"
 #include "compile/workshop.h"
 
+/* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
 {
-    static const char *const settings[] = {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH",
-                                           "CPLUS_INCLUDE_PATH"};
-    char *path;
-    TRY(toolkit_find_program("nvcc", &path));
-    *identity = workshop_stamp(path);
-    free(path);
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = getenv(settings[i]);
-        char *longer = memory_format("%s\n%s", *identity, value ? value : "");
-        free(*identity);
-        *identity = longer;
-    }
+    static const char *const variables[] = {"NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",    "INCLUDES",
+                                            "SYSTEM_INCLUDES", "PTXAS_FLAGS",        WORKSHOP_GCC_VARIABLES, NULL};
+    char *nvcc;
+    TRY(toolkit_find_program("nvcc", &nvcc));
+    int length = (int)(files_name(nvcc) - nvcc);
+    char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
+    char *ptxas = memory_format("%.*sptxas", length, nvcc);
+    *identity = workshop_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
+    free(ptxas);
+    free(cicc);
+    free(gcc);
+    free(nvcc);
     return STATUS_OK;
 }
 
@@ -31,7 +33,9 @@ static char *with_entries(const compile_request *request, const char *source)
     char *text;
     size_t size, i = 0;
     FILE *out = open_memstream(&text, &size);
-    fprintf(out, "#include <gpulua_signature.h>\n%s", source);
+    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+        fprintf(out, "#include <gpulua_%s>\n", *name);
+    fputs(source, out);
     for (; request->kernels[i]; i++)
         fprintf(out, "__device__ auto gpulua_entry_%zu = gpulua_pair(&gpulua_signature<%zu, gpulua_probe_%zu>, &%s);\n",
                 i, i, i, request->kernels[i]);
@@ -84,15 +88,25 @@ static char *response_option(const char *folder)
     return text;
 }
 
-static status write_inputs(const compile_request *request, const char *source, const char *folder)
+static status copy_header(const char *name, const char *folder)
 {
-    TRY(workshop_write(folder, "gpulua_unit.cu", with_entries(request, source)));
-    TRY(workshop_write(folder, "gpulua_options", preprocessor_options(request, folder)));
-    char *path = memory_format("%s/kernels/runtime/signature.h", files_root()), *header;
+    char *path = memory_format("%s/kernels/runtime/%s", files_root(), name), *header;
+    char *copy = memory_format("gpulua_%s", name);
     size_t size;
     status outcome = files_read(path, &header, &size);
+    if (outcome == STATUS_OK)
+        outcome = workshop_write(folder, copy, header);
+    free(copy);
     free(path);
-    return outcome == STATUS_OK ? workshop_write(folder, "gpulua_signature.h", header) : outcome;
+    return outcome;
+}
+
+static status write_inputs(const compile_request *request, const char *source, const char *folder)
+{
+    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+        TRY(copy_header(*name, folder));
+    TRY(workshop_write(folder, "gpulua_unit.cu", with_entries(request, source)));
+    return workshop_write(folder, "gpulua_options", preprocessor_options(request, folder));
 }
 
 static bool is_virtual(const compile_request *request)
@@ -157,7 +171,7 @@ static status read_headers(const char *folder, compile_result *result)
         if (strncmp(at, "\" 1", 3) == 0 && strncmp(path, folder, strlen(folder)) != 0) {
             *to = '\0';
             at++;
-            memory_strings_add(&result->headers, workshop_stamp(path));
+            headers_add(&result->headers, memory_format("%s", path));
         }
     }
     free(text);

@@ -7,6 +7,7 @@
 #include "base/once.h"
 #include "base/toolkit.h"
 #include "compile/compile.h"
+#include "compile/includes.h"
 #include "compile/workshop.h"
 
 #define FUNCTIONS(X) \
@@ -39,9 +40,7 @@ static struct {
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
 
 /* NVRTC has the C library's functions built in, but none of its headers. */
-static const struct {
-    const char *name, *text;
-} stand_ins[] = {
+static const includes_stand_in stand_ins[] = {
     {"assert.h", ""},
     {"cassert", ""},
     {"math.h", ""},
@@ -77,8 +76,10 @@ static status load(void)
 /* nvrtcVersion lacks the patch level, and asking it would load 100 MB that a cache hit does not need. */
 static status identify(char **identity)
 {
-    char *path = toolkit_find_library(LIBRARY);
-    *identity = workshop_stamp(path ? path : "");
+    char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
+    *identity = workshop_identify((const char *[]){path ? path : "", headers, NULL},
+                                  (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
+    free(headers);
     free(path);
     return STATUS_OK;
 }
@@ -88,14 +89,15 @@ static bool is_header(const char *option)
     return strncmp(option, HEADER, strlen(HEADER)) == 0 && strchr(option, '\n');
 }
 
-static memory_strings list_options(const compile_request *request)
+static memory_strings list_options(const compile_request *request, const char *source)
 {
     memory_strings options = {0};
     memory_strings_add(&options, memory_format("-arch=%s", request->arch));
     /* cuda.h and many users' headers declare functions without saying where they run. */
     memory_strings_add(&options, memory_format("-default-device"));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
-    memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/signature.h", files_root()));
+    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+        memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/%s", files_root(), *name));
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option) && !is_header(*option))
             memory_strings_add(&options, memory_format("%s", *option));
@@ -107,6 +109,21 @@ static memory_strings list_options(const compile_request *request)
     }
     free(headers);
     return options;
+}
+
+/* NVRTC does not tell which headers it read, the toolkit's among them. */
+static void list_headers(const compile_request *request, compile_result *result)
+{
+    includes_search search = {.stand_ins = stand_ins, .stand_in_count = COUNT_OF(stand_ins)};
+    memory_strings options = list_options(request, request->source);
+    for (size_t i = 0; i < options.count; i++) {
+        const char *option = options.items[i];
+        if (strncmp(option, "-I", 2) == 0)
+            memory_strings_add(&search.folders, memory_format("%s", option + 2 + strspn(option + 2, "= ")));
+    }
+    includes_list(&search, request->source, &result->headers);
+    memory_strings_free(&search.folders);
+    memory_strings_free(&options);
 }
 
 static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *),
@@ -153,14 +170,14 @@ static bool seems_a_program(const char *source, const char *log)
            (strstr(log, "open source file") && (strstr(log, "#include <") || strstr(log, "#include<")));
 }
 
-static status build(nvrtcProgram program, const compile_request *request, const memory_strings *kernels,
-                    const memory_strings *probes, compile_result *result)
+static status build(nvrtcProgram program, const compile_request *request, const char *source,
+                    const memory_strings *kernels, const memory_strings *probes, compile_result *result)
 {
     for (size_t i = 0; i < probes->count; i++)
         api.nvrtcAddNameExpression(program, probes->items[i]);
     for (size_t i = 0; i < kernels->count; i++)
         api.nvrtcAddNameExpression(program, kernels->items[i]);
-    memory_strings options = list_options(request);
+    memory_strings options = list_options(request, source);
     nvrtcResult code = api.nvrtcCompileProgram(program, (int)options.count, (const char *const *)options.items);
     memory_strings_free(&options);
     size_t size;
@@ -218,10 +235,12 @@ static status run(const compile_request *request, const char *source, compile_re
         memory_strings_add(&kernels, memory_format("%s", *name));
     for (size_t i = 0; i < kernels.count + (request->variable != NULL); i++)
         memory_strings_add(&probes, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
-    status outcome = build(program, request, &kernels, &probes, result);
+    status outcome = build(program, request, source, &kernels, &probes, result);
     memory_strings_free(&kernels);
     memory_strings_free(&probes);
     api.nvrtcDestroyProgram(&program);
+    if (outcome == STATUS_OK && request->headers)
+        list_headers(request, result);
     return outcome;
 }
 

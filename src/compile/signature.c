@@ -60,7 +60,60 @@ static char *spell(const signature_param *param, char **at)
     return take_type(at);
 }
 
-/* The layout reads 6layoutIJLy123ELy456EE, with a number for each parameter. */
+/* Each number reads Ly123E. Gives 0 past the last. */
+static size_t take_number(char **at)
+{
+    if (strncmp(*at, "Ly", 2) != 0)
+        return 0;
+    size_t number = strtoull(*at + 2, at, 10);
+    *at += **at == 'E';
+    return number;
+}
+
+/* Reads all but the offset and the length, in the order of `head` in kernels/runtime/type_layout.h. */
+static void take_element(char **at, signature_member *element)
+{
+    element->code = (int)take_number(at);
+    element->target = (int)take_number(at);
+    element->size = take_number(at);
+    element->member_count = take_number(at);
+    element->members = element->member_count ? memory_new(element->member_count, sizeof *element) : NULL;
+    for (size_t i = 0; i < element->member_count; i++) {
+        element->members[i].offset = take_number(at);
+        element->members[i].length = take_number(at);
+        take_element(at, &element->members[i]);
+    }
+}
+
+/* `*at` is past the parameter's own number, which is `packed`. */
+static signature_param take_param(char **at, size_t packed)
+{
+    signature_param param = {.pointer = packed & 1,
+                             .code = (int)(packed >> 1 & 0x3F),
+                             .read_only = packed >> 7 & 1,
+                             .size = packed >> 32,
+                             .alignment = packed >> 8 & 0xFFFFFF};
+    if (param.code == SIGNATURE_OPAQUE) {
+        param.element = memory_new(1, sizeof *param.element);
+        param.element->length = 1;
+        take_element(at, param.element);
+    }
+    return param;
+}
+
+/* Demangles the name without its numbers, which would use up the demangler's 1024 characters. */
+static char *demangle_types(const char *mangled, char *numbers)
+{
+    char *rest = numbers;
+    while (strncmp(rest, "Ly", 2) == 0)
+        take_number(&rest);
+    char *shorter = memory_format("%.*s%s", (int)(numbers - mangled), mangled, rest);
+    char *text = signature_demangle(shorter);
+    free(shorter);
+    return text;
+}
+
+/* The layout reads 6layoutIJLy123ELy456EE. Each parameter has a number, which its element's may follow. */
 status signature_parse(const char *mangled, signature *list)
 {
     static const char layout[] = "6layoutIJ";
@@ -68,14 +121,10 @@ status signature_parse(const char *mangled, signature *list)
     char *at = strstr(mangled, layout);
     if (!at)
         return FAIL("cannot read the signature %s", mangled);
-    char *text = signature_demangle(mangled), *types = text;
-    for (at += strlen(layout); strncmp(at, "Ly", 2) == 0; at += *at == 'E') {
-        unsigned long long packed = strtoull(at + 2, &at, 10);
-        signature_param param = {.pointer = packed & 1,
-                                 .code = (int)(packed >> 1 & 0x3F),
-                                 .read_only = packed >> 7 & 1,
-                                 .size = packed >> 32,
-                                 .alignment = packed >> 8 & 0xFFFFFF};
+    at += strlen(layout);
+    char *text = demangle_types(mangled, at), *types = text;
+    for (size_t packed; (packed = take_number(&at));) {
+        signature_param param = take_param(&at, packed);
         param.spelling = spell(&param, &types);
         signature_add(list, param);
     }
@@ -83,10 +132,19 @@ status signature_parse(const char *mangled, signature *list)
     return STATUS_OK;
 }
 
+static void free_members(signature_member *members, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free_members(members[i].members, members[i].member_count);
+    free(members);
+}
+
 void signature_free(signature *list)
 {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         free(list->params[i].spelling);
+        free_members(list->params[i].element, list->params[i].element != NULL);
+    }
     free(list->params);
     free(list->offsets);
     *list = (signature){0};

@@ -1,6 +1,7 @@
 /* A kernel's parameters, as kernels/runtime/signature.h describes them. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -8,8 +9,27 @@
 #include "runtime/elements.h"
 
 /* Parameter codes beyond the scalars. */
-enum { SIGNATURE_BOOL = SCALAR_COUNT, SIGNATURE_CHAR, SIGNATURE_OPAQUE, SIGNATURE_REFERENCE, SIGNATURE_CONSTANT };
+enum {
+    SIGNATURE_BOOL = SCALAR_COUNT,
+    SIGNATURE_CHAR,
+    SIGNATURE_OPAQUE,
+    SIGNATURE_REFERENCE,
+    SIGNATURE_CONSTANT,
+    SIGNATURE_ADDRESS, /* this and the next are for members only */
+    SIGNATURE_ENUM,
+};
 enum { SIGNATURE_MOST_PARAMS = 512, SIGNATURE_MOST_BYTES = 32764 };
+
+/* `length` adjacent values at `offset` in a struct. SIGNATURE_OPAQUE is itself a struct, whose members may be unknown.
+ */
+typedef struct signature_member {
+    size_t offset, length;
+    int code;
+    int target;  /* what a SIGNATURE_ADDRESS points to */
+    size_t size; /* of one value; 0 for void and for an incomplete type */
+    size_t member_count;
+    struct signature_member *members;
+} signature_member;
 
 typedef struct {
     bool pointer;
@@ -17,7 +37,9 @@ typedef struct {
     size_t size;
     size_t alignment; /* likewise */
     char *spelling;
-    bool read_only; /* it points to const */
+    bool read_only;            /* it points to const */
+    signature_member *element; /* for SIGNATURE_OPAQUE in a source: the value, or what it points to; else NULL */
+    atomic_ullong accepted;    /* for core/layout.c */
 } signature_param;
 
 typedef struct {
@@ -27,7 +49,7 @@ typedef struct {
     size_t bytes;
 } signature;
 
-/* Takes over `param.spelling`. */
+/* Takes over `param.spelling` and `param.element`. */
 void signature_add(signature *list, signature_param param);
 status signature_parse(const char *mangled, signature *list);
 void signature_free(signature *list);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -97,10 +98,21 @@ status workshop_run(const char *folder, memory_strings *command)
     return outcome;
 }
 
-char *workshop_stamp(const char *path)
+char *workshop_identify(const char *const *files, const char *const *variables)
 {
-    struct stat about = {0};
-    stat(path, &about);
-    return memory_format("%lld:%lld.%ld %s", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
-                         about.st_mtim.tv_nsec, path);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (; *files; files++) {
+        struct stat about = {0};
+        stat(*files, &about);
+        fprintf(out, "%lld:%lld.%ld %s\n", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+                about.st_mtim.tv_nsec, *files);
+    }
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
+        fprintf(out, "%s=%s\n", *variables, value ? value : "");
+    }
+    fclose(out);
+    return text;
 }

@@ -20,5 +20,9 @@ void workshop_add_words(memory_strings *command, const char *const *words);
    the system's reason. */
 status workshop_run(const char *folder, memory_strings *command);
 
-/* A word that changes when the file does, a space and the path. The caller frees it. */
-char *workshop_stamp(const char *path);
+/* The environment variables that decide which headers and programs g++ uses. */
+#define WORKSHOP_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"
+
+/* Text that changes when one of a compiler's files or environment variables does. Both lists end with NULL. The caller
+   frees it. */
+char *workshop_identify(const char *const *files, const char *const *variables);

@@ -1,0 +1,150 @@
+/* A record reads "STAMP HASH PATH". The stamp, from stat, spares reading the file. The hash lets a file be touched,
+   copied, or seen from another node. Both are "-" for an absent file. */
+#include "compile/headers.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+
+typedef struct {
+    char text[17];
+    struct timespec changed;
+} stamp;
+
+bool headers_add(memory_strings *paths, char *path)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        if (strcmp(paths->items[i], path) == 0) {
+            free(path);
+            return false;
+        }
+    }
+    memory_strings_add(paths, path);
+    return true;
+}
+
+/* Takes the ctime, which no program can set back, as cp -p and tar do with the mtime. */
+static stamp stamp_of(const char *path)
+{
+    struct stat about;
+    stamp made = {.text = "-"};
+    if (stat(path, &about) == 0) {
+        made.changed = about.st_ctim;
+        const int64_t facts[] = {(int64_t)about.st_ino, about.st_size, about.st_ctim.tv_sec, about.st_ctim.tv_nsec};
+        hash sum = hash_bytes(HASH_START, facts, sizeof facts);
+        snprintf(made.text, sizeof made.text, "%llx", (unsigned long long)(sum ^ sum >> 64));
+    }
+    return made;
+}
+
+static hash_text hash_of(const char *path)
+{
+    char *bytes;
+    size_t size;
+    if (files_read(path, &bytes, &size) != STATUS_OK)
+        return (hash_text){"-"};
+    hash sum = hash_bytes(HASH_START, bytes, size);
+    free(bytes);
+    return hash_format(sum);
+}
+
+/* Some file systems keep whole seconds. */
+static bool is_after(struct timespec changed, struct timespec started)
+{
+    if (changed.tv_sec != started.tv_sec)
+        return changed.tv_sec > started.tv_sec;
+    return changed.tv_nsec == 0 || changed.tv_nsec > started.tv_nsec;
+}
+
+/* An empty entry stands for the working folder. */
+static void add_folders(memory_strings *folders, const char *list)
+{
+    for (const char *at = list && *list ? list : NULL; at;) {
+        const char *colon = strchr(at, ':');
+        int length = (int)strcspn(at, ":");
+        headers_add(folders, memory_format("%.*s%s", length ? length : 1, length ? at : ".",
+                                           length && at[length - 1] == '/' ? "" : "/"));
+        at = colon ? colon + 1 : NULL;
+    }
+}
+
+/* The name by which a header may have been included, if it lies in one of `folders` or in a system's; else NULL. */
+static const char *included_as(const char *path, const memory_strings *folders)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (strncmp(path, folders->items[i], strlen(folders->items[i])) == 0)
+            return path + strlen(folders->items[i]);
+    const char *system = strstr(path, "/include/");
+    return system ? system + strlen("/include/") : NULL;
+}
+
+/* The path of `name` in `folder`, cut after its first absent part, which then stands for all that might be in it. */
+static char *place_in(const char *folder, const char *name)
+{
+    char *path = memory_format("%s%s", folder, name);
+    for (char *slash = strchr(path + strlen(folder) - 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (*path && access(path, F_OK) != 0)
+            break;
+        *slash = '/';
+    }
+    return path;
+}
+
+static void add_cpath_places(memory_strings *paths)
+{
+    memory_strings folders = {0};
+    add_folders(&folders, getenv("CPATH"));
+    add_folders(&folders, getenv("CPLUS_INCLUDE_PATH"));
+    for (size_t i = 0, count = paths->count; i < count; i++) {
+        const char *name = included_as(paths->items[i], &folders);
+        for (size_t j = 0; name && j < folders.count; j++)
+            headers_add(paths, place_in(folders.items[j], name));
+    }
+    memory_strings_free(&folders);
+}
+
+static bool record(char **header, bool may_be_absent, struct timespec started)
+{
+    char *path = *header;
+    hash_text contents = hash_of(path);
+    stamp now = stamp_of(path); /* after the contents, so that a save between the two is seen */
+    if (is_after(now.changed, started) || (!may_be_absent && *contents.digits == '-'))
+        return false;
+    *header = memory_format("%s %s %s", now.text, contents.digits, path);
+    free(path);
+    return true;
+}
+
+bool headers_record(memory_strings *headers, bool cpath, struct timespec started)
+{
+    size_t read_count = headers->count;
+    if (cpath)
+        add_cpath_places(headers);
+    for (size_t i = 0; i < headers->count; i++)
+        if (!record(&headers->items[i], i >= read_count, started))
+            return false;
+    return true;
+}
+
+static bool begins_with_word(const char *text, const char *word)
+{
+    return strncmp(text, word, strlen(word)) == 0 && text[strlen(word)] == ' ';
+}
+
+bool headers_unchanged(const memory_strings *records)
+{
+    for (size_t i = 0; i < records->count; i++) {
+        const char *line = records->items[i], *contents = strchr(line, ' ') + 1, *path = strchr(contents, ' ') + 1;
+        if (!begins_with_word(line, stamp_of(path).text) &&
+            (*line == '-' || !begins_with_word(contents, hash_of(path).digits)))
+            return false;
+    }
+    return true;
+}

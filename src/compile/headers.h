@@ -1,0 +1,16 @@
+/* Records of the headers that a compile read, by which the cache tells whether its result still holds. */
+#pragma once
+
+#include <stdbool.h>
+#include <time.h>
+
+#include "base/memory.h"
+
+/* Adds a path to a list unless it is there, and takes it over either way. Returns whether it was new. */
+bool headers_add(memory_strings *paths, char *path);
+/* Replaces each path with a record of its file. With `cpath`, also records the places in CPATH and CPLUS_INCLUDE_PATH
+   where a new file would be found instead. Returns false if a file has changed since `started`, on CLOCK_REALTIME: the
+   compiler may then have read either version. */
+bool headers_record(memory_strings *headers, bool cpath, struct timespec started);
+/* Whether every recorded file has the same contents, and every absent one is still absent. */
+bool headers_unchanged(const memory_strings *records);
