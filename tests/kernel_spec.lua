@@ -119,6 +119,14 @@ describe("a kernel", function()
     t.raises(function() t.kernel(t.SPIN, { name = "spin", params = { "i32" } }) end, "precompiled")
   end)
 
+  test("refuses options that it would ignore", function()
+    local spec = { source = "__global__ void k() {}" }
+    for _, build in ipairs { gpu.kernel, gpu.module, gpu.compile } do
+      t.raises(function() build(spec, { defines = {} }) end, "go in one table")
+    end
+    t.raises(function() t.own(gpu.kernel(spec)):occupancy(32, 0, { cluster = 2 }) end, "takes no options")
+  end)
+
   test("reports what the GPU gave it", function()
     local kernel = t.kernel([[__global__ void __launch_bounds__(128) k(float *p) {
       __shared__ float s[256]; int unused; s[threadIdx.x] = *p; __syncthreads(); *p = s[5]; }]])

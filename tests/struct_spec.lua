@@ -63,7 +63,7 @@ describe("a struct", function()
     t.alloc("i32", 1):fill(-1)
     bound()
     assert.equal(112.5, out:at(0))
-    t.raises(function() kernel:launch(t.ONE, point { x = 1 }, out) end, "argument 1 (Body)", "48 bytes", "has 8")
+    t.raises(function() kernel:launch(t.ONE, point { x = 1 }, out) end, "argument 1 (Body)", "48 bytes", "(8 bytes")
     t.raises(function() kernel:launch(t.ONE, { mass = 1 }, out) end, "argument 1 (Body)", "gpu.struct")
   end)
 
@@ -96,6 +96,7 @@ describe("a struct", function()
 
   test("refuses wrong values, naming the place", function()
     t.raises(function() body { mas = 1 } end, "did you mean 'mass'")
+    t.raises(function() point({ x = 1 }, { y = 2 }) end, "made from one table")
     t.raises(function() point { 1, 2 } end, "must name its fields")
     t.raises(function() t.of(body, { {}, { path = { {}, { x = "a" } } } }) end, "values[2].path[2].x must be a number")
     t.raises(function() body { flags = { 1, 2, 3, 4 } } end, "at most 3")
@@ -124,5 +125,104 @@ describe("an over-aligned struct", function()
       3
     )
     assert.same({ 1, 2, 3 }, out:get())
+  end)
+end)
+
+describe("a struct with alignas, offsets or vectors", function()
+  -- The size and alignment of each type, as the device's compiler has them.
+  local function measured(prelude, names)
+    local out, lines = t.alloc("i32", 2 * #names), {}
+    for i, name in ipairs(names) do
+      lines[i] = ("*out++ = sizeof(%s); *out++ = alignof(%s);"):format(name, name)
+    end
+    t.kernel(("%s __global__ void k(int *out) { %s }"):format(prelude, table.concat(lines))):launch(t.ONE, out)
+    return out:get()
+  end
+
+  local marker = gpu.struct { { "id", "u8" }, { "place", "float4" }, { "v", "f64", 2, alignas = 32 }, alignas = 128 }
+  local MARKER = "struct alignas(128) Marker { unsigned char id; float4 place; alignas(32) double v[2]; };"
+
+  test("has the compiler's layout", function()
+    assert.same(measured(MARKER, { "Marker" }), { marker.size, marker.alignment })
+    assert.same({ 0, 16, 32 }, t.column(marker.fields, "offset"))
+    assert.equal("struct alignas(128) { id: u8, place: float4, alignas(32) v: f64[2] }", tostring(marker))
+    local placed = gpu.struct { { "a", "i32" }, { "b", "i32", offset = 12 }, { "c", "u8" }, size = 24 }
+    assert.same({ { 0, 12, 16 }, 24, 4 }, { t.column(placed.fields, "offset"), placed.size, placed.alignment })
+    assert.equal("struct { a: i32, b: i32 at 12, c: u8 } of 24 bytes", tostring(placed))
+  end)
+
+  test("has each of CUDA's vectors", function()
+    local names, found = {}, {}
+    for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch "%S+" do
+      local is_wide = (stem:find "long" or stem == "double") and (not t.on_gpu or tonumber(t.toolkit) >= 13)
+      for ending in (is_wide and "1 2 3 4 4_16a 4_32a" or "1 2 3 4"):gmatch "%S+" do
+        names[#names + 1] = stem .. ending
+        local vector = gpu.struct(stem .. ending)
+        table.move({ vector.size, vector.alignment }, 1, 2, #found + 1, found)
+      end
+    end
+    assert.same(measured("", names), found)
+    assert.same({ "bf16", "bf16" }, t.column(gpu.struct("__nv_bfloat162").fields, "type"))
+    assert.same({ 4, 4 }, { gpu.struct("half2").size, gpu.struct("half2").alignment })
+    for _, name in ipairs { "float5", "half3", "float4_32a", "float", "f32" } do
+      t.raises(function() gpu.struct(name) end, "a vector type", name)
+    end
+  end)
+
+  test("is filled, set, randomised, compared, and read by a kernel", function()
+    local markers, out = t.alloc(marker, 3):fill { id = 7, place = { 1, 2, 3, 4 }, v = { 5, 6 } }, t.alloc("f64", 1)
+    markers:set({ { place = { y = 8 } } }, 1)
+    assert.same({ id = 7, place = { x = 1, y = 2, z = 3, w = 4 }, v = { 5, 6 } }, markers:at(2))
+    t.kernel(MARKER .. "__global__ void k(Marker *m, float4 by, double *out) {" ..
+      "*out = m[2].place.w * 1000 + m[2].v[1] * 100 + m[1].place.y * 10 + by.z; }")
+      :launch(t.ONE, markers, gpu.struct "float4" { 0, 0, 9 }, out)
+    assert.equal(4689, out:at(0))
+    local other = t.alloc(marker, 3):random(5)
+    assert.same({ false, true }, { (markers:equals(other)), (markers:random(5):equals(other)) })
+    assert.same({ x = 1, y = -2 }, t.alloc("int2", 2):fill({ 1, -2 }):at(1))
+    assert.same({ x = 1, y = 2 }, gpu.struct "int2" { 1, 2 })
+  end)
+
+  test("is the same as another only with the same offsets and size", function()
+    local function pair(second, size) return gpu.struct { { "a", "i32" }, second, size = size } end
+    local aligned = pair { "b", "i32", alignas = 8 }
+    assert.is_true(aligned == pair({ "b", "i32", offset = 8 }, 16))
+    assert.is_false(aligned == pair({ "b", "i32" }, 16))
+    assert.is_false(aligned == pair { "b", "i32", offset = 8 })
+    local adjacent = t.alloc(pair({ "b", "i32" }, 16), 1)
+    t.raises(function() t.alloc(aligned, 1):copy_from(adjacent) end, "alignas(8)", "16 bytes")
+  end)
+
+  test("reaches workers, and shows in the REPL", function()
+    local value = marker { place = { 1, 2, 3, 4 } }
+    local markers = t.alloc(marker, 2)
+    local sizes = gpu.parallel_for(0, 1, function(j)
+      markers:set({ value }, j)
+      return marker.size + gpu.struct("ushort3").size
+    end, { workers = 2 })
+    assert.same({ 134, 134 }, sizes)
+    local session = t.shell("echo 'gpu.alloc(\"float2\", 1):fill { 1, 2.5 }' | " .. t.command { "-i" })
+    t.ends(session, 0, "float2[1]", "{ x = 1, y = 2.5 }")
+    assert.equal(4, markers:at(1).place.w)
+  end)
+
+  test("refuses what C would", function()
+    for fields, message in pairs {
+      [{ { "a", "f32", alignas = 12 } }] = "the alignas of the field 'a' must be a power of two",
+      [{ { "a", "f64", alignas = 4 } }] = "its type needs 8",
+      [{ { "a", "f32" }, alignas = 512 }] = "from 1 to 256",
+      [{ { "a", "float4" }, alignas = 8 }] = "its fields need 16",
+      [{ { "a", "f32", align = 16 } }] = "expected one of alignas, offset",
+      [{ { "a", "f32" }, aligns = 16 }] = "did you mean 'alignas'",
+      [{ { "a", "f64" }, { "b", "f32", offset = 4 } }] = "the one before it ends at 8",
+      [{ { "a", "u8" }, { "b", "f32", offset = 2 } }] = "not aligned to 4",
+      [{ { "a", "f32", 2 }, size = 4 }] = "its fields end at 8",
+      [{ { "a", "f32" }, size = 6 }] = "not a multiple of its alignment, 4",
+    } do
+      t.raises(function() gpu.struct(fields) end, message)
+    end
+    t.raises(function() gpu.struct({ { "a", "f32" } }, { alignas = 16 }) end, "takes one argument")
+    t.raises(function() marker { place = { 1, 2, 3, 4, 5 } } end, ".place is a float4", "number 5")
+    t.raises(function() marker { place = { 1, x = 2 } } end, ".place.x is given both")
   end)
 end)

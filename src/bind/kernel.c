@@ -3,6 +3,7 @@
 #include "bind/region.h"
 #include "bind/value.h"
 #include "core/launch.h"
+#include "core/layout.h"
 #include "core/tensor_map.h"
 
 enum { MOST_USED = 1024 };
@@ -40,8 +41,13 @@ static void use_buffer(lua_State *L, const value_site *site, buffer *target, val
     use(L, request, &target->base);
 }
 
-static uint64_t check_pointer(lua_State *L, int index, const signature_param *param, const value_site *site,
-                              pending *launch)
+RARE static void check_layout(lua_State *L, signature_param *param, const value_site *site, const type *given)
+{
+    if (layout_check(param, given) != STATUS_OK)
+        check_fail(L, "argument %I (%s) of %s %s", site->index, param->spelling, site->name, status_message());
+}
+
+static uint64_t check_pointer(lua_State *L, int index, signature_param *param, const value_site *site, pending *launch)
 {
     object *given = handle_object(L, index);
     if (!given && lua_islightuserdata(L, index) && !lua_touserdata(L, index))
@@ -49,7 +55,9 @@ static uint64_t check_pointer(lua_State *L, int index, const signature_param *pa
     if (!given || given->class != &buffer_class || object_closed(given))
         value_expected(L, index, site, "an open buffer or gpu.null");
     buffer *target = (buffer *)given;
-    if (!value_points_to(param->code, target->type))
+    if (param->code == SIGNATURE_OPAQUE)
+        check_layout(L, param, site, target->type);
+    else if (!layout_points_to(param->code, target->type))
         value_expected(
             L, index, site,
             lua_pushfstring(L, "a buffer of %s",
@@ -73,8 +81,8 @@ static uint64_t check_number(lua_State *L, int index, int code, const value_site
     return value_scalar(L, index, (scalar)code, true, site);
 }
 
-RARE static void check_aggregate(lua_State *L, int index, const signature_param *param, const value_site *site,
-                                 char *to, pending *launch)
+RARE static void check_aggregate(lua_State *L, int index, signature_param *param, const value_site *site, char *to,
+                                 pending *launch)
 {
     object *given = handle_object(L, index);
     if (given && given->class == &tensor_map_class && param->size == BACKEND_TENSOR_MAP_BYTES) {
@@ -91,16 +99,14 @@ RARE static void check_aggregate(lua_State *L, int index, const signature_param 
             strstr(param->spelling, "CUtensorMap")
                 ? "a tensor map, made by buffer:tensor_map"
                 : lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
-    if (of->size != param->size)
-        check_fail(L, "argument %I (%s) of %s has %d bytes, but %s has %d", site->index, param->spelling, site->name,
-                   (int)param->size, of->name, (int)of->size);
+    check_layout(L, param, site, of);
     value_encode(L, index, of, to, site, &launch->links);
 }
 
 static void check_argument(lua_State *L, size_t position, pending *launch)
 {
     const kernel *self = launch->request.kernel;
-    const signature_param *param = &self->params.params[position];
+    signature_param *param = &self->params.params[position];
     const value_site site = {.name = self->name, .index = (lua_Integer)position + 1, .spelling = param->spelling};
     char *to = (char *)launch->arguments + self->params.offsets[position];
     int index = 3 + (int)position;
@@ -170,6 +176,8 @@ static int occupancy(lua_State *L)
 {
     kernel *self = self_of(L);
     uint64_t block[3], threads = 1;
+    if (!lua_isnoneornil(L, 4))
+        check_fail(L, "kernel:occupancy takes no options, got %s", check_describe(L, 4));
     configuration_dimensions(L, 2, "block", block);
     for (int i = 0; i < 3; i++)
         if (__builtin_mul_overflow(threads, block[i], &threads))

@@ -1,6 +1,7 @@
 #include "bind/value.h"
 
 #include "base/suggest.h"
+#include "core/layout.h"
 
 static const char *push_site(lua_State *L, const value_site *site)
 {
@@ -82,15 +83,6 @@ uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const v
     return bits;
 }
 
-bool value_points_to(int code, const type *of)
-{
-    if (code == SIGNATURE_BOOL || code == SIGNATURE_CHAR)
-        return of->kind == TYPE_SCALAR && of->size == 1;
-    if (code == SCALAR_U8 && of->kind == TYPE_SCALAR && of->code > SCALAR_F64) /* that is __nv_fp8_storage_t */
-        return true;
-    return code == SIGNATURE_OPAQUE || (of->kind == TYPE_SCALAR && of->code == code);
-}
-
 static uint64_t encode_pointer(lua_State *L, int index, const type *of, const value_site *site, value_links *links)
 {
     if (lua_islightuserdata(L, index) && !lua_touserdata(L, index))
@@ -101,7 +93,7 @@ static uint64_t encode_pointer(lua_State *L, int index, const type *of, const va
     if (!given || given->class != &buffer_class || object_closed(given))
         value_expected(L, index, site, "an open buffer, gpu.null or an address");
     buffer *target = (buffer *)given;
-    if (!value_points_to(of->code, target->type))
+    if (!layout_points_to(of->code, target->type))
         value_expected(L, index, site, lua_pushfstring(L, "a buffer of %s", type_of_scalar((scalar)of->code)->name));
     if (links)
         links->add(L, site, target, links);
@@ -110,6 +102,13 @@ static uint64_t encode_pointer(lua_State *L, int index, const type *of, const va
 
 static const type_field *find_field(lua_State *L, int key, const type *of, const value_site *site)
 {
+    if (of->is_vector && lua_isinteger(L, key)) {
+        lua_Unsigned position = (lua_Unsigned)lua_tointeger(L, key) - 1;
+        if (position >= of->field_count)
+            check_fail(L, "%s is a %s, which has no value number %I", push_site(L, site), of->name,
+                       lua_tointeger(L, key));
+        return &of->fields[position];
+    }
     if (lua_type(L, key) != LUA_TSTRING) {
         const char *got = check_describe(L, key);
         check_fail(L, "%s must name its fields, as in { %s = ... }, but has the key %s", push_site(L, site),
@@ -139,6 +138,15 @@ static void encode_array(lua_State *L, int index, const type_field *field, char 
     }
 }
 
+/* For a vector's field that is given by its position. */
+static void refuse_twice(lua_State *L, int index, const value_site *field)
+{
+    lua_pushstring(L, field->name);
+    if (lua_rawget(L, index) != LUA_TNIL)
+        check_fail(L, "%s is given both by name and by position", push_site(L, field));
+    lua_pop(L, 1);
+}
+
 static void encode_struct(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links)
 {
     luaL_checkstack(L, 8, NULL);
@@ -149,6 +157,8 @@ static void encode_struct(lua_State *L, int index, type *of, char *to, const val
         int value = lua_gettop(L);
         const type_field *field = find_field(L, value - 1, of, site);
         value_site inner = {.parent = site, .name = field->name};
+        if (lua_isinteger(L, value - 1))
+            refuse_twice(L, index, &inner);
         if (field->length)
             encode_array(L, value, field, to + field->offset, &inner, links);
         else

@@ -25,8 +25,6 @@ void value_push_type(lua_State *L, type *of);
 
 /* Refuses a number that does not fit. For u64 a negative integer stands for its bits, unless `strict`. */
 uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const value_site *site);
-/* Whether a pointer to `code` may point into a buffer of that type. */
-bool value_points_to(int code, const type *of);
 /* Writes every byte, padding and omitted fields as zeros. `links` may be NULL. */
 void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links);
 void value_push(lua_State *L, type *of, const char *from);
