@@ -7,6 +7,13 @@ end
 
 local function load(path) return t.own(gpu.load_npy(path)) end
 
+local function write(descr, count, data)
+  local header = ("{'descr': [%s], 'fortran_order': False, 'shape': (%d,)}"):format(descr, count)
+  return t.write(t.folder() .. "/a.npy", "\x93NUMPY\1\0" .. string.pack("<s2", header) .. data)
+end
+
+local function layout(struct) return { t.column(struct.fields, "offset"), struct.size } end
+
 describe(".npy files", function()
   test("are written byte for byte as NumPy writes them", function()
     local path = t.folder() .. "/m.npy"
@@ -37,10 +44,41 @@ describe(".npy files", function()
       "bf16",
       "f32",
       gpu.struct { { "a", inner, 2 }, { "b", "f64" }, { "c", "i8" } },
+      gpu.struct { { "a", "u8" }, { "b", "float4", 2 }, { "c", inner, alignas = 32 }, alignas = 128 },
+      "double3",
     } do
       local saved = t.alloc(element, { 5, 1, 3 }):random(1):save_npy(path)
       assert.same({ 5, 1, 3 }, load(path):check(saved).shape)
     end
+  end)
+
+  test("keep their offsets and padding, so that a kernel reads them", function()
+    local out = t.alloc("f32", 1)
+    local kernel = t.kernel [[
+      struct alignas(8) Tag { short kind; };
+      struct alignas(64) Hit { int id; float4 at; Tag tags[2]; };
+      __global__ void k(float *out, const Hit *hits) { *out = hits[1].at.y + hits[1].tags[1].kind; }]]
+    for _, order in ipairs { "<", ">" } do
+      local descr = "('id', '=i4'), ('', '|V12'), ('at', '=f4', (4,)), ('tags', [('kind', '=i2'), ('', '|V6')], (2,)), "
+        .. "('', '|V16')"
+      local record = string.pack(order .. "i4c12ffffi2c6i2c22", 1, "", 0, 2.5, 0, 0, 0, "", 300, "")
+      local hits = load(write(descr:gsub("=", order), 2, ("\0"):rep(64) .. record))
+      assert.same({ { 0, 16, 32 }, 64 }, layout(hits.type))
+      assert.same({ { 0 }, 8 }, layout(hits.type.fields[3].type))
+      kernel:launch(t.ONE, out:fill(0), hits)
+      assert.equal(302.5, out:at(0))
+    end
+  end)
+
+  test("whose fields no device can read in place are laid out as C does", function()
+    local odd = load(write("('a', '<f8'), ('b', '|u1')", 2, string.pack("<dBdB", 1, 2, 3, 4)))
+    assert.same({ { { 0, 8 }, 16 }, { a = 3, b = 4 } }, { layout(odd.type), odd:at(1) })
+    local nested = load(write("('s', [('a', '|u1'), ('b', '<i2')]), ('c', '|u1')", 1, string.pack("<Bi2B", 1, 2, 3)))
+    assert.same({ { { 0, 4 }, 6 }, { s = { a = 1, b = 2 }, c = 3 } }, { layout(nested.type), nested:at(0) })
+    local vast = load(write("('a', '<i4'), ('', '|V1048576')", 1, string.pack("<i4c1048576", 5, "")))
+    assert.same({ 4, { a = 5 } }, { vast.bytes, vast:at(0) })
+    local packed = t.kernel "#pragma pack(1)\nstruct P { double a; unsigned char b; }; __global__ void k(P *) {}"
+    t.raises(function() packed:launch(t.ONE, odd) end, "(9 bytes", "(16 bytes")
   end)
 
   test("pass through in chunks", function()
@@ -50,10 +88,7 @@ describe(".npy files", function()
   end)
 
   test("are refused before an element past the limit is laid out", function()
-    local function with(descr)
-      local header = ("{'descr': [%s], 'fortran_order': False, 'shape': (1,)}"):format(descr)
-      return t.write(t.folder() .. "/a.npy", "\x93NUMPY\1\0" .. string.pack("<s2", header))
-    end
+    local function with(descr) return write(descr, 1, "") end
     local fields = {}
     for i = 1, 1000 do
       fields[i] = ("('a%d', [('b', '|u1', (1048576,))])"):format(i)
@@ -83,6 +118,7 @@ describe(".npy files", function()
     t.raises(function() load(fixture("text")) end, "'<U2'")
     t.raises(function() t.alloc(gpu.struct { { "\xE9", "u8" } }, 1):save_npy(folder .. "/latin") end, "names in UTF-8")
     assert.is_nil(t.read(folder .. "/latin"))
+    t.raises(function() t.alloc("u8", 1):save_npy(folder .. "/a", { stream = 1 }) end, "takes only a path")
     t.raises(function() t.alloc("u8", 1):save_npy("/dev/full") end, "No space left")
   end)
 end)

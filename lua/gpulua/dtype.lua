@@ -5,6 +5,8 @@ local dtype = {}
 
 -- No sum of these overflows.
 local MOST_PADDING = 1 << 24
+-- gpu.struct's limit.
+local MOST_BYTES = 1 << 20
 
 -- NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it writes <f1, which NumPy cannot
 -- read back, so that one is told from E4M3 by a byte order, which means nothing for one byte.
@@ -103,6 +105,39 @@ local function read_scalar(code, path)
   return { type = names[kind], size = dtype.size(names[kind]), swap = order == ">" }
 end
 
+---Whether a buffer can hold the struct as the file has it, with every scalar aligned in every element.
+---@param members { member: gpulua.Dtype, from: integer }[]
+---@param size integer
+---@return boolean
+local function can_hold(members, size)
+  for _, each in ipairs(members) do
+    local element = each.member.type
+    local alignment = type(element) == "string" and dtype.size(element) or element.alignment
+    if dtype.size(element) ~= each.member.size or each.from % alignment ~= 0 or size % alignment ~= 0 then
+      return false
+    end
+  end
+  return size <= MOST_BYTES
+end
+
+---A struct with the file's offsets and size. A device cannot read misaligned fields, so those are laid out as C does.
+---@param fields table[]
+---@param members { member: gpulua.Dtype, from: integer }[]
+---@param size integer
+---@return gpulua.Struct
+local function struct_of(fields, members, size)
+  local plain = gpu.struct(fields)
+  if not can_hold(members, size) then
+    return plain
+  end
+  local moved = false
+  for i, field in ipairs(plain.fields) do
+    moved = moved or field.offset ~= members[i].from
+    fields[i].offset = moved and members[i].from or nil
+  end
+  return gpu.struct { size = (moved or size ~= plain.size) and size or nil, table.unpack(fields) }
+end
+
 ---@param description any a header's parsed `descr`
 ---@param path string
 ---@return gpulua.Dtype
@@ -125,7 +160,7 @@ function dtype.read(description, path)
       size = size + member.size * (math.tointeger(length) or 1)
     end
   end
-  return { type = gpu.struct(fields), size = size, members = members }
+  return { type = struct_of(fields, members, size), size = size, members = members }
 end
 
 ---@param element gpulua.Dtype
