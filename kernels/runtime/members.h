@@ -6,9 +6,6 @@
 #pragma once
 
 #if __cplusplus >= 201703L
-#ifdef __clang__
-#pragma clang system_header // or it warns that `undefined` is just that
-#endif
 
 namespace gpulua
 {
