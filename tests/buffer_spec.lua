@@ -267,10 +267,11 @@ describe("large amounts of memory", function()
     t.raises(function() a:get() end, "at most 134217728 elements")
   end, t.device.memory > 20 << 30, "a device with 20 GiB")
 
-  test("1 GiB is allocated and dropped more often than it fits, with the collector running or not", function()
-    for _, collector in ipairs { "restart", "stop" } do
+  test("1 GiB is allocated and dropped more often than it fits, even with the collector stopped", function()
+    local too_many = t.on_gpu and 1000 or math.min(100, (t.device.memory >> 30) + 2)
+    for _, collector in ipairs { "stop", t.on_gpu and "restart" or nil } do -- the host takes a second for each
       collectgarbage(collector)
-      for i = 1, t.on_gpu and 1000 or 30 do
+      for i = 1, too_many do
         assert.equal(i, gpu.alloc("i32", 1 << 28):set({ i }, (1 << 28) - 1):at((1 << 28) - 1))
       end
     end

@@ -46,6 +46,17 @@ describe("devices", function()
     end
     t.raises(function() t.device:attribute("warp_size", {}) end, "attribute takes no options")
     t.raises(function() t.device:counters("x", {}) end, "counters takes no options")
+    local data, stream, on = t.alloc("u8", 4), t.own(gpu.stream()), { stream = gpu.context().default_stream }
+    for name, call in pairs {
+      context = function() gpu.context { flags = 1 } end,
+      sync = function() gpu.sync(on) end,
+      record = function() stream:record { timing = false } end,
+      set_bytes = function() data:set_bytes("a", 0, on) end,
+      slice = function() data:slice(0, 1, { name = "part" }) end,
+      copy = function() gpu.copy({ dst = data, src = data }, on) end,
+    } do
+      t.raises(call, name .. " takes no options")
+    end
   end)
 
   test("refuse wrong ids and fields", function()

@@ -184,12 +184,11 @@ for _, backend in ipairs { "graph", "streams" } do
     test("is measured, replayed and captured", function()
       local flow, a, run = new_flow(), t.alloc("u8", 1), t.busy(2e-3)
       flow:task({ write = a, run = run }):task({ read = a, run = run }):task { read = a, run = run }
-      for _, options in ipairs { {}, { replay = "batch" }, { replay = "graph" }, { timer = "wall" } } do
+      for _, options in ipairs { {}, { replay = "batch" }, { replay = "graph" }, { timer = "wall" }, { timer = "kernel" } } do
         options.samples = 3
         local r = gpu.measure(flow, options)
         assert.is_true(r.min >= 4e-3 and not t.warning(r, "gate"), r.min)
       end
-      assert.is_true(gpu.measure(flow, { timer = "kernel", samples = 3 }).min >= 6e-3)
       local quick, brief = t.busy(0), new_flow()
       for i = 1, 6 do
         brief:task { [i % 3 == 0 and "rw" or "read"] = a, run = quick }

@@ -303,7 +303,7 @@ describe("a measurement", function()
       calls = calls + 1
       run(side)
     end
-    local r = gpu.measure(body, { replay = "graph", batch = 8, samples = 6, warmup = 0 })
+    local r = gpu.measure(body, { replay = "graph", batch = 8, samples = 6, warmup = 0, reset = false })
     assert.same({ "graph", "warm", 8, 0 }, { r.replay, r.cache, r.batch, r.ungated })
     assert.same({ 8, 8 * 7 }, { calls, runs:at(0) })
     assert.is_true(r.min >= 1e-3 and r.min < 2e-3, r.min)

@@ -246,7 +246,7 @@ describe("gpu.profile", function()
     local run, runs = t.busy(1e-4)
     for _, timer in ipairs { "events", "kernel" } do
       runs:fill(0)
-      local profile, result = gpu.profile(gpu.measure, run, { samples = 5, timer = timer })
+      local profile, result = gpu.profile(gpu.measure, run, { samples = 5, timer = timer, reset = false })
       local count = runs:at(0)
       assert.same({ "1 measure", ("  %d launch busy <<<1, 1>>>"):format(count) }, outline(profile.entries))
       assert.same({ count, profile.entries[3][TIME] }, { profile.entries[1].records, profile.entries[1][TIME] })

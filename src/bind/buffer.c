@@ -156,6 +156,7 @@ static int at(lua_State *L)
 
 static int get_bytes(lua_State *L)
 {
+    check_no_options(L, 4, "get_bytes");
     buffer *self = self_of(L);
     size_t size, offset = check_range(L, 2, self->bytes, &size);
     luaL_Buffer text;
@@ -166,6 +167,7 @@ static int get_bytes(lua_State *L)
 
 static int set_bytes(lua_State *L)
 {
+    check_no_options(L, 4, "set_bytes");
     buffer *self = self_of(L);
     if (lua_type(L, 2) != LUA_TSTRING)
         check_expected(L, 2, "the bytes", "a string");
@@ -176,6 +178,7 @@ static int set_bytes(lua_State *L)
 
 static int slice(lua_State *L)
 {
+    check_no_options(L, 4, "slice");
     buffer *self = self_of(L);
     size_t count, offset = check_range(L, 2, self->count, &count);
     return handle_finish(L, buffer_slice(self, offset, count, handle_start(L)), 0);

@@ -186,7 +186,13 @@ const char **check_strings(lua_State *L, int index, const char *what, size_t mos
     return strings;
 }
 
-RARE int check_options(lua_State *L, int index, const char *const *keys)
+RARE void check_no_options(lua_State *L, int index, const char *function)
+{
+    if (lua_istable(L, index))
+        check_fail(L, "%s takes no options, got a table", function);
+}
+
+int check_options(lua_State *L, int index, const char *const *keys)
 {
     int count = 0, first = lua_gettop(L) + 1, kind = lua_type(L, index);
     while (keys[count])

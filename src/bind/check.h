@@ -46,6 +46,8 @@ size_t check_list(lua_State *L, int index, const char *what, size_t most);
  * stack. */
 const char **check_strings(lua_State *L, int index, const char *what, size_t most);
 
+/* For a function that has no options: refuses a table at `index`, which would seem to have had an effect. */
+void check_no_options(lua_State *L, int index, const char *function);
 /* Pushes the value of each of `keys` (which end with NULL) in the table at `index`, which may be nil, and returns the
    stack position of the first. An unknown key is an error. */
 int check_options(lua_State *L, int index, const char *const *keys);

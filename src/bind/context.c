@@ -10,6 +10,7 @@ static context *self_of(lua_State *L)
 
 static int sync_all(lua_State *L)
 {
+    check_no_options(L, 2, "sync");
     context *self = self_of(L);
     check_status(L, RECORDED(context_sync(self), OP_SYNC, {"context"}));
     return 0;

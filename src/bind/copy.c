@@ -96,6 +96,7 @@ static strided_side fit_side(lua_State *L, const strided_request *request, const
 
 int bind_copy(lua_State *L)
 {
+    check_no_options(L, 2, "copy");
     if (!lua_istable(L, 1))
         check_expected(L, 1, "the copy", "a table such as { dst = a, src = b, extent = { 4, 8 } }");
     lua_settop(L, 1);

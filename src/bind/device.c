@@ -3,12 +3,11 @@
 /* A CUDA context takes hundreds of megabytes of the device. */
 enum { CONTEXT_WEIGHT = 256 << 20 };
 
-/* Refuses an argument after the method's `count`: an options table there would seem to have had an effect. */
+/* `count` is that of the method's arguments. */
 static device *self_of(lua_State *L, const char *method, int count)
 {
     device *self = handle_check(L, 1, &device_class, NULL);
-    if (!lua_isnoneornil(L, 2 + count))
-        check_fail(L, "device:%s takes no options, got %s", method, check_describe(L, 2 + count));
+    check_no_options(L, 2 + count, method);
     return self;
 }
 

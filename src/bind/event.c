@@ -7,6 +7,7 @@ static stream_event *self_of(lua_State *L)
 
 static int sync_event(lua_State *L)
 {
+    check_no_options(L, 2, "sync");
     stream_event *self = self_of(L);
     check_status(L, RECORDED(stream_event_sync(self), OP_SYNC, {"event"}));
     return 0;
@@ -14,6 +15,7 @@ static int sync_event(lua_State *L)
 
 static int done(lua_State *L)
 {
+    check_no_options(L, 2, "done");
     bool answer = false;
     check_status(L, stream_event_done(self_of(L), &answer));
     lua_pushboolean(L, answer);
@@ -22,6 +24,7 @@ static int done(lua_State *L)
 
 static int elapsed(lua_State *L)
 {
+    check_no_options(L, 3, "elapsed");
     stream_event *self = self_of(L);
     stream_event *later = handle_check(L, 2, &stream_event_class, "the later event");
     double seconds = 0;

@@ -33,6 +33,7 @@ static const char *check_name(lua_State *L, int index)
 
 static int token(lua_State *L)
 {
+    check_no_options(L, 3, "token");
     flow *self = self_of(L);
     const char *name = check_name(L, 2);
     return handle_finish(L, flow_new_token(self, name, handle_start(L)), 0);
@@ -68,6 +69,7 @@ static object *check_datum(lua_State *L, const flow *self, int index, const char
 
 static int task(lua_State *L)
 {
+    check_no_options(L, 3, "task");
     flow *self = self_of(L);
     lua_settop(L, 2);
     if (!lua_istable(L, 2))
@@ -93,6 +95,7 @@ static int task(lua_State *L)
 
 static int build(lua_State *L)
 {
+    check_no_options(L, 2, "build");
     check_status(L, graph_build(&self_of(L)->graph));
     lua_settop(L, 1);
     return 1;

@@ -55,12 +55,14 @@ static device *find_device(lua_State *L, const char *id)
 
 static int one_device(lua_State *L)
 {
+    check_no_options(L, 2, "device");
     handle_push(L, &find_device(L, check_string_or(L, 1, "the device's id", NULL))->base);
     return 1;
 }
 
 static int all_devices(lua_State *L)
 {
+    check_no_options(L, 1, "devices");
     int count = 0;
     check_status(L, device_count_gpus(&count));
     lua_createtable(L, count + 1, 0);
@@ -78,6 +80,12 @@ static int primary_context(lua_State *L)
     return handle_finish(L, context_primary(selected, handle_start(L)), 0);
 }
 
+static int selected_context(lua_State *L)
+{
+    check_no_options(L, 1, "context");
+    return primary_context(L);
+}
+
 /* The upvalue is a method of contexts. */
 static int on_primary_context(lua_State *L)
 {
@@ -88,11 +96,13 @@ static int on_primary_context(lua_State *L)
 
 static int chip_counters(lua_State *L)
 {
+    check_no_options(L, 3, "chip_counters");
     return bind_list_counters(L, 2, NULL, check_string(L, 1, "the chip"));
 }
 
 static int handles(lua_State *L)
 {
+    check_no_options(L, 1, "handles");
     size_t count;
     stream_collect();
     lua_newtable(L);
@@ -133,7 +143,7 @@ static const luaL_Reg functions[] = {
     {"now", now},
     {"device", one_device},
     {"devices", all_devices},
-    {"context", primary_context},
+    {"context", selected_context},
     {"struct", bind_new_struct},
     {"copy", bind_copy},
     {"region", region_run},

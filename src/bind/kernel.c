@@ -176,8 +176,7 @@ static int occupancy(lua_State *L)
 {
     kernel *self = self_of(L);
     uint64_t block[3], threads = 1;
-    if (!lua_isnoneornil(L, 4))
-        check_fail(L, "kernel:occupancy takes no options, got %s", check_describe(L, 4));
+    check_no_options(L, 4, "occupancy");
     configuration_dimensions(L, 2, "block", block);
     for (int i = 0; i < 3; i++)
         if (__builtin_mul_overflow(threads, block[i], &threads))

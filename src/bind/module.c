@@ -106,6 +106,7 @@ static int find_kernel(lua_State *L)
 
 static int find_global(lua_State *L)
 {
+    check_no_options(L, 4, "global");
     module *self = self_of(L);
     const char *name = check_string(L, 2, "the global's name");
     if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:$")])

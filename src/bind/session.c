@@ -30,6 +30,7 @@ int bind_context_counters(lua_State *L)
 
 int bind_chip_passes(lua_State *L)
 {
+    check_no_options(L, 3, "chip_passes");
     const char *chip = check_string(L, 1, "the chip");
     size_t count, passes = 0;
     const char **names = check_events(L, 2, &count);
@@ -97,6 +98,7 @@ static void check_idle(lua_State *L, const session *self)
 
 static int start(lua_State *L)
 {
+    check_no_options(L, 2, "start");
     session *self = self_of(L);
     check_idle(L, self);
     if (self->passes > 1)
@@ -110,6 +112,7 @@ static int start(lua_State *L)
 
 static int stop(lua_State *L)
 {
+    check_no_options(L, 2, "stop");
     session *self = self_of(L);
     bool finished = false;
     check_status(L, session_stop_pass(self, &finished));

@@ -22,6 +22,7 @@ static stream *self_of(lua_State *L)
 
 static int record(lua_State *L)
 {
+    check_no_options(L, 2, "record");
     stream *self = self_of(L);
     stream_event **made = handle_start(L);
     return handle_finish(L, RECORDED_WORK(stream_record(self, made), OP_EVENT_RECORD), 0);
@@ -29,6 +30,7 @@ static int record(lua_State *L)
 
 static int wait_for(lua_State *L)
 {
+    check_no_options(L, 3, "wait");
     stream *self = self_of(L);
     stream_event *event = handle_check(L, 2, &stream_event_class, "the event to wait for");
     check_status(L, RECORDED_WORK(stream_wait(self, event), OP_EVENT_WAIT));
@@ -37,6 +39,7 @@ static int wait_for(lua_State *L)
 
 static int sync_stream(lua_State *L)
 {
+    check_no_options(L, 2, "sync");
     stream *self = self_of(L);
     check_status(L, RECORDED(stream_sync(self), OP_SYNC, {"stream"}));
     return 0;
@@ -44,6 +47,7 @@ static int sync_stream(lua_State *L)
 
 static int done(lua_State *L)
 {
+    check_no_options(L, 2, "done");
     bool answer = false;
     check_status(L, stream_done(self_of(L), &answer));
     lua_pushboolean(L, answer);

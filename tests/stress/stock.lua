@@ -21,7 +21,7 @@ local makers = {
   context = function(_, ctx) return ctx end,
   stream = function(_, ctx) return ctx:stream() end,
   event = function(self) return self:get("stream"):record() end,
-  buffer = function(_, ctx) return ctx:alloc("f32", { 4, 8 }) end,
+  buffer = function(_, ctx) return ctx:alloc("f32", { 4, 8 }):fill(0) end,
   module = function(_, ctx) return ctx:module { source = Stock.SOURCE } end,
   kernel = function(self) return self:get("module"):kernel(draw.one("none", "many")) end,
   graph = function(self, ctx) return ctx:capture(self:get "bound launch") end,
