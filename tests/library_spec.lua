@@ -163,6 +163,7 @@ describe("call", function()
     local private = ctx:call(library.ask, "cuStreamCreate", 1)
     local function unjoined() ctx:call(launch, private, 3e-4) end
     t.raises(function() gpu.measure(unjoined) end, "a stream of its own", "stream.handle")
+    t.raises(function() gpu.measure(function() ctx:call(launch, private, 0) end) end, "a stream of its own")
     assert.is_true(gpu.measure(unjoined, { timer = "kernel", samples = 3 }).min >= 3e-4)
     assert.equal(0, ctx:call(library.call, "cuStreamDestroy_v2", private) | ctx:call(library.call, "cuModuleUnload", module))
   end)

@@ -248,6 +248,24 @@ describe("gpu.measure", function()
     end
   end)
 
+  test("leaks no host memory by any method, once CUPTI has been loaded too", function()
+    local run = t.busy(0)
+    for _, options in ipairs { { timer = "kernel" }, { replay = "graph", batch = 4 }, { timer = "kernel" } } do
+      options.samples, options.warmup, options.cache = 8, 1, "warm"
+      local heaps, least = {}, math.huge
+      for round = 1, 4 do
+        for _ = 1, 50 do
+          gpu.measure(run, options)
+        end
+        collectgarbage()
+        collectgarbage()
+        heaps[round] = probe.heap()
+        least = math.min(least, heaps[round] - (heaps[round - 1] or 0))
+      end
+      assert.is_true(least < 50 * 200, least / 50)
+    end
+  end)
+
   test("survives a failure at any step", function()
     local script = [[
       local x, s = gpu.alloc("u8", 8), gpu.stream()

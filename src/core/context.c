@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "core/capture.h"
 #include "profile/activity.h"
 
@@ -95,10 +96,14 @@ static status sync_back_end(context *self)
 }
 
 /* The null stream comes first because that wait can be interrupted. */
-status context_sync_foreign(context *self)
+status context_sync_foreign(context *self, double *unseen_seconds)
 {
     TRY(stream_finish(&self->null_stream));
-    return sync_back_end(self);
+    double started = clock_now();
+    TRY(sync_back_end(self));
+    if (unseen_seconds)
+        *unseen_seconds = clock_now() - started;
+    return STATUS_OK;
 }
 
 status context_sync(context *self)

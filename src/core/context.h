@@ -32,8 +32,9 @@ status context_primary(device *on, context **found);
 status context_new_child(context *self, size_t size, const object_class *class, void *made);
 
 status context_sync(context *self);
-/* Waits for the work that other code has queued in a GPU's context, on any stream. The caller has a use of it. */
-status context_sync_foreign(context *self);
+/* Waits for the work that other code has queued in a GPU's context, on any stream. The caller has a use of it.
+   `unseen_seconds`, which may be NULL, gets how long that took after the null stream had finished. */
+status context_sync_foreign(context *self, double *unseen_seconds);
 /* Every open context, except those whose loss has already been reported. */
 status context_sync_all(void);
 bool context_any_on_gpu(void);

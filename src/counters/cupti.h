@@ -17,6 +17,7 @@
     X(cuptiActivityGetNextRecord) \
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks) \
+    X(cuptiActivitySetAttribute) \
     X(cuptiDeviceGetChipName) \
     X(cuptiEnableCallback) \
     X(cuptiGetCallbackName) \

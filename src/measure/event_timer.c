@@ -2,32 +2,34 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
 /* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
 enum { MOST_EXPIRIES = 2, EMPTY_READINGS = 3 };
-static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1;
-/* Any operation adds more than the first between two events. A wait for an idle context takes less than the second. */
-static const double LEAST_WORK_SECONDS = 0.5e-6, LEAST_WAIT_SECONDS = 8e-6, LEAST_WAIT_SHARE = 0.03;
+static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1, FIRST_GATE_SECONDS = 1e-3;
+/* Any operation adds more than the first to the time between two events. Busy memory adds up to the second. */
+static const double LEAST_WORK_SECONDS = 0.5e-6, MOST_DELAY_SECONDS = 5e-6;
+/* Work that ends this much after the events counts as missed. */
+static const double LEAST_MISSED_SECONDS = 15e-6, LEAST_MISSED_SHARE = 0.03;
 
 enum { START, END, NULL_START, NULL_END, EVENTS };
 
 typedef struct {
+    double gate_seconds; /* its time limit, or 0 for no gate */
     door_gate gate;
     bool with_null_stream;
     stream_event *events[EVENTS];
     double own_seconds, null_seconds;
 } bracket;
 
-static status close_gate(context *on, const subject *timed, size_t calls, door_gate *gate)
+static double gate_seconds_for(const subject *timed, size_t calls)
 {
     double limit = fmin(LEAST_GATE_SECONDS + 2 * (double)calls * timed->host_seconds, MOST_GATE_SECONDS);
-    return timed->expiries < MOST_EXPIRIES ? stream_gate(&on->default_stream, limit, &gate->signals) : STATUS_OK;
+    return timed->expiries < MOST_EXPIRIES ? limit : 0;
 }
 
 static status queue(bracket *self, context *on, subject *timed, size_t calls)
 {
-    TRY(close_gate(on, timed, calls, &self->gate));
+    if (self->gate_seconds > 0)
+        TRY(stream_gate(&on->default_stream, self->gate_seconds, &self->gate.signals));
     TRY(stream_mark(&on->default_stream, &self->events[START]));
     if (self->with_null_stream) {
         TRY(stream_wait(&on->null_stream, self->events[START]));
@@ -55,11 +57,20 @@ static status run(bracket *self, context *on, subject *timed, size_t calls)
 status event_timer_empty(event_timer *self, double *seconds)
 {
     for (int i = self->empty_seconds > 0 ? EMPTY_READINGS : 0; i < EMPTY_READINGS; i++) {
-        bracket empty = {0};
-        TRY(run(&empty, self->context, &(subject){0}, 0));
+        bracket empty = {.gate_seconds = LEAST_GATE_SECONDS};
+        TRY(run(&empty, self->context, NULL, 0));
         self->empty_seconds = i == 0 ? empty.own_seconds : fmin(self->empty_seconds, empty.own_seconds);
     }
     *seconds = self->empty_seconds;
+    return STATUS_OK;
+}
+
+/* The gate's limit is short, since whatever loads lazily in a first call may wait for the device. */
+status event_timer_read_first(event_timer *self, subject *timed, double *seconds)
+{
+    bracket first = {.gate_seconds = FIRST_GATE_SECONDS};
+    TRY(run(&first, self->context, timed, 1));
+    *seconds = first.own_seconds;
     return STATUS_OK;
 }
 
@@ -67,54 +78,55 @@ status event_timer_empty(event_timer *self, double *seconds)
    reads the host's time, and stays for a body that calls a library. */
 static status learn_null_stream(event_timer *self, subject *timed, const bracket *taken, bool gated)
 {
-    double empty = 0;
-    if (gated)
+    double empty = 0, least = fmax(LEAST_WORK_SECONDS, 1.5 * self->tick);
+    if (gated) {
         TRY(event_timer_empty(self, &empty));
-    if (gated && taken->null_seconds > empty + fmax(LEAST_WORK_SECONDS, 1.5 * self->tick))
+        timed->null_stream_outlasts = taken->null_seconds > (1 + LEAST_MISSED_SHARE) * taken->own_seconds + least;
+    }
+    if (gated && (timed->null_stream_outlasts || taken->null_seconds > empty + MOST_DELAY_SECONDS))
         timed->null_stream = SUBJECT_NULL_USED;
-    else if (gated || !timed->foreign)
+    else if (timed->null_stream == SUBJECT_NULL_UNKNOWN && (gated || !timed->foreign))
         timed->null_stream = SUBJECT_NULL_UNUSED;
     return STATUS_OK;
 }
 
-static status time_wait(context *on, double *seconds)
+/* Work on a library's own stream shows as a wait for the context. If it is short, no gate holds it and it is over by
+   then, but the events have nothing between them. A coarse timer cannot tell that from a short kernel. */
+static status find_other_streams(event_timer *self, event_timer_reading *reading)
 {
-    double started = clock_now();
-    TRY(context_sync_foreign(on));
-    *seconds = clock_now() - started;
+    double empty, waited;
+    TRY(context_sync_foreign(self->context, &waited));
+    TRY(event_timer_empty(self, &empty));
+    bool nothing =
+        !reading->ungated && reading->seconds < empty + LEAST_WORK_SECONDS && self->tick < LEAST_WORK_SECONDS / 2;
+    reading->incomplete |= nothing || waited > fmax(LEAST_MISSED_SECONDS, LEAST_MISSED_SHARE * reading->seconds);
     return STATUS_OK;
 }
 
-/* Waits for whatever is left. Work on a library's own stream shows only as a longer wait than that for an idle context.
- */
-static status find_leftovers(context *on, subject *timed, const bracket *taken, bool *found)
+/* Looks for work that the events have missed, and waits for it. */
+static status check_complete(event_timer *self, subject *timed, const bracket *taken, event_timer_reading *reading)
 {
-    double first, idle;
     if (!taken->with_null_stream)
-        TRY(DOOR(&on->way, foreign_strays, found));
-    if (*found)
+        TRY(DOOR(&self->context->way, foreign_strays, &reading->incomplete));
+    if (reading->incomplete)
         timed->null_stream = SUBJECT_NULL_USED;
-    if (!*found && !taken->with_null_stream && !timed->foreign)
-        return STATUS_OK;
-    TRY(time_wait(on, &first));
-    TRY(time_wait(on, &idle));
-    double longer = fmax(taken->own_seconds, taken->null_seconds);
-    *found |= timed->foreign && first - idle > fmax(LEAST_WAIT_SECONDS, LEAST_WAIT_SHARE * longer);
-    return STATUS_OK;
+    if (timed->foreign)
+        TRY(find_other_streams(self, reading));
+    else if (reading->incomplete || taken->with_null_stream)
+        TRY(stream_finish(&self->context->null_stream));
+    return taken->with_null_stream ? learn_null_stream(self, timed, taken, !reading->ungated) : STATUS_OK;
 }
 
 status event_timer_read(event_timer *self, subject *timed, size_t calls, event_timer_reading *reading)
 {
     bool may_stray = subject_may_stray(timed, self->context);
-    bracket taken = {.with_null_stream = may_stray && timed->null_stream != SUBJECT_NULL_UNUSED};
+    bracket taken = {gate_seconds_for(timed, calls),
+                     .with_null_stream = may_stray && timed->null_stream != SUBJECT_NULL_UNUSED};
     TRY(run(&taken, self->context, timed, calls));
     bool expired = !taken.gate.signals || taken.gate.signals->expired;
     timed->behind_gate = (size_t)taken.gate.queued / calls;
     timed->expiries = expired ? timed->expiries + 1 : 0;
     *reading = (event_timer_reading){.seconds = fmax(taken.own_seconds, taken.null_seconds)};
     reading->ungated = taken.gate.opened_by ? taken.gate.opened_by : expired ? "time_limit" : NULL;
-    if (may_stray)
-        TRY(find_leftovers(self->context, timed, &taken, &reading->incomplete));
-    bool learns = taken.with_null_stream && timed->null_stream == SUBJECT_NULL_UNKNOWN;
-    return learns ? learn_null_stream(self, timed, &taken, !reading->ungated) : STATUS_OK;
+    return may_stray ? check_complete(self, timed, &taken, reading) : STATUS_OK;
 }

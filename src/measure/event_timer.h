@@ -14,10 +14,12 @@ typedef struct {
 typedef struct {
     double seconds;      /* of all the calls */
     const char *ungated; /* why the gate did not hold until all was queued, or NULL */
-    bool incomplete;     /* some of the context's work went on after the events */
+    bool incomplete;     /* they have missed some of the body's work */
 } event_timer_reading;
 
 /* The context is idle before, and its default stream afterwards. */
 status event_timer_read(event_timer *self, subject *timed, size_t calls, event_timer_reading *reading);
+/* For the first call of a bound launch, a graph or a flow. */
+status event_timer_read_first(event_timer *self, subject *timed, double *seconds);
 /* The time between two events with nothing between them. */
 status event_timer_empty(event_timer *self, double *seconds);

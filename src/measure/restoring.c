@@ -5,11 +5,11 @@
 #include "base/clock.h"
 #include "measure/stats.h"
 
-static const double TOLERANCE = 0.03, LEAST_SECONDS = 0.3e-6, FIRST_CALL_TOLERANCE = 0.02;
+static const double TOLERANCE = 0.03, LEAST_SECONDS = 0.3e-6;
 
 /* A body is judged on fewer pairs when they take long. One that is clearly different then needs no interval. */
 enum { LEAST_PAIRS = 3, MOST_PAIRS = 48 };
-static const double RISK = 0.002, ENOUGH_FOR_ALIKE_SECONDS = 0.01, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
+static const double RISK = 0.002, LONG_CALL_SECONDS = 5e-4, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
 
 typedef struct {
     double given[MOST_PAIRS], changed[MOST_PAIRS], differences[MOST_PAIRS];
@@ -53,7 +53,7 @@ static status compare_with(rig *on, subject *judged, const snapshot *changed, re
         stats difference = stats_of(taken.differences, taken.count, RISK);
         double shorter = fmin(verdict->given_seconds, verdict->changed_seconds), spent = clock_now() - started;
         double tolerance = restoring_tolerance(on, shorter), clear = tolerance + CLEAR_SHARE * shorter;
-        if (fabs(difference.median) <= tolerance && (taken.count >= LEAST_PAIRS || spent > ENOUGH_FOR_ALIKE_SECONDS))
+        if (fabs(difference.median) <= tolerance && (taken.count >= LEAST_PAIRS || shorter > LONG_CALL_SECONDS))
             break;
         verdict->needed = difference.low > tolerance || difference.high < -tolerance ||
                           (taken.count >= LEAST_PAIRS && spent > ENOUGH_FOR_CLEAR_SECONDS &&
@@ -96,7 +96,7 @@ status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, re
     const snapshot *original = &on->inputs.original;
     *verdict = (restoring_verdict){0};
     if (!snapshot_covers_any(original, &judged->memory.used) ||
-        (evidence.alone && fabs(judged->first_seconds - evidence.median) <= FIRST_CALL_TOLERANCE * evidence.median))
+        (evidence.alone && fabs(judged->first_seconds - evidence.median) <= restoring_tolerance(on, evidence.median)))
         return STATUS_OK;
     TRY(restoring_check_room(on));
     snapshot states[2] = {0};

@@ -37,7 +37,7 @@ static status finish(rig *self, const subject *timed)
     bool strays = timed->foreign;
     if (!strays)
         TRY(DOOR(&self->context->way, foreign_strays, &strays));
-    return strays ? context_sync_foreign(self->context) : STATUS_OK;
+    return strays ? context_sync_foreign(self->context, NULL) : STATUS_OK;
 }
 
 static status kernel_totals(rig *self, backend_kernel_totals *totals)
@@ -121,8 +121,8 @@ status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample)
         else if (!incomplete)
             break;
         else if (++incompletes == MOST_INCOMPLETE)
-            return FAIL("the body's work goes on after its stream has finished, so a library has used a stream of its "
-                        "own; give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
+            return FAIL("the body calls a library, whose work is not on the body's stream: it is on a stream of its "
+                        "own, or on the host. Give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
     }
     self->busy_seconds += sample->seconds;
     if (first && calls == 1)
@@ -137,7 +137,8 @@ status rig_prime(rig *self, subject *primed)
 {
     double seconds;
     TRY(rig_get_ready(self, primed));
-    TRY(subject_run(primed, self->context, &seconds));
+    TRY(primed->calls == 0 && primed->body.handle ? event_timer_read_first(&self->events, primed, &seconds)
+                                                  : subject_run(primed, self->context, &seconds));
     self->busy_seconds += seconds;
     if (primed->calls == 1)
         primed->first_seconds = seconds;
@@ -150,7 +151,7 @@ status rig_capture(rig *self, subject *captured, size_t calls)
     if (subject_may_stray(captured, self->context) && captured->foreign &&
         captured->null_stream == SUBJECT_NULL_UNKNOWN)
         TRY(event_timer_read(&self->events, captured, 1, &(event_timer_reading){0}));
-    if (captured->null_stream == SUBJECT_NULL_USED)
+    if (captured->null_stream_outlasts)
         return FAIL("the body queues work on CUDA's null stream, which replay = \"graph\" cannot capture; give the "
                     "library the body's stream.handle, or use another replay");
     return subject_capture(captured, self->context, calls);

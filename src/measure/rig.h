@@ -34,7 +34,7 @@ void rig_close(rig *self);
 
 /* Leaves the device idle and the cache in its state, after the subject's reset. */
 status rig_get_ready(rig *self, subject *next);
-/* Runs one call with no gate. It is no sample. */
+/* Runs one call that is no sample. */
 status rig_prime(rig *self, subject *primed);
 /* Gives the subject a replay of that many calls. */
 status rig_capture(rig *self, subject *captured, size_t calls);

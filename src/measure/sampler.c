@@ -17,7 +17,6 @@ static const double SENSE_EVERY_SECONDS = 0.1;
 
 enum { MOST_ATTEMPTS = 3, MOST_BYTES_SAVED_AHEAD = 1 << 30 };
 
-/* The first call is left out of the gate, since whatever loads lazily may wait for the device. */
 static status warm_up(const sampler *self, rig *on, subject *each)
 {
     rig_sample sample = {0};
@@ -98,7 +97,7 @@ static status take_round(sampler *self, rig *on, sharing_watch *watch)
     for (size_t i = 0; i < count; i++) {
         sampler_candidate *candidate = &self->candidates[order[i]];
         TRY(take_sample(on, candidate, count > 1, &round[order[i]]));
-        TRY(sharing_ping(watch, on->context));
+        TRY(sharing_ping_if_due(watch, on->context));
         TRY(rest(self, round[order[i]] * (double)candidate->batch));
     }
     tally_add(&self->samples, round);

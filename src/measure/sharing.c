@@ -7,7 +7,7 @@
 
 /* Switching to another context and back takes longer than the first. A sample shorter than the second fits in one turn,
    so a neighbour delays more pings than it spoils samples. */
-static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3;
+static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
 static const double LEAST_PROBE_SECONDS = 5e-3, MOST_PROBE_SECONDS = 1, MOST_LOST_SHARE = 0.02;
 enum { LONGER_PROBE = 4, LATER_PINGS = 3 };
 /* NVML's utilization is a mean over up to a second. */
@@ -22,9 +22,15 @@ status sharing_ping(sharing_watch *self, context *on)
     TRY(stream_mark(&on->default_stream, &event));
     status outcome = stream_event_sync(event);
     self->pings++;
-    self->slow += clock_now() - started > SLOW_PING_SECONDS;
+    self->pinged_at = clock_now();
+    self->slow += self->pinged_at - started > SLOW_PING_SECONDS;
     stream_drop_events(&event, 1);
     return outcome;
+}
+
+status sharing_ping_if_due(sharing_watch *self, context *on)
+{
+    return clock_now() - self->pinged_at < PING_EVERY_SECONDS ? STATUS_OK : sharing_ping(self, on);
 }
 
 /* Spins in a gate that nobody opens. */

@@ -8,6 +8,7 @@
 /* Starts as zeros. */
 typedef struct {
     size_t pings, slow;
+    double pinged_at;
 } sharing_watch;
 
 typedef enum {
@@ -18,6 +19,8 @@ typedef enum {
 
 /* Times an event's round trip, which takes some microseconds. The context is idle. */
 status sharing_ping(sharing_watch *self, context *on);
+/* The same, unless the last was only a moment ago. */
+status sharing_ping_if_due(sharing_watch *self, context *on);
 /* For samples of that length that lay between the pings. It probes only if they give cause, and longer if the samples
    were `uneven`. The caller has the device's turn to measure. */
 status sharing_judge(const sharing_watch *self, context *on, double sample_seconds, bool uneven,

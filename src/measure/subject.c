@@ -69,7 +69,7 @@ status subject_queue(subject *self, context *on, size_t calls, stream_event *ori
 static status finish(context *on, scope_body body)
 {
     TRY(stream_sync(&on->default_stream));
-    return on->way.backend->is_gpu && is_function(body) ? context_sync_foreign(on) : STATUS_OK;
+    return on->way.backend->is_gpu && is_function(body) ? context_sync_foreign(on, NULL) : STATUS_OK;
 }
 
 static status run_between(subject *self, context *on, stream_event *ends[2], double *seconds)

@@ -25,7 +25,8 @@ typedef struct {
     double host_seconds;               /* per call */
     bool foreign;                      /* in any call, other code had one of the context's streams */
     subject_null_stream null_stream;
-    int expiries; /* of the gate, in a row */
+    bool null_stream_outlasts; /* its work there takes longer than that on its own streams */
+    int expiries;              /* of the gate, in a row */
 } subject;
 
 /* Whether it is gpulua's to restore its buffers. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/intervals.h"
 #include "base/memory.h"
+#include "base/once.h"
 #include "counters/cupti.h"
 #include "profile/correlation.h"
 
@@ -130,11 +131,20 @@ static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, siz
     free(buffer);
 }
 
+/* With a buffer for each thread, which is its default, CUPTI 13.0 leaks 80 bytes at every flush. */
+static status set_up(void)
+{
+    TRY(cupti_load());
+    return TRACE(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                 &(uint8_t){0});
+}
+
 /* The buffers are claimed each time, since a C module may have traced in between. */
 static status add_user(void)
 {
+    static once ready = ONCE_INIT;
     if (users == 0) {
-        TRY(cupti_load());
+        TRY(once_run(&ready, set_up));
         TRY(TRACE(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer));
         TRY(TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     }

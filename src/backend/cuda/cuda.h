@@ -62,6 +62,7 @@ status cuda_launch(void *context, void *stream, const backend_launch *launch);
             CU_LAUNCH_PARAM_END \
     }
 
+status cuda_graph_instantiate(cuda_context *owner, CUgraph graph, CUgraphExec *built);
 status cuda_graph_build(void *context, const backend_graph *wanted, void **built);
 status cuda_graph_launch(void *context, void *stream, void *built);
 status cuda_graph_close(void *context, void *built);

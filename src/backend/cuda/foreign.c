@@ -72,7 +72,7 @@ status cuda_foreign_launch(void *context, void *stream, const backend_foreign *w
     cuda_context *owner = context;
     recording *self = work->recording;
     pthread_mutex_lock(&owner->lock);
-    status outcome = self->built ? STATUS_OK : DRIVER(cuGraphInstantiateWithFlags, &self->built, self->graph, 0);
+    status outcome = self->built ? STATUS_OK : cuda_graph_instantiate(owner, self->graph, &self->built);
     if (outcome == STATUS_OK)
         outcome = cuda_graph_launch(context, stream, self->built);
     pthread_mutex_unlock(&owner->lock);

@@ -77,6 +77,35 @@ static status add_work(cuda_context *owner, place at, backend_work work)
     }
 }
 
+typedef struct {
+    CUcontext context;
+    CUgraph graph;
+    CUgraphExec *built;
+    CUresult code;
+} instantiation;
+
+static void *instantiate(void *data)
+{
+    instantiation *job = data;
+    job->code = driver.cuCtxSetCurrent(job->context);
+    if (job->code == CUDA_SUCCESS)
+        job->code = driver.cuGraphInstantiateWithFlags(job->built, job->graph, 0);
+    return NULL;
+}
+
+/* This takes a thread of its own. Once CUPTI 13.0 is loaded, it leaks 32 bytes for every later launch from a thread that
+   has instantiated a graph. */
+status cuda_graph_instantiate(cuda_context *owner, CUgraph graph, CUgraphExec *built)
+{
+    pthread_t thread;
+    instantiation job = {owner->handle, graph, built, CUDA_SUCCESS};
+    int error = pthread_create(&thread, NULL, instantiate, &job);
+    if (error)
+        return FAIL("cannot start a thread to build the graph: %s", strerror(error));
+    pthread_join(thread, NULL);
+    return driver_check(job.code, "cuGraphInstantiateWithFlags");
+}
+
 status cuda_graph_build(void *context, const backend_graph *wanted, void **built)
 {
     CUgraph graph;
@@ -91,7 +120,7 @@ status cuda_graph_build(void *context, const backend_graph *wanted, void **built
         outcome = add_work(context, (place){&nodes[i], graph, after, node->edge_count}, node->work);
     }
     if (outcome == STATUS_OK)
-        outcome = DRIVER(cuGraphInstantiateWithFlags, (CUgraphExec *)built, graph, 0);
+        outcome = cuda_graph_instantiate(context, graph, (CUgraphExec *)built);
     driver.cuGraphDestroy(graph);
     free(nodes);
     free(after);
