@@ -248,6 +248,14 @@ describe("gpu.measure", function()
     end
   end)
 
+  test("is not slowed by the clearing of memory that was just freed", function()
+    local to, from = t.alloc("u8", 1 << 29), t.alloc("u8", 1 << 29):random(1)
+    local function copy() to:copy_from(from) end
+    local quiet = gpu.measure(copy).median
+    gpu.alloc("u8", 16 << 30):close()
+    assert.near(quiet, gpu.measure(copy).median, 0.03 * quiet)
+  end, t.on_gpu and t.device.memory > 20 << 30, "a GPU with 20 GiB")
+
   test("leaks no host memory by any method, once CUPTI has been loaded too", function()
     local run = t.busy(0)
     for _, options in ipairs { { timer = "kernel" }, { replay = "graph", batch = 4 }, { timer = "kernel" } } do

@@ -124,8 +124,7 @@ static void field(lua_State *L, object *base, int which)
                                         [ARCH] = facts->arch,
                                         [DRIVER] = facts->driver};
     /* Two transfers per clock, of bus_width bits. */
-    int64_t peak =
-        facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
+    int64_t peak = device_peak_bandwidth(self);
     const int64_t numbers[] = {
         [MEMORY] = facts->memory,       [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size,
         [PEAK_BANDWIDTH] = peak,        [CLOCK] = facts->clock,       [MEMORY_CLOCK] = facts->memory_clock,

@@ -33,6 +33,15 @@ static void abandon(object *base)
     buffer_forget_pointees(&((buffer *)base)->own_pointees);
 }
 
+static status free_block(const buffer *self)
+{
+    context *owner = context_of(&self->base);
+    status outcome = DOOR(&owner->way, free, &self->block);
+    if (!buffer_on_host(self))
+        device_note_free(owner->device, self->block.bytes);
+    return outcome;
+}
+
 static void release(object *base)
 {
     buffer *self = (buffer *)base;
@@ -40,8 +49,7 @@ static void release(object *base)
     if (self->owner != base)
         object_unuse(self->owner);
     else if (!self->borrowed)
-        RECORDED(DOOR(context_way(base), free, &self->block), OP_FREE, {self->name}, .bytes = self->bytes,
-                 .site = base->site);
+        RECORDED(free_block(self), OP_FREE, {self->name}, .bytes = self->bytes, .site = base->site);
 }
 
 static void dispose(object *base)
@@ -120,7 +128,7 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     TRY(start(owner, request, &self));
     status outcome = obtain(self);
     if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
-        DOOR(&owner->way, free, &self->block);
+        free_block(self);
     self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
     return finish(self, &self->base, &self->own_pointees, self->block.address, outcome, made);
 }

@@ -1,8 +1,11 @@
 #include "core/device.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/once.h"
 #include "base/toolkit.h"
 
@@ -118,4 +121,25 @@ status device_selected(device **found)
     static once chosen = ONCE_INIT;
     TRY(once_run(&chosen, select_default));
     return device_find(selection, found);
+}
+
+int64_t device_peak_bandwidth(const device *self)
+{
+    const backend_device_facts *facts = &self->facts;
+    return facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
+}
+
+/* An H200 clears 426 GB/s. A card with slower memory is taken to need longer. */
+void device_note_free(device *self, size_t bytes)
+{
+    double rate = fmin(400e9, (double)device_peak_bandwidth(self) / 8);
+    if (rate > 0)
+        self->cleared_at = fmax(self->cleared_at, clock_now()) + (double)bytes / rate;
+}
+
+status device_await_clearing(device *self)
+{
+    while (clock_now() < self->cleared_at)
+        TRY(interrupt_nap());
+    return STATUS_OK;
 }

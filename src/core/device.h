@@ -15,13 +15,21 @@ typedef struct {
     pthread_mutex_t lock; /* guards `primary` */
     struct context *primary;
     atomic_bool has_counted;
-    atomic_bool measuring; /* measurements take turns; whose turn it is may use the next */
-    double settled_clock;  /* where its clock stopped rising, if that was below the nominal one */
+    atomic_bool measuring;     /* measurements take turns; whose turn it is may use the next */
+    _Atomic double cleared_at; /* see device_note_free */
+    double settled_clock;      /* where its clock stopped rising, if that was below the nominal one */
 } device;
 
 extern const object_class device_class;
 
 enum { DEVICE_MOST_GPUS = 256 };
+
+/* In bytes per second, at the memory's pins; negative where that is not known. */
+int64_t device_peak_bandwidth(const device *self);
+/* The driver clears freed GPU memory in the background, which takes bandwidth from kernels. It does not tell when it
+   has finished, so the first of these works that out, and the second waits until then. */
+void device_note_free(device *self, size_t bytes);
+status device_await_clearing(device *self);
 
 /* "host", "cuda:N", or "cuda" for this task's GPU. */
 status device_find(const char *id, device **found);

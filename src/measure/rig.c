@@ -24,6 +24,7 @@ status rig_get_ready(rig *self, subject *next)
 {
     TRY(subject_reset(next, self->context));
     stream_collect();
+    TRY(device_await_clearing(self->context->device));
     TRY(RECORDED_IF(self->cache != FLUSH_WARM, flush_queue(&self->flusher, stream_of(self), self->cache), OP_FLUSH));
     return stream_sync(stream_of(self));
 }
@@ -180,6 +181,7 @@ static status set_up(rig *self)
     TRY(context_sync(self->context));
     /* NVML is slow to start, and the GPU would idle between the last sample and its reading. */
     DOOR(&of->way, device_sense, of->ordinal, &(backend_readings){0});
+    TRY(device_await_clearing(of));
     TRY(clocks_await(self->context, &self->tick));
     self->events = (event_timer){self->context, .tick = self->tick};
     if (self->timer == RIG_WALL)
