@@ -184,7 +184,8 @@ for _, backend in ipairs { "graph", "streams" } do
     test("is measured, replayed and captured", function()
       local flow, a, run = new_flow(), t.alloc("u8", 1), t.busy(2e-3)
       flow:task({ write = a, run = run }):task({ read = a, run = run }):task { read = a, run = run }
-      for _, options in ipairs { {}, { replay = "batch" }, { replay = "graph" }, { timer = "wall" }, { timer = "kernel" } } do
+      local methods = { {}, { replay = "batch" }, { replay = "graph" }, { timer = "wall" }, { timer = "kernel" } }
+      for _, options in ipairs(methods) do
         options.samples = 3
         local r = gpu.measure(flow, options)
         assert.is_true(r.min >= 4e-3 and not t.warning(r, "gate"), r.min)

@@ -19,6 +19,7 @@ class Hidden { float a, b, c, d; };
 struct Either { int kind; union { int i; float f; }; };
 struct Bits { unsigned low : 4, high : 28; };
 struct Derived : Mixed { float z; };
+class HiddenWide { double a, b; };
 struct Holder { Hidden inner; int n; };
 struct Wrapper { Hidden inner; };
 struct Declared;
@@ -76,6 +77,7 @@ local CASES = {
   { "Point *", { "f32", "float3" }, { "i32", "int3" } },
   { "Tagged *", { of("f32", "i32") }, { "f32" } },
   { "Pair<float> *", { "f32", "float2" }, { "i32", "f64" } },
+  { "HiddenWide *", { "f64", "double2" }, { "f32", "int2" } },
   { "Hidden *", { "f32", "float4" }, { "f64", "float3", "double2" } },
   { "Either *", { mixed, of("i32", "i32") }, { of "i32" } },
   { "Bits *", { "u32", of "u32" }, { mixed } },

@@ -146,10 +146,13 @@ describe("call", function()
     local cubin = t.kernel(t.SPIN, { name = "busy" }).cubin
     local module = ctx:call(library.ask, "cuModuleLoadData", library.address_of(cubin))
     local runs = t.alloc("i32", 1):fill(0)
-    local function launch(handle, seconds) assert.equal(0, library.launch(module, "_Z4busyPid", handle, runs.address, seconds)) end
+    local function launch(handle, seconds)
+      assert.equal(0, library.launch(module, "_Z4busyPid", handle, runs.address, seconds))
+    end
+    local methods = { {}, { warmup = 0 }, { timer = "kernel" }, { timer = "wall" }, { replay = "batch" } }
     for _, handle in ipairs { 0, PER_THREAD } do
       for _, seconds in ipairs { 4e-6, 3e-4 } do
-        for _, options in ipairs { {}, { warmup = 0 }, { timer = "kernel" }, { timer = "wall" }, { replay = "batch" } } do
+        for _, options in ipairs(methods) do
           options.samples = 5
           local result = gpu.measure(function() ctx:call(launch, handle, seconds) end, options)
           assert.is_true(result.min >= seconds and result.min < seconds + 1e-4, result.min)
@@ -165,7 +168,8 @@ describe("call", function()
     t.raises(function() gpu.measure(unjoined) end, "a stream of its own", "stream.handle")
     t.raises(function() gpu.measure(function() ctx:call(launch, private, 0) end) end, "a stream of its own")
     assert.is_true(gpu.measure(unjoined, { timer = "kernel", samples = 3 }).min >= 3e-4)
-    assert.equal(0, ctx:call(library.call, "cuStreamDestroy_v2", private) | ctx:call(library.call, "cuModuleUnload", module))
+    assert.equal(0, ctx:call(library.call, "cuStreamDestroy_v2", private))
+    assert.equal(0, ctx:call(library.call, "cuModuleUnload", module))
   end)
 
   on_gpu("cannot be captured on the null stream", function()

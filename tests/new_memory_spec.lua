@@ -36,6 +36,7 @@ describe("a new buffer", function()
   test("of structs fails any tolerance", function()
     local pair = gpu.struct { { "id", "i32" }, { "weight", "f32" } }
     assert.is_false(t.alloc(pair, 5):equals(t.alloc(pair, 5):fill {}, { atol = 1e30 }))
+    assert.is_true(t.alloc(pair, 5):at(3).id < -1)
   end)
 
   test("is made while the default stream is held", function()
@@ -80,7 +81,8 @@ describe("check", function()
   end)
 
   test("and equals tell shapes apart, but a flat buffer matches any", function()
-    local wide, tall, flat = t.alloc("i32", { 2, 4 }):fill(1), t.alloc("i32", { 4, 2 }):fill(1), t.alloc("i32", 8):fill(1)
+    local wide, tall = t.alloc("i32", { 2, 4 }):fill(1), t.alloc("i32", { 4, 2 }):fill(1)
+    local flat = t.alloc("i32", 8):fill(1)
     assert.same({ false, "the shapes differ: [2][4] and [4][2]" }, { wide:equals(tall) })
     t.raises(function() wide:check(t.alloc("i32", { 2, 4, 1 }):fill(1)) end, "[2][4] and [2][4][1]")
     assert.is_true(wide:equals(flat) and flat:equals(tall) and wide:equals(t.alloc("i32", { 2, 4 }):fill(1)))
@@ -95,6 +97,13 @@ describe("random with no seed", function()
       assert.is_nil(seen[value])
       seen[value] = true
     end
+  end)
+
+  test("gives the candidates of a comparison the same data from one reset", function()
+    local keys, seen = t.alloc("i64", 1), {}
+    local function body() seen[keys:at(0)] = true end
+    gpu.compare({ { "a", body }, { "b", body } }, { samples = 2, reset = function() keys:random() end })
+    assert.is_nil(next(seen, (next(seen))))
   end)
 
   test("repeats in another run, whatever the workers and the number of samples", function()

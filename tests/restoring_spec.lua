@@ -18,6 +18,7 @@ local SOURCE = [[
   __global__ void in_struct(Holder holder) { take(holder.work, 0); }
   __global__ void at_address(long long address) { take((int *)address, 0); }
   __global__ void in_variable() { take(&pending, 0); }
+  __global__ void in_static() { static int left = 1; take(&left, 0); }
   __global__ void look(const int *work) { int own = *work; take(&own, 0); }
   __global__ void later(int *calls) { int own = ++*calls > 3; take(&own, 0); }
   // Its time is the same, but not its arithmetic.
@@ -78,12 +79,50 @@ describe("a body that uses up its input", function()
       bound("in_table", t.of("i32*", { one() })),
       bound("in_struct", holder { work = one() }),
       bound("in_variable"),
+      bound("in_static"),
     }
     closed:close()
     for _, body in ipairs(bodies) do
       assert_restored(gpu.measure(body, { samples = 3 }))
     end
-    assert_restored(gpu.measure(bound("at_address", one().address), { samples = 3 }))
+    local part = t.of("i32", { 0, 1 }):slice(1)
+    local address = part.address
+    part:close()
+    assert_restored(gpu.measure(bound("at_address", address), { samples = 3 }))
+  end)
+
+  test("has a variable restored that is defined in PTX", function()
+    local path = t.write(t.folder() .. "/k.ptx", t.kernel(SOURCE, { name = "in_variable" }).ptx)
+    local loaded = t.own(gpu.kernel { file = path, name = "in_variable" })
+    assert_restored(gpu.measure(t.own(loaded:bind(t.ONE)), { samples = 3 }))
+  end, t.on_gpu, "a GPU")
+
+  test("has it restored behind a pointer that it stores in mid-call, or an address that a library has", function()
+    local list, spent, work = t.alloc("i32*", 1), t.of("i32", { 0 }), one()
+    local run = bound("in_table", list)
+    assert_restored(gpu.measure(function()
+      for _, target in ipairs { spent, work } do
+        list:set { target }
+        run()
+      end
+    end, { samples = 3, timer = "kernel" }))
+    local flag = one { memory = "pinned" }
+    local look, address = bound("look", flag), flag.address
+    assert_restored(gpu.measure(function()
+      look()
+      gpu.sync()
+      gpu.call(require("library").clear_byte, address)
+    end, { samples = 3, timer = "kernel" }))
+  end)
+
+  test("survives the closing of a context whose buffer it has used", function()
+    local other, run, calls = t.device:new_context(), bound("consume", one()), 0
+    local far = other:alloc("i32", 1)
+    assert_restored(gpu.measure(function()
+      calls = calls + 1
+      run()
+      return calls < 3 and far:fill(2) or other:close()
+    end, { samples = 5 }))
   end)
 
   test("has it restored when a fill or a copy changes it", function()
@@ -137,7 +176,8 @@ describe("a body that uses up its input", function()
   test("gets the steady state with reset = false, and a reset of its own in place of restoring", function()
     local work = one()
     local run = bound("consume", work)
-    for _, options in ipairs { { reset = false }, { reset = false, batch = 2 }, { reset = function() work:fill(2) end } } do
+    local function refill() work:fill(2) end
+    for _, options in ipairs { { reset = false }, { reset = false, batch = 2 }, { reset = refill } } do
       work:fill(1)
       options.samples = 5
       local r = gpu.measure(run, options)
@@ -166,6 +206,17 @@ describe("a body that uses up its input", function()
     assert_restored(found.consume)
     assert_restored(found.look)
     assert.is_true(found.steady.min < SLOW / 2 and not found.steady.restored)
+  end)
+
+  test("is compared on that data with one that changes it back and forth", function()
+    for samples = 8, 9 do
+      local work = one()
+      local found = gpu.compare({ { "look", bound("look", work) }, { "toggle", bound("toggle", work) } }, {
+        samples = samples,
+        warmup = 1,
+      })
+      assert.is_true(found.look.median >= SLOW / 2, found.look.median)
+    end
   end)
 
   test("is explained on that data, and its row says so", function()
@@ -216,7 +267,8 @@ end)
 
 describe("a body whose time does not depend on its data", function()
   test("is not restored, and its buffers see only the warm-up and the samples", function()
-    for _, options in ipairs { { warmup = 2 }, { warmup = 0 }, { warmup = 1, batch = 3 }, { warmup = 1, cache = "warm" } } do
+    local methods = { { warmup = 2 }, { warmup = 0 }, { warmup = 1, batch = 3 }, { warmup = 1, cache = "warm" } }
+    for _, options in ipairs(methods) do
       for _, as_function in ipairs { false, true } do
         local run, runs = t.busy(2e-4)
         options.samples = 5
@@ -237,6 +289,7 @@ describe("a body whose time does not depend on its data", function()
       end
       return false
     end
+    assert.is_true(input.address > 0) -- which no library or integer argument is given
     assert.is_false(saves(function()
       local sum <close> = gpu.alloc("i32", 1)
       own:launch(t.ONE, sum, input)

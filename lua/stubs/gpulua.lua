@@ -66,7 +66,7 @@ function Device:counters(pattern) end
 ---@class gpulua.Readings
 ---@field sm_clock integer? Hz
 ---@field memory_clock integer? Hz
----@field power number? watts
+---@field power number? watts; in a measurement, only if its body kept the GPU busy for over a second
 ---@field throttle string[]? what holds the clock down
 
 ---Reads its present state from NVML; or gives nil and the reason.
@@ -106,7 +106,7 @@ function Device:sensors() end
 ---@field free_memory integer bytes
 local Context = {}
 
----Makes a buffer. Its contents are undefined.
+---Makes a buffer. It holds NaN, or arbitrary integers.
 ---@param element gpulua.Type
 ---@param shape number|number[] a count, or extents with the last one fastest
 ---@param options gpulua.AllocOptions?
@@ -243,7 +243,7 @@ local Buffer = {}
 function Buffer:fill(value, options) end
 
 ---Fills it at random: floats in [0, 1), integers over their whole range. A seed gives the same values on every device.
----@param seed integer?
+---@param seed integer? without one, each call gives other values, and every run the same
 ---@param options gpulua.OnStream?
 ---@return self
 function Buffer:random(seed, options) end
@@ -298,7 +298,7 @@ function Buffer:copy_from(source, options) end
 ---@return string? why
 function Buffer:equals(reference, options) end
 
----Compares as equals does, and raises the reason for a difference.
+---Compares as equals does, and raises the reason for a difference, or for a write past either buffer's end.
 ---@param reference gpulua.Buffer
 ---@param options gpulua.Tolerance?
 ---@return self
@@ -731,7 +731,7 @@ function gpu.devices() end
 ---@return gpulua.Context
 function gpu.context() end
 
----Makes a buffer. Its contents are undefined. It is a method of gpu.context().
+---Makes a buffer. It holds NaN, or arbitrary integers. It is a method of gpu.context().
 ---@param element gpulua.Type
 ---@param shape number|number[] a count, or extents with the last one fastest
 ---@param options gpulua.AllocOptions?

@@ -2,7 +2,6 @@
 
 #include "core/flow.h"
 #include "core/launch.h"
-#include "core/seeds.h"
 
 void body_check(lua_State *L, int index, const char *what)
 {
@@ -64,10 +63,10 @@ scope_body body_find(body_place *place, const char *what, const char *user)
                                                 : graph_as_body((graph *)handle);
 }
 
-subject body_find_subject(body_place places[2], const char *user)
+subject body_find_subject(body_place places[2], uint64_t seed, const char *user)
 {
     lua_State *L = places->caller->L;
-    subject found = {.body = body_find(&places[0], "the body", user), .seed = seeds_next()};
+    subject found = {.body = body_find(&places[0], "the body", user), .seed = seed};
     found.reset = body_find(&places[1], "reset", user);
     push_body(&places[1]);
     found.steady = lua_isboolean(L, -1);

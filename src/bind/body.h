@@ -24,6 +24,6 @@ body_caller body_begin(lua_State *L, struct context *on);
    the error for a body of another context. */
 scope_body body_find(body_place *place, const char *what, const char *user);
 /* The same for a body and its reset, which may also be false. */
-subject body_find_subject(body_place places[2], const char *user);
+subject body_find_subject(body_place places[2], uint64_t seed, const char *user);
 /* Raises a body's error as it was, or else the failure. */
 void body_finish(const body_caller *caller, status outcome);

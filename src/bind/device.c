@@ -123,7 +123,6 @@ static void field(lua_State *L, object *base, int which)
                                         [COMPUTE_CAPABILITY] = facts->compute_capability,
                                         [ARCH] = facts->arch,
                                         [DRIVER] = facts->driver};
-    /* Two transfers per clock, of bus_width bits. */
     int64_t peak = device_peak_bandwidth(self);
     const int64_t numbers[] = {
         [MEMORY] = facts->memory,       [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size,

@@ -5,6 +5,7 @@
 #include "bind/bind.h"
 #include "bind/body.h"
 #include "bind/region.h"
+#include "core/seeds.h"
 #include "measure/counting.h"
 #include "measure/sampler.h"
 
@@ -106,10 +107,11 @@ static void read_job(lua_State *L, job *self)
     read_rule(L, &self->run, option);
     self->run.may_share = check_boolean(L, option + SHARED, "shared");
     self->run.counts = !lua_isnil(L, OPEN_SESSION);
+    uint64_t seed = seeds_next(); /* one for all, so that a reset gives each the same data */
     for (size_t i = 0; i < count; i++) {
         self->places[i][0] = (body_place){&self->caller, BODIES, (int)i + 1};
         self->places[i][1] = (body_place){&self->caller, RESETS, (int)i + 1};
-        const subject each = body_find_subject(self->places[i], "measurement");
+        const subject each = body_find_subject(self->places[i], seed, "measurement");
         if (each.reset.call && self->replay != SINGLY)
             check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have a reset",
                        replays[self->replay]);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/body.h"
+#include "core/seeds.h"
 #include "measure/counting.h"
 
 enum { SESSION_WEIGHT = 16 << 20 };
@@ -152,15 +153,15 @@ static void count_once(lua_State *L, session *self)
 }
 
 /* Nothing may raise while the rig is open. */
-static void count_repeatedly(lua_State *L, session *self, bool may_share)
+static void count_repeatedly(lua_State *L, session *self)
 {
     context *owner = context_of(&self->base);
     body_caller caller = body_begin(L, owner);
     body_place places[] = {{&caller, .index = BODY}, {&caller, .index = RESET}};
-    subject counted = body_find_subject(places, "session");
+    subject counted = body_find_subject(places, seeds_next(), "session");
     rig bench;
     check_status(L, rig_open(&bench, owner, RIG_EVENTS, FLUSH_WARM));
-    status outcome = counting_run_alone(&bench, &counted, self, may_share);
+    status outcome = counting_run_alone(&bench, &counted, self);
     subject_free(&counted);
     rig_close(&bench);
     body_finish(&caller, outcome);
@@ -179,8 +180,10 @@ static int count(lua_State *L)
     if (bound && bound->context != self->base.context)
         check_fail(L, "the body belongs to another context than the session, which would count none of it");
     check_idle(L, self);
+    if (self->gpu && !may_share)
+        check_status(L, counting_refuse_if_shared(context_of(&self->base)));
     if (counting_repeats(self))
-        count_repeatedly(L, self, may_share);
+        count_repeatedly(L, self);
     else
         count_once(L, self);
     return bind_push_counts(L, self);

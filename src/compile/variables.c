@@ -2,7 +2,10 @@
 
 #include <elf.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 typedef struct {
     const char *bytes;
@@ -41,24 +44,81 @@ static bool holds_variables(const elf *file, size_t section)
            strcmp(name, ".bss") == 0;
 }
 
-/* gpulua's own variables are left out, and so are the compiler's, such as $str for a string. */
-static void list_table(const elf *file, Elf64_Shdr table, memory_strings *symbols)
+static void add(variables *list, const char *symbol, size_t length, int64_t offset, size_t bytes)
 {
+    list->items = memory_resize(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = (variable){memory_copy(symbol, length), offset, bytes};
+}
+
+/* gpulua's own variables are not, nor the compiler's, such as $str for a string. */
+static bool is_users(const char *name, size_t length)
+{
+    return length > 0 && strcspn(name, "$.") >= length && !memmem(name, length, "gpulua", strlen("gpulua"));
+}
+
+static const char *read_symbol(const elf *file, const Elf64_Shdr *table, uint64_t index, Elf64_Sym *symbol)
+{
+    if (index >= table->sh_size / sizeof *symbol || index >= file->size / sizeof *symbol)
+        return NULL;
+    read_at(file, table->sh_offset + index * sizeof *symbol, symbol, sizeof *symbol);
+    return string_at(file, table->sh_link, symbol->st_name);
+}
+
+/* A library for the host does not export its static variables, so they are placed by one that every kernel brings. */
+static void list_table(const elf *file, const Elf64_Shdr *table, variables *list)
+{
+    static const char anchor[] = "gpulua_keep_0";
     Elf64_Sym symbol;
-    for (uint64_t at = 0; at < table.sh_size && at < file->size; at += sizeof symbol) {
-        read_at(file, table.sh_offset + at, &symbol, sizeof symbol);
-        const char *name = string_at(file, table.sh_link, symbol.st_name);
-        if (symbol.st_size && holds_variables(file, symbol.st_shndx) && !strstr(name, "gpulua") && !strchr(name, '$'))
-            memory_strings_add(symbols, memory_format("%s", name));
+    const char *name;
+    uint64_t anchor_at = 0;
+    for (uint64_t i = 0; file->header.e_machine != EM_CUDA && (name = read_symbol(file, table, i, &symbol)); i++)
+        anchor_at = strcmp(name, anchor) == 0 ? symbol.st_value : anchor_at;
+    for (uint64_t i = 0; (name = read_symbol(file, table, i, &symbol)); i++) {
+        if (!symbol.st_size || !holds_variables(file, symbol.st_shndx) || !is_users(name, strlen(name)))
+            continue;
+        if (anchor_at)
+            add(list, anchor, strlen(anchor), (int64_t)(symbol.st_value - anchor_at), symbol.st_size);
+        else
+            add(list, name, strlen(name), 0, 0);
     }
 }
 
-void variables_list(const char *image, size_t size, memory_strings *symbols)
+/* A definition is a line such as: .visible .global .align 4 .b8 table[16] = {1, 2}; */
+static void list_ptx(const char *text, variables *list)
 {
+    for (const char *at = text; (at = strstr(at, ".global ")); at++) {
+        const char *end = at + strcspn(at, "[=;\n");
+        while (end[-1] == ' ')
+            end--;
+        const char *name = end;
+        while (name > at && name[-1] != ' ' && name[-1] != '\t')
+            name--;
+        if ((at == text || strchr(" \t\n", at[-1])) && at[strlen(".global ")] == '.' &&
+            is_users(name, (size_t)(end - name)))
+            add(list, name, (size_t)(end - name), 0, 0);
+    }
+}
+
+variables variables_of(const char *image, size_t size)
+{
+    variables list = {0};
     elf file = {.bytes = image, .size = size};
     read_at(&file, 0, &file.header, sizeof file.header);
-    unsigned wanted = file.header.e_machine == EM_CUDA ? SHT_SYMTAB : SHT_DYNSYM;
-    for (size_t i = 0; memcmp(file.header.e_ident, ELFMAG, SELFMAG) == 0 && i < file.header.e_shnum; i++)
-        if (section_at(&file, i).sh_type == wanted)
-            list_table(&file, section_at(&file, i), symbols);
+    bool is_elf = memcmp(file.header.e_ident, ELFMAG, SELFMAG) == 0;
+    if (!is_elf)
+        list_ptx(image, &list);
+    for (size_t i = 0; is_elf && i < file.header.e_shnum; i++) {
+        const Elf64_Shdr section = section_at(&file, i);
+        if (section.sh_type == SHT_SYMTAB)
+            list_table(&file, &section, &list);
+    }
+    return list;
+}
+
+void variables_free(variables *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i].symbol);
+    free(list->items);
+    *list = (variables){0};
 }

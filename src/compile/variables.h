@@ -1,7 +1,20 @@
 /* The variables of a compiled image that its kernels can write. */
 #pragma once
 
-#include "base/memory.h"
+#include <stddef.h>
+#include <stdint.h>
 
-/* Adds their symbols, for a cubin or a library for the host. Any other image has none that can be listed. */
-void variables_list(const char *image, size_t size, memory_strings *symbols);
+typedef struct {
+    char *symbol;   /* which the loaded module exports */
+    int64_t offset; /* of the variable from that symbol */
+    size_t bytes;   /* 0 for the symbol's own size */
+} variable;
+
+typedef struct {
+    variable *items;
+    size_t count;
+} variables;
+
+/* For a cubin, a library for the host, or PTX that a NUL byte follows. A fatbin's cannot be listed. */
+variables variables_of(const char *image, size_t size);
+void variables_free(variables *list);

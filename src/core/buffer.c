@@ -8,7 +8,8 @@
 
 const char *const buffer_memory_names[] = {"device", "pinned", "pageable", "managed", NULL};
 
-static pthread_mutex_t pointees_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t pointees_lock = PTHREAD_MUTEX_INITIALIZER, exposures_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t pointees_version;
 
 void buffer_forget_pointees(buffer_pointees *pointees)
 {
@@ -54,6 +55,11 @@ static void release(object *base)
 
 static void dispose(object *base)
 {
+    for (buffer_exposure *each = ((buffer *)base)->exposures, *next; each; each = next) {
+        next = each->next;
+        intervals_free(&each->addresses);
+        free(each);
+    }
     type_unref(((buffer *)base)->type);
     free(((buffer *)base)->name);
 }
@@ -164,6 +170,7 @@ status buffer_borrow(context *owner, void *address, const buffer_request *reques
 static void add_pointee(buffer *self, object *owner)
 {
     self->pointees->any = true;
+    pointees_version += owner == self->owner ? !self->pointees->itself : !keep_contains(&self->pointees->owners, owner);
     if (owner == self->owner)
         self->pointees->itself = true;
     else
@@ -196,6 +203,38 @@ status buffer_point_to(buffer *self, buffer *target)
 status buffer_point_like(buffer *self, buffer *source)
 {
     return self->type->kind == TYPE_SCALAR ? STATUS_OK : link_to(self, source, true);
+}
+
+uint64_t buffer_pointees_version(void)
+{
+    return pointees_version;
+}
+
+void buffer_expose(buffer *self)
+{
+    if (self->owner->class != &buffer_class)
+        return;
+    pthread_mutex_lock(&exposures_lock);
+    buffer_exposure **own = &((buffer *)self->owner)->exposures;
+    while (*own && !pthread_equal((*own)->reader, pthread_self()))
+        own = &(*own)->next;
+    if (!*own)
+        *own = (buffer_exposure *)memory_copy(&(buffer_exposure){.reader = pthread_self()}, sizeof **own);
+    intervals_add(&(*own)->addresses, (interval){(uintptr_t)self->address, (uintptr_t)self->address + self->bytes});
+    pthread_mutex_unlock(&exposures_lock);
+}
+
+void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywhere)
+{
+    pthread_mutex_lock(&exposures_lock);
+    for (const buffer_exposure *each = self->exposures; each; each = each->next) {
+        for (size_t i = 0; i < each->addresses.count; i++) {
+            intervals_add(anywhere, each->addresses.items[i]);
+            if (pthread_equal(each->reader, pthread_self()))
+                intervals_add(here, each->addresses.items[i]);
+        }
+    }
+    pthread_mutex_unlock(&exposures_lock);
 }
 
 bool buffer_overlaps(const buffer *a, const buffer *b)

@@ -1,6 +1,7 @@
 /* Typed memory: an allocation, or a view of one or of a module's global. */
 #pragma once
 
+#include "base/intervals.h"
 #include "core/context.h"
 #include "core/type.h"
 
@@ -18,6 +19,13 @@ typedef struct {
     atomic_bool any; /* whether a pointer was ever stored; it can be read with no lock */
 } buffer_pointees;
 
+/* The parts of an allocation whose address one thread has read. */
+typedef struct buffer_exposure {
+    struct buffer_exposure *next;
+    pthread_t reader;
+    intervals addresses;
+} buffer_exposure;
+
 typedef struct {
     object base;
     type *type;
@@ -29,9 +37,9 @@ typedef struct {
     object *owner;             /* whose memory it is: itself, or an object of which it has a use */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
-    bool borrowed;                 /* its memory is other code's to free */
-    bool guarded;                  /* its block ends with a guard */
-    _Atomic(pthread_t) exposed_to; /* the last thread that read its address */
+    bool borrowed;              /* its memory is other code's to free */
+    bool guarded;               /* its block ends with a guard */
+    buffer_exposure *exposures; /* of an allocation */
 } buffer;
 
 typedef struct {
@@ -65,6 +73,14 @@ status buffer_point_like(buffer *self, buffer *source);
 /* Adds the owners of what the memory of `owner` points to, which may include itself. */
 void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into);
 void buffer_forget_pointees(buffer_pointees *pointees);
+
+/* Rises whenever some memory comes to point to more. */
+uint64_t buffer_pointees_version(void);
+
+/* This thread has read the address of the buffer, which has a use. */
+void buffer_expose(buffer *self);
+/* Adds what has been exposed of an allocation: to this thread, and to any. */
+void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywhere);
 
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);

@@ -123,6 +123,7 @@ status device_selected(device **found)
     return device_find(selection, found);
 }
 
+/* Two transfers per clock, of bus_width bits. */
 int64_t device_peak_bandwidth(const device *self)
 {
     const backend_device_facts *facts = &self->facts;

@@ -1,7 +1,5 @@
 #include "core/footprint.h"
 
-#include <stdlib.h>
-
 #include "core/flow.h"
 #include "core/launch.h"
 #include "core/tensor_map.h"
@@ -13,41 +11,10 @@ typedef struct {
     keep pending;  /* what pointers lead to. A chain of them may be too long to follow on the stack */
 } walk;
 
-void footprint_open_inputs(footprint_inputs *inputs)
-{
-    *inputs = (footprint_inputs){.lock = PTHREAD_MUTEX_INITIALIZER, .last_serial = object_last_serial()};
-}
-
-void footprint_close_inputs(footprint_inputs *inputs)
-{
-    snapshot_free(&inputs->original);
-    if (inputs->own_stream)
-        object_drop(&inputs->own_stream->base);
-    inputs->own_stream = NULL;
-}
-
-static bool is_input(const footprint_inputs *inputs, const object *item)
-{
-    return item->serial <= inputs->last_serial;
-}
-
-/* The copies are no part of the body, so the scope steps aside for them. Its gate stays attended, and so opens. */
-static status save_added(footprint_inputs *inputs)
-{
-    if (inputs->original.added_count == 0)
-        return STATUS_OK;
-    scope *within = scope_current;
-    scope_current = NULL;
-    status outcome = snapshot_save(&inputs->original, inputs->own_stream);
-    scope_current = within;
-    inputs->saves++;
-    return outcome;
-}
-
 /* Whether this is the first visit to it. */
 static bool follow(walk *self, object *item)
 {
-    keep *followed = is_input(self->of->inputs, item) ? &self->of->followed : &self->followed;
+    keep *followed = inputs_include(self->of->inputs, item) ? &self->of->followed : &self->followed;
     bool first = !keep_contains(followed, item);
     keep_retain(followed, item);
     return first;
@@ -55,7 +22,7 @@ static bool follow(walk *self, object *item)
 
 static void add_region(walk *self, snapshot_region region, bool writes)
 {
-    if (!is_input(self->of->inputs, region.owner))
+    if (!inputs_include(self->of->inputs, region.owner))
         return;
     intervals_add(&self->of->used, region.addresses);
     if (writes)
@@ -73,11 +40,11 @@ static void visit_all(walk *self, const keep *items)
 
 static void visit_module(walk *self, module *of)
 {
-    intervals variables = {0};
-    module_variables(of, &variables);
-    for (size_t i = 0; i < variables.count; i++)
-        add_region(self, (snapshot_region){&of->base, &of->pointees, BACKEND_DEVICE, variables.items[i]}, true);
-    intervals_free(&variables);
+    intervals placed = {0};
+    module_variables(of, &placed);
+    for (size_t i = 0; i < placed.count; i++)
+        add_region(self, (snapshot_region){&of->base, &of->pointees, BACKEND_DEVICE, placed.items[i]}, true);
+    intervals_free(&placed);
     buffer_list_pointees(&of->pointees, &of->base, &self->pending);
 }
 
@@ -88,6 +55,41 @@ static void visit_buffer(walk *self, buffer *of, bool writes)
         visit(self, of->owner, true);
     else if (of->pointees->any && follow(self, of->owner))
         buffer_list_pointees(of->pointees, of->owner, &self->pending);
+}
+
+static void visit_exposure(walk *self, const inputs_exposure *of)
+{
+    add_region(self, of->region, true);
+    if (of->region.pointees->any && follow(self, of->region.owner))
+        buffer_list_pointees(of->region.pointees, of->region.owner, &self->pending);
+}
+
+static void visit_library_call(walk *self)
+{
+    const body_inputs *inputs = self->of->inputs;
+    for (size_t i = 0; i < inputs->exposure_count && !self->of->calls_library; i++)
+        if (inputs->exposures[i].here)
+            visit_exposure(self, &inputs->exposures[i]);
+    self->of->calls_library = true;
+}
+
+/* Looks for exposed addresses among the words of some arguments. */
+static void visit_words(walk *self, const unsigned char *bytes, size_t size)
+{
+    const body_inputs *inputs = self->of->inputs;
+    for (uint64_t at = 0, word; inputs->exposure_count && at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        for (const inputs_exposure *each = inputs->exposures; each < inputs->exposures + inputs->exposure_count; each++)
+            if (word >= each->region.addresses.begin && word < each->region.addresses.end)
+                visit_exposure(self, each);
+    }
+}
+
+static void visit_values(walk *self, const kernel *of, const unsigned char *arguments)
+{
+    for (size_t i = 0; i < of->params.count; i++)
+        if (!of->params.params[i].pointer)
+            visit_words(self, arguments + of->params.offsets[i], of->params.params[i].size);
 }
 
 /* Whether its address is among the arguments, or inside a struct there, other than as a pointer to const. */
@@ -105,6 +107,7 @@ static bool launch_writes(const kernel *of, const unsigned char *arguments, cons
 
 static void visit_bound(walk *self, const launch_bound *bound)
 {
+    visit_values(self, bound->kernel, bound->call.arguments);
     for (size_t i = 0; i < bound->kept.capacity; i++) {
         object *item = bound->kept.slots[i];
         if (item)
@@ -116,6 +119,13 @@ static void visit_graph(walk *self, graph *of)
 {
     pthread_mutex_lock(&of->lock);
     visit_all(self, &of->plan.kept);
+    for (plan_id id = 1; id <= of->plan.last; id++) {
+        const backend_work work = of->plan.nodes[id].work;
+        if (work.kind == BACKEND_FOREIGN)
+            visit_library_call(self);
+        else if (work.kind == BACKEND_LAUNCH)
+            visit_words(self, work.launch->arguments, work.launch->bytes);
+    }
     pthread_mutex_unlock(&of->lock);
 }
 
@@ -140,6 +150,10 @@ static void visit(walk *self, object *item, bool writes)
 static walk begin(footprint *of)
 {
     pthread_mutex_lock(&of->inputs->lock);
+    uint64_t version = buffer_pointees_version();
+    if (of->pointees_version != version)
+        keep_clear(&of->followed);
+    of->pointees_version = version;
     return (walk){.of = of};
 }
 
@@ -161,7 +175,7 @@ static status end(walk *self)
         keep_clear(&found);
     }
     keep_clear(&self->followed);
-    status outcome = save_added(self->of->inputs);
+    status outcome = inputs_save_added(self->of->inputs);
     pthread_mutex_unlock(&self->of->inputs->lock);
     return outcome;
 }
@@ -177,6 +191,7 @@ RARE status footprint_add_launch(footprint *self, const kernel *of, const unsign
                                  size_t count)
 {
     walk now = begin(self);
+    visit_values(&now, of, arguments);
     for (size_t i = 0; i < count; i++)
         visit_open(&now, used[i], launch_writes(of, arguments, used[i]));
     return end(&now);
@@ -192,51 +207,11 @@ status footprint_add_copy(footprint *self, buffer *to, buffer *from)
     return end(&now);
 }
 
-/* Gives a use of each open buffer of the context whose memory is gpulua's. Other code may have freed its own. */
-static keep list_buffers(const context *owner)
+status footprint_add_exposed(footprint *self)
 {
-    size_t count;
-    keep found = {0};
-    object **all = object_list(true, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (all[i]->class == &buffer_class && context_of(all[i]) == owner && object_acquire(all[i]) == STATUS_OK) {
-            const object *whole = ((buffer *)all[i])->owner;
-            if (whole->class != &buffer_class || !((const buffer *)whole)->borrowed)
-                keep_retain(&found, all[i]);
-            object_unuse(all[i]);
-        }
-        object_unref(all[i]);
-    }
-    free(all);
-    return found;
-}
-
-status footprint_add_exposed(footprint *self, const context *owner)
-{
-    keep buffers = list_buffers(owner);
     walk now = begin(self);
-    for (size_t i = 0; i < buffers.capacity; i++) {
-        buffer *each = (buffer *)buffers.slots[i];
-        if (each && pthread_equal(each->exposed_to, pthread_self()))
-            visit_buffer(&now, each, true);
-    }
-    keep_clear(&buffers);
+    visit_library_call(&now);
     return end(&now);
-}
-
-status footprint_save_all(footprint_inputs *inputs, const context *owner, size_t most_bytes)
-{
-    keep buffers = list_buffers(owner);
-    size_t bytes = 0;
-    for (size_t i = 0; i < buffers.capacity; i++)
-        bytes += buffers.slots[i] ? ((buffer *)buffers.slots[i])->bytes : 0;
-    for (size_t i = 0; i < buffers.capacity && bytes <= most_bytes; i++) {
-        const buffer *each = (buffer *)buffers.slots[i];
-        if (each && is_input(inputs, each->owner))
-            snapshot_add(&inputs->original, snapshot_region_of(each));
-    }
-    keep_clear(&buffers);
-    return save_added(inputs);
 }
 
 void footprint_free(footprint *self)

@@ -52,12 +52,16 @@ status foreign_expose_stream(stream *self)
         object_ref(&self->base);
     }
     pthread_mutex_unlock(&lock);
+    if (footprint_current())
+        TRY(footprint_add_exposed(footprint_current()));
     return involve(self);
 }
 
 status foreign_expose_memory(buffer *self)
 {
-    self->exposed_to = pthread_self();
+    TRY(object_acquire(&self->base));
+    buffer_expose(self);
+    object_unuse(&self->base);
     if (footprint_current())
         return footprint_add(footprint_current(), &self->base);
     return capture_current() ? capture_keep(capture_current(), &self->base) : STATUS_OK;
@@ -110,6 +114,8 @@ static status enter_on_gpu(context *owner)
 status foreign_enter(foreign_call *call, context *owner)
 {
     *call = (foreign_call){.owner = owner};
+    if (footprint_current())
+        TRY(footprint_add_exposed(footprint_current()));
     TRY(object_acquire(&owner->base));
     status outcome = owner->way.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
     if (outcome == STATUS_OK)

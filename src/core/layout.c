@@ -91,12 +91,19 @@ static bool is_known(const signature_member *member)
     return member->code != SIGNATURE_OPAQUE || member->member_count > 0;
 }
 
-/* Where members are unknown, the alignment tells something: unless it is packed, a struct has no wider scalar. */
+/* Where members are unknown, only the alignment tells of them. Unless it is packed, a struct has no wider scalar, and a
+   looser alignment would put its members elsewhere. */
+static bool alignment_matches(const signature_param *param, const type *given)
+{
+    return param->alignment == 1 || is_known(param->element) || is_raw(given) ||
+           (widest_scalar(given) <= param->alignment && given->alignment >= param->alignment);
+}
+
 static bool size_matches(const signature_param *param, const type *given)
 {
     size_t size = param->element->size;
     return (given->kind == TYPE_STRUCT ? size == given->size : size % given->size == 0) &&
-           (param->alignment == 1 || is_known(param->element) || widest_scalar(given) <= param->alignment);
+           alignment_matches(param, given);
 }
 
 static void put_scalar(FILE *out, int code)

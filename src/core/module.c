@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/suggest.h"
-#include "compile/variables.h"
 
 enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
 
@@ -37,8 +36,8 @@ static void dispose_module(object *base)
     memory_strings_free(&self->options);
     memory_strings_free(&self->kernels);
     compile_free(&self->built);
-    memory_strings_free(&self->unplaced);
-    intervals_free(&self->variables);
+    variables_free(&self->unplaced);
+    intervals_free(&self->placed);
 }
 
 static void release_kernel(object *base)
@@ -67,7 +66,7 @@ static status load(context *owner, const char *file, const char *image, size_t s
     self->base.release_waits = owner->way.backend->is_gpu;
     self->file = memory_format("%s", file);
     pthread_mutex_init(&self->lock, NULL);
-    variables_list(image, size, &self->unplaced);
+    self->unplaced = variables_of(image, size);
     status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
     if (outcome != STATUS_OK)
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
@@ -267,10 +266,11 @@ static char *mangle(const char *name)
 }
 
 /* The module is locked. */
-static status locate(module *self, const char *symbol, void **address, size_t *bytes)
+static status locate(module *self, const variable *wanted, void **address, size_t *bytes)
 {
-    TRY(DOOR(context_way(&self->base), module_global, self->native, symbol, address, bytes));
-    intervals_add(&self->variables, (interval){(uintptr_t)*address, (uintptr_t)*address + *bytes});
+    TRY(DOOR(context_way(&self->base), module_global, self->native, wanted->symbol, address, bytes));
+    uint64_t begin = (uintptr_t)*address + (uint64_t)wanted->offset;
+    intervals_add(&self->placed, (interval){begin, begin + (wanted->bytes ? wanted->bytes : *bytes)});
     return STATUS_OK;
 }
 
@@ -279,10 +279,10 @@ void module_variables(module *self, intervals *into)
 {
     pthread_mutex_lock(&self->lock);
     for (size_t i = 0; i < self->unplaced.count; i++)
-        locate(self, self->unplaced.items[i], &(void *){NULL}, &(size_t){0});
-    memory_strings_free(&self->unplaced);
-    for (size_t i = 0; i < self->variables.count; i++)
-        intervals_add(into, self->variables.items[i]);
+        locate(self, &self->unplaced.items[i], &(void *){NULL}, &(size_t){0});
+    variables_free(&self->unplaced);
+    for (size_t i = 0; i < self->placed.count; i++)
+        intervals_add(into, self->placed.items[i]);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -296,7 +296,7 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     void *address = NULL;
     size_t bytes = 0;
     pthread_mutex_lock(&self->lock);
-    status outcome = locate(self, symbol, &address, &bytes);
+    status outcome = locate(self, &(variable){.symbol = symbol}, &address, &bytes);
     pthread_mutex_unlock(&self->lock);
     free(symbol);
     if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))

@@ -3,6 +3,7 @@
 
 #include "base/intervals.h"
 #include "compile/compile.h"
+#include "compile/variables.h"
 #include "core/buffer.h"
 
 typedef struct module_function {
@@ -23,9 +24,9 @@ typedef struct {
     bool nvcc;
     compile_result built; /* it keeps its image only if that is a cubin */
     buffer_pointees pointees;
-    pthread_mutex_t lock;    /* guards the next two */
-    memory_strings unplaced; /* the symbols of variables that are not in the next yet */
-    intervals variables;
+    pthread_mutex_t lock; /* guards the next two */
+    variables unplaced;   /* those that are not in the next yet */
+    intervals placed;     /* its variables' addresses */
 } module;
 
 typedef struct {

@@ -24,21 +24,22 @@ static guard guard_of(const buffer *of)
     return made;
 }
 
-static status note_float(const type *leaf, size_t offset, size_t length, void *found)
+/* Sets the bits that make the scalar a NaN, wherever in the word it lies. */
+static status note_nan_bits(const type *leaf, size_t offset, size_t length, void *bits)
 {
-    *(bool *)found |= leaf->kind == TYPE_SCALAR && leaf->code >= SCALAR_F16;
+    if (leaf->kind == TYPE_SCALAR && leaf->code >= SCALAR_F16)
+        *(uint32_t *)bits |= leaf->size == 1 ? UINT32_MAX : 0xFFF0FF80;
     return STATUS_OK;
 }
 
-/* All ones is a NaN in every floating-point type, and equals nothing. As an integer it would be -1, a common result. */
+/* A NaN equals nothing. The other bits are for the integers, where -1 or 0 would be a common result. */
 static uint32_t poison_of(const buffer *of)
 {
-    bool has_float = false;
-    type_visit(of->type, 0, note_float, &has_float);
     uint32_t word = 0;
     for (size_t i = 0; i < sizeof word; i++)
         word = word << 8 | odd_byte(of, BACKEND_GUARD_BYTES + i);
-    return has_float ? UINT32_MAX : word;
+    type_visit(of->type, 0, note_nan_bits, &word);
+    return word;
 }
 
 static bool sanitized;

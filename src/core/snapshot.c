@@ -74,6 +74,8 @@ static status add_piece(snapshot *self, const snapshot_region *region)
         object_drop(&piece.original->base);
         return outcome;
     }
+    object_retain(&piece.original->base); /* a handle's use would end with the context */
+    object_retain(&piece.store->base);
     self->pieces = memory_resize(self->pieces, self->count + 1, sizeof *self->pieces);
     self->pieces[self->count++] = piece;
     return STATUS_OK;
@@ -103,6 +105,12 @@ static void forget_added(snapshot *self)
 {
     for (; self->added_count > 0; self->added_count--)
         object_unuse(self->added[self->added_count - 1].owner);
+}
+
+/* The part of it that can still be reached, which is none once its context is closed. */
+static interval addresses_of(const snapshot_piece *piece)
+{
+    return object_closed(&piece->original->base) ? (interval){0} : snapshot_region_of(piece->original).addresses;
 }
 
 static stream *stream_for(const snapshot_piece *piece, stream *preferred)
@@ -151,19 +159,18 @@ status snapshot_save_like(snapshot *self, const snapshot *like, const intervals 
 {
     for (size_t i = 0; i < like->count; i++) {
         snapshot_region region = snapshot_region_of(like->pieces[i].original);
-        for (interval rest = region.addresses; intervals_next_inside(within, &rest, &region.addresses);)
+        for (interval rest = addresses_of(&like->pieces[i]); intervals_next_inside(within, &rest, &region.addresses);)
             snapshot_add(self, region);
     }
     return snapshot_save(self, NULL);
 }
 
-bool snapshot_covers_any(const snapshot *self, const intervals *addresses)
+bool snapshot_covers_any(const snapshot *self, const intervals *one, const intervals *other)
 {
-    for (size_t i = 0; i < self->covered.count; i++) {
-        interval rest = self->covered.items[i], part;
-        if (intervals_next_inside(addresses, &rest, &part))
-            return true;
-    }
+    for (size_t i = 0; i < self->covered.count; i++)
+        for (interval rest = self->covered.items[i], part; intervals_next_inside(one, &rest, &part);)
+            if (intervals_next_inside(other, &part, &(interval){0}))
+                return true;
     return false;
 }
 
@@ -171,7 +178,7 @@ static status restore(const snapshot *self, const intervals *within)
 {
     for (size_t i = 0; i < self->count; i++) {
         const snapshot_piece *piece = &self->pieces[i];
-        const interval whole = snapshot_region_of(piece->original).addresses;
+        const interval whole = addresses_of(piece);
         TRY(interrupt_check());
         for (interval rest = whole, part; intervals_next_inside(within, &rest, &part);) {
             size_t offset = part.begin - whole.begin;
@@ -191,6 +198,8 @@ status snapshot_restore(const snapshot *self, const intervals *within)
 void snapshot_free(snapshot *self)
 {
     for (size_t i = 0; i < self->count; i++) {
+        object_unuse(&self->pieces[i].original->base);
+        object_unuse(&self->pieces[i].store->base);
         object_drop(&self->pieces[i].original->base);
         object_drop(&self->pieces[i].store->base);
     }

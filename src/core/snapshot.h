@@ -36,8 +36,8 @@ void snapshot_add(snapshot *self, snapshot_region region);
 status snapshot_save(snapshot *self, stream *on);
 /* Saves the present contents of what `like` has copies of, where that is `within`. */
 status snapshot_save_like(snapshot *self, const snapshot *like, const intervals *within);
-/* Whether it covers any of those addresses. */
-bool snapshot_covers_any(const snapshot *self, const intervals *addresses);
+/* Whether it covers any address that is in both sets. */
+bool snapshot_covers_any(const snapshot *self, const intervals *one, const intervals *other);
 /* Puts back what is `within`, and waits for that. No other work may be using it. */
 status snapshot_restore(const snapshot *self, const intervals *within);
 void snapshot_free(snapshot *self);

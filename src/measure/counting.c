@@ -68,22 +68,30 @@ status counting_run(rig *on, subject *counted, session *counters)
     return count(on, counted, counters, on->cache == FLUSH_WARM);
 }
 
-static status refuse_if_shared(context *on)
+/* The probe needs the device's turn, which a body that is being measured has already had checked. */
+status counting_refuse_if_shared(context *on)
 {
     sharing_watch watch = {0};
-    sharing_verdict verdict;
-    while (watch.pings < PINGS)
+    if (scope_current)
+        return STATUS_OK;
+    TRY(context_sync(on));
+    for (int i = 0; i < PINGS; i++)
         TRY(sharing_ping(&watch, on));
-    TRY(sharing_judge(&watch, on, 0, false, &verdict));
-    return verdict == SHARING_PRESENT ? sharing_refuse(on) : STATUS_OK;
+    if (!watch.slow && !on->device->facts.mps)
+        return STATUS_OK;
+    rig turn;
+    sharing_verdict verdict;
+    TRY(rig_open(&turn, on, RIG_EVENTS, FLUSH_WARM));
+    status outcome = sharing_judge(&watch, on, 0, false, &verdict);
+    rig_close(&turn);
+    return outcome == STATUS_OK && verdict == SHARING_PRESENT ? sharing_refuse(on) : outcome;
 }
 
 /* A function first runs uncounted, or the saving of its buffers would be counted. */
-status counting_run_alone(rig *on, subject *counted, session *counters, bool may_share)
+status counting_run_alone(rig *on, subject *counted, session *counters)
 {
-    if (!may_share)
-        TRY(refuse_if_shared(on->context));
     if (subject_is_automatic(counted)) {
+        inputs_find_exposures(&on->inputs, on->context);
         TRY(subject_watch(counted, on->context, &on->inputs));
         if (!counted->body.handle)
             TRY(rig_prime(on, counted));

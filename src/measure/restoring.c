@@ -70,15 +70,25 @@ static status compare_with_own_output(rig *on, subject *judged, snapshot *output
     return compare_with(on, judged, output, verdict);
 }
 
-static status probe(rig *on, subject *judged, bool even, snapshot states[2], restoring_verdict *verdict)
+/* Another candidate may change the data back and forth, which neither comparison need meet. Restoring cannot disturb a
+   flushed cache, so there the samples themselves can be held against the restored calls. */
+static bool samples_differ(const rig *on, restoring_evidence evidence, double given_seconds)
+{
+    return !evidence.alone && on->cache != FLUSH_WARM &&
+           fabs(evidence.median - given_seconds) > fmin(evidence.median, given_seconds) + LEAST_SECONDS;
+}
+
+static status probe(rig *on, subject *judged, restoring_evidence evidence, snapshot states[2],
+                    restoring_verdict *verdict)
 {
     snapshot *latest = &states[0];
     TRY(snapshot_save_like(latest, &on->inputs.original, &judged->memory.used));
     if (latest->no_room) /* then that side simply follows another call */
         snapshot_free(latest);
     TRY(compare_with(on, judged, latest, verdict));
-    if (!verdict->needed && !even)
+    if (!verdict->needed && !(evidence.even && evidence.alone))
         TRY(compare_with_own_output(on, judged, &states[1], verdict));
+    verdict->needed |= samples_differ(on, evidence, verdict->given_seconds);
     return snapshot_restore(latest, &judged->memory.used);
 }
 
@@ -95,14 +105,14 @@ status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, re
 {
     const snapshot *original = &on->inputs.original;
     *verdict = (restoring_verdict){0};
-    if (!snapshot_covers_any(original, &judged->memory.used) ||
+    if (!snapshot_covers_any(original, &judged->memory.used, &judged->memory.used) ||
         (evidence.alone && fabs(judged->first_seconds - evidence.median) <= restoring_tolerance(on, evidence.median)))
         return STATUS_OK;
     TRY(restoring_check_room(on));
     snapshot states[2] = {0};
     graph *replay = judged->replay;
     judged->replay = NULL;
-    status outcome = probe(on, judged, evidence.even && evidence.alone, states, verdict);
+    status outcome = probe(on, judged, evidence, states, verdict);
     judged->replay = replay;
     snapshot_free(&states[0]);
     snapshot_free(&states[1]);

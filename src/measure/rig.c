@@ -105,8 +105,7 @@ static status prepare_retake(rig *self, subject *timed, bool was_first)
 {
     if (was_first)
         TRY(snapshot_restore(&self->inputs.original, &timed->memory.used));
-    return ++self->late_saves == MOST_LATE_SAVES ? footprint_save_all(&self->inputs, self->context, SIZE_MAX)
-                                                 : STATUS_OK;
+    return ++self->late_saves == MOST_LATE_SAVES ? inputs_save_all(&self->inputs, self->context, SIZE_MAX) : STATUS_OK;
 }
 
 status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample)
@@ -199,7 +198,7 @@ status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
         return FAIL("a measurement cannot start inside the body or the reset of another, a capture or a task");
     *self = (rig){.context = on, .timer = timer, .cache = cache};
     TRY(take_turn(on->device));
-    footprint_open_inputs(&self->inputs);
+    inputs_open(&self->inputs);
     status outcome = object_acquire(&on->base);
     if (outcome != STATUS_OK)
         on->device->measuring = false;
@@ -211,7 +210,7 @@ status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
 void rig_close(rig *self)
 {
     rig_use_events(self);
-    footprint_close_inputs(&self->inputs);
+    inputs_close(&self->inputs);
     flush_free(&self->flusher);
     object_drain(false);
     self->context->device->measuring = false;

@@ -21,7 +21,7 @@ typedef struct {
     double tick;
     event_timer events;
     flush flusher;
-    footprint_inputs inputs;
+    body_inputs inputs;
     size_t late_saves;   /* samples that were spoilt by saving inputs */
     double busy_seconds; /* in all timed calls */
     bool tracing;

@@ -117,10 +117,10 @@ static status watch_inputs(sampler *self, rig *on)
     bool one_call = count == 1 && self->warmup == 0 && self->samples.wanted == 1 && self->singly && !self->counts;
     if (!automatic || one_call)
         return STATUS_OK;
+    inputs_find_exposures(&on->inputs, on->context);
     for (size_t i = 0; i < count; i++)
         TRY(subject_watch(&self->candidates[i].subject, on->context, &on->inputs));
-    return unknown && self->warmup == 0 ? footprint_save_all(&on->inputs, on->context, MOST_BYTES_SAVED_AHEAD)
-                                        : STATUS_OK;
+    return unknown && self->warmup == 0 ? inputs_save_all(&on->inputs, on->context, MOST_BYTES_SAVED_AHEAD) : STATUS_OK;
 }
 
 static status prepare(sampler *self, rig *on)
@@ -216,15 +216,31 @@ static status judge_restoring(sampler *self, rig *on, size_t series)
     return STATUS_OK;
 }
 
+/* Restoring one candidate changes what it leaves for those that share its buffers, so they are restored too. */
+static void restore_with(sampler *self, const subject *restored)
+{
+    for (size_t i = 0; i < self->samples.series; i++) {
+        subject *other = &self->candidates[i].subject;
+        if (subject_is_automatic(other) && !other->restored &&
+            snapshot_covers_any(restored->restored, &restored->memory.used, &other->memory.used)) {
+            other->restored = restored->restored;
+            restore_with(self, other);
+        }
+    }
+}
+
 status sampler_run(sampler *self, rig *on)
 {
     TRY(prepare(self, on));
     TRY(sample_undisturbed(self, on));
     bool again = false;
     for (size_t i = 0; i < self->samples.series; i++) {
-        if (subject_is_automatic(&self->candidates[i].subject))
+        const subject *each = &self->candidates[i].subject;
+        if (subject_is_automatic(each) && !each->restored)
             TRY(judge_restoring(self, on, i));
-        again |= self->candidates[i].subject.restored != NULL;
+        if (each->restored)
+            restore_with(self, each);
+        again |= each->restored != NULL;
     }
     return again ? sample_undisturbed(self, on) : STATUS_OK;
 }

@@ -18,14 +18,13 @@ static status watch_handle(subject *self, scope_body body)
     return body.handle && self->memory.inputs ? footprint_add(&self->memory, body.handle) : STATUS_OK;
 }
 
-status subject_watch(subject *self, context *on, footprint_inputs *inputs)
+status subject_watch(subject *self, context *on, body_inputs *inputs)
 {
     self->memory.inputs = inputs;
     if ((is_function(self->body) || is_function(self->reset)) && !inputs->own_stream)
         TRY(stream_new(on, 0, &inputs->own_stream));
     TRY(watch_handle(self, self->body));
-    TRY(watch_handle(self, self->reset));
-    return footprint_add_exposed(&self->memory, on);
+    return watch_handle(self, self->reset);
 }
 
 /* `within` has begun, and this ends it. */

@@ -74,6 +74,12 @@ static int first_byte(lua_State *L)
     return 1;
 }
 
+static int clear_byte(lua_State *L)
+{
+    *(unsigned char *)luaL_checkinteger(L, 1) = 0;
+    return 0;
+}
+
 int luaopen_library(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"call", call},
@@ -83,6 +89,7 @@ int luaopen_library(lua_State *L)
                                          {"last_prefetch", last_prefetch},
                                          {"host_memory", host_memory},
                                          {"first_byte", first_byte},
+                                         {"clear_byte", clear_byte},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;

@@ -156,7 +156,10 @@ local scenes = {
   },
   measurement = measuring {},
   replay = measuring { replay = "graph", batch = 2, timer = "wall" },
-  restoring = { "alloc", "copy", "stream_open", "event_record", function() gpu.measure(forking, { samples = 2, warmup = 1, cache = "warm" }) end },
+  restoring = {
+    "alloc", "copy", "stream_open",
+    function() gpu.measure(forking, { samples = 2, warmup = 1, cache = "warm" }) end,
+  },
   flush = { "alloc", "elements", measuring { cache = "clean" } },
   profile = { "launch", "context_sync", counts(1, function() gpu.profile(run) end) },
   kernel_timer = {

@@ -35,7 +35,8 @@ return function(_, add)
   local _ <close> = programs.start(programs.gpulua("-e", script))
   for _ = 1, 300 do
     if os.remove(ready) then
-      return score "beside an idle process"
+      score "beside an idle process"
+      return
     end
     programs.run { "sleep", 0.1 }
   end

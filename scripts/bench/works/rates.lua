@@ -8,6 +8,7 @@ local sides = require "sides"
 local REPEATS, BLOCK = 5, 256
 local RELATIVE, ABSOLUTE = 0.05, 1e-6 -- a point may be off by the second in its duration, and its rates by as much
 local DURATION = "gpu__time_duration.sum"
+---@type { [1]: string, [2]: string, [3]: string, [4]: number }[] a name, its metric, its unit, and the factor to that
 local FIGURES = {
   { "duration", DURATION, "s", 1e-9 },
   { "share of DRAM's peak", "dram__throughput.avg.pct_of_peak_sustained_elapsed", "%", 0.01 },
@@ -32,7 +33,8 @@ end
 return function(opt, add)
   local program, sizes, metrics, points = opt.ncu or "ncu", gpu.pow2(20, 28), {}, {}
   if not programs.exists(program) then
-    return add { work = "Counters of time and of rates", against = "ncu", unit = "s", within = RELATIVE }
+    add { work = "Counters of time and of rates", against = "ncu", unit = "s", within = RELATIVE }
+    return
   end
   for i, figure in ipairs(FIGURES) do
     metrics[i] = figure[2]
@@ -52,7 +54,7 @@ return function(opt, add)
     return sides.median(values)
   end
   for _, figure in ipairs(FIGURES) do
-    local name, metric, unit, scale = table.unpack(figure)
+    local name, metric, unit, scale = figure[1], figure[2], figure[3], figure[4]
     local candidates = {}
     for i, row in ipairs(rows) do
       candidates[i] = {
