@@ -47,7 +47,7 @@ describe("gpulua compare", function()
     local GRAPH, OLDER_GPU = { "events", 256, 32e-9 / 256 }, { "kernel", 1, 1024e-9 }
     local function timed(nanoseconds, method)
       local values = { median = 1e-9 * nanoseconds, bandwidth = 1e12 / nanoseconds }
-      values.timer, values.batch, values.tick = table.unpack(method)
+      values.timer, values.batch, values.tick, values.replay = table.unpack(method)
       return values
     end
     -- Each has a verdict, the old and new times in nanoseconds, and the old and new methods.
@@ -57,6 +57,9 @@ describe("gpulua compare", function()
       { "slower", 4000, 4352, EVENTS },
       { "faster", 4000, 3648, EVENTS },
       { "slower", 787, 992, GRAPH },
+      { "same", 1860, 2010, { "events", 256, 32e-9 / 256, "batch" } },
+      { "slower", 1860, 2065, { "events", 256, 32e-9 / 256, "batch" } },
+      { "slower", 1860, 2010, { "events", 256, 32e-9 / 256, "graph" } },
       { "same", 787, 820, { "events", 8, 4e-9 } },
       { "slower", 787, 830, { "events", 8, 4e-9 } },
       { "same", 800, 832.0001, KERNEL },

@@ -98,16 +98,15 @@ describe("gpu.measure", function()
     local script = ([[local busy, runs = gpu.kernel { source = %q, name = "busy" }, gpu.alloc("i32", 1)
       for _, every in ipairs { 1, 20 } do
         local calls = 0
-        gpu.emit("every " .. every, {}, gpu.measure(function()
+        gpu.emit("calls", { every = every }, gpu.measure(function()
           calls = calls + 1
           busy:launch({ grid = 1, block = 1 }, runs, calls %% every == 0 and 0.05 or 0)
         end, { samples = every + 5, warmup = 0, reset = false }))
       end]]):format(t.SPIN)
     local result = t.ends(t.script(script, { device = t.device.id }), 0)
-    local even, uneven = result.out:match("^(.*)every 20(.*)")
-    assert.is_nil(t.warning(result.rows[1].values, "tail") or even:find("mean"))
+    assert.is_nil(t.warning(result.rows[1].values, "tail") or result.out:match("[^\n]*median[^\n]*"):find("mean"))
     t.contains(t.warning(result.rows[2].values, "tail"), "raise the mean to")
-    assert.matches("median +mean", uneven)
+    assert.matches("median +mean", result.out)
   end)
 
   test("flags a bandwidth above the peak, and a body that does nothing", function()

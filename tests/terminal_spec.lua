@@ -117,7 +117,11 @@ describe("Ctrl-C in the REPL", function()
       local events = { "perf::PAGE-FAULTS", "dram__bytes_read.sum", "lts__t_sector_hit_rate.pct" }
       local session = gpu.counters(events, { optional = true })
       local function forever(work) work() print("under" .. " way") for _ = 1, 1e10 do pcall(work) end end
-      local function counted() runs:fill(0) session:count(run) return runs:at(0) == session.passes end
+      local function counted()
+        runs:fill(0)
+        session:count(run, { reset = false })
+        return runs:at(0) == session.passes
+      end
     ]]):format(t.SPIN))
     for _, work in ipairs {
       "",

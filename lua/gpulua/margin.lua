@@ -8,6 +8,8 @@ local margin = {}
 -- By timer, the seconds by which a sample's overhead moves from one process to the next. The events' was measured on an
 -- H100, and the wall timer's launch and wait are no steadier. The kernel timer's samples have no overhead in them.
 local DRIFT = { events = 0.3e-6, wall = 0.3e-6 }
+-- In a batch on a stream, the gap before each call moves too. This was measured on an H200.
+local GAP_DRIFT = 0.16e-6
 -- Events give times in single precision, so two that are one tick apart may differ by slightly more than a tick.
 local TICKS = 1.01
 -- Keeps a change of exactly the margin inside it, whichever way it was rounded.
@@ -29,7 +31,9 @@ local function floor_of(values)
   if type(values.timer) ~= "string" then
     return 0
   end
-  return (DRIFT[values.timer] or 0) / (positive(values.batch) or 1) + TICKS * (positive(values.tick) or 0)
+  local drift = DRIFT[values.timer]
+  local gaps = drift and values.replay == "batch" and GAP_DRIFT or 0
+  return (drift or 0) / (positive(values.batch) or 1) + gaps + TICKS * (positive(values.tick) or 0)
 end
 
 ---Returns how far a figure may fall and rise from a reference row's. The coarser of the two methods sets the floor.

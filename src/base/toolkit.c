@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <libgen.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -82,4 +83,18 @@ status toolkit_open(const char *name, const char *companions, const toolkit_symb
         memcpy(symbols[i].slot, &address, sizeof address);
     }
     return STATUS_OK;
+}
+
+static bool sanitizes;
+
+static void look_for_sanitizer(void)
+{
+    sanitizes = dlopen("libsanitizer-public.so", RTLD_LAZY | RTLD_NOLOAD) != NULL;
+}
+
+bool toolkit_sanitizes(void)
+{
+    static pthread_once_t looked = PTHREAD_ONCE_INIT;
+    pthread_once(&looked, look_for_sanitizer);
+    return sanitizes;
 }

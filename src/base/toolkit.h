@@ -1,6 +1,7 @@
 /* Finds the CUDA Toolkit at run time: in CUDA_HOME, CUDA_PATH, where it was at build time, then /usr/local/cuda. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/status.h"
@@ -21,3 +22,6 @@ char *toolkit_find_headers(void);
 /* Opens a library, after the `companions` (a glob pattern, or NULL) that lie beside it: NVIDIA's libraries open those
    by bare name, which works only once they are loaded. */
 status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count);
+
+/* Whether this process runs under compute-sanitizer. Ask only once there is a context on a GPU. */
+bool toolkit_sanitizes(void);

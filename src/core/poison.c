@@ -1,8 +1,7 @@
 #include "core/poison.h"
 
-#include <dlfcn.h>
-
 #include "backend/cpu.h"
+#include "base/toolkit.h"
 #include "core/data.h"
 
 typedef struct {
@@ -42,21 +41,9 @@ static uint32_t poison_of(const buffer *of)
     return word;
 }
 
-static bool sanitized;
-
-static void look_for_sanitizer(void)
-{
-    sanitized = dlopen("libsanitizer-public.so", RTLD_LAZY | RTLD_NOLOAD) != NULL;
-}
-
-/* The sanitizer's library is loaded by the time that there is a context on a GPU. */
 bool poison_wanted(const context *owner)
 {
-    static pthread_once_t looked = PTHREAD_ONCE_INIT;
-    if (!owner->way.backend->is_gpu)
-        return true;
-    pthread_once(&looked, look_for_sanitizer);
-    return !sanitized;
+    return !owner->way.backend->is_gpu || !toolkit_sanitizes();
 }
 
 status poison_fill(buffer *self)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/toolkit.h"
+
 /* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
 enum { MOST_EXPIRIES = 2, EMPTY_READINGS = 3 };
 static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1, FIRST_GATE_SECONDS = 1e-3;
@@ -96,6 +98,8 @@ static status find_other_streams(event_timer *self, event_timer_reading *reading
 {
     double empty, waited;
     TRY(context_sync_foreign(self->context, &waited));
+    if (toolkit_sanitizes()) /* which has work of its own to do in every wait */
+        return STATUS_OK;
     TRY(event_timer_empty(self, &empty));
     bool nothing =
         !reading->ungated && reading->seconds < empty + LEAST_WORK_SECONDS && self->tick < LEAST_WORK_SECONDS / 2;

@@ -58,6 +58,9 @@ function Grid:put(line, key, heading, text, left, least)
     while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
       place = place - 1
     end
+    for i, other in ipairs(key == "vmean" and self.columns or {}) do -- it may first come with a later row's tail
+      place = other.key == "vmedian" and i + 1 or place
+    end
     table.insert(self.columns, place, column)
     self.known[key], self.changed = column, true
   end
