@@ -77,9 +77,14 @@ static void listen_for_signals(void)
 static const char *last_words;
 static struct termios usual_modes;
 
+/* Restores the terminal's modes. Queued work can crash while the editor, on another thread, is about to change them, so
+   its input first becomes a pipe that stays empty. */
 static void on_crash(int number)
 {
-    tcsetattr(STDIN_FILENO, TCSANOW, &usual_modes); /* queued work can crash while a line is being edited */
+    int terminal = dup(STDIN_FILENO), empty[2];
+    if (pipe(empty) == 0)
+        dup2(empty[0], STDIN_FILENO);
+    tcsetattr(terminal, TCSANOW, &usual_modes);
     (void)!write(STDERR_FILENO, last_words, strlen(last_words));
     _exit(1);
 }
