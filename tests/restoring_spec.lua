@@ -266,6 +266,20 @@ describe("a body that uses up its input", function()
 end)
 
 describe("a body whose time does not depend on its data", function()
+  test("is not refused a batch for one streak of slow calls that falls on the given data by chance", function()
+    local work, streak = one(), 13
+    local slow, clear = bound("look", one()), t.own(t.kernel(t.SPIN, { name = "busy" }):bind(t.ONE, work, 0))
+    local result = gpu.measure(function()
+      if work:at(0) == 1 and streak > 0 then
+        streak = streak - 1
+        slow()
+      end
+      clear()
+    end, { replay = "batch", batch = 2, timer = "wall", samples = 6 })
+    assert.equal(0, streak)
+    assert.is_nil(result.restored)
+  end)
+
   test("is not restored, and its buffers see only the warm-up and the samples", function()
     local methods = { { warmup = 2 }, { warmup = 0 }, { warmup = 1, batch = 3 }, { warmup = 1, cache = "warm" } }
     for _, options in ipairs(methods) do

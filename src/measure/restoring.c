@@ -31,10 +31,11 @@ static status time_from(rig *on, subject *timed, const snapshot *state, double *
     return outcome;
 }
 
-/* The order varies, so that it cannot fall in step with a function that changes from call to call. */
+/* Times one call on each state of the data. In every two pairs each side goes first once, so that being first favours
+   neither. Which one starts varies, so that it cannot fall in step with a function that changes from call to call. */
 static status add_pair(pairs *self, rig *on, subject *timed, const snapshot *changed)
 {
-    size_t i = self->count++, first = elements_mix(0, i) & 1;
+    size_t i = self->count++, first = (elements_mix(0, i / 2) ^ i) & 1;
     for (size_t side = first; side < first + 2; side++)
         TRY(side % 2 ? time_from(on, timed, changed, &self->changed[i])
                      : time_from(on, timed, &on->inputs.original, &self->given[i]));
@@ -43,7 +44,7 @@ static status add_pair(pairs *self, rig *on, subject *timed, const snapshot *cha
 }
 
 /* Both sides copy the same bytes before a call, so they leave the caches alike and differ only in the data. */
-static status compare_with(rig *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
+static status time_pairs(rig *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
 {
     pairs taken = {0};
     for (double started = clock_now(); taken.count < MOST_PAIRS && !verdict->needed;) {
@@ -62,12 +63,28 @@ static status compare_with(rig *on, subject *judged, const snapshot *changed, re
     return STATUS_OK;
 }
 
+/* Noise alone makes about one series in 2000 show a difference. Needless restoring only costs time, but a batch would
+   be refused, so there a second series must show a difference in the same direction. */
+static status compare_with(rig *on, subject *judged, const snapshot *changed, restoring_evidence evidence,
+                           restoring_verdict *verdict)
+{
+    TRY(time_pairs(on, judged, changed, verdict));
+    if (!verdict->needed || evidence.singly)
+        return STATUS_OK;
+    restoring_verdict second = {0};
+    TRY(time_pairs(on, judged, changed, &second));
+    verdict->needed = second.needed && (second.given_seconds > second.changed_seconds) ==
+                                           (verdict->given_seconds > verdict->changed_seconds);
+    return STATUS_OK;
+}
+
 /* The latest data may be like the given by chance: after an even number of calls, say, or another candidate's. */
-static status compare_with_own_output(rig *on, subject *judged, snapshot *output, restoring_verdict *verdict)
+static status compare_with_own_output(rig *on, subject *judged, snapshot *output, restoring_evidence evidence,
+                                      restoring_verdict *verdict)
 {
     TRY(time_from(on, judged, &on->inputs.original, &(double){0}));
     TRY(snapshot_save_like(output, &on->inputs.original, &judged->memory.used));
-    return compare_with(on, judged, output, verdict);
+    return compare_with(on, judged, output, evidence, verdict);
 }
 
 /* Another candidate may change the data back and forth, which neither comparison need meet. Restoring cannot disturb a
@@ -85,9 +102,9 @@ static status probe(rig *on, subject *judged, restoring_evidence evidence, snaps
     TRY(snapshot_save_like(latest, &on->inputs.original, &judged->memory.used));
     if (latest->no_room) /* then that side simply follows another call */
         snapshot_free(latest);
-    TRY(compare_with(on, judged, latest, verdict));
-    if (!verdict->needed && !(evidence.even && evidence.alone))
-        TRY(compare_with_own_output(on, judged, &states[1], verdict));
+    TRY(compare_with(on, judged, latest, evidence, verdict));
+    if (!verdict->needed && !(evidence.singly && evidence.even && evidence.alone))
+        TRY(compare_with_own_output(on, judged, &states[1], evidence, verdict));
     verdict->needed |= samples_differ(on, evidence, verdict->given_seconds);
     return snapshot_restore(latest, &judged->memory.used);
 }

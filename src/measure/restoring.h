@@ -6,7 +6,8 @@
 typedef struct {
     double median; /* of samples that were not restored */
     bool alone;    /* no other body has run, so the first call had the data as it was given */
-    bool even;     /* those samples were single calls, and all alike */
+    bool singly;   /* each sample was one call, not a batch */
+    bool even;     /* the samples were all alike */
 } restoring_evidence;
 
 typedef struct {

@@ -203,7 +203,7 @@ static status judge_restoring(sampler *self, rig *on, size_t series)
 {
     subject *judged = &self->candidates[series].subject;
     stats times = tally_times(&self->samples, series);
-    const restoring_evidence evidence = {times.median, self->samples.series == 1, self->singly && is_even(on, times)};
+    const restoring_evidence evidence = {times.median, self->samples.series == 1, self->singly, is_even(on, times)};
     restoring_verdict verdict;
     TRY(restoring_judge(on, judged, evidence, &verdict));
     if (verdict.needed && !self->singly)

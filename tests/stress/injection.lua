@@ -79,6 +79,7 @@ local kept_flow = fan "streams"
 
 local function measuring(options)
   options.samples, options.warmup, options.cache = 1, 0, options.cache or "warm"
+  options.reset = false -- how many calls restoring takes depends on noise, so it has a scene of its own
   return function() assert(gpu.measure(forking, options).median > 0) end
 end
 
