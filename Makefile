@@ -32,8 +32,8 @@ $(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' script
 endif
 include $(CONFIG)
 
-CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/profile/activity.c src/profile/nvtx.c \
-                $(addprefix src/counters/,cupti.c metrics.c range.c)
+CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/cupti/activity.c src/profile/nvtx.c \
+                src/cupti/cupti.c src/cupti/metrics.c src/counters/range.c
 SOURCES := $(filter-out src/modules/% $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
 MODULES := $(if $(CUBLAS),build/lua/cublas.so)
@@ -79,7 +79,7 @@ $(eval $(call program,build/gpulua,$$(LTO)))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
 $(eval $(call program,build/gpulua-races,-O1 -fsanitize=thread -Wno-tsan $$(UNWATCHED)))
 # What TBB's headers inline would seem to race with the rest of TBB.
-build/gpulua-races.objects/src/parallel/bridge.cpp.o: UNWATCHED := -fno-sanitize=thread
+build/gpulua-races.objects/src/base/threads.cpp.o: UNWATCHED := -fno-sanitize=thread
 build/gpulua-sanitized build/gpulua-races: %: %.objects/tests/native/shallow_dlopen.c.o
 build/gpulua-races: build/gpulua-races.objects/tests/native/plain_longjmp.c.o
 
@@ -123,7 +123,7 @@ build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c
 build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
-build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/counters/cupti.h
+build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/race.so: tests/native/race.c
 build/tests/race.so: PART_LIBS := -fsanitize=thread
 $(TEST_PARTS) build/tests/race.so: $(CONFIG) | $(GENERATED)
@@ -166,7 +166,7 @@ sanitize:
 races:
 	@scripts/install-deps build test
 	@$(MAKE) build/gpulua-races build/tests/race.so test-parts
-	build/gpulua-races --device host tests/run.lua tests/races.lua tests/sharing_spec.lua tests/parallel_spec.lua
+	build/gpulua-races --device host tests/run.lua tests/races.lua tests/bind/shared_objects_spec.lua tests/bind/parallel_spec.lua
 
 SEED ?= 1
 CALLS ?= 1000000

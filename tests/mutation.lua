@@ -52,7 +52,7 @@ function m.attempt(action, ...)
     rawset(i < 3 and io or os, name, saved[i])
   end
   own.print = saved[4]
-  for _, sign in ipairs(ok and {} or { "gpulua/[%l/]+%.lua:%d", "argparse%.lua", "bad argument", "enough memory" }) do
+  for _, sign in ipairs(ok and {} or { "gpulua/[%l/_]+%.lua:%d", "argparse%.lua", "bad argument", "enough memory" }) do
     assert(not result:find(sign), result)
   end
   return ok, result, printed()

@@ -1,5 +1,5 @@
 -- The side-by-side table: one row for each work and peer, judged against its target and printed as Markdown.
-local units = require "gpulua.units"
+local units = require "gpulua.util.units"
 
 local scores = {}
 

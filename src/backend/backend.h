@@ -1,4 +1,4 @@
-/* The operations that a kind of device provides. Call them through backend/door.h, never directly.
+/* The operations that a kind of device provides. Call them through backend/dispatch.h, never directly.
 
    Every operation's first argument is the back end's own context, which the door has bound to the thread; it is NULL
    for those on a device. Arguments have been checked, and what queued work uses stays alive until its stream has

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "parallel/bridge.h"
+#include "base/threads.h"
 
 enum { GRAIN = 1 << 18 };
 

@@ -5,7 +5,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "counters/range.h"
-#include "profile/activity.h"
+#include "cupti/activity.h"
 #include "profile/nvtx.h"
 
 #define REFUSE FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT)

@@ -1,9 +1,9 @@
 /* The Lua types, and the functions that one binding offers to another. */
 #pragma once
 
-#include "bind/handle.h"
+#include "bind/args/handle.h"
 #include "compile/compile.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_module,

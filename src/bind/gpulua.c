@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "bind/bind.h"
-#include "bind/region.h"
+#include "bind/args/region.h"
 
 int bind_forward(lua_State *L, const char *module_name, const char *function)
 {
@@ -124,13 +124,13 @@ static int handles(lua_State *L)
 
 /* The functions of the Lua half: the public name, the module, and the name there. */
 static const char *const forwarded[][3] = {
-    {"options", "gpulua.options", "declare"}, {"emit", "gpulua.results", "emit"},
-    {"compile", "gpulua.kernels", "compile"}, {"measure", "gpulua.measure", "measure"},
-    {"compare", "gpulua.measure", "compare"}, {"sweep", "gpulua.sweep", "sweep"},
-    {"skip", "gpulua.sweep", "skip"},         {"best", "gpulua.sweep", "best"},
-    {"pow2", "gpulua.axes", "pow2"},          {"range", "gpulua.axes", "range"},
-    {"explain", "gpulua.explain", "explain"}, {"plot", "gpulua.plot", "plot"},
-    {"profile", "gpulua.profile", "run"},
+    {"options", "gpulua.api.options", "declare"}, {"emit", "gpulua.api.run_session", "emit"},
+    {"compile", "gpulua.api.kernels", "compile"}, {"measure", "gpulua.api.measure", "measure"},
+    {"compare", "gpulua.api.measure", "compare"}, {"sweep", "gpulua.api.sweep", "sweep"},
+    {"skip", "gpulua.api.sweep", "skip"},         {"best", "gpulua.api.sweep", "best"},
+    {"pow2", "gpulua.api.axes", "pow2"},          {"range", "gpulua.api.axes", "range"},
+    {"explain", "gpulua.api.explain", "explain"}, {"plot", "gpulua.api.plot", "plot"},
+    {"profile", "gpulua.api.profile", "run"},
 };
 
 static int forward(lua_State *L)

@@ -1,11 +1,11 @@
-/* The C half of gpu.measure and gpu.compare. lua/gpulua/measure.lua prepares the call and completes the results. */
+/* The C half of gpu.measure and gpu.compare. lua/gpulua/api/measure.lua prepares the call and completes the results. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "bind/bind.h"
-#include "bind/body.h"
-#include "bind/region.h"
-#include "core/seeds.h"
+#include "bind/types/body.h"
+#include "bind/args/region.h"
+#include "core/memory/seeds.h"
 #include "measure/counting.h"
 #include "measure/sampler.h"
 

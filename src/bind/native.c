@@ -6,9 +6,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "bind/bind.h"
-#include "bind/body.h"
+#include "bind/types/body.h"
 #include "bind/workers.h"
-#include "parallel/bridge.h"
+#include "base/threads.h"
 
 static int fail(lua_State *L)
 {

@@ -6,8 +6,8 @@
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "bind/workers.h"
-#include "core/seeds.h"
-#include "parallel/bridge.h"
+#include "core/memory/seeds.h"
+#include "base/threads.h"
 
 /* Each loop has new Lua states, so Lua's own limit on the depth of the C stack starts afresh in it. */
 enum { MOST_DEPTH = 8 };
@@ -128,7 +128,7 @@ static uint64_t read_reports(lua_State *L, const workers_job *job)
 
 static int deliver(lua_State *L)
 {
-    return bind_forward(L, "gpulua.results", "deliver");
+    return bind_forward(L, "gpulua.api.run_session", "deliver");
 }
 
 /* Rows wait for the contexts here, where that holds up no worker. Ctrl-C must not cost the rows already made. */

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "bind/bind.h"
-#include "bind/region.h"
+#include "bind/args/region.h"
 #include "bind/workers.h"
-#include "profile/activity.h"
+#include "cupti/activity.h"
 #include "profile/title.h"
 #include "profile/trace.h"
 

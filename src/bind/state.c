@@ -6,8 +6,8 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "bind/library.h"
-#include "bind/region.h"
-#include "parallel/named.h"
+#include "bind/args/region.h"
+#include "bind/marshal/named.h"
 
 /* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */
 enum { INSTRUCTIONS_ALLOWED = 10000, SECONDS_ALLOWED = 1 };

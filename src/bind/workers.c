@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/state.h"
-#include "core/seeds.h"
-#include "parallel/bridge.h"
+#include "core/memory/seeds.h"
+#include "base/threads.h"
 
 /* One worker's turn at a job. */
 typedef struct {
@@ -240,7 +240,7 @@ static int refuse_locale(lua_State *L)
 
 static int watch_modules(lua_State *L)
 {
-    return bind_forward(L, "gpulua.inputs", "watch_modules");
+    return bind_forward(L, "gpulua.api.inputs", "watch_modules");
 }
 
 /* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is

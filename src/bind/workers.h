@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include "bind/handle.h"
+#include "bind/args/handle.h"
 #include "core/scope.h"
 #include "counters/session.h"
-#include "parallel/copy.h"
+#include "bind/marshal/marshal.h"
 
 /* Something that the caller has packed for the workers: first the function, then each global that one asked for. */
 typedef struct workers_message {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "bind/bind.h"
-#include "bind/peek.h"
+#include "bind/args/peek.h"
 #include "bind/state.h"
 #include "cli/editor.h"
 #include "cli/process.h"
@@ -22,7 +22,7 @@ static int protected_main(lua_State *L)
         lua_pushstring(L, words[i]);
         lua_rawseti(L, 1, i);
     }
-    return bind_forward(L, "gpulua.cli", "main");
+    return bind_forward(L, "gpulua.cli.main", "main");
 }
 
 int main(int count, char **words)

@@ -11,7 +11,7 @@
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "cli/disk.h"
-#include "cli/members.h"
+#include "cli/children.h"
 #include "cli/supervisor.h"
 
 static int select_device(lua_State *L)

@@ -1,4 +1,4 @@
-/* The script's process, and the socket between it and its parent. lua/gpulua/supervisor.lua has the protocol. */
+/* The script's process, and the socket between it and its parent. lua/gpulua/run/supervisor.lua has the protocol. */
 #include "cli/supervisor.h"
 
 #include <errno.h>

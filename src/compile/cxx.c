@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "compile/compile.h"
 #include "compile/headers.h"
-#include "compile/workshop.h"
+#include "compile/scratch_dir.h"
 
 /* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
 static const char *const cuda_headers[] = {

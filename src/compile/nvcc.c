@@ -7,7 +7,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "compile/headers.h"
-#include "compile/workshop.h"
+#include "compile/scratch_dir.h"
 
 /* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
 static status identify(char **identity)

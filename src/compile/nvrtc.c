@@ -8,7 +8,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "compile/includes.h"
-#include "compile/workshop.h"
+#include "compile/scratch_dir.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/toolkit.h"
 #include "compile/signature.h"
-#include "compile/workshop.h"
+#include "compile/scratch_dir.h"
 
 static status disassemble(const char *cubin, size_t size, const char *folder)
 {

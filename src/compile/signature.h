@@ -39,7 +39,7 @@ typedef struct {
     char *spelling;
     bool read_only;            /* it points to const */
     signature_member *element; /* for SIGNATURE_OPAQUE in a source: the value, or what it points to; else NULL */
-    atomic_ullong accepted;    /* for core/layout.c */
+    atomic_ullong accepted;    /* for core/memory/layout.c */
 } signature_param;
 
 typedef struct {

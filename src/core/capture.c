@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "core/context.h"
-#include "core/loan.h"
+#include "core/stream_capture.h"
 
 /* A stream or a graph that has been used since the last gathering. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "core/capture.h"
-#include "profile/activity.h"
+#include "cupti/activity.h"
 
 static status tear_down(context *self)
 {

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "backend/door.h"
+#include "backend/dispatch.h"
 #include "core/object.h"
 
 typedef struct {

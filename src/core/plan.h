@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "core/keep.h"
+#include "core/use_set.h"
 
 enum { PLAN_MOST_OPERATIONS = 1000000, PLAN_MOST_NODES = 1 << 26 };
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "core/capture.h"
 #include "core/context.h"
-#include "core/loan.h"
+#include "core/stream_capture.h"
 
 /* How many objects a script may make between looks for finished work, and a busy stream may keep without a fence. */
 enum { COLLECT_EVERY = 256, MOST_UNFENCED = 1024 };

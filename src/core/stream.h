@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "backend/backend.h"
-#include "core/keep.h"
+#include "core/use_set.h"
 
 struct context;
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "base/status.h"
-#include "counters/catalog.h"
+#include "cupti/catalog.h"
 
 enum { HOST_EVENTS_MOST = 64 };
 

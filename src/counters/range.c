@@ -4,7 +4,7 @@
 
 #include "backend/cuda/cuda.h"
 #include "base/once.h"
-#include "counters/cupti.h"
+#include "cupti/cupti.h"
 
 struct range {
     context *owner;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/context.h"
-#include "counters/metrics.h"
+#include "cupti/metrics.h"
 
 typedef struct range range;
 

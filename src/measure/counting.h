@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counters/session.h"
-#include "measure/rig.h"
+#include "measure/timer.h"
 
 /* The session then has the values, with its times and rates fitted to the body's own work. The rig is left with the
    events timer, and a clean cache in place of a cold one. */

@@ -1,6 +1,6 @@
 #include "measure/flush.h"
 
-#include "core/data.h"
+#include "core/memory/data.h"
 
 /* Writing takes L2's size, as in other tools, and reading twice that. Each CPU has an L2 of its own and takes no fixed
    share of the work, so the host gets a margin. */

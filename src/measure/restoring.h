@@ -1,7 +1,7 @@
 /* Finds out whether a body's time depends on what its earlier calls have left in its buffers. */
 #pragma once
 
-#include "measure/rig.h"
+#include "measure/timer.h"
 
 typedef struct {
     double median; /* of samples that were not restored */

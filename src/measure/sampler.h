@@ -2,9 +2,9 @@
    It samples again if another process has disturbed it, or if a body turns out to need its buffers restored. */
 #pragma once
 
-#include "measure/rig.h"
+#include "measure/timer.h"
 #include "measure/sensors.h"
-#include "measure/tally.h"
+#include "measure/stopping_rule.h"
 
 enum { SAMPLER_MOST_BATCH = 1000000 };
 

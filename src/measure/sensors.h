@@ -1,7 +1,7 @@
 /* A GPU's clocks, power and throttling over a measurement. */
 #pragma once
 
-#include "measure/rig.h"
+#include "measure/timer.h"
 
 typedef struct {
     double since, busy_before;

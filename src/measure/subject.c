@@ -1,7 +1,7 @@
 #include "measure/subject.h"
 
 #include "base/clock.h"
-#include "core/seeds.h"
+#include "core/memory/seeds.h"
 
 static bool is_function(scope_body body)
 {

@@ -1,8 +1,8 @@
 /* A body that is being measured, and how one call of it is run. */
 #pragma once
 
-#include "core/footprint.h"
-#include "core/graph.h"
+#include "measure/footprint.h"
+#include "core/graph/graph.h"
 
 typedef enum { SUBJECT_NULL_UNKNOWN, SUBJECT_NULL_UNUSED, SUBJECT_NULL_USED } subject_null_stream;
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "compile/signature.h"
-#include "parallel/bridge.h"
+#include "base/threads.h"
 #include "profile/title.h"
 #include "profile/trace.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "counters/cupti.h"
+#include "cupti/cupti.h"
 
 static int answer(const char *name, void *parameters)
 {

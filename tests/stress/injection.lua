@@ -199,7 +199,7 @@ elseif on_gpu then
   }
 end
 
-local sorted = require("gpulua.check").sorted_keys
+local sorted = require("gpulua.util.check").sorted_keys
 for _, name in ipairs(sorted(scenes)) do
   local scene, wanted = scenes[name], sorted(operations)
   if type(scene) == "table" then

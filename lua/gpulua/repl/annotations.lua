@@ -1,6 +1,6 @@
 -- Reads the stub that editors use, lua/stubs/gpulua.lua. Names lose their "gpulua." there.
 local native = require "gpulua.native"
-local sources = require "gpulua.sources"
+local sources = require "gpulua.util.sources"
 
 ---@class gpulua.Slot a field, a parameter or a result
 ---@field name string

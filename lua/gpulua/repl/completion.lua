@@ -1,8 +1,8 @@
 -- What Tab does in the REPL. It looks at values, and calls no function of the user's.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 local scope = require "gpulua.repl.scope"
 local syntax = require "gpulua.repl.syntax"
 

@@ -1,11 +1,11 @@
 -- How the REPL shows what has been measured: a measurement, a comparison, and rows.
 local card = require "gpulua.views.card"
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
-local layout = require "gpulua.layout"
-local measured = require "gpulua.measured"
-local prose = require "gpulua.prose"
-local results = require "gpulua.results"
+local layout = require "gpulua.results.sweep_info"
+local measured = require "gpulua.results.measurement"
+local prose = require "gpulua.util.strings"
+local results = require "gpulua.api.run_session"
 
 local figure, list = card.figure, card.list
 

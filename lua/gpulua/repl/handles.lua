@@ -1,6 +1,6 @@
 -- How the REPL shows a handle, by its kind. The other kinds have their tostring.
 local card = require "gpulua.views.card"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local figure, list = card.figure, card.list
 

@@ -1,7 +1,7 @@
 -- The REPL's help function.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local native = require "gpulua.native"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 local screen = require "gpulua.views.screen"
 
 local help = {}
@@ -200,7 +200,7 @@ local function entries_about(topic)
   elseif type(topic) == "userdata" and native.members()[getmetatable(topic)] then
     return { entries()[help.class_named(tostring(getmetatable(topic)))] }
   end
-  local portraits = require "gpulua.repl.portraits"
+  local portraits = require "gpulua.repl.formatters"
   local first = type(topic) == "table" and select(2, next(topic))
   return { entries()[rawequal(topic, gpu) and "gpu" or portraits.class_of(topic) or portraits.class_of(first) or ""] }
 end

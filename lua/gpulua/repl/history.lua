@@ -1,9 +1,9 @@
 -- The REPL's inputs between runs, one to a line. Each is appended before it runs, so that neither a crash nor a second
 -- REPL loses any.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
-local sources = require "gpulua.sources"
+local sources = require "gpulua.util.sources"
 
 local history = { MOST_ENTRIES = 10000 }
 
@@ -32,7 +32,7 @@ end
 local function rewrite(lines)
   local real = native.real_path(path --[[@as string]]) --[[@as string]]
   local draft = ("%s.%d"):format(real, process.id())
-  if require("gpulua.targets").save(draft, table.concat(lines, "\n") .. "\n") or not os.rename(draft, real) then
+  if require("gpulua.util.output_paths").save(draft, table.concat(lines, "\n") .. "\n") or not os.rename(draft, real) then
     os.remove(draft)
   end
 end

@@ -1,12 +1,12 @@
 -- The REPL: runs each statement, and prints what comes of it.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local history = require "gpulua.repl.history"
 local input = require "gpulua.repl.input"
 local native = require "gpulua.native"
-local options = require "gpulua.options"
-local overrides = require "gpulua.overrides"
+local options = require "gpulua.api.options"
+local overrides = require "gpulua.api.overrides"
 local process = require "gpulua.process"
-local results = require "gpulua.results"
+local results = require "gpulua.api.run_session"
 local scope = require "gpulua.repl.scope"
 local syntax = require "gpulua.repl.syntax"
 

@@ -1,6 +1,6 @@
 -- The REPL's top level, whose locals last from one chunk to the next. They stay real variables: a closure made after
 -- each `local` statement captures them, and later chunks have their upvalues joined to that closure's.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local syntax = require "gpulua.repl.syntax"
 
 local scope = { globals = package.loaded._G }

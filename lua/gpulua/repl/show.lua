@@ -1,6 +1,6 @@
 -- Any value as text for the REPL. Tables are read raw and only in part, so that a cyclic or huge one does no harm.
-local portraits = require "gpulua.repl.portraits"
-local prose = require "gpulua.prose"
+local portraits = require "gpulua.repl.formatters"
+local prose = require "gpulua.util.strings"
 local screen = require "gpulua.views.screen"
 local syntax = require "gpulua.repl.syntax"
 
@@ -29,7 +29,7 @@ end
 ---@return string
 local function harmless(text)
   local start, rest = start_of(text, MOST_TEXT_BYTES)
-  return prose.paragraphs(require("gpulua.records").text(start)) .. rest
+  return prose.paragraphs(require("gpulua.results.records").text(start)) .. rest
 end
 
 ---@param text string

@@ -1,7 +1,7 @@
 -- A profile as a table for the terminal.
-local cells = require "gpulua.views.cells"
+local cells = require "gpulua.results.row_text"
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local calls = {}
 

@@ -1,6 +1,6 @@
 -- A heading with facts under it.
-local prose = require "gpulua.prose"
-local units = require "gpulua.units"
+local prose = require "gpulua.util.strings"
+local units = require "gpulua.util.units"
 
 local card = {}
 

@@ -1,9 +1,9 @@
 -- Chooses what to draw of a sweep: its x, its y and its series, with intervals and the peak.
-local cells = require "gpulua.views.cells"
-local check = require "gpulua.check"
-local direction = require "gpulua.direction"
-local metric = require "gpulua.metric"
-local prose = require "gpulua.prose"
+local cells = require "gpulua.results.row_text"
+local check = require "gpulua.util.check"
+local direction = require "gpulua.results.direction"
+local metric = require "gpulua.results.metric"
+local prose = require "gpulua.util.strings"
 local roofline = require "gpulua.views.roofline"
 local scales = require "gpulua.views.scales"
 

@@ -1,5 +1,5 @@
 -- A graph or a flow in Graphviz's language.
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local dot = {}
 

@@ -1,8 +1,8 @@
 -- What gpu.explain found, as text that ends with its verdict.
 local card = require "gpulua.views.card"
-local diagnosis = require "gpulua.explain.diagnosis"
-local metrics = require "gpulua.explain.metrics"
-local prose = require "gpulua.prose"
+local diagnosis = require "gpulua.analysis.explain.diagnosis"
+local metrics = require "gpulua.analysis.explain.metrics"
+local prose = require "gpulua.util.strings"
 
 local explanation = {}
 

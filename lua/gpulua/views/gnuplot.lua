@@ -1,6 +1,6 @@
 -- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
-local prose = require "gpulua.prose"
-local targets = require "gpulua.targets"
+local prose = require "gpulua.util.strings"
+local targets = require "gpulua.util.output_paths"
 
 local gnuplot = {}
 
@@ -119,7 +119,7 @@ function gnuplot.draw(charts, kind)
   local problem = targets.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
   local pipe = assert(io.popen(("gnuplot --default-settings '%s' 2>'%s'"):format(script, log)))
   local bytes, drawn, _, status = pipe:read("a"), pipe:close()
-  local said = require("gpulua.sources").read(log) or ""
+  local said = require("gpulua.util.sources").read(log) or ""
   os.remove(script)
   os.remove(log)
   if status == 127 then

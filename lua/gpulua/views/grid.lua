@@ -1,7 +1,7 @@
 -- Aligned columns that grow as rows are added.
-local cells = require "gpulua.views.cells"
-local metric = require "gpulua.metric"
-local prose = require "gpulua.prose"
+local cells = require "gpulua.results.row_text"
+local metric = require "gpulua.results.metric"
+local prose = require "gpulua.util.strings"
 
 local grid = { BAR_CELLS = 16 }
 

@@ -1,6 +1,6 @@
 -- One page with the runs' facts, and each sweep's plot and tables. It has no script, and refers to no other file.
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 local summary = require "gpulua.views.summary"
 
 local html = {}
@@ -32,7 +32,7 @@ local ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;", ['"'] = "&qu
 ---@param text string
 ---@return string
 local function escape(text)
-  return (require("gpulua.records").text(text):gsub("[<>&\"']", ENTITIES))
+  return (require("gpulua.results.records").text(text):gsub("[<>&\"']", ENTITIES))
 end
 
 ---@param column gpulua.Column

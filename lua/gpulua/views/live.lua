@@ -1,11 +1,11 @@
 -- Prints rows as they arrive. The heading is printed again when a row brings a new column.
-local cells = require "gpulua.views.cells"
-local check = require "gpulua.check"
+local cells = require "gpulua.results.row_text"
+local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
-local measured = require "gpulua.measured"
-local metric = require "gpulua.metric"
+local measured = require "gpulua.results.measurement"
+local metric = require "gpulua.results.metric"
 local progress = require "gpulua.views.progress"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local live = {}
 

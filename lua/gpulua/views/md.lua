@@ -1,7 +1,7 @@
 -- A Markdown table for each sweep.
-local check = require "gpulua.check"
-local metric = require "gpulua.metric"
-local prose = require "gpulua.prose"
+local check = require "gpulua.util.check"
+local metric = require "gpulua.results.metric"
+local prose = require "gpulua.util.strings"
 local sheet = require "gpulua.views.sheet"
 
 local md = {}

@@ -1,7 +1,7 @@
 -- The line on a terminal that says which point is running, and how long the rest should take.
-local cells = require "gpulua.views.cells"
+local cells = require "gpulua.results.row_text"
 local process = require "gpulua.process"
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local progress = {}
 

@@ -1,7 +1,7 @@
 -- Explanations as a chart: arithmetic rate over intensity, under the roofs that bandwidth and the pipes set.
-local check = require "gpulua.check"
+local check = require "gpulua.util.check"
 local scales = require "gpulua.views.scales"
-local units = require "gpulua.units"
+local units = require "gpulua.util.units"
 
 local roofline = {}
 

@@ -1,7 +1,7 @@
 -- A chart's two scales: linear or logarithmic, their ends, and their labels in readable units.
-local cells = require "gpulua.views.cells"
-local prose = require "gpulua.prose"
-local units = require "gpulua.units"
+local cells = require "gpulua.results.row_text"
+local prose = require "gpulua.util.strings"
+local units = require "gpulua.util.units"
 
 local scales = {}
 

@@ -1,9 +1,9 @@
 -- Rows as exact values under column names, for CSV and Markdown.
-local cells = require "gpulua.views.cells"
-local measured = require "gpulua.measured"
-local metric = require "gpulua.metric"
+local cells = require "gpulua.results.row_text"
+local measured = require "gpulua.results.measurement"
+local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
-local units = require "gpulua.units"
+local units = require "gpulua.util.units"
 
 local sheet = {}
 

@@ -1,9 +1,9 @@
 -- What a report says in words: the facts of each run, and each sweep's best row.
-local cells = require "gpulua.views.cells"
-local dataset = require "gpulua.dataset"
-local direction = require "gpulua.direction"
-local metric = require "gpulua.metric"
-local prose = require "gpulua.prose"
+local cells = require "gpulua.results.row_text"
+local dataset = require "gpulua.results.dataset"
+local direction = require "gpulua.results.direction"
+local metric = require "gpulua.results.metric"
+local prose = require "gpulua.util.strings"
 
 local summary = {}
 
@@ -39,7 +39,7 @@ local function facts_of(run)
     { "command", joined(record.command, tostring, " ") or record.command },
     { "started", record.start_time },
     { "host", record.host },
-    { "shard", run.shard.count > 1 and require("gpulua.shard").text(run.shard) or nil },
+    { "shard", run.shard.count > 1 and require("gpulua.results.shard").text(run.shard) or nil },
     { "devices", joined(record.devices, device_text, ", ") },
     { "driver", record.driver },
     { "toolkit", record.toolkit },

@@ -1,7 +1,7 @@
 -- A dataset's sweeps as tables on stdout.
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.prose"
-local records = require "gpulua.records"
+local prose = require "gpulua.util.strings"
+local records = require "gpulua.results.records"
 local summary = require "gpulua.views.summary"
 
 local tables = {}

@@ -1,5 +1,5 @@
 -- One thread of a profile in TAU's format, flat and with call paths.
-local prose = require "gpulua.prose"
+local prose = require "gpulua.util.strings"
 
 local tau = {}
 

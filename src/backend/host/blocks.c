@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "parallel/bridge.h"
+#include "base/threads.h"
 #include "runtime/host_abi.h"
 
 /* A stack holds CUDA's greatest local memory per thread, 512 KiB. Only pages that are touched cost memory. The odd

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "backend/host/blocks.h"
-#include "backend/host/crew.h"
+#include "backend/host/graph_exec.h"
 #include "backend/host/queue.h"
 #include "backend/host/work.h"
 #include "backend/pages.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "parallel/bridge.h"
+#include "base/threads.h"
 #include "runtime/host_abi.h"
 
 static status nothing_to_do(void *context)

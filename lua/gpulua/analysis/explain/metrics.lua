@@ -1,0 +1,154 @@
+-- The GPU metrics behind an explanation. A counted range includes the time around its kernels, so these are totals, or
+-- shares of the cycles in which a multiprocessor was at work, and never shares of the elapsed time.
+local check = require "gpulua.util.check"
+
+local metrics = {}
+
+local ACTIVE = ".avg.pct_of_peak_sustained_active"
+
+---@type table<string, string>
+metrics.PLAIN = {
+  longest = "sm__cycles_active.max",
+  cycles = "sm__cycles_active.avg",
+  read = "dram__bytes_read.sum",
+  written = "dram__bytes_write.sum",
+  l1_hits = "l1tex__t_sector_hit_rate.pct",
+  -- Only those that multiprocessors ask for: counting has L2 traffic of its own, several MB of it.
+  l2_hits = "lts__t_sectors_srcunit_tex_lookup_hit.sum",
+  l2_misses = "lts__t_sectors_srcunit_tex_lookup_miss.sum",
+  l2_clock = "lts__cycles_elapsed.avg.per_second",
+  l2_out = "lts__lts2xbar_cycles_active.avg",
+  l2_most_out = "lts__lts2xbar_cycles_active.avg.peak_sustained",
+  l2_in = "lts__xbar2lts_cycles_active.avg",
+  l2_most_in = "lts__xbar2lts_cycles_active.avg.peak_sustained",
+  local_loads = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
+  local_stores = "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+  conflicts = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+  warps = "sm__warps_active" .. ACTIVE,
+  instructions = "smsp__inst_executed.sum",
+  thread_instructions = "smsp__thread_inst_executed.sum",
+}
+
+---@type table<string, { requests: string, sectors: string, bytes: string, async_bytes: string? }>
+metrics.ACCESSES = {}
+for kind, op in pairs { loads = "ld", stores = "st" } do
+  metrics.ACCESSES[kind] = {
+    requests = ("l1tex__t_requests_pipe_lsu_mem_global_op_%s.sum"):format(op),
+    sectors = ("l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum"):format(op),
+    bytes = ("smsp__sass_data_bytes_mem_global_op_%s.sum"):format(op),
+  }
+end
+metrics.ACCESSES.loads.async_bytes = "smsp__sass_data_bytes_mem_global_op_ldgsts.sum"
+
+---The parts of a multiprocessor.
+---@type table<string, string>
+metrics.UNITS = {
+  l1 = "l1tex__data_pipe_lsu_wavefronts" .. ACTIVE,
+  issue = "sm__issue_active" .. ACTIVE,
+  fp32 = "sm__pipe_fma_cycles_active" .. ACTIVE,
+  fp64 = "sm__pipe_fp64_cycles_active" .. ACTIVE,
+  integer = "sm__pipe_alu_cycles_active" .. ACTIVE,
+  special = "sm__inst_executed_pipe_xu" .. ACTIVE,
+  tensor = "sm__pipe_tensor_cycles_active" .. ACTIVE,
+}
+
+---A kind of arithmetic: the operations that each of its metrics stands for, and likewise for its peak per cycle.
+---@type table<string, { terms: table<string, number>, peak: string, per_peak: number }>
+metrics.ARITHMETIC = {}
+for name, letter in pairs { fp64 = "d", fp32 = "f", fp16 = "h" } do
+  local format, lanes = "sm__sass_thread_inst_executed_op_" .. letter .. "%s_pred_on.sum", letter == "h" and 2 or 1
+  local terms = { [format:format "add"] = lanes, [format:format "mul"] = lanes, [format:format "fma"] = 2 * lanes }
+  metrics.ARITHMETIC[name] = { terms = terms, peak = format:format "fma" .. ".peak_sustained", per_peak = 2 * lanes }
+end
+for source in ("fp64 tf32_dst_fp32 bf16_dst_fp32 fp16 fp8 int8"):gmatch("%S+") do
+  local count = ("sm__ops_path_tensor_src_%s.sum"):format(source)
+  -- The metric's peak is that of sparse matrices, which only fp64 cannot have.
+  metrics.ARITHMETIC["tensor " .. source:match("^%w+")] =
+    { terms = { [count] = 1 }, peak = count .. ".peak_sustained", per_peak = source == "fp64" and 1 or 0.5 }
+end
+
+---What a warp waits for, by Nsight Compute's name for it.
+---@type table<string, string>
+metrics.STALLS = {
+  barrier = "other warps, at a barrier",
+  branch_resolving = "a branch's target",
+  dispatch_stall = "the dispatcher",
+  drain = "its last stores",
+  gmma = "a wgmma",
+  imc_miss = "the constant cache",
+  lg_throttle = "room in the queue for global and local memory",
+  long_scoreboard = "a load from global or local memory",
+  math_pipe_throttle = "a busy arithmetic pipe",
+  membar = "a memory fence",
+  mio_throttle = "room in the queue for shared memory and special functions",
+  misc = "something else",
+  no_instruction = "its next instruction to be fetched",
+  not_selected = "its turn, being ready",
+  short_scoreboard = "shared memory or a special function",
+  sleeping = "a sleep to end",
+  tex_throttle = "room in the texture queue",
+  wait = "the result of an earlier instruction",
+}
+
+---@param reason string
+---@return string
+function metrics.stall(reason)
+  return ("smsp__warps_issue_stalled_%s.sum"):format(reason)
+end
+
+---@return string[]
+function metrics.all()
+  local all = {}
+  ---@param names table<any, string>
+  local function add(names)
+    for _, name in pairs(names) do
+      all[#all + 1] = name
+    end
+  end
+  for _, names in ipairs { metrics.PLAIN, metrics.UNITS, metrics.ACCESSES.loads, metrics.ACCESSES.stores } do
+    add(names)
+  end
+  for _, kind in pairs(metrics.ARITHMETIC) do
+    add { kind.peak, table.unpack(check.sorted_keys(kind.terms)) }
+  end
+  for reason in pairs(metrics.STALLS) do
+    add { metrics.stall(reason) }
+  end
+  table.sort(all)
+  return all
+end
+
+---Those that are in a catalogue.
+---@param counters gpulua.Counter[]
+---@return string[]
+function metrics.among(counters)
+  local bases, names = {}, {}
+  for _, counter in ipairs(counters) do
+    bases[counter.name:match("^cuda:::([^.]*)") or ""] = true
+  end
+  for _, name in ipairs(metrics.all()) do
+    names[#names + 1] = bases[name:match("^[^.]*")] and name or nil
+  end
+  return names
+end
+
+---@type table<string, string[]>
+local by_device = {}
+
+---@param device gpulua.Device
+---@return string[] names those that its chip has
+---@return string? why there are none
+function metrics.on(device)
+  if device.kind == "host" then
+    return {}, "GPU counters need a CUDA device"
+  elseif not by_device[device.id] then
+    local listed, counters = pcall(device.counters, device, "cuda:::")
+    if not listed then
+      return {}, (tostring(counters):gsub("^.-:%d+: ", ""))
+    end
+    by_device[device.id] = metrics.among(counters)
+  end
+  return by_device[device.id]
+end
+
+return metrics

@@ -1,0 +1,76 @@
+-- gpu.explain: one measurement with the counters that tell why a kernel is no faster, and what they say.
+local check = require "gpulua.util.check"
+local diagnosis = require "gpulua.analysis.explain.diagnosis"
+local findings = require "gpulua.analysis.explain.findings"
+local measure = require "gpulua.api.measure"
+local metrics = require "gpulua.analysis.explain.metrics"
+local native = require "gpulua.native"
+local results = require "gpulua.api.run_session"
+
+local explain = {}
+
+local KEYS = { "flops", "reset", "cache", "timer", "shared", "context", "name", "quiet" }
+local SHOWN = { __tostring = require("gpulua.views.explanation").text }
+
+---Takes the warnings about single counters out, since one reason covers them all.
+---@param found gpulua.Explanation
+---@param trace gpulua.Trace
+local function mend_warnings(found, trace)
+  for i = #found.warnings, 1, -1 do
+    if found.warnings[i]:find("^counters: cuda:::") then
+      table.remove(found.warnings, i)
+    end
+  end
+  if not trace.longest and found.device ~= "host" then
+    local text = "attributes: only the kernel timer gives them, so too few threads or low occupancy cannot be told"
+    table.insert(found.warnings, text)
+  elseif (trace.kernels or 1) > 1 then
+    local format = "kernels: the time and the counts cover all %d, and the attributes are those of the longest"
+    table.insert(found.warnings, format:format(trace.kernels))
+  end
+end
+
+---@param body gpulua.Body
+---@param options gpulua.ExplainOptions?
+---@return gpulua.Explanation
+function explain.explain(body, options)
+  native.check_body(body, "the body")
+  native.check_keys(options, KEYS)
+  options = options or {}
+  check.optional(options.name, "string", "name")
+  check.optional(options.quiet, "boolean", "quiet")
+  local context = measure.context_for({ { "", body } }, options)
+  local names, why_not = metrics.on(context.device)
+  local events = {}
+  for i, name in ipairs(names) do
+    events[i] = "cuda:::" .. name
+  end
+  local measured, trace = measure.traced(body, {
+    context = context,
+    counters = events,
+    samples = 7,
+    timer = options.timer or "kernel",
+    cache = options.cache or "clean",
+    reset = options.reset,
+    shared = options.shared,
+    flops = options.flops,
+  })
+  local found = measured --[[@as gpulua.Explanation]]
+  for i, name in ipairs(not trace.missing[events[1] or ""] and names or {}) do
+    found.counters[name], found.counters[events[i]] = found.counters[events[i]], nil
+  end
+  why_not = why_not or trace.missing[events[1]]
+  mend_warnings(found, trace)
+  found.kernel = trace.longest
+  found.name = options.name or found.kernel and found.kernel.name or "the body"
+  findings.add(found, findings.limits_of(context.device), not why_not)
+  found.bottleneck, found.verdict = diagnosis.of(found, why_not)
+  setmetatable(found, SHOWN)
+  if options.quiet == false or not (options.quiet or results.in_sweep or native.outbox()) then
+    results.printed = found
+    io.stdout:write(tostring(found), "\n")
+  end
+  return found
+end
+
+return explain

@@ -1,0 +1,172 @@
+-- gpu.measure and gpu.compare. C takes the samples; this checks what was asked, and adds rates and warnings.
+local check = require "gpulua.util.check"
+local counting = require "gpulua.api.counter_cache"
+local native = require "gpulua.native"
+local warnings = require "gpulua.api.warnings"
+
+local measure = {}
+
+---What a measurement has seen beside its result.
+---@class gpulua.Trace
+---@field kernels integer? per call, with the kernel timer
+---@field longest gpulua.ExplainedKernel? likewise, on a GPU
+---@field missing table<string, string> why each counter is that could not be read
+
+-- C checks the first of these. A candidate may have its own of the second.
+local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared" }
+local OWN = { "bytes", "flops", "reset" }
+local KEYS = { "bytes", "flops", "reset", "peak", "counters", "context", table.unpack(METHOD) }
+
+---@param value any
+---@param what string
+local function check_amount(value, what)
+  if value ~= nil and (type(value) ~= "number" or not (value >= 0 and value < math.huge)) then
+    check.fail("%s must be a finite number of at least 0, got %s", what, native.describe(value))
+  end
+end
+
+---@param own { bytes: number?, flops: number?, reset: gpulua.Body|false|nil }
+local function check_own(own)
+  check_amount(own.bytes, "bytes")
+  check_amount(own.flops, "flops")
+  if own.reset then
+    native.check_body(own.reset, "reset")
+  end
+end
+
+---@param options gpulua.MeasureOptions?
+---@return gpulua.MeasureOptions
+local function check_options(options)
+  native.check_keys(options, KEYS)
+  options = options or {}
+  check_own(options)
+  check.list(options.counters, "string", "counters")
+  local peak = options.peak
+  if peak and (type(peak) ~= "number" or not (peak > 0 and peak < math.huge)) then
+    check.fail("peak must be bytes per second above 0, or false for none, got %s", native.describe(peak))
+  end
+  return options
+end
+
+---A function does not say where its work goes, but a bound launch, a graph or a flow does.
+---@param candidates gpulua.Candidate[]
+---@param options { context: gpulua.Context? }
+---@return gpulua.Context
+function measure.context_for(candidates, options)
+  if options.context ~= nil then
+    if getmetatable(options.context) ~= "context" then
+      check.fail("context must be a context, got %s", native.describe(options.context))
+    end
+    return options.context
+  end
+  for _, candidate in ipairs(candidates) do
+    if type(candidate[2]) == "userdata" then
+      return candidate[2].context
+    end
+  end
+  return gpu.context()
+end
+
+---@param result table
+---@param candidate gpulua.Candidate
+---@param options gpulua.MeasureOptions
+---@param device gpulua.Device
+local function add_rates(result, candidate, options, device)
+  result.bytes, result.flops = candidate.bytes or options.bytes, candidate.flops or options.flops
+  result.bandwidth = result.bytes and result.bytes / result.median
+  result.flop_rate = result.flops and result.flops / result.median
+  if result.bandwidth and options.peak ~= false then
+    result.peak = options.peak or device.peak_bandwidth
+    result.peak_fraction = result.peak and result.bandwidth / result.peak
+  end
+end
+
+---@param candidates gpulua.Candidate[]
+---@param options gpulua.MeasureOptions
+---@return gpulua.Comparison[]
+---@return gpulua.Trace trace of the first
+local function sample(candidates, options)
+  local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
+  for i, candidate in ipairs(candidates) do
+    bodies[i], resets[i] = candidate[2], (candidate.reset == nil and options or candidate).reset
+  end
+  for _, key in ipairs(METHOD) do
+    method[key] = options[key]
+  end
+  local missing, events, own = {}, native.extra_counters(), options.counters or {}
+  table.move(own, 1, #own, #events + 1, events)
+  local function open_session()
+    local session = counting.borrow(context, events)
+    missing = session.missing
+    return session
+  end
+  local _ <close> = counting.LOAN
+  if options.timer == "wall" then
+    counting.let_go() -- an idle session adds a little to the host's cost of a launch
+  end
+  local results = native.measure(context, bodies, resets, method, events[1] and open_session)
+  local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
+  for i, result in ipairs(results) do
+    result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
+    result.real = result.user and result.mean
+    add_rates(result, candidates[i], options, context.device)
+    result.warnings = warnings.about(result, options, missing)
+    result.operations, result.kernels, result.why_ungated, result.longest = nil, nil, nil, nil
+  end
+  return results, trace
+end
+
+---@param body gpulua.Body
+---@param options gpulua.MeasureOptions?
+---@return gpulua.Measurement
+---@return gpulua.Trace
+function measure.traced(body, options)
+  native.check_body(body, "the body")
+  local results, trace = sample({ { "", body } }, check_options(options))
+  results[1].ratio, results[1].ratio_low, results[1].ratio_high = nil, nil, nil
+  return results[1], trace
+end
+
+---@param body gpulua.Body
+---@param options gpulua.MeasureOptions?
+---@return gpulua.Measurement
+function measure.measure(body, options)
+  return (measure.traced(body, options))
+end
+
+---@param candidate gpulua.Candidate
+---@param position integer
+local function check_candidate(candidate, position)
+  if type(candidate[1]) ~= "string" then
+    check.fail('candidate %d must be { "name", body }, but begins with %s', position, native.describe(candidate[1]))
+  end
+  native.check_body(candidate[2], ("the body of '%s'"):format(candidate[1]))
+  check.named_keys(candidate, 2, OWN)
+  check_own(candidate)
+end
+
+---@param candidates gpulua.Candidate[]
+---@param options gpulua.MeasureOptions?
+---@return table<string, gpulua.Comparison>
+function measure.compare(candidates, options)
+  local places = {}
+  for i, candidate in ipairs(check.list(candidates, "table", "candidates")) do
+    check_candidate(candidate, i)
+    if places[candidate[1]] then
+      check.fail("two candidates are named '%s'", candidate[1])
+    end
+    places[candidate[1]] = i
+  end
+  if not next(places) then
+    check.fail('there are no candidates: give a list such as { { "old", body }, { "new", body } }')
+  end
+  local results, named = sample(candidates, check_options(options)), {}
+  for name, place in pairs(places) do
+    local result = results[place]
+    result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)
+    named[name] = result
+  end
+  return named
+end
+
+return measure

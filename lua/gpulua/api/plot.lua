@@ -1,0 +1,127 @@
+-- gpu.plot: rows as charts, in the terminal or in a file.
+local check = require "gpulua.util.check"
+local dataset = require "gpulua.results.dataset"
+local native = require "gpulua.native"
+local records = require "gpulua.results.records"
+local results = require "gpulua.api.run_session"
+
+local plot = {}
+
+local KEYS = { "x", "y", "series", "out", "width", "height" }
+
+---@param options gpulua.PlotOptions
+---@param key "width"|"height"
+---@param least integer
+---@return integer?
+local function size(options, key, least)
+  local value = options[key]
+  local whole = type(value) == "number" and math.tointeger(value) or 0
+  if value ~= nil and options.out then
+    check.fail("%s is for the terminal, and has no effect on %s", key, options.out)
+  elseif value ~= nil and (whole < least or whole > 1000) then
+    check.fail("%s must be an integer from %d to 1000, got %s", key, least, native.describe(value))
+  end
+  return value and whole
+end
+
+---@param value any
+---@return boolean
+local function is_row(value)
+  return type(value) == "table" and type(value.values) == "table"
+end
+
+---@param value any
+---@return gpulua.Row[]? rows for one explanation, or for a list of them
+local function rows_of_explanations(value)
+  local rows, seen = {}, {}
+  for i, one in ipairs(type(value) ~= "table" and {} or value.verdict and { value } or value) do
+    if type(one) ~= "table" or type(one.verdict) ~= "string" or type(one.name) ~= "string" then
+      return nil
+    end
+    local name = records.text(seen[one.name] and ("%s (%d)"):format(one.name, i) or one.name)
+    seen[name] = true
+    rows[i] = { sweep = "roofline", point = { name = name }, device = one.device, status = "ok", values = one }
+  end
+  return rows[1] and rows
+end
+
+---@param rows gpulua.Row[]
+---@return gpulua.Dataset
+local function dataset_of(rows)
+  local data, devices = dataset.new(), {}
+  data:current_run().record.devices = devices
+  for i, row in ipairs(rows) do
+    if not is_row(row) then
+      check.fail("rows[%d] is not a row; gpu.sweep and gpu.emit make rows of numbers and measurements", i)
+    end
+    local copy = { sweep = row.sweep, point = row.point, device = row.device, status = row.status }
+    copy.values = records.named(row.values, ("rows[%d].values"):format(i))
+    local view = results.layout_of(row)
+    if view then
+      data:sweep_for(view)
+    end
+    local problem = data:add_row(copy)
+    if problem then
+      check.fail("rows[%d] cannot be drawn: %s", i, problem)
+    elseif not devices[row.device] then
+      local found, device = pcall(gpu.device, row.device)
+      devices[row.device], devices[#devices + 1] = true, { id = row.device, name = found and device.name }
+    end
+  end
+  return data
+end
+
+---@param charts gpulua.Chart[]
+---@param path string
+---@return string? problem
+local function save(charts, path)
+  local kind, targets = path:lower():match("%.(%w+)$"), require "gpulua.util.output_paths"
+  if kind ~= "svg" and kind ~= "png" then
+    return ("out must end in .svg or .png, got '%s'"):format(path)
+  end
+  local bytes, problem = nil, select(2, targets.check({ path }, "." .. kind))
+  if not problem then
+    bytes, problem = require("gpulua.views.gnuplot").draw(charts, kind)
+  end
+  return problem or targets.save(path, bytes --[[@as string]])
+end
+
+---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]
+---@param options gpulua.PlotOptions|string|nil
+function plot.plot(rows, options)
+  options = type(options) == "string" and { out = options } or options
+  native.check_keys(options, KEYS)
+  options = options --[[@as gpulua.PlotOptions?]] or {}
+  for _, key in ipairs { "x", "y", "out" } do
+    check.optional(options[key], "string", key)
+  end
+  local width, height, series = size(options, "width", 40), size(options, "height", 5), options.series
+  series = type(series) == "string" and require("gpulua.api.options").read("list", series)
+    or series and check.list(series, "string", "series")
+  local explained = rows_of_explanations(rows)
+  local x = options.x or explained and not options.y and "intensity" or nil
+  rows = explained or rows --[[@as gpulua.Row[] ]]
+  if type(rows) ~= "table" or not check.is_list(rows) then
+    local given = is_row(rows) and "one row" or native.describe(rows)
+    check.fail("rows must be a list of rows, as from gpu.sweep, got %s", given)
+  end
+  if native.outbox() then
+    check.fail("gpu.plot cannot run in a parallel_for worker")
+  end
+  local data, chart = dataset_of(rows), require "gpulua.views.chart"
+  local charts, problem = chart.all_of(data, { x = x, y = options.y, series = series }, true)
+  if charts and options.out then
+    problem = save(charts, native.expand(options.out))
+  elseif charts then
+    local screen = require "gpulua.views.screen"
+    for i, one in ipairs(charts) do
+      local text = require("gpulua.views.text_plot").draw(one, width or screen.width(), height, screen.has_colour())
+      io.stdout:write(i > 1 and "\n" or "", text)
+    end
+  end
+  if problem then
+    check.fail("%s", problem)
+  end
+end
+
+return plot

@@ -1,0 +1,96 @@
+-- gpulua devices, list and counters.
+local check = require "gpulua.util.check"
+local flags = require "gpulua.api.flags"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local sources = require "gpulua.util.sources"
+local units = require "gpulua.util.units"
+
+---@type table<string, gpulua.Command>
+local commands = {}
+
+---@param rows string[][]
+local function print_aligned(rows)
+  local widths = {}
+  for _, row in ipairs(rows) do
+    for i, text in ipairs(row) do
+      widths[i] = math.max(widths[i] or 0, #text)
+    end
+  end
+  for _, row in ipairs(rows) do
+    for i = 1, #row - 1 do
+      row[i] = row[i] .. (" "):rep(widths[i] - #row[i])
+    end
+    print(table.concat(row, "  "))
+  end
+end
+
+---@param number number?
+---@param unit string?
+---@return string
+local function known(number, unit)
+  return number and units.format(number, unit) or "-"
+end
+
+function commands.devices(line)
+  if line.rest[1] then
+    return 2, ("devices takes no argument, got '%s'"):format(line.rest[1])
+  end
+  local found, devices = pcall(gpu.devices)
+  local rows = { { "id", "name", "compute", "processors", "memory", "L2", "peak bandwidth", "uuid" } }
+  for i, device in ipairs(found and devices or { gpu.device("host") }) do
+    rows[i + 1] = {
+      device.id,
+      device.name,
+      device.compute_capability or "-",
+      known(device.sm_count),
+      known(device.memory, "B"),
+      known(device.l2_size, "B"),
+      known(device.peak_bandwidth, "B/s"),
+      device.uuid or "-",
+    }
+  end
+  print_aligned(rows)
+  if not found then
+    return 1, devices --[[@as string]]
+  end
+end
+
+function commands.list(line)
+  if line.rest[1] then
+    return 2, ("list takes no argument, got '%s'"):format(line.rest[1])
+  end
+  local folder, rows = native.root .. "/lua/experiments/", {}
+  for _, name in ipairs(process.list_folder(folder)) do
+    if name:find("%.lua$") then
+      local about = sources.about(assert(sources.read(folder .. name))) or ""
+      rows[#rows + 1] = { "experiments/" .. name, about:match("[^\n]*") }
+    end
+  end
+  print_aligned(rows)
+end
+
+function commands.counters(line)
+  local given, problem = flags.parse(line, function(parser)
+    parser:argument("pattern"):args("?")
+    parser:option("--chip")
+  end)
+  if not given then
+    return 2, problem
+  end
+  local rows = { { "name", "unit", "description" } }
+  local counters = given.chip and gpu.chip_counters(given.chip, given.pattern) or gpu.device():counters(given.pattern)
+  for i, counter in ipairs(counters) do
+    rows[i + 1] = { counter.name, counter.unit, (counter.description:gsub("%s+", " ")) }
+  end
+  if #counters > 0 then
+    print_aligned(rows)
+  else
+    check.notice("no counter matches '%s'", given.pattern or "")
+  end
+  if not given.chip and gpu.device().kind == "host" then
+    check.notice("the host device has no GPU counters; --chip GH100 lists those of a GPU")
+  end
+end
+
+return commands

@@ -1,0 +1,142 @@
+-- gpulua merge: many tasks' results as one file, in which every row says where it was made.
+local audit = require "gpulua.analysis.audit"
+local cells = require "gpulua.results.row_text"
+local check = require "gpulua.util.check"
+local flags = require "gpulua.api.flags"
+local native = require "gpulua.native"
+local prose = require "gpulua.util.strings"
+local records = require "gpulua.results.records"
+local stored = require "gpulua.results.result_files"
+local targets = require "gpulua.util.output_paths"
+
+local merge = {}
+
+---@param data gpulua.Dataset
+---@return string? problem
+local function check_scripts(data)
+  local first
+  for _, run in ipairs(data.runs) do
+    first = first or run.record.script_hash ~= nil and run or nil
+    if run.record.script_hash ~= nil and run.record.script_hash ~= first.record.script_hash then
+      local one, other = cells.text(first.record.script), cells.text(run.record.script)
+      local which = one == other and "two versions of " .. one or ("%s and %s"):format(one, other)
+      local format = "%s and %s are from different scripts (%s); report reads those together"
+      return prose.printable(format:format(first.task.name, run.task.name, which))
+    end
+  end
+end
+
+---Rows keep their text, so their values stay exactly as they were written.
+---@param data gpulua.Dataset
+---@param texts string[] of all records
+---@param subjects table<integer, gpulua.Row|gpulua.Run> those of rows and of runs, by their places
+---@param dropped table<gpulua.Row, any>
+---@return string[] lines
+local function joined(data, texts, subjects, dropped)
+  local kept, numbers, added = {}, {}, {}
+  for i, task in ipairs(data.tasks) do
+    numbers[task] = i
+  end
+  for i, text in ipairs(texts) do
+    local subject = subjects[i]
+    local run = data.run_of[subject]
+    if run and not subject.host then
+      local from = data:origin_of(subject --[[@as gpulua.Row]])
+      local index = run.shard.count > 1 and run.shard.index or nil
+      added[from] = added[from] or native.json { host = from.host or "unknown", uuid = from.uuid, shard = index }
+      text = ("%s,%s\n"):format(text:sub(1, -3), added[from]:sub(2))
+    elseif subject and not run then
+      local fields = records.plain(subject.record, "the run")
+      fields.record, fields.format = nil, records.FORMAT
+      fields.task, fields.file = numbers[subject.task], records.text(subject.task.name)
+      text = records.line("run", fields)
+    end
+    kept[#kept + 1] = not dropped[subject] and text or nil
+  end
+  return kept
+end
+
+---@param found gpulua.Target[]
+---@param kept string[]
+---@return string? problem
+local function write_all(found, kept)
+  local data
+  for _, target in ipairs(found) do
+    if target.kind ~= "jsonl" and not data then
+      data = require("gpulua.results.dataset").new()
+      for _, line in ipairs(kept) do
+        data:add(line)
+      end
+    end
+    local problem = target.kind == "jsonl" and require("gpulua.results.journal").save(target.path, kept)
+      or target.kind ~= "jsonl" and targets.save(target.path, require("gpulua.views." .. target.kind).render(data))
+    if problem then
+      return problem
+    end
+  end
+end
+
+---@param line gpulua.CommandLine
+---@return gpulua.Target[]? found
+---@return gpulua.Paths|string paths or the problem
+local function read_line(line)
+  local given, problem = flags.parse(line, function(parser)
+    parser:argument("file"):args("+")
+  end)
+  local found, obstacle = targets.check(given and line.out or {}, ".jsonl .csv .md")
+  if not (given and found and found[1]) then
+    return nil, problem or obstacle or "merge needs --out FILE.jsonl"
+  end
+  local paths, why = stored.paths(given.file, found)
+  why = why or targets.occupied(found, line.overwrite)
+  return not why and found or nil, why or paths --[[@as table]]
+end
+
+---@param data gpulua.Dataset
+---@param dropped integer
+---@return string
+local function tally(data, dropped)
+  local rows, devices, seen = -dropped, 0, {}
+  for row in pairs(data.run_of) do
+    local key = data:origin_of(row).key
+    rows, devices, seen[key] = rows + 1, devices + (seen[key] and 0 or 1), true
+  end
+  local format = "merged %s from %s on %s"
+  return format:format(prose.count(rows, "row"), prose.count(#data.tasks, "task"), prose.count(devices, "device"))
+end
+
+---@type gpulua.Command
+function merge.merge(line)
+  local found, paths = read_line(line)
+  if not found then
+    return 2, paths --[[@as string]]
+  end
+  local texts, subjects = {}, {}
+  local data, problem = stored.load(paths --[[@as table]], function(text, row, run)
+    texts[#texts + 1], subjects[#texts + 1] = text, row or run
+    if row then
+      row.values = {}
+    end
+  end)
+  problem = problem or data and check_scripts(data)
+  if problem or not data then
+    return 2, problem
+  end
+  local dropped, duplicates = require("gpulua.analysis.duplicates").find(data)
+  problem = write_all(found, joined(data, texts, subjects, dropped))
+  if problem then
+    return 1, problem
+  end
+  audit.warn_of_differences(data)
+  print(tally(data, #duplicates))
+  local gaps = audit.gaps(data)
+  if duplicates[1] then
+    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. prose.list(duplicates)
+  end
+  for _, gap in ipairs(gaps) do
+    check.notice("%s", gap)
+  end
+  return gaps[1] and 1 or 0
+end
+
+return merge

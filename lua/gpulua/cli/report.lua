@@ -1,0 +1,164 @@
+-- gpulua report: prints stored results, or writes them in other forms.
+local audit = require "gpulua.analysis.audit"
+local check = require "gpulua.util.check"
+local direction = require "gpulua.results.direction"
+local flags = require "gpulua.api.flags"
+local options = require "gpulua.api.options"
+local prose = require "gpulua.util.strings"
+local stored = require "gpulua.results.result_files"
+local targets = require "gpulua.util.output_paths"
+
+local report = {}
+
+local DRAWN = { svg = true, png = true, html = true }
+local MOST_STACKED = 32
+
+---@param kind string
+---@param data gpulua.Dataset
+---@param charts table
+---@return string? bytes
+---@return string? problem
+local function render(kind, data, charts)
+  local gnuplot = require "gpulua.views.gnuplot"
+  if kind == "svg" or kind == "png" then
+    return gnuplot.draw(charts, kind)
+  end
+  local pictures, problem = {}, nil
+  for _, sweep in ipairs(kind == "html" and data.sweeps or {}) do
+    if charts[sweep] then
+      pictures[sweep], problem = gnuplot.draw({ charts[sweep] }, "svg")
+    end
+    if problem then
+      return nil, problem
+    end
+  end
+  return require("gpulua.views." .. kind).render(data, pictures)
+end
+
+---@param line gpulua.CommandLine
+---@param given table
+---@param found gpulua.Target[]
+---@return string? problem
+local function check_targets(line, given, found)
+  local drawn = false
+  for _, target in ipairs(found) do
+    drawn = drawn or DRAWN[target.kind]
+    if target.kind == "jsonl" and (given.file[2] or given.sweep) then
+      return "--out FILE.jsonl makes a clean copy of one whole file, so it takes one file and no --sweep"
+    end
+  end
+  if (given.x or given.y or given.series) and not drawn then
+    return "--x, --y and --series are for a plot: add --out with a .svg, .png or .html file"
+  end
+  return targets.occupied(found, line.overwrite)
+end
+
+---Replaces the texts of --threshold and --expect with their values, and checks --better.
+---@param given table
+---@return string? problem
+local function read_limits(given)
+  local expected = given.expect and options.read("integer", given.expect)
+  if (given.threshold or given.expect or given.better) and not given.outliers then
+    return "--threshold, --expect and --better are for --outliers"
+  elseif given.expect and not (expected and expected > 0) then
+    return ("--expect must be a number of devices, not '%s'"):format(given.expect)
+  end
+  local threshold, problem = require("gpulua.analysis.verdict").read_threshold(tostring(given.threshold or "5%"))
+  given.expect, given.threshold = expected, threshold
+  return problem or direction.check_flag(given.better)
+end
+
+---@param given table
+---@param copy string[]? gets the records
+---@return gpulua.Dataset? data
+---@return string? problem
+local function load(given, copy)
+  local data, problem = stored.load(given.file, function(text, row)
+    if copy then
+      copy[#copy + 1] = text
+    elseif row and given.lean then
+      row.values.samples = nil
+    end
+  end)
+  if not data then
+    return nil, problem
+  end
+  for _, gap in ipairs(given.outliers and {} or audit.gaps(data, not given.file.listed)) do
+    check.notice("%s", gap)
+  end
+  if given.sweep and not data.named[given.sweep] then
+    local known = prose.printable(table.concat(check.sorted_keys(data.named), ", "))
+    return nil, ("--sweep: there is no sweep '%s'; there are %s"):format(given.sweep, known)
+  end
+  data.sweeps = given.sweep and { data.named[given.sweep] } or data.sweeps
+  return data
+end
+
+---@param found gpulua.Target[]
+---@param data gpulua.Dataset
+---@param given table
+---@param copy string[]?
+---@return integer? status
+---@return string? problem
+local function write_all(found, data, given, copy)
+  local wishes = { x = given.x, y = given.y, series = given.series and options.read("list", given.series) }
+  local charts, problem, bytes
+  for _, target in ipairs(found) do
+    local stacked = target.kind == "svg" or target.kind == "png"
+    if DRAWN[target.kind] and not (charts and charts[1]) then
+      charts, problem = require("gpulua.views.chart").all_of(data, wishes, stacked or next(wishes) ~= nil)
+    end
+    if problem or stacked and #charts > MOST_STACKED then
+      return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MOST_STACKED)
+    elseif target.kind == "jsonl" then
+      problem = require("gpulua.results.journal").save(target.path, copy --[[@as table]])
+    else
+      bytes, problem = render(target.kind, data, charts --[[@as table]])
+      problem = problem or targets.save(target.path, bytes --[[@as string]])
+    end
+    if problem then
+      return 1, problem
+    end
+  end
+end
+
+---@type gpulua.Command
+function report.report(line)
+  local given, problem = flags.parse(line, function(parser)
+    parser:argument("file"):args("+")
+    for _, name in ipairs { "--sweep", "--x", "--y", "--series", "--threshold", "--expect", "--better" } do
+      parser:option(name)
+    end
+    parser:flag("--outliers")
+  end)
+  if not given then
+    return 2, problem
+  end
+  local found, obstacle = targets.check(line.out, ".jsonl .csv .md .svg .png .html")
+  if found then
+    given.file, obstacle = stored.paths(given.file, found)
+  end
+  problem = obstacle or found and check_targets(line, given, found) or read_limits(given)
+  if problem or not found then
+    return 2, problem
+  end
+  given.lean = given.outliers and not found[1]
+  local copy
+  for _, target in ipairs(found) do
+    copy = copy or target.kind == "jsonl" and {} or nil
+  end
+  local data, unread = load(given, copy)
+  if not data then
+    return 2, unread
+  elseif not found[1] and not given.outliers then
+    require("gpulua.views.tables").report(data)
+  end
+  local status, unwritten = write_all(found, data, given, copy)
+  if status or not given.outliers then
+    return status, unwritten
+  end
+  audit.warn_of_differences(data)
+  return require("gpulua.analysis.outliers").report(data, given.threshold, given.expect, given.better)
+end
+
+return report

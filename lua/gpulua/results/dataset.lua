@@ -1,0 +1,234 @@
+-- Records that have been read back, from results files or from a run's own processes.
+local direction = require "gpulua.results.direction"
+local layout = require "gpulua.results.sweep_info"
+local measured = require "gpulua.results.measurement"
+local native = require "gpulua.native"
+local origin = require "gpulua.results.origin"
+local records = require "gpulua.results.records"
+local shard = require "gpulua.results.shard"
+
+local dataset = {}
+
+local STATUSES = { ok = true, skipped = true, failed = true }
+-- The keys of a run that readers go by. One that has another type counts as absent.
+local RUN_TYPES = { task = "number", devices = "table", options = "table" }
+for key in ("script script_hash host device file"):gmatch("%S+") do
+  RUN_TYPES[key] = "string"
+end
+
+---@class gpulua.Run
+---@field record table<string, any> the run record; empty for rows that follow none
+---@field ending table<string, any>? the end record
+---@field file string?
+---@field task gpulua.StoredTask
+---@field shard gpulua.Shard
+---@field origins table<string, gpulua.Origin> those that have been asked for
+
+---A run and those that resumed it. A file has one, unless merge or cat has made it.
+---@class gpulua.StoredTask
+---@field name string the file that it wrote
+---@field number number? what merge has given it
+---@field place integer in its file
+---@field runs gpulua.Run[]
+---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
+
+---@class gpulua.StoredSweep: gpulua.Layout
+---@field rows gpulua.Row[]
+
+---@class gpulua.Dataset
+---@field runs gpulua.Run[]
+---@field tasks gpulua.StoredTask[]
+---@field sources table<string, any>[]
+---@field sweeps gpulua.StoredSweep[] in the order of their first records
+---@field named table<string, gpulua.StoredSweep>
+---@field at table<string, gpulua.Row[]> by records.key
+---@field run_of table<gpulua.Row, gpulua.Run>
+---@field last gpulua.Row?
+---@field files string[]
+local Dataset = {}
+Dataset.__index = Dataset
+
+---@return gpulua.Dataset
+function dataset.new()
+  local self = { runs = {}, tasks = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }
+  return setmetatable(self, Dataset)
+end
+
+---@param record table<string, any>
+---@return gpulua.StoredSweep
+function Dataset:sweep_for(record)
+  if not self.named[record.name] then
+    local sweep = layout.read(record) --[[@as gpulua.StoredSweep]]
+    sweep.rows, self.named[record.name], self.sweeps[#self.sweeps + 1] = {}, sweep, sweep
+  end
+  return self.named[record.name]
+end
+
+---@param record table<string, any>
+---@return gpulua.Run
+function Dataset:add_run(record)
+  for key, kind in pairs(RUN_TYPES) do
+    record[key] = type(record[key]) == kind and record[key] or nil
+  end
+  local file, task = self.files[#self.files], self.tasks[#self.tasks]
+  local run = { record = record, file = file, shard = shard.of_record(record), origins = {} }
+  local follows = task and task.runs[1].file == file
+  if not (follows and record.resumed == true) then
+    local place = follows and task.place + 1 or 1
+    local name = record.task and record.file or (file or "the run") .. (follows and " part " .. place or "")
+    task = { name = name, number = record.task, place = place, runs = {}, plans = {} }
+    table.insert(self.tasks, task)
+  end
+  run.task, task.runs[#task.runs + 1], self.runs[#self.runs + 1] = task, run, run
+  return run
+end
+
+---@return gpulua.Run
+function Dataset:current_run()
+  local run = self.runs[#self.runs]
+  return run and run.file == self.files[#self.files] and run or self:add_run {}
+end
+
+---@param value any
+---@return boolean
+local function is_object(value)
+  return type(value) == "table" and value[1] == nil
+end
+
+---@param row table<string, any>
+---@return string? problem
+function Dataset:add_row(row)
+  row.record, row.values = nil, row.status ~= "ok" and {} or row.values
+  row.host = type(row.host) == "string" and row.host or nil
+  row.reason = row.status ~= "ok" and (type(row.reason) == "string" and row.reason or "no reason was given") or nil
+  if type(row.sweep) ~= "string" or type(row.device) ~= "string" then
+    return "a row needs the names of its sweep and its device"
+  elseif not STATUSES[row.status] then
+    return "a row's status must be ok, skipped or failed"
+  elseif not is_object(row.point) or not is_object(row.values) then
+    return "a row's point and values must be objects"
+  end
+  local valid, point = pcall(records.named, row.point, "point", true)
+  if not valid then
+    return tostring(point)
+  end
+  row.point = point
+  local key, run = records.key(row.sweep, point), self:current_run()
+  local same = self.at[key] or {}
+  for i = #same, 1, -1 do
+    if self.run_of[same[i]].task ~= run.task then
+      break
+    elseif same[i].device == row.device and same[i].host == row.host then
+      return ("it is a second row for %s on %s"):format(key, row.device)
+    end
+  end
+  local sweep = self.named[row.sweep] or self:sweep_for { name = row.sweep }
+  measured.add_units(row.values, sweep.units)
+  self.at[key], same[#same + 1], sweep.rows[#sweep.rows + 1] = same, row, row
+  self.run_of[row], self.last, run.ending = run, row, nil
+end
+
+---@param line string
+---@return string? problem
+---@return boolean? unreadable true when the line is not even JSON
+function Dataset:add(line)
+  local record, problem = native.from_json(line)
+  if not record then
+    return "it is damaged: " .. problem, true
+  elseif type(record.record) ~= "string" then
+    return 'it has no "record" key, so this is not a results file'
+  elseif record.record == "row" then
+    return self:add_row(record)
+  elseif record.record == "run" then
+    if type(record.format) ~= "number" or record.format ~= record.format or record.format < 1 then
+      return "its run record names no format"
+    elseif record.format ~= records.FORMAT then
+      local format = "it is in format %s, and gpulua %s reads format %d; use a later gpulua"
+      return format:format(record.format, gpu.version, records.FORMAT)
+    end
+    self:add_run(record)
+  elseif record.record == "sweep" and type(record.name) == "string" then
+    local sweep, later = self:sweep_for(record), layout.read(record)
+    for key, unit in pairs(later.units) do
+      sweep.units[key] = unit
+    end
+    direction.join(sweep, later)
+  elseif record.record == "source" and type(record.hash) == "string" then
+    table.insert(self.sources, record)
+  elseif record.record == "plan" and type(record.hash) == "string" and type(record.sweep) == "string" then
+    self:current_run().task.plans[record.hash] = record.sweep
+  elseif record.record == "end" then
+    self:current_run().ending = record
+  end
+end
+
+---Whether a run stopped before its script did.
+---@param run { ending: table<string, any>? }
+---@return boolean
+function dataset.is_cut_short(run)
+  local ending = run.ending
+  return not ending or ending.cut_short == true or type(ending.status) == "number" and ending.status > 128
+end
+
+---@param row gpulua.Row
+---@return gpulua.Origin
+function Dataset:origin_of(row)
+  local run = self.run_of[row]
+  local found = run.origins[row.device]
+  if not found or row.host and row.host ~= found.host then
+    found = origin.new(run.record, row.device, row.host)
+    run.origins[row.device] = found
+  end
+  return found
+end
+
+---@param row gpulua.Row
+---@return string its device, and the model where that is known
+function Dataset:device_of(row)
+  local model = self:origin_of(row).model
+  return model and ("%s (%s)"):format(row.device, model) or row.device
+end
+
+---@return boolean
+function Dataset:is_merged()
+  return #self.tasks > math.max(1, #self.files) or self.tasks[1] ~= nil and self.tasks[1].number ~= nil
+end
+
+---Rows that are shown together.
+---@class gpulua.Group
+---@field device string
+---@field file string? only if there are several
+---@field rows gpulua.Row[]
+---@field label (fun(row: gpulua.Row): string)? where each row was made, if that differs
+
+---A sweep's rows, by device and file. Shards are parts of one whole, so theirs go together for each model.
+---@param sweep gpulua.StoredSweep
+---@return gpulua.Group[]
+function Dataset:groups(sweep)
+  local groups, found, merged = {}, {}, self:is_merged()
+  ---@param row gpulua.Row
+  ---@return string
+  local function label(row)
+    return origin.brief(self:origin_of(row))
+  end
+  for _, row in ipairs(sweep.rows) do
+    local run, from, device = self.run_of[row], self:origin_of(row), self:device_of(row)
+    local is_share = run.shard.count > 1 and self.tasks[2] ~= nil
+    local file = self.files[2] and (run.task.number or not is_share) and run.file or nil
+    if is_share then
+      local kind = row.device == "host" and "the host device, " or ""
+      device = ("%s%s, in %d shards"):format(kind, from.model or "an unknown model", run.shard.count)
+    elseif merged then
+      device = origin.brief(from) .. device:sub(#row.device + 1)
+    end
+    local key = device .. "\0" .. (file or "")
+    if not found[key] then
+      found[key] = { device = device, file = file, rows = {}, label = is_share and label or nil }
+      table.insert(groups, found[key])
+    end
+    table.insert(found[key].rows, row)
+  end
+  return groups
+end
+
+return dataset

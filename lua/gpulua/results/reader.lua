@@ -1,0 +1,129 @@
+-- Reads a results file into a dataset, however an editor or a killed run has left it.
+local check = require "gpulua.util.check"
+local lines = require "gpulua.util.lines"
+local prose = require "gpulua.util.strings"
+local records = require "gpulua.results.records"
+local sources = require "gpulua.util.sources"
+local units = require "gpulua.util.units"
+
+local reader = {}
+
+---Gets every record's line as gpulua would have ended it, with the row or the run that it is.
+---@alias gpulua.Visitor fun(line: string, row: gpulua.Row?, run: gpulua.Run?)
+
+---@class gpulua.Extent how much of a file is whole
+---@field bytes integer
+---@field torn integer? the number of a last line that was cut off, and is not among those bytes
+---@field open boolean? the last line is whole, but lacks its line feed
+
+---Whether a line that is not JSON is what a killed run leaves of a record, perhaps with a line end from an editor.
+---@param line string
+---@param problem string
+---@param begun boolean whether records have come before it
+---@return boolean
+local function is_torn(line, problem, begun)
+  local text = units.trimmed(line)
+  local starts_well = ('{"record":"'):sub(1, #text) == text:sub(1, 11)
+  if problem:find("end of file expected") then
+    return false
+  elseif line:sub(-1) ~= "\n" then
+    return begun or starts_well
+  end
+  return (starts_well or begun and text:byte() == ("{"):byte())
+    and (text:sub(-1) ~= "}" or problem:find("near end of file") ~= nil)
+end
+
+---A carriage return that ends a line by itself becomes a line feed, which keeps every byte's place.
+---@param file file*
+---@return string? chunk
+---@return string? problem
+local function next_chunk(file)
+  local chunk, problem = file:read(1 << 16)
+  if chunk and chunk:find("\r", 1, true) then
+    chunk = (chunk .. (chunk:sub(-1) == "\r" and file:read(1) or "")):gsub("\r\n?", { ["\r"] = "\n" })
+  end
+  return chunk, problem
+end
+
+---@param data gpulua.Dataset
+---@param text string
+---@param visit gpulua.Visitor?
+---@return string? problem
+---@return boolean? unreadable
+local function add(data, text, visit)
+  local row, runs = data.last, #data.runs
+  local problem, unreadable = data:add(text)
+  if visit and not problem then
+    local is_tidy = text:byte() == ("{"):byte() and text:sub(-2) == "}\n"
+    local run = #data.runs > runs and data.runs[#data.runs].record.record and data.runs[#data.runs] or nil
+    visit(is_tidy and text or units.trimmed(text) .. "\n", data.last ~= row and data.last or nil, run)
+  end
+  return problem, unreadable
+end
+
+---@param data gpulua.Dataset
+---@param file file* at its start
+---@param path string
+---@param visit gpulua.Visitor?
+---@return gpulua.Extent? extent
+---@return string? problem
+function reader.read(data, file, path, visit)
+  table.insert(data.files, path)
+  local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
+  repeat
+    local chunk, why = next_chunk(file)
+    local not_text = number + splitter.size == 0 and chunk and select(2, sources.text(chunk:sub(1, 16), path))
+    if why or not_text then
+      return nil, not_text or ("cannot read %s: %s"):format(path, why)
+    elseif chunk and splitter.size + (chunk:find("\n", 1, true) or #chunk) > records.MOST_LINE_BYTES then
+      local format = "%s:%d: the line is longer than the limit of %d MiB"
+      return nil, format:format(path, number + 1, records.MOST_LINE_BYTES >> 20)
+    end
+    for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
+      number = number + 1
+      local text = line:byte() == 0xEF and line:gsub("^\xEF\xBB\xBF", "") or line
+      if text:find("%S") then
+        if damage then
+          return nil, damage
+        end
+        local problem, unreadable = add(data, text, visit)
+        local advice = unreadable and not begun and ". Results are read from a .jsonl, with a record on each line" or ""
+        damage = problem and ("%s:%d: %s%s"):format(path, number, prose.legible(problem), advice)
+        if problem and not (unreadable and is_torn(text, problem, begun)) then
+          return nil, damage
+        end
+        begun, extent.torn = true, problem and number
+      end
+      if not damage then
+        extent.bytes, extent.open = extent.bytes + #line, not chunk
+      end
+    end
+  until not chunk
+  return extent
+end
+
+---@param data gpulua.Dataset
+---@param path string
+---@param visit gpulua.Visitor?
+---@param may_be_empty boolean? whether such a file stands for a task that was cut short
+---@return string? problem
+function reader.load(data, path, visit, may_be_empty)
+  local file <close>, why = io.open(path, "rb")
+  if not file then
+    return "cannot read " .. why
+  end
+  local runs = #data.runs
+  local extent, problem = reader.read(data, file, path, visit)
+  if extent and #data.runs == runs and may_be_empty then
+    local run = data:add_run {}
+    return visit and visit("", nil, run)
+  elseif extent and #data.runs == runs then
+    return path .. " has no results in it"
+  elseif extent and extent.torn then
+    check.notice("%s:%d: the last line was cut off, and is left out", path, extent.torn)
+    data:current_run().ending = nil
+  end
+  return problem
+end
+
+return reader

@@ -1,0 +1,158 @@
+-- The records of a results file, format 1, as lines of JSON.
+local check = require "gpulua.util.check"
+local native = require "gpulua.native"
+local units = require "gpulua.util.units"
+
+local records = { FORMAT = 1, MOST_LINE_BYTES = 256 << 20 }
+
+local DEEPEST = 32
+-- What a line leaves for the keys that merge adds.
+local ROOM = 4096
+local LIST = {}
+-- What null reads back as.
+local NAN = math.abs(0 / 0)
+
+---Marks a list, so that an empty one is still written as [].
+---@generic T: table
+---@param list T
+---@return T
+function records.list(list)
+  return setmetatable(list, LIST)
+end
+
+---JSON holds only UTF-8, so other bytes are spelt out as \xNN.
+---@param text string
+---@return string
+function records.text(text)
+  if utf8.len(text) then
+    return text
+  end
+  local parts, from = {}, 1
+  while true do
+    local _, bad = utf8.len(text, from)
+    if not bad then
+      return table.concat(parts) .. text:sub(from)
+    end
+    parts[#parts + 1] = ("%s\\x%02X"):format(text:sub(from, bad - 1), text:byte(bad))
+    from = bad + 1
+  end
+end
+
+---Jansson cannot read a key with a NUL in it.
+---@param key string
+---@return string
+local function name_of(key)
+  return key:find("[\0\x80-\xFF]") and records.text(key):gsub("\0", "\\x00") or key
+end
+
+---The least that a value takes as JSON. A table that is held many times is written as many, but measured once.
+---@param value any
+---@param known table<table, number>
+---@param depth integer
+---@return number bytes
+local function least_size(value, known, depth)
+  if type(value) ~= "table" or depth > DEEPEST then
+    return type(value) == "string" and #value or 1
+  elseif not known[value] then
+    local size = 1.0
+    known[value] = size
+    for _, item in pairs(value) do
+      size = size + 1 + least_size(item, known, depth + 1)
+    end
+    known[value] = size
+  end
+  return known[value]
+end
+
+---@param what string
+local function refuse_size(what)
+  local format = "%s is too large for a results file, whose limit is %d MiB a line"
+  check.fail(format, what, records.MOST_LINE_BYTES >> 20)
+end
+
+---@param value any
+---@param what string
+---@param whole boolean?
+---@param depth integer
+---@return any
+local function plain(value, what, whole, depth)
+  if type(value) == "string" then
+    return records.text(value)
+  elseif type(value) == "number" and not units.is_finite(value) then
+    return whole and check.fail("%s must be finite, got %s", what, value) or NAN
+  elseif type(value) == "number" or type(value) == "boolean" then
+    return whole and type(value) == "number" and units.whole(value) or value
+  elseif type(value) ~= "table" then
+    check.fail("%s must be a number, string, boolean or table, got %s", what, native.describe(value))
+  elseif depth > DEEPEST then
+    check.fail("%s... is nested more than %d deep, or contains itself", what:sub(1, 40), DEEPEST)
+  end
+  local copy, is_list = {}, type((next(value))) ~= "string" and check.is_list(value)
+  for key, item in pairs(value) do
+    if not is_list and type(key) ~= "string" then
+      check.fail(
+        "%s must be a list without gaps or have only names as keys, but has the key %s",
+        what,
+        native.describe(key)
+      )
+    end
+    local ready = math.type(item) == "integer" or not whole and units.is_finite(item)
+    copy[is_list and key or name_of(key)] = ready and item or plain(item, what .. "." .. key, whole, depth + 1)
+  end
+  return is_list and #copy == 0 and getmetatable(value) and records.list(copy) or copy
+end
+
+---A copy as it would read back from JSON. With `whole`, 2^16 becomes 65536.
+---@generic T
+---@param value T
+---@param what string
+---@param whole boolean?
+---@return T
+function records.plain(value, what, whole)
+  if least_size(value, {}, 1) > records.MOST_LINE_BYTES then
+    refuse_size(what)
+  end
+  return plain(value, what, whole, 1)
+end
+
+---The same, for a table that must have names.
+---@param value any
+---@param what string
+---@param whole boolean?
+---@return table
+function records.named(value, what, whole)
+  check.type(value, "table", what)
+  if value[1] ~= nil then
+    check.fail("%s must have names, as in { n = 4 }, and not be a list", what)
+  end
+  return setmetatable(records.plain(value, what, whole), nil)
+end
+
+---With a device, this is a row's identity. It is a JSON list of the two.
+---@param sweep string
+---@param point table plain and whole
+---@return string
+function records.key(sweep, point)
+  return native.json { sweep, point }
+end
+
+---@param key string
+---@return string sweep
+---@return table point
+function records.read_key(key)
+  local both = assert(native.from_json(key))
+  return both[1], both[2]
+end
+
+---@param kind "run"|"sweep"|"source"|"plan"|"row"|"end"
+---@param fields table plain
+---@return string
+function records.line(kind, fields)
+  local text = native.json(fields)
+  if #text > records.MOST_LINE_BYTES - ROOM then
+    refuse_size("the " .. kind)
+  end
+  return ('{"record":"%s",%s\n'):format(kind, text:sub(2))
+end
+
+return records

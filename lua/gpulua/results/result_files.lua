@@ -1,0 +1,60 @@
+-- The results files that a command is given, as one dataset.
+local dataset = require "gpulua.results.dataset"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local reader = require "gpulua.results.reader"
+
+local stored = {}
+
+---@class gpulua.Paths
+---@field [integer] string
+---@field listed boolean? whether any is from a folder
+
+---A folder stands for the .jsonl files in it, other than those about to be written.
+---@param words string[]
+---@param outputs gpulua.Target[]
+---@return gpulua.Paths? paths each file once
+---@return string? problem
+function stored.paths(words, outputs)
+  local paths, seen, written = {}, {}, {}
+  for _, target in ipairs(outputs) do
+    written[target.place] = target.path
+  end
+  for _, word in ipairs(words) do
+    word = native.expand(word)
+    local is_folder, any = process.path_kind(word) == "folder", false
+    for _, name in ipairs(is_folder and process.list_folder(word) or { word }) do
+      local path = is_folder and word:gsub("/*$", "/", 1) .. name or name
+      local place = (not is_folder or name:lower():find("^[^.].*%.jsonl$")) and (native.real_path(path) or path)
+      if written[place] and not is_folder then
+        return nil, ("--out %s is also a file to read"):format(written[place])
+      elseif place and not written[place] then
+        paths[#paths + 1], seen[place], any = not seen[place] and path or nil, true, true
+      end
+    end
+    paths.listed = paths.listed or is_folder
+    if not any then
+      return nil, ("the folder %s has no .jsonl file"):format(word)
+    end
+  end
+  return paths
+end
+
+---Among several files, one that its task never got to write in is a task that was cut short.
+---@param paths gpulua.Paths
+---@param visit gpulua.Visitor?
+---@return gpulua.Dataset? data
+---@return string? problem
+function stored.load(paths, visit)
+  local data = dataset.new()
+  collectgarbage("incremental", 400) -- nearly all of it stays
+  for _, path in ipairs(paths) do
+    local problem = reader.load(data, path, visit, paths[2] ~= nil)
+    if problem then
+      return nil, problem
+    end
+  end
+  return data
+end
+
+return stored

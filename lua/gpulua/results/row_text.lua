@@ -1,0 +1,160 @@
+-- A row's point and values as text for people.
+local check = require "gpulua.util.check"
+local measured = require "gpulua.results.measurement"
+local metric = require "gpulua.results.metric"
+local prose = require "gpulua.util.strings"
+local units = require "gpulua.util.units"
+
+local cells = {}
+
+---@param value any
+---@return boolean
+local function has_names(value)
+  return type(value) == "table" and value[1] == nil and not getmetatable(value)
+end
+
+---@param values table<string, any>
+---@param prefix string
+---@param flat table<string, any>
+---@return table<string, any>
+local function flatten(values, prefix, flat)
+  for _, key in ipairs(check.sorted_keys(values)) do
+    local name = prefix .. key
+    while flat[name] ~= nil and not has_names(values[key]) do
+      name = name .. "'"
+    end
+    if has_names(values[key]) then
+      flatten(values[key], name .. ".", flat)
+    else
+      flat[name] = values[key]
+    end
+  end
+  return flat
+end
+
+---Nested values get dotted names, and a ' if that name is taken.
+---@param values table<string, any>
+---@return table<string, any> flat not to be changed, since it may be `values` itself
+function cells.flatten(values)
+  for _, value in pairs(values) do
+    if has_names(value) then
+      return flatten(values, "", {})
+    end
+  end
+  return values
+end
+
+---@param present table<string, any>
+---@param first string[]
+---@return string[] names those of `present`, the wanted ones first and the others by alphabet
+function cells.ordered(present, first)
+  local count, found = 0, 0
+  for _ in pairs(present) do
+    count = count + 1
+    found = found + (present[first[count]] ~= nil and 1 or 0)
+  end
+  if found == count and count == #first then
+    return first
+  end
+  local names, seen = {}, {}
+  for _, list in ipairs { first, check.sorted_keys(present) } do
+    for _, name in ipairs(list) do
+      names[#names + 1], seen[name] = present[name] ~= nil and not seen[name] and name or nil, true
+    end
+  end
+  return names
+end
+
+---@param value any
+---@param unit string?
+---@param exact boolean? for a point's values, which must not look alike
+---@return string
+function cells.text(value, unit, exact)
+  if type(value) == "number" and exact and not unit then
+    return units.exact(value)
+  elseif type(value) == "number" then
+    return prose.printable(exact and units.brief(value, unit) or units.format(value, unit))
+  elseif type(value) ~= "table" then
+    return value == nil and "-" or prose.printable(tostring(value))
+  elseif not exact and (#value > 4 or type(value[1]) == "table") or value[1] == nil and next(value) then
+    return ("[%d values]"):format(#value)
+  end
+  local items = {}
+  for i, item in ipairs(value) do
+    items[i] = cells.text(item, unit, exact)
+  end
+  return "[" .. table.concat(items, ", ") .. "]"
+end
+
+---@param axes table<string, any[]>
+---@param unit_of table<string, string>
+---@return table<string, integer> widths of each axis's widest value
+function cells.widths(axes, unit_of)
+  local widths = {}
+  for name, values in pairs(axes) do
+    widths[name] = 0
+    for _, value in ipairs(values) do
+      value = type(value) == "number" and units.whole(value) or value
+      widths[name] = math.max(widths[name], prose.width(cells.text(value, unit_of[name], true)))
+    end
+  end
+  return widths
+end
+
+---As in "n=65536 block=128".
+---@param point table<string, any>
+---@param view gpulua.Layout
+---@return string
+function cells.point(point, view)
+  local flat, words = cells.flatten(point), {}
+  for i, name in ipairs(cells.ordered(flat, view.axes)) do
+    words[i] = prose.printable(name) .. "=" .. cells.text(flat[name], view.units[name], true)
+  end
+  return table.concat(words, " ")
+end
+
+---The same, after the sweep's name.
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@return string
+function cells.label(row, view)
+  return prose.printable(row.sweep) .. (next(row.point) and " " .. cells.point(row.point, view) or "")
+end
+
+---@param row gpulua.Row
+---@param view gpulua.Layout
+---@return string[] names of the values that a table shows
+---@return table<string, any> flat
+function cells.shown(row, view)
+  local flat, is_measured = cells.flatten(row.values), measured.is_one(row.values)
+  local names = view.columns or is_measured and measured.columns(row.values)
+  if row.status ~= "ok" then
+    return {}, flat
+  elseif not names then
+    return cells.ordered(flat, { view.metric }), flat
+  end
+  local shown, seen = {}, { warnings = is_measured }
+  for _, name in ipairs(names) do
+    local uncounted = flat[name] == nil and name:find("^counters%.") -- --counters adds its names to every table
+    shown[#shown + 1], seen[name] = not seen[name] and not uncounted and name or nil, true
+  end
+  if not view.columns and not seen[view.metric] and metric.value(row, view.metric) then
+    table.insert(shown, 1, view.metric)
+  end
+  if is_measured then
+    shown[#shown + 1] = "warnings"
+    flat = setmetatable({ warnings = measured.words(row.values) }, { __index = flat })
+  end
+  return shown, flat
+end
+
+---@param row gpulua.Row which is not ok
+---@return string
+function cells.verdict(row)
+  local reason = row.reason or ""
+  -- A compiler's log has the cause on a later line.
+  local first, cause = reason:match("^%s*([^\n]*)"), reason:match("\n[^\n]-error: ([^\n]*)")
+  return row.status .. ": " .. prose.printable(cause and first .. " " .. cause or first)
+end
+
+return cells

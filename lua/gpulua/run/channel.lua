@@ -1,0 +1,122 @@
+-- How the script's process reaches the rest of its run: by messages to the supervisor, or, in process, directly.
+local check = require "gpulua.util.check"
+local facts = require "gpulua.run.run_record"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local records = require "gpulua.results.records"
+
+local link = {}
+
+-- The script waits until its rows are in the files, so that killing the run loses none. That wait is longer than a
+-- trivial point, so rows that follow each other this quickly share one, for a while.
+local QUICK_SECONDS, MOST_UNCONFIRMED_SECONDS = 1e-3, 2e-2
+
+---@class gpulua.Link
+---@field earlier gpulua.Earlier?
+---@field careful integer how many points to prepare one at a time, since a process ended while preparing them together
+---@field admit fun() ends the run unless its settings are those of the earlier rows
+---@field reject fun(change: string) ends the run, because the earlier rows do not belong with new ones
+---@field run_record fun(): string
+---@field write fun(records: string, ends_point: boolean?)
+---@field tell fun(message: string) see gpulua.supervisor
+---@field hand_over fun(reason: string) has a new process go on after a failed point; returns only if none can
+---@field finish fun(status: integer, cut_short: boolean): integer
+
+---@param change string
+---@return string
+function link.refusal(change)
+  return ("cannot resume: %s. Put it back, or start again with --overwrite or another --out"):format(change)
+end
+
+---@param job gpulua.Job
+---@param restart gpulua.Restart?
+---@return gpulua.Link
+local function new(job, restart)
+  local data = job.output.data
+  local self = {}
+  self.careful = restart and restart.careful or 0
+  self.earlier = data and data.last and require("gpulua.results.previous_rows").new(data)
+  local admitted = restart or not self.earlier
+
+  function self.reject(change)
+    if not restart then
+      check.refuse("%s", link.refusal(change))
+    end
+    check.notice("cannot go on in a new process: %s since the run began", change)
+    os.exit(1)
+  end
+
+  function self.admit()
+    local change = not admitted and facts.changed_setting(data --[[@as gpulua.Dataset]], facts.of_run(job))
+    admitted = true
+    return change and self.reject(change)
+  end
+
+  function self.run_record()
+    self.admit()
+    return job.output.has_files and not restart and records.line("run", facts.of_run(job)) or ""
+  end
+
+  return self
+end
+
+---@param job gpulua.Job
+---@param restart gpulua.Restart?
+---@return gpulua.Link
+function link.supervised(job, restart)
+  local self = new(job, restart)
+  local written, confirmed = -math.huge, -math.huge
+
+  function self.write(text, ends_point)
+    local now = gpu.now()
+    local due = now - written >= QUICK_SECONDS or now - confirmed >= MOST_UNCONFIRMED_SECONDS
+    local confirm = job.output.has_files and due
+    process.send(text .. (ends_point and "idle\n" or "") .. (confirm and "confirm\n" or ""))
+    if confirm and not process.receive() then -- the parent has been killed, so this row must not pass for finished
+      process.exit(1, false)
+    end
+    written = confirm and gpu.now() or now
+    confirmed = confirm and written or confirmed
+  end
+
+  function self.tell(message)
+    process.send(message .. "\n")
+  end
+
+  function self.hand_over(reason)
+    process.stop_listening()
+    self.tell("lost " .. native.json { records.text(reason) })
+    process.exit(1, false)
+  end
+
+  function self.finish(status, cut_short)
+    self.tell(cut_short and "end short" or "end")
+    return status
+  end
+
+  return self
+end
+
+---@param job gpulua.Job
+---@return gpulua.Link
+function link.direct(job)
+  local self, problem = new(job), nil
+  self.tell, self.hand_over = function() end, function() end
+
+  function self.write(text)
+    if job.output.has_files and not problem then
+      problem = job.output:write(require("gpulua.util.lines").splitter():feed(text)) or job.output:refresh()
+    end
+    if problem and not text:find('^{"record":"run"') then -- which may be written on the way out
+      os.exit(1)
+    end
+  end
+
+  function self.finish(status, cut_short)
+    return job.output:finish(status, cut_short or problem ~= nil, problem)
+  end
+
+  return self
+end
+
+return link

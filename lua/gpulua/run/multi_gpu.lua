@@ -1,0 +1,174 @@
+-- --device all. Each GPU has a member: a whole run, with its own supervisor, that sends its records here. They become
+-- one run's, in the files that the GPUs share and in one table.
+local check = require "gpulua.util.check"
+local lines = require "gpulua.util.lines"
+local output = require "gpulua.run.output"
+local placeholders = require "gpulua.run.placeholders"
+local process = require "gpulua.process"
+local progress = require "gpulua.views.progress"
+local records = require "gpulua.results.records"
+
+local team = {}
+
+---@param line gpulua.CommandLine
+---@return boolean? separate whether each GPU has files of its own
+---@return string? problem
+local function check_line(line)
+  local own = 0
+  for _, path in ipairs(line.out) do
+    own = own + (placeholders.has_device(path) and 1 or 0)
+  end
+  if line.interactive or line["in-process"] then
+    return nil, "--device all starts a process for each GPU, which the REPL and --in-process do not allow"
+  elseif own > 0 and own < #line.out then
+    return nil, "with --device all, every --out must have {device}, or none"
+  end
+  for _, flag in ipairs { "trace", "tau" } do
+    if line[flag] and not placeholders.has_device(line[flag]) then
+      return nil, ("with --device all, --%s needs {device} in its path"):format(flag)
+    end
+  end
+  return own > 0
+end
+
+---Rows are recalled by the GPU's number, and one card's must not pass for another's.
+---@param data gpulua.Dataset a resumed file's
+---@param gpus gpulua.DeviceFacts[]
+---@return string? change
+local function changed_gpu(data, gpus)
+  local record, origin = data.runs[1].record, require "gpulua.results.origin"
+  for i = 1, record.device == "all" and #gpus + 1 or 0 do
+    local id = "cuda:" .. i - 1
+    local old, new = origin.new(record, id), origin.new({ devices = gpus }, id)
+    if old.uuid ~= new.uuid then
+      return ("%s was %s, and is now %s"):format(id, old.uuid or "absent", new.uuid or "absent")
+    end
+  end
+end
+
+---The rows of a member's own resumed file belong in the table too.
+---@param pipe file*
+---@param data gpulua.Dataset
+local function send_earlier(pipe, data)
+  for _, sweep in ipairs(data.sweeps) do
+    pipe:write(require("gpulua.results.sweep_info").record(sweep))
+    for _, row in ipairs(sweep.rows) do
+      pipe:write(records.line("row", row))
+    end
+  end
+  pipe:flush()
+end
+
+---@param job gpulua.Job
+---@param device gpulua.DeviceFacts
+---@param shared gpulua.Output?
+---@param pipe file*
+---@return integer status
+local function be_member(job, device, shared, pipe)
+  check.speaker = "gpulua: " .. device.id
+  require("gpulua.views.live").silence()
+  process.select_device(device.id)
+  job.line = placeholders.fill(job.line, job.shard, device)
+  job.line.device, job.shares_files = device.id, shared ~= nil
+  if shared then
+    job.line.out, job.line.resume = {}, false
+  end
+  local own, problem = output.new(job.line)
+  if not own then
+    check.notice("%s", problem)
+    return 2
+  elseif own.data then
+    send_earlier(pipe, own.data)
+  end
+  own.data, own.has_files = shared and shared.data or own.data, true
+  if own.profiling then
+    own.profiling.heading = device.id .. ":\n"
+  end
+  table.insert(own.journals, require("gpulua.results.journal").through(pipe))
+  job.output = own
+  return require("gpulua.run.runner").run(job)
+end
+
+---@param shared gpulua.Output
+---@param sieve gpulua.Sieve
+---@return integer status the gravest
+---@return string? problem with the files
+local function lead(shared, sieve)
+  local splitters, gravest, problem = {}, 0, nil
+  local heard, signal = process.hear_members()
+  while heard do
+    local kept = {}
+    for i, news in pairs(heard) do
+      local id = sieve.gpus[i].id
+      splitters[i] = splitters[i] or lines.splitter()
+      for _, line in ipairs(type(news) == "string" and splitters[i]:feed(news) or {}) do
+        kept[#kept + 1] = sieve:sift(id, line)
+      end
+      if type(news) == "number" then
+        sieve.endings[id] = { status = news, cut_short = (sieve.endings[id] or { cut_short = true }).cut_short }
+        gravest = math.max(gravest, news)
+      end
+    end
+    if not problem then
+      problem = kept[1] and shared:write(kept) or shared:refresh()
+      if problem then
+        process.stop_members()
+      end
+    end
+    if kept[1] then
+      progress.say(("%d rows so far"):format(sieve.rows))
+    end
+    heard, signal = process.hear_members()
+  end
+  progress.clear()
+  local rest = sieve:rest()
+  problem = problem or rest[1] and shared:write(rest)
+  return problem and 1 or signal and 128 + signal or gravest, problem
+end
+
+---@param job gpulua.Job without its output
+---@return integer status
+function team.run(job)
+  local separate, problem = check_line(job.line)
+  local line = placeholders.fill(job.line, job.shard)
+  line.out, line.resume = separate and {} or line.out, line.resume and not separate
+  line.profile, line.trace, line.tau = false, nil, nil
+  local shared
+  if not problem then
+    shared, problem = output.new(line)
+  end
+  if not shared then
+    check.notice("%s", problem)
+    return 2
+  end
+  local found = require("gpulua.run.device_probe").take(false)
+  if not found.gpus[1] then
+    check.notice("--device all: %s", found.problem or "there is no GPU, since no NVIDIA driver is installed")
+    return shared:finish(1, true, shared:begin_for(job))
+  end
+  local change = shared.data and changed_gpu(shared.data, found.gpus)
+  if change then
+    check.notice("%s", require("gpulua.run.channel").refusal(change))
+    return 2
+  end
+  for _, device in ipairs(found.gpus) do
+    local pipe = process.start_member()
+    if pipe then
+      process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
+    end
+  end
+  local sieve = require("gpulua.run.record_merger").new(found.gpus)
+  local status, unwritten = lead(shared, sieve)
+  local cut_short = false
+  for _, ending in pairs(sieve.endings) do
+    cut_short = cut_short or ending.cut_short == true
+  end
+  shared.devices = sieve.endings
+  status = shared:finish(status, cut_short, unwritten)
+  process.dismiss_members()
+  require("gpulua.views.tables").side_by_side(shared:dataset(), found.gpus)
+  process.exit(status, false)
+  return status
+end
+
+return team

@@ -1,0 +1,135 @@
+-- All that a run has recorded, the files of --out, and its profile. It belongs to the supervising process.
+local check = require "gpulua.util.check"
+local targets = require "gpulua.util.output_paths"
+
+local output = {}
+
+-- A view is written whole, so it is brought up to date seldom enough to cost a twentieth of the time.
+local LEAST_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
+
+---@class gpulua.Output
+---@field journals gpulua.Journal[]
+---@field views gpulua.Target[]
+---@field has_files boolean
+---@field profiling gpulua.Profiling?
+---@field data gpulua.Dataset? at the start, only a resumed file's
+---@field unread string[] records that are not in `data` yet
+---@field begun boolean? whether this run has recorded anything
+---@field devices table<string, table>? with --device all, how the process of each ended
+---@field stale boolean?
+---@field due number when the views may next be written
+local Output = {}
+Output.__index = Output
+
+---@param line gpulua.CommandLine
+---@return gpulua.Output? output
+---@return string? problem
+function output.new(line)
+  local found, problem = targets.check(line.help and {} or line.out, ".jsonl .csv .md")
+  if not found then
+    return nil, problem
+  end
+  local self = setmetatable({ journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }, Output)
+  local paths = {}
+  for _, target in ipairs(found) do
+    table.insert(target.kind == "jsonl" and paths or self.views, target.kind == "jsonl" and target.path or target)
+  end
+  if line.resume and #paths ~= 1 and not line.help then
+    return nil, ("--resume needs one --out FILE.jsonl to go on with, and there are %d"):format(#paths)
+  end
+  if (line.profile or line.trace or line.tau) and not line.help then
+    self.profiling, problem = require("gpulua.run.profiling").new(line, found)
+    if problem then
+      return nil, problem
+    end
+  end
+  self.data = line.resume and self:dataset() or nil
+  for i, path in ipairs(paths) do
+    self.journals[i], problem = require("gpulua.results.journal").new(path, line.overwrite, self.data)
+    if problem then
+      return nil, problem
+    end
+  end
+  if self.data and not self.data.last then -- with no rows to keep, the run is a new one
+    self.data, self.journals[1].keep = nil, { bytes = 0 }
+  end
+  return self
+end
+
+---Records are parsed only when a view or a restart needs them.
+---@return gpulua.Dataset
+function Output:dataset()
+  self.data = self.data or require("gpulua.results.dataset").new()
+  for i, line in ipairs(self.unread) do
+    local problem = self.data:add(line)
+    assert(not problem, problem)
+    self.unread[i] = ""
+  end
+  self.unread = {}
+  return self.data
+end
+
+---@param lines string[] records
+---@return string? problem
+function Output:write(lines)
+  table.move(lines, 1, #lines, #self.unread + 1, self.unread)
+  self.begun, self.stale = true, true
+  local problem
+  for _, file in ipairs(self.journals) do
+    problem = file:write(table.concat(lines)) or problem
+  end
+  return problem
+end
+
+---Writes the views if they are due. One that is a pipe is written only the last time.
+---@param when "now"|"last"|nil whether they are due or not
+---@return string? problem
+function Output:refresh(when)
+  local started, problem = gpu.now(), nil
+  if self.views[1] and (when == "last" or self.stale and (when or started >= self.due)) then
+    for _, view in ipairs(self.views) do
+      local waits = when ~= "last" and require("gpulua.process").path_kind(view.path) == "other"
+      local text = not waits and require("gpulua.views." .. view.kind).render(self:dataset())
+      problem = text and targets.save(view.path, text) or problem
+    end
+    self.stale, self.due = false, gpu.now() + math.max(LEAST_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
+  end
+  return problem
+end
+
+---Ends the files of a run that began them. The views come first, so that the end record can tell of their failure.
+---@param status integer
+---@param cut_short boolean?
+---@param problem string? one that the files have already had
+---@return integer status
+function Output:finish(status, cut_short, problem)
+  local unprofiled = self.profiling and self.profiling:finish(status)
+  if unprofiled then
+    check.notice("%s", unprofiled)
+    status = status == 0 and 1 or status
+  end
+  if self.begun and self.has_files then
+    problem = self:refresh("last") or problem
+    local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil }
+    ending.devices = self.devices
+    for _, file in ipairs(self.journals) do
+      problem = file:write(require("gpulua.results.records").line("end", ending)) or file:close() or problem
+    end
+  end
+  if problem then
+    check.notice("%s", problem)
+  end
+  return problem and status == 0 and 1 or status
+end
+
+---For a run that has failed before its script could say what it is. Without this, an older run's file would pass for
+---this one's.
+---@param job gpulua.Job
+---@return string? problem
+function Output:begin_for(job)
+  if not self.begun and self.has_files and not self.data then
+    return self:write { require("gpulua.results.records").line("run", require("gpulua.run.run_record").of_job(job)) }
+  end
+end
+
+return output

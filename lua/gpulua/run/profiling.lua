@@ -1,0 +1,110 @@
+-- --profile, --tau and --trace. The supervising process sets a profile up and writes it, and each child adds to it.
+local check = require "gpulua.util.check"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local recorder = require "gpulua.recorder"
+local targets = require "gpulua.util.output_paths"
+
+local profiling = {}
+
+local TRACE_START = '{"traceEvents":'
+
+---@class gpulua.Profiling
+---@field heading string? for the table, where there are several
+---@field prints boolean?
+---@field tau string?
+---@field trace string?
+local Profiling = {}
+Profiling.__index = Profiling
+
+---`gpulua --trace a.lua b.lua` must not cost a.lua.
+---@param path string
+---@param others gpulua.Target[] the files of --out
+---@return string? problem
+---@return string? place
+local function check_trace(path, others)
+  local place, problem = targets.probe(path)
+  for _, other in ipairs(others) do
+    problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
+  end
+  if problem or process.path_kind(path) ~= "file" or path:lower():find("%.json$") then
+    return problem, place
+  end
+  local file <close> = io.open(path, "rb")
+  if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
+    return ("--trace would replace %s, which is not a trace; give the name of a .json file"):format(path)
+  end
+  return nil, place
+end
+
+---@param folder string
+---@return string? problem
+---@return string? place
+local function check_tau(folder)
+  if (process.path_kind(folder) or "folder") ~= "folder" then
+    return ("--tau needs a folder, and %s is a file"):format(folder)
+  end
+  return select(2, targets.probe(folder .. "/profile.0.0.0")), native.real_path(folder)
+end
+
+---Makes missing folders, and changes no file.
+---@param line gpulua.CommandLine
+---@param others gpulua.Target[]
+---@return gpulua.Profiling? profiling
+---@return string? problem
+function profiling.new(line, others)
+  local self, problem = setmetatable({ prints = line.profile }, Profiling), nil
+  if line.trace then
+    problem, self.trace = check_trace(native.expand(line.trace), others)
+  end
+  if line.tau and not problem then
+    problem, self.tau = check_tau(native.expand(line.tau))
+  end
+  return not problem and self or nil, problem
+end
+
+---@return string? problem
+function Profiling:open()
+  return recorder.prepare(self.trace)
+end
+
+---An earlier run's files would pass for more threads of this one.
+---@param folder string
+---@param threads gpulua.ProfileEntry[][]
+---@return string? problem
+local function write_tau(folder, threads)
+  for _, name in ipairs(process.list_folder(folder)) do
+    if name:find("^profile%.0%.0%.%d+$") then
+      os.remove(folder .. "/" .. name)
+    end
+  end
+  for i, entries in ipairs(threads) do
+    local problem = targets.save(("%s/profile.0.0.%d"):format(folder, i - 1), require("gpulua.views.tau").text(entries))
+    if problem then
+      return problem
+    end
+  end
+end
+
+---The files come first, since a closed stdout ends the process.
+---@param status integer
+---@return string? problem
+function Profiling:finish(status)
+  local tree = recorder.read()
+  local found = tree and require("gpulua.api.profile").of(tree)
+  if not found or status == 2 and not found.entries[2] then -- the script refused its arguments
+    return nil
+  end
+  local problem = self.trace and recorder.close_trace()
+  problem = self.tau and write_tau(self.tau, found.threads) or problem
+  if self.prints then
+    local written, why = io.stdout:write("\n" .. (self.heading or "") .. require("gpulua.views.calls").text(found))
+    problem = not written and "cannot write the profile: " .. why or problem
+  end
+  for _, warning in ipairs(found.warnings) do
+    check.notice("profile: %s", warning)
+  end
+  return problem
+end
+
+return profiling

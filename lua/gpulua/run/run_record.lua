@@ -1,0 +1,121 @@
+-- What a run's results depend on: its run record, and what has changed since an earlier run's.
+local check = require "gpulua.util.check"
+local native = require "gpulua.native"
+local records = require "gpulua.results.records"
+local sources = require "gpulua.util.sources"
+
+local facts = {}
+
+---@param job gpulua.Job
+---@return table fields those that can be had without touching a device
+function facts.of_job(job)
+  return records.plain({
+    format = records.FORMAT,
+    version = gpu.version,
+    command = table.move(job.words, 0, #job.words, 1, {}),
+    shard = job.shard,
+    asked = job.asked,
+    resumed = job.resumed,
+    script = job.script.name,
+    script_hash = native.hash(job.script.source),
+    arguments = records.list(job.line.rest),
+    options = require("gpulua.api.options").chosen,
+    axis = job.axes,
+    counters = records.list(job.counters),
+    host = native.host_name(),
+    devices = records.list({}),
+    toolkit = native.toolkit,
+    start_time = os.date("!%Y-%m-%dT%H:%M:%SZ", job.started),
+  }, "the run")
+end
+
+---@class gpulua.DeviceFacts
+---@field id string
+---@field name string
+---@field uuid string?
+
+---@param device gpulua.Device
+---@return gpulua.DeviceFacts
+function facts.of_device(device)
+  return { id = device.id, uuid = device.uuid, name = records.text(device.name) }
+end
+
+---Lists every device, or only the host when it is selected; none when the driver fails.
+---@param job gpulua.Job
+---@return table fields
+function facts.of_run(job)
+  local fields, found, selected = facts.of_job(job), pcall(gpu.device)
+  for i, device in ipairs(not found and {} or selected.kind == "host" and { selected } or gpu.devices()) do
+    fields.devices[i] = facts.of_device(device)
+    fields.driver, fields.device = fields.driver or device.driver, job.shares_files and "all" or selected.id
+  end
+  return fields
+end
+
+---@param data gpulua.Dataset with a row
+---@param job gpulua.Job
+---@return string? change
+function facts.changed_file(data, job)
+  local run, shard = data.run_of[data.last], require "gpulua.results.shard"
+  if data:is_merged() then
+    return "the file was made by merge, or joined from several, and only a task's own can go on"
+  elseif run.record.script_hash ~= native.hash(job.script.source) then
+    return ("the script %s has changed"):format(job.script.name)
+  elseif shard.text(run.shard) ~= shard.text(job.shard) then
+    return ("the shard was %s, and is now %s"):format(shard.text(run.shard), shard.text(job.shard))
+  elseif (run.record.device == "all") ~= (job.shares_files == true) then
+    return job.shares_files and "the file is one device's, and not of --device all" or "the file is of --device all"
+  end
+  local hashes = {}
+  for _, source in ipairs(data.sources) do
+    if type(source.path) == "string" then
+      hashes[source.path] = source.hash
+    end
+  end
+  for _, path in ipairs(check.sorted_keys(hashes)) do
+    local found = sources.find(path)
+    local bytes = found and sources.read(found)
+    if bytes and sources.hash(bytes) ~= hashes[path] then
+      return ("the source %s has changed"):format(found)
+    end
+  end
+end
+
+---@param value any
+---@return string
+local function shown(value)
+  local text = value == nil and "[]" or native.json(value)
+  return text == "[]" and "not given" or text
+end
+
+---@param format string for a key
+---@param old any
+---@param new table<string, any>
+---@return string? change
+local function changed_entry(format, old, new)
+  old = type(old) == "table" and old[1] == nil and old or {}
+  for _, side in ipairs { new, old } do
+    for _, key in ipairs(check.sorted_keys(side)) do
+      if shown(old[key]) ~= shown(new[key]) then
+        return ("%s was %s, and is now %s"):format(format:format(key), shown(old[key]), shown(new[key]))
+      end
+    end
+  end
+end
+
+---@param data gpulua.Dataset with a row
+---@param new table the fields of this run
+---@return string? change
+function facts.changed_setting(data, new)
+  local origin, old = require "gpulua.results.origin", data.run_of[data.last].record
+  local model = origin.new(old, old.device or data.last.device).model
+  local present = origin.new(new, new.device or "").model
+  local declared = old.options and new.options
+  return changed_entry("the %s", { ["device model"] = model }, { ["device model"] = present })
+    or declared and changed_entry("the option --%s", old.options, new.options)
+    or not declared and changed_entry("the list of %s", { options = old.arguments }, { options = new.arguments })
+    or changed_entry("the option --axis %s", old.axis, new.axis)
+    or changed_entry("the option --%s", { counters = old.counters }, { counters = new.counters })
+end
+
+return facts

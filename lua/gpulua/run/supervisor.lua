@@ -1,0 +1,215 @@
+-- The parent of the script's process: it takes the records, keeps the time, and starts a new child when a point has
+-- killed one. The child sends lines. Those that begin with { are records, and the others are messages:
+--
+--   sweep RECORD        the sweep record, in case the first point never gets to send it
+--   point DEVICE KEY    a point begins
+--   prepare N ROUNDS    the workers begin to prepare N points, which may take ROUNDS times a point's limit
+--   idle                that has ended
+--   confirm             the child waits for a byte, which says that its records are in the files
+--   lost ["REASON"]     the point has faulted the CUDA context, and the child is leaving
+--   end [short]         the script is over; with "short", before its last line
+local check = require "gpulua.util.check"
+local lines = require "gpulua.util.lines"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local recorder = require "gpulua.recorder"
+local records = require "gpulua.results.records"
+
+local supervisor = {}
+
+local MOST_RESTARTS, MOST_IN_A_ROW = 1000, 100
+-- The longest wait, in seconds. A turn counts for no more than twice this, so a suspended run does not time out.
+local SLICE = 0.25
+-- Waking this process for every line would cost the child more than a trivial point does.
+local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
+
+---@class gpulua.Errand
+---@field device string?
+---@field key string? a point's
+---@field count integer? of the points being prepared
+---@field left number seconds
+
+---@class gpulua.Child
+---@field task gpulua.Errand?
+---@field overdue gpulua.Errand? the task for which it was killed
+---@field sweep string?
+---@field lost string?
+---@field ending string? what followed "end"
+---@field progressed boolean? whether it finished any point
+---@field problem string? with the files
+
+---@class gpulua.Restart
+---@field row gpulua.Row? the failed one, which the new child shows
+---@field careful integer?
+
+---@type table<string, fun(child: gpulua.Child, detail: string, timeout: number)>
+local messages = {}
+
+function messages.sweep(child, detail)
+  child.sweep = detail .. "\n"
+end
+
+function messages.point(child, detail, timeout)
+  local device, key = detail:match("^(%S+) (.*)")
+  child.task = { device = device, key = key, left = timeout }
+end
+
+function messages.prepare(child, detail, timeout)
+  local count, rounds = detail:match("(%d+) (%d+)")
+  child.task = { count = math.tointeger(count), left = rounds * timeout }
+end
+
+function messages.idle(child)
+  if not child.lost then -- a child that leaves still closes its sweep
+    child.progressed, child.task = child.progressed or child.task and child.task.key ~= nil, nil
+  end
+end
+
+function messages.lost(child, detail)
+  child.lost = native.from_json(detail)[1]
+end
+
+messages["end"] = function(child, detail)
+  child.ending, child.task = detail, nil
+end
+
+---@param job gpulua.Job
+---@param child gpulua.Child
+---@param received string[]
+local function take(job, child, received)
+  local kept, confirm = {}, false
+  for _, line in ipairs(received) do
+    if line:byte() == ("{"):byte() then
+      -- A point that fails after Ctrl-C may have failed because of it, and is left for --resume.
+      kept[#kept + 1] = not (process.stopping() and native.from_json(line).status == "failed") and line or nil
+    elseif line == "confirm\n" then
+      confirm = true
+    else
+      local word, detail = line:match("^(%a+) ?(.*)\n")
+      messages[word](child, detail, job.timeout or math.huge)
+    end
+  end
+  child.problem = kept[1] and job.output:write(kept) or job.output:refresh()
+  if confirm and not child.problem then
+    process.send("!")
+  elseif kept[1] and #received < FEW_LINES then
+    process.pause(GATHERING_SECONDS)
+  end
+end
+
+---Returns when the child has no more to say. Half a line from one that died is dropped.
+---@param job gpulua.Job
+---@return gpulua.Child
+local function watch(job)
+  local child, splitter = {}, lines.splitter() ---@type gpulua.Child
+  repeat
+    local task, started = child.task, gpu.now()
+    local chunk = process.receive(math.min(SLICE, task and not child.overdue and task.left + 1e-3 or SLICE))
+    take(job, child, splitter:feed(chunk or ""))
+    if chunk and task and task == child.task then
+      task.left = task.left - math.min(gpu.now() - started, 2 * SLICE)
+      child.overdue = child.overdue or task.left <= 0 and task or nil
+    end
+    if child.problem or child.overdue then
+      process.stop_child()
+    end
+  until not chunk or child.problem
+  return child
+end
+
+---@return table<string, boolean> ids of this process's children
+local function children()
+  local file <close> = io.open(("/proc/self/task/%d/children"):format(process.id()))
+  local ids = {}
+  for id in (file and file:read("a") or ""):gmatch("%d+") do
+    ids[id] = true
+  end
+  return ids
+end
+
+---Ending one of the dead child's processes makes that one's own our children in turn.
+---@param spared table<string, boolean> those that the shell had started, as in `gpulua > >(tee log)`
+local function stop_orphans(spared)
+  repeat
+    local any = false
+    for id in pairs(children()) do
+      any = not spared[id] and process.stop_orphan(math.tointeger(id) --[[@as integer]]) or any
+    end
+  until not any
+end
+
+---Records the failure of the point that ended a child. One that was killed just as it finished is not charged.
+---@param job gpulua.Job
+---@param child gpulua.Child
+---@param death string
+---@return gpulua.Restart
+local function charge(job, child, death)
+  local task, data = child.task, job.output:dataset()
+  if not task or not task.key or child.overdue and child.overdue ~= task then
+    return { careful = task and task.count }
+  end
+  local name, point = records.read_key(task.key)
+  local reason = child.lost or child.overdue and ("timed out: it outlasted --timeout %g s"):format(job.timeout) or death
+  local row = { sweep = name, point = point, device = task.device, status = "failed", values = {}, reason = reason }
+  local last = data.last
+  if last and last.device == task.device and records.key(last.sweep, last.point) == task.key then
+    return {}
+  end
+  local line = records.line("row", row)
+  child.problem = job.output:write(data.named[name] and { line } or { child.sweep, line })
+  return { row = job.output:dataset().last }
+end
+
+---@param job gpulua.Job
+---@param child gpulua.Child
+---@param status integer
+---@param crash string?
+---@return integer status
+local function conclude(job, child, status, crash)
+  local output, problem = job.output, child.problem
+  if crash and not problem then
+    local advice = "A kernel or a C module may have used a bad address; --in-process runs it where a debugger can see"
+    check.notice("the script's process died (%s). %s", crash, advice)
+  end
+  if crash or status > 128 then
+    problem = output:begin_for(job) or problem
+  end
+  return output:finish(status, child.ending ~= "", problem)
+end
+
+---@param job gpulua.Job
+---@param be_child fun(restart: gpulua.Restart?) never returns
+---@return integer status
+function supervisor.run(job, be_child)
+  local spared, restart, in_a_row, any_failed = children(), nil, 0, false
+  for restarts = 0, MOST_RESTARTS do
+    if not process.start_child() then
+      be_child(restart)
+    end
+    local child = watch(job)
+    local status, crash, stopped = process.wait_for_child()
+    recorder.stop()
+    if not child.ending or stopped then
+      require("gpulua.views.progress").clear(child.task ~= nil)
+      stop_orphans(spared)
+    end
+    if child.problem or stopped or not (child.task or child.overdue) then
+      return conclude(job, child, any_failed and status == 0 and 1 or status, crash)
+    end
+    restart = charge(job, child, ("the process %s"):format(crash and "died: " .. crash or "exited with " .. status))
+    local row, cells = restart.row, require "gpulua.results.row_text"
+    local what = row and cells.label(row, job.output.data.named[row.sweep]) or "a point"
+    any_failed, in_a_row = any_failed or restart.row ~= nil, child.progressed and 1 or in_a_row + 1
+    if child.problem then
+      return conclude(job, child, 1)
+    elseif in_a_row > MOST_IN_A_ROW or restarts == MOST_RESTARTS then
+      local limit = in_a_row > MOST_IN_A_ROW and MOST_IN_A_ROW .. " restarts in a row" or MOST_RESTARTS .. " restarts"
+      check.notice("%s ended its process, and the limit of %s is reached; --resume goes on", what, limit)
+      return conclude(job, child, 1)
+    end
+    check.notice("%s ended its process; a new one runs the script again, and goes on from there", what)
+  end
+  return 1
+end
+
+return supervisor

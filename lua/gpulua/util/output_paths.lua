@@ -1,0 +1,82 @@
+-- The paths that output goes to.
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local sources = require "gpulua.util.sources"
+
+local targets = {}
+
+---@class gpulua.Target
+---@field path string
+---@field kind string its extension
+---@field place string the same for every path to one file
+
+---Only opening a file shows that it can be written. One that this makes is removed again.
+---@param path string
+---@return string? place
+---@return string? problem
+function targets.probe(path)
+  local kind = process.path_kind(path)
+  if kind == "other" then -- opening a pipe would wait for its reader
+    return path
+  end
+  process.make_folders(sources.folder_of(path))
+  local file, why = io.open(path, "ab")
+  if not file then
+    return nil, "cannot write " .. why
+  end
+  file:close()
+  local place = native.real_path(path) or path
+  if not kind then
+    os.remove(place)
+  end
+  return place
+end
+
+---Makes missing folders, and changes no file.
+---@param paths string[]
+---@param kinds string the extensions allowed, as in ".jsonl .csv"
+---@return gpulua.Target[]? targets each file once
+---@return string? problem
+function targets.check(paths, kinds)
+  local found, seen = {}, {}
+  for _, given in ipairs(paths) do
+    local path = native.expand(given)
+    local kind = path:lower():match("%.(%w+)$")
+    if not kind or not (kinds .. " "):find("." .. kind .. " ", 1, true) then
+      return nil, ("--out %s: the name must end in one of %s"):format(path, kinds)
+    end
+    local place, problem = targets.probe(path)
+    if not place then
+      return nil, problem
+    end
+    found[#found + 1], seen[place] = not seen[place] and { path = path, kind = kind, place = place } or nil, true
+  end
+  return found
+end
+
+---Results are never replaced unasked.
+---@param found gpulua.Target[]
+---@param overwrite boolean?
+---@return string? problem
+function targets.occupied(found, overwrite)
+  for _, target in ipairs(found) do
+    if target.kind == "jsonl" and process.path_kind(target.path) == "file" and not overwrite then
+      return ("%s already exists; pass --overwrite to replace it"):format(target.path)
+    end
+  end
+end
+
+---@param path string
+---@param bytes string
+---@return string? problem
+function targets.save(path, bytes)
+  local file, why = io.open(path, "wb")
+  if not file then
+    return "cannot write " .. why
+  end
+  local _, unwritten = file:write(bytes)
+  local _, unclosed = file:close()
+  return (unwritten or unclosed) and ("cannot write %s: %s"):format(path, unwritten or unclosed)
+end
+
+return targets

@@ -1,0 +1,105 @@
+-- Text that people will read: safe on a terminal, measured and cut by characters, and counted.
+local records = require "gpulua.results.records"
+
+local prose = {}
+
+---@param character string
+---@return string
+local function spelt(character)
+  return ("\\x%02X"):format(character:byte())
+end
+
+---Control characters would reach the terminal as commands.
+---@param text string
+---@return string
+function prose.printable(text)
+  return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
+end
+
+---The same, but for line feeds and tabs.
+---@param text string
+---@return string
+function prose.paragraphs(text)
+  return (text:gsub("[^\n\t]+", prose.printable))
+end
+
+---As `printable`, for a name that has not been through a record, and so may not be UTF-8.
+---@param bytes string
+---@return string
+function prose.legible(bytes)
+  return prose.printable(records.text(bytes))
+end
+
+-- The runs of characters that a terminal draws in two cells: Hangul, CJK, full-width forms, emoji.
+local WIDE = {
+  { 0x1100, 0x115F },
+  { 0x2E80, 0xA4CF },
+  { 0xAC00, 0xD7A3 },
+  { 0xF900, 0xFAFF },
+  { 0xFF01, 0xFF60 },
+  { 0x1F300, 0x1FAFF },
+  { 0x20000, 0x3FFFD },
+}
+
+---@param code integer
+---@return integer
+local function cells_of(code)
+  if code >= 0x300 and code <= 0x36F or code == 0x3099 or code == 0x309A then
+    return 0 -- an accent that is a character of its own, as macOS writes it
+  end
+  for _, run in ipairs(WIDE) do
+    if code >= run[1] and code <= run[2] then
+      return 2
+    end
+  end
+  return 1
+end
+
+---@param text string
+---@return integer
+function prose.width(text)
+  if (utf8.len(text) or #text) == #text then
+    return #text
+  end
+  local cells = 0
+  for _, code in utf8.codes(text) do
+    cells = cells + cells_of(code)
+  end
+  return cells
+end
+
+---@param text string
+---@param width integer
+---@return string
+function prose.shorten(text, width)
+  if prose.width(text) <= width then
+    return text
+  end
+  local kept, cells = 0, #"..."
+  for character in text:gmatch(".[\x80-\xBF]*") do
+    cells = cells + prose.width(character)
+    if cells > width then
+      break
+    end
+    kept = kept + #character
+  end
+  return text:sub(1, kept) .. "..."
+end
+
+---@param number integer
+---@param noun string
+---@return string
+function prose.count(number, noun)
+  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
+end
+
+---The first of many names, and how many more there are.
+---@param names string[]
+---@return string
+function prose.list(names)
+  local most = 20
+  local rest = #names > most and (" and %d more"):format(#names - most) or ""
+  return prose.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
+end
+
+return prose

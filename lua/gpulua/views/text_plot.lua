@@ -1,0 +1,189 @@
+-- Draws a chart in characters. Series differ by their marks, so that colour is not needed.
+local prose = require "gpulua.util.strings"
+
+local sketch = {}
+
+local USUAL_HEIGHT, MOST_LABEL = 18, 24
+local MARKS = { "●", "■", "▲", "◆", "▼", "○", "□", "△", "◇", "▽", "×", "+" }
+local COLOURS = { 34, 33, 32, 35, 36, 31 }
+local OVERLAP, PEAK, INTERVAL = "*", "╌", "│"
+-- What a cell shows when several things fall in it: the later of these.
+local PEAK_LAYER, LINE_LAYER, INTERVAL_LAYER, MARK_LAYER = 1, 2, 3, 4
+-- A Braille character has 2 by 4 dots, with these bits.
+local DOTS = { [0] = { [0] = 1, 2, 4, 64 }, { [0] = 8, 16, 32, 128 } }
+
+---@class gpulua.Canvas
+---@field columns integer
+---@field rows integer
+---@field cells table<integer, { layer: integer, text: string?, dots: integer?, series: integer? }> row by row, from 0
+---@field overlaps boolean?
+
+---@param scale gpulua.Scale
+---@param value number
+---@return number share of the way along, from 0 to nearly 1
+local function share_of(scale, value)
+  local low, high = scale.low, scale.high
+  if scale.log then
+    low, high, value = math.log(low), math.log(high), math.log(math.max(value, low))
+  end
+  local share = (value - low) / (high - low)
+  return share > 0 and math.min(share, 1 - 1e-9) or 0
+end
+
+---@param i integer
+---@return string
+local function mark_of(i)
+  return MARKS[i] or utf8.char(i - #MARKS <= 26 and 96 + i - #MARKS or 38 + i - #MARKS)
+end
+
+---@param canvas gpulua.Canvas
+---@param x number a share
+---@param y number a share
+---@param layer integer
+---@param text string? nil for a dot
+---@param series integer?
+local function put(canvas, x, y, layer, text, series)
+  local across, down = math.floor(x * 2 * canvas.columns), 4 * canvas.rows - 1 - math.floor(y * 4 * canvas.rows)
+  local place = down // 4 * canvas.columns + across // 2
+  local cell = canvas.cells[place]
+  if not cell or cell.layer < layer then
+    cell = { layer = layer, text = text, dots = 0, series = series }
+    canvas.cells[place] = cell
+  elseif cell.layer == layer and cell.series ~= series then
+    cell.series = nil
+    if layer == MARK_LAYER then
+      cell.text, canvas.overlaps = OVERLAP, true
+    end
+  end
+  cell.dots = cell.dots | (layer == cell.layer and DOTS[across % 2][down % 4] or 0)
+end
+
+---@param canvas gpulua.Canvas
+---@param from number[] shares
+---@param to number[]
+---@param ... any as for `put`
+local function line(canvas, from, to, ...)
+  local dx, dy = to[1] - from[1], to[2] - from[2]
+  local steps = math.ceil(math.max(1, math.abs(dx) * 2 * canvas.columns, math.abs(dy) * 4 * canvas.rows))
+  for step = 0, steps do
+    put(canvas, math.max(0, from[1] + dx * step / steps), math.max(0, from[2] + dy * step / steps), ...)
+  end
+end
+
+---@param canvas gpulua.Canvas
+---@param chart gpulua.Chart
+---@param series gpulua.Series
+---@param i integer? its number; nil for a peak
+local function add_series(canvas, chart, series, i)
+  local before
+  for _, point in ipairs(series.points) do
+    local x = share_of(chart.x, point[1] + series.shift)
+    local here = { x, share_of(chart.y, point[2]) }
+    if not i then
+      line(canvas, before or here, here, PEAK_LAYER, PEAK)
+    else
+      if before and series.joined then
+        line(canvas, before, here, LINE_LAYER, nil, i)
+      end
+      line(canvas, { x, share_of(chart.y, point[3]) }, { x, share_of(chart.y, point[4]) }, INTERVAL_LAYER, INTERVAL, i)
+      put(canvas, x, here[2], MARK_LAYER, mark_of(i), i)
+    end
+    before = here
+  end
+end
+
+---@param text string
+---@param series integer|false|nil
+---@return string
+local function painted(text, series)
+  return series and ("\27[%dm%s\27[0m"):format(COLOURS[(series - 1) % #COLOURS + 1], text) or text
+end
+
+---A label that would touch the one before it is left out.
+---@param scale gpulua.Scale
+---@param columns integer
+---@param margin integer
+---@return string axis
+---@return string labels
+local function x_axis(scale, columns, margin)
+  local axis, labels = {}, ""
+  for column = 1, columns do
+    axis[column] = "─"
+  end
+  for _, tic in ipairs(scale.tics) do
+    local column, text = math.floor(share_of(scale, tic[1]) * columns), prose.shorten(tic[2], MOST_LABEL)
+    local start = margin + math.min(column - (prose.width(text) - 1) // 2, columns - prose.width(text))
+    if labels == "" or start > prose.width(labels) + 1 then
+      axis[column + 1], labels = "┬", labels .. (" "):rep(start - prose.width(labels)) .. text
+    end
+  end
+  return (" "):rep(margin - 1) .. "└" .. table.concat(axis), labels
+end
+
+---@param chart gpulua.Chart
+---@param overlaps boolean?
+---@param width integer
+---@param colour boolean
+---@return string[] lines
+local function legend(chart, overlaps, width, colour)
+  local keys, lines, used = {}, {}, width
+  for i, series in ipairs(chart.series) do
+    keys[#keys + 1] = series.name ~= "" and { painted(mark_of(i), colour and i), series.name } or nil
+  end
+  keys[#keys + 1] = overlaps and { OVERLAP, "series overlap" } or nil
+  for _, peak in ipairs(chart.peaks) do
+    keys[#keys + 1] = { PEAK, peak.name }
+  end
+  for _, key in ipairs(keys) do
+    local name = prose.shorten(prose.printable(key[2]), width - 4)
+    if used + prose.width(name) + 4 > width then
+      lines[#lines + 1], used = "", 0
+    end
+    lines[#lines], used = ("%s  %s %s"):format(lines[#lines], key[1], name), used + prose.width(name) + 4
+  end
+  return lines
+end
+
+---@param scale gpulua.Scale
+---@return string
+local function label_of(scale)
+  return prose.printable(scale.label) .. (scale.log and " (log)" or "")
+end
+
+---@param chart gpulua.Chart
+---@param width integer of all lines
+---@param height integer? of the area inside the axes
+---@param colour boolean
+---@return string
+function sketch.draw(chart, width, height, colour)
+  local rows, labels, margin = height or USUAL_HEIGHT, {}, 2
+  for _, tic in ipairs(chart.y.tics) do
+    local row, text = rows - 1 - math.floor(share_of(chart.y, tic[1]) * rows), prose.printable(tic[2])
+    labels[row], margin = labels[row] or text, math.max(margin, prose.width(text) + 2)
+  end
+  ---@type gpulua.Canvas
+  local canvas = { columns = math.max(10, width - margin - 1), rows = rows, cells = {} }
+  for _, peak in ipairs(chart.peaks) do
+    add_series(canvas, chart, peak)
+  end
+  for i, series in ipairs(chart.series) do
+    add_series(canvas, chart, series, i)
+  end
+  local title = chart.title .. (chart.subtitle ~= "" and ": " or "") .. chart.subtitle
+  local lines = { prose.printable(title), label_of(chart.y) }
+  for row = 0, rows - 1 do
+    local label = labels[row] and labels[row] .. " ┤" or "│"
+    local texts = { (" "):rep(margin - prose.width(label)) .. label }
+    for column = 0, canvas.columns - 1 do
+      local cell = canvas.cells[row * canvas.columns + column]
+      texts[column + 2] = cell and painted(cell.text or utf8.char(0x2800 + cell.dots), colour and cell.series) or " "
+    end
+    lines[#lines + 1] = table.concat(texts):gsub(" +$", "")
+  end
+  local axis, tics = x_axis(chart.x, canvas.columns, margin)
+  local name = (" "):rep(margin + (canvas.columns - prose.width(label_of(chart.x))) // 2) .. label_of(chart.x)
+  local below = { axis, tics, name, table.unpack(legend(chart, canvas.overlaps, width, colour)) }
+  return table.concat(lines, "\n") .. "\n" .. table.concat(below, "\n") .. "\n"
+end
+
+return sketch

@@ -1,0 +1,34 @@
+/* Lua values to and from the bytes of an element or a kernel argument. */
+#pragma once
+
+#include "bind/args/handle.h"
+#include "core/memory/buffer.h"
+
+/* Where a value sits, spelt out only when it is wrong: "values[3].position[2]". */
+typedef struct value_site {
+    const struct value_site *parent; /* NULL at the root */
+    const char *name;                /* NULL for a position in a list */
+    lua_Integer index;               /* at the root, a kernel argument's position, or 0 */
+    const char *spelling;            /* a kernel argument's type */
+} value_site;
+
+/* Told of each buffer whose address is stored. */
+typedef struct value_links {
+    void (*add)(lua_State *L, const value_site *site, buffer *target, struct value_links *self);
+} value_links;
+
+CHECK_RAISES void value_expected(lua_State *L, int index, const value_site *site, const char *wanted);
+
+/* A type's name, or a struct. */
+type *value_check_type(lua_State *L, int index, const char *what);
+void value_push_type(lua_State *L, type *of);
+
+/* Refuses a number that does not fit. For u64 a negative integer stands for its bits, unless `strict`. */
+uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const value_site *site);
+/* Writes every byte, padding and omitted fields as zeros. `links` may be NULL. */
+void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links);
+void value_push(lua_State *L, type *of, const char *from);
+
+/* Marks the table on top of the stack as a value of a struct; and the struct that a table is marked with, or NULL. */
+void value_mark_struct(lua_State *L, type *of);
+type *value_struct_of(lua_State *L, int index);

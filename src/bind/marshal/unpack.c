@@ -1,0 +1,259 @@
+#include <lauxlib.h>
+#include <math.h>
+#include <string.h>
+
+#include "bind/marshal/marshal.h"
+#include "bind/marshal/format.h"
+#include "bind/marshal/named.h"
+
+/* The ints are stack positions of tables. */
+typedef struct {
+    lua_State *L;
+    const copy_hooks *hooks;
+    const char *at;
+    const char *name; /* of the variable being unpacked */
+    int sent, fresh, names;
+    lua_Integer before, count;
+} unpacker;
+
+void copy_new_link(lua_State *L)
+{
+    lua_createtable(L, COPY_NAMES, 0);
+    for (int part = 1; part <= COPY_NAMES; part++) {
+        lua_newtable(L);
+        lua_rawseti(L, -2, part);
+    }
+}
+
+void copy_push_sent(lua_State *L, int link, lua_Integer number)
+{
+    lua_rawgeti(L, link, COPY_VALUES);
+    lua_rawgeti(L, -1, number);
+    lua_remove(L, -2);
+}
+
+static const char *take(unpacker *self, size_t size)
+{
+    self->at += size;
+    return self->at - size;
+}
+
+#define TAKE(self, T) (*(T *)memcpy(&(T){0}, take(self, sizeof(T)), sizeof(T)))
+
+static void add_new(unpacker *self, const char *name)
+{
+    lua_pushvalue(self->L, -1);
+    lua_rawseti(self->L, self->fresh, ++self->count);
+    lua_pushstring(self->L, name);
+    lua_rawseti(self->L, self->names, self->count);
+}
+
+static void push_counted(unpacker *self, copy_tag tag)
+{
+    size_t length = (size_t)TAKE(self, lua_Integer);
+    const char *bytes = take(self, length);
+    if (tag == COPY_STRING)
+        lua_pushlstring(self->L, bytes, length);
+    else if (tag == COPY_NAMED)
+        named_push(self->L, bytes, length);
+    else if (luaL_loadbufferx(self->L, bytes, length, self->name, "b") == LUA_OK)
+        add_new(self, self->name);
+    else
+        lua_error(self->L);
+}
+
+static void push_value(unpacker *self)
+{
+    lua_State *L = self->L;
+    copy_tag tag = (copy_tag)TAKE(self, char);
+    switch (tag) {
+    case COPY_FALSE:
+    case COPY_TRUE:
+        lua_pushboolean(L, tag == COPY_TRUE);
+        break;
+    case COPY_INTEGER:
+        lua_pushinteger(L, TAKE(self, lua_Integer));
+        break;
+    case COPY_FLOAT:
+        lua_pushnumber(L, TAKE(self, lua_Number));
+        break;
+    case COPY_POINTER:
+        lua_pushlightuserdata(L, TAKE(self, void *));
+        break;
+    case COPY_C_FUNCTION:
+        lua_pushcfunction(L, TAKE(self, lua_CFunction));
+        break;
+    case COPY_OBJECT:
+        self->hooks->push_object(L, TAKE(self, void *));
+        break;
+    case COPY_STRING:
+    case COPY_NAMED:
+    case COPY_NEW_FUNCTION:
+        push_counted(self, tag);
+        break;
+    case COPY_SENT:
+    case COPY_AGAIN:
+        lua_rawgeti(L, tag == COPY_SENT ? self->sent : self->fresh, TAKE(self, lua_Integer));
+        break;
+    case COPY_NEW_TABLE:
+        lua_newtable(L);
+        add_new(self, self->name);
+        break;
+    case COPY_NEW_GLOBALS:
+        self->hooks->push_globals(L, self->before + self->count + 1);
+        add_new(self, NULL);
+        break;
+    default:
+        lua_pushnil(L);
+    }
+}
+
+static void fill_table(unpacker *self, int table)
+{
+    lua_State *L = self->L;
+    for (push_value(self); !lua_isnil(L, -1); push_value(self)) {
+        push_value(self);
+        lua_rawset(L, table);
+    }
+    push_value(self);
+    if (lua_istable(L, -1)) {
+        /* The original's finalizer must not run for each copy as well, and Lua looks for one only at this moment. */
+        int metatable = lua_gettop(L);
+        lua_pushliteral(L, "__gc");
+        lua_pushliteral(L, "__gc");
+        lua_rawget(L, metatable);
+        lua_pushliteral(L, "__gc");
+        lua_pushnil(L);
+        lua_rawset(L, metatable);
+        lua_pushvalue(L, metatable);
+        lua_setmetatable(L, table);
+        lua_rawset(L, metatable);
+    }
+}
+
+static void fill_upvalues(unpacker *self, int function)
+{
+    lua_State *L = self->L;
+    for (int i = 1; (self->name = lua_getupvalue(L, function, i)); i++, lua_settop(L, function)) {
+        if (*self->at == COPY_SAME_UPVALUE) {
+            self->at++;
+            int position = (int)TAKE(self, lua_Integer);
+            push_value(self);
+            lua_upvaluejoin(L, function, i, -1, position);
+        } else {
+            push_value(self);
+            lua_setupvalue(L, function, i);
+        }
+    }
+}
+
+/* A table of what a table or a function's upvalues hold now. */
+static void push_shadow(lua_State *L, int value)
+{
+    lua_newtable(L);
+    if (lua_isfunction(L, value)) {
+        for (int i = 1; lua_getupvalue(L, value, i); i++)
+            lua_rawseti(L, -2, i);
+        return;
+    }
+    for (lua_pushnil(L); lua_next(L, value);) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, -4);
+    }
+}
+
+static void number_sent(const unpacker *self, int link)
+{
+    lua_State *L = self->L;
+    lua_rawgeti(L, link, COPY_NUMBERS);
+    lua_rawgeti(L, link, COPY_SHADOWS);
+    lua_rawgeti(L, link, COPY_NAMES);
+    int names = lua_gettop(L), shadows = names - 1, numbers = names - 2;
+    for (lua_Integer i = 1; i <= self->count; i++) {
+        lua_rawgeti(L, self->fresh, i);
+        if (lua_rawgeti(L, self->names, i) != LUA_TNIL) {
+            push_shadow(L, names + 1);
+            lua_rawseti(L, shadows, self->before + i);
+        }
+        lua_rawseti(L, names, self->before + i);
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, self->sent, self->before + i);
+        lua_pushinteger(L, self->before + i);
+        lua_rawset(L, numbers);
+    }
+}
+
+void copy_unpack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, const char **at)
+{
+    luaL_checkstack(L, 24, NULL);
+    unpacker self = {.L = L, .hooks = hooks, .at = *at, .name = name};
+    if (**at <= COPY_NAMED) {
+        push_value(&self);
+        *at = self.at;
+        return;
+    }
+    lua_rawgeti(L, link, COPY_VALUES);
+    self.sent = lua_gettop(L);
+    self.fresh = self.sent + 1;
+    self.names = self.sent + 2;
+    self.before = (lua_Integer)lua_rawlen(L, self.sent);
+    lua_newtable(L);
+    lua_newtable(L);
+    push_value(&self);
+    int root = lua_gettop(L);
+    for (lua_Integer i = 1; i <= self.count; i++, lua_settop(L, root)) {
+        lua_rawgeti(L, self.names, i);
+        self.name = lua_tostring(L, -1);
+        if (self.name)
+            (lua_rawgeti(L, self.fresh, i) == LUA_TTABLE ? fill_table : fill_upvalues)(&self, root + 2);
+    }
+    if (send)
+        number_sent(&self, link);
+    lua_copy(L, root, self.sent);
+    lua_settop(L, self.sent);
+    *at = self.at;
+}
+
+/* Compares and pops the two values on top of the stack. */
+static bool pop_same(lua_State *L)
+{
+    bool same = lua_rawequal(L, -1, -2) || (lua_type(L, -1) == LUA_TNUMBER && lua_type(L, -2) == LUA_TNUMBER &&
+                                            isnan(lua_tonumber(L, -1)) && isnan(lua_tonumber(L, -2)));
+    lua_pop(L, 2);
+    return same;
+}
+
+static bool contained(lua_State *L, int part, int whole)
+{
+    for (lua_pushnil(L); lua_next(L, part);) {
+        lua_pushvalue(L, -2);
+        lua_rawget(L, whole);
+        if (!pop_same(L))
+            return false;
+    }
+    return true;
+}
+
+const char *copy_find_write(lua_State *L, int link)
+{
+    lua_rawgeti(L, link, COPY_VALUES);
+    lua_rawgeti(L, link, COPY_NAMES);
+    lua_rawgeti(L, link, COPY_SHADOWS);
+    int shadows = lua_gettop(L), names = shadows - 1, values = shadows - 2, value = shadows + 1, shadow = shadows + 2;
+    for (lua_Integer i = 1; lua_rawgeti(L, values, i) != LUA_TNIL; i++, lua_settop(L, shadows)) {
+        if (lua_rawgeti(L, shadows, i) == LUA_TNIL)
+            continue;
+        if (lua_istable(L, value) && !(contained(L, value, shadow) && contained(L, shadow, value))) {
+            lua_rawgeti(L, names, i);
+            return lua_tostring(L, -1);
+        }
+        const char *upvalue;
+        for (int position = 1; (upvalue = lua_getupvalue(L, value, position)); position++) {
+            lua_rawgeti(L, shadow, position);
+            if (!pop_same(L))
+                return upvalue;
+        }
+    }
+    return NULL;
+}

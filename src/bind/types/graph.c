@@ -1,0 +1,96 @@
+/* Graphs, and what flows have in common with them. */
+#include "bind/bind.h"
+#include "bind/types/body.h"
+
+enum { OPERATION_WEIGHT = 4 << 10 };
+
+int bind_context_capture(lua_State *L)
+{
+    context *owner = handle_check(L, 1, &context_class, NULL);
+    body_check(L, 2, "the body");
+    if (!lua_isnoneornil(L, 3))
+        check_fail(L, "capture takes only a body; give the stream when you run the graph");
+    body_caller caller = body_begin(L, owner);
+    body_place place = {&caller, 2, 0};
+    scope_body body = body_find(&place, "the body", "capture");
+    graph **made = handle_start(L);
+    body_finish(&caller, RECORDED(graph_capture(owner, body, 1, made), OP_CAPTURE));
+    return handle_finish(L, STATUS_OK, graph_operations(*made) * OPERATION_WEIGHT);
+}
+
+int bind_run_graph(lua_State *L, const object_class *class)
+{
+    graph *self = handle_check(L, 1, class, NULL);
+    check_status(L, graph_run(self, handle_check_or_nil(L, 2, &stream_class, "the argument")));
+    return 0;
+}
+
+static int list_drawing(lua_State *L)
+{
+    const graph_drawing *drawing = lua_touserdata(L, 1);
+    lua_createtable(L, (int)drawing->count, 0);
+    for (size_t i = 0; i < drawing->count; i++) {
+        lua_pushstring(L, drawing->labels[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_createtable(L, 2 * (int)drawing->order.count, 0);
+    for (size_t i = 0; i < 2 * drawing->order.count; i++) {
+        lua_pushinteger(L, drawing->order.edges[i / 2][i % 2] + 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 2;
+}
+
+int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn)
+{
+    bool has_argument = !lua_isnoneornil(L, 2);
+    lua_settop(L, 0);
+    lua_pushcfunction(L, list_drawing);
+    lua_pushlightuserdata(L, drawing);
+    int listed = drawn == STATUS_OK ? lua_pcall(L, 1, 2, 0) : LUA_OK;
+    graph_erase(drawing);
+    if (has_argument)
+        check_fail(L, "dot takes no argument: it returns the text, to write where you like");
+    check_status(L, drawn);
+    return listed == LUA_OK ? bind_forward(L, "gpulua.views.dot", "text") : lua_error(L);
+}
+
+static int call(lua_State *L)
+{
+    return bind_run_graph(L, &graph_class);
+}
+
+static int dot(lua_State *L)
+{
+    graph_drawing drawing;
+    return bind_push_dot(L, &drawing, graph_draw(handle_check(L, 1, &graph_class, NULL), &drawing));
+}
+
+enum { CONTEXT, OPERATIONS };
+static const char *const fields[] = {"context", "operations", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    if (which == CONTEXT)
+        handle_push(L, base->context);
+    else
+        lua_pushinteger(L, (lua_Integer)graph_operations((graph *)base));
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_Integer count = (lua_Integer)graph_operations((graph *)base);
+    const char *size =
+        object_closed(base) ? "" : lua_pushfstring(L, " of %I operation%s", count, count == 1 ? "" : "s");
+    lua_pushfstring(L, "graph%s on %s", size, context_of(base)->device->id);
+}
+
+static const luaL_Reg methods[] = {{"dot", dot}, {NULL, NULL}};
+static const luaL_Reg metamethods[] = {{"__call", call}, {NULL, NULL}};
+
+const handle_type bind_graph = {.class = &graph_class,
+                                .methods = methods,
+                                .fields = fields,
+                                .field = field,
+                                .describe = describe,
+                                .metamethods = metamethods};

@@ -1,0 +1,143 @@
+#include "core/kernel/module.h"
+
+#include <stdlib.h>
+
+#include "bind/bind.h"
+#include "bind/args/value.h"
+#include "compile/sass.h"
+
+enum { MODULE_WEIGHT = 256 << 10, MOST_STRINGS = 1 << 16 };
+
+/* The table comes from gpulua.kernels. What the request points to stays on the stack. */
+static compile_request check_request(lua_State *L, int index)
+{
+    int key = check_options(L, index,
+                            (const char *[]){"source", "file", "arch", "options", "kernels", "headers", "nvcc", NULL});
+    return (compile_request){
+        .source = check_string(L, key, "source"),
+        .file = check_string(L, key + 1, "file"),
+        .arch = check_string_or(L, key + 2, "arch", NULL),
+        .options = check_strings(L, key + 3, "options", MOST_STRINGS),
+        .kernels = check_strings(L, key + 4, "kernels", MOST_STRINGS),
+        .headers = check_string_or(L, key + 5, "headers", NULL),
+        .nvcc = lua_toboolean(L, key + 6),
+    };
+}
+
+int bind_compile_module(lua_State *L)
+{
+    context *owner = handle_check(L, 1, &context_class, NULL);
+    compile_request request = check_request(L, 2);
+    return handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
+}
+
+int bind_load_module(lua_State *L)
+{
+    context *owner = handle_check(L, 1, &context_class, NULL);
+    size_t size;
+    const char *file = check_string(L, 2, "file"), *image = luaL_checklstring(L, 3, &size);
+    return handle_finish(L, module_load(owner, file, image, size, handle_start(L)), MODULE_WEIGHT);
+}
+
+static void push_cubin(lua_State *L, const compile_result *built)
+{
+    if (built->image && compile_is_cubin(built->image, built->size))
+        lua_pushlstring(L, built->image, built->size);
+    else
+        lua_pushnil(L);
+}
+
+int bind_push_sass(lua_State *L, const char *cubin, size_t size, const char *symbol)
+{
+    char *text = NULL;
+    if (!cubin)
+        check_fail(L, "sass needs a cubin, and there is none on the host device, for a compute_ architecture, or from "
+                      "a .ptx or .fatbin file");
+    check_status(L, sass_of(cubin, size, symbol, &text));
+    lua_pushstring(L, text);
+    free(text);
+    return 1;
+}
+
+int bind_sass(lua_State *L)
+{
+    size_t size = 0;
+    const char *cubin = luaL_optlstring(L, 1, NULL, &size);
+    return bind_push_sass(L, cubin, size, check_string_or(L, 2, "the kernel's name", NULL));
+}
+
+int bind_compile(lua_State *L)
+{
+    compile_request request = check_request(L, 1);
+    compile_result built;
+    check_status(L, compile_source(&request, &built));
+    push_cubin(L, &built);
+    lua_pushstring(L, built.ptx);
+    lua_pushstring(L, built.log);
+    lua_newtable(L);
+    for (size_t i = 0; i < built.symbols.count; i++) {
+        lua_pushstring(L, built.symbols.items[i]);
+        lua_setfield(L, -2, request.kernels[i]);
+    }
+    compile_free(&built);
+    return 4;
+}
+
+static module *self_of(lua_State *L)
+{
+    return handle_check(L, 1, &module_class, NULL);
+}
+
+static int find_kernel(lua_State *L)
+{
+    module *self = self_of(L);
+    const char *name = check_string(L, 2, "the kernel's name");
+    int list = check_options(L, 3, (const char *[]){"params", NULL});
+    size_t count = lua_isnil(L, list) ? 0 : check_list(L, list, "params", SIGNATURE_MOST_PARAMS);
+    type *params[SIGNATURE_MOST_PARAMS];
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, list, (lua_Integer)i + 1);
+        params[i] = value_check_type(L, -1, "each of params");
+        lua_pop(L, 1);
+    }
+    kernel **made = handle_start(L);
+    return handle_finish(L, RECORDED(module_kernel(self, name, params, count, made), OP_KERNEL_LOOKUP, {name}), 0);
+}
+
+static int find_global(lua_State *L)
+{
+    check_no_options(L, 4, "global");
+    module *self = self_of(L);
+    const char *name = check_string(L, 2, "the global's name");
+    if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:$")])
+        check_expected(L, 2, "the global's name", "a C++ name");
+    type *of = lua_isnoneornil(L, 3) ? NULL : value_check_type(L, 3, "the element type");
+    buffer **made = handle_start(L);
+    return handle_finish(L, RECORDED(module_global(self, name, of, made), OP_GLOBAL_LOOKUP, {name}), 0);
+}
+
+enum { LOG, PTX, CUBIN, CONTEXT };
+static const char *const fields[] = {"log", "ptx", "cubin", "context", NULL};
+
+static void field(lua_State *L, object *base, int which)
+{
+    const compile_result *built = &((module *)base)->built;
+    if (which == CONTEXT)
+        handle_push(L, base->context);
+    else if (which == CUBIN)
+        push_cubin(L, built);
+    else if (which == LOG)
+        lua_pushstring(L, built->log ? built->log : "");
+    else
+        lua_pushstring(L, built->ptx && *built->ptx ? built->ptx : NULL);
+}
+
+static void describe(lua_State *L, object *base)
+{
+    lua_pushfstring(L, "module %s on %s", ((module *)base)->file, context_of(base)->device->id);
+}
+
+static const luaL_Reg methods[] = {{"kernel", find_kernel}, {"global", find_global}, {NULL, NULL}};
+
+const handle_type bind_module = {
+    .class = &module_class, .methods = methods, .fields = fields, .field = field, .describe = describe};

@@ -1,0 +1,118 @@
+#include "compile/scratch_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/interrupt.h"
+
+status workshop_open(char **folder)
+{
+    *folder = memory_format("%s/gpulua-XXXXXX", files_temporary());
+    if (mkdtemp(*folder))
+        return STATUS_OK;
+    status outcome = FAIL("cannot make a folder in %s: %s; set TMPDIR", files_temporary(), strerror(errno));
+    free(*folder);
+    return outcome;
+}
+
+char *workshop_close(char *folder)
+{
+    char *path = memory_format("%s/gpulua_log", folder), *log = NULL;
+    size_t size;
+    if (access(path, F_OK) == 0)
+        files_read(path, &log, &size);
+    files_remove_tree(folder);
+    free(folder);
+    free(path);
+    return log ? log : memory_copy("", 0);
+}
+
+status workshop_write(const char *folder, const char *name, char *text)
+{
+    char *path = memory_format("%s/%s", folder, name);
+    status outcome = files_write(path, text, strlen(text));
+    free(path);
+    free(text);
+    return outcome;
+}
+
+status workshop_read(const char *folder, const char *name, char **bytes, size_t *size)
+{
+    char *path = memory_format("%s/%s", folder, name);
+    status outcome = files_read(path, bytes, size);
+    free(path);
+    return outcome;
+}
+
+void workshop_add_words(memory_strings *command, const char *const *words)
+{
+    for (; *words; words++)
+        memory_strings_add(command, memory_format("%s", *words));
+}
+
+static status await(pid_t child, const char *program)
+{
+    int ending = 1;
+    while (waitpid(child, &ending, 0) < 0 && errno == EINTR)
+        if (interrupt_signal())
+            kill(child, SIGTERM);
+    TRY(interrupt_check());
+    return ending == 0 ? STATUS_OK : FAIL("%s failed", files_name(program));
+}
+
+/* A program's own temporary files go with the folder, even if it is killed. */
+static memory_strings environment_in(const char *folder)
+{
+    memory_strings settings = {0};
+    memory_strings_add(&settings, memory_format("TMPDIR=%s", folder));
+    for (char **each = environ; *each; each++)
+        if (strncmp(*each, "TMPDIR=", strlen("TMPDIR=")) != 0)
+            memory_strings_add(&settings, memory_format("%s", *each));
+    return settings;
+}
+
+status workshop_run(const char *folder, memory_strings *command)
+{
+    char *log = memory_format("%s/gpulua_log", folder);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    pid_t child;
+    memory_strings settings = environment_in(folder);
+    int error = posix_spawnp(&child, command->items[0], &actions, NULL, command->items, settings.items);
+    memory_strings_free(&settings);
+    posix_spawn_file_actions_destroy(&actions);
+    status outcome = error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
+    memory_strings_free(command);
+    free(log);
+    return outcome;
+}
+
+char *workshop_identify(const char *const *files, const char *const *variables)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (; *files; files++) {
+        struct stat about = {0};
+        stat(*files, &about);
+        fprintf(out, "%lld:%lld.%ld %s\n", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+                about.st_mtim.tv_nsec, *files);
+    }
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
+        fprintf(out, "%s=%s\n", *variables, value ? value : "");
+    }
+    fclose(out);
+    return text;
+}

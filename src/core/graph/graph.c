@@ -1,0 +1,156 @@
+#include "core/graph/graph.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/capture.h"
+#include "measure/footprint.h"
+
+void graph_unbuild(graph *self)
+{
+    if (self->built)
+        object_drop((object *)self->built);
+    self->built = NULL;
+}
+
+void graph_release(object *base)
+{
+    graph_unbuild((graph *)base);
+    plan_free(&((graph *)base)->plan);
+}
+
+const object_class graph_class = {.name = "graph", .release = graph_release};
+
+status graph_lock(graph *self)
+{
+    TRY(object_acquire(&self->base));
+    pthread_mutex_lock(&self->lock);
+    return STATUS_OK;
+}
+
+status graph_unlock(graph *self, status outcome)
+{
+    pthread_mutex_unlock(&self->lock);
+    object_unuse(&self->base);
+    return outcome;
+}
+
+static status build(graph *self)
+{
+    if (self->built || self->plan.operations == 0)
+        return STATUS_OK;
+    if (self->plan.needs_streams)
+        self->on_streams = true;
+    return RECORDED(runner_new(context_of(&self->base), &self->plan, self->on_streams, &self->built), OP_GRAPH_BUILD);
+}
+
+status graph_build(graph *self)
+{
+    TRY(graph_lock(self));
+    return graph_unlock(self, build(self));
+}
+
+status graph_capture(context *owner, scope_body body, size_t calls, graph **made)
+{
+    graph *self;
+    plan recorded = {0};
+    TRY(capture_body(owner, body, calls, &recorded));
+    status outcome = context_new_child(owner, sizeof *self, &graph_class, &self);
+    if (outcome != STATUS_OK) {
+        plan_free(&recorded);
+        return outcome;
+    }
+    pthread_mutex_init(&self->lock, NULL);
+    self->plan = recorded;
+    if ((outcome = build(self)) != STATUS_OK)
+        graph_release(&self->base);
+    return object_built(&self->base, outcome, made);
+}
+
+/* To a body it is all work on one stream: the runner's own streams begin and end there. */
+static status run(graph *self, stream *on)
+{
+    if (capture_current())
+        return capture_append(capture_current(), on, &self->base, &self->plan);
+    TRY(build(self));
+    if (!self->built)
+        return STATUS_OK;
+    scope *within = scope_current;
+    if (scope_of_work())
+        TRY(scope_admit(within, on, self->plan.operations));
+    scope_current = NULL;
+    status outcome = RECORDED(runner_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
+    scope_current = within;
+    return outcome;
+}
+
+status graph_run(graph *self, stream *on)
+{
+    if (on && on->base.context != self->base.context)
+        return FAIL("the stream belongs to another context than the %s", self->base.class->name);
+    if (self->on_streams)
+        stream_collect(); /* nothing else may look at its streams, which would keep the context busy */
+    if (footprint_current())
+        TRY(footprint_add(footprint_current(), &self->base));
+    TRY(graph_lock(self));
+    return graph_unlock(self, run(self, on ? on : &context_of(&self->base)->default_stream));
+}
+
+static status call(void *self, stream *on)
+{
+    return graph_run(self, on);
+}
+
+scope_body graph_as_body(graph *self)
+{
+    return (scope_body){call, self, &self->base};
+}
+
+size_t graph_operations(graph *self)
+{
+    size_t count = 0;
+    if (graph_lock(self) == STATUS_OK) {
+        count = self->plan.operations;
+        graph_unlock(self, STATUS_OK);
+    }
+    return count;
+}
+
+static char *label_of(backend_work work)
+{
+    if (work.kind == BACKEND_COPY)
+        return memory_format("copy\n%zu byte%s", (size_t)copy_bytes(work.copy),
+                             (size_t)copy_bytes(work.copy) == 1 ? "" : "s");
+    if (work.kind == BACKEND_FOREIGN)
+        return memory_format("library\n%zu operation%s", work.foreign->operations,
+                             work.foreign->operations == 1 ? "" : "s");
+    if (work.kind == BACKEND_ELEMENTS)
+        return memory_format("%s\n%llu element%s", work.elements->action == ELEMENTS_FILL ? "fill" : "random",
+                             (unsigned long long)work.elements->count, work.elements->count == 1 ? "" : "s");
+    const unsigned *grid = work.launch->grid, *block = work.launch->block;
+    return memory_format("%s\ngrid %ux%ux%u, block %ux%ux%u", work.launch->name, grid[0], grid[1], grid[2], block[0],
+                         block[1], block[2]);
+}
+
+status graph_draw(graph *self, graph_drawing *drawing)
+{
+    *drawing = (graph_drawing){0};
+    TRY(graph_lock(self));
+    plan_id *shown = memory_new(self->plan.operations, sizeof *shown);
+    drawing->labels = memory_new(self->plan.operations, sizeof(char *));
+    for (plan_id id = 1; id <= self->plan.last; id++) {
+        if (self->plan.nodes[id].work.kind != BACKEND_JOIN) {
+            shown[drawing->count] = id;
+            drawing->labels[drawing->count++] = label_of(self->plan.nodes[id].work);
+        }
+    }
+    status outcome = outline_of(&self->plan, shown, drawing->count, &drawing->order);
+    free(shown);
+    return graph_unlock(self, outcome);
+}
+
+void graph_erase(graph_drawing *drawing)
+{
+    memory_strings_free(&(memory_strings){drawing->labels, drawing->count});
+    free(drawing->order.edges);
+}

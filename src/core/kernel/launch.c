@@ -1,0 +1,175 @@
+#include "core/kernel/launch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/capture.h"
+#include "measure/footprint.h"
+
+static void release(object *base)
+{
+    launch_bound *self = (launch_bound *)base;
+    keep_clear(&self->kept);
+    object_drop(&self->stream->base);
+}
+
+static void dispose(object *base)
+{
+    object_unref(&((launch_bound *)base)->stream->base);
+    object_unref(&((launch_bound *)base)->kernel->base);
+    free(((launch_bound *)base)->call.arguments);
+}
+
+const object_class launch_bound_class = {.name = "bound launch", .release = release, .dispose = dispose};
+
+static status check_threads(const kernel *self, uint64_t threads)
+{
+    if (threads > (uint64_t)self->facts.max_threads)
+        return FAIL("a block of %" PRIu64 " threads is too large: %s allows %" PRId64, threads, self->name,
+                    self->facts.max_threads);
+    return STATUS_OK;
+}
+
+/* Opts in to the device's whole shared memory, which the driver grants to this function for every kernel object. */
+static status allow_shared(kernel *self, uint64_t bytes)
+{
+    if (bytes <= self->shared_allowed)
+        return STATUS_OK;
+    context *owner = context_of(&self->base);
+    int64_t limit = owner->device->facts.shared_limit - (self->facts.shared_bytes > 0 ? self->facts.shared_bytes : 0);
+    if (bytes > (uint64_t)limit)
+        return FAIL("shared = %" PRIu64 " is too large: %s can have %" PRId64 " bytes of dynamic shared memory on %s",
+                    bytes, self->name, limit, owner->device->id);
+    TRY(object_acquire(&self->base));
+    status outcome = DOOR(&owner->way, kernel_allow_shared, self->function, (unsigned)limit);
+    if (outcome == STATUS_OK)
+        self->shared_allowed = (unsigned)limit;
+    object_unuse(&self->base);
+    return outcome;
+}
+
+static status choose_stream(const kernel *self, stream *wanted, stream **chosen)
+{
+    if (wanted && wanted->base.context != self->base.context)
+        return FAIL("the stream belongs to another context than the kernel");
+    *chosen = wanted ? wanted : &context_of(&self->base)->default_stream;
+    return STATUS_OK;
+}
+
+RARE static status add_clusters(const launch_request *request, backend_launch *call)
+{
+    const int64_t *demanded = request->kernel->facts.cluster;
+    for (int i = 0; i < 3; i++) {
+        if (demanded[0] && request->cluster[i] != (uint64_t)demanded[i])
+            return FAIL("cluster must be { %d, %d, %d } or left out, since %s has that in __cluster_dims__",
+                        (int)demanded[0], (int)demanded[1], (int)demanded[2], call->name);
+        if (request->grid[i] % request->cluster[i])
+            return FAIL("grid %c is %" PRIu64 ", which is not a multiple of the cluster's %" PRIu64, "xyz"[i],
+                        request -> grid[i], request -> cluster[i]);
+        call->cluster[i] = (unsigned)request->cluster[i];
+    }
+    return STATUS_OK;
+}
+
+/* For blocks that must be on the device at the same time. */
+RARE static status check_together(const launch_request *request, backend_launch *call)
+{
+    object *target = &request->kernel->base;
+    call->cooperative = request->cooperative;
+    if (request->cluster[0])
+        TRY(add_clusters(request, call));
+    TRY(object_acquire(target));
+    status outcome = DOOR(context_way(target), launch_check, call);
+    object_unuse(target);
+    return outcome;
+}
+
+static status prepare(const launch_request *request, backend_launch *call, stream **on)
+{
+    static const uint64_t grid_limits[] = {INT32_MAX, 65535, 65535}, block_limits[] = {1024, 1024, 64};
+    kernel *target = request->kernel;
+    *call = (backend_launch){.function = target->function,
+                             .name = target->name,
+                             .shared = (unsigned)request->shared,
+                             .count = target->params.count,
+                             .bytes = target->params.bytes,
+                             .arguments = request->arguments,
+                             .offsets = target->params.offsets};
+    for (int i = 0; i < 3; i++) {
+        if (request->block[i] > block_limits[i])
+            return FAIL("block %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request -> block[i],
+                        block_limits[i]);
+        if (request->grid[i] > grid_limits[i])
+            return FAIL("grid %c is %" PRIu64 ", above the limit of %" PRIu64, "xyz"[i], request -> grid[i],
+                        grid_limits[i]);
+        call->grid[i] = (unsigned)request->grid[i];
+        call->block[i] = (unsigned)request->block[i];
+    }
+    TRY(check_threads(target, request->block[0] * request->block[1] * request->block[2]));
+    TRY(allow_shared(target, request->shared));
+    if (request->cluster[0] || request->cooperative)
+        TRY(check_together(request, call));
+    return choose_stream(target, request->stream, on);
+}
+
+static status submit(stream *on, const backend_launch *call, object *const *used, size_t count)
+{
+    return RECORDED_WORK(stream_submit(on, (backend_work){BACKEND_LAUNCH, .launch = call}, used, count), OP_LAUNCH,
+                         {call->name}, .grid = call->grid, .block = call->block);
+}
+
+status launch_now(const launch_request *request)
+{
+    backend_launch call;
+    stream *on;
+    TRY(prepare(request, &call, &on));
+    if (footprint_current())
+        TRY(footprint_add_launch(footprint_current(), request->kernel, request->arguments, request->used,
+                                 request->used_count));
+    return submit(on, &call, request->used, request->used_count);
+}
+
+status launch_bind(const launch_request *request, launch_bound **made)
+{
+    backend_launch call;
+    stream *on;
+    launch_bound *self;
+    TRY(prepare(request, &call, &on));
+    TRY(context_new_child(context_of(&request->kernel->base), sizeof *self, &launch_bound_class, &self));
+    object_ref(&request->kernel->base);
+    object_ref(&on->base);
+    object_hold(&on->base);
+    self->kernel = request->kernel;
+    self->stream = on;
+    self->call = call;
+    self->call.arguments = (unsigned char *)memory_copy(call.arguments, call.bytes);
+    status outcome = keep_add_all(&self->kept, request->used, request->used_count);
+    if (outcome != STATUS_OK)
+        release(&self->base);
+    return object_built(&self->base, outcome, made);
+}
+
+status launch_run(launch_bound *self, stream *on)
+{
+    TRY(choose_stream(self->kernel, on ? on : self->stream, &on));
+    if (footprint_current())
+        TRY(footprint_add(footprint_current(), &self->base));
+    return submit(on, &self->call, (object *[]){&self->base}, 1);
+}
+
+status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction)
+{
+    context *owner = context_of(&self->base);
+    int64_t capacity;
+    TRY(check_threads(self, threads));
+    TRY(allow_shared(self, shared));
+    TRY(object_acquire(&self->base));
+    status outcome = DOOR(&owner->way, kernel_occupancy, self->function, (int)threads, shared, blocks);
+    object_unuse(&self->base);
+    TRY(outcome);
+    TRY(DOOR(&owner->device->way, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor",
+             &capacity));
+    uint64_t warps = (threads + 31) / 32;
+    *fraction = (double)(warps * 32) * *blocks / (double)capacity;
+    return STATUS_OK;
+}

@@ -1,0 +1,32 @@
+/* Launching a kernel, at once or through a bound launch that was checked beforehand. */
+#pragma once
+
+#include "core/kernel/module.h"
+
+typedef struct {
+    kernel *kernel;
+    uint64_t grid[3], block[3], shared;
+    uint64_t cluster[3]; /* zeros for none */
+    bool cooperative;
+    unsigned char *arguments; /* laid out by the kernel's signature */
+    stream *stream;           /* NULL for the default stream */
+    object **used;            /* the kernel, and the buffers among the arguments */
+    size_t used_count;
+} launch_request;
+
+typedef struct {
+    object base;
+    kernel *kernel;
+    stream *stream; /* on which it has a handle */
+    backend_launch call;
+    keep kept;
+} launch_bound;
+
+extern const object_class launch_bound_class;
+
+status launch_now(const launch_request *request);
+status launch_bind(const launch_request *request, launch_bound **made);
+/* NULL runs it on the stream that it was bound to. */
+status launch_run(launch_bound *self, stream *on);
+/* How many blocks fit on one multiprocessor, and the share of its warps that they fill. */
+status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction);

@@ -1,0 +1,310 @@
+#include "core/kernel/module.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/suggest.h"
+
+enum { SHARED_WITHOUT_OPT_IN = 48 * 1024 };
+
+static void abandon_module(object *base)
+{
+    buffer_forget_pointees(&((module *)base)->pointees);
+}
+
+static void release_module(object *base)
+{
+    abandon_module(base);
+    module *self = (module *)base;
+    RECORDED(DOOR(context_way(base), module_unload, self->native), OP_MODULE_UNLOAD, {files_name(self->file)},
+             .site = base->site);
+}
+
+static void dispose_module(object *base)
+{
+    module *self = (module *)base;
+    for (module_function *each = self->loaded, *next; each; each = next) {
+        next = each->next;
+        free(each->symbol);
+        free(each);
+    }
+    free(self->file);
+    free(self->source);
+    free(self->arch);
+    free(self->headers);
+    memory_strings_free(&self->options);
+    memory_strings_free(&self->kernels);
+    compile_free(&self->built);
+    variables_free(&self->unplaced);
+    intervals_free(&self->placed);
+}
+
+static void release_kernel(object *base)
+{
+    object *from = &((kernel *)base)->module->base;
+    if (base->closed && from->uses == 1) /* its closing is what unloads the module */
+        from->site = base->site;
+    object_unuse(from);
+}
+
+static void dispose_kernel(object *base)
+{
+    kernel *self = (kernel *)base;
+    object_unref(&self->module->base);
+    signature_free(&self->params);
+    free(self->name);
+}
+
+const object_class module_class = {"module", release_module, dispose_module, abandon_module};
+const object_class module_kernel_class = {"kernel", release_kernel, dispose_kernel, NULL};
+
+static status load(context *owner, const char *file, const char *image, size_t size, module **made)
+{
+    module *self;
+    TRY(context_new_child(owner, sizeof *self, &module_class, &self));
+    self->base.release_waits = owner->way.backend->is_gpu;
+    self->file = memory_format("%s", file);
+    pthread_mutex_init(&self->lock, NULL);
+    self->unplaced = variables_of(image, size);
+    status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
+    if (outcome != STATUS_OK)
+        status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
+    if (outcome == STATUS_OK && compile_is_cubin(image, size))
+        self->built = (compile_result){.image = memory_copy(image, size), .size = size};
+    return object_built(&self->base, outcome, made);
+}
+
+status module_load(context *owner, const char *file, const char *image, size_t size, module **made)
+{
+    return RECORDED(load(owner, file, image, size, made), OP_MODULE_LOAD, {files_name(file)});
+}
+
+static char *copy_string(const char *string)
+{
+    return string ? memory_format("%s", string) : NULL;
+}
+
+static memory_strings copy_strings(const char *const *strings)
+{
+    memory_strings list = {.items = memory_new(1, sizeof(char *))};
+    for (; *strings; strings++)
+        memory_strings_add(&list, copy_string(*strings));
+    return list;
+}
+
+status module_compile(context *owner, const compile_request *request, module **made)
+{
+    compile_result built;
+    TRY(compile_source(request, &built));
+    status outcome = module_load(owner, request->file, built.image, built.size, made);
+    if (outcome != STATUS_OK) {
+        compile_free(&built);
+        return outcome;
+    }
+    module *self = *made;
+    free(built.image);
+    built.image = self->built.image;
+    self->built = built;
+    self->nvcc = request->nvcc;
+    self->source = copy_string(request->source);
+    self->arch = copy_string(request->arch);
+    self->headers = copy_string(request->headers);
+    self->options = copy_strings(request->options);
+    self->kernels = copy_strings(request->kernels);
+    return STATUS_OK;
+}
+
+/* Checks the parameters against the driver's, and takes its offsets: an over-aligned struct need not lie where C++
+   would put it. Asking past the last is an error that compute-sanitizer reports, and a source's count is certain. */
+static status adopt_layout(kernel *self)
+{
+    signature *params = &self->params;
+    for (size_t i = 0;; i++) {
+        if (i == params->count && self->module->source)
+            return STATUS_OK;
+        size_t offset = 0, bytes = 0;
+        TRY(DOOR(context_way(&self->base), kernel_param, self->function, i, &offset, &bytes));
+        if (i == params->count)
+            return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", "
+                                "\"i32\" }; parameter %zu (%zu bytes) is missing",
+                                i + 1, bytes)
+                         : STATUS_OK;
+        if (bytes == 0)
+            return FAIL("params lists %zu parameters, but it has %zu", params->count, i);
+        if (bytes != params->params[i].size || offset + bytes > SIGNATURE_MOST_BYTES)
+            return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, params->params[i].spelling,
+                        bytes);
+        params->offsets[i] = (unsigned)offset;
+        params->bytes = offset + bytes;
+    }
+}
+
+/* Only a first lookup goes to the back end. Loading may wait for the device, so it opens a measurement's gate. */
+static status find_function(module *self, const char *symbol, const module_function **found)
+{
+    for (*found = self->loaded; *found; *found = (*found)->next)
+        if (strcmp((*found)->symbol, symbol) == 0)
+            return STATUS_OK;
+    module_function fresh = {0};
+    TRY(DOOR(context_way(&self->base), kernel_find, self->native, symbol, &fresh.native, &fresh.facts));
+    fresh.symbol = copy_string(symbol);
+    module_function *added = (module_function *)memory_copy(&fresh, sizeof fresh);
+    while (!atomic_compare_exchange_weak(&self->loaded, &added->next, added))
+        ;
+    *found = added;
+    return STATUS_OK;
+}
+
+static status find_kernel(kernel *self, const char *symbol)
+{
+    if (self->params.count > SIGNATURE_MOST_PARAMS || self->params.bytes > SIGNATURE_MOST_BYTES)
+        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MOST_PARAMS,
+                    SIGNATURE_MOST_BYTES);
+    for (size_t i = 0; i < self->params.count; i++) {
+        const signature_param *param = &self->params.params[i];
+        if (!param->pointer && (param->code == SIGNATURE_REFERENCE || param->alignment > BACKEND_ARGUMENT_ALIGNMENT))
+            return FAIL("parameter %zu (%s) cannot be passed; use a pointer", i + 1, param->spelling);
+    }
+    self->symbol = symbol;
+    const module_function *function;
+    TRY(find_function(self->module, symbol, &function));
+    self->function = function->native;
+    self->facts = function->facts;
+    self->shared_allowed =
+        SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
+    status outcome = adopt_layout(self);
+    return outcome == STATUS_UNAVAILABLE && self->module->source ? STATUS_OK : outcome;
+}
+
+static status find_precompiled(kernel *self, type *const *params, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const type *of = params[i];
+        bool pointer = of->kind == TYPE_POINTER;
+        signature_add(&self->params, (signature_param){pointer, of->code, of->size, pointer ? 1 : of->alignment,
+                                                       .spelling = copy_string(of->name)});
+    }
+    return find_kernel(self, self->name);
+}
+
+static status find_compiled(kernel *self)
+{
+    const module *from = self->module;
+    suggest nearest = {.typed = self->name};
+    for (size_t i = 0; i < from->kernels.count; i++) {
+        if (strcmp(from->kernels.items[i], self->name) == 0) {
+            TRY(signature_parse(from->built.signatures.items[i], &self->params));
+            return find_kernel(self, from->built.symbols.items[i]);
+        }
+        suggest_offer(&nearest, from->kernels.items[i]);
+    }
+    return FAIL("it is not among the module's kernels%s", suggest_text(&nearest));
+}
+
+status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made)
+{
+    if (self->source && count)
+        return FAIL("params is for precompiled files: a source's signature is read from the source");
+    kernel *found;
+    TRY(context_new_child(context_of(&self->base), sizeof *found, &module_kernel_class, &found));
+    object_ref(&self->base);
+    found->module = self;
+    found->name = copy_string(name);
+    status outcome = object_acquire(&self->base);
+    if (outcome == STATUS_OK) {
+        outcome = self->source ? find_compiled(found) : find_precompiled(found, params, count);
+        if (outcome != STATUS_OK) {
+            status_explain("kernel '%s' of %s: %s", name, self->file, status_message());
+            object_unuse(&self->base);
+        }
+    }
+    return object_built(&found->base, outcome, made);
+}
+
+/* Asks the compiler. */
+static status find_type(const module *self, const char *name, type **of)
+{
+    *of = type_of_scalar(SCALAR_U8);
+    if (!self->source)
+        return STATUS_OK;
+    compile_result probe;
+    TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
+                                          (const char *const *)self->options.items, (const char *[]){NULL}, name,
+                                          self->headers, self->nvcc},
+                       &probe));
+    signature described;
+    status outcome = signature_parse(probe.signatures.items[0], &described);
+    if (described.count && described.params->code == SIGNATURE_CONSTANT)
+        outcome = FAIL("global '%s' of %s is const, so kernels may have its value built in", name, self->file);
+    else if (described.count && described.params->pointer)
+        outcome = type_find("void*", of);
+    else if (described.count && described.params->code < SCALAR_COUNT)
+        *of = type_of_scalar((scalar)described.params->code);
+    signature_free(&described);
+    compile_free(&probe);
+    return outcome;
+}
+
+/* Only variables inside a namespace have mangled symbols. */
+static char *mangle(const char *name)
+{
+    if (!strstr(name, "::"))
+        return memory_format("%s", name);
+    char *symbol;
+    size_t size;
+    FILE *out = open_memstream(&symbol, &size);
+    fputs("_ZN", out);
+    for (const char *part = name; *part; part += strspn(part, ":")) {
+        int length = (int)strcspn(part, ":");
+        fprintf(out, "%d%.*s", length, length, part);
+        part += length;
+    }
+    fputs("E", out);
+    fclose(out);
+    return symbol;
+}
+
+/* The module is locked. */
+static status locate(module *self, const variable *wanted, void **address, size_t *bytes)
+{
+    TRY(DOOR(context_way(&self->base), module_global, self->native, wanted->symbol, address, bytes));
+    uint64_t begin = (uintptr_t)*address + (uint64_t)wanted->offset;
+    intervals_add(&self->placed, (interval){begin, begin + (wanted->bytes ? wanted->bytes : *bytes)});
+    return STATUS_OK;
+}
+
+/* A symbol that the back end does not export is passed over. */
+void module_variables(module *self, intervals *into)
+{
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->unplaced.count; i++)
+        locate(self, &self->unplaced.items[i], &(void *){NULL}, &(size_t){0});
+    variables_free(&self->unplaced);
+    for (size_t i = 0; i < self->placed.count; i++)
+        intervals_add(into, self->placed.items[i]);
+    pthread_mutex_unlock(&self->lock);
+}
+
+status module_global(module *self, const char *name, type *of, buffer **made)
+{
+    type *declared;
+    TRY(find_type(self, name, &declared));
+    of = of ? of : declared;
+    TRY(object_acquire(&self->base));
+    char *symbol = mangle(name);
+    void *address = NULL;
+    size_t bytes = 0;
+    pthread_mutex_lock(&self->lock);
+    status outcome = locate(self, &(variable){.symbol = symbol}, &address, &bytes);
+    pthread_mutex_unlock(&self->lock);
+    free(symbol);
+    if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
+        outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
+    if (outcome == STATUS_OK)
+        outcome = buffer_view(&self->base, &self->pointees, address,
+                              &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, .name = name}, made);
+    object_unuse(&self->base);
+    return outcome == STATUS_OK ? outcome
+                                : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());
+}

@@ -1,0 +1,55 @@
+/* Loaded code, and the kernels and globals in it. */
+#pragma once
+
+#include "base/intervals.h"
+#include "compile/compile.h"
+#include "compile/variables.h"
+#include "core/memory/buffer.h"
+
+typedef struct module_function {
+    struct module_function *next;
+    char *symbol;
+    void *native;
+    backend_kernel_facts facts;
+} module_function;
+
+typedef struct {
+    object base;
+    void *native;
+    _Atomic(module_function *) loaded; /* those that have been looked up */
+    char *file;
+    /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
+    char *source, *arch, *headers;
+    memory_strings options, kernels;
+    bool nvcc;
+    compile_result built; /* it keeps its image only if that is a cubin */
+    buffer_pointees pointees;
+    pthread_mutex_t lock; /* guards the next two */
+    variables unplaced;   /* those that are not in the next yet */
+    intervals placed;     /* its variables' addresses */
+} module;
+
+typedef struct {
+    object base;
+    module *module;
+    void *function;
+    char *name;
+    const char *symbol; /* or the name of a precompiled one */
+    signature params;
+    backend_kernel_facts facts;
+    atomic_uint shared_allowed;
+} kernel;
+
+extern const object_class module_class, module_kernel_class;
+
+status module_compile(context *owner, const compile_request *request, module **made);
+/* `image` is PTX, a cubin or a fatbin, followed by a NUL byte. */
+status module_load(context *owner, const char *file, const char *image, size_t size, module **made);
+/* Only a precompiled kernel takes `params`; they are compared with what the driver knows of it. */
+status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made);
+/* Adds the addresses of its variables: those that its image lists, and any others that module_global has found. The
+   caller has a use of it. */
+void module_variables(module *self, intervals *into);
+/* `name` may be qualified, as in "tables::sine". Without a type `of`, a scalar or an array of them has its own, and
+   anything else is bytes. */
+status module_global(module *self, const char *name, type *of, buffer **made);

@@ -1,0 +1,89 @@
+/* Typed memory: an allocation, or a view of one or of a module's global. */
+#pragma once
+
+#include "base/intervals.h"
+#include "core/context.h"
+#include "core/memory/type.h"
+
+enum { BUFFER_MOST_DIMENSIONS = 8 };
+
+typedef struct {
+    int rank;
+    size_t extents[BUFFER_MOST_DIMENSIONS];
+} buffer_shape;
+
+/* The memory that pointers stored in some other memory refer to. It is kept until that memory goes. */
+typedef struct {
+    keep owners;
+    bool itself;
+    atomic_bool any; /* whether a pointer was ever stored; it can be read with no lock */
+} buffer_pointees;
+
+/* The parts of an allocation whose address one thread has read. */
+typedef struct buffer_exposure {
+    struct buffer_exposure *next;
+    pthread_t reader;
+    intervals addresses;
+} buffer_exposure;
+
+typedef struct {
+    object base;
+    type *type;
+    buffer_shape shape;
+    size_t count, bytes;
+    char *address;
+    char *name;                /* or NULL */
+    backend_block block;       /* a view copies only the kind and the node */
+    object *owner;             /* whose memory it is: itself, or an object of which it has a use */
+    buffer_pointees *pointees; /* the owner's */
+    buffer_pointees own_pointees;
+    bool borrowed;              /* its memory is other code's to free */
+    bool guarded;               /* its block ends with a guard */
+    buffer_exposure *exposures; /* of an allocation */
+} buffer;
+
+typedef struct {
+    type *type;
+    buffer_shape shape;
+    backend_memory kind;
+    int numa_node;
+    const char *name;
+    bool guarded; /* an allocation gets poison and a guard: see poison.h */
+} buffer_request;
+
+extern const object_class buffer_class;
+extern const char *const buffer_memory_names[];
+
+/* SIZE_MAX if that overflows. */
+size_t buffer_bytes_for(const buffer_request *request);
+/* When memory runs out, this waits for queued work that may be keeping garbage, and tries again. */
+status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
+/* The range must lie inside `whole`. */
+status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
+/* A view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */
+status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
+                   buffer **made);
+/* A view of memory that is other code's to keep and to free. */
+status buffer_borrow(context *owner, void *address, const buffer_request *request, buffer **made);
+
+/* Keeps the memory of `target` for as long as that of `self`. */
+status buffer_point_to(buffer *self, buffer *target);
+/* For a copy: keeps whatever `source` points to as well. */
+status buffer_point_like(buffer *self, buffer *source);
+/* Adds the owners of what the memory of `owner` points to, which may include itself. */
+void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into);
+void buffer_forget_pointees(buffer_pointees *pointees);
+
+/* Rises whenever some memory comes to point to more. */
+uint64_t buffer_pointees_version(void);
+
+/* This thread has read the address of the buffer, which has a use. */
+void buffer_expose(buffer *self);
+/* Adds what has been exposed of an allocation: to this thread, and to any. */
+void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywhere);
+
+/* Whether kernels in `from` can use the buffer. */
+bool buffer_reachable(const buffer *self, const context *from);
+bool buffer_overlaps(const buffer *a, const buffer *b);
+/* Whether it is plain host memory. */
+bool buffer_on_host(const buffer *self);

@@ -1,0 +1,228 @@
+#include "core/memory/data.h"
+
+#include "backend/cpu.h"
+#include "base/clock.h"
+#include "measure/footprint.h"
+#include "core/memory/transfer.h"
+
+enum { STAGING_BYTES = 64 << 20 };
+
+typedef struct {
+    elements_job job;
+    stream *on;
+    bool on_cpu;
+    object *used[3];
+    size_t used_count;
+    uint64_t runs;
+} elementwise;
+
+static elementwise prepare(elements_action action, buffer *self, stream *on)
+{
+    return (elementwise){
+        .job = {.action = action, .data = self->address, .count = self->count, .stride = self->type->size},
+        .on = on,
+        .on_cpu = !buffer_reachable(self, context_of(&on->base)),
+        .used = {&self->base},
+        .used_count = 1,
+    };
+}
+
+static status submit(const elementwise *work, const elements_job *job)
+{
+    if (job->count == 0)
+        return STATUS_OK;
+    if (footprint_current() && job->action != ELEMENTS_COMPARE)
+        TRY(footprint_add(footprint_current(), work->used[0]));
+    if (work->on_cpu) {
+        keep kept = {0};
+        status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);
+        if (outcome == STATUS_OK) {
+            int64_t started = clock_nanoseconds();
+            cpu_elements(job);
+            recorder_note_work(started);
+        }
+        keep_clear(&kept);
+        return outcome;
+    }
+    return stream_submit(work->on, (backend_work){BACKEND_ELEMENTS, .elements = job}, work->used, work->used_count);
+}
+
+status data_fill(buffer *self, const void *element, stream *on)
+{
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    elementwise work = prepare(ELEMENTS_FILL, self, at.on);
+    size_t size = self->type->size, word = self->type->alignment < 8 ? self->type->alignment : 8;
+    for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
+        size_t part = size - done < ELEMENTS_PATTERN_BYTES ? size - done : ELEMENTS_PATTERN_BYTES;
+        work.job.type = (scalar)(SCALAR_U8 + __builtin_ctzll(word));
+        work.job.data = self->address + done;
+        work.job.length = part / word;
+        memcpy(work.job.pattern, (const char *)element + done, part);
+        TRY(submit(&work, &work.job));
+    }
+    return transfer_leave(at);
+}
+
+status data_prefetch(buffer *self, const device *to, stream *on)
+{
+    if (self->block.kind != BACKEND_MANAGED)
+        return FAIL("prefetch moves managed memory, and this buffer's is %s", buffer_memory_names[self->block.kind]);
+    if (capture_current())
+        return FAIL("a capture or a task cannot hold a prefetch, since a CUDA graph has no node for one");
+    if (on && on->base.context != self->base.context)
+        return FAIL("the stream belongs to another context than the buffer");
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    TRY(stream_begin(at.on, (object *[]){&self->base}, 1));
+    status outcome =
+        self->bytes ? DOOR(context_way(&self->base), prefetch, at.on->native, self->address, self->bytes, to->ordinal)
+                    : STATUS_OK;
+    stream_end(at.on);
+    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
+}
+
+/* Comparing integers with themselves reads each and finds nothing to report. */
+status data_touch(buffer *self, stream *on)
+{
+    elementwise work = prepare(ELEMENTS_COMPARE, self, on);
+    work.job.type = SCALAR_U64;
+    work.job.length = 1;
+    work.job.other = self->address;
+    return submit(&work, &work.job);
+}
+
+/* Random values skip pointers, and each run of a struct has a sequence of its own. */
+static status submit_run(const type *leaf, size_t offset, size_t length, void *data)
+{
+    elementwise *work = data;
+    elements_job job = work->job;
+    if (leaf->kind == TYPE_POINTER && job.action == ELEMENTS_RANDOM)
+        return STATUS_OK;
+    job.type = leaf->kind == TYPE_POINTER ? SCALAR_U64 : (scalar)leaf->code;
+    job.data += offset;
+    job.other = job.other ? job.other + offset : NULL;
+    job.length = length;
+    job.seed = elements_mix(job.seed, work->runs++);
+    return submit(work, &job);
+}
+
+status data_random(buffer *self, uint64_t seed, stream *on)
+{
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    elementwise work = prepare(ELEMENTS_RANDOM, self, at.on);
+    work.job.seed = seed;
+    TRY(type_visit(self->type, 0, submit_run, &work));
+    return transfer_leave(at);
+}
+
+/* One end of a copy: a part of a buffer, or the caller's own memory. */
+typedef struct {
+    buffer *buffer;
+    char *address;
+} end;
+
+static status move(end to, end from, size_t size, stream *on)
+{
+    return transfer_move(to.buffer, from.buffer, &(copy_job){.to = to.address, .from = from.address, .run = size}, on);
+}
+
+status data_copy(buffer *to, buffer *from, stream *on)
+{
+    bool same = to->address == from->address;
+    if (!same && buffer_overlaps(to, from))
+        return FAIL("the source and the destination overlap; copy through another buffer");
+    transfer_place at;
+    TRY(transfer_enter(to, from, on, &at));
+    TRY(buffer_point_like(to, from));
+    TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, at.on));
+    return transfer_leave(at);
+}
+
+status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on)
+{
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    if (at.waits)
+        return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, at.on);
+    buffer *staged;
+    TRY(transfer_scratch(context_of(&at.on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
+    memcpy(staged->address, bytes, size);
+    status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, at.on);
+    object_drop(&staged->base);
+    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
+}
+
+status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on)
+{
+    transfer_place at;
+    TRY(transfer_enter(self, self, on, &at));
+    return move((end){NULL, bytes}, (end){self, self->address + offset}, size, at.on);
+}
+
+/* Compares `count` elements, adding to a verdict in `found`, which the stream's device reaches. */
+static status compare_part(elementwise work, end a, end b, size_t count, buffer *found)
+{
+    work.job.data = a.address;
+    work.job.other = b.address;
+    work.job.count = count;
+    work.job.verdict = (elements_verdict *)found->address;
+    work.used[0] = &a.buffer->base;
+    work.used[1] = &b.buffer->base;
+    work.used[2] = &found->base;
+    work.used_count = 3;
+    return type_visit(a.buffer->type, 0, submit_run, &work);
+}
+
+/* `scratch` receives the buffers that this allocates: the verdict's, and one for each side that must be staged. */
+static status compare(elementwise work, buffer *const sides[2], buffer *scratch[3], elements_verdict *verdict)
+{
+    context *runner = context_of(&work.on->base);
+    size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
+    TRY(transfer_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
+                         &scratch[2]));
+    for (int i = 0; i < 2; i++) {
+        if (!work.on_cpu && !buffer_reachable(sides[i], runner)) {
+            step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
+            TRY(transfer_scratch(runner, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
+        }
+    }
+    end found = {scratch[2], scratch[2]->address};
+    for (size_t done = 0; done < total; done += step) {
+        size_t count = total - done < step ? total - done : step;
+        end part[2];
+        for (int i = 0; i < 2; i++) {
+            end source = {sides[i], sides[i]->address + done * size};
+            part[i] = scratch[i] ? (end){scratch[i], scratch[i]->address} : source;
+            TRY(move(part[i], source, scratch[i] ? count * size : 0, work.on));
+        }
+        elements_verdict here = {UINT64_MAX, verdict->count, verdict->largest};
+        TRY(move(found, (end){NULL, (char *)&here}, sizeof here, work.on));
+        TRY(compare_part(work, part[0], part[1], count, scratch[2]));
+        TRY(move((end){NULL, (char *)&here}, found, sizeof here, work.on));
+        here.first = verdict->count ? verdict->first : done + here.first;
+        *verdict = here;
+    }
+    return STATUS_OK;
+}
+
+status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
+{
+    transfer_place at;
+    TRY(transfer_enter(a, b, on, &at));
+    const context *runner = context_of(&at.on->base);
+    elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
+    work.job.rtol = rtol;
+    work.job.atol = atol;
+    work.on_cpu =
+        buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, runner) && buffer_reachable(b, runner));
+    buffer *scratch[3] = {0};
+    *verdict = (elements_verdict){0};
+    status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);
+    for (int i = 0; i < 3; i++)
+        if (scratch[i])
+            object_drop(&scratch[i]->base);
+    object_drain(false);
+    return outcome;
+}

@@ -1,0 +1,147 @@
+#include "core/memory/foreign.h"
+
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "core/capture.h"
+#include "measure/footprint.h"
+
+typedef struct {
+    stream *of; /* with a reference */
+    pthread_t reader;
+} exposure;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static exposure *exposures;
+static size_t exposure_count;
+
+/* One worker's launch would stop the driver's recording for a moment, in which another's library could queue work. */
+static status involve(stream *self)
+{
+    for (const scope *each = scope_of_work(); each; each = each->outer)
+        if (each->capture && each->teams > 0)
+            return FAIL("the workers of a parallel_for inside a capture or a task cannot use a library; call it before "
+                        "or after them");
+    return capture_current() ? capture_lend(capture_current(), self) : stream_expect_foreign(self);
+}
+
+static void forget_unused(void)
+{
+    for (size_t i = exposure_count; i-- > 0;) {
+        object *each = &exposures[i].of->base;
+        if (!each->counted->open_use) {
+            exposures[i] = exposures[--exposure_count];
+            object_unref(each);
+        }
+    }
+}
+
+status foreign_expose_stream(stream *self)
+{
+    if (!context_way(&self->base)->backend->is_gpu)
+        return FAIL_AS(STATUS_UNAVAILABLE, "stream.handle needs a CUDA device: the host device has no CUDA streams");
+    pthread_mutex_lock(&lock);
+    forget_unused();
+    size_t i = 0;
+    while (i < exposure_count && !(exposures[i].of == self && pthread_equal(exposures[i].reader, pthread_self())))
+        i++;
+    if (i == exposure_count) {
+        exposures = memory_resize(exposures, ++exposure_count, sizeof *exposures);
+        exposures[i] = (exposure){self, pthread_self()};
+        object_ref(&self->base);
+    }
+    pthread_mutex_unlock(&lock);
+    if (footprint_current())
+        TRY(footprint_add_exposed(footprint_current()));
+    return involve(self);
+}
+
+status foreign_expose_memory(buffer *self)
+{
+    TRY(object_acquire(&self->base));
+    buffer_expose(self);
+    object_unuse(&self->base);
+    if (footprint_current())
+        return footprint_add(footprint_current(), &self->base);
+    return capture_current() ? capture_keep(capture_current(), &self->base) : STATUS_OK;
+}
+
+static status involve_exposed(context *owner)
+{
+    keep found = {0};
+    pthread_mutex_lock(&lock);
+    forget_unused();
+    for (exposure *each = exposures; each - exposures < (ptrdiff_t)exposure_count; each++)
+        if (context_of(&each->of->base) == owner && pthread_equal(each->reader, pthread_self()))
+            keep_add_all(&found, (object *[]){&each->of->base}, 1);
+    pthread_mutex_unlock(&lock);
+    status outcome = scope_of_work() ? involve(&owner->default_stream) : STATUS_OK;
+    for (size_t i = 0; i < found.capacity && outcome == STATUS_OK; i++)
+        if (found.slots[i])
+            outcome = involve((stream *)found.slots[i]);
+    keep_clear(&found);
+    return outcome;
+}
+
+static status enter_on_host(context *owner)
+{
+    if (capture_current())
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "a call in a capture or a task needs a CUDA device: the host device can only run it at once");
+    TRY(context_sync(owner));
+    return stream_expect_foreign(&owner->default_stream);
+}
+
+static status find_strays(context *owner, bool *strays)
+{
+    *strays = false;
+    return capture_current() ? DOOR(&owner->way, foreign_strays, strays) : STATUS_OK;
+}
+
+/* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
+static status enter_on_gpu(context *owner)
+{
+    bool strays;
+    for (;;) {
+        TRY(find_strays(owner, &strays));
+        if (!strays)
+            return involve_exposed(owner);
+        TRY(interrupt_nap());
+    }
+}
+
+status foreign_enter(foreign_call *call, context *owner)
+{
+    *call = (foreign_call){.owner = owner};
+    if (footprint_current())
+        TRY(footprint_add_exposed(footprint_current()));
+    TRY(object_acquire(&owner->base));
+    status outcome = owner->way.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
+    if (outcome == STATUS_OK)
+        call->outer = door_stay(&owner->way);
+    else
+        object_unuse(&owner->base);
+    return outcome;
+}
+
+/* The streams are told again, since a wait inside the call may have found them idle. */
+static status leave_gpu(const foreign_call *call)
+{
+    bool strays;
+    TRY(involve_exposed(call->owner));
+    TRY(find_strays(call->owner, &strays));
+    if (strays)
+        return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "
+                    "stream.handle");
+    return STATUS_OK;
+}
+
+status foreign_leave(foreign_call *call)
+{
+    object *owner = &call->owner->base;
+    door_stay(call->outer);
+    status outcome = call->owner->way.backend->is_gpu && !object_closed(owner) ? leave_gpu(call) : STATUS_OK;
+    object_unuse(owner);
+    return outcome;
+}

@@ -1,0 +1,158 @@
+#include "core/memory/strided.h"
+
+#include "core/memory/transfer.h"
+
+/* One side's elements, in bytes and innermost first. */
+typedef struct {
+    char *address;
+    uint64_t strides[COPY_MOST_RANK];
+} lattice;
+
+typedef struct {
+    uint64_t element, counts[COPY_MOST_RANK];
+} block;
+
+static lattice lattice_of(const strided_request *request, const strided_side *side)
+{
+    lattice found = {.address = side->buffer->address};
+    uint64_t unit = side->buffer->type->size;
+    for (int i = request->rank - 1; i >= 0; i--) {
+        found.address += side->origin[i] * unit;
+        found.strides[request->rank - 1 - i] = request->extent[i] > 1 ? side->step[i] * unit : unit;
+        unit *= side->size[i];
+    }
+    return found;
+}
+
+static lattice packed(const block *shape, char *address)
+{
+    uint64_t row = shape->element * shape->counts[0];
+    return (lattice){address, {shape->element, row, row * shape->counts[1]}};
+}
+
+/* With as few dimensions and as long runs as can be. */
+static copy_job job_of(const block *shape, lattice to, lattice from)
+{
+    copy_job job = {.to = to.address, .from = from.address, .run = shape->element};
+    for (int i = 0; i < COPY_MOST_RANK; i++) {
+        int last = job.rank - 1;
+        uint64_t *inner = job.rank ? &job.counts[last] : &job.run;
+        if (shape->counts[i] == 1 || (to.strides[i] == *inner * (job.rank ? job.to_strides[last] : 1) &&
+                                      from.strides[i] == *inner * (job.rank ? job.from_strides[last] : 1))) {
+            *inner *= shape->counts[i];
+        } else {
+            job.counts[job.rank] = shape->counts[i];
+            job.to_strides[job.rank] = to.strides[i];
+            job.from_strides[job.rank++] = from.strides[i];
+        }
+    }
+    return job;
+}
+
+static uintptr_t row_start(const block *shape, lattice of, uint64_t row)
+{
+    return (uintptr_t)of.address + row % shape->counts[1] * of.strides[1] + row / shape->counts[1] * of.strides[2];
+}
+
+/* The remainders of a's elements repeat after b's step, so no more than that many need a look. */
+static bool rows_meet(const block *shape, uintptr_t a, uint64_t a_stride, uintptr_t b, uint64_t b_stride)
+{
+    uint64_t first = a < b ? (b - a + a_stride - 1) / a_stride : 0, last = b + (shape->counts[0] - 1) * b_stride;
+    for (uint64_t i = first; i < shape->counts[0] && i - first < b_stride / shape->element; i++)
+        if (a + i * a_stride <= last && (a + i * a_stride - b) % b_stride == 0)
+            return true;
+    return false;
+}
+
+/* Both sides' rows ascend, so one walk along them finds every pair that could meet. */
+static bool overlap(const block *shape, lattice a, lattice b)
+{
+    uint64_t rows = shape->counts[1] * shape->counts[2], reach = shape->counts[0] - 1;
+    for (uint64_t i = 0, j = 0; i < rows && j < rows;) {
+        uintptr_t from_a = row_start(shape, a, i), from_b = row_start(shape, b, j);
+        uintptr_t to_a = from_a + reach * a.strides[0], to_b = from_b + reach * b.strides[0];
+        if (from_a <= to_b && from_b <= to_a && rows_meet(shape, from_a, a.strides[0], from_b, b.strides[0]))
+            return true;
+        *(to_a < to_b ? &i : &j) += 1;
+    }
+    return false;
+}
+
+/* Packs a side into a buffer beside it, or unpacks it from there, and waits. */
+static status repack(const block *shape, buffer *side, lattice of, buffer *parcel, bool unpacks)
+{
+    stream *on = &context_of(&side->base)->default_stream;
+    copy_job job =
+        unpacks ? job_of(shape, of, packed(shape, parcel->address)) : job_of(shape, packed(shape, parcel->address), of);
+    TRY(transfer_move(unpacks ? side : parcel, unpacks ? parcel : side, &job, on));
+    return stream_sync(on);
+}
+
+/* For ends that no one processor reaches, where the driver cannot follow the strides either. */
+static status stage(const block *shape, buffer *const sides[2], lattice ends[2], buffer *parcels[2], stream *on)
+{
+    uint64_t count = shape->counts[0] * shape->counts[1] * shape->counts[2];
+    TRY(stream_sync(on));
+    for (int i = 0; i < 2; i++)
+        if (job_of(shape, ends[i], ends[i]).rank > 0)
+            TRY(transfer_scratch(context_of(&sides[i]->base), sides[i]->type, count,
+                                 buffer_on_host(sides[i]) ? BACKEND_PAGEABLE : BACKEND_DEVICE, &parcels[i]));
+    if (parcels[1])
+        TRY(repack(shape, sides[1], ends[1], parcels[1], false));
+    const copy_job across = {.to = parcels[0] ? parcels[0]->address : ends[0].address,
+                             .from = parcels[1] ? parcels[1]->address : ends[1].address,
+                             .run = count * shape->element};
+    TRY(transfer_move(parcels[0] ? parcels[0] : sides[0], parcels[1] ? parcels[1] : sides[1], &across, on));
+    TRY(stream_sync(on));
+    return parcels[0] ? repack(shape, sides[0], ends[0], parcels[0], true) : STATUS_OK;
+}
+
+/* Whether it is rows at a pitch, as the driver takes them. */
+static bool is_pitched(const copy_job *job, const uint64_t *strides)
+{
+    return job->rank > 0 && job->rank <= 2 && strides[0] <= INT32_MAX &&
+           (job->rank == 1 || (strides[1] % strides[0] == 0 && strides[1] / strides[0] >= job->counts[0]));
+}
+
+/* A kernel is quicker within a GPU, and for short rows from the host. */
+static bool suits_driver(const buffer *to, const buffer *from, const copy_job *job)
+{
+    return buffer_on_host(to) != buffer_on_host(from) && job->run >= (buffer_on_host(to) ? 16 : 128) &&
+           is_pitched(job, job->to_strides) && is_pitched(job, job->from_strides);
+}
+
+static bool goes_directly(const buffer *to, const buffer *from, const copy_job *job, const context *runner)
+{
+    if (job->rank == 0 || (buffer_reachable(to, runner) && buffer_reachable(from, runner)))
+        return true;
+    if (buffer_on_host(to) && buffer_on_host(from))
+        return true;
+    return job->pitched && buffer_reachable(buffer_on_host(to) ? from : to, runner);
+}
+
+status strided_copy(const strided_request *request, stream *on)
+{
+    buffer *to = request->to.buffer, *from = request->from.buffer;
+    block shape = {to->type->size, {1, 1, 1}};
+    for (int i = 0; i < request->rank; i++)
+        shape.counts[request->rank - 1 - i] = request->extent[i];
+    lattice ends[2] = {lattice_of(request, &request->to), lattice_of(request, &request->from)};
+    copy_job job = job_of(&shape, ends[0], ends[1]);
+    if (copy_bytes(&job) == 0 ||
+        (job.to == job.from && memcmp(job.to_strides, job.from_strides, sizeof job.to_strides) == 0))
+        job = (copy_job){0};
+    else if (buffer_overlaps(to, from) && overlap(&shape, ends[0], ends[1]))
+        return FAIL("the source and the destination overlap; copy through another buffer");
+    job.pitched = suits_driver(to, from, &job);
+    transfer_place at;
+    TRY(transfer_enter(to, from, on, &at));
+    TRY(buffer_point_like(to, from));
+    buffer *parcels[2] = {0};
+    status outcome = goes_directly(to, from, &job, context_of(&at.on->base))
+                         ? transfer_move(to, from, &job, at.on)
+                         : stage(&shape, (buffer *[]){to, from}, ends, parcels, at.on);
+    for (int i = 0; i < 2; i++)
+        if (parcels[i])
+            object_drop(&parcels[i]->base);
+    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
+}

@@ -1,0 +1,112 @@
+#include "core/memory/transfer.h"
+
+#include "backend/cpu.h"
+#include "base/clock.h"
+#include "measure/footprint.h"
+
+static context *home(const buffer *self)
+{
+    return context_of(&self->base);
+}
+
+static bool on_gpu(const context *owner)
+{
+    return owner->way.backend->is_gpu;
+}
+
+status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_place *at)
+{
+    context *runner = home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
+    *at = (transfer_place){.on = on ? on : &runner->default_stream};
+    if (on) {
+        const context *owner = context_of(&on->base);
+        return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
+                   ? STATUS_OK
+                   : FAIL("the stream belongs to another context than the buffer");
+    }
+    if (scope_of_work() && context_of(&scope_current->own->base) == runner) {
+        *at = (transfer_place){.on = scope_current->own, .within = scope_current};
+        return scope_join(at->within);
+    }
+    at->waits = true;
+    TRY(context_sync(home(a)));
+    return home(a) == home(b) ? STATUS_OK : context_sync(home(b));
+}
+
+status transfer_leave(transfer_place at)
+{
+    return at.waits ? stream_sync(at.on) : at.within ? scope_advance(at.within) : STATUS_OK;
+}
+
+status transfer_take_turn(stream *on, object *const *used, size_t count, keep *kept)
+{
+    TRY(stream_sync(on));
+    return keep_add_all(kept, used, count);
+}
+
+static bool on_host(const buffer *side)
+{
+    return !side || buffer_on_host(side);
+}
+
+/* Whether the stream's device can copy it in the background. */
+static bool queues(const buffer *side, const stream *on)
+{
+    if (!side)
+        return false;
+    if (!on_gpu(context_of(&on->base)))
+        return buffer_on_host(side);
+    return on_gpu(home(side)) && side->block.kind != BACKEND_PAGEABLE;
+}
+
+status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
+{
+    object *used[] = {&(to ? to : from)->base, &(from ? from : to)->base};
+    const backend_work work = {BACKEND_COPY, .copy = job};
+    if (job->run == 0)
+        return STATUS_OK;
+    if (footprint_current())
+        TRY(footprint_add_copy(footprint_current(), to, from));
+    if (queues(to, on) && queues(from, on))
+        return stream_submit(on, work, used, 2);
+    /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
+    keep kept = {0};
+    status outcome = transfer_take_turn(on, used, 2, &kept);
+    if (outcome == STATUS_OK && on_host(to) && on_host(from)) {
+        int64_t started = clock_nanoseconds();
+        cpu_copy(job);
+        recorder_note_work(started);
+    } else if (outcome == STATUS_OK) {
+        stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
+        outcome = stream_submit(carrier, work, used, 2);
+        if (outcome == STATUS_OK)
+            outcome = stream_sync(carrier);
+    }
+    keep_clear(&kept);
+    return outcome;
+}
+
+/* The host device's memory counts as a device's, except beside a GPU's. */
+static int distance(const buffer *side)
+{
+    if (!side || side->block.kind == BACKEND_PINNED || side->block.kind == BACKEND_PAGEABLE)
+        return 0;
+    return 1 + on_gpu(home(side));
+}
+
+operation transfer_direction(const buffer *to, const buffer *from)
+{
+    if (distance(to) == distance(from))
+        return distance(to) ? OP_DEVICE_COPY : OP_HOST_COPY;
+    return distance(to) > distance(from) ? OP_UPLOAD : OP_DOWNLOAD;
+}
+
+const char *transfer_name(const buffer *side)
+{
+    return side ? side->name : NULL;
+}
+
+status transfer_scratch(context *owner, type *of, size_t count, backend_memory kind, buffer **made)
+{
+    return buffer_alloc(owner, &(buffer_request){of, {1, {count}}, kind, .numa_node = -1}, made);
+}

@@ -1,0 +1,103 @@
+#include "core/memory/wrap.h"
+
+#include <stdlib.h>
+
+/* The allocation or the global that a buffer, of which the caller has a use, lies in. */
+static const buffer *whole_of(const buffer *self)
+{
+    return self->owner->class == &buffer_class ? (buffer *)self->owner : self;
+}
+
+static bool holds(const buffer *self, const char *address)
+{
+    return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->block.bytes;
+}
+
+/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. Of a global's views it is the
+   largest. `found` is NULL, or one with a use that is known to do. `dying` tells of a closed one whose memory has yet
+   to be freed. */
+static buffer *find_holder(const char *address, buffer *found, bool *dying)
+{
+    size_t count;
+    object **all = object_list(true, &count);
+    for (size_t i = 0; i < count; i++) {
+        buffer *each = all[i]->class == &buffer_class ? (buffer *)all[i] : NULL;
+        if (each && object_acquire(all[i]) == STATUS_OK) {
+            bool better = holds(whole_of(each), address) &&
+                          (!found || (each->owner == found->owner && whole_of(each)->bytes > whole_of(found)->bytes));
+            buffer *spare = better ? found : each;
+            found = better ? each : found;
+            if (spare)
+                object_unuse(&spare->base);
+        } else if (each && each->owner == all[i]) {
+            *dying |= holds(each, address);
+        }
+        object_unref(all[i]);
+    }
+    free(all);
+    return found;
+}
+
+/* Checks that the request fits there, and corrects its kind. */
+static status place(context *owner, char *address, const buffer *holder, buffer_request *request)
+{
+    backend_block found = {address, UINTPTR_MAX - (uintptr_t)address, request->kind, -1};
+    if ((uintptr_t)address % request->type->alignment)
+        return FAIL("the address %p is not aligned for %s", (void *)address, request->type->name);
+    if (holder && context_of(&holder->base) != owner)
+        return FAIL("the memory at %p belongs to another context", (void *)address);
+    if (holder) {
+        found = (backend_block){whole_of(holder)->address, whole_of(holder)->bytes, holder->block.kind, -1};
+    } else {
+        backend_block located = found;
+        status outcome = DOOR(&owner->way, locate, address, &located);
+        if (outcome == STATUS_OK)
+            found = located;
+        else if (outcome != STATUS_UNAVAILABLE)
+            return outcome;
+        else if (owner->way.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
+            return FAIL("%s; ordinary host memory needs the option memory = \"pageable\"", status_message());
+    }
+    size_t offset = (size_t)(address - (char *)found.address), bytes = buffer_bytes_for(request);
+    size_t room = offset < found.bytes ? found.bytes - offset : 0; /* the address may lie in a guard */
+    if (bytes > room && bytes != SIZE_MAX)                         /* which the making of the buffer refuses */
+        return FAIL("the buffer would have %zu bytes, but the allocation ends %zu after %p", bytes, room,
+                    (void *)address);
+    request->kind = found.kind;
+    return STATUS_OK;
+}
+
+/* It takes over the use of `known`, which may be NULL. */
+static status wrap(context *owner, void *address, buffer *known, buffer_request request, buffer **made)
+{
+    bool dying = false;
+    buffer *holder = find_holder(address, known, &dying);
+    if (dying && !holder)
+        return FAIL("the memory at %p is that of a buffer that has been closed", address);
+    status outcome = object_acquire(&owner->base);
+    if (outcome == STATUS_OK) {
+        outcome = place(owner, address, holder, &request);
+        object_unuse(&owner->base);
+    }
+    if (!holder)
+        return outcome == STATUS_OK ? buffer_borrow(owner, address, &request, made) : outcome;
+    if (outcome == STATUS_OK)
+        outcome = buffer_view(holder->owner, holder->pointees, address, &request, made);
+    object_unuse(&holder->base);
+    return outcome;
+}
+
+status wrap_address(context *owner, void *address, const buffer_request *request, buffer **made)
+{
+    return wrap(owner, address, NULL, *request, made);
+}
+
+/* Its address would not do, since an empty buffer's lies in no allocation, or in the next one. */
+status wrap_buffer(context *owner, buffer *over, const buffer_request *request, buffer **made)
+{
+    TRY(object_acquire(&over->base));
+    if (!whole_of(over)->borrowed)
+        return wrap(owner, over->address, over, *request, made);
+    object_unuse(&over->base);
+    return wrap_address(owner, over->address, request, made);
+}

@@ -1,0 +1,82 @@
+#include "core/stream_capture.h"
+
+#include "base/interrupt.h"
+#include "core/context.h"
+#include "core/scope.h"
+
+static void release(object *base)
+{
+    DOOR(context_way(base), foreign_close, &((loan_work *)base)->work);
+}
+
+static const object_class work_class = {.name = "library's recorded work", .release = release};
+
+status loan_pause(const stream *self)
+{
+    const struct capture *holder = self->lent_to;
+    bool inside = holder && pthread_equal(self->borrower, pthread_self());
+    for (const scope *each = scope_current; holder && each; each = each->outer)
+        inside |= each->capture == holder; /* as its workers are */
+    if (inside)
+        return FAIL("the stream is recording a library's work for a capture, and can do nothing else until that ends");
+    return interrupt_nap();
+}
+
+static void let_go(stream *self)
+{
+    self->borrower = 0;
+    self->lent_to = NULL;
+    object_count_busy(self->base.context, -1);
+    object_unuse(&self->base);
+}
+
+/* The context counts as busy, which puts off the releases that would wait for it. */
+status loan_begin(stream *self, struct capture *to)
+{
+    struct capture *none = NULL;
+    TRY(object_acquire(&self->base));
+    pthread_mutex_lock(&self->lock);
+    bool taken = atomic_compare_exchange_strong(&self->lent_to, &none, to);
+    pthread_mutex_unlock(&self->lock);
+    if (!taken) {
+        object_unuse(&self->base);
+        return STATUS_PENDING;
+    }
+    self->borrower = pthread_self();
+    object_count_busy(self->base.context, 1);
+    status outcome = STATUS_OK;
+    while (self->visitors > 0 && outcome == STATUS_OK)
+        outcome = interrupt_nap();
+    if (outcome == STATUS_OK)
+        outcome = DOOR(context_way(&self->base), foreign_begin, self->native);
+    if (outcome != STATUS_OK)
+        let_go(self);
+    return outcome;
+}
+
+status loan_collect(stream *self, loan_work **made)
+{
+    backend_foreign taken;
+    TRY(DOOR(context_way(&self->base), foreign_take, self->native, &taken));
+    if (!taken.recording)
+        return STATUS_OK;
+    object_retain(self->base.context);
+    loan_work *found = object_new(sizeof *found, &work_class, self->base.context);
+    found->base.release_waits = true;
+    found->work = taken;
+    return object_built(&found->base, STATUS_OK, made);
+}
+
+void loan_end(stream *self, struct capture *from)
+{
+    if (!from) {
+        DOOR(context_way(&self->base), foreign_end, self->native);
+        let_go(self);
+        return;
+    }
+    loan_work *left = NULL;
+    loan_collect(self, &left);
+    if (left)
+        object_drop(&left->base);
+    self->lent_to = from;
+}

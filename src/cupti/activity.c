@@ -1,0 +1,288 @@
+#include "cupti/activity.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/intervals.h"
+#include "base/memory.h"
+#include "base/once.h"
+#include "cupti/cupti.h"
+#include "cupti/correlation.h"
+
+enum { BUFFER_BYTES = 256 << 10 };
+
+static const CUpti_ActivityKind memory_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                                  CUPTI_ACTIVITY_KIND_MEMSET};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
+static int users;
+static bool asked_to_follow;
+static CUpti_SubscriberHandle subscriber;
+
+/* CUPTI also delivers records on a thread of its own. */
+static struct {
+    bool timed; /* the kernel timer is reading this GPU */
+    backend_kernel_totals totals;
+    intervals busy; /* when kernels ran, since the last totals */
+} traced[DEVICE_MOST_GPUS];
+static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_size_t lost;
+static atomic_bool following;
+static _Atomic int64_t cupti_ahead; /* of the monotonic clock */
+
+static status check(CUptiResult code, const char *function)
+{
+    const char *name = "an unknown error";
+    if (code == CUPTI_SUCCESS)
+        return STATUS_OK;
+    cupti.cuptiGetResultString(code, &name);
+    return FAIL_AS(STATUS_UNAVAILABLE, "CUPTI cannot trace kernels here: %s returned %s. Run without ncu or nsys",
+                   function, name);
+}
+
+#define TRACE(name, ...) check(cupti.name(__VA_ARGS__), #name)
+
+/* Later versions of each record only add fields, and all have these. */
+#define WORK_OF(record, item, ...) \
+    ((recorder_work){item, .gpu = (int)(record)->deviceId, .stream = (record)->streamId, \
+                     .start = (int64_t)(record)->start, .end = (int64_t)(record)->end, __VA_ARGS__})
+
+static bool is_complete(const recorder_work *work)
+{
+    return work->start != 0 && work->end >= work->start;
+}
+
+static void charge(uint32_t correlation, recorder_work work)
+{
+    if (!following || !is_complete(&work))
+        return;
+    work.start -= cupti_ahead;
+    work.end -= cupti_ahead;
+    recorder_charge(correlation_take(correlation), &work);
+}
+
+static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
+{
+    backend_kernel_run *longest = &traced[kernel->deviceId].totals.longest;
+    pthread_mutex_lock(&traced_lock);
+    traced[kernel->deviceId].totals.count++;
+    if (traced[kernel->deviceId].timed)
+        intervals_add(&traced[kernel->deviceId].busy, (interval){kernel->start, kernel->end});
+    if (kernel->end - kernel->start > longest->nanoseconds) {
+        *longest = (backend_kernel_run){.nanoseconds = kernel->end - kernel->start,
+                                        .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
+                                        .threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ,
+                                        .registers = kernel->registersPerThread,
+                                        .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
+        snprintf(longest->symbol, sizeof longest->symbol, "%s", name);
+    }
+    pthread_mutex_unlock(&traced_lock);
+}
+
+static void read_kernel(const CUpti_ActivityKernel9 *kernel)
+{
+    const char *name = kernel->name ? kernel->name : "";
+    operation item = strcmp(name, "gpulua_copy") == 0       ? OP_COPY_ITEM
+                     : strcmp(name, "gpulua_elements") == 0 ? OP_FILL_ITEM
+                                                            : OP_KERNEL_ITEM;
+    const recorder_work work =
+        WORK_OF(kernel, item, .name = name, .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
+    if (!is_complete(&work))
+        lost++;
+    else if (kernel->deviceId < DEVICE_MOST_GPUS)
+        note_run(kernel, name);
+    charge(kernel->correlationId, work);
+}
+
+static void read_record(const CUpti_Activity *record)
+{
+    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
+    const CUpti_ActivityMemcpyPtoP4 *peer_copy = (const void *)record;
+    const CUpti_ActivityMemset4 *fill = (const void *)record;
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        read_kernel((const void *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        charge(copy->correlationId, WORK_OF(copy, OP_COPY_ITEM));
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        charge(peer_copy->correlationId, WORK_OF(peer_copy, OP_COPY_ITEM));
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM));
+}
+
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = memory_resize(NULL, BUFFER_BYTES, 1);
+    *size = BUFFER_BYTES;
+    *most_records = 0;
+}
+
+static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
+{
+    for (CUpti_Activity *record = NULL; cupti.cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;)
+        read_record(record);
+    size_t dropped = 0;
+    cupti.cuptiActivityGetNumDroppedRecords(from, stream_id, &dropped);
+    lost += dropped;
+    if (following)
+        tree_get_summary()->dropped += (long long)dropped;
+    free(buffer);
+}
+
+/* With a buffer for each thread, which is its default, CUPTI 13.0 leaks 80 bytes at every flush. */
+static status set_up(void)
+{
+    TRY(cupti_load());
+    return TRACE(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                 &(uint8_t){0});
+}
+
+/* The buffers are claimed each time, since a C module may have traced in between. */
+static status add_user(void)
+{
+    static once ready = ONCE_INIT;
+    if (users == 0) {
+        TRY(once_run(&ready, set_up));
+        TRY(TRACE(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer));
+        TRY(TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    }
+    users++;
+    return STATUS_OK;
+}
+
+static status remove_user(void)
+{
+    if (--users == 0)
+        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    return STATUS_OK;
+}
+
+static void set_timed(const context *on, bool timed)
+{
+    pthread_mutex_lock(&traced_lock);
+    traced[on->device->ordinal].timed = timed;
+    intervals_free(&traced[on->device->ordinal].busy);
+    pthread_mutex_unlock(&traced_lock);
+}
+
+status activity_start(context *on)
+{
+    pthread_mutex_lock(&lock);
+    status outcome = DOOR_AROUND(&on->way, trace_start, add_user());
+    lost = 0;
+    set_timed(on, outcome == STATUS_OK);
+    pthread_mutex_unlock(&lock);
+    return outcome == STATUS_UNAVAILABLE ? FAIL_AS(outcome, "%s, or use timer = \"events\"", status_message())
+                                         : outcome;
+}
+
+void activity_stop(context *on)
+{
+    pthread_mutex_lock(&lock);
+    DOOR_AROUND(&on->way, trace_stop, remove_user());
+    set_timed(on, false);
+    pthread_mutex_unlock(&lock);
+}
+
+status activity_totals(context *on, backend_kernel_totals *totals)
+{
+    TRY(DOOR_AROUND(&on->way, trace_flush, TRACE(cuptiActivityFlushAll, 0)));
+    if (lost)
+        return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
+                    (size_t)lost);
+    int gpu = on->device->ordinal;
+    pthread_mutex_lock(&traced_lock);
+    traced[gpu].totals.nanoseconds += intervals_size(&traced[gpu].busy);
+    intervals_free(&traced[gpu].busy);
+    *totals = traced[gpu].totals;
+    traced[gpu].totals.longest.nanoseconds = 0;
+    pthread_mutex_unlock(&traced_lock);
+    return STATUS_OK;
+}
+
+/* A callback on the few calls that queue work takes the place of external correlation, which needs a record of every
+   call to the driver. */
+static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    const CUpti_CallbackData *call = data;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || call->callbackSite != CUPTI_API_ENTER)
+        return;
+    if (recorder_current())
+        correlation_note(call->correlationId, recorder_make_tag(), recorder_records_due());
+}
+
+static bool queues_work(CUpti_CallbackId id)
+{
+    static const char *const starts[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
+    const char *name = NULL;
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static status listen(void)
+{
+    correlation_reset();
+    TRY(TRACE(cuptiSubscribe, &subscriber, on_driver_call, NULL));
+    for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
+        if (queues_work(id))
+            TRY(TRACE(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
+        TRY(TRACE(cuptiActivityEnable, memory_kinds[i]));
+    uint64_t theirs = 0;
+    TRY(TRACE(cuptiGetTimestamp, &theirs)); /* the first reading is slow */
+    TRY(TRACE(cuptiGetTimestamp, &theirs));
+    cupti_ahead = (int64_t)theirs - clock_nanoseconds();
+    return STATUS_OK;
+}
+
+static void stop_listening(void)
+{
+    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
+        cupti.cuptiActivityDisable(memory_kinds[i]);
+    if (subscriber)
+        cupti.cuptiUnsubscribe(subscriber);
+    subscriber = NULL;
+    remove_user();
+}
+
+static status follow(void)
+{
+    TRY(add_user());
+    status outcome = listen();
+    if (outcome != STATUS_OK)
+        stop_listening();
+    following = outcome == STATUS_OK;
+    return outcome;
+}
+
+void activity_follow(void)
+{
+    tree_summary *summary = tree_get_summary();
+    pthread_mutex_lock(&lock);
+    if (!asked_to_follow && RECORDED(follow(), OP_CUPTI_START) != STATUS_OK)
+        snprintf(summary->problem, sizeof summary->problem, "%s", status_message());
+    asked_to_follow = true;
+    pthread_mutex_unlock(&lock);
+}
+
+/* After a fault there is nothing to be had. */
+void activity_deliver(bool force)
+{
+    if (following && !door_first_fault())
+        cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+}
+
+void activity_unfollow(void)
+{
+    pthread_mutex_lock(&lock);
+    if (following)
+        stop_listening();
+    following = asked_to_follow = false;
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,51 @@
+#include "cupti/cupti.h"
+
+#include "base/memory.h"
+#include "base/once.h"
+#include "base/toolkit.h"
+
+cupti_functions cupti;
+
+static status load(void)
+{
+    const toolkit_symbol symbols[] = {
+#define X(name) {#name, &cupti.name},
+        CUPTI_FUNCTIONS(X)
+#undef X
+    };
+    return toolkit_open("libcupti.so." GPULUA_CUDA_MAJOR, "libnvperf_*.so", symbols, COUNT_OF(symbols));
+}
+
+status cupti_load(void)
+{
+    static once loaded = ONCE_INIT;
+    return once_run(&loaded, load);
+}
+
+status cupti_check(CUptiResult code, const char *function)
+{
+    const char *name = "an unknown error";
+    switch (code) {
+    case CUPTI_SUCCESS:
+        return STATUS_OK;
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+        return FAIL_AS(
+            STATUS_UNAVAILABLE,
+            "no permission to read GPU counters (ERR_NVGPUCTRPERM). Run as root or with CAP_SYS_ADMIN, or have an "
+            "administrator load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
+        return FAIL_AS(
+            STATUS_UNAVAILABLE,
+            "the GPU's counters are busy: another profiler has them. Run without ncu or nsys, wait for the other "
+            "process, or pause DCGM with 'dcgmi profile --pause'");
+    default:
+        cupti.cuptiGetResultString(code, &name);
+        return FAIL_AS(STATUS_UNAVAILABLE,
+                       "CUPTI cannot count here: %s returned %s. Another profiler may hold the counters, or this GPU, "
+                       "driver or virtual machine may not offer them",
+                       function, name);
+    }
+}

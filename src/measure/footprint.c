@@ -1,0 +1,221 @@
+#include "measure/footprint.h"
+
+#include "core/graph/flow.h"
+#include "core/kernel/launch.h"
+#include "core/memory/tensor_map.h"
+
+/* One look at what some work uses. */
+typedef struct {
+    footprint *of;
+    keep followed; /* the objects that a body made, which must not be kept for longer */
+    keep pending;  /* what pointers lead to. A chain of them may be too long to follow on the stack */
+} walk;
+
+/* Whether this is the first visit to it. */
+static bool follow(walk *self, object *item)
+{
+    keep *followed = inputs_include(self->of->inputs, item) ? &self->of->followed : &self->followed;
+    bool first = !keep_contains(followed, item);
+    keep_retain(followed, item);
+    return first;
+}
+
+static void add_region(walk *self, snapshot_region region, bool writes)
+{
+    if (!inputs_include(self->of->inputs, region.owner))
+        return;
+    intervals_add(&self->of->used, region.addresses);
+    if (writes)
+        snapshot_add(&self->of->inputs->original, region);
+}
+
+static void visit(walk *self, object *item, bool writes);
+
+static void visit_all(walk *self, const keep *items)
+{
+    for (size_t i = 0; i < items->capacity; i++)
+        if (items->slots[i])
+            visit(self, items->slots[i], true);
+}
+
+static void visit_module(walk *self, module *of)
+{
+    intervals placed = {0};
+    module_variables(of, &placed);
+    for (size_t i = 0; i < placed.count; i++)
+        add_region(self, (snapshot_region){&of->base, &of->pointees, BACKEND_DEVICE, placed.items[i]}, true);
+    intervals_free(&placed);
+    buffer_list_pointees(&of->pointees, &of->base, &self->pending);
+}
+
+static void visit_buffer(walk *self, buffer *of, bool writes)
+{
+    add_region(self, snapshot_region_of(of), writes);
+    if (of->owner->class != &buffer_class)
+        visit(self, of->owner, true);
+    else if (of->pointees->any && follow(self, of->owner))
+        buffer_list_pointees(of->pointees, of->owner, &self->pending);
+}
+
+static void visit_exposure(walk *self, const inputs_exposure *of)
+{
+    add_region(self, of->region, true);
+    if (of->region.pointees->any && follow(self, of->region.owner))
+        buffer_list_pointees(of->region.pointees, of->region.owner, &self->pending);
+}
+
+static void visit_library_call(walk *self)
+{
+    const body_inputs *inputs = self->of->inputs;
+    for (size_t i = 0; i < inputs->exposure_count && !self->of->calls_library; i++)
+        if (inputs->exposures[i].here)
+            visit_exposure(self, &inputs->exposures[i]);
+    self->of->calls_library = true;
+}
+
+/* Looks for exposed addresses among the words of some arguments. */
+static void visit_words(walk *self, const unsigned char *bytes, size_t size)
+{
+    const body_inputs *inputs = self->of->inputs;
+    for (uint64_t at = 0, word; inputs->exposure_count && at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        for (const inputs_exposure *each = inputs->exposures; each < inputs->exposures + inputs->exposure_count; each++)
+            if (word >= each->region.addresses.begin && word < each->region.addresses.end)
+                visit_exposure(self, each);
+    }
+}
+
+static void visit_values(walk *self, const kernel *of, const unsigned char *arguments)
+{
+    for (size_t i = 0; i < of->params.count; i++)
+        if (!of->params.params[i].pointer)
+            visit_words(self, arguments + of->params.offsets[i], of->params.params[i].size);
+}
+
+/* Whether its address is among the arguments, or inside a struct there, other than as a pointer to const. */
+static bool launch_writes(const kernel *of, const unsigned char *arguments, const object *item)
+{
+    for (size_t i = 0; item->class == &buffer_class && i < of->params.count; i++) {
+        const signature_param *param = &of->params.params[i];
+        const char *address = ((const buffer *)item)->address;
+        for (size_t at = 0; !param->read_only && at + sizeof address <= param->size; at++)
+            if (memcmp(arguments + of->params.offsets[i] + at, &address, sizeof address) == 0)
+                return true;
+    }
+    return false;
+}
+
+static void visit_bound(walk *self, const launch_bound *bound)
+{
+    visit_values(self, bound->kernel, bound->call.arguments);
+    for (size_t i = 0; i < bound->kept.capacity; i++) {
+        object *item = bound->kept.slots[i];
+        if (item)
+            visit(self, item, launch_writes(bound->kernel, bound->call.arguments, item));
+    }
+}
+
+static void visit_graph(walk *self, graph *of)
+{
+    pthread_mutex_lock(&of->lock);
+    visit_all(self, &of->plan.kept);
+    for (plan_id id = 1; id <= of->plan.last; id++) {
+        const backend_work work = of->plan.nodes[id].work;
+        if (work.kind == BACKEND_FOREIGN)
+            visit_library_call(self);
+        else if (work.kind == BACKEND_LAUNCH)
+            visit_words(self, work.launch->arguments, work.launch->bytes);
+    }
+    pthread_mutex_unlock(&of->lock);
+}
+
+/* The item has a use. `writes` is about a buffer's own elements. */
+static void visit(walk *self, object *item, bool writes)
+{
+    const object_class *class = item->class;
+    if (class == &buffer_class)
+        visit_buffer(self, (buffer *)item, writes);
+    else if (class == &tensor_map_class)
+        visit_buffer(self, ((tensor_map *)item)->of, true);
+    else if (class == &module_kernel_class)
+        visit(self, &((kernel *)item)->module->base, true);
+    else if (class == &module_class && follow(self, item))
+        visit_module(self, (module *)item);
+    else if (class == &launch_bound_class && follow(self, item))
+        visit_bound(self, (launch_bound *)item);
+    else if ((class == &graph_class || class == &flow_class) && follow(self, item))
+        visit_graph(self, (graph *)item);
+}
+
+static walk begin(footprint *of)
+{
+    pthread_mutex_lock(&of->inputs->lock);
+    uint64_t version = buffer_pointees_version();
+    if (of->pointees_version != version)
+        keep_clear(&of->followed);
+    of->pointees_version = version;
+    return (walk){.of = of};
+}
+
+/* One that is closed is passed over, and the work itself then says so. */
+static void visit_open(walk *self, object *item, bool writes)
+{
+    if (object_acquire(item) == STATUS_OK) {
+        visit(self, item, writes);
+        object_unuse(item);
+    }
+}
+
+static status end(walk *self)
+{
+    while (self->pending.count) {
+        keep found = self->pending;
+        self->pending = (keep){0};
+        visit_all(self, &found);
+        keep_clear(&found);
+    }
+    keep_clear(&self->followed);
+    status outcome = inputs_save_added(self->of->inputs);
+    pthread_mutex_unlock(&self->of->inputs->lock);
+    return outcome;
+}
+
+RARE status footprint_add(footprint *self, object *used)
+{
+    walk now = begin(self);
+    visit_open(&now, used, true);
+    return end(&now);
+}
+
+RARE status footprint_add_launch(footprint *self, const kernel *of, const unsigned char *arguments, object *const *used,
+                                 size_t count)
+{
+    walk now = begin(self);
+    visit_values(&now, of, arguments);
+    for (size_t i = 0; i < count; i++)
+        visit_open(&now, used[i], launch_writes(of, arguments, used[i]));
+    return end(&now);
+}
+
+status footprint_add_copy(footprint *self, buffer *to, buffer *from)
+{
+    walk now = begin(self);
+    if (to)
+        visit_open(&now, &to->base, true);
+    if (from)
+        visit_open(&now, &from->base, false);
+    return end(&now);
+}
+
+status footprint_add_exposed(footprint *self)
+{
+    walk now = begin(self);
+    visit_library_call(&now);
+    return end(&now);
+}
+
+void footprint_free(footprint *self)
+{
+    intervals_free(&self->used);
+    keep_clear(&self->followed);
+}

@@ -1,0 +1,104 @@
+#include "measure/inputs.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/scope.h"
+
+void inputs_open(body_inputs *inputs)
+{
+    *inputs = (body_inputs){.lock = PTHREAD_MUTEX_INITIALIZER, .last_serial = object_last_serial()};
+}
+
+void inputs_close(body_inputs *inputs)
+{
+    snapshot_free(&inputs->original);
+    for (; inputs->exposure_count > 0; inputs->exposure_count--)
+        object_unuse(inputs->exposures[inputs->exposure_count - 1].region.owner);
+    free(inputs->exposures);
+    inputs->exposures = NULL;
+    if (inputs->own_stream)
+        object_drop(&inputs->own_stream->base);
+    inputs->own_stream = NULL;
+}
+
+bool inputs_include(const body_inputs *inputs, const object *item)
+{
+    return item->serial <= inputs->last_serial;
+}
+
+/* The copies are no part of the body, so the scope steps aside for them. Its gate stays attended, and so opens. */
+status inputs_save_added(body_inputs *inputs)
+{
+    if (inputs->original.added_count == 0)
+        return STATUS_OK;
+    scope *within = scope_current;
+    scope_current = NULL;
+    status outcome = snapshot_save(&inputs->original, inputs->own_stream);
+    scope_current = within;
+    inputs->saves++;
+    return outcome;
+}
+
+/* Gives a use of each open buffer of the context whose memory is gpulua's. Other code may have freed its own. */
+static keep list_buffers(const context *owner)
+{
+    size_t count;
+    keep found = {0};
+    object **all = object_list(true, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->class == &buffer_class && context_of(all[i]) == owner && object_acquire(all[i]) == STATUS_OK) {
+            const object *whole = ((buffer *)all[i])->owner;
+            if (whole->class != &buffer_class || !((const buffer *)whole)->borrowed)
+                keep_retain(&found, all[i]);
+            object_unuse(all[i]);
+        }
+        object_unref(all[i]);
+    }
+    free(all);
+    return found;
+}
+
+status inputs_save_all(body_inputs *inputs, const context *owner, size_t most_bytes)
+{
+    keep buffers = list_buffers(owner);
+    size_t bytes = 0;
+    for (size_t i = 0; i < buffers.capacity; i++)
+        bytes += buffers.slots[i] ? ((buffer *)buffers.slots[i])->bytes : 0;
+    for (size_t i = 0; i < buffers.capacity && bytes <= most_bytes; i++) {
+        const buffer *each = (buffer *)buffers.slots[i];
+        if (each && inputs_include(inputs, each->owner))
+            snapshot_add(&inputs->original, snapshot_region_of(each));
+    }
+    keep_clear(&buffers);
+    return inputs_save_added(inputs);
+}
+
+static void add_exposures(body_inputs *inputs, const buffer *whole, intervals *addresses, bool here)
+{
+    for (size_t i = 0; i < addresses->count; i++) {
+        inputs_exposure added = {snapshot_region_of(whole), here};
+        added.region.addresses = addresses->items[i];
+        object_retain(added.region.owner);
+        inputs->exposures = memory_resize(inputs->exposures, inputs->exposure_count + 1, sizeof added);
+        inputs->exposures[inputs->exposure_count++] = added;
+    }
+    intervals_free(addresses);
+}
+
+void inputs_find_exposures(body_inputs *inputs, const context *owner)
+{
+    keep buffers = list_buffers(owner), allocations = {0};
+    for (size_t i = 0; i < buffers.capacity; i++) {
+        object *whole = buffers.slots[i] ? ((buffer *)buffers.slots[i])->owner : NULL;
+        if (whole && whole->class == &buffer_class && !keep_contains(&allocations, whole)) {
+            intervals here = {0}, anywhere = {0};
+            keep_retain(&allocations, whole);
+            buffer_list_exposed((buffer *)whole, &here, &anywhere);
+            add_exposures(inputs, (buffer *)whole, &here, true);
+            add_exposures(inputs, (buffer *)whole, &anywhere, false);
+        }
+    }
+    keep_clear(&allocations);
+    keep_clear(&buffers);
+}
