@@ -3,7 +3,7 @@ local m = {}
 
 local FIRST = math.tointeger(tonumber(os.getenv "GPULUA_FUZZ_SEED" or "1"))
 local COUNT = math.tointeger(tonumber(os.getenv "GPULUA_FUZZ_COUNT" or "300"))
-local MOST_INSTRUCTIONS = 200000000
+local MAX_INSTRUCTIONS = 200000000
 
 function m.pick(list) return list[math.random(#list)] end
 
@@ -63,7 +63,7 @@ function m.each(case, rarity)
   for seed = FIRST, FIRST + (COUNT - 1) // (rarity or 1) do
     local noted
     math.randomseed(seed)
-    debug.sethook(function() error("gpulua/hang.lua:1: " .. debug.traceback(), 0) end, "", MOST_INSTRUCTIONS)
+    debug.sethook(function() error("gpulua/hang.lua:1: " .. debug.traceback(), 0) end, "", MAX_INSTRUCTIONS)
     local ok, problem = pcall(case, function(input)
       noted = input
       return input

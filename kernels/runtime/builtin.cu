@@ -54,13 +54,13 @@ static __device__ uint64_t next_tick(uint64_t before)
 
 extern "C" __global__ void gpulua_gate(volatile gate_signals *signals, uint64_t limit)
 {
-    const uint64_t LEAST_GAP = 50000; // switching to another context and back takes several times as long
+    const uint64_t MIN_GAP = 50000; // switching to another context and back takes several times as long
     uint64_t lost = 0;
     for (uint64_t seen = gpulua_nanoseconds(), end = seen + limit; seen < end;) {
         if (signals->open)
             return;
         uint64_t gap = gpulua_nanoseconds() - seen;
-        lost += gap >= LEAST_GAP ? gap : 0;
+        lost += gap >= MIN_GAP ? gap : 0;
         seen += gap;
     }
     signals->lost = 1e-9 * (double)lost;

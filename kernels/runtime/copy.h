@@ -3,7 +3,7 @@
 
 #include "elements.h"
 
-enum { COPY_MOST_RANK = 3 };
+enum { COPY_MAX_RANK = 3 };
 
 /* Rank 0 is one run. Dimension 0 is the innermost, and strides are in bytes. */
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     uint64_t run;
     int rank;
     int pitched; /* for the driver's copy, not for a kernel */
-    uint64_t counts[COPY_MOST_RANK], to_strides[COPY_MOST_RANK], from_strides[COPY_MOST_RANK];
+    uint64_t counts[COPY_MAX_RANK], to_strides[COPY_MAX_RANK], from_strides[COPY_MAX_RANK];
 } copy_job;
 
 ELEMENTS_FUNCTION uint64_t copy_bytes(const copy_job *job)

@@ -13,7 +13,7 @@
 ---@field signal fun(): integer?
 ---@field interact fun(last_words: string) keeps Ctrl-C from ending the process, and has a crash say those words
 ---@field interrupt fun() does what Ctrl-C does
----@field forgive fun(): boolean forgets a Ctrl-C, and tells whether there was one
+---@field clear_interrupt fun(): boolean forgets a Ctrl-C, and tells whether there was one
 ---@field exit fun(status: integer, idle: boolean, tidy: boolean?) tidy closes every context first
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil
 ---@field list_folder fun(path: string): string[]

@@ -30,9 +30,9 @@ static void visit(uint64_t begin, uint64_t end, const void *data)
 void cpu_elements(const elements_job *job)
 {
     if (elements_single_byte(job) >= 0)
-        bridge_for(job->count * job->stride, GRAIN, set_bytes, job);
+        threads_for(job->count * job->stride, GRAIN, set_bytes, job);
     else
-        bridge_for(job->count * job->length, GRAIN, visit, job);
+        threads_for(job->count * job->length, GRAIN, visit, job);
 }
 
 static void copy_part(uint64_t begin, uint64_t end, const void *data)
@@ -50,5 +50,5 @@ static void copy_part(uint64_t begin, uint64_t end, const void *data)
 
 void cpu_copy(const copy_job *job)
 {
-    bridge_for(copy_bytes(job), job->rank ? GRAIN : 16ULL * GRAIN, copy_part, job);
+    threads_for(copy_bytes(job), job->rank ? GRAIN : 16ULL * GRAIN, copy_part, job);
 }

@@ -13,7 +13,7 @@ static const struct {
     enum manner manner;
 } operations[] = {
 #define X(name, manner, ...) {#name, manner},
-    DOOR_OPERATIONS(X)
+    DISPATCH_OPERATIONS(X)
 #undef X
 };
 
@@ -25,25 +25,25 @@ static _Alignas(8) struct {
 static atomic_long calls_until_failure;
 static _Atomic(char *) first_fault;
 
-static _Thread_local door_gate *attended;
-static _Thread_local door *home;
+static _Thread_local dispatch_gate *attended;
+static _Thread_local dispatcher *home;
 
-void door_count_bodies(int change)
+void dispatch_count_bodies(int change)
 {
     watch.bodies += change;
 }
 
-bool door_any_body(void)
+bool dispatch_any_body(void)
 {
     return atomic_load_explicit(&watch.bodies, memory_order_relaxed) > 0;
 }
 
-void door_attend(door_gate *gate)
+void dispatch_attend(dispatch_gate *gate)
 {
     attended = gate;
 }
 
-void door_open_gate(door_gate *gate, const char *why)
+void dispatch_open_gate(dispatch_gate *gate, const char *why)
 {
     const char *none = NULL;
     atomic_compare_exchange_strong(&gate->opened_by, &none, why);
@@ -56,35 +56,35 @@ RARE static void go_home(void)
         home->backend->bind(home->context);
 }
 
-door *door_stay(door *way)
+dispatcher *dispatch_stay(dispatcher *self)
 {
-    door *before = home;
-    home = way;
-    door_count_bodies((way != NULL) - (before != NULL));
+    dispatcher *before = home;
+    home = self;
+    dispatch_count_bodies((self != NULL) - (before != NULL));
     go_home();
     return before;
 }
 
-RARE static void mind_gate(door_operation operation)
+RARE static void mind_gate(dispatch_operation operation)
 {
     if (operations[operation].manner != QUEUES)
-        door_open_gate(attended, operations[operation].name);
-    else if (++attended->queued > DOOR_GATE_CAPACITY)
-        door_open_gate(attended, "capacity");
+        dispatch_open_gate(attended, operations[operation].name);
+    else if (++attended->queued > DISPATCH_GATE_CAPACITY)
+        dispatch_open_gate(attended, "capacity");
 }
 
-status door_enter(door *way, door_operation operation)
+status dispatch_enter(dispatcher *self, dispatch_operation operation)
 {
     enum manner manner = operations[operation].manner;
-    if (door_any_body() && attended && manner != QUICK)
+    if (dispatch_any_body() && attended && manner != QUICK)
         mind_gate(operation);
-    if (manner != RELEASE && way->fault)
-        return FAIL_AS(STATUS_LOST, "%s", way->fault);
+    if (manner != RELEASE && self->fault)
+        return FAIL_AS(STATUS_LOST, "%s", self->fault);
     if (manner == BLOCKING)
         TRY(interrupt_check());
     if ((int)operation == watch.injected && --calls_until_failure == 0 && manner != RELEASE)
         return FAIL("injected failure in %s", operations[operation].name);
-    return way->context ? way->backend->bind(way->context) : STATUS_OK;
+    return self->context ? self->backend->bind(self->context) : STATUS_OK;
 }
 
 static void keep_first(_Atomic(char *) *fault)
@@ -94,40 +94,40 @@ static void keep_first(_Atomic(char *) *fault)
         free(why);
 }
 
-RARE static void remember_fault(door *way)
+RARE static void remember_fault(dispatcher *self)
 {
     keep_first(&first_fault);
-    if (way->context)
-        keep_first(&way->fault);
+    if (self->context)
+        keep_first(&self->fault);
 }
 
-const char *door_first_fault(void)
+const char *dispatch_first_fault(void)
 {
     return first_fault;
 }
 
-status door_leave(door *way, status outcome)
+status dispatch_leave(dispatcher *self, status outcome)
 {
     if (outcome == STATUS_LOST)
-        remember_fault(way);
-    if (door_any_body())
+        remember_fault(self);
+    if (dispatch_any_body())
         go_home();
     return outcome;
 }
 
-status door_wait(door *way, door_operation finish, void *target)
+status dispatch_wait(dispatcher *self, dispatch_operation finish, void *target)
 {
     const double patience = 0.02;
     for (;;) {
-        status outcome = finish == DOOR_stream_finish ? DOOR(way, stream_finish, target, patience)
-                                                      : DOOR(way, event_finish, target, patience);
+        status outcome = finish == DISPATCH_stream_finish ? DISPATCH(self, stream_finish, target, patience)
+                                                          : DISPATCH(self, event_finish, target, patience);
         if (outcome != STATUS_PENDING)
             return outcome;
         TRY(interrupt_check());
     }
 }
 
-status door_inject(const char *plan)
+status dispatch_inject(const char *plan)
 {
     size_t length = strcspn(plan, ":");
     char *rest = "";
@@ -142,13 +142,13 @@ status door_inject(const char *plan)
     return FAIL("'%s' is not OPERATION or OPERATION:N for an operation of the back end", plan);
 }
 
-bool door_withdraw(void)
+bool dispatch_withdraw(void)
 {
     watch.injected = -1;
     return calls_until_failure <= 0;
 }
 
-const char *door_name(door_operation operation, const backend *of, bool *can_fail)
+const char *dispatch_name(dispatch_operation operation, const backend *of, bool *can_fail)
 {
 #define X(name, ...) of->name != NULL,
     const bool in_table[] = { BACKEND_OPERATIONS(X) };

@@ -5,13 +5,13 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { GRACE_SECONDS = 2, MOST_THREADS = 4096 };
+enum { GRACE_SECONDS = 2, MAX_THREADS = 4096 };
 /* Threads are told by a signal of another kind, since it may reach one after the first has been forgiven. */
 enum { RELAY = SIGURG };
 
 static atomic_int received;
 static atomic_bool patient;
-static atomic_int enlisted[MOST_THREADS];
+static atomic_int registered[MAX_THREADS];
 static void (*notify_thread)(void);
 
 static void give_up(int number)
@@ -35,8 +35,8 @@ static void on_signal(int number)
             sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
             alarm(GRACE_SECONDS);
         }
-        for (int i = 0; i < MOST_THREADS; i++) {
-            pid_t thread = enlisted[i];
+        for (int i = 0; i < MAX_THREADS; i++) {
+            pid_t thread = registered[i];
             if (thread)
                 tgkill(getpid(), thread, RELAY);
         }
@@ -64,7 +64,7 @@ void interrupt_be_patient(void)
     patient = true;
 }
 
-bool interrupt_forgive(void)
+bool interrupt_clear(void)
 {
     int expected = SIGINT;
     return atomic_compare_exchange_strong(&received, &expected, 0);
@@ -86,19 +86,19 @@ status interrupt_nap(void)
     return interrupt_check();
 }
 
-int interrupt_enlist(void)
+int interrupt_register(void)
 {
     pid_t thread = gettid();
-    for (int i = 0; i < MOST_THREADS; i++) {
+    for (int i = 0; i < MAX_THREADS; i++) {
         int vacant = 0;
-        if (atomic_compare_exchange_strong(&enlisted[i], &vacant, thread))
+        if (atomic_compare_exchange_strong(&registered[i], &vacant, thread))
             return i;
     }
     return -1;
 }
 
-void interrupt_dismiss(int ticket)
+void interrupt_unregister(int ticket)
 {
     if (ticket >= 0)
-        enlisted[ticket] = 0;
+        registered[ticket] = 0;
 }

@@ -11,12 +11,12 @@ void interrupt_install(void (*notify)(void));
 /* For the REPL: from now on Ctrl-C never ends the process. */
 void interrupt_be_patient(void);
 /* Forgets a Ctrl-C, though not a SIGTERM, and tells whether there was one. */
-bool interrupt_forgive(void);
+bool interrupt_clear(void);
 /* The signal received, or 0. */
 int interrupt_signal(void);
 status interrupt_check(void);
 /* The same after a short sleep, for a loop that polls. */
 status interrupt_nap(void);
-/* Adds the calling thread to those notified, and returns the ticket for interrupt_dismiss. */
-int interrupt_enlist(void);
-void interrupt_dismiss(int ticket);
+/* Adds the calling thread to those notified, and returns the ticket for interrupt_unregister. */
+int interrupt_register(void);
+void interrupt_unregister(int ticket);

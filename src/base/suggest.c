@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST = 160 };
+enum { MAX_LENGTH = 160 };
 
 static size_t least(size_t a, size_t b)
 {
@@ -14,7 +14,7 @@ static size_t least(size_t a, size_t b)
 /* Edit distance that ignores case and counts two swapped neighbours as one edit. */
 static size_t distance(const char *a, size_t rows, const char *b, size_t columns)
 {
-    size_t table[3][LONGEST + 1] = {0};
+    size_t table[3][MAX_LENGTH + 1] = {0};
     for (size_t j = 0; j <= columns; j++)
         table[0][j] = j;
     for (size_t i = 1; i <= rows; i++) {
@@ -33,7 +33,7 @@ static size_t distance(const char *a, size_t rows, const char *b, size_t columns
 void suggest_offer(suggest *search, const char *name)
 {
     size_t typed = strlen(search->typed), length = strlen(name);
-    if (typed > LONGEST || length > LONGEST)
+    if (typed > MAX_LENGTH || length > MAX_LENGTH)
         return;
     size_t edits = distance(search->typed, typed, name, length);
     int contained = least(typed, length) >= 3 && (strcasestr(name, search->typed) || strcasestr(search->typed, name));
@@ -44,15 +44,15 @@ void suggest_offer(suggest *search, const char *name)
             return;
     size_t place = search->count;
     for (; place > 0 && search->distances[place - 1] > edits; place--) {
-        if (place < SUGGEST_MOST) {
+        if (place < SUGGEST_MAX) {
             search->names[place] = search->names[place - 1];
             search->distances[place] = search->distances[place - 1];
         }
     }
-    if (place < SUGGEST_MOST) {
+    if (place < SUGGEST_MAX) {
         search->names[place] = name;
         search->distances[place] = edits;
-        search->count = least(search->count + 1, SUGGEST_MOST);
+        search->count = least(search->count + 1, SUGGEST_MAX);
     }
 }
 

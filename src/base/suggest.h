@@ -3,13 +3,13 @@
 
 #include <stddef.h>
 
-enum { SUGGEST_MOST = 3 };
+enum { SUGGEST_MAX = 3 };
 
 typedef struct {
     const char *typed;
     size_t count;
-    const char *names[SUGGEST_MOST];
-    size_t distances[SUGGEST_MOST];
+    const char *names[SUGGEST_MAX];
+    size_t distances[SUGGEST_MAX];
     char text[640];
 } suggest;
 

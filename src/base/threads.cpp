@@ -46,7 +46,7 @@ struct loop {
 void allow_many_threads()
 {
     [[maybe_unused]] static auto *volatile limit =
-        new tbb::global_control(tbb::global_control::max_allowed_parallelism, BRIDGE_MOST_WORKERS + bridge_cpus());
+        new tbb::global_control(tbb::global_control::max_allowed_parallelism, THREADS_MAX_WORKERS + threads_cpus());
 }
 
 // With a lock, since ThreadSanitizer sees none of this file's atomics.
@@ -60,12 +60,12 @@ tbb::task_arena *exchange_spare(tbb::task_arena *given)
 
 } // namespace
 
-int bridge_cpus(void)
+int threads_cpus(void)
 {
     return tbb::info::default_concurrency();
 }
 
-void bridge_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t, const void *), const void *data)
+void threads_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t, const void *), const void *data)
 {
     if (count <= grain) {
         body(0, count, data);
@@ -81,7 +81,7 @@ void bridge_for(uint64_t count, uint64_t grain, void (*body)(uint64_t, uint64_t,
     });
 }
 
-void bridge_team(int workers, void (*body)(int, void *), void *data)
+void threads_run(int workers, void (*body)(int, void *), void *data)
 {
     allow_many_threads();
     loop whole;

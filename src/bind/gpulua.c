@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "bind/bind.h"
 #include "bind/args/region.h"
+#include "bind/bind.h"
 
 int bind_forward(lua_State *L, const char *module_name, const char *function)
 {

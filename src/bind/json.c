@@ -5,7 +5,7 @@
 
 #include "bind/bind.h"
 
-enum { DEEPEST = 40, STACK_FOR_DEEPEST_RECORD = 4 * DEEPEST };
+enum { MAX_DEPTH = 40, STACK_FOR_MAX_DEPTH = 4 * MAX_DEPTH };
 
 static json_t *to_json(lua_State *L, int index);
 
@@ -49,7 +49,7 @@ static json_t *to_json(lua_State *L, int index)
 int bind_encode_json(lua_State *L)
 {
     lua_settop(L, 1);
-    luaL_checkstack(L, STACK_FOR_DEEPEST_RECORD, NULL);
+    luaL_checkstack(L, STACK_FOR_MAX_DEPTH, NULL);
     json_t *value = to_json(L, 1);
     char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     json_decref(value);
@@ -64,7 +64,7 @@ int bind_encode_json(lua_State *L)
 static bool push_value(lua_State *L, json_t *value, int depth)
 {
     json_t *item;
-    if (depth > DEEPEST)
+    if (depth > MAX_DEPTH)
         return false;
     if (json_is_object(value)) {
         const char *key;
@@ -105,7 +105,7 @@ int bind_decode_json(lua_State *L)
 {
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size);
-    luaL_checkstack(L, STACK_FOR_DEEPEST_RECORD, NULL);
+    luaL_checkstack(L, STACK_FOR_MAX_DEPTH, NULL);
     json_error_t problem;
     json_t *value = json_loadb(text, size, JSON_ALLOW_NUL, &problem);
     bool read = value && push_value(L, value, 1);

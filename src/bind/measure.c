@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/types/body.h"
-#include "bind/args/region.h"
 #include "core/memory/seeds.h"
 #include "measure/counting.h"
 #include "measure/sampler.h"
@@ -20,20 +20,20 @@ static const char *const caches[] = {"cold", "clean", "warm", NULL};
 enum { SINGLY, IN_A_BATCH, IN_A_GRAPH };
 static const char *const replays[] = {"single", "batch", "graph", NULL};
 
-static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1, LEAST_DUTY = 0.01;
+static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1, MIN_DUTY = 0.01;
 /* A short kernel whose interval is still wide by now has its median between two modes, and more samples seldom help. */
-enum { DEFAULT_MOST_ROUNDS = 1000 };
+enum { DEFAULT_MAX_ROUNDS = 1000 };
 
 typedef struct {
     body_caller caller;
-    rig_timer timer;
+    timer_kind timer;
     flush_state cache;
     int replay;
-    rig bench;
+    timer bench;
     bool bench_open;
     sampler run;
-    sampler_candidate candidates[TALLY_MOST_SERIES];
-    body_place places[TALLY_MOST_SERIES][2]; /* of each body and its reset */
+    sampler_candidate candidates[STOPPING_RULE_MAX_SERIES];
+    body_place places[STOPPING_RULE_MAX_SERIES][2]; /* of each body and its reset */
 } job;
 
 static int end_job(lua_State *L)
@@ -41,7 +41,7 @@ static int end_job(lua_State *L)
     job *self = lua_touserdata(L, 1);
     sampler_free(&self->run);
     if (self->bench_open)
-        rig_close(&self->bench);
+        timer_close(&self->bench);
     self->bench_open = false;
     return 0;
 }
@@ -67,7 +67,7 @@ static int choice_or(lua_State *L, int option, int which, const char *const *cho
 /* Returns the calls per sample, or 0 to have them chosen. */
 static size_t read_method(lua_State *L, job *self, int option)
 {
-    self->timer = (rig_timer)choice_or(L, option, TIMER, timers, RIG_EVENTS);
+    self->timer = (timer_kind)choice_or(L, option, TIMER, timers, TIMER_EVENTS);
     self->replay = choice_or(L, option, REPLAY, replays, lua_isnil(L, option + BATCH) ? SINGLY : IN_A_BATCH);
     self->run.singly = self->replay == SINGLY;
     self->run.in_graphs = self->replay == IN_A_GRAPH;
@@ -77,31 +77,31 @@ static size_t read_method(lua_State *L, job *self, int option)
                    replays[self->replay], caches[self->cache]);
     if (self->replay == SINGLY && !lua_isnil(L, option + BATCH))
         check_fail(L, "batch counts the calls of replay = \"batch\" or \"graph\", but replay is \"single\"");
-    return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MOST_BATCH, self->replay == SINGLY);
+    return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MAX_BATCH, self->replay == SINGLY);
 }
 
 static void read_rule(lua_State *L, sampler *run, int option)
 {
-    tally *samples = &run->samples;
+    stopping_rule *samples = &run->samples;
     samples->precision = check_positive_or(L, option + PRECISION, "precision", DEFAULT_PRECISION);
     if (samples->precision >= 1)
         check_expected(L, option + PRECISION, "precision", "a fraction below 1, such as 0.01 for 1%");
     samples->wanted = (size_t)check_integer_or(L, option + SAMPLES, "samples", 1,
-                                               TALLY_MOST_SAMPLES / (lua_Integer)samples->series, 0);
-    run->warmup = check_integer_or(L, option + WARMUP, "warmup (a number of calls)", 0, TALLY_MOST_SAMPLES, -1);
+                                               STOPPING_RULE_MAX_SAMPLES / (lua_Integer)samples->series, 0);
+    run->warmup = check_integer_or(L, option + WARMUP, "warmup (a number of calls)", 0, STOPPING_RULE_MAX_SAMPLES, -1);
     run->duty = check_positive_or(L, option + DUTY, "duty", 1);
-    if (run->duty < LEAST_DUTY || run->duty > 1)
+    if (run->duty < MIN_DUTY || run->duty > 1)
         check_expected(L, option + DUTY, "duty", "a fraction from 0.01 to 1");
     run->max_time = check_positive_or(L, option + MAX_TIME, "max_time",
                                       samples->wanted ? INFINITY : DEFAULT_SECONDS_EACH * (double)samples->series);
-    run->least_rounds = lua_isnil(L, option + MAX_TIME) ? TALLY_LEAST_FOR_INTERVAL : 1;
+    run->min_rounds = lua_isnil(L, option + MAX_TIME) ? STOPPING_RULE_MIN_FOR_INTERVAL : 1;
     if (lua_isnil(L, option + MAX_TIME) && lua_isnil(L, option + PRECISION) && !samples->wanted)
-        run->most_rounds = DEFAULT_MOST_ROUNDS;
+        run->max_rounds = DEFAULT_MAX_ROUNDS;
 }
 
 static void read_job(lua_State *L, job *self)
 {
-    size_t count = self->run.samples.series = check_list(L, BODIES, "the list of candidates", TALLY_MOST_SERIES);
+    size_t count = self->run.samples.series = check_list(L, BODIES, "the list of candidates", STOPPING_RULE_MAX_SERIES);
     int option = check_options(L, OPTIONS, keys);
     size_t batch = read_method(L, self, option);
     read_rule(L, &self->run, option);
@@ -136,9 +136,9 @@ static void set_flag(lua_State *L, const char *key, bool value)
     }
 }
 
-static void push_statistics(lua_State *L, const tally *samples, size_t series)
+static void push_statistics(lua_State *L, const stopping_rule *samples, size_t series)
 {
-    stats times = tally_times(samples, series), ratios = tally_ratios(samples, series);
+    stats times = stopping_rule_times(samples, series), ratios = stopping_rule_ratios(samples, series);
     lua_newtable(L);
     set_number(L, "median", times.median);
     set_number(L, "ci_low", times.low);
@@ -152,7 +152,7 @@ static void push_statistics(lua_State *L, const tally *samples, size_t series)
     set_number(L, "ratio_low", ratios.low);
     set_number(L, "ratio_high", ratios.high);
     set_number(L, "tick", samples->ticks[series]);
-    bind_set_string(L, "stopped_by", tally_stop_names[samples->stopped_by]);
+    bind_set_string(L, "stopped_by", stopping_rule_stop_names[samples->stopped_by]);
     lua_createtable(L, (int)samples->rounds, 0);
     for (size_t i = 0; i < samples->rounds; i++) {
         lua_pushnumber(L, samples->values[i * samples->series + series]);
@@ -185,15 +185,15 @@ static void push_result(lua_State *L, const job *self, size_t series)
     bind_set_integer(L, "operations", (int64_t)found->subject.operations);
     set_flag(L, "restored", found->subject.restored != NULL);
     set_flag(L, "shared", self->run.shared);
-    if (self->timer == RIG_EVENTS) {
+    if (self->timer == TIMER_EVENTS) {
         bind_set_integer(L, "ungated", (int64_t)found->ungated);
         bind_set_string(L, "why_ungated", found->why_ungated);
     }
-    if (self->timer == RIG_KERNEL)
+    if (self->timer == TIMER_KERNEL)
         bind_set_integer(L, "kernels", (int64_t)found->subject.kernels);
     if (found->subject.longest.nanoseconds)
         set_longest(L, &found->subject.longest);
-    if (self->timer == RIG_WALL) {
+    if (self->timer == TIMER_WALL) {
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);
     }
@@ -204,7 +204,7 @@ static void push_result(lua_State *L, const job *self, size_t series)
 /* The session is asked for only now, since the GPU idles while one is set up. */
 static void count_all(lua_State *L, job *self, int results)
 {
-    rig_use_events(&self->bench);
+    timer_use_events(&self->bench);
     lua_pushvalue(L, OPEN_SESSION);
     lua_call(L, 0, 1);
     session *counters = handle_check(L, -1, &session_class, "the session");
@@ -227,7 +227,7 @@ static int measure(lua_State *L)
     job *self = push_job(L);
     self->caller = caller;
     read_job(L, self);
-    check_status(L, rig_open(&self->bench, on, self->timer, self->cache));
+    check_status(L, timer_open(&self->bench, on, self->timer, self->cache));
     self->bench_open = true;
     body_finish(&self->caller, sampler_run(&self->run, &self->bench));
     lua_newtable(L);
@@ -251,14 +251,14 @@ int bind_replay_rule(lua_State *L)
 {
     lua_settop(L, 4);
     job *self = push_job(L);
-    tally *samples = &self->run.samples;
+    stopping_rule *samples = &self->run.samples;
     samples->series = (size_t)check_integer(L, 2, "series", 1, 2);
     samples->ticks[0] = samples->ticks[1] = luaL_checknumber(L, 3);
     read_rule(L, &self->run, check_options(L, 4, keys));
     while (!samples->stopped_by) {
         lua_pushvalue(L, 1);
         lua_call(L, 0, 2);
-        tally_add(samples, (double[]){lua_tonumber(L, -2), lua_tonumber(L, -1)});
+        stopping_rule_add(samples, (double[]){lua_tonumber(L, -2), lua_tonumber(L, -1)});
         lua_pop(L, 2);
     }
     push_statistics(L, samples, samples->series - 1);

@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/types/body.h"
 #include "bind/workers.h"
-#include "base/threads.h"
 
 static int fail(lua_State *L)
 {
@@ -92,7 +92,7 @@ static int release(lua_State *L)
 
 static int fault(lua_State *L)
 {
-    lua_pushstring(L, door_first_fault());
+    lua_pushstring(L, dispatch_first_fault());
     return 1;
 }
 
@@ -104,7 +104,7 @@ static int in_body(lua_State *L)
 
 static int cpus(lua_State *L)
 {
-    lua_pushinteger(L, bridge_cpus());
+    lua_pushinteger(L, threads_cpus());
     return 1;
 }
 

@@ -3,14 +3,14 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "bind/workers.h"
 #include "core/memory/seeds.h"
-#include "base/threads.h"
 
 /* Each loop has new Lua states, so Lua's own limit on the depth of the C stack starts afresh in it. */
-enum { MOST_DEPTH = 8 };
+enum { MAX_DEPTH = 8 };
 
 /* Stack positions. */
 enum { FIRST = 1, LAST, FUNCTION, OPTIONS, WORKERS, JOB, LINK, PACKAGE, PATH, CPATH, RESULTS, OUTBOXES, ERROR };
@@ -20,13 +20,13 @@ static int free_job(lua_State *L)
     workers_job *job = lua_touserdata(L, 1);
     for (workers_message *next; job->messages; job->messages = next) {
         next = job->messages->next;
-        copy_free(&job->messages->parcel);
+        marshal_free(&job->messages->parcel);
         free(job->messages->name);
         free(job->messages);
     }
     for (; job->workers > 0; job->workers--) {
         workers_report *report = &job->reports[job->workers - 1];
-        copy_free(&report->entries);
+        marshal_free(&report->entries);
         free(report->failure);
         free(report->written);
     }
@@ -53,7 +53,7 @@ static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, in
     job->link = LINK;
     job->messages = job->last = memory_new(1, sizeof *job->messages);
     pthread_mutex_init(&job->lock, NULL);
-    copy_new_link(L);
+    marshal_new_link(L);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(L, -1, "package");
     lua_replace(L, PACKAGE);
@@ -90,7 +90,7 @@ static status run_team(lua_State *L, workers_job *job)
     lua_State *before = state_pause(L);
     if (job->within)
         job->within->teams++;
-    bridge_team(job->workers, workers_run, job);
+    threads_run(job->workers, workers_run, job);
     if (job->within)
         job->within->teams--;
     state_switch(before);
@@ -113,7 +113,7 @@ static uint64_t read_reports(lua_State *L, const workers_job *job)
             memcpy(&iteration, at, sizeof iteration);
             workers_entry kind = (workers_entry)at[sizeof iteration];
             at += sizeof iteration + 1;
-            copy_unpack(L, LINK, &workers_hooks, "the result", false, &at);
+            marshal_unpack(L, LINK, &workers_hooks, "the result", false, &at);
             if (kind != WORKERS_ERROR) {
                 lua_rawseti(L, kind == WORKERS_RESULT ? RESULTS : OUTBOXES, (lua_Integer)iteration + 1);
             } else if (iteration < failed) {
@@ -180,7 +180,7 @@ int bind_parallel_for(lua_State *L)
     lua_settop(L, OPTIONS);
     luaL_checkstack(L, 32, NULL);
     check_options(L, OPTIONS, (const char *[]){"workers", NULL});
-    uint64_t workers = (uint64_t)check_integer_or(L, WORKERS, "workers", 1, BRIDGE_MOST_WORKERS, bridge_cpus());
+    uint64_t workers = (uint64_t)check_integer_or(L, WORKERS, "workers", 1, THREADS_MAX_WORKERS, threads_cpus());
     if (last < first) {
         lua_newtable(L);
         return 1;
@@ -188,8 +188,8 @@ int bind_parallel_for(lua_State *L)
     uint64_t count = (uint64_t)last - (uint64_t)first + 1;
     if (count - 1 >= INT32_MAX)
         check_fail(L, "parallel_for runs at most %d iterations, not %I to %I", INT32_MAX, first, last);
-    if (workers_depth() == MOST_DEPTH)
-        check_fail(L, "parallel_for nests at most %d deep", MOST_DEPTH);
+    if (workers_depth() == MAX_DEPTH)
+        check_fail(L, "parallel_for nests at most %d deep", MAX_DEPTH);
     workers_job *job = push_job(L, first, count, (int)(workers < count ? workers : count));
     send_body(L);
     RECORDED(run_team(L, job), OP_PARALLEL_FOR);

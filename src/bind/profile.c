@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "bind/bind.h"
 #include "bind/args/region.h"
+#include "bind/bind.h"
 #include "bind/workers.h"
 #include "cupti/activity.h"
 #include "profile/title.h"

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/library.h"
-#include "bind/args/region.h"
 #include "bind/marshal/named.h"
 
 /* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */

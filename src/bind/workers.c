@@ -4,10 +4,10 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "core/memory/seeds.h"
-#include "base/threads.h"
 
 /* One worker's turn at a job. */
 typedef struct {
@@ -25,7 +25,7 @@ enum { LOADED_MODULES = 0 };
 static const char turn_key, link_key, outbox_key;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static lua_State *pool[BRIDGE_MOST_WORKERS];
+static lua_State *pool[THREADS_MAX_WORKERS];
 static size_t pooled;
 
 static _Thread_local int depth;
@@ -49,8 +49,8 @@ void workers_send(lua_State *L, workers_job *job, int link, const char *name)
 {
     /* The list always ends with an empty message: the job owns it if packing fails, and workers stop before it. */
     workers_message *message = job->last;
-    copy_free(&message->parcel);
-    copy_pack(L, link, &workers_hooks, name, true, &message->parcel);
+    marshal_free(&message->parcel);
+    marshal_pack(L, link, &workers_hooks, name, true, &message->parcel);
     message->name = memory_format("%s", name);
     message->next = job->last = memory_new(1, sizeof *message);
 }
@@ -66,7 +66,7 @@ static int send_global(lua_State *L)
         if (lua_tointeger(L, 3) == LOADED_MODULES)
             lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
         else
-            copy_push_sent(L, 2, lua_tointeger(L, 3));
+            marshal_push_sent(L, 2, lua_tointeger(L, 3));
         lua_getfield(L, -1, name);
         workers_send(L, job, 2, name);
         lua_pop(L, 1);
@@ -104,7 +104,7 @@ static void push_message(lua_State *L, turn *current, const workers_message *wan
         const char *at = next->parcel.bytes;
         lua_createtable(L, 1, 0);
         current->unpacking = true;
-        copy_unpack(L, link, &workers_hooks, next->name, true, &at);
+        marshal_unpack(L, link, &workers_hooks, next->name, true, &at);
         current->unpacking = false;
         lua_rawseti(L, -2, 1);
         lua_rawsetp(L, link, next);
@@ -157,7 +157,7 @@ static void push_globals(lua_State *L, lua_Integer number)
     lua_setmetatable(L, -2);
 }
 
-const copy_hooks workers_hooks = {handle_object, handle_push, push_globals};
+const marshal_hooks workers_hooks = {handle_object, handle_push, push_globals};
 
 int workers_outbox(lua_State *L)
 {
@@ -174,10 +174,10 @@ static void new_outbox(lua_State *L)
 /* Pops the value. */
 static void add_entry(lua_State *L, turn *current, int link, uint64_t iteration, workers_entry kind)
 {
-    copy_parcel *entries = &current->report->entries;
-    copy_put(L, entries, &iteration, sizeof iteration);
-    copy_put(L, entries, &(char){(char)kind}, 1);
-    copy_pack(L, link, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
+    marshal_parcel *entries = &current->report->entries;
+    marshal_put(L, entries, &iteration, sizeof iteration);
+    marshal_put(L, entries, &(char){(char)kind}, 1);
+    marshal_pack(L, link, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
     current->complete = entries->size;
 }
 
@@ -193,7 +193,7 @@ static int work(lua_State *L)
     workers_job *job = current->job;
     lua_pushvalue(L, TURN);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &turn_key);
-    copy_new_link(L);
+    marshal_new_link(L);
     lua_pushvalue(L, LINK);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &link_key);
     lua_pushcfunction(L, state_traceback);
@@ -222,7 +222,7 @@ static int work(lua_State *L)
         if (failed || !lua_isnil(L, -1))
             add_entry(L, current, LINK, iteration, failed ? WORKERS_ERROR : WORKERS_RESULT);
     }
-    const char *written = current->report->written ? NULL : copy_find_write(L, LINK);
+    const char *written = current->report->written ? NULL : marshal_find_write(L, LINK);
     if (written)
         current->report->written = memory_format("%s", written);
     return 0;
@@ -325,13 +325,13 @@ static status take_turn(turn *current)
     session_share share;
     status outcome = session_join(current->job->counted, &share);
     if (outcome == STATUS_OK) {
-        int ticket = interrupt_enlist();
+        int ticket = interrupt_register();
         lua_State *before = state_switch(L);
         scope *outer = scope_switch(current->job->within);
         outcome = call_protected(L, work, current);
         scope_switch(outer);
         state_switch(before);
-        interrupt_dismiss(ticket);
+        interrupt_unregister(ticket);
         status left = session_leave(&share);
         outcome = outcome == STATUS_OK ? left : outcome;
     }

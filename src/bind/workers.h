@@ -4,13 +4,13 @@
 #include <pthread.h>
 
 #include "bind/args/handle.h"
+#include "bind/marshal/marshal.h"
 #include "core/scope.h"
 #include "counters/session.h"
-#include "bind/marshal/marshal.h"
 
 /* Something that the caller has packed for the workers: first the function, then each global that one asked for. */
 typedef struct workers_message {
-    copy_parcel parcel;
+    marshal_parcel parcel;
     char *name;
     _Atomic(struct workers_message *) next;
 } workers_message;
@@ -19,7 +19,7 @@ typedef struct workers_message {
 typedef enum { WORKERS_RESULT, WORKERS_OUTBOX, WORKERS_ERROR } workers_entry;
 
 typedef struct {
-    copy_parcel entries;
+    marshal_parcel entries;
     char *failure; /* a problem that belongs to no iteration */
     char *written; /* a copied variable that the worker changed */
 } workers_report;
@@ -46,13 +46,13 @@ typedef struct {
     workers_report reports[];
 } workers_job;
 
-extern const copy_hooks workers_hooks;
+extern const marshal_hooks workers_hooks;
 
 /* Packs the value on top of the caller's stack as the job's next message, and pops it. */
 void workers_send(lua_State *L, workers_job *job, int link, const char *name);
 /* That of the job which this thread works for, or 0. */
 int workers_depth(void);
-/* For bridge_team. */
+/* For threads_run. */
 void workers_run(int worker, void *job);
 /* In a worker, the list whose entries gpulua.results gets at the join; elsewhere nil. */
 int workers_outbox(lua_State *L);

@@ -14,9 +14,9 @@
 
 enum { TURN_MILLISECONDS = 50 };
 
-static volatile pid_t ids[DEVICE_MOST_GPUS]; /* 0 once it has been reaped */
-static struct pollfd pipes[DEVICE_MOST_GPUS];
-static int endings[DEVICE_MOST_GPUS];
+static volatile pid_t ids[DEVICE_MAX_GPUS]; /* 0 once it has been reaped */
+static struct pollfd pipes[DEVICE_MAX_GPUS];
+static int endings[DEVICE_MAX_GPUS];
 static volatile sig_atomic_t count, received;
 
 static void pass_on(int number)
@@ -39,7 +39,7 @@ static int start_member(lua_State *L)
 {
     int ends[2];
     pid_t id;
-    if (count == DEVICE_MOST_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(pass_on)) < 0)
+    if (count == DEVICE_MAX_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(pass_on)) < 0)
         return luaL_error(L, "cannot start a process: %s", strerror(errno));
     close(ends[id != 0]);
     if (id == 0) {
@@ -109,8 +109,8 @@ static int dismiss_members(lua_State *L)
     return 0;
 }
 
-const luaL_Reg members_functions[] = {{"start_member", start_member},
-                                      {"hear_members", hear_members},
-                                      {"stop_members", stop_members},
-                                      {"dismiss_members", dismiss_members},
-                                      {NULL, NULL}};
+const luaL_Reg children_functions[] = {{"start_member", start_member},
+                                       {"hear_members", hear_members},
+                                       {"stop_members", stop_members},
+                                       {"dismiss_members", dismiss_members},
+                                       {NULL, NULL}};

@@ -2,4 +2,4 @@
 
 #include <lauxlib.h>
 
-extern const luaL_Reg members_functions[];
+extern const luaL_Reg children_functions[];

@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "bind/bind.h"
 #include "bind/args/peek.h"
+#include "bind/bind.h"
 #include "bind/state.h"
 #include "cli/editor.h"
 #include "cli/process.h"

@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/state.h"
-#include "cli/disk.h"
 #include "cli/children.h"
+#include "cli/disk.h"
 #include "cli/supervisor.h"
 
 static int select_device(lua_State *L)
@@ -33,13 +33,13 @@ static int silence(lua_State *L)
 
 static int inject(lua_State *L)
 {
-    lua_pushstring(L, door_inject(luaL_checkstring(L, 1)) == STATUS_OK ? NULL : status_message());
+    lua_pushstring(L, dispatch_inject(luaL_checkstring(L, 1)) == STATUS_OK ? NULL : status_message());
     return 1;
 }
 
 static int withdraw(lua_State *L)
 {
-    lua_pushboolean(L, door_withdraw());
+    lua_pushboolean(L, dispatch_withdraw());
     return 1;
 }
 
@@ -47,9 +47,9 @@ static int list_operations(lua_State *L)
 {
     const device *of = handle_check(L, 1, &device_class, "the device");
     lua_newtable(L);
-    for (door_operation each = 0; each < DOOR_COUNT; each++) {
+    for (dispatch_operation each = 0; each < DISPATCH_COUNT; each++) {
         bool can_fail;
-        const char *name = door_name(each, of->way.backend, &can_fail);
+        const char *name = dispatch_name(each, of->dispatcher.backend, &can_fail);
         if (name) {
             lua_pushboolean(L, can_fail);
             lua_setfield(L, -2, name);
@@ -68,7 +68,7 @@ static void listen_for_signals(void)
 {
     static bool listening;
     if (!listening) {
-        interrupt_enlist();
+        interrupt_register();
         interrupt_install(state_notify);
     }
     listening = true;
@@ -108,12 +108,12 @@ static int interrupt(lua_State *L)
     check_fail(L, "interrupted");
 }
 
-static int forgive(lua_State *L)
+static int clear_interrupt(lua_State *L)
 {
-    bool forgiven = interrupt_forgive();
-    if (forgiven)
+    bool cleared = interrupt_clear();
+    if (cleared)
         clearerr(stdout); /* a write that it cut short is no failure */
-    lua_pushboolean(L, forgiven);
+    lua_pushboolean(L, cleared);
     return 1;
 }
 
@@ -168,7 +168,7 @@ static const luaL_Reg functions[] = {
     {"exit", leave},
     {"interact", interact},
     {"interrupt", interrupt},
-    {"forgive", forgive},
+    {"clear_interrupt", clear_interrupt},
     {NULL, NULL},
 };
 
@@ -176,7 +176,7 @@ int process_open(lua_State *L)
 {
     luaL_newlib(L, functions);
     luaL_setfuncs(L, supervisor_functions, 0);
-    luaL_setfuncs(L, members_functions, 0);
+    luaL_setfuncs(L, children_functions, 0);
     luaL_setfuncs(L, disk_functions, 0);
     return 1;
 }

@@ -59,8 +59,8 @@ static const char *compiler(void)
 static status identify(char **identity)
 {
     char *path = files_find_program(compiler());
-    *identity = workshop_identify((const char *[]){path ? path : compiler(), NULL},
-                                  (const char *[]){WORKSHOP_GCC_VARIABLES, NULL});
+    *identity = scratch_dir_identify((const char *[]){path ? path : compiler(), NULL},
+                                     (const char *[]){SCRATCH_DIR_GCC_VARIABLES, NULL});
     free(path);
     return STATUS_OK;
 }
@@ -77,7 +77,7 @@ static void add_option(memory_strings *command, const char *option)
 
 static status execute(memory_strings *command, const char *folder, const char *file)
 {
-    status outcome = workshop_run(folder, command);
+    status outcome = scratch_dir_run(folder, command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome,
                        "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
@@ -92,8 +92,8 @@ static status write_sources(const compile_request *request, const char *source, 
     files_make_folders(nested, 0700);
     free(nested);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
-        TRY(workshop_write(folder, cuda_headers[i],
-                           memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
+        TRY(scratch_dir_write(folder, cuda_headers[i],
+                              memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
     size_t size, i = 0;
     FILE *out = open_memstream(&text, &size);
     fputs(source, out);
@@ -106,7 +106,7 @@ static status write_sources(const compile_request *request, const char *source, 
     for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
         fprintf(out, "char *gpulua_keep_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
     fclose(out);
-    return workshop_write(folder, "gpulua_unit.cpp", text);
+    return scratch_dir_write(folder, "gpulua_unit.cpp", text);
 }
 
 static status compile_object(const compile_request *request, const char *source, const char *folder)
@@ -114,11 +114,11 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
      * freely. */
-    workshop_add_words(&command,
-                       (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
-                                        "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
-                                        "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
-                                        "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
+    scratch_dir_add_words(&command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC",
+                                                     "-fno-gnu-unique", "-fno-extern-tls-init",
+                                                     "-fno-semantic-interposition", "-fno-strict-aliasing",
+                                                     "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
+                                                     "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
     for (const char *const *name = compile_probe_headers(request, source); *name; name++)
         memory_strings_add(&command, memory_format("-include%s/kernels/runtime/%s", files_root(), *name));
@@ -126,7 +126,7 @@ static status compile_object(const compile_request *request, const char *source,
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option))
             add_option(&command, *option);
-    workshop_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
+    scratch_dir_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
     memory_strings_add(&command, memory_format("%s/gpulua_unit.d", folder));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
@@ -151,7 +151,7 @@ static status read_headers(const char *folder, compile_result *result)
 {
     char *rule;
     size_t size;
-    TRY(workshop_read(folder, "gpulua_unit.d", &rule, &size));
+    TRY(scratch_dir_read(folder, "gpulua_unit.d", &rule, &size));
     for (const char *at = rule; *(at += strspn(at, " \n"));) {
         char *word = take_word(&at);
         if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(folder)))
@@ -189,9 +189,10 @@ static status link_library(const compile_request *request, const char *folder, c
 {
     char *object;
     size_t size;
-    TRY(workshop_read(folder, "gpulua_unit.o", &object, &size));
+    TRY(scratch_dir_read(folder, "gpulua_unit.o", &object, &size));
     memory_strings command = {0};
-    workshop_add_words(&command, (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
+    scratch_dir_add_words(&command,
+                          (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     if (size >= sizeof(Elf64_Ehdr) && memcmp(object, ELFMAG, SELFMAG) == 0)
         read_symbols(object, &command, &result->signatures);
     free(object);
@@ -200,7 +201,7 @@ static status link_library(const compile_request *request, const char *folder, c
     TRY(execute(&command, folder, request->file));
     if (result->signatures.count != result->symbols.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
-    return workshop_read(folder, "gpulua_unit.so", &result->image, &result->size);
+    return scratch_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
 }
 
 /* The prelude cannot catch every spelling of these. */
@@ -232,9 +233,9 @@ static status build(const compile_request *request, const char *source, const ch
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
     char *folder;
-    TRY(workshop_open(&folder));
+    TRY(scratch_dir_open(&folder));
     status outcome = build(request, source, folder, result);
-    result->log = workshop_close(folder);
+    result->log = scratch_dir_close(folder);
     result->ptx = memory_copy("", 0);
     return outcome == STATUS_FAILED ? blame_cuda(request, result->log) : outcome;
 }

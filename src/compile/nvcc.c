@@ -12,14 +12,15 @@
 /* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
 {
-    static const char *const variables[] = {"NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",    "INCLUDES",
-                                            "SYSTEM_INCLUDES", "PTXAS_FLAGS",        WORKSHOP_GCC_VARIABLES, NULL};
+    static const char *const variables[] = {
+        "NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",       "INCLUDES",
+        "SYSTEM_INCLUDES", "PTXAS_FLAGS",        SCRATCH_DIR_GCC_VARIABLES, NULL};
     char *nvcc;
     TRY(toolkit_find_program("nvcc", &nvcc));
     int length = (int)(files_name(nvcc) - nvcc);
     char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
     char *ptxas = memory_format("%.*sptxas", length, nvcc);
-    *identity = workshop_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
+    *identity = scratch_dir_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
     free(ptxas);
     free(cicc);
     free(gcc);
@@ -95,7 +96,7 @@ static status copy_header(const char *name, const char *folder)
     size_t size;
     status outcome = files_read(path, &header, &size);
     if (outcome == STATUS_OK)
-        outcome = workshop_write(folder, copy, header);
+        outcome = scratch_dir_write(folder, copy, header);
     free(copy);
     free(path);
     return outcome;
@@ -105,8 +106,8 @@ static status write_inputs(const compile_request *request, const char *source, c
 {
     for (const char *const *name = compile_probe_headers(request, source); *name; name++)
         TRY(copy_header(*name, folder));
-    TRY(workshop_write(folder, "gpulua_unit.cu", with_entries(request, source)));
-    return workshop_write(folder, "gpulua_options", preprocessor_options(request, folder));
+    TRY(scratch_dir_write(folder, "gpulua_unit.cu", with_entries(request, source)));
+    return scratch_dir_write(folder, "gpulua_options", preprocessor_options(request, folder));
 }
 
 static bool is_virtual(const compile_request *request)
@@ -120,8 +121,8 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings command = {0};
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
-    workshop_add_words(&command, (const char *[]){is_virtual(request) ? "-ptx" : "-cubin", "-arch", request->arch,
-                                                  "--keep", "--keep-dir", folder, NULL});
+    scratch_dir_add_words(&command, (const char *[]){is_virtual(request) ? "-ptx" : "-cubin", "-arch", request->arch,
+                                                     "--keep", "--keep-dir", folder, NULL});
     memory_strings_add(&command, response_option(folder));
     for (const char *const *option = request->options; *option; option++)
         if (!is_for_preprocessor(*option))
@@ -129,7 +130,7 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings_add(&command,
                        memory_format("--output-file=%s/gpulua_unit.%s", folder, is_virtual(request) ? "ptx" : "cubin"));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
-    status outcome = workshop_run(folder, &command);
+    status outcome = scratch_dir_run(folder, &command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
     return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
@@ -163,7 +164,7 @@ static status read_headers(const char *folder, compile_result *result)
     static const char mark[] = "\n# 1 \"";
     char *text;
     size_t size;
-    TRY(workshop_read(folder, "gpulua_unit.cpp1.ii", &text, &size));
+    TRY(scratch_dir_read(folder, "gpulua_unit.cpp1.ii", &text, &size));
     for (char *at = text; (at = strstr(at, mark));) {
         char *path = at += strlen(mark), *to = path;
         for (; *at && *at != '"'; at++)
@@ -183,9 +184,9 @@ static status build(const compile_request *request, const char *source, const ch
     size_t size;
     TRY(write_inputs(request, source, folder));
     TRY(execute(request, folder));
-    TRY(workshop_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
-    TRY(workshop_read(folder, is_virtual(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
-                      &result->size));
+    TRY(scratch_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
+    TRY(scratch_dir_read(folder, is_virtual(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
+                         &result->size));
     TRY(read_entries(request, result));
     return read_headers(folder, result);
 }
@@ -193,9 +194,9 @@ static status build(const compile_request *request, const char *source, const ch
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
     char *folder;
-    TRY(workshop_open(&folder));
+    TRY(scratch_dir_open(&folder));
     status outcome = build(request, source, folder, result);
-    result->log = workshop_close(folder);
+    result->log = scratch_dir_close(folder);
     return outcome;
 }
 

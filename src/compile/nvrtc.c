@@ -77,8 +77,8 @@ static status load(void)
 static status identify(char **identity)
 {
     char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
-    *identity = workshop_identify((const char *[]){path ? path : "", headers, NULL},
-                                  (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
+    *identity = scratch_dir_identify((const char *[]){path ? path : "", headers, NULL},
+                                     (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
     free(headers);
     free(path);
     return STATUS_OK;

@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/signature.h"
 #include "compile/scratch_dir.h"
+#include "compile/signature.h"
 
 static status disassemble(const char *cubin, size_t size, const char *folder)
 {
@@ -14,11 +14,11 @@ static status disassemble(const char *cubin, size_t size, const char *folder)
     memory_strings command = {0};
     TRY(toolkit_find_program("nvdisasm", &program));
     memory_strings_add(&command, program);
-    workshop_add_words(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
+    scratch_dir_add_words(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
     memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
     status outcome = files_write(command.items[command.count - 1], cubin, size);
     if (outcome == STATUS_OK)
-        return workshop_run(folder, &command);
+        return scratch_dir_run(folder, &command);
     memory_strings_free(&command);
     return outcome;
 }
@@ -49,9 +49,9 @@ static status cut(const char *listing, const char *kernel, char **text)
 status sass_of(const char *cubin, size_t size, const char *kernel, char **text)
 {
     char *folder;
-    TRY(workshop_open(&folder));
+    TRY(scratch_dir_open(&folder));
     status outcome = disassemble(cubin, size, folder);
-    char *listing = workshop_close(folder);
+    char *listing = scratch_dir_close(folder);
     if (outcome != STATUS_OK)
         status_explain("cannot disassemble: %s%s%s", status_message(), *listing ? "\n" : "", listing);
     else if (kernel)

@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 
-status workshop_open(char **folder)
+status scratch_dir_open(char **folder)
 {
     *folder = memory_format("%s/gpulua-XXXXXX", files_temporary());
     if (mkdtemp(*folder))
@@ -24,7 +24,7 @@ status workshop_open(char **folder)
     return outcome;
 }
 
-char *workshop_close(char *folder)
+char *scratch_dir_close(char *folder)
 {
     char *path = memory_format("%s/gpulua_log", folder), *log = NULL;
     size_t size;
@@ -36,7 +36,7 @@ char *workshop_close(char *folder)
     return log ? log : memory_copy("", 0);
 }
 
-status workshop_write(const char *folder, const char *name, char *text)
+status scratch_dir_write(const char *folder, const char *name, char *text)
 {
     char *path = memory_format("%s/%s", folder, name);
     status outcome = files_write(path, text, strlen(text));
@@ -45,7 +45,7 @@ status workshop_write(const char *folder, const char *name, char *text)
     return outcome;
 }
 
-status workshop_read(const char *folder, const char *name, char **bytes, size_t *size)
+status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size)
 {
     char *path = memory_format("%s/%s", folder, name);
     status outcome = files_read(path, bytes, size);
@@ -53,7 +53,7 @@ status workshop_read(const char *folder, const char *name, char **bytes, size_t 
     return outcome;
 }
 
-void workshop_add_words(memory_strings *command, const char *const *words)
+void scratch_dir_add_words(memory_strings *command, const char *const *words)
 {
     for (; *words; words++)
         memory_strings_add(command, memory_format("%s", *words));
@@ -80,7 +80,7 @@ static memory_strings environment_in(const char *folder)
     return settings;
 }
 
-status workshop_run(const char *folder, memory_strings *command)
+status scratch_dir_run(const char *folder, memory_strings *command)
 {
     char *log = memory_format("%s/gpulua_log", folder);
     posix_spawn_file_actions_t actions;
@@ -98,7 +98,7 @@ status workshop_run(const char *folder, memory_strings *command)
     return outcome;
 }
 
-char *workshop_identify(const char *const *files, const char *const *variables)
+char *scratch_dir_identify(const char *const *files, const char *const *variables)
 {
     char *text;
     size_t size;

@@ -4,25 +4,25 @@
 #include "base/memory.h"
 #include "base/status.h"
 
-/* workshop_close follows a success. */
-status workshop_open(char **folder);
+/* scratch_dir_close follows a success. */
+status scratch_dir_open(char **folder);
 /* Removes it, and gives what the programs have printed. The caller frees that. */
-char *workshop_close(char *folder);
+char *scratch_dir_close(char *folder);
 
 /* Frees `text`. */
-status workshop_write(const char *folder, const char *name, char *text);
+status scratch_dir_write(const char *folder, const char *name, char *text);
 /* As files_read. */
-status workshop_read(const char *folder, const char *name, char **bytes, size_t *size);
+status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size);
 
 /* `words` ends with NULL. */
-void workshop_add_words(memory_strings *command, const char *const *words);
+void scratch_dir_add_words(memory_strings *command, const char *const *words);
 /* Runs the command, with no shell, and frees it. STATUS_UNAVAILABLE means that it did not start, and the message is
    the system's reason. */
-status workshop_run(const char *folder, memory_strings *command);
+status scratch_dir_run(const char *folder, memory_strings *command);
 
 /* The environment variables that decide which headers and programs g++ uses. */
-#define WORKSHOP_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"
+#define SCRATCH_DIR_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"
 
 /* Text that changes when one of a compiler's files or environment variables does. Both lists end with NULL. The caller
    frees it. */
-char *workshop_identify(const char *const *files, const char *const *variables);
+char *scratch_dir_identify(const char *const *files, const char *const *variables);

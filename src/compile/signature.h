@@ -18,7 +18,7 @@ enum {
     SIGNATURE_ADDRESS, /* this and the next are for members only */
     SIGNATURE_ENUM,
 };
-enum { SIGNATURE_MOST_PARAMS = 512, SIGNATURE_MOST_BYTES = 32764 };
+enum { SIGNATURE_MAX_PARAMS = 512, SIGNATURE_MAX_BYTES = 32764 };
 
 /* `length` adjacent values at `offset` in a struct. SIGNATURE_OPAQUE is itself a struct, whose members may be unknown.
  */

@@ -55,9 +55,9 @@ static plan_id *tail_of(capture *self, object *of)
 /* Adds what other code has queued on the stream. The capture is locked. */
 static status collect(capture *self, stream *on)
 {
-    loan_work *found = NULL;
-    if (on->lent_to == self)
-        TRY(loan_collect(on, &found));
+    stream_capture_work *found = NULL;
+    if (on->captured_by == self)
+        TRY(stream_capture_collect(on, &found));
     if (!found)
         return STATUS_OK;
     status outcome = plan_add(self->into, tail_of(self, &on->base),
@@ -137,14 +137,14 @@ static status try_to_borrow(capture *self, stream *on, capture **from)
 {
     for (*from = self->outer; *from; *from = (*from)->outer) {
         pthread_mutex_lock(&(*from)->lock);
-        if (on->lent_to == *from) {
+        if (on->captured_by == *from) {
             status outcome = collect(*from, on);
-            on->lent_to = outcome == STATUS_OK ? self : *from;
+            on->captured_by = outcome == STATUS_OK ? self : *from;
             return leave(*from, outcome);
         }
         leave(*from, STATUS_OK);
     }
-    return loan_begin(on, self);
+    return stream_capture_begin(on, self);
 }
 
 static status borrow(capture *self, stream *on)
@@ -152,8 +152,9 @@ static status borrow(capture *self, stream *on)
     status outcome = STATUS_OK;
     capture *from;
     pthread_mutex_lock(&self->lock);
-    if (on->lent_to != self) {
-        while ((outcome = try_to_borrow(self, on, &from)) == STATUS_PENDING && (outcome = loan_pause(on)) == STATUS_OK)
+    if (on->captured_by != self) {
+        while ((outcome = try_to_borrow(self, on, &from)) == STATUS_PENDING &&
+               (outcome = stream_capture_pause(on)) == STATUS_OK)
             ;
         if (outcome == STATUS_OK) {
             self->borrowed = memory_resize(self->borrowed, self->borrowed_count + 1, sizeof *self->borrowed);
@@ -175,7 +176,7 @@ static void give_back(capture *self)
 {
     for (; self->borrowed_count > 0; self->borrowed_count--) {
         borrowing last = self->borrowed[self->borrowed_count - 1];
-        loan_end(last.of, last.from);
+        stream_capture_end(last.of, last.from);
     }
     free(self->borrowed);
 }
@@ -183,7 +184,7 @@ static void give_back(capture *self)
 status capture_keep(capture *self, object *used)
 {
     pthread_mutex_lock(&self->lock);
-    return leave(self, keep_add_all(&self->into->kept, &used, 1));
+    return leave(self, use_set_add_all(&self->into->kept, &used, 1));
 }
 
 status capture_gather(capture *self)

@@ -9,8 +9,8 @@
 static status tear_down(context *self)
 {
     if (self->default_stream.native)
-        DOOR(&self->way, stream_close, self->default_stream.native);
-    return DOOR(&self->way, context_close);
+        DISPATCH(&self->dispatcher, stream_close, self->default_stream.native);
+    return DISPATCH(&self->dispatcher, context_close);
 }
 
 static void release(object *base)
@@ -21,7 +21,7 @@ static void release(object *base)
 
 static void dispose(object *base)
 {
-    free(((context *)base)->way.fault);
+    free(((context *)base)->dispatcher.fault);
 }
 
 const object_class context_class = {.name = "context", .release = release, .dispose = dispose};
@@ -30,15 +30,15 @@ static status set_up(device *on, bool primary, context **made)
 {
     void *native;
     stream_collect();
-    TRY(DOOR(&on->way, context_open, on->ordinal, primary, &native));
+    TRY(DISPATCH(&on->dispatcher, context_open, on->ordinal, primary, &native));
     context *self = object_new(sizeof *self, &context_class, NULL);
     self->device = on;
     self->primary = primary;
-    self->way.backend = on->way.backend;
-    self->way.context = native;
+    self->dispatcher.backend = on->dispatcher.backend;
+    self->dispatcher.context = native;
     self->default_stream.base = (object){.class = &stream_class, .counted = &self->base, .context = &self->base};
     self->null_stream =
-        (stream){self->default_stream.base, on->way.backend->null_stream, .lock = PTHREAD_MUTEX_INITIALIZER};
+        (stream){self->default_stream.base, on->dispatcher.backend->null_stream, .lock = PTHREAD_MUTEX_INITIALIZER};
     status outcome = stream_open(&self->default_stream, 0);
     self->base.complete = outcome == STATUS_OK;
     if (outcome == STATUS_OK)
@@ -50,7 +50,7 @@ static status set_up(device *on, bool primary, context **made)
 
 static status open_context(device *on, bool primary, context **made)
 {
-    if (recorder_on && on->way.backend->is_gpu)
+    if (recorder_on && on->dispatcher.backend->is_gpu)
         activity_follow();
     return RECORDED(set_up(on, primary, made), OP_CONTEXT_OPEN, {on->id});
 }
@@ -90,7 +90,7 @@ status context_new_child(context *self, size_t size, const object_class *class, 
 static status sync_back_end(context *self)
 {
     TRY(stream_visit(&self->default_stream));
-    status outcome = DOOR(&self->way, context_sync);
+    status outcome = DISPATCH(&self->dispatcher, context_sync);
     self->default_stream.visitors--;
     return outcome;
 }
@@ -135,7 +135,7 @@ static void each_context(void (*visit)(context *, void *), void *data)
 static void sync_unless_failed(context *self, void *data)
 {
     status *outcome = data;
-    if (*outcome == STATUS_OK && !self->way.fault && object_acquire(&self->base) == STATUS_OK) {
+    if (*outcome == STATUS_OK && !self->dispatcher.fault && object_acquire(&self->base) == STATUS_OK) {
         *outcome = sync_back_end(self);
         object_unuse(&self->base);
     }
@@ -151,7 +151,7 @@ status context_sync_all(void)
 
 static void note_gpu(context *self, void *found)
 {
-    *(bool *)found |= self->way.backend->is_gpu;
+    *(bool *)found |= self->dispatcher.backend->is_gpu;
 }
 
 bool context_any_on_gpu(void)
@@ -165,7 +165,7 @@ status context_free_memory(context *self, size_t *bytes)
 {
     stream_collect();
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(&self->way, context_free_memory, bytes);
+    status outcome = DISPATCH(&self->dispatcher, context_free_memory, bytes);
     object_unuse(&self->base);
     return outcome;
 }
@@ -174,7 +174,7 @@ status context_close(context *self)
 {
     if (object_acquire(&self->base) != STATUS_OK)
         return STATUS_OK;
-    bool known_lost = self->way.fault != NULL;
+    bool known_lost = self->dispatcher.fault != NULL;
     object_close(&self->base);
     object_close_children(&self->base);
     status outcome = stream_sync_all(self);

@@ -6,7 +6,7 @@
 typedef struct context {
     object base;
     device *device;
-    door way;
+    dispatcher dispatcher;
     bool primary;
     stream default_stream; /* a part of the context: it cannot be closed by itself */
     stream null_stream;    /* likewise: CUDA's legacy default stream, which waits for per-thread ones. Only on a GPU */
@@ -19,9 +19,9 @@ static inline context *context_of(const object *child)
     return (context *)child->context;
 }
 
-static inline door *context_way(const object *child)
+static inline dispatcher *context_dispatcher(const object *child)
 {
-    return &context_of(child)->way;
+    return &context_of(child)->dispatcher;
 }
 
 /* Both give the caller a handle. A primary context that was closed is made anew. */

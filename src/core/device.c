@@ -14,7 +14,7 @@ const object_class device_class = {.name = "device"};
 enum { HOST = -1, OWN_GPU = -2 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static device *known[1 + DEVICE_MOST_GPUS];
+static device *known[1 + DEVICE_MAX_GPUS];
 static char selection[24];
 static uint64_t local_rank;
 
@@ -46,8 +46,8 @@ status device_count_gpus(int *count)
         return STATUS_OK;
     if (!gpu_backend)
         return FAIL(TOOLKIT_ABSENT ", or pass --device host");
-    TRY(DOOR(&(door){.backend = gpu_backend}, device_count, count));
-    *count = *count < DEVICE_MOST_GPUS ? *count : DEVICE_MOST_GPUS;
+    TRY(DISPATCH(&(dispatcher){.backend = gpu_backend}, device_count, count));
+    *count = *count < DEVICE_MAX_GPUS ? *count : DEVICE_MAX_GPUS;
     return STATUS_OK;
 }
 
@@ -55,9 +55,9 @@ static status make(int ordinal)
 {
     const backend *kind = ordinal == HOST ? &backend_host : gpu_backend;
     backend_device_facts facts;
-    TRY(DOOR(&(door){.backend = kind}, device_describe, ordinal, &facts));
+    TRY(DISPATCH(&(dispatcher){.backend = kind}, device_describe, ordinal, &facts));
     device *made = known[1 + ordinal] = object_new(sizeof *made, &device_class, NULL);
-    made->way.backend = kind;
+    made->dispatcher.backend = kind;
     made->ordinal = ordinal;
     made->facts = facts;
     snprintf(made->id, sizeof made->id, ordinal == HOST ? "host" : "cuda:%d", ordinal);

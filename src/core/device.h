@@ -8,7 +8,7 @@
 
 typedef struct {
     object base;
-    door way;
+    dispatcher dispatcher;
     int ordinal;
     char id[24];
     backend_device_facts facts;
@@ -22,7 +22,7 @@ typedef struct {
 
 extern const object_class device_class;
 
-enum { DEVICE_MOST_GPUS = 256 };
+enum { DEVICE_MAX_GPUS = 256 };
 
 /* In bytes per second, at the memory's pins; negative where that is not known. */
 int64_t device_peak_bandwidth(const device *self);

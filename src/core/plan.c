@@ -45,17 +45,17 @@ static backend_work copy_work(backend_work work)
 
 static status check_room(const plan *self, size_t operations, size_t nodes)
 {
-    if (self->operations + operations > PLAN_MOST_OPERATIONS)
-        return FAIL("a graph or a flow holds at most %d operations", PLAN_MOST_OPERATIONS);
-    if (self->last + nodes > PLAN_MOST_NODES)
-        return FAIL("a graph or a flow holds at most %d dependencies", PLAN_MOST_NODES);
+    if (self->operations + operations > PLAN_MAX_OPERATIONS)
+        return FAIL("a graph or a flow holds at most %d operations", PLAN_MAX_OPERATIONS);
+    if (self->last + nodes > PLAN_MAX_NODES)
+        return FAIL("a graph or a flow holds at most %d dependencies", PLAN_MAX_NODES);
     return STATUS_OK;
 }
 
 status plan_add(plan *self, plan_id *tail, backend_work work, object *const *used, size_t count)
 {
     TRY(check_room(self, backend_operations(work), 1));
-    TRY(keep_add_all(&self->kept, used, count));
+    TRY(use_set_add_all(&self->kept, used, count));
     *tail = add_node(self, *tail, PLAN_START, copy_work(work));
     return STATUS_OK;
 }
@@ -65,7 +65,7 @@ status plan_append(plan *self, plan_id *tail, const plan *part)
     TRY(check_room(self, part->operations, part->last));
     for (size_t i = 0; i < part->kept.capacity; i++)
         if (part->kept.slots[i])
-            keep_retain(&self->kept, part->kept.slots[i]);
+            use_set_retain(&self->kept, part->kept.slots[i]);
     plan_id shift = self->last, start = *tail;
     bool *followed = memory_new(part->last + 1, sizeof *followed);
     for (plan_id id = 1; id <= part->last; id++) {
@@ -87,6 +87,6 @@ void plan_free(plan *self)
     for (plan_id id = 1; id <= self->last; id++)
         free((void *)self->nodes[id].work.details);
     free(self->nodes);
-    keep_clear(&self->kept);
+    use_set_clear(&self->kept);
     *self = (plan){0};
 }

@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 #include "core/use_set.h"
 
-enum { PLAN_MOST_OPERATIONS = 1000000, PLAN_MOST_NODES = 1 << 26 };
+enum { PLAN_MAX_OPERATIONS = 1000000, PLAN_MAX_NODES = 1 << 26 };
 
 /* A node's place, from 1. */
 typedef uint32_t plan_id;
@@ -21,7 +21,7 @@ typedef struct {
     plan_id last;
     size_t capacity, operations;
     bool needs_streams; /* it has work that a graph cannot hold */
-    keep kept;          /* what the work uses */
+    use_set kept;       /* what the work uses */
 } plan;
 
 /* A node that ends when both have. It may be one of them. */

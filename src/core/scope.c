@@ -11,7 +11,7 @@ scope *scope_switch(scope *self)
 {
     scope *before = scope_current;
     scope_current = self;
-    door_attend(self ? self->gate : NULL);
+    dispatch_attend(self ? self->gate : NULL);
     return before;
 }
 
@@ -34,12 +34,12 @@ static void forget_origin(scope *self)
     if (self->origin)
         object_drop(&self->origin->base);
     self->origin = NULL;
-    keep_clear(&self->forked);
+    use_set_clear(&self->forked);
 }
 
-void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate)
+void scope_begin(scope *self, stream *own, stream_event *origin, dispatch_gate *gate)
 {
-    door_count_bodies(1);
+    dispatch_count_bodies(1);
     if (origin)
         object_hold(&origin->base);
     *self = (scope){.own = own, .origin = origin, .gate = gate, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -50,17 +50,17 @@ status scope_end(scope *self, status outcome)
 {
     if (outcome == STATUS_OK)
         outcome = scope_join(self);
-    keep_clear(&self->used);
+    use_set_clear(&self->used);
     forget_origin(self);
     scope_switch(self->outer);
-    door_count_bodies(-1);
+    dispatch_count_bodies(-1);
     return outcome;
 }
 
 /* Events do not cross between the host and a GPU. There the calling thread does the waiting. */
 static bool shares_events(const scope *self, const stream *other)
 {
-    return context_way(&other->base)->backend == context_way(&self->own->base)->backend;
+    return context_dispatcher(&other->base)->backend == context_dispatcher(&self->own->base)->backend;
 }
 
 status scope_join(scope *self)
@@ -93,7 +93,7 @@ status scope_call(scope *self, scope_body body, size_t calls)
         TRY(interrupt_check());
         if (i > 0) {
             TRY(scope_join(self));
-            keep_clear(&self->used);
+            use_set_clear(&self->used);
             TRY(scope_advance(self));
         }
         TRY(body.call(body.data, self->own));
@@ -106,8 +106,8 @@ static status fork_stream(scope *self, stream *other)
 {
     if (!self->origin)
         TRY(stream_mark(self->own, &self->origin));
-    TRY(keep_add_all(&self->forked, (object *[]){&other->base}, 1));
-    keep_retain(&self->used, &other->base);
+    TRY(use_set_add_all(&self->forked, (object *[]){&other->base}, 1));
+    use_set_retain(&self->used, &other->base);
     self->forks++;
     return shares_events(self, other) ? stream_wait(other, self->origin) : stream_event_sync(self->origin);
 }
@@ -121,5 +121,5 @@ RARE status scope_admit(scope *self, stream *used, size_t operations)
     if (used == self->own)
         return STATUS_OK;
     lock(self);
-    return unlock(self, keep_contains(&self->forked, &used->base) ? STATUS_OK : fork_stream(self, used));
+    return unlock(self, use_set_contains(&self->forked, &used->base) ? STATUS_OK : fork_stream(self, used));
 }

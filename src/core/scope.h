@@ -18,13 +18,13 @@ typedef struct scope {
     struct capture *capture;     /* if set after scope_begin, it takes the work and does the forking and joining */
     bool in_finalizer;           /* whether that capture began in one */
     stream *own;                 /* the default stream of its context */
-    door_gate *gate;             /* or NULL */
+    dispatch_gate *gate;         /* or NULL */
     struct footprint *footprint; /* if set after scope_begin, it is told of the memory that the work uses */
 
     pthread_mutex_t lock; /* guards the next five */
     stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
-    keep used;            /* the other streams of this call */
-    keep forked;          /* those of them that wait for the present origin */
+    use_set used;         /* the other streams of this call */
+    use_set forked;       /* those of them that wait for the present origin */
     size_t forks;
     bool forks_expected; /* the caller may set this, from an earlier call of the body */
 
@@ -44,7 +44,7 @@ extern bool (*scope_finalizing)(void);
  */
 static inline scope *scope_of_work(void)
 {
-    scope *within = door_any_body() ? scope_current : NULL;
+    scope *within = dispatch_any_body() ? scope_current : NULL;
     return within && within->capture && !within->in_finalizer && scope_finalizing() ? NULL : within;
 }
 
@@ -52,7 +52,7 @@ static inline scope *scope_of_work(void)
 scope *scope_switch(scope *self);
 
 /* `origin` is an event of `own`, or NULL. scope_end must follow. */
-void scope_begin(scope *self, stream *own, stream_event *origin, door_gate *gate);
+void scope_begin(scope *self, stream *own, stream_event *origin, dispatch_gate *gate);
 /* Joins, unless `outcome`, which it returns, is a failure. */
 status scope_end(scope *self, status outcome);
 

@@ -8,7 +8,7 @@
 #include "core/stream_capture.h"
 
 /* How many objects a script may make between looks for finished work, and a busy stream may keep without a fence. */
-enum { COLLECT_EVERY = 256, MOST_UNFENCED = 1024 };
+enum { COLLECT_EVERY = 256, MAX_UNFENCED_OBJECTS = 1024 };
 
 static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
 static stream *busy_streams;
@@ -16,13 +16,14 @@ static size_t busy_count;
 
 static void release_stream(object *base)
 {
-    RECORDED(DOOR(context_way(base), stream_close, ((stream *)base)->native), OP_STREAM_CLOSE, .site = base->site);
+    RECORDED(DISPATCH(context_dispatcher(base), stream_close, ((stream *)base)->native), OP_STREAM_CLOSE,
+             .site = base->site);
 }
 
 static void release_event(object *base)
 {
     if (((stream_event *)base)->native)
-        DOOR(context_way(base), event_close, ((stream_event *)base)->native);
+        DISPATCH(context_dispatcher(base), event_close, ((stream_event *)base)->native);
 }
 
 const object_class stream_class = {.name = "stream", .release = release_stream};
@@ -52,9 +53,9 @@ RARE static void set_busy(stream *self, bool busy)
 /* Locks it at a time when it is not lent. */
 static status lock_own(stream *self)
 {
-    for (pthread_mutex_lock(&self->lock); self->lent_to; pthread_mutex_lock(&self->lock)) {
+    for (pthread_mutex_lock(&self->lock); self->captured_by; pthread_mutex_lock(&self->lock)) {
         pthread_mutex_unlock(&self->lock);
-        TRY(loan_pause(self));
+        TRY(stream_capture_pause(self));
     }
     return STATUS_OK;
 }
@@ -69,17 +70,17 @@ status stream_visit(stream *self)
 
 /* A stream that gets work faster than it does it is never idle, so what it keeps goes in batches, each behind a fence.
  */
-static void keep_less(stream *self)
+static void release_finished_batch(stream *self)
 {
-    door *way = context_way(&self->base);
+    dispatcher *via = context_dispatcher(&self->base);
     if (pthread_mutex_trylock(&self->lock) != 0)
         return;
-    if (self->kept.count > MOST_UNFENCED && !self->lent_to &&
-        (!self->earlier.count || DOOR(way, event_finish, self->fence, 0) == STATUS_OK) &&
-        DOOR(way, fence_signal, self->native, &self->fence) == STATUS_OK) {
-        keep_clear(&self->earlier);
+    if (self->kept.count > MAX_UNFENCED_OBJECTS && !self->captured_by &&
+        (!self->earlier.count || DISPATCH(via, event_finish, self->fence, 0) == STATUS_OK) &&
+        DISPATCH(via, fence_signal, self->native, &self->fence) == STATUS_OK) {
+        use_set_clear(&self->earlier);
         self->earlier = self->kept;
-        self->kept = (keep){0};
+        self->kept = (use_set){0};
         self->submitted++;
     }
     pthread_mutex_unlock(&self->lock);
@@ -88,10 +89,10 @@ static void keep_less(stream *self)
 static void become_idle(stream *self)
 {
     if (self->fence)
-        DOOR(context_way(&self->base), event_close, self->fence);
+        DISPATCH(context_dispatcher(&self->base), event_close, self->fence);
     self->fence = NULL;
-    keep_clear(&self->earlier);
-    keep_clear(&self->kept);
+    use_set_clear(&self->earlier);
+    use_set_clear(&self->kept);
     set_busy(self, false);
     object_unuse(&self->base);
 }
@@ -105,14 +106,14 @@ static status settle(stream *self, bool wait)
     else if (pthread_mutex_trylock(&self->lock) != 0)
         return STATUS_PENDING;
     uint64_t seen = self->submitted;
-    bool lent = self->lent_to != NULL;
+    bool captured = self->captured_by != NULL;
     self->visitors++;
     pthread_mutex_unlock(&self->lock);
 
-    door *way = context_way(&self->base);
-    status outcome = lent   ? STATUS_PENDING
-                     : wait ? door_wait(way, DOOR_stream_finish, self->native)
-                            : DOOR(way, stream_finish, self->native, 0);
+    dispatcher *via = context_dispatcher(&self->base);
+    status outcome = captured ? STATUS_PENDING
+                     : wait   ? dispatch_wait(via, DISPATCH_stream_finish, self->native)
+                              : DISPATCH(via, stream_finish, self->native, 0);
     self->visitors--;
     if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
         pthread_mutex_lock(&self->lock);
@@ -121,7 +122,7 @@ static status settle(stream *self, bool wait)
         pthread_mutex_unlock(&self->lock);
     }
     if (!wait)
-        keep_less(self);
+        release_finished_batch(self);
     return outcome;
 }
 
@@ -176,7 +177,7 @@ status stream_open(stream *self, int priority)
 {
     pthread_mutex_init(&self->lock, NULL);
     self->priority = priority;
-    return DOOR(context_way(&self->base), stream_open, priority, &self->native);
+    return DISPATCH(context_dispatcher(&self->base), stream_open, priority, &self->native);
 }
 
 status stream_new(context *owner, int priority, stream **made)
@@ -198,7 +199,7 @@ static status begin(stream *self, size_t operations, object *const *used, size_t
             set_busy(self, true);
     }
     if (outcome == STATUS_OK)
-        outcome = keep_add_all(&self->kept, used, count);
+        outcome = use_set_add_all(&self->kept, used, count);
     self->submitted++;
     if (outcome != STATUS_OK)
         pthread_mutex_unlock(&self->lock);
@@ -226,11 +227,11 @@ status stream_expect_foreign(stream *self)
 
 static status hand_over(stream *self, backend_work work)
 {
-    door *way = context_way(&self->base);
-    return work.kind == BACKEND_LAUNCH     ? DOOR(way, launch, self->native, work.launch)
-           : work.kind == BACKEND_COPY     ? DOOR(way, copy, self->native, work.copy)
-           : work.kind == BACKEND_ELEMENTS ? DOOR(way, elements, self->native, work.elements)
-                                           : DOOR(way, foreign_launch, self->native, work.foreign);
+    dispatcher *via = context_dispatcher(&self->base);
+    return work.kind == BACKEND_LAUNCH     ? DISPATCH(via, launch, self->native, work.launch)
+           : work.kind == BACKEND_COPY     ? DISPATCH(via, copy, self->native, work.copy)
+           : work.kind == BACKEND_ELEMENTS ? DISPATCH(via, elements, self->native, work.elements)
+                                           : DISPATCH(via, foreign_launch, self->native, work.foreign);
 }
 
 status stream_submit(stream *self, backend_work work, object *const *used, size_t count)
@@ -270,7 +271,7 @@ status stream_done(stream *self, bool *done)
     TRY(object_acquire(&self->base));
     status outcome = stream_visit(self);
     if (outcome == STATUS_OK) {
-        outcome = DOOR(context_way(&self->base), stream_finish, self->native, 0);
+        outcome = DISPATCH(context_dispatcher(&self->base), stream_finish, self->native, 0);
         self->visitors--;
     }
     object_unuse(&self->base);
@@ -281,11 +282,11 @@ status stream_done(stream *self, bool *done)
 static status record(stream *self, stream_event **made)
 {
     void *native;
-    TRY(DOOR(context_way(&self->base), event_record, self->native, &native));
+    TRY(DISPATCH(context_dispatcher(&self->base), event_record, self->native, &native));
     object_retain(self->base.context);
     stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
     event->native = native;
-    keep_retain(&self->kept, &event->base);
+    use_set_retain(&self->kept, &event->base);
     return object_built(&event->base, STATUS_OK, made);
 }
 
@@ -326,7 +327,7 @@ status stream_join(stream *self, stream *other)
 status stream_gate(stream *self, double limit, volatile gate_signals **signals)
 {
     TRY(stream_begin(self, NULL, 0));
-    status outcome = RECORDED(DOOR(context_way(&self->base), gate, self->native, limit, signals), OP_GATE);
+    status outcome = RECORDED(DISPATCH(context_dispatcher(&self->base), gate, self->native, limit, signals), OP_GATE);
     stream_end(self);
     return outcome;
 }
@@ -344,11 +345,11 @@ status stream_wait(stream *self, stream_event *event)
     if (capture_current())
         return capture_wait(capture_current(), self, event);
     TRY(check_real(event));
-    if (context_way(&self->base)->backend != context_way(&event->base)->backend)
+    if (context_dispatcher(&self->base)->backend != context_dispatcher(&event->base)->backend)
         return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
                     context_of(&self->base)->device->id, context_of(&event->base)->device->id);
     TRY(stream_begin(self, (object *[]){&event->base}, 1));
-    status outcome = DOOR(context_way(&self->base), stream_wait, self->native, event->native);
+    status outcome = DISPATCH(context_dispatcher(&self->base), stream_wait, self->native, event->native);
     stream_end(self);
     return outcome;
 }
@@ -364,7 +365,7 @@ status stream_event_sync(stream_event *self)
 {
     TRY(check_real(self));
     TRY(object_acquire(&self->base));
-    status outcome = door_wait(context_way(&self->base), DOOR_event_finish, self->native);
+    status outcome = dispatch_wait(context_dispatcher(&self->base), DISPATCH_event_finish, self->native);
     object_unuse(&self->base);
     return outcome;
 }
@@ -373,7 +374,7 @@ status stream_event_done(stream_event *self, bool *done)
 {
     TRY(check_real(self));
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(context_way(&self->base), event_finish, self->native, 0);
+    status outcome = DISPATCH(context_dispatcher(&self->base), event_finish, self->native, 0);
     object_unuse(&self->base);
     return answer_done(outcome, done);
 }
@@ -384,10 +385,10 @@ status stream_event_elapsed(stream_event *from, stream_event *to, double *second
         return FAIL("the two events belong to different contexts");
     TRY(stream_event_sync(from));
     TRY(stream_event_sync(to));
-    keep both = {0};
-    status outcome = keep_add_all(&both, (object *[]){&from->base, &to->base}, 2);
+    use_set both = {0};
+    status outcome = use_set_add_all(&both, (object *[]){&from->base, &to->base}, 2);
     if (outcome == STATUS_OK)
-        outcome = DOOR(context_way(&from->base), event_elapsed, from->native, to->native, seconds);
-    keep_clear(&both);
+        outcome = DISPATCH(context_dispatcher(&from->base), event_elapsed, from->native, to->native, seconds);
+    use_set_clear(&both);
     return outcome;
 }

@@ -13,14 +13,14 @@ typedef struct stream {
     object base;
     void *native;
     int priority;
-    _Atomic(struct capture *) lent_to; /* see loan.h; it is set from NULL only under the lock */
+    _Atomic(struct capture *) captured_by; /* see loan.h; it is set from NULL only under the lock */
     _Atomic(pthread_t) borrower;
     atomic_int visitors;  /* threads that are asking the back end about it, which a loan waits for */
     pthread_mutex_t lock; /* guards the next five */
-    keep kept;
+    use_set kept;
     uint64_t submitted;
     bool busy;
-    keep earlier; /* what the work before the fence uses */
+    use_set earlier; /* what the work before the fence uses */
     void *fence;
     struct stream *previous_busy, *next_busy;
 } stream;

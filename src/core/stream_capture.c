@@ -6,14 +6,14 @@
 
 static void release(object *base)
 {
-    DOOR(context_way(base), foreign_close, &((loan_work *)base)->work);
+    DISPATCH(context_dispatcher(base), foreign_close, &((stream_capture_work *)base)->work);
 }
 
 static const object_class work_class = {.name = "library's recorded work", .release = release};
 
-status loan_pause(const stream *self)
+status stream_capture_pause(const stream *self)
 {
-    const struct capture *holder = self->lent_to;
+    const struct capture *holder = self->captured_by;
     bool inside = holder && pthread_equal(self->borrower, pthread_self());
     for (const scope *each = scope_current; holder && each; each = each->outer)
         inside |= each->capture == holder; /* as its workers are */
@@ -25,18 +25,18 @@ status loan_pause(const stream *self)
 static void let_go(stream *self)
 {
     self->borrower = 0;
-    self->lent_to = NULL;
+    self->captured_by = NULL;
     object_count_busy(self->base.context, -1);
     object_unuse(&self->base);
 }
 
 /* The context counts as busy, which puts off the releases that would wait for it. */
-status loan_begin(stream *self, struct capture *to)
+status stream_capture_begin(stream *self, struct capture *to)
 {
     struct capture *none = NULL;
     TRY(object_acquire(&self->base));
     pthread_mutex_lock(&self->lock);
-    bool taken = atomic_compare_exchange_strong(&self->lent_to, &none, to);
+    bool taken = atomic_compare_exchange_strong(&self->captured_by, &none, to);
     pthread_mutex_unlock(&self->lock);
     if (!taken) {
         object_unuse(&self->base);
@@ -48,35 +48,35 @@ status loan_begin(stream *self, struct capture *to)
     while (self->visitors > 0 && outcome == STATUS_OK)
         outcome = interrupt_nap();
     if (outcome == STATUS_OK)
-        outcome = DOOR(context_way(&self->base), foreign_begin, self->native);
+        outcome = DISPATCH(context_dispatcher(&self->base), foreign_begin, self->native);
     if (outcome != STATUS_OK)
         let_go(self);
     return outcome;
 }
 
-status loan_collect(stream *self, loan_work **made)
+status stream_capture_collect(stream *self, stream_capture_work **made)
 {
     backend_foreign taken;
-    TRY(DOOR(context_way(&self->base), foreign_take, self->native, &taken));
+    TRY(DISPATCH(context_dispatcher(&self->base), foreign_take, self->native, &taken));
     if (!taken.recording)
         return STATUS_OK;
     object_retain(self->base.context);
-    loan_work *found = object_new(sizeof *found, &work_class, self->base.context);
+    stream_capture_work *found = object_new(sizeof *found, &work_class, self->base.context);
     found->base.release_waits = true;
     found->work = taken;
     return object_built(&found->base, STATUS_OK, made);
 }
 
-void loan_end(stream *self, struct capture *from)
+void stream_capture_end(stream *self, struct capture *from)
 {
     if (!from) {
-        DOOR(context_way(&self->base), foreign_end, self->native);
+        DISPATCH(context_dispatcher(&self->base), foreign_end, self->native);
         let_go(self);
         return;
     }
-    loan_work *left = NULL;
-    loan_collect(self, &left);
+    stream_capture_work *left = NULL;
+    stream_capture_collect(self, &left);
     if (left)
         object_drop(&left->base);
-    self->lent_to = from;
+    self->captured_by = from;
 }

@@ -7,14 +7,14 @@
 typedef struct {
     object base;
     backend_foreign work;
-} loan_work;
+} stream_capture_work;
 
-/* STATUS_PENDING if it is lent already. loan_end follows a success. */
-status loan_begin(stream *self, struct capture *to);
+/* STATUS_PENDING if it is lent already. stream_capture_end follows a success. */
+status stream_capture_begin(stream *self, struct capture *to);
 /* What has been queued since the last time, with a handle on it; `*made` is left alone if nothing has. */
-status loan_collect(stream *self, loan_work **made);
+status stream_capture_collect(stream *self, stream_capture_work **made);
 /* Drops what was not collected. The stream goes back to the capture that it was taken from, or to none. */
-void loan_end(stream *self, struct capture *from);
+void stream_capture_end(stream *self, struct capture *from);
 
 /* A short wait for a stream that is lent. It fails where the loan could not end before this thread goes on. */
-status loan_pause(const stream *self);
+status stream_capture_pause(const stream *self);

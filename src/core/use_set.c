@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-static object **find(const keep *set, const object *item)
+static object **find(const use_set *set, const object *item)
 {
     size_t i = (uintptr_t)item * 0x9e3779b97f4a7c15U >> 32;
     while (set->slots[i & (set->capacity - 1)] && set->slots[i & (set->capacity - 1)] != item)
@@ -13,15 +13,15 @@ static object **find(const keep *set, const object *item)
     return &set->slots[i & (set->capacity - 1)];
 }
 
-bool keep_contains(const keep *set, const object *item)
+bool use_set_contains(const use_set *set, const object *item)
 {
     return set->count && *find(set, item);
 }
 
-RARE static void insert(keep *set, object *item)
+RARE static void insert(use_set *set, object *item)
 {
     if (2 * set->count >= set->capacity) {
-        keep old = *set;
+        use_set old = *set;
         set->capacity = old.capacity ? 2 * old.capacity : 32;
         set->slots = memory_new(set->capacity, sizeof(object *));
         for (size_t i = 0; i < old.capacity; i++)
@@ -33,10 +33,10 @@ RARE static void insert(keep *set, object *item)
     set->count++;
 }
 
-status keep_add_all(keep *set, object *const *items, size_t count)
+status use_set_add_all(use_set *set, object *const *items, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!keep_contains(set, items[i]) || object_closed(items[i])) {
+        if (!use_set_contains(set, items[i]) || object_closed(items[i])) {
             TRY(object_acquire(items[i]));
             insert(set, items[i]);
         }
@@ -44,19 +44,19 @@ status keep_add_all(keep *set, object *const *items, size_t count)
     return STATUS_OK;
 }
 
-void keep_retain(keep *set, object *item)
+void use_set_retain(use_set *set, object *item)
 {
-    if (!keep_contains(set, item)) {
+    if (!use_set_contains(set, item)) {
         object_retain(item);
         insert(set, item);
     }
 }
 
-void keep_clear(keep *set)
+void use_set_clear(use_set *set)
 {
     for (size_t i = 0; i < set->capacity; i++)
         if (set->slots[i])
             object_unuse(set->slots[i]);
     free(set->slots);
-    *set = (keep){0};
+    *set = (use_set){0};
 }

@@ -7,11 +7,11 @@
 typedef struct {
     object **slots;
     size_t capacity, count;
-} keep;
+} use_set;
 
 /* Fails at an object that is closed, even when the set has it. */
-status keep_add_all(keep *set, object *const *items, size_t count);
+status use_set_add_all(use_set *set, object *const *items, size_t count);
 /* Adds an object of which the caller has a use, closed or not. */
-void keep_retain(keep *set, object *item);
-bool keep_contains(const keep *set, const object *item);
-void keep_clear(keep *set);
+void use_set_retain(use_set *set, object *item);
+bool use_set_contains(const use_set *set, const object *item);
+void use_set_clear(use_set *set);

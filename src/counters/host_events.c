@@ -143,8 +143,8 @@ static status look_up(const char *name, char *full, size_t size, int *component)
 status host_events_add(host_events *self, const char *name)
 {
     TRY(load());
-    if (self->count == HOST_EVENTS_MOST)
-        return FAIL("a session takes at most %d host events", HOST_EVENTS_MOST);
+    if (self->count == HOST_EVENTS_MAX)
+        return FAIL("a session takes at most %d host events", HOST_EVENTS_MAX);
     int set = PAPI_NULL;
     char *full = self->events[self->count].name;
     TRY(look_up(name, full, sizeof self->events->name, &self->events[self->count].component));
@@ -208,7 +208,7 @@ status host_events_start(const host_events *self, bool worker, host_events_run *
 status host_events_stop(const host_events *self, host_events_run *run, long long *totals)
 {
     int result = PAPI_OK;
-    long long counts[HOST_EVENTS_MOST];
+    long long counts[HOST_EVENTS_MAX];
     for (size_t i = 0; i < run->count; i++) {
         int stopped = PAPI_stop(run->sets[i].handle, counts);
         result = stopped == PAPI_OK ? result : stopped;

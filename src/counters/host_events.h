@@ -7,14 +7,14 @@
 #include "base/status.h"
 #include "cupti/catalog.h"
 
-enum { HOST_EVENTS_MOST = 64 };
+enum { HOST_EVENTS_MAX = 64 };
 
 typedef struct {
     size_t count;
     struct {
         char name[128];
         int component;
-    } events[HOST_EVENTS_MOST];
+    } events[HOST_EVENTS_MAX];
 } host_events;
 
 /* One thread's running sets. */
@@ -22,7 +22,7 @@ typedef struct {
     size_t count;
     struct {
         int handle, component;
-    } sets[HOST_EVENTS_MOST];
+    } sets[HOST_EVENTS_MAX];
 } host_events_run;
 
 /* Adds an event after trying it. One that exists but cannot be counted here is STATUS_UNAVAILABLE. */

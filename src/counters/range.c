@@ -17,7 +17,7 @@ struct range {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static range *holder;
-static uint8_t *availability[DEVICE_MOST_GPUS];
+static uint8_t *availability[DEVICE_MAX_GPUS];
 
 #define PROFILER(self, name, ...) \
     CUPTI(cuptiRangeProfiler##name, \
@@ -41,7 +41,7 @@ status range_chip(const device *of, const char **chip)
 
 static CUcontext handle_of(const range *self)
 {
-    return ((cuda_context *)self->owner->way.context)->handle;
+    return ((cuda_context *)self->owner->dispatcher.context)->handle;
 }
 
 static void set_in_pass(range *self, bool in_pass)
@@ -63,7 +63,7 @@ static status disable(range *self)
 
 static void evict_holder(void)
 {
-    DOOR_AROUND(&holder->owner->way, counters_close, disable(holder));
+    DISPATCH_AROUND(&holder->owner->dispatcher, counters_close, disable(holder));
     holder->profiler = NULL;
     holder->counting = false;
     set_in_pass(holder, false);
@@ -92,7 +92,7 @@ static status plan(range *self, const memory_strings *names)
     TRY(range_chip(self->owner->device, &chip));
     uint8_t **image = &availability[self->owner->device->ordinal];
     if (!*image)
-        DOOR_AROUND(&self->owner->way, counters_start, read_availability(self, image));
+        DISPATCH_AROUND(&self->owner->dispatcher, counters_start, read_availability(self, image));
     return metrics_plan(&self->plan, chip, *image, names);
 }
 
@@ -155,9 +155,10 @@ status range_start_pass(range *self, bool first)
     pthread_mutex_lock(&lock);
     if (holder && holder != self && !holder->counting)
         evict_holder();
-    status outcome = holder && holder != self ? FAIL("the GPU's counters are busy: another counter session is running; "
-                                                     "stop it first, or put both lists of events in one session")
-                                              : DOOR_AROUND(&self->owner->way, counters_start, start_pass(self, first));
+    status outcome = holder && holder != self
+                         ? FAIL("the GPU's counters are busy: another counter session is running; "
+                                "stop it first, or put both lists of events in one session")
+                         : DISPATCH_AROUND(&self->owner->dispatcher, counters_start, start_pass(self, first));
     pthread_mutex_unlock(&lock);
     return outcome;
 }
@@ -183,7 +184,7 @@ static status stop_pass(range *self, bool *finished, double *values)
 status range_stop_pass(range *self, bool *finished, double *values)
 {
     pthread_mutex_lock(&lock);
-    status outcome = DOOR_AROUND(&self->owner->way, counters_stop, stop_pass(self, finished, values));
+    status outcome = DISPATCH_AROUND(&self->owner->dispatcher, counters_stop, stop_pass(self, finished, values));
     pthread_mutex_unlock(&lock);
     return outcome;
 }

@@ -33,7 +33,7 @@ static status add_metric(memory_strings *metric_names, const char *event, const 
     long named;
     TRY(names_to_metric(event, &metric, &named));
     memory_strings_add(metric_names, metric);
-    if (on && on->way.backend->is_gpu && named >= 0 && named != on->ordinal)
+    if (on && on->dispatcher.backend->is_gpu && named >= 0 && named != on->ordinal)
         return FAIL("'%s' names device %ld, but the context is on %s", event, named, on->id);
     return STATUS_OK;
 }
@@ -43,7 +43,7 @@ static status add_metric(memory_strings *metric_names, const char *event, const 
 static status open_gpu(session *self, const memory_strings *metric_names, bool optional)
 {
     context *owner = context_of(&self->base);
-    if (!owner->way.backend->is_gpu)
+    if (!owner->dispatcher.backend->is_gpu)
         return FAIL_AS(STATUS_UNAVAILABLE, "the host device has no GPU counters: cuda::: events need a CUDA device");
     TRY(range_open(owner, metric_names, &self->gpu));
     status outcome = STATUS_OK;
@@ -266,7 +266,7 @@ status session_leave(session_share *share)
 status session_list(const device *of, const catalog *into)
 {
     const char *chip;
-    if (of->way.backend->is_gpu) {
+    if (of->dispatcher.backend->is_gpu) {
         TRY(range_chip(of, &chip));
         TRY(metrics_list(chip, into));
     }

@@ -5,7 +5,7 @@
 #include "counters/host_events.h"
 #include "counters/range.h"
 
-enum { SESSION_MOST_EVENTS = 1024 };
+enum { SESSION_MAX_EVENTS = 1024 };
 
 typedef struct {
     char *name;    /* as given */
@@ -27,8 +27,8 @@ typedef struct {
     size_t pass;
     bool in_pass;
     host_events_run run;
-    long long host_values[HOST_EVENTS_MOST];
-    double gpu_values[SESSION_MOST_EVENTS + 1];
+    long long host_values[HOST_EVENTS_MAX];
+    double gpu_values[SESSION_MAX_EVENTS + 1];
 } session;
 
 extern const object_class session_class;

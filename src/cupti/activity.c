@@ -8,8 +8,8 @@
 #include "base/intervals.h"
 #include "base/memory.h"
 #include "base/once.h"
-#include "cupti/cupti.h"
 #include "cupti/correlation.h"
+#include "cupti/cupti.h"
 
 enum { BUFFER_BYTES = 256 << 10 };
 
@@ -26,7 +26,7 @@ static struct {
     bool timed; /* the kernel timer is reading this GPU */
     backend_kernel_totals totals;
     intervals busy; /* when kernels ran, since the last totals */
-} traced[DEVICE_MOST_GPUS];
+} traced[DEVICE_MAX_GPUS];
 static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool following;
@@ -92,7 +92,7 @@ static void read_kernel(const CUpti_ActivityKernel9 *kernel)
                 .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
     if (!is_complete(&work))
         lost++;
-    else if (kernel->deviceId < DEVICE_MOST_GPUS)
+    else if (kernel->deviceId < DEVICE_MAX_GPUS)
         note_run(kernel, name);
     charge(kernel->correlationId, work);
 }
@@ -112,11 +112,11 @@ static void read_record(const CUpti_Activity *record)
         charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM));
 }
 
-static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     *buffer = memory_resize(NULL, BUFFER_BYTES, 1);
     *size = BUFFER_BYTES;
-    *most_records = 0;
+    *max_records = 0;
 }
 
 static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
@@ -170,7 +170,7 @@ static void set_timed(const context *on, bool timed)
 status activity_start(context *on)
 {
     pthread_mutex_lock(&lock);
-    status outcome = DOOR_AROUND(&on->way, trace_start, add_user());
+    status outcome = DISPATCH_AROUND(&on->dispatcher, trace_start, add_user());
     lost = 0;
     set_timed(on, outcome == STATUS_OK);
     pthread_mutex_unlock(&lock);
@@ -181,14 +181,14 @@ status activity_start(context *on)
 void activity_stop(context *on)
 {
     pthread_mutex_lock(&lock);
-    DOOR_AROUND(&on->way, trace_stop, remove_user());
+    DISPATCH_AROUND(&on->dispatcher, trace_stop, remove_user());
     set_timed(on, false);
     pthread_mutex_unlock(&lock);
 }
 
 status activity_totals(context *on, backend_kernel_totals *totals)
 {
-    TRY(DOOR_AROUND(&on->way, trace_flush, TRACE(cuptiActivityFlushAll, 0)));
+    TRY(DISPATCH_AROUND(&on->dispatcher, trace_flush, TRACE(cuptiActivityFlushAll, 0)));
     if (lost)
         return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
                     (size_t)lost);
@@ -274,7 +274,7 @@ void activity_follow(void)
 /* After a fault there is nothing to be had. */
 void activity_deliver(bool force)
 {
-    if (following && !door_first_fault())
+    if (following && !dispatch_first_fault())
         cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 

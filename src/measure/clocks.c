@@ -4,7 +4,7 @@
 #include "base/interrupt.h"
 
 /* A clock that is capped below the nominal one has risen once it has stood still this long. */
-static const double STILL_SECONDS = 0.1, MOST_SECONDS = 1;
+static const double STILL_SECONDS = 0.1, MAX_SECONDS = 1;
 
 static status probe(context *on, double *clock, double *tick)
 {
@@ -32,7 +32,7 @@ status clocks_await(context *on, double *tick)
             best = clock;
             rose = now;
         }
-        if (now - rose > STILL_SECONDS || now - started > MOST_SECONDS) {
+        if (now - rose > STILL_SECONDS || now - started > MAX_SECONDS) {
             of->settled_clock = best;
             return STATUS_OK;
         }

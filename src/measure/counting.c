@@ -5,8 +5,8 @@
 #include "measure/sharing.h"
 #include "measure/stats.h"
 
-enum { MOST_TIMINGS = 7, PINGS = 3 };
-static const double MOST_TIMING_SECONDS = 0.1;
+enum { MAX_TIMINGS = 7, PINGS = 3 };
+static const double MAX_TIMING_SECONDS = 0.1;
 
 bool counting_repeats(const session *counters)
 {
@@ -14,13 +14,13 @@ bool counting_repeats(const session *counters)
 }
 
 /* The events' own time is taken off. What is left runs from the start of the work to its end, as in Nsight Compute. */
-static status find_duration(rig *on, subject *counted, double *seconds)
+static status find_duration(timer *on, subject *counted, double *seconds)
 {
-    double times[MOST_TIMINGS], empty;
+    double times[MAX_TIMINGS], empty;
     size_t count = 0;
-    for (double started = clock_now(); count < MOST_TIMINGS && clock_now() - started < MOST_TIMING_SECONDS;) {
-        rig_sample sample;
-        TRY(rig_time(on, counted, 1, &sample));
+    for (double started = clock_now(); count < MAX_TIMINGS && clock_now() - started < MAX_TIMING_SECONDS;) {
+        timer_sample sample;
+        TRY(timer_time(on, counted, 1, &sample));
         times[count++] = sample.seconds;
     }
     TRY(event_timer_empty(&on->events, &empty));
@@ -30,17 +30,17 @@ static status find_duration(rig *on, subject *counted, double *seconds)
                : FAIL("the body queues no work on the GPU, so it has no duration and no rates");
 }
 
-static status count_pass(rig *on, subject *counted, session *counters, bool warms, bool *finished)
+static status count_pass(timer *on, subject *counted, session *counters, bool warms, bool *finished)
 {
     if (warms)
-        TRY(rig_prime(on, counted));
-    TRY(rig_get_ready(on, counted));
+        TRY(timer_prime(on, counted));
+    TRY(timer_get_ready(on, counted));
     TRY(session_start_pass(counters));
     TRY(subject_run(counted, on->context, &(double){0}));
     return session_stop_pass(counters, finished);
 }
 
-static status count(rig *on, subject *counted, session *counters, bool warms)
+static status count(timer *on, subject *counted, session *counters, bool warms)
 {
     double duration = 0;
     if (counters->needs_duration)
@@ -57,9 +57,9 @@ static status count(rig *on, subject *counted, session *counters, bool warms)
 
 /* Counts can depend on the data where the time does not, so a flushed cache, which restoring cannot disturb, always has
    it. Flushing by writing would leave dirty lines, whose eviction would be counted as the body's writes. */
-status counting_run(rig *on, subject *counted, session *counters)
+status counting_run(timer *on, subject *counted, session *counters)
 {
-    rig_use_events(on);
+    timer_use_events(on);
     subject_drop_replay(counted);
     if (on->cache != FLUSH_WARM)
         on->cache = FLUSH_CLEAN;
@@ -79,22 +79,22 @@ status counting_refuse_if_shared(context *on)
         TRY(sharing_ping(&watch, on));
     if (!watch.slow && !on->device->facts.mps)
         return STATUS_OK;
-    rig turn;
+    timer turn;
     sharing_verdict verdict;
-    TRY(rig_open(&turn, on, RIG_EVENTS, FLUSH_WARM));
+    TRY(timer_open(&turn, on, TIMER_EVENTS, FLUSH_WARM));
     status outcome = sharing_judge(&watch, on, 0, false, &verdict);
-    rig_close(&turn);
+    timer_close(&turn);
     return outcome == STATUS_OK && verdict == SHARING_PRESENT ? sharing_refuse(on) : outcome;
 }
 
 /* A function first runs uncounted, or the saving of its buffers would be counted. */
-status counting_run_alone(rig *on, subject *counted, session *counters)
+status counting_run_alone(timer *on, subject *counted, session *counters)
 {
     if (subject_is_automatic(counted)) {
         inputs_find_exposures(&on->inputs, on->context);
         TRY(subject_watch(counted, on->context, &on->inputs));
         if (!counted->body.handle)
-            TRY(rig_prime(on, counted));
+            TRY(timer_prime(on, counted));
         TRY(restoring_check_room(on));
         counted->restored = &on->inputs.original;
     }

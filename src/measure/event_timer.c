@@ -5,18 +5,18 @@
 #include "base/toolkit.h"
 
 /* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
-enum { MOST_EXPIRIES = 2, EMPTY_READINGS = 3 };
-static const double LEAST_GATE_SECONDS = 0.1, MOST_GATE_SECONDS = 1, FIRST_GATE_SECONDS = 1e-3;
+enum { MAX_EXPIRIES = 2, EMPTY_READINGS = 3 };
+static const double MIN_GATE_SECONDS = 0.1, MAX_GATE_SECONDS = 1, FIRST_GATE_SECONDS = 1e-3;
 /* Any operation adds more than the first to the time between two events. Busy memory adds up to the second. */
-static const double LEAST_WORK_SECONDS = 0.5e-6, MOST_DELAY_SECONDS = 5e-6;
+static const double MIN_WORK_SECONDS = 0.5e-6, MAX_DELAY_SECONDS = 5e-6;
 /* Work that ends this much after the events counts as missed. */
-static const double LEAST_MISSED_SECONDS = 15e-6, LEAST_MISSED_SHARE = 0.03;
+static const double MIN_MISSED_SECONDS = 15e-6, MIN_MISSED_SHARE = 0.03;
 
 enum { START, END, NULL_START, NULL_END, EVENTS };
 
 typedef struct {
     double gate_seconds; /* its time limit, or 0 for no gate */
-    door_gate gate;
+    dispatch_gate gate;
     bool with_null_stream;
     stream_event *events[EVENTS];
     double own_seconds, null_seconds;
@@ -24,8 +24,8 @@ typedef struct {
 
 static double gate_seconds_for(const subject *timed, size_t calls)
 {
-    double limit = fmin(LEAST_GATE_SECONDS + 2 * (double)calls * timed->host_seconds, MOST_GATE_SECONDS);
-    return timed->expiries < MOST_EXPIRIES ? limit : 0;
+    double limit = fmin(MIN_GATE_SECONDS + 2 * (double)calls * timed->host_seconds, MAX_GATE_SECONDS);
+    return timed->expiries < MAX_EXPIRIES ? limit : 0;
 }
 
 static status queue(bracket *self, context *on, subject *timed, size_t calls)
@@ -47,7 +47,7 @@ static status run(bracket *self, context *on, subject *timed, size_t calls)
 {
     status outcome = queue(self, on, timed, calls);
     if (self->gate.signals)
-        door_open_gate(&self->gate, NULL);
+        dispatch_open_gate(&self->gate, NULL);
     if (outcome == STATUS_OK)
         outcome = stream_event_elapsed(self->events[START], self->events[END], &self->own_seconds);
     if (outcome == STATUS_OK && self->with_null_stream)
@@ -59,7 +59,7 @@ static status run(bracket *self, context *on, subject *timed, size_t calls)
 status event_timer_empty(event_timer *self, double *seconds)
 {
     for (int i = self->empty_seconds > 0 ? EMPTY_READINGS : 0; i < EMPTY_READINGS; i++) {
-        bracket empty = {.gate_seconds = LEAST_GATE_SECONDS};
+        bracket empty = {.gate_seconds = MIN_GATE_SECONDS};
         TRY(run(&empty, self->context, NULL, 0));
         self->empty_seconds = i == 0 ? empty.own_seconds : fmin(self->empty_seconds, empty.own_seconds);
     }
@@ -80,12 +80,12 @@ status event_timer_read_first(event_timer *self, subject *timed, double *seconds
    reads the host's time, and stays for a body that calls a library. */
 static status learn_null_stream(event_timer *self, subject *timed, const bracket *taken, bool gated)
 {
-    double empty = 0, least = fmax(LEAST_WORK_SECONDS, 1.5 * self->tick);
+    double empty = 0, least = fmax(MIN_WORK_SECONDS, 1.5 * self->tick);
     if (gated) {
         TRY(event_timer_empty(self, &empty));
-        timed->null_stream_outlasts = taken->null_seconds > (1 + LEAST_MISSED_SHARE) * taken->own_seconds + least;
+        timed->null_stream_outlasts = taken->null_seconds > (1 + MIN_MISSED_SHARE) * taken->own_seconds + least;
     }
-    if (gated && (timed->null_stream_outlasts || taken->null_seconds > empty + MOST_DELAY_SECONDS))
+    if (gated && (timed->null_stream_outlasts || taken->null_seconds > empty + MAX_DELAY_SECONDS))
         timed->null_stream = SUBJECT_NULL_USED;
     else if (timed->null_stream == SUBJECT_NULL_UNKNOWN && (gated || !timed->foreign))
         timed->null_stream = SUBJECT_NULL_UNUSED;
@@ -102,8 +102,8 @@ static status find_other_streams(event_timer *self, event_timer_reading *reading
         return STATUS_OK;
     TRY(event_timer_empty(self, &empty));
     bool nothing =
-        !reading->ungated && reading->seconds < empty + LEAST_WORK_SECONDS && self->tick < LEAST_WORK_SECONDS / 2;
-    reading->incomplete |= nothing || waited > fmax(LEAST_MISSED_SECONDS, LEAST_MISSED_SHARE * reading->seconds);
+        !reading->ungated && reading->seconds < empty + MIN_WORK_SECONDS && self->tick < MIN_WORK_SECONDS / 2;
+    reading->incomplete |= nothing || waited > fmax(MIN_MISSED_SECONDS, MIN_MISSED_SHARE * reading->seconds);
     return STATUS_OK;
 }
 
@@ -111,7 +111,7 @@ static status find_other_streams(event_timer *self, event_timer_reading *reading
 static status check_complete(event_timer *self, subject *timed, const bracket *taken, event_timer_reading *reading)
 {
     if (!taken->with_null_stream)
-        TRY(DOOR(&self->context->way, foreign_strays, &reading->incomplete));
+        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &reading->incomplete));
     if (reading->incomplete)
         timed->null_stream = SUBJECT_NULL_USED;
     if (timed->foreign)

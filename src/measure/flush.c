@@ -7,7 +7,8 @@
 static size_t filler_bytes(const device *of, flush_state wanted)
 {
     size_t size = of->facts.l2_size > 0 ? (size_t)of->facts.l2_size : 2 << 20;
-    return size * (wanted == FLUSH_CLEAN ? 2 : 1) * (of->way.backend->is_gpu ? 1 : 2 * (size_t)of->facts.sm_count);
+    return size * (wanted == FLUSH_CLEAN ? 2 : 1) *
+           (of->dispatcher.backend->is_gpu ? 1 : 2 * (size_t)of->facts.sm_count);
 }
 
 status flush_queue(flush *self, stream *on, flush_state wanted)

@@ -7,16 +7,16 @@
 /* One look at what some work uses. */
 typedef struct {
     footprint *of;
-    keep followed; /* the objects that a body made, which must not be kept for longer */
-    keep pending;  /* what pointers lead to. A chain of them may be too long to follow on the stack */
+    use_set followed; /* the objects that a body made, which must not be kept for longer */
+    use_set pending;  /* what pointers lead to. A chain of them may be too long to follow on the stack */
 } walk;
 
 /* Whether this is the first visit to it. */
 static bool follow(walk *self, object *item)
 {
-    keep *followed = inputs_include(self->of->inputs, item) ? &self->of->followed : &self->followed;
-    bool first = !keep_contains(followed, item);
-    keep_retain(followed, item);
+    use_set *followed = inputs_include(self->of->inputs, item) ? &self->of->followed : &self->followed;
+    bool first = !use_set_contains(followed, item);
+    use_set_retain(followed, item);
     return first;
 }
 
@@ -31,7 +31,7 @@ static void add_region(walk *self, snapshot_region region, bool writes)
 
 static void visit(walk *self, object *item, bool writes);
 
-static void visit_all(walk *self, const keep *items)
+static void visit_all(walk *self, const use_set *items)
 {
     for (size_t i = 0; i < items->capacity; i++)
         if (items->slots[i])
@@ -152,7 +152,7 @@ static walk begin(footprint *of)
     pthread_mutex_lock(&of->inputs->lock);
     uint64_t version = buffer_pointees_version();
     if (of->pointees_version != version)
-        keep_clear(&of->followed);
+        use_set_clear(&of->followed);
     of->pointees_version = version;
     return (walk){.of = of};
 }
@@ -169,12 +169,12 @@ static void visit_open(walk *self, object *item, bool writes)
 static status end(walk *self)
 {
     while (self->pending.count) {
-        keep found = self->pending;
-        self->pending = (keep){0};
+        use_set found = self->pending;
+        self->pending = (use_set){0};
         visit_all(self, &found);
-        keep_clear(&found);
+        use_set_clear(&found);
     }
-    keep_clear(&self->followed);
+    use_set_clear(&self->followed);
     status outcome = inputs_save_added(self->of->inputs);
     pthread_mutex_unlock(&self->of->inputs->lock);
     return outcome;
@@ -217,5 +217,5 @@ status footprint_add_exposed(footprint *self)
 void footprint_free(footprint *self)
 {
     intervals_free(&self->used);
-    keep_clear(&self->followed);
+    use_set_clear(&self->followed);
 }

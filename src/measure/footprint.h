@@ -4,15 +4,15 @@
    the body allocates is left out. */
 #pragma once
 
-#include "measure/inputs.h"
 #include "core/kernel/module.h"
 #include "core/scope.h"
+#include "measure/inputs.h"
 
 /* Starts as zeros, apart from `inputs`. */
 typedef struct footprint {
     body_inputs *inputs;
     intervals used;
-    keep followed;             /* objects whose memory is all in those */
+    use_set followed;          /* objects whose memory is all in those */
     uint64_t pointees_version; /* when those were followed */
     bool calls_library;
 } footprint;

@@ -41,16 +41,16 @@ status inputs_save_added(body_inputs *inputs)
 }
 
 /* Gives a use of each open buffer of the context whose memory is gpulua's. Other code may have freed its own. */
-static keep list_buffers(const context *owner)
+static use_set list_buffers(const context *owner)
 {
     size_t count;
-    keep found = {0};
+    use_set found = {0};
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         if (all[i]->class == &buffer_class && context_of(all[i]) == owner && object_acquire(all[i]) == STATUS_OK) {
             const object *whole = ((buffer *)all[i])->owner;
             if (whole->class != &buffer_class || !((const buffer *)whole)->borrowed)
-                keep_retain(&found, all[i]);
+                use_set_retain(&found, all[i]);
             object_unuse(all[i]);
         }
         object_unref(all[i]);
@@ -59,18 +59,18 @@ static keep list_buffers(const context *owner)
     return found;
 }
 
-status inputs_save_all(body_inputs *inputs, const context *owner, size_t most_bytes)
+status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_bytes)
 {
-    keep buffers = list_buffers(owner);
+    use_set buffers = list_buffers(owner);
     size_t bytes = 0;
     for (size_t i = 0; i < buffers.capacity; i++)
         bytes += buffers.slots[i] ? ((buffer *)buffers.slots[i])->bytes : 0;
-    for (size_t i = 0; i < buffers.capacity && bytes <= most_bytes; i++) {
+    for (size_t i = 0; i < buffers.capacity && bytes <= max_bytes; i++) {
         const buffer *each = (buffer *)buffers.slots[i];
         if (each && inputs_include(inputs, each->owner))
             snapshot_add(&inputs->original, snapshot_region_of(each));
     }
-    keep_clear(&buffers);
+    use_set_clear(&buffers);
     return inputs_save_added(inputs);
 }
 
@@ -88,17 +88,17 @@ static void add_exposures(body_inputs *inputs, const buffer *whole, intervals *a
 
 void inputs_find_exposures(body_inputs *inputs, const context *owner)
 {
-    keep buffers = list_buffers(owner), allocations = {0};
+    use_set buffers = list_buffers(owner), allocations = {0};
     for (size_t i = 0; i < buffers.capacity; i++) {
         object *whole = buffers.slots[i] ? ((buffer *)buffers.slots[i])->owner : NULL;
-        if (whole && whole->class == &buffer_class && !keep_contains(&allocations, whole)) {
+        if (whole && whole->class == &buffer_class && !use_set_contains(&allocations, whole)) {
             intervals here = {0}, anywhere = {0};
-            keep_retain(&allocations, whole);
+            use_set_retain(&allocations, whole);
             buffer_list_exposed((buffer *)whole, &here, &anywhere);
             add_exposures(inputs, (buffer *)whole, &here, true);
             add_exposures(inputs, (buffer *)whole, &anywhere, false);
         }
     }
-    keep_clear(&allocations);
-    keep_clear(&buffers);
+    use_set_clear(&allocations);
+    use_set_clear(&buffers);
 }

@@ -24,8 +24,8 @@ void inputs_open(body_inputs *inputs);
 /* Lists the context's memory whose address has been read. */
 void inputs_find_exposures(body_inputs *inputs, const context *owner);
 void inputs_close(body_inputs *inputs);
-/* Saves every buffer of the context, so that no call has to stop for one, unless they have more than `most_bytes`. */
-status inputs_save_all(body_inputs *inputs, const context *owner, size_t most_bytes);
+/* Saves every buffer of the context, so that no call has to stop for one, unless they have more than `max_bytes`. */
+status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_bytes);
 
 /* Whether an object is older than the measurement. */
 bool inputs_include(const body_inputs *inputs, const object *item);

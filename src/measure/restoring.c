@@ -5,27 +5,27 @@
 #include "base/clock.h"
 #include "measure/stats.h"
 
-static const double TOLERANCE = 0.03, LEAST_SECONDS = 0.3e-6;
+static const double TOLERANCE = 0.03, MIN_SECONDS = 0.3e-6;
 
 /* A body is judged on fewer pairs when they take long. One that is clearly different then needs no interval. */
-enum { LEAST_PAIRS = 3, MOST_PAIRS = 48 };
+enum { MIN_PAIRS = 3, MAX_PAIRS = 48 };
 static const double RISK = 0.002, LONG_CALL_SECONDS = 5e-4, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
 
 typedef struct {
-    double given[MOST_PAIRS], changed[MOST_PAIRS], differences[MOST_PAIRS];
+    double given[MAX_PAIRS], changed[MAX_PAIRS], differences[MAX_PAIRS];
     size_t count;
 } pairs;
 
-double restoring_tolerance(const rig *on, double seconds)
+double restoring_tolerance(const timer *on, double seconds)
 {
-    return fmax(TOLERANCE * seconds, LEAST_SECONDS + on->tick);
+    return fmax(TOLERANCE * seconds, MIN_SECONDS + on->tick);
 }
 
-static status time_from(rig *on, subject *timed, const snapshot *state, double *seconds)
+static status time_from(timer *on, subject *timed, const snapshot *state, double *seconds)
 {
-    rig_sample sample;
+    timer_sample sample;
     timed->restored = state;
-    status outcome = rig_time(on, timed, 1, &sample);
+    status outcome = timer_time(on, timed, 1, &sample);
     timed->restored = NULL;
     *seconds = sample.seconds;
     return outcome;
@@ -33,7 +33,7 @@ static status time_from(rig *on, subject *timed, const snapshot *state, double *
 
 /* Times one call on each state of the data. In every two pairs each side goes first once, so that being first favours
    neither. Which one starts varies, so that it cannot fall in step with a function that changes from call to call. */
-static status add_pair(pairs *self, rig *on, subject *timed, const snapshot *changed)
+static status add_pair(pairs *self, timer *on, subject *timed, const snapshot *changed)
 {
     size_t i = self->count++, first = (elements_mix(0, i / 2) ^ i) & 1;
     for (size_t side = first; side < first + 2; side++)
@@ -44,20 +44,20 @@ static status add_pair(pairs *self, rig *on, subject *timed, const snapshot *cha
 }
 
 /* Both sides copy the same bytes before a call, so they leave the caches alike and differ only in the data. */
-static status time_pairs(rig *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
+static status time_pairs(timer *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
 {
     pairs taken = {0};
-    for (double started = clock_now(); taken.count < MOST_PAIRS && !verdict->needed;) {
+    for (double started = clock_now(); taken.count < MAX_PAIRS && !verdict->needed;) {
         TRY(add_pair(&taken, on, judged, changed));
         verdict->given_seconds = stats_of(taken.given, taken.count, RISK).median;
         verdict->changed_seconds = stats_of(taken.changed, taken.count, RISK).median;
         stats difference = stats_of(taken.differences, taken.count, RISK);
         double shorter = fmin(verdict->given_seconds, verdict->changed_seconds), spent = clock_now() - started;
         double tolerance = restoring_tolerance(on, shorter), clear = tolerance + CLEAR_SHARE * shorter;
-        if (fabs(difference.median) <= tolerance && (taken.count >= LEAST_PAIRS || shorter > LONG_CALL_SECONDS))
+        if (fabs(difference.median) <= tolerance && (taken.count >= MIN_PAIRS || shorter > LONG_CALL_SECONDS))
             break;
         verdict->needed = difference.low > tolerance || difference.high < -tolerance ||
-                          (taken.count >= LEAST_PAIRS && spent > ENOUGH_FOR_CLEAR_SECONDS &&
+                          (taken.count >= MIN_PAIRS && spent > ENOUGH_FOR_CLEAR_SECONDS &&
                            (difference.min > clear || difference.max < -clear));
     }
     return STATUS_OK;
@@ -65,7 +65,7 @@ static status time_pairs(rig *on, subject *judged, const snapshot *changed, rest
 
 /* Noise alone makes about one series in 2000 show a difference. Needless restoring only costs time, but a batch would
    be refused, so there a second series must show a difference in the same direction. */
-static status compare_with(rig *on, subject *judged, const snapshot *changed, restoring_evidence evidence,
+static status compare_with(timer *on, subject *judged, const snapshot *changed, restoring_evidence evidence,
                            restoring_verdict *verdict)
 {
     TRY(time_pairs(on, judged, changed, verdict));
@@ -79,7 +79,7 @@ static status compare_with(rig *on, subject *judged, const snapshot *changed, re
 }
 
 /* The latest data may be like the given by chance: after an even number of calls, say, or another candidate's. */
-static status compare_with_own_output(rig *on, subject *judged, snapshot *output, restoring_evidence evidence,
+static status compare_with_own_output(timer *on, subject *judged, snapshot *output, restoring_evidence evidence,
                                       restoring_verdict *verdict)
 {
     TRY(time_from(on, judged, &on->inputs.original, &(double){0}));
@@ -89,13 +89,13 @@ static status compare_with_own_output(rig *on, subject *judged, snapshot *output
 
 /* Another candidate may change the data back and forth, which neither comparison need meet. Restoring cannot disturb a
    flushed cache, so there the samples themselves can be held against the restored calls. */
-static bool samples_differ(const rig *on, restoring_evidence evidence, double given_seconds)
+static bool samples_differ(const timer *on, restoring_evidence evidence, double given_seconds)
 {
     return !evidence.alone && on->cache != FLUSH_WARM &&
-           fabs(evidence.median - given_seconds) > fmin(evidence.median, given_seconds) + LEAST_SECONDS;
+           fabs(evidence.median - given_seconds) > fmin(evidence.median, given_seconds) + MIN_SECONDS;
 }
 
-static status probe(rig *on, subject *judged, restoring_evidence evidence, snapshot states[2],
+static status probe(timer *on, subject *judged, restoring_evidence evidence, snapshot states[2],
                     restoring_verdict *verdict)
 {
     snapshot *latest = &states[0];
@@ -109,7 +109,7 @@ static status probe(rig *on, subject *judged, restoring_evidence evidence, snaps
     return snapshot_restore(latest, &judged->memory.used);
 }
 
-status restoring_check_room(const rig *on)
+status restoring_check_room(const timer *on)
 {
     if (on->inputs.original.no_room)
         return FAIL("the body may change its input, and there is no room for a copy to restore it from (%s). Give a "
@@ -118,7 +118,7 @@ status restoring_check_room(const rig *on)
     return STATUS_OK;
 }
 
-status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict)
+status restoring_judge(timer *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict)
 {
     const snapshot *original = &on->inputs.original;
     *verdict = (restoring_verdict){0};

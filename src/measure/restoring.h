@@ -16,8 +16,8 @@ typedef struct {
 } restoring_verdict;
 
 /* The least difference from a time that counts. */
-double restoring_tolerance(const rig *on, double seconds);
+double restoring_tolerance(const timer *on, double seconds);
 /* Fails if the rig has no whole copy of the inputs. */
-status restoring_check_room(const rig *on);
+status restoring_check_room(const timer *on);
 /* The subject is being watched. Any calls that this makes leave its buffers as they were. */
-status restoring_judge(rig *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict);
+status restoring_judge(timer *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict);

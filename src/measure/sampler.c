@@ -9,36 +9,36 @@
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
-enum { BATCH_OPERATIONS = DOOR_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4, SIZING_CALLS = 3 };
+enum { BATCH_OPERATIONS = DISPATCH_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4, SIZING_CALLS = 3 };
 
 /* A GPU's clocks have risen already. A CPU's cannot be seen, and its threads take time to wake. */
 static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
 static const double SENSE_EVERY_SECONDS = 0.1;
 
-enum { MOST_ATTEMPTS = 3, MOST_BYTES_SAVED_AHEAD = 1 << 30 };
+enum { MAX_ATTEMPTS = 3, MAX_BYTES_SAVED_AHEAD = 1 << 30 };
 
-static status warm_up(const sampler *self, rig *on, subject *each)
+static status warm_up(const sampler *self, timer *on, subject *each)
 {
-    rig_sample sample = {0};
+    timer_sample sample = {0};
     double started = clock_now();
     if (self->warmup != 0)
-        TRY(rig_prime(on, each));
+        TRY(timer_prime(on, each));
     for (int64_t call = 1; call < self->warmup; call++)
-        TRY(rig_time(on, each, 1, &sample));
-    double span = on->context->way.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
+        TRY(timer_time(on, each, 1, &sample));
+    double span = on->context->dispatcher.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
     /* A function's first gated call also looks at the null stream, and is better not a sample. */
     for (bool due = subject_may_stray(each, on->context); self->warmup < 0 && (due || clock_now() - started < span);
          due = false)
-        TRY(rig_time(on, each, 1, &sample));
+        TRY(timer_time(on, each, 1, &sample));
     return STATUS_OK;
 }
 
-static status quickest_call(rig *on, subject *each, double *seconds)
+static status quickest_call(timer *on, subject *each, double *seconds)
 {
     *seconds = INFINITY;
     for (int i = 0; i < SIZING_CALLS; i++) {
-        rig_sample sample;
-        TRY(rig_time(on, each, 1, &sample));
+        timer_sample sample;
+        TRY(timer_time(on, each, 1, &sample));
         *seconds = fmin(*seconds, sample.seconds);
     }
     return STATUS_OK;
@@ -46,9 +46,9 @@ static status quickest_call(rig *on, subject *each, double *seconds)
 
 /* Candidates share one size, or the timer's cost would be divided unequally and pass for a difference. Only one that
    is too slow for that cost to matter gets a smaller batch. */
-static status size_batches(sampler *self, rig *on)
+static status size_batches(sampler *self, timer *on)
 {
-    double seconds[TALLY_MOST_SERIES], wanted = 1, fit = BATCH_OPERATIONS;
+    double seconds[STOPPING_RULE_MAX_SERIES], wanted = 1, fit = BATCH_OPERATIONS;
     size_t count = self->samples.series;
     for (size_t i = 0; i < count; i++) {
         subject *each = &self->candidates[i].subject;
@@ -62,12 +62,12 @@ static status size_batches(sampler *self, rig *on)
     return STATUS_OK;
 }
 
-static status take_sample(rig *on, sampler_candidate *candidate, bool displaced, double *seconds)
+static status take_sample(timer *on, sampler_candidate *candidate, bool displaced, double *seconds)
 {
-    rig_sample sample;
+    timer_sample sample;
     if (displaced && on->cache == FLUSH_WARM)
-        TRY(rig_prime(on, &candidate->subject));
-    TRY(rig_time(on, &candidate->subject, candidate->batch, &sample));
+        TRY(timer_prime(on, &candidate->subject));
+    TRY(timer_time(on, &candidate->subject, candidate->batch, &sample));
     *seconds = sample.seconds;
     candidate->user += sample.user;
     candidate->system += sample.system;
@@ -85,10 +85,10 @@ static status rest(const sampler *self, double busy_seconds)
 }
 
 /* The order is shuffled, so that no candidate always follows the same one or falls in step with something periodic. */
-static status take_round(sampler *self, rig *on, sharing_watch *watch)
+static status take_round(sampler *self, timer *on, sharing_watch *watch)
 {
-    size_t count = self->samples.series, order[TALLY_MOST_SERIES] = {0};
-    double round[TALLY_MOST_SERIES];
+    size_t count = self->samples.series, order[STOPPING_RULE_MAX_SERIES] = {0};
+    double round[STOPPING_RULE_MAX_SERIES];
     for (size_t i = 0; i < count; i++) {
         size_t place = elements_mix(self->samples.rounds, i) % (i + 1);
         order[i] = order[place];
@@ -100,13 +100,13 @@ static status take_round(sampler *self, rig *on, sharing_watch *watch)
         TRY(sharing_ping_if_due(watch, on->context));
         TRY(rest(self, round[order[i]] * (double)candidate->batch));
     }
-    tally_add(&self->samples, round);
+    stopping_rule_add(&self->samples, round);
     return STATUS_OK;
 }
 
 /* A function with no warm-up has all buffers saved ahead, where that is cheap, so that its first call can be a sample.
  */
-static status watch_inputs(sampler *self, rig *on)
+static status watch_inputs(sampler *self, timer *on)
 {
     size_t count = self->samples.series;
     bool automatic = false, unknown = false;
@@ -120,12 +120,12 @@ static status watch_inputs(sampler *self, rig *on)
     inputs_find_exposures(&on->inputs, on->context);
     for (size_t i = 0; i < count; i++)
         TRY(subject_watch(&self->candidates[i].subject, on->context, &on->inputs));
-    return unknown && self->warmup == 0 ? inputs_save_all(&on->inputs, on->context, MOST_BYTES_SAVED_AHEAD) : STATUS_OK;
+    return unknown && self->warmup == 0 ? inputs_save_all(&on->inputs, on->context, MAX_BYTES_SAVED_AHEAD) : STATUS_OK;
 }
 
-static status prepare(sampler *self, rig *on)
+static status prepare(sampler *self, timer *on)
 {
-    tally *samples = &self->samples;
+    stopping_rule *samples = &self->samples;
     TRY(watch_inputs(self, on));
     sensors_start(&self->sensed, on, samples->series == 1);
     for (size_t i = 0; i < samples->series; i++)
@@ -135,14 +135,14 @@ static status prepare(sampler *self, rig *on)
     for (size_t i = 0; i < samples->series; i++) {
         samples->ticks[i] = on->tick / (double)self->candidates[i].batch;
         if (self->in_graphs)
-            TRY(rig_capture(on, &self->candidates[i].subject, self->candidates[i].batch));
+            TRY(timer_capture(on, &self->candidates[i].subject, self->candidates[i].batch));
     }
     return STATUS_OK;
 }
 
-static void forget_samples(sampler *self, const rig *on)
+static void forget_samples(sampler *self, const timer *on)
 {
-    tally_clear(&self->samples);
+    stopping_rule_clear(&self->samples);
     sensors_start(&self->sensed, on, self->samples.series == 1);
     for (sampler_candidate *each = self->candidates; each < self->candidates + self->samples.series; each++) {
         each->user = each->system = 0;
@@ -151,17 +151,17 @@ static void forget_samples(sampler *self, const rig *on)
     }
 }
 
-static status take_rounds(sampler *self, rig *on, sharing_watch *watch)
+static status take_rounds(sampler *self, timer *on, sharing_watch *watch)
 {
-    tally *samples = &self->samples;
+    stopping_rule *samples = &self->samples;
     if (samples->rounds)
         forget_samples(self, on);
     for (double started = clock_now(), sensed = started; !samples->stopped_by;) {
         TRY(take_round(self, on, watch));
         double now = clock_now();
-        bool late = now - started >= self->max_time || samples->rounds == self->most_rounds;
-        if (!samples->stopped_by && late && samples->rounds >= self->least_rounds)
-            samples->stopped_by = TALLY_MAX_TIME;
+        bool late = now - started >= self->max_time || samples->rounds == self->max_rounds;
+        if (!samples->stopped_by && late && samples->rounds >= self->min_rounds)
+            samples->stopped_by = STOPPING_RULE_MAX_TIME;
         if (samples->stopped_by || now - sensed >= SENSE_EVERY_SECONDS) {
             sensors_read(&self->sensed, on);
             sensed = clock_now();
@@ -170,27 +170,27 @@ static status take_rounds(sampler *self, rig *on, sharing_watch *watch)
     return STATUS_OK;
 }
 
-static bool is_even(const rig *on, stats times)
+static bool is_even(const timer *on, stats times)
 {
     return times.noise * times.median <= restoring_tolerance(on, times.median);
 }
 
-static status judge_sharing(const sampler *self, rig *on, const sharing_watch *watch, sharing_verdict *verdict)
+static status judge_sharing(const sampler *self, timer *on, const sharing_watch *watch, sharing_verdict *verdict)
 {
     double longest = 0;
     bool uneven = false;
     for (size_t i = 0; i < self->samples.series; i++) {
-        stats times = tally_times(&self->samples, i);
+        stats times = stopping_rule_times(&self->samples, i);
         longest = fmax(longest, times.median * (double)self->candidates[i].batch);
         uneven |= !is_even(on, times);
     }
     return sharing_judge(watch, on->context, longest, uneven, verdict);
 }
 
-static status sample_undisturbed(sampler *self, rig *on)
+static status sample_undisturbed(sampler *self, timer *on)
 {
     sharing_verdict verdict = SHARING_PAST;
-    for (int attempt = 0; verdict == SHARING_PAST && attempt < (self->may_share ? 1 : MOST_ATTEMPTS); attempt++) {
+    for (int attempt = 0; verdict == SHARING_PAST && attempt < (self->may_share ? 1 : MAX_ATTEMPTS); attempt++) {
         sharing_watch watch = {0};
         TRY(take_rounds(self, on, &watch));
         TRY(judge_sharing(self, on, &watch, &verdict));
@@ -199,10 +199,10 @@ static status sample_undisturbed(sampler *self, rig *on)
     return self->shared && !self->may_share ? sharing_refuse(on->context) : STATUS_OK;
 }
 
-static status judge_restoring(sampler *self, rig *on, size_t series)
+static status judge_restoring(sampler *self, timer *on, size_t series)
 {
     subject *judged = &self->candidates[series].subject;
-    stats times = tally_times(&self->samples, series);
+    stats times = stopping_rule_times(&self->samples, series);
     const restoring_evidence evidence = {times.median, self->samples.series == 1, self->singly, is_even(on, times)};
     restoring_verdict verdict;
     TRY(restoring_judge(on, judged, evidence, &verdict));
@@ -229,7 +229,7 @@ static void restore_with(sampler *self, const subject *restored)
     }
 }
 
-status sampler_run(sampler *self, rig *on)
+status sampler_run(sampler *self, timer *on)
 {
     TRY(prepare(self, on));
     TRY(sample_undisturbed(self, on));
@@ -249,5 +249,5 @@ void sampler_free(sampler *self)
 {
     for (size_t i = 0; i < self->samples.series; i++)
         subject_free(&self->candidates[i].subject);
-    tally_clear(&self->samples);
+    stopping_rule_clear(&self->samples);
 }

@@ -2,11 +2,11 @@
    It samples again if another process has disturbed it, or if a body turns out to need its buffers restored. */
 #pragma once
 
-#include "measure/timer.h"
 #include "measure/sensors.h"
 #include "measure/stopping_rule.h"
+#include "measure/timer.h"
 
-enum { SAMPLER_MOST_BATCH = 1000000 };
+enum { SAMPLER_MAX_BATCH = 1000000 };
 
 typedef struct {
     subject subject;
@@ -27,14 +27,14 @@ typedef struct {
     bool may_share;                /* another process may use the GPU meanwhile */
     double duty;                   /* the share of the time that samples may keep the device busy */
     double max_time;
-    size_t least_rounds; /* taken even after max_time */
-    size_t most_rounds;  /* whose time is the max_time, if that is shorter; 0 for no such bound */
-    tally samples;       /* the caller sets its rule, all but the ticks */
+    size_t min_rounds;     /* taken even after max_time */
+    size_t max_rounds;     /* whose time is the max_time, if that is shorter; 0 for no such bound */
+    stopping_rule samples; /* the caller sets its rule, all but the ticks */
 
     /* Found. */
     sensors sensed;
     bool shared;
 } sampler;
 
-status sampler_run(sampler *self, rig *on);
+status sampler_run(sampler *self, timer *on);
 void sampler_free(sampler *self);

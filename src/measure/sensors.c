@@ -3,18 +3,18 @@
 #include "base/clock.h"
 
 /* NVML's power is a mean over the last second, and is renewed about ten times a second. */
-static const double POWER_SECONDS = 1.15, LEAST_BUSY_SHARE = 0.75;
+static const double POWER_SECONDS = 1.15, MIN_BUSY_SHARE = 0.75;
 
-void sensors_start(sensors *self, const rig *on, bool of_one_body)
+void sensors_start(sensors *self, const timer *on, bool of_one_body)
 {
     *self = (sensors){.since = clock_now(), .busy_before = on->busy_seconds, .of_one_body = of_one_body};
 }
 
-static bool power_is_own(const sensors *self, const rig *on)
+static bool power_is_own(const sensors *self, const timer *on)
 {
     double seconds = clock_now() - self->since;
     return self->of_one_body && seconds >= POWER_SECONDS &&
-           on->busy_seconds - self->busy_before >= LEAST_BUSY_SHARE * seconds;
+           on->busy_seconds - self->busy_before >= MIN_BUSY_SHARE * seconds;
 }
 
 static int64_t lower(int64_t a, int64_t b)
@@ -22,11 +22,11 @@ static int64_t lower(int64_t a, int64_t b)
     return a >= 0 && a < b ? a : b;
 }
 
-void sensors_read(sensors *self, const rig *on)
+void sensors_read(sensors *self, const timer *on)
 {
     device *of = on->context->device;
     backend_readings now, *all = &self->all;
-    if (DOOR(&of->way, device_sense, of->ordinal, &now) != STATUS_OK)
+    if (DISPATCH(&of->dispatcher, device_sense, of->ordinal, &now) != STATUS_OK)
         return;
     if (!power_is_own(self, on))
         now.milliwatts = -1;

@@ -11,6 +11,6 @@ typedef struct {
 } sensors;
 
 /* Begins anew, as the rig is about to run one body or several in turn. */
-void sensors_start(sensors *self, const rig *on, bool of_one_body);
+void sensors_start(sensors *self, const timer *on, bool of_one_body);
 /* Adds a reading, if the device gives one. Its power counts only if it can be no other work's. */
-void sensors_read(sensors *self, const rig *on);
+void sensors_read(sensors *self, const timer *on);

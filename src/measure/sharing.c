@@ -8,14 +8,14 @@
 /* Switching to another context and back takes longer than the first. A sample shorter than the second fits in one turn,
    so a neighbour delays more pings than it spoils samples. */
 static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
-static const double LEAST_PROBE_SECONDS = 5e-3, MOST_PROBE_SECONDS = 1, MOST_LOST_SHARE = 0.02;
+static const double MIN_PROBE_SECONDS = 5e-3, MAX_PROBE_SECONDS = 1, MAX_LOST_SHARE = 0.02;
 enum { LONGER_PROBE = 4, LATER_PINGS = 3 };
 /* NVML's utilization is a mean over up to a second. */
 static const double MPS_PATIENCE_SECONDS = 2.5;
 
 status sharing_ping(sharing_watch *self, context *on)
 {
-    if (!on->way.backend->is_gpu)
+    if (!on->dispatcher.backend->is_gpu)
         return STATUS_OK;
     stream_event *event;
     double started = clock_now();
@@ -39,7 +39,7 @@ static status probe(context *on, double seconds, bool *interrupted)
     volatile gate_signals *signals;
     TRY(stream_gate(&on->default_stream, seconds, &signals));
     TRY(stream_sync(&on->default_stream));
-    *interrupted = signals->lost > MOST_LOST_SHARE * seconds;
+    *interrupted = signals->lost > MAX_LOST_SHARE * seconds;
     return STATUS_OK;
 }
 
@@ -48,8 +48,8 @@ static status judge_mps(device *of, sharing_verdict *verdict)
 {
     for (double until = clock_now() + MPS_PATIENCE_SECONDS; clock_now() < until;) {
         unsigned percent;
-        status outcome = DOOR(&of->way, device_utilization, of->ordinal, &percent);
-        if (outcome == STATUS_UNAVAILABLE || (outcome == STATUS_OK && percent <= 100 * MOST_LOST_SHARE))
+        status outcome = DISPATCH(&of->dispatcher, device_utilization, of->ordinal, &percent);
+        if (outcome == STATUS_UNAVAILABLE || (outcome == STATUS_OK && percent <= 100 * MAX_LOST_SHARE))
             return STATUS_OK;
         TRY(outcome);
         TRY(interrupt_nap());
@@ -75,10 +75,9 @@ status sharing_judge(const sharing_watch *self, context *on, double sample_secon
     if (on->device->facts.mps)
         return judge_mps(on->device, verdict);
     bool delayed = self->slow > 0 && 4 * self->slow >= self->pings, first, second;
-    if (!on->way.backend->is_gpu || (!delayed && sample_seconds < TURN_SECONDS))
+    if (!on->dispatcher.backend->is_gpu || (!delayed && sample_seconds < TURN_SECONDS))
         return STATUS_OK;
-    double seconds = fmax(sample_seconds, LEAST_PROBE_SECONDS),
-           longer = fmin(LONGER_PROBE * seconds, MOST_PROBE_SECONDS);
+    double seconds = fmax(sample_seconds, MIN_PROBE_SECONDS), longer = fmin(LONGER_PROBE * seconds, MAX_PROBE_SECONDS);
     TRY(probe(on, delayed || uneven ? longer : fmin(seconds, longer), &first));
     if (!first)
         return 2 * self->slow >= self->pings && delayed ? judge_slow_pings(on, verdict) : STATUS_OK;

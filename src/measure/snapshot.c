@@ -7,7 +7,7 @@
 #include "core/memory/transfer.h"
 
 /* A store has at least the first size. From the second on, it is worth asking how much the device has free. */
-enum { LEAST_STORE_BYTES = 256 << 10, LARGE_STORE_BYTES = 256 << 20, ALIGNMENT = 256 };
+enum { MIN_STORE_BYTES = 256 << 10, LARGE_STORE_BYTES = 256 << 20, ALIGNMENT = 256 };
 
 snapshot_region snapshot_region_of(const buffer *of)
 {
@@ -31,7 +31,7 @@ static status make_store(const buffer *original, buffer **made)
 {
     context *owner = context_of(&original->base);
     type *bytes = type_of_scalar(SCALAR_U8);
-    size_t size = original->bytes > LEAST_STORE_BYTES ? original->bytes : LEAST_STORE_BYTES, available = SIZE_MAX;
+    size_t size = original->bytes > MIN_STORE_BYTES ? original->bytes : MIN_STORE_BYTES, available = SIZE_MAX;
     bool on_device = !buffer_on_host(original);
     if (on_device && size >= LARGE_STORE_BYTES)
         TRY(context_free_memory(owner, &available));

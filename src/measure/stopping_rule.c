@@ -14,9 +14,9 @@ enum { FIRST_LOOK = 16 };
    rule works with a lower risk, to end below the 5% that is promised. */
 static const double RISK = 0.05, RISK_OF_RULE = 0.025;
 
-const char *const tally_stop_names[] = {NULL, "precision", "tick", "samples", "max_time"};
+const char *const stopping_rule_stop_names[] = {NULL, "precision", "tick", "samples", "max_time"};
 
-static stats summarise(const tally *self, size_t series, bool ratios)
+static stats summarise(const stopping_rule *self, size_t series, bool ratios)
 {
     double *column = memory_new(self->rounds, sizeof *column);
     for (size_t i = 0; i < self->rounds; i++) {
@@ -29,54 +29,54 @@ static stats summarise(const tally *self, size_t series, bool ratios)
     return found;
 }
 
-stats tally_times(const tally *self, size_t series)
+stats stopping_rule_times(const stopping_rule *self, size_t series)
 {
     return summarise(self, series, false);
 }
 
-stats tally_ratios(const tally *self, size_t series)
+stats stopping_rule_ratios(const stopping_rule *self, size_t series)
 {
     return summarise(self, series, true);
 }
 
 /* Lowers `verdict` to what this interval allows. A tick comes back from the timer rounded, hence the margin. */
-static tally_stop judge(tally_stop verdict, stats found, double precision, double tick)
+static stopping_rule_stop judge(stopping_rule_stop verdict, stats found, double precision, double tick)
 {
     double reach = fmax(found.median - found.low, found.high - found.median);
-    if (verdict == TALLY_GOING || reach <= precision * found.median)
+    if (verdict == STOPPING_RULE_GOING || reach <= precision * found.median)
         return verdict;
-    return reach <= 1.01 * tick ? TALLY_TICK : TALLY_GOING;
+    return reach <= 1.01 * tick ? STOPPING_RULE_TICK : STOPPING_RULE_GOING;
 }
 
-static tally_stop look(const tally *self)
+static stopping_rule_stop look(const stopping_rule *self)
 {
-    stats first = tally_times(self, 0);
-    tally_stop verdict = judge(TALLY_PRECISION, first, self->precision, self->ticks[0]);
-    for (size_t i = 1; i < self->series && verdict != TALLY_GOING; i++) {
-        stats own = tally_times(self, i), ratios = tally_ratios(self, i);
+    stats first = stopping_rule_times(self, 0);
+    stopping_rule_stop verdict = judge(STOPPING_RULE_PRECISION, first, self->precision, self->ticks[0]);
+    for (size_t i = 1; i < self->series && verdict != STOPPING_RULE_GOING; i++) {
+        stats own = stopping_rule_times(self, i), ratios = stopping_rule_ratios(self, i);
         double tick = fmax(self->ticks[0] / first.median, self->ticks[i] / own.median) * ratios.median;
         verdict = judge(judge(verdict, own, self->precision, self->ticks[i]), ratios, self->precision, tick);
     }
     return verdict;
 }
 
-void tally_add(tally *self, const double *round)
+void stopping_rule_add(stopping_rule *self, const double *round)
 {
     if (self->rounds == self->next_look) {
         self->next_look = self->rounds ? self->rounds + self->rounds / 2 : FIRST_LOOK;
         self->values = memory_resize(self->values, self->next_look * self->series, sizeof *self->values);
     }
     memcpy(&self->values[self->rounds++ * self->series], round, self->series * sizeof *round);
-    if (self->rounds == (self->wanted ? self->wanted : TALLY_MOST_SAMPLES / self->series))
-        self->stopped_by = TALLY_SAMPLES;
+    if (self->rounds == (self->wanted ? self->wanted : STOPPING_RULE_MAX_SAMPLES / self->series))
+        self->stopped_by = STOPPING_RULE_SAMPLES;
     else if (!self->wanted && self->rounds == self->next_look)
         self->stopped_by = look(self);
 }
 
-void tally_clear(tally *self)
+void stopping_rule_clear(stopping_rule *self)
 {
     free(self->values);
     self->values = NULL;
     self->rounds = self->next_look = 0;
-    self->stopped_by = TALLY_GOING;
+    self->stopped_by = STOPPING_RULE_GOING;
 }

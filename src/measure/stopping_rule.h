@@ -5,31 +5,37 @@
 #include "measure/stats.h"
 
 enum {
-    TALLY_MOST_SERIES = 256,
-    TALLY_MOST_SAMPLES = 1000000, /* in all series together */
-    TALLY_LEAST_FOR_INTERVAL = 6,
+    STOPPING_RULE_MAX_SERIES = 256,
+    STOPPING_RULE_MAX_SAMPLES = 1000000, /* in all series together */
+    STOPPING_RULE_MIN_FOR_INTERVAL = 6,
 };
 
-typedef enum { TALLY_GOING, TALLY_PRECISION, TALLY_TICK, TALLY_SAMPLES, TALLY_MAX_TIME } tally_stop;
+typedef enum {
+    STOPPING_RULE_GOING,
+    STOPPING_RULE_PRECISION,
+    STOPPING_RULE_TICK,
+    STOPPING_RULE_SAMPLES,
+    STOPPING_RULE_MAX_TIME
+} stopping_rule_stop;
 
-extern const char *const tally_stop_names[];
+extern const char *const stopping_rule_stop_names[];
 
 typedef struct {
     /* Set by the caller; the rest starts as zeros. */
     size_t series;
-    size_t wanted;                   /* rounds, or 0 to stop by precision */
-    double precision;                /* how far an interval's ends may lie from its median, as a share of that */
-    double ticks[TALLY_MOST_SERIES]; /* or in seconds */
+    size_t wanted;                          /* rounds, or 0 to stop by precision */
+    double precision;                       /* how far an interval's ends may lie from its median, as a share of that */
+    double ticks[STOPPING_RULE_MAX_SERIES]; /* or in seconds */
 
-    tally_stop stopped_by;
+    stopping_rule_stop stopped_by;
     size_t rounds, next_look;
     double *values; /* round after round */
-} tally;
+} stopping_rule;
 
 /* May set `stopped_by`, which the caller may also do. */
-void tally_add(tally *self, const double *round);
-stats tally_times(const tally *self, size_t series);
+void stopping_rule_add(stopping_rule *self, const double *round);
+stats stopping_rule_times(const stopping_rule *self, size_t series);
 /* Of the series' time over the first one's, round by round, so that drift cancels. */
-stats tally_ratios(const tally *self, size_t series);
+stats stopping_rule_ratios(const stopping_rule *self, size_t series);
 /* Frees the samples. It can then take new ones. */
-void tally_clear(tally *self);
+void stopping_rule_clear(stopping_rule *self);

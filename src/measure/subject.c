@@ -10,7 +10,7 @@ static bool is_function(scope_body body)
 
 bool subject_may_stray(const subject *self, const context *on)
 {
-    return on->way.backend->is_gpu && is_function(self->body) && !self->replay;
+    return on->dispatcher.backend->is_gpu && is_function(self->body) && !self->replay;
 }
 
 static status watch_handle(subject *self, scope_body body)
@@ -39,7 +39,7 @@ static status call_in(scope *within, subject *self, const scope_body *body, size
 
 /* `runs` of `body` make up `calls` calls. */
 static status queue(subject *self, context *on, scope_body body, size_t runs, size_t calls, stream_event *origin,
-                    door_gate *gate)
+                    dispatch_gate *gate)
 {
     scope within;
     double started = clock_now();
@@ -59,7 +59,7 @@ static status queue(subject *self, context *on, scope_body body, size_t runs, si
     return STATUS_OK;
 }
 
-status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, door_gate *gate)
+status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, dispatch_gate *gate)
 {
     return self->replay ? queue(self, on, graph_as_body(self->replay), 1, calls, origin, gate)
                         : queue(self, on, self->body, calls, calls, origin, gate);
@@ -68,7 +68,7 @@ status subject_queue(subject *self, context *on, size_t calls, stream_event *ori
 static status finish(context *on, scope_body body)
 {
     TRY(stream_sync(&on->default_stream));
-    return on->way.backend->is_gpu && is_function(body) ? context_sync_foreign(on, NULL) : STATUS_OK;
+    return on->dispatcher.backend->is_gpu && is_function(body) ? context_sync_foreign(on, NULL) : STATUS_OK;
 }
 
 static status run_between(subject *self, context *on, stream_event *ends[2], double *seconds)

@@ -1,8 +1,8 @@
 /* A body that is being measured, and how one call of it is run. */
 #pragma once
 
-#include "measure/footprint.h"
 #include "core/graph/graph.h"
+#include "measure/footprint.h"
 
 typedef enum { SUBJECT_NULL_UNKNOWN, SUBJECT_NULL_UNUSED, SUBJECT_NULL_USED } subject_null_stream;
 
@@ -40,7 +40,7 @@ bool subject_may_stray(const subject *self, const context *on);
 /* From now on, whatever it or its reset may write is first saved in `inputs`. */
 status subject_watch(subject *self, context *on, body_inputs *inputs);
 /* Queues that many calls, or the replay, on the default stream. `origin` is an event there, and `gate` may be NULL. */
-status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, door_gate *gate);
+status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, dispatch_gate *gate);
 /* Runs one call of the body to its end, with no gate, and gives the time between events around it. */
 status subject_run(subject *self, context *on, double *seconds);
 /* Runs the reset to its end, or restores. */

@@ -5,22 +5,22 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "measure/clocks.h"
 #include "cupti/activity.h"
+#include "measure/clocks.h"
 
-enum { MOST_LATE_SAVES = 8, MOST_INCOMPLETE = 3 };
+enum { MAX_LATE_SAVES = 8, MAX_INCOMPLETE = 3 };
 
-static stream *stream_of(const rig *self)
+static stream *stream_of(const timer *self)
 {
     return &self->context->default_stream;
 }
 
-static bool on_gpu(const rig *self)
+static bool on_gpu(const timer *self)
 {
-    return self->context->way.backend->is_gpu;
+    return self->context->dispatcher.backend->is_gpu;
 }
 
-status rig_get_ready(rig *self, subject *next)
+status timer_get_ready(timer *self, subject *next)
 {
     TRY(subject_reset(next, self->context));
     stream_collect();
@@ -30,20 +30,21 @@ status rig_get_ready(rig *self, subject *next)
 }
 
 /* Waits for the body's work. Code that was never given a stream can have used only the null stream. */
-static status finish(rig *self, const subject *timed)
+static status finish(timer *self, const subject *timed)
 {
     TRY(stream_finish(stream_of(self)));
     if (!subject_may_stray(timed, self->context))
         return STATUS_OK;
     bool strays = timed->foreign;
     if (!strays)
-        TRY(DOOR(&self->context->way, foreign_strays, &strays));
+        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &strays));
     return strays ? context_sync_foreign(self->context, NULL) : STATUS_OK;
 }
 
-static status kernel_totals(rig *self, backend_kernel_totals *totals)
+static status kernel_totals(timer *self, backend_kernel_totals *totals)
 {
-    return on_gpu(self) ? activity_totals(self->context, totals) : DOOR(&self->context->way, kernel_totals, totals);
+    return on_gpu(self) ? activity_totals(self->context, totals)
+                        : DISPATCH(&self->context->dispatcher, kernel_totals, totals);
 }
 
 static double seconds_between(struct timeval from, struct timeval to)
@@ -51,7 +52,7 @@ static double seconds_between(struct timeval from, struct timeval to)
     return (double)(to.tv_sec - from.tv_sec) + 1e-6 * (double)(to.tv_usec - from.tv_usec);
 }
 
-static status time_wall(rig *self, subject *timed, size_t calls, stream_event *origin, rig_sample *sample)
+static status time_wall(timer *self, subject *timed, size_t calls, stream_event *origin, timer_sample *sample)
 {
     struct rusage before, after;
     TRY(stream_event_sync(origin));
@@ -66,7 +67,7 @@ static status time_wall(rig *self, subject *timed, size_t calls, stream_event *o
     return STATUS_OK;
 }
 
-static status time_kernels(rig *self, subject *timed, size_t calls, stream_event *origin, rig_sample *sample)
+static status time_kernels(timer *self, subject *timed, size_t calls, stream_event *origin, timer_sample *sample)
 {
     backend_kernel_totals before, after;
     TRY(kernel_totals(self, &before));
@@ -82,45 +83,45 @@ static status time_kernels(rig *self, subject *timed, size_t calls, stream_event
 }
 
 /* The sample's times are those of all its calls. */
-static status read_timer(rig *self, subject *timed, size_t calls, rig_sample *sample, bool *incomplete)
+static status read_timer(timer *self, subject *timed, size_t calls, timer_sample *sample, bool *incomplete)
 {
-    *sample = (rig_sample){0};
-    if (self->timer == RIG_EVENTS) {
+    *sample = (timer_sample){0};
+    if (self->kind == TIMER_EVENTS) {
         event_timer_reading reading;
         TRY(event_timer_read(&self->events, timed, calls, &reading));
-        *sample = (rig_sample){.seconds = reading.seconds, .ungated = reading.ungated};
+        *sample = (timer_sample){.seconds = reading.seconds, .ungated = reading.ungated};
         *incomplete = reading.incomplete;
         return STATUS_OK;
     }
     stream_event *origin;
     TRY(stream_mark(stream_of(self), &origin));
-    status outcome = (self->timer == RIG_WALL ? time_wall : time_kernels)(self, timed, calls, origin, sample);
+    status outcome = (self->kind == TIMER_WALL ? time_wall : time_kernels)(self, timed, calls, origin, sample);
     stream_drop_events(&origin, 1);
     return outcome;
 }
 
 /* A function has stopped in mid-call to have a buffer saved. If it keeps finding new ones, all are saved. A first
    sample is to begin with the buffers as they were given. */
-static status prepare_retake(rig *self, subject *timed, bool was_first)
+static status prepare_retake(timer *self, subject *timed, bool was_first)
 {
     if (was_first)
         TRY(snapshot_restore(&self->inputs.original, &timed->memory.used));
-    return ++self->late_saves == MOST_LATE_SAVES ? inputs_save_all(&self->inputs, self->context, SIZE_MAX) : STATUS_OK;
+    return ++self->late_saves == MAX_LATE_SAVES ? inputs_save_all(&self->inputs, self->context, SIZE_MAX) : STATUS_OK;
 }
 
-status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample)
+status timer_time(timer *self, subject *timed, size_t calls, timer_sample *sample)
 {
     bool first = timed->calls == 0;
     for (int incompletes = 0;;) {
         bool incomplete = false;
-        TRY(rig_get_ready(self, timed));
+        TRY(timer_get_ready(self, timed));
         size_t saves = self->inputs.saves;
         TRY(read_timer(self, timed, calls, sample, &incomplete));
         if (saves != self->inputs.saves)
             TRY(prepare_retake(self, timed, first));
         else if (!incomplete)
             break;
-        else if (++incompletes == MOST_INCOMPLETE)
+        else if (++incompletes == MAX_INCOMPLETE)
             return FAIL("the body calls a library, whose work is not on the body's stream: it is on a stream of its "
                         "own, or on the host. Give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
     }
@@ -133,10 +134,10 @@ status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample)
     return STATUS_OK;
 }
 
-status rig_prime(rig *self, subject *primed)
+status timer_prime(timer *self, subject *primed)
 {
     double seconds;
-    TRY(rig_get_ready(self, primed));
+    TRY(timer_get_ready(self, primed));
     TRY(primed->calls == 0 && primed->body.handle ? event_timer_read_first(&self->events, primed, &seconds)
                                                   : subject_run(primed, self->context, &seconds));
     self->busy_seconds += seconds;
@@ -146,7 +147,7 @@ status rig_prime(rig *self, subject *primed)
 }
 
 /* A capture itself sees only that work on the null stream which outlasts the library's call. */
-status rig_capture(rig *self, subject *captured, size_t calls)
+status timer_capture(timer *self, subject *captured, size_t calls)
 {
     if (subject_may_stray(captured, self->context) && captured->foreign &&
         captured->null_stream == SUBJECT_NULL_UNKNOWN)
@@ -157,12 +158,12 @@ status rig_capture(rig *self, subject *captured, size_t calls)
     return subject_capture(captured, self->context, calls);
 }
 
-void rig_use_events(rig *self)
+void timer_use_events(timer *self)
 {
     if (self->tracing)
         activity_stop(self->context);
     self->tracing = false;
-    self->timer = RIG_EVENTS;
+    self->kind = TIMER_EVENTS;
 }
 
 static status take_turn(device *on)
@@ -174,42 +175,42 @@ static status take_turn(device *on)
     return STATUS_OK;
 }
 
-static status set_up(rig *self)
+static status set_up(timer *self)
 {
     device *of = self->context->device;
     TRY(context_sync(self->context));
     /* NVML is slow to start, and the GPU would idle between the last sample and its reading. */
-    DOOR(&of->way, device_sense, of->ordinal, &(backend_readings){0});
+    DISPATCH(&of->dispatcher, device_sense, of->ordinal, &(backend_readings){0});
     TRY(device_await_clearing(of));
     TRY(clocks_await(self->context, &self->tick));
     self->events = (event_timer){self->context, .tick = self->tick};
-    if (self->timer == RIG_WALL)
+    if (self->kind == TIMER_WALL)
         self->tick = 1e-9;
-    if (self->timer == RIG_KERNEL && on_gpu(self)) {
+    if (self->kind == TIMER_KERNEL && on_gpu(self)) {
         TRY(activity_start(self->context));
         self->tracing = true;
     }
     return STATUS_OK;
 }
 
-status rig_open(rig *self, context *on, rig_timer timer, flush_state cache)
+status timer_open(timer *self, context *on, timer_kind kind, flush_state cache)
 {
     if (scope_current)
         return FAIL("a measurement cannot start inside the body or the reset of another, a capture or a task");
-    *self = (rig){.context = on, .timer = timer, .cache = cache};
+    *self = (timer){.context = on, .kind = kind, .cache = cache};
     TRY(take_turn(on->device));
     inputs_open(&self->inputs);
     status outcome = object_acquire(&on->base);
     if (outcome != STATUS_OK)
         on->device->measuring = false;
     else if ((outcome = set_up(self)) != STATUS_OK)
-        rig_close(self);
+        timer_close(self);
     return outcome;
 }
 
-void rig_close(rig *self)
+void timer_close(timer *self)
 {
-    rig_use_events(self);
+    timer_use_events(self);
     inputs_close(&self->inputs);
     flush_free(&self->flusher);
     object_drain(false);

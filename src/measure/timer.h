@@ -5,18 +5,18 @@
 #include "measure/event_timer.h"
 #include "measure/flush.h"
 
-typedef enum { RIG_EVENTS, RIG_KERNEL, RIG_WALL } rig_timer;
+typedef enum { TIMER_EVENTS, TIMER_KERNEL, TIMER_WALL } timer_kind;
 
 /* Times are per call. */
 typedef struct {
     double seconds;
     double user, system; /* with the wall timer */
     const char *ungated; /* with the events timer: why the gate did not hold until all was queued, or NULL */
-} rig_sample;
+} timer_sample;
 
 typedef struct {
     context *context;
-    rig_timer timer;
+    timer_kind kind;
     flush_state cache;
     double tick;
     event_timer events;
@@ -25,20 +25,20 @@ typedef struct {
     size_t late_saves;   /* samples that were spoilt by saving inputs */
     double busy_seconds; /* in all timed calls */
     bool tracing;
-} rig;
+} timer;
 
-/* Waits for the device's turn, for the context, and for the clocks to rise. rig_close follows a success, once the
+/* Waits for the device's turn, for the context, and for the clocks to rise. timer_close follows a success, once the
    subjects are freed. */
-status rig_open(rig *self, context *on, rig_timer timer, flush_state cache);
-void rig_close(rig *self);
+status timer_open(timer *self, context *on, timer_kind kind, flush_state cache);
+void timer_close(timer *self);
 
 /* Leaves the device idle and the cache in its state, after the subject's reset. */
-status rig_get_ready(rig *self, subject *next);
+status timer_get_ready(timer *self, subject *next);
 /* Runs one call that is no sample. */
-status rig_prime(rig *self, subject *primed);
+status timer_prime(timer *self, subject *primed);
 /* Gives the subject a replay of that many calls. */
-status rig_capture(rig *self, subject *captured, size_t calls);
+status timer_capture(timer *self, subject *captured, size_t calls);
 /* Times `calls` calls, back to back. */
-status rig_time(rig *self, subject *timed, size_t calls, rig_sample *sample);
+status timer_time(timer *self, subject *timed, size_t calls, timer_sample *sample);
 /* From now on it times with events. That ends the kernel timer's tracing, which would disturb counters. */
-void rig_use_events(rig *self);
+void timer_use_events(timer *self);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "compile/signature.h"
 #include "base/threads.h"
+#include "compile/signature.h"
 #include "profile/title.h"
 #include "profile/trace.h"
 
@@ -49,7 +49,7 @@ static void complete(tree_node *made)
 
 static tree_node *find_worker(tree_key *key)
 {
-    const tree_node *thread = find_thread(1 + key->parent->thread * BRIDGE_MOST_WORKERS + key->number);
+    const tree_node *thread = find_thread(1 + key->parent->thread * THREADS_MAX_WORKERS + key->number);
     if (!thread)
         return NULL;
     worker_thread = thread->thread;

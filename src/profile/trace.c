@@ -15,7 +15,7 @@
 #include "base/memory.h"
 
 /* The longest event has a few names, each escaped to six times its length. */
-enum { BUFFER_BYTES = 1 << 20, LONGEST_EVENT = 64 << 10, TRACKS_REMEMBERED = 4096 };
+enum { BUFFER_BYTES = 1 << 20, MAX_EVENT_LENGTH = 64 << 10, TRACKS_REMEMBERED = 4096 };
 /* The trace's "processes". The GPUs follow. */
 enum { SCRIPT = 1, HOST_DEVICE };
 enum { AS_CALL, AS_WORK };
@@ -27,7 +27,7 @@ static struct {
     uint64_t arrows;
     int error;
     uint64_t named[TRACKS_REMEMBERED];
-    char buffer[BUFFER_BYTES + LONGEST_EVENT];
+    char buffer[BUFFER_BYTES + MAX_EVENT_LENGTH];
 } * shared;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -52,13 +52,13 @@ const char *tree_keep(const char *text)
 
 static const char *keep_name(const char *name)
 {
-    size_t length = name ? strnlen(name, TREE_LONGEST_NAME) : 0;
+    size_t length = name ? strnlen(name, TREE_MAX_NAME_LENGTH) : 0;
     return name ? memcpy(take(length + 1), name, length) : NULL;
 }
 
 static bool same_name(const char *a, const char *b)
 {
-    return a && b ? strncmp(a, b, TREE_LONGEST_NAME) == 0 : a == b;
+    return a && b ? strncmp(a, b, TREE_MAX_NAME_LENGTH) == 0 : a == b;
 }
 
 static uint64_t mix(uint64_t state, uint64_t word)
@@ -103,7 +103,7 @@ static _Atomic(tree_node *) *bucket_for(const tree_key *key)
     for (int i = 0; i < 3; i++)
         state = mix(state, (uint64_t)key->grid[i] << 32 | key->block[i]);
     for (size_t i = 0; i < COUNT_OF(key->names); i++)
-        for (size_t at = 0; key->names[i] && key->names[i][at] && at < TREE_LONGEST_NAME; at++)
+        for (size_t at = 0; key->names[i] && key->names[i][at] && at < TREE_MAX_NAME_LENGTH; at++)
             state = state * 33 + (unsigned char)key->names[i][at];
     return &tree->nodes[bucket_of(state)];
 }

@@ -11,7 +11,7 @@
 #include "profile/operation.h"
 
 /* A longer name is cut. */
-enum { TREE_LONGEST_NAME = 1000 };
+enum { TREE_MAX_NAME_LENGTH = 1000 };
 
 typedef struct tree_site {
     struct tree_site *next;

@@ -68,7 +68,7 @@ describe("a row", function()
   end)
 
   test("is refused if it would be too large or too deep to read back", function()
-    local code = [[require("gpulua.results.records").MOST_LINE_BYTES = 1 << 20
+    local code = [[require("gpulua.results.records").MAX_LINE_BYTES = 1 << 20
       local deep = 1
       for _ = 1, 31 do deep = { deep } end
       gpu.emit("s", { n = 1 }, { deep = deep, text = ("x"):rep(1e6) }, { quiet = true })

@@ -5,7 +5,7 @@ local test = t.tests(it, pending)
 local SCRIPT = [[
   gpu.emit("setup", {}, { ready = true })
   local rows = gpu.sweep { name = "s", metric = "v", axes = { { a = gpu.range(1, 5) }, { b = { 1, 2, 3 } } },
-    better = "lower", where = function(p) return p.a ~= 2 and p.a <= (tonumber(os.getenv "MOST") or 5) end,
+    better = "lower", where = function(p) return p.a ~= 2 and p.a <= (tonumber(os.getenv "MAX_SHARDS") or 5) end,
     run = function(p) return { v = 100 - p.a * p.b } end }
   print("own " .. #rows)
 ]]
@@ -80,7 +80,7 @@ describe("--shard", function()
       t.ends(run(folder, index .. "/4", { "--resume" }), 0)
       t.ends(run(folder, index .. "/4", { "--resume" }), 0)
     end
-    t.ends(run(sharded(2), "1/2", { "--resume", env = { MOST = 4 } }), 2, "the axes of 's' have changed")
+    t.ends(run(sharded(2), "1/2", { "--resume", env = { MAX_SHARDS = 4 } }), 2, "the axes of 's' have changed")
   end)
 
   test("keeps its order, on which resumed files rely, and spreads short sweeps", function()
@@ -236,7 +236,7 @@ describe("merge", function()
 
   test("tells when shards have dealt out different points", function()
     local folder = sharded(2)
-    t.ends(run(folder, "1/2", { "--overwrite", env = { MOST = 4 } }), 0)
+    t.ends(run(folder, "1/2", { "--overwrite", env = { MAX_SHARDS = 4 } }), 0)
     t.ends(merge(folder, "r"), 1, "did not agree on the points of 's'")
   end)
 

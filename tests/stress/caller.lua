@@ -6,7 +6,7 @@ local draw = require "draw"
 local Caller = {}
 Caller.__index = Caller
 
-local DEEPEST = 3
+local MAX_DEPTH = 3
 
 -- What any handle allows beside its methods.
 local OPERATORS = {
@@ -69,7 +69,7 @@ end
 function Caller.new(shared, log)
   local self = setmetatable({ stock = Stock.new(shared), log = log, made = 0, depth = 0, faults = {} }, Caller)
   local function nested()
-    for _ = 1, self.depth < DEEPEST and not self.gentle and math.random(0, 4) or 0 do
+    for _ = 1, self.depth < MAX_DEPTH and not self.gentle and math.random(0, 4) or 0 do
       self:step()
     end
   end

@@ -6,7 +6,7 @@ local process = require "gpulua.process"
 
 package.cpath = native.root .. "/build/tests/?.so;" .. package.cpath
 
-local MOST_CALLS = 40
+local MAX_CALLS = 40
 local reached, failures = {}, 0
 
 -- Where gpulua only takes a look, or can do without the answer, it goes on.
@@ -208,7 +208,7 @@ for _, name in ipairs(sorted(scenes)) do
   scene()
   local objects = count_objects()
   for _, operation in ipairs(wanted) do
-    for call = 1, operations[operation] and MOST_CALLS or operations[operation] == false and 1 or 0 do
+    for call = 1, operations[operation] and MAX_CALLS or operations[operation] == false and 1 or 0 do
       local came, where = try(name, scene, operation, call, operations[operation])
       if not came then
         break

@@ -14,7 +14,7 @@ local MiB = 1 << 20
 local ctx = gpu.context()
 -- What may be there at the end that was not after the warm-up. A driver keeps about 0.5 MiB for each stream of the most
 -- that there have been at once. That is some 256 here, as closed ones are released in batches, so a warm-up has more.
-local on_gpu, LEAST_WARM_UP = ctx.device.kind == "cuda", 1000
+local on_gpu, MIN_WARM_UP = ctx.device.kind == "cuda", 1000
 local slack = { heap = on_gpu and 8 * MiB or MiB // 2, device = on_gpu and 32 * MiB or MiB // 2 }
 -- Work that is queued, and garbage, take up to this much at any time.
 local IN_FLIGHT = 96 * MiB
@@ -62,7 +62,7 @@ end
 
 for _, phase in ipairs(phases) do
   local name, part, step = phase[1], math.ceil(phase[2] / 20), phase[3]
-  take_steps(math.max(2 * part, LEAST_WARM_UP), step)
+  take_steps(math.max(2 * part, MIN_WARM_UP), step)
   local before, peak, started = settled(), 0, gpu.now()
   for _ = 1, 20 do
     take_steps(part, step)

@@ -4,7 +4,7 @@ local draw = require "draw"
 local Stock = {}
 Stock.__index = Stock
 
-local SLOTS, CONTEXTS, MOST_OPERATIONS, MOST_STRUCT_BYTES = 12, 3, 100, 512
+local SLOTS, CONTEXTS, MAX_OPERATIONS, MAX_STRUCT_BYTES = 12, 3, 100, 512
 
 -- These touch no argument's memory, so no argument can make them fault.
 Stock.SOURCE = [[
@@ -46,9 +46,9 @@ end
 
 local function is_small(handle, kind)
   if kind == "graph" or kind == "flow" then
-    return handle.operations <= MOST_OPERATIONS
+    return handle.operations <= MAX_OPERATIONS
   end
-  return kind ~= "struct type" or handle.size <= MOST_STRUCT_BYTES
+  return kind ~= "struct type" or handle.size <= MAX_STRUCT_BYTES
 end
 
 -- What it pushes out is left to the collector, except a context, which is large on a GPU.

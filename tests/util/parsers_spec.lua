@@ -236,7 +236,7 @@ describe("a .npy header", function()
 end)
 
 describe("the scan of a kernel's source", function()
-  local scan = require "gpulua.api.cuda_scan"
+  local cuda_scan = require "gpulua.api.cuda_scan"
   local DECOYS = {
     "/* see http://x.org */", "// /* __global__ void no()\n", "/* __global__ void no() { */", "// a \\\n } \n",
     'const char *s = "/* __global__ void no() {";', "char c = '\"', d = '}', e = '\\'';", "int n = 1'000;",
@@ -270,11 +270,11 @@ describe("the scan of a kernel's source", function()
       end
       table.insert(parts, math.random(#parts), includes and '\n # /**/ include \\\n "a.h" // x\n' or "")
       local source = note((table.concat(parts):gsub("\n", pick { "\n", "\r\n", "\r" })))
-      assert.same({ plain, templates }, { scan.kernels(source) })
-      local headers, complete = scan.headers(source, { folder })
+      assert.same({ plain, templates }, { cuda_scan.kernels(source) })
+      local headers, complete = cuda_scan.headers(source, { folder })
       assert.same({ includes and 2 or 0, true }, { #headers, complete })
       source = note(m.mutated(source, words [[/* */ // " ' R"( ( ) { } # __global__ namespace]]))
-      assert.is_true((m.attempt(scan.kernels, source)) and (m.attempt(scan.headers, source, { folder })))
+      assert.is_true((m.attempt(cuda_scan.kernels, source)) and (m.attempt(cuda_scan.headers, source, { folder })))
     end)
   end)
 end)

@@ -1,9 +1,9 @@
 -- What is amiss with results as a set: runs cut short, shards missing, and settings that differ.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local native = require "gpulua.native"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local shard = require "gpulua.results.shard"
 
 local audit = {}
@@ -59,13 +59,13 @@ function audit.gaps(data, share_suffices)
   end
   if short[1] then
     local format = short[2] and "the runs in %s were cut short, or are" or "the run in %s was cut short, or is"
-    problems[1] = format:format(prose.list(short)) .. " still going"
+    problems[1] = format:format(strings.list(short)) .. " still going"
   end
   for _, count in ipairs(counts) do
     local absent, sweeps = gaps_in(sets[count].present, count), disputed(sets[count])
-    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, prose.list(absent))
+    problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, strings.list(absent))
     problems[#problems + 1] = sweeps[1]
-      and ("the shards did not agree on the points of '%s', so some may be missing"):format(prose.list(sweeps))
+      and ("the shards did not agree on the points of '%s', so some may be missing"):format(strings.list(sweeps))
   end
   return problems
 end
@@ -73,10 +73,10 @@ end
 ---@param record table<string, any> a run's
 ---@return table<string, string> texts by what they are of
 local function settings_of(record)
-  local settings = { ["the script's version"] = cells.text(record.script_hash):sub(1, 8) }
+  local settings = { ["the script's version"] = row_text.text(record.script_hash):sub(1, 8) }
   settings["--axis"], settings["--counters"] = native.json(record.axis or {}), native.json(record.counters or {})
   for name, value in pairs(record.options or {}) do
-    settings["--" .. name] = cells.text(value, nil, true)
+    settings["--" .. name] = row_text.text(value, nil, true)
   end
   return settings
 end
@@ -90,7 +90,7 @@ function audit.warn_of_differences(data)
   local function warn(what, detail)
     if not warned[what] then
       warned[what] = true
-      check.notice("warning: the runs differ in %s", prose.printable(what .. detail))
+      check.notice("warning: the runs differ in %s", strings.printable(what .. detail))
     end
   end
   for _, run in ipairs(data.runs) do

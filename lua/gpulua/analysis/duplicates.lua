@@ -1,5 +1,5 @@
 -- The rows that two tasks have both made, where only one was meant to.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 
 local duplicates = {}
 
@@ -71,7 +71,7 @@ function duplicates.find(data)
   end
   for row, kept in pairs(dropped) do
     local files = ("%s and %s"):format(data.run_of[kept].task.name, data.run_of[row].task.name)
-    names[#names + 1] = ("%s (in %s)"):format(cells.label(row, data.named[row.sweep]), files)
+    names[#names + 1] = ("%s (in %s)"):format(row_text.label(row, data.named[row.sweep]), files)
   end
   table.sort(names)
   return dropped, names

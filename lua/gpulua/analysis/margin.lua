@@ -1,5 +1,5 @@
 -- How far a figure may move between two runs and still be the same: a threshold, and a floor set by the timing method.
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local units = require "gpulua.util.units"
 
@@ -50,7 +50,7 @@ function margin.between(reference, other, name, threshold)
   local size, median, down, up = math.abs(holder[key] + 0.0), positive(holder.median), 0.0, 0.0
   if TIMES[key] then
     down, up = floor, floor
-  elseif measured.rates[key] and median then
+  elseif measurement.rates[key] and median then
     down, up = size * floor / (median + floor), median > floor and size * floor / (median - floor) or math.huge
   end
   return SLACK * math.max(threshold * size, down), SLACK * math.max(threshold * size, up)

@@ -1,18 +1,18 @@
 -- gpulua report --outliers: holds each device against the others of its model.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local fleet = require "gpulua.analysis.fleet"
 local grid = require "gpulua.views.grid"
 local margin = require "gpulua.analysis.margin"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 local outliers = {}
 
 -- With fewer, a slow device moves the median toward itself.
-local LEAST_PEERS = 3
+local MIN_PEERS = 3
 
 ---One point, on the devices of one model.
 ---@class gpulua.Panel
@@ -94,7 +94,7 @@ end
 ---@param example string
 ---@return string
 local function fault(count, what, example)
-  return ("%s %s%s%s"):format(prose.count(count, "point"), what, count == 1 and ": " or ", such as ", example)
+  return ("%s %s%s%s"):format(strings.count(count, "point"), what, count == 1 and ": " or ", such as ", example)
 end
 
 ---@param row gpulua.Row
@@ -104,8 +104,8 @@ local function slowness(row, panel)
   local sweep, median = panel.sweep, panel.median --[[@as number]]
   local value, unit = metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric)
   local change = median ~= 0 and (" (%+.1f%%)"):format(100 * (value - median) / math.abs(median)) or ""
-  local figures = ("%s against a median of %s"):format(cells.text(value, unit), cells.text(median, unit))
-  return ("%s has %s %s%s"):format(cells.label(row, sweep), prose.printable(sweep.metric), figures, change)
+  local figures = ("%s against a median of %s"):format(row_text.text(value, unit), row_text.text(median, unit))
+  return ("%s has %s %s%s"):format(row_text.label(row, sweep), strings.printable(sweep.metric), figures, change)
 end
 
 ---Returns how much worse than the median a row is, as a share of the median, if that is beyond the margin.
@@ -151,11 +151,12 @@ local function judge(unit, panels, point_of, peers, threshold)
   end
   local faults = unit.faults
   if failed[1] then
-    local label = cells.label(failed[1], panels[point_of[failed[1]]].sweep)
-    faults[#faults + 1] = fault(#failed, "failed", label .. prose.shorten(cells.verdict(failed[1]):match(":.*"), 200))
+    local label = row_text.label(failed[1], panels[point_of[failed[1]]].sweep)
+    local reason = strings.shorten(row_text.verdict(failed[1]):match(":.*"), 200)
+    faults[#faults + 1] = fault(#failed, "failed", label .. reason)
   end
   faults[#faults + 1] = worst and fault(slow, "slow", slowness(worst, panels[point_of[worst]]))
-  faults[#faults + 1] = absent[1] and fault(#absent, "missing", cells.label(absent[1].example, absent[1].sweep))
+  faults[#faults + 1] = absent[1] and fault(#absent, "missing", row_text.label(absent[1].example, absent[1].sweep))
   faults[#faults + 1] = absent[1] and unit.moved and "its task was resumed, and ran partly on another device" or nil
   faults[1] = faults[1] or not unit.rows[1] and "it has no rows" or nil
 end
@@ -184,7 +185,7 @@ local function print_faulty(all)
     if unit.faults[1] then
       local line, from = {}, unit.origin
       for _, key in ipairs { "host", "id", "uuid", "model" } do
-        laid_out:put(line, key, key == "id" and "device" or key, cells.text(from[key]), true)
+        laid_out:put(line, key, key == "id" and "device" or key, row_text.text(from[key]), true)
       end
       laid_out:put(line, "finding", "finding", table.concat(unit.faults, "; "), true)
       lines[#lines + 1] = line
@@ -235,9 +236,9 @@ function outliers.report(data, threshold, expected, better)
     for _, panel in ipairs(panels) do
       compared = compared or panel.figures[2] ~= nil
     end
-    if peers > 0 and peers < LEAST_PEERS then
+    if peers > 0 and peers < MIN_PEERS then
       local format = "warning: %s has %s, too few for a median to show a slow one"
-      check.notice(format, prose.printable(model), prose.count(peers, "device"))
+      check.notice(format, strings.printable(model), strings.count(peers, "device"))
     end
   end
   add_endings(all)
@@ -246,7 +247,7 @@ function outliers.report(data, threshold, expected, better)
     check.notice("warning: no speed was compared, because no point has its sweep's metric on two devices of a model")
   end
   local verb = faulty == 1 and "is an outlier" or "are outliers"
-  print(("%s of %s %s; threshold %s"):format(faulty, prose.count(#all, "device"), verb, units.brief(threshold, "%")))
+  print(("%s of %s %s; threshold %s"):format(faulty, strings.count(#all, "device"), verb, units.brief(threshold, "%")))
   if absent > 0 then
     return 1, ("%d of the %d devices that were expected left no results"):format(absent, expected)
   end

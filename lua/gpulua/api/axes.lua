@@ -4,9 +4,9 @@ local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local units = require "gpulua.util.units"
 
-local axes = { MOST_POINTS = 1000000 }
+local axes = { MAX_POINTS = 1000000 }
 
-local MOST_AXES = 64
+local MAX_AXES = 64
 
 ---@param first number
 ---@param last number
@@ -47,8 +47,8 @@ function axes.series(first, last, step, multiply)
   end
   local steps, values = steps_between(first, last, step, multiply), {}
   local exact = multiply and math.type(first + last + step) == "integer"
-  if steps >= axes.MOST_POINTS then
-    return nil, ("it has more values than the limit of %d"):format(axes.MOST_POINTS)
+  if steps >= axes.MAX_POINTS then
+    return nil, ("it has more values than the limit of %d"):format(axes.MAX_POINTS)
   end
   for i = 0, math.floor(math.max(steps, -1)) do
     local value = multiply and units.power(step, i, first) or first + i * step
@@ -131,8 +131,8 @@ function axes.space(declared, replace)
     for _, name in ipairs(names) do
       if self.values[name] then
         check.fail("the axis '%s' is given twice", name)
-      elseif #self.names == MOST_AXES then
-        check.fail("the sweep has more axes than the limit of %d", MOST_AXES)
+      elseif #self.names == MAX_AXES then
+        check.fail("the sweep has more axes than the limit of %d", MAX_AXES)
       end
       local given = replace(name, entry[name])
       self.values[name], self.names[#self.names + 1] = given or entry[name], name
@@ -147,8 +147,8 @@ function axes.space(declared, replace)
     end
     entries[position], product = names, product * length
   end
-  if product > axes.MOST_POINTS then
-    blame("the axes multiply to %.15g points, and the limit is %d", product, axes.MOST_POINTS)
+  if product > axes.MAX_POINTS then
+    blame("the axes multiply to %.15g points, and the limit is %d", product, axes.MAX_POINTS)
   end
   for position = #entries, 1, -1 do
     for _, name in ipairs(entries[position]) do

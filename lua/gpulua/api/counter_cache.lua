@@ -2,12 +2,12 @@
 -- as a count, so the points of a sweep share one.
 local results = require "gpulua.api.run_session"
 
-local counting = {}
+local counter_cache = {}
 
 ---@type { context: gpulua.Context, events: string, session: gpulua.Session }?
 local kept
 
-function counting.let_go()
+function counter_cache.let_go()
   local session = kept and kept.session
   kept = nil
   if session then
@@ -16,10 +16,10 @@ function counting.let_go()
 end
 
 ---To be closed when a measurement ends. A sweep lets go at its own end.
-counting.LOAN = setmetatable({}, {
+counter_cache.LOAN = setmetatable({}, {
   __close = function()
     if not results.in_sweep then
-      counting.let_go()
+      counter_cache.let_go()
     end
   end,
 })
@@ -28,13 +28,13 @@ counting.LOAN = setmetatable({}, {
 ---@param context gpulua.Context
 ---@param events string[]
 ---@return gpulua.Session
-function counting.borrow(context, events)
+function counter_cache.borrow(context, events)
   local key = table.concat(events, "\0")
   if not (kept and kept.context == context and kept.events == key and not next(kept.session.missing)) then
-    counting.let_go()
+    counter_cache.let_go()
     kept = { context = context, events = key, session = context:counters(events, { optional = true }) }
   end
   return kept.session
 end
 
-return counting
+return counter_cache

@@ -2,10 +2,10 @@
 local native = require "gpulua.native"
 local sources = require "gpulua.util.sources"
 
-local scan = {}
+local cuda_scan = {}
 
 -- Compilers stop at this many open braces.
-local DEEPEST = 256
+local MAX_DEPTH = 256
 
 ---@param text string
 ---@param at integer where a quote is
@@ -54,7 +54,7 @@ end
 ---@param folders string[] where the compiler looks
 ---@return { path: string, text: string }[] headers
 ---@return boolean complete false when a macro or a test decides what is included
-function scan.headers(source, folders)
+function cuda_scan.headers(source, folders)
   local found, seen, complete = {}, {}, true
 
   ---@param text string
@@ -119,11 +119,11 @@ end
 ---@param source string
 ---@return string[] plain
 ---@return string[] templates
-function scan.kernels(source)
+function cuda_scan.kernels(source)
   local plain, templates, seen, spaces = {}, {}, {}, {}
   for statement, stop in without_directives(code_of(source)):gmatch("([^;{}]*)(.?)") do
     local name, is_template = kernel_in(statement)
-    name = name and #spaces <= DEEPEST and table.concat(spaces) .. name or nil
+    name = name and #spaces <= MAX_DEPTH and table.concat(spaces) .. name or nil
     if name and not seen[name] then
       seen[name] = true
       table.insert(is_template and templates or plain, name)
@@ -138,4 +138,4 @@ function scan.kernels(source)
   return plain, templates
 end
 
-return scan
+return cuda_scan

@@ -4,9 +4,9 @@ local check = require "gpulua.util.check"
 local dtype = {}
 
 -- No sum of these overflows.
-local MOST_PADDING = 1 << 24
+local MAX_PADDING = 1 << 24
 -- gpu.struct's limit.
-local MOST_BYTES = 1 << 20
+local MAX_BYTES = 1 << 20
 
 -- NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it writes <f1, which NumPy cannot
 -- read back, so that one is told from E4M3 by a byte order, which means nothing for one byte.
@@ -117,7 +117,7 @@ local function can_hold(members, size)
       return false
     end
   end
-  return size <= MOST_BYTES
+  return size <= MAX_BYTES
 end
 
 ---A struct with the file's offsets and size. A device cannot read misaligned fields, so those are laid out as C does.
@@ -148,7 +148,7 @@ function dtype.read(description, path)
   local fields, members, size = {}, {}, 0
   for _, entry in ipairs(check.list(description or false, "table", path .. ": descr")) do
     local padding = entry[1] == "" and math.tointeger(tostring(entry[2]):match("^.V(%d+)$") or "")
-    if padding and padding < MOST_PADDING then
+    if padding and padding < MAX_PADDING then
       size = size + padding
     else
       local member, length = dtype.read(entry[2], path), nil

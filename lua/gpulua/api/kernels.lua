@@ -2,7 +2,7 @@
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local results = require "gpulua.api.run_session"
-local scan = require "gpulua.api.cuda_scan"
+local cuda_scan = require "gpulua.api.cuda_scan"
 local sources = require "gpulua.util.sources"
 
 local kernels = {}
@@ -131,7 +131,7 @@ local function request_for(spec, arch, choose)
   local file = path or "<source>"
   local source = required(sources.text(bytes, file))
   local options, folders, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
-  local headers, complete = scan.headers(source, folders)
+  local headers, complete = cuda_scan.headers(source, folders)
   local contents, needs_resaving = {}, false
   for i, header in ipairs(headers) do
     needs_resaving = needs_resaving or header.text:find("^\xEF\xBB\xBF") ~= nil or header.text:find("\r[^\n]") ~= nil
@@ -230,7 +230,7 @@ end
 local function listed_or_all(spec)
   local names = spec.kernels and check_names(check.list(spec.kernels, "string", "kernels"))
   return function(source)
-    return names or (scan.kernels(source))
+    return names or (cuda_scan.kernels(source))
   end
 end
 
@@ -247,7 +247,7 @@ end
 ---@param file string
 ---@return string
 local function only_kernel(source, file)
-  local plain, templates = scan.kernels(source)
+  local plain, templates = cuda_scan.kernels(source)
   if #plain ~= 1 or #templates > 0 then
     local all = table.concat(plain, ", ")
       .. (plain[1] and templates[1] and ", " or "")

@@ -1,6 +1,6 @@
 -- gpu.measure and gpu.compare. C takes the samples; this checks what was asked, and adds rates and warnings.
 local check = require "gpulua.util.check"
-local counting = require "gpulua.api.counter_cache"
+local counter_cache = require "gpulua.api.counter_cache"
 local native = require "gpulua.native"
 local warnings = require "gpulua.api.warnings"
 
@@ -96,13 +96,13 @@ local function sample(candidates, options)
   local missing, events, own = {}, native.extra_counters(), options.counters or {}
   table.move(own, 1, #own, #events + 1, events)
   local function open_session()
-    local session = counting.borrow(context, events)
+    local session = counter_cache.borrow(context, events)
     missing = session.missing
     return session
   end
-  local _ <close> = counting.LOAN
+  local _ <close> = counter_cache.LOAN
   if options.timer == "wall" then
-    counting.let_go() -- an idle session adds a little to the host's cost of a launch
+    counter_cache.let_go() -- an idle session adds a little to the host's cost of a launch
   end
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
   local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }

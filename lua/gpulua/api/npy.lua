@@ -1,13 +1,13 @@
 -- NumPy's .npy files: buffer:save_npy and ctx:load_npy.
 local check = require "gpulua.util.check"
 local dtype = require "gpulua.api.dtype"
-local literal = require "gpulua.api.npy_header"
+local npy_header = require "gpulua.api.npy_header"
 local native = require "gpulua.native"
 
 local npy = {}
 
 local MAGIC = "\x93NUMPY"
-local CHUNK_BYTES, MOST_HEADER_BYTES = 16 << 20, 1 << 20
+local CHUNK_BYTES, MAX_HEADER_BYTES = 16 << 20, 1 << 20
 
 ---@param buffer gpulua.Buffer
 ---@return string
@@ -69,11 +69,11 @@ local function read_header(file, path)
   local width = start:byte(7) == 1 and 2 or 4
   local field = file:read(width) or ""
   local length = #field == width and string.unpack("<I" .. width, field) or 0
-  if length > MOST_HEADER_BYTES then
-    check.fail("%s has a header of %d bytes, and the limit is %d", path, length, MOST_HEADER_BYTES)
+  if length > MAX_HEADER_BYTES then
+    check.fail("%s has a header of %d bytes, and the limit is %d", path, length, MAX_HEADER_BYTES)
   end
   local text = file:read(length) or ""
-  local header = #text == length and literal.read(start:byte(7) < 3 and text:gsub("[\x80-\xFF]", in_utf8) or text)
+  local header = #text == length and npy_header.read(start:byte(7) < 3 and text:gsub("[\x80-\xFF]", in_utf8) or text)
   if type(header) ~= "table" or type(header.shape) ~= "table" or type(header.fortran_order) ~= "boolean" then
     check.fail("%s has a damaged header", path)
   end

@@ -1,7 +1,7 @@
 -- Reads the Python literals that a .npy header is made of. Tuples become lists.
-local literal = {}
+local npy_header = {}
 
-local DEEPEST = 40
+local MAX_DEPTH = 40
 local CLOSERS = { ["{"] = "}", ["["] = "]", ["("] = ")" }
 local CONSTANTS = { True = true, False = false }
 local DIGITS, CONTROLS = { x = 2, u = 4, U = 8 }, { n = "\n", r = "\r", t = "\t" }
@@ -44,7 +44,7 @@ local function read(text, at, depth)
     return read_string(text, after, opener)
   end
   local items = {}
-  while depth < DEEPEST do
+  while depth < MAX_DEPTH do
     local stop = text:match("^%s*%" .. CLOSERS[opener] .. "()", after)
     if stop then
       return items, stop
@@ -67,9 +67,9 @@ end
 
 ---@param text string in UTF-8
 ---@return any value nil when it is malformed
-function literal.read(text)
+function npy_header.read(text)
   local value, after = read(text, 1, 1)
   return after and value or nil
 end
 
-return literal
+return npy_header

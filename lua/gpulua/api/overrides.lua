@@ -80,7 +80,7 @@ function overrides.values(name, own)
   if not given[name] then
     return nil
   end
-  local kinds, values, most = {}, {}, require("gpulua.api.axes").MOST_POINTS
+  local kinds, values, most = {}, {}, require("gpulua.api.axes").MAX_POINTS
   for _, value in ipairs(own) do
     kinds[type(value)] = true
   end

@@ -75,15 +75,15 @@ end
 ---@param path string
 ---@return string? problem
 local function save(charts, path)
-  local kind, targets = path:lower():match("%.(%w+)$"), require "gpulua.util.output_paths"
+  local kind, output_paths = path:lower():match("%.(%w+)$"), require "gpulua.util.output_paths"
   if kind ~= "svg" and kind ~= "png" then
     return ("out must end in .svg or .png, got '%s'"):format(path)
   end
-  local bytes, problem = nil, select(2, targets.check({ path }, "." .. kind))
+  local bytes, problem = nil, select(2, output_paths.check({ path }, "." .. kind))
   if not problem then
     bytes, problem = require("gpulua.views.gnuplot").draw(charts, kind)
   end
-  return problem or targets.save(path, bytes --[[@as string]])
+  return problem or output_paths.save(path, bytes --[[@as string]])
 end
 
 ---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]

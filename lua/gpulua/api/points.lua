@@ -1,7 +1,7 @@
 -- Running a sweep's points: preparing them on workers, and turning whatever each one does into a row.
 local check = require "gpulua.util.check"
-local layout = require "gpulua.results.sweep_info"
-local measured = require "gpulua.results.measurement"
+local sweep_info = require "gpulua.results.sweep_info"
+local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local results = require "gpulua.api.run_session"
@@ -98,7 +98,7 @@ local function values_of(plan, point, prepared)
   if type(values) ~= "table" then
     check.fail("run must return a measurement or a table of values, but returned %s", native.describe(values))
   end
-  local device = measured.is_one(values) and values.device and layout.device(values.device).id
+  local device = measurement.is_one(values) and values.device and sweep_info.device(values.device).id
   if device and plan.spec.device and device ~= plan.device then
     check.fail("the measurement ran on %s, but the sweep's device is %s", device, plan.device)
   end
@@ -145,7 +145,7 @@ function points.runner(plan)
     local row = { sweep = view.name, point = plan.points[place], device = plan.device, status = "ok" }
     if at == 1 then
       results.begin()
-      link.tell("sweep " .. layout.record(view):sub(1, -2))
+      link.tell("sweep " .. sweep_info.record(view):sub(1, -2))
     end
     progress.show(row, view, place, #plan.keys, done > 0 and (gpu.now() - started) / done * (#plan.missing - done))
     if plan.spec.prepare and not ready[at] and link.careful == 0 then
@@ -162,7 +162,7 @@ function points.runner(plan)
     release(plan.spec.prepare and 0 or objects)
     row.status, row.values = outcome.status, outcome.status == "ok" and outcome.result or {}
     row.reason = outcome.status ~= "ok" and records.text(outcome.result) or nil
-    row.device = measured.is_one(row.values) and row.values.device or plan.device
+    row.device = measurement.is_one(row.values) and row.values.device or plan.device
     return row
   end
 end

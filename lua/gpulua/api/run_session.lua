@@ -1,7 +1,7 @@
 -- gpu.emit, and the order in which a run's records leave the script's process.
 local check = require "gpulua.util.check"
-local layout = require "gpulua.results.sweep_info"
-local measured = require "gpulua.results.measurement"
+local sweep_info = require "gpulua.results.sweep_info"
+local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
@@ -118,7 +118,7 @@ local function declare(row, view)
   for key in pairs(known and view ~= checked and view.units or {}) do
     is_news = is_news or known ~= nil and known[key] == nil
   end
-  measured.add_units(row.values, view.units)
+  measurement.add_units(row.values, view.units)
   checked = view
   if is_news then
     declared[view.name], directed[view.name] = known or {}, directed[view.name] or view.better_stated
@@ -126,7 +126,7 @@ local function declare(row, view)
       declared[view.name][key] = unit
     end
   end
-  return is_news and layout.record(view) or ""
+  return is_news and sweep_info.record(view) or ""
 end
 
 ---@param key string
@@ -252,7 +252,7 @@ end
 function handlers.row(row, view)
   local key = records.key(row.sweep, row.point)
   results.check_units(view)
-  layout.share_direction(results.layouts[view.name], view)
+  sweep_info.share_direction(results.layouts[view.name], view)
   results.layouts[view.name] = results.layouts[view.name] or view
   local old = results.recall(key, row.device)
   if old then
@@ -269,14 +269,14 @@ end
 ---@param options gpulua.RowOptions?
 ---@return gpulua.Row
 function results.emit(name, point, values, options)
-  native.check_keys(options, layout.KEYS)
+  native.check_keys(options, sweep_info.KEYS)
   options = options or {}
-  local view = layout.new(name, options, {})
+  local view = sweep_info.new(name, options, {})
   local row = {
     sweep = view.name,
     point = records.named(point, "point", true),
     values = records.named(values, "values"),
-    device = layout.device(options.device or measured.is_one(values) and values.device or nil).id,
+    device = sweep_info.device(options.device or measurement.is_one(values) and values.device or nil).id,
     status = "ok",
   }
   view.axes = check.sorted_keys(row.point)

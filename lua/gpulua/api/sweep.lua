@@ -2,7 +2,7 @@
 local axes = require "gpulua.api.axes"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
-local layout = require "gpulua.results.sweep_info"
+local sweep_info = require "gpulua.results.sweep_info"
 local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
 local points = require "gpulua.api.points"
@@ -11,7 +11,7 @@ local results = require "gpulua.api.run_session"
 
 local sweep = { skip = points.skip }
 
-local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(layout.KEYS) }
+local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_info.KEYS) }
 
 ---@class gpulua.Plan
 ---@field spec gpulua.Sweep
@@ -39,7 +39,7 @@ end
 ---@param spec gpulua.Sweep
 ---@return gpulua.Plan
 local function make_plan(spec)
-  local overrides, view = require "gpulua.api.overrides", layout.new(spec.name, spec, {})
+  local overrides, view = require "gpulua.api.overrides", sweep_info.new(spec.name, spec, {})
   local space = axes.space(spec.axes, overrides.values)
   overrides.check_known(view.name)
   view.axes, view.widths = space.names, require("gpulua.results.row_text").widths(space.values, view.units)
@@ -47,9 +47,9 @@ local function make_plan(spec)
   if known and known.metric ~= view.metric then
     check.fail("an earlier sweep named '%s' goes by %s; give this one another name", view.name, known.metric)
   end
-  layout.share_direction(known, view)
+  sweep_info.share_direction(known, view)
   results.check_units(view)
-  local device, chosen, keys, seen = layout.device(spec.device).id, {}, {}, {}
+  local device, chosen, keys, seen = sweep_info.device(spec.device).id, {}, {}, {}
   for index = 1, space.count do
     if not spec.where or spec.where(space:point(index)) then
       local point = space:point(index)
@@ -125,8 +125,8 @@ function sweep.best(rows, options)
   for i, row in ipairs(check.list(rows, "table", "rows")) do
     check.type(row.values, "table", ("rows[%d].values"):format(i))
   end
-  local name, better = layout.goal(options or {})
-  local view = rows[1] and results.layout_of(rows[1]) or layout.read { name = rows[1] and rows[1].sweep or "rows" }
+  local name, better = sweep_info.goal(options or {})
+  local view = rows[1] and results.layout_of(rows[1]) or sweep_info.read { name = rows[1] and rows[1].sweep or "rows" }
   name = name or view.metric
   better = better or direction.of(view, name, rows)
   if not better and metric.first(rows, name) then

@@ -1,12 +1,12 @@
 -- What a reader of a measurement should know before trusting it. Each warning begins with a word and a colon.
 local check = require "gpulua.util.check"
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local records = require "gpulua.results.records"
 local units = require "gpulua.util.units"
 
 local warnings = {}
 
-local MOST_NOISE = 0.15
+local MAX_NOISE = 0.15
 
 -- The others are settings, which hold the clock steady.
 local SLOWING =
@@ -46,10 +46,10 @@ local function about_samples(result, warn)
   if not result.ci_low then
     warn("samples: %d cannot give a 95%% interval, which takes 6", count)
   end
-  if result.noise > MOST_NOISE and result.noise * result.median > 4 * result.tick then
+  if result.noise > MAX_NOISE and result.noise * result.median > 4 * result.tick then
     warn("noise: the middle 80%% of the samples span %s of the median", units.format(result.noise, "%"))
   end
-  if measured.has_tail(result) then
+  if measurement.has_tail(result) then
     local format = "tail: slow calls, of up to %s, raise the mean to %s, where the median is %s"
     warn(format, units.format(result.max, "s"), units.format(result.mean, "s"), units.format(result.median, "s"))
   end

@@ -1,19 +1,19 @@
 -- gpulua compare: matches the rows of two results files, shows each verdict, and gives a status fit for CI.
 local audit = require "gpulua.analysis.audit"
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local flags = require "gpulua.api.flags"
 local grid = require "gpulua.views.grid"
 local metric = require "gpulua.results.metric"
 local origin = require "gpulua.results.origin"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local shard = require "gpulua.results.shard"
-local stored = require "gpulua.results.result_files"
+local result_files = require "gpulua.results.result_files"
 local units = require "gpulua.util.units"
 local verdict = require "gpulua.analysis.verdict"
 
-local comparison = {}
+local compare = {}
 
 ---@class gpulua.Match
 ---@field old gpulua.Dataset
@@ -59,7 +59,7 @@ local function warn_if_differ(self, what, before, after)
   local text = before and after and before ~= after and ("%s: %s in OLD, %s in NEW"):format(what, before, after)
   if text and not self.warned[text] then
     self.warned[text] = true
-    check.notice("warning: %s", prose.printable(text))
+    check.notice("warning: %s", strings.printable(text))
   end
 end
 
@@ -99,7 +99,7 @@ local function warn_about_options(self)
   local before, after = self.old.runs[#self.old.runs].record.options, self.new.runs[#self.new.runs].record.options
   if before and after and after[1] == nil then
     for _, name in ipairs(check.sorted_keys(after)) do
-      local old, new = cells.text(before[name], nil, true), cells.text(after[name], nil, true)
+      local old, new = row_text.text(before[name], nil, true), row_text.text(after[name], nil, true)
       warn_if_differ(self, "the runs differ in --" .. name, old, new)
     end
   end
@@ -145,7 +145,7 @@ local function figure(row, sweep)
   if row and row.status ~= "ok" then
     return row.status
   end
-  return cells.text(row and metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric))
+  return row_text.text(row and metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric))
 end
 
 ---@param self gpulua.Match
@@ -167,14 +167,14 @@ local function judge(self, table_, sweep, old, new, with_device)
   local data = new and self.new or self.old
   if with_device or data:is_merged() then
     local device = data:is_merged() and origin.brief(data:origin_of(row)) or row.device
-    table_:put(line, "device", "device", prose.printable(device), true)
+    table_:put(line, "device", "device", strings.printable(device), true)
   end
   table_:put(line, "old", "old", figure(old, sweep), false)
   table_:put(line, "new", "new", figure(new, sweep), false)
   local change = before and after and before ~= 0 and (after + 0.0 - before) / math.abs(before)
   table_:put(line, "change", "change", change and ("%+.1f%%"):format(100 * change) or "-", false)
-  local why = (kind == "newly fails" or kind == "now skipped") and cells.verdict(row):match(":.*") or ""
-  table_:put(line, "verdict", "verdict", kind .. prose.shorten(why, 200), true)
+  local why = (kind == "newly fails" or kind == "now skipped") and row_text.verdict(row):match(":.*") or ""
+  table_:put(line, "verdict", "verdict", kind .. strings.shorten(why, 200), true)
   return line
 end
 
@@ -199,7 +199,7 @@ local function compare_sweep(self, name)
   end
   if lines[1] then
     local goal = self.better[name] and (", where %s is better"):format(self.better[name]) or ""
-    io.stdout:write(prose.printable(("%s by %s%s"):format(name, sweep.metric, goal)), "\n")
+    io.stdout:write(strings.printable(("%s by %s%s"):format(name, sweep.metric, goal)), "\n")
     table_:print(lines)
     io.stdout:write("\n")
   end
@@ -227,15 +227,15 @@ end
 ---@return gpulua.Dataset? data
 ---@return string? problem
 local function load(word)
-  local paths, problem = stored.paths({ word }, {})
+  local paths, problem = result_files.paths({ word }, {})
   if not paths then
     return nil, problem
   end
-  return stored.load(paths)
+  return result_files.load(paths)
 end
 
 ---@type gpulua.Command
-function comparison.compare(line)
+function compare.compare(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("OLD")
     parser:argument("NEW")
@@ -283,4 +283,4 @@ function comparison.compare(line)
   return sum_up(self, given.strict) and not short and 0 or 1, short
 end
 
-return comparison
+return compare

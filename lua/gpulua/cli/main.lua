@@ -5,7 +5,7 @@ local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
 
-local cli = {}
+local main = {}
 
 local USAGE = [[
 Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such as experiments/stream.lua
@@ -37,7 +37,7 @@ local COMMANDS = {
   merge = { "merge", device = true, out = true, overwrite = true },
   compare = { "compare", device = true },
 }
-local MOST_COUNTERS = 1024
+local MAX_COUNTERS = 1024
 
 ---@param status integer
 ---@param problem any
@@ -127,8 +127,8 @@ local function read_job(line, words)
     return nil, "--axis is for a script's sweeps, and there is no script"
   elseif line.resume and line.overwrite then
     return nil, "--resume keeps a file and --overwrite replaces it; give one of them"
-  elseif line.counters[1] and not counters[1] or #counters > MOST_COUNTERS then
-    return nil, ("--counters needs 1 to %d names, with commas between"):format(MOST_COUNTERS)
+  elseif line.counters[1] and not counters[1] or #counters > MAX_COUNTERS then
+    return nil, ("--counters needs 1 to %d names, with commas between"):format(MAX_COUNTERS)
   end
   local job = { line = line, words = words, axes = axes, timeout = timeout, counters = counters, shard = shard }
   job.started, job.asked = os.time(), line.device
@@ -155,7 +155,8 @@ local function run_script(line, words)
   elseif line.device == "all" and not line.help then
     return require("gpulua.run.multi_gpu").run(job)
   end
-  local device = needs_device and (require("gpulua.run.device_probe").take(true).selected or { id = "none", name = "" }) or nil
+  local found = needs_device and require("gpulua.run.device_probe").take(true)
+  local device = found and (found.selected or { id = "none", name = "" }) or nil
   job.line = placeholders.fill(line, job.shard, device)
   local output, obstacle = require("gpulua.run.output").new(job.line)
   if not output then
@@ -189,7 +190,7 @@ end
 
 ---@param words string[] with the program's name at 0
 ---@return integer status
-function cli.main(words)
+function main.main(words)
   local line, problem = flags.split(words)
   local is_script = line.code or line.target and not COMMANDS[line.target]
   if problem then
@@ -215,4 +216,4 @@ function cli.main(words)
   return is_script and run_script(line, words) or run_command(line)
 end
 
-return cli
+return main

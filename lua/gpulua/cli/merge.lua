@@ -1,13 +1,13 @@
 -- gpulua merge: many tasks' results as one file, in which every row says where it was made.
 local audit = require "gpulua.analysis.audit"
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local flags = require "gpulua.api.flags"
 local native = require "gpulua.native"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
-local stored = require "gpulua.results.result_files"
-local targets = require "gpulua.util.output_paths"
+local result_files = require "gpulua.results.result_files"
+local output_paths = require "gpulua.util.output_paths"
 
 local merge = {}
 
@@ -18,10 +18,10 @@ local function check_scripts(data)
   for _, run in ipairs(data.runs) do
     first = first or run.record.script_hash ~= nil and run or nil
     if run.record.script_hash ~= nil and run.record.script_hash ~= first.record.script_hash then
-      local one, other = cells.text(first.record.script), cells.text(run.record.script)
+      local one, other = row_text.text(first.record.script), row_text.text(run.record.script)
       local which = one == other and "two versions of " .. one or ("%s and %s"):format(one, other)
       local format = "%s and %s are from different scripts (%s); report reads those together"
-      return prose.printable(format:format(first.task.name, run.task.name, which))
+      return strings.printable(format:format(first.task.name, run.task.name, which))
     end
   end
 end
@@ -69,7 +69,7 @@ local function write_all(found, kept)
       end
     end
     local problem = target.kind == "jsonl" and require("gpulua.results.journal").save(target.path, kept)
-      or target.kind ~= "jsonl" and targets.save(target.path, require("gpulua.views." .. target.kind).render(data))
+      or target.kind ~= "jsonl" and output_paths.save(target.path, require("gpulua.views." .. target.kind).render(data))
     if problem then
       return problem
     end
@@ -83,12 +83,12 @@ local function read_line(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
   end)
-  local found, obstacle = targets.check(given and line.out or {}, ".jsonl .csv .md")
+  local found, obstacle = output_paths.check(given and line.out or {}, ".jsonl .csv .md")
   if not (given and found and found[1]) then
     return nil, problem or obstacle or "merge needs --out FILE.jsonl"
   end
-  local paths, why = stored.paths(given.file, found)
-  why = why or targets.occupied(found, line.overwrite)
+  local paths, why = result_files.paths(given.file, found)
+  why = why or output_paths.occupied(found, line.overwrite)
   return not why and found or nil, why or paths --[[@as table]]
 end
 
@@ -102,7 +102,7 @@ local function tally(data, dropped)
     rows, devices, seen[key] = rows + 1, devices + (seen[key] and 0 or 1), true
   end
   local format = "merged %s from %s on %s"
-  return format:format(prose.count(rows, "row"), prose.count(#data.tasks, "task"), prose.count(devices, "device"))
+  return format:format(strings.count(rows, "row"), strings.count(#data.tasks, "task"), strings.count(devices, "device"))
 end
 
 ---@type gpulua.Command
@@ -112,7 +112,7 @@ function merge.merge(line)
     return 2, paths --[[@as string]]
   end
   local texts, subjects = {}, {}
-  local data, problem = stored.load(paths --[[@as table]], function(text, row, run)
+  local data, problem = result_files.load(paths --[[@as table]], function(text, row, run)
     texts[#texts + 1], subjects[#texts + 1] = text, row or run
     if row then
       row.values = {}
@@ -131,7 +131,7 @@ function merge.merge(line)
   print(tally(data, #duplicates))
   local gaps = audit.gaps(data)
   if duplicates[1] then
-    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. prose.list(duplicates)
+    gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. strings.list(duplicates)
   end
   for _, gap in ipairs(gaps) do
     check.notice("%s", gap)

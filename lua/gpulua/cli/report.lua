@@ -4,14 +4,14 @@ local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local flags = require "gpulua.api.flags"
 local options = require "gpulua.api.options"
-local prose = require "gpulua.util.strings"
-local stored = require "gpulua.results.result_files"
-local targets = require "gpulua.util.output_paths"
+local strings = require "gpulua.util.strings"
+local result_files = require "gpulua.results.result_files"
+local output_paths = require "gpulua.util.output_paths"
 
 local report = {}
 
 local DRAWN = { svg = true, png = true, html = true }
-local MOST_STACKED = 32
+local MAX_STACKED = 32
 
 ---@param kind string
 ---@param data gpulua.Dataset
@@ -50,7 +50,7 @@ local function check_targets(line, given, found)
   if (given.x or given.y or given.series) and not drawn then
     return "--x, --y and --series are for a plot: add --out with a .svg, .png or .html file"
   end
-  return targets.occupied(found, line.overwrite)
+  return output_paths.occupied(found, line.overwrite)
 end
 
 ---Replaces the texts of --threshold and --expect with their values, and checks --better.
@@ -73,7 +73,7 @@ end
 ---@return gpulua.Dataset? data
 ---@return string? problem
 local function load(given, copy)
-  local data, problem = stored.load(given.file, function(text, row)
+  local data, problem = result_files.load(given.file, function(text, row)
     if copy then
       copy[#copy + 1] = text
     elseif row and given.lean then
@@ -87,7 +87,7 @@ local function load(given, copy)
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
-    local known = prose.printable(table.concat(check.sorted_keys(data.named), ", "))
+    local known = strings.printable(table.concat(check.sorted_keys(data.named), ", "))
     return nil, ("--sweep: there is no sweep '%s'; there are %s"):format(given.sweep, known)
   end
   data.sweeps = given.sweep and { data.named[given.sweep] } or data.sweeps
@@ -108,13 +108,13 @@ local function write_all(found, data, given, copy)
     if DRAWN[target.kind] and not (charts and charts[1]) then
       charts, problem = require("gpulua.views.chart").all_of(data, wishes, stacked or next(wishes) ~= nil)
     end
-    if problem or stacked and #charts > MOST_STACKED then
-      return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MOST_STACKED)
+    if problem or stacked and #charts > MAX_STACKED then
+      return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MAX_STACKED)
     elseif target.kind == "jsonl" then
       problem = require("gpulua.results.journal").save(target.path, copy --[[@as table]])
     else
       bytes, problem = render(target.kind, data, charts --[[@as table]])
-      problem = problem or targets.save(target.path, bytes --[[@as string]])
+      problem = problem or output_paths.save(target.path, bytes --[[@as string]])
     end
     if problem then
       return 1, problem
@@ -134,9 +134,9 @@ function report.report(line)
   if not given then
     return 2, problem
   end
-  local found, obstacle = targets.check(line.out, ".jsonl .csv .md .svg .png .html")
+  local found, obstacle = output_paths.check(line.out, ".jsonl .csv .md .svg .png .html")
   if found then
-    given.file, obstacle = stored.paths(given.file, found)
+    given.file, obstacle = result_files.paths(given.file, found)
   end
   problem = obstacle or found and check_targets(line, given, found) or read_limits(given)
   if problem or not found then

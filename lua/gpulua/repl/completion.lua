@@ -2,20 +2,20 @@
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local scope = require "gpulua.repl.scope"
 local syntax = require "gpulua.repl.syntax"
 
 local completion = {}
 
-local MOST_LISTED, MOST_KEYS, MOST_PARENTS = 120, 100000, 16
+local MAX_LISTED, MAX_KEYS, MAX_PARENTS = 120, 100000, 16
 
 ---A value and, for a table, those that its __index leads to.
 ---@param value any
 ---@return table[]
 local function chain_of(value)
   local chain = { type(value) == "table" and value or nil }
-  for _ = 1, MOST_PARENTS do
+  for _ = 1, MAX_PARENTS do
     value = rawget(debug.getmetatable(value) or {}, "__index")
     if type(value) ~= "table" then
       break
@@ -80,7 +80,7 @@ local function keys_of(value, wanted)
   for _, holder in ipairs(members_of(value) and { members_of(value) } or chain_of(value)) do
     for key, member in next, holder do
       keys[#keys + 1], count = type(key) == "string" and wanted(key, member) and key or nil, count + 1
-      if count >= MOST_KEYS then
+      if count >= MAX_KEYS then
         return keys
       end
     end
@@ -189,15 +189,15 @@ end
 ---@param names string[]
 ---@return string
 local function in_columns(names)
-  local count, widest, lines = math.min(#names, MOST_LISTED), 0, {}
+  local count, widest, lines = math.min(#names, MAX_LISTED), 0, {}
   for i = 1, count do
-    names[i] = prose.printable(names[i])
-    widest = math.max(widest, prose.width(names[i]) + 2)
+    names[i] = strings.printable(names[i])
+    widest = math.max(widest, strings.width(names[i]) + 2)
   end
   local height = (count - 1) // math.max(1, require("gpulua.views.screen").width() // widest) + 1
   for i = 1, count do
     local line = (i - 1) % height + 1
-    local padding = i + height <= count and widest - prose.width(names[i]) or 0
+    local padding = i + height <= count and widest - strings.width(names[i]) or 0
     lines[line] = (lines[line] or "") .. names[i] .. (" "):rep(padding)
   end
   lines[#lines + 1] = #names > count and ("... and %d more"):format(#names - count) or nil

@@ -2,16 +2,16 @@
 local card = require "gpulua.views.card"
 local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
-local layout = require "gpulua.results.sweep_info"
-local measured = require "gpulua.results.measurement"
-local prose = require "gpulua.util.strings"
+local sweep_info = require "gpulua.results.sweep_info"
+local measurement = require "gpulua.results.measurement"
+local strings = require "gpulua.util.strings"
 local results = require "gpulua.api.run_session"
 
 local figure, list = card.figure, card.list
 
 local figures = {}
 
-local MOST_ROWS, MOST_TABLES = 60, 10
+local MAX_ROWS, MAX_TABLES = 60, 10
 local BINS, LEVELS = 24, { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
 ---Samples far above the rest are counted apart, or they would press all others into one bin.
@@ -53,7 +53,7 @@ end
 ---@return string
 function figures.headline(result)
   local median = with_interval(result.median, result.ci_low, result.ci_high, "s")
-  local mean = measured.has_tail(result) and figure(result.mean, "s", ", mean %s,") or ""
+  local mean = measurement.has_tail(result) and figure(result.mean, "s", ", mean %s,") or ""
   return ("median %s%s on %s"):format(median, mean, result.device)
 end
 
@@ -89,18 +89,18 @@ end
 ---@param view gpulua.Layout
 ---@return string
 local function table_of(rows, view)
-  local half, shown = MOST_ROWS // 2, rows
-  if #rows > MOST_ROWS then
+  local half, shown = MAX_ROWS // 2, rows
+  if #rows > MAX_ROWS then
     shown = table.move(rows, #rows - half + 1, #rows, half + 1, table.move(rows, 1, half, 1, {}))
   end
   for _, row in ipairs(shown) do
-    measured.add_units(row.values, view.units)
+    measurement.add_units(row.values, view.units)
   end
   local laid_out, lines = grid.of(shown, view)
-  local texts = { prose.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
+  local texts = { strings.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
   for i, line in ipairs(lines) do
     texts[#texts + 1] = laid_out:format(line)
-    texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MOST_ROWS) or nil
+    texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MAX_ROWS) or nil
   end
   return table.concat(texts):sub(1, -2)
 end
@@ -117,9 +117,9 @@ function figures.rows(rows)
     end
     table.insert(groups[key], row)
   end
-  for i = 1, math.min(#groups, MOST_TABLES) do
+  for i = 1, math.min(#groups, MAX_TABLES) do
     local first = groups[i][1]
-    texts[i] = table_of(groups[i], results.layout_of(first) or layout.read { name = first.sweep })
+    texts[i] = table_of(groups[i], results.layout_of(first) or sweep_info.read { name = first.sweep })
   end
   texts[#texts + 1] = #groups > #texts and ("... %d more sweeps"):format(#groups - #texts) or nil
   return table.concat(texts, "\n\n")
@@ -136,7 +136,7 @@ function figures.comparison(named)
   table.sort(rows, function(a, b)
     return a.values.ratio < b.values.ratio or a.values.ratio == b.values.ratio and a.point.candidate < b.point.candidate
   end)
-  return table_of(rows, layout.read { name = "comparison", columns = columns })
+  return table_of(rows, sweep_info.read { name = "comparison", columns = columns })
 end
 
 return figures

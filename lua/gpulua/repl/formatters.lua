@@ -3,20 +3,20 @@ local card = require "gpulua.views.card"
 local check = require "gpulua.util.check"
 local figures = require "gpulua.repl.figures"
 local handles = require "gpulua.repl.handles"
-local measured = require "gpulua.results.measurement"
-local prose = require "gpulua.util.strings"
+local measurement = require "gpulua.results.measurement"
+local strings = require "gpulua.util.strings"
 
-local portraits = {}
+local formatters = {}
 
-local MOST_COUNTERS, MOST_DESCRIPTION = 40, 80
+local MAX_COUNTERS, MAX_DESCRIPTION = 40, 80
 
 ---The name of its class in the annotations, for a table that is one of gpulua's.
 ---@param value any
 ---@return "Measurement"|"Comparison"|"Row"|"Counter"|nil
-function portraits.class_of(value)
+function formatters.class_of(value)
   if type(value) ~= "table" or debug.getmetatable(value) then
     return nil
-  elseif measured.is_one(value) then
+  elseif measurement.is_one(value) then
     return value.ratio and "Comparison" or "Measurement"
   elseif value.sweep and value.point and value.status and value.values then
     return "Row"
@@ -27,9 +27,9 @@ end
 ---@param value table
 ---@return string? class that of all its entries, if they have the same
 local function class_of_entries(value)
-  local class = portraits.class_of(select(2, next(value)))
+  local class = formatters.class_of(select(2, next(value)))
   for _, item in next, class and value or {} do
-    if portraits.class_of(item) ~= class then
+    if formatters.class_of(item) ~= class then
       return nil
     end
   end
@@ -40,18 +40,18 @@ end
 ---@return string
 local function catalogue(counters)
   local facts = {}
-  for i = 1, math.min(#counters, MOST_COUNTERS) do
+  for i = 1, math.min(#counters, MAX_COUNTERS) do
     local about = ("[%s] %s"):format(counters[i].unit, (counters[i].description:gsub("%s+", " ")))
-    facts[i] = { counters[i].name, prose.shorten(about, MOST_DESCRIPTION) }
+    facts[i] = { counters[i].name, strings.shorten(about, MAX_DESCRIPTION) }
   end
   facts[#facts + 1] = #counters > #facts and { "...", ("%d more"):format(#counters - #facts) } or nil
-  return card.of(prose.count(#counters, "counter"), facts)
+  return card.of(strings.count(#counters, "counter"), facts)
 end
 
 ---@param value any
 ---@return string?
 local function draw(value)
-  local class = portraits.class_of(value)
+  local class = formatters.class_of(value)
   if type(value) == "userdata" and handles[getmetatable(value)] then
     return handles[getmetatable(value)](value)
   elseif class == "Measurement" or class == "Comparison" then
@@ -70,7 +70,7 @@ end
 ---Nil for other values. So too for a closed handle, and for a table that only looks like one of gpulua's.
 ---@param value any
 ---@return string?
-function portraits.of(value)
+function formatters.of(value)
   local drawn, text = pcall(draw, value)
   return drawn and text or nil
 end
@@ -78,14 +78,14 @@ end
 ---One line, for a function, or a measurement inside a table.
 ---@param value any
 ---@return string?
-function portraits.brief(value)
-  local class = portraits.class_of(value)
+function formatters.brief(value)
+  local class = formatters.class_of(value)
   if type(value) == "function" then
-    return prose.printable(require("gpulua.repl.help").signature(value))
+    return strings.printable(require("gpulua.repl.help").signature(value))
   elseif class == "Measurement" or class == "Comparison" then
     local drawn, text = pcall(figures.headline, value)
-    return drawn and "<" .. prose.printable(text) .. ">" or nil
+    return drawn and "<" .. strings.printable(text) .. ">" or nil
   end
 end
 
-return portraits
+return formatters

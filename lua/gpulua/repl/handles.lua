@@ -1,6 +1,6 @@
 -- How the REPL shows a handle, by its kind. The other kinds have their tostring.
 local card = require "gpulua.views.card"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local figure, list = card.figure, card.list
 
@@ -46,12 +46,12 @@ function handles.buffer(buffer)
   local count = math.min(#buffer, is_scalar and FIRST_SCALARS or FIRST_STRUCTS)
   local read, values = pcall(buffer.get, buffer, 0, count)
   for i, value in ipairs(read and values or {}) do
-    texts[i] = prose.printable(prose.shorten(element_text(value, buffer.type), 400))
+    texts[i] = strings.printable(strings.shorten(element_text(value, buffer.type), 400))
   end
-  texts[#texts + 1] = not read and "its elements cannot be read: " .. prose.printable(tostring(values))
+  texts[#texts + 1] = not read and "its elements cannot be read: " .. strings.printable(tostring(values))
     or #buffer > count and ("... %d more"):format(#buffer - count)
     or nil
-  local heading = prose.printable(list(tostring(buffer), figure(buffer.bytes, "B")))
+  local heading = strings.printable(list(tostring(buffer), figure(buffer.bytes, "B")))
   return heading .. (texts[1] and "\n  " or "") .. table.concat(texts, is_scalar and ", " or ",\n  ")
 end
 

@@ -1,7 +1,7 @@
 -- The REPL's help function.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local screen = require "gpulua.views.screen"
 
 local help = {}
@@ -82,7 +82,7 @@ end
 local function wrapped(start, text)
   local lines, is_empty = { start }, true
   for word in text:gmatch("%S+") do
-    if not is_empty and prose.width(lines[#lines] .. word) + 1 >= math.min(screen.width(), 120) then
+    if not is_empty and strings.width(lines[#lines] .. word) + 1 >= math.min(screen.width(), 120) then
       lines[#lines + 1], is_empty = (" "):rep(#start), true
     end
     lines[#lines], is_empty = lines[#lines] .. (is_empty and "" or " ") .. word, false
@@ -200,9 +200,9 @@ local function entries_about(topic)
   elseif type(topic) == "userdata" and native.members()[getmetatable(topic)] then
     return { entries()[help.class_named(tostring(getmetatable(topic)))] }
   end
-  local portraits = require "gpulua.repl.formatters"
+  local formatters = require "gpulua.repl.formatters"
   local first = type(topic) == "table" and select(2, next(topic))
-  return { entries()[rawequal(topic, gpu) and "gpu" or portraits.class_of(topic) or portraits.class_of(first) or ""] }
+  return { entries()[rawequal(topic, gpu) and "gpu" or formatters.class_of(topic) or formatters.class_of(first) or ""] }
 end
 
 ---@param ... any a topic, or none
@@ -216,7 +216,7 @@ function help.help(...)
     end
   end
   if not pages[1] and type(topic) == "function" then
-    pages[1] = prose.printable(help.signature(topic)) .. ". It is not one of gpulua's, so there is no more help.\n"
+    pages[1] = strings.printable(help.signature(topic)) .. ". It is not one of gpulua's, so there is no more help.\n"
   elseif not pages[1] then
     local about = topic == nil and "nil, which a name that is not set has" or native.describe(topic)
     check.fail('there is no help for %s; try help(), or a name such as help "buffer"', about)

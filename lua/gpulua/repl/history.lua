@@ -5,7 +5,7 @@ local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
 
-local history = { MOST_ENTRIES = 10000 }
+local history = { MAX_ENTRIES = 10000 }
 
 local ESCAPED, UNESCAPED = { ["\\"] = "\\\\", ["\n"] = "\\n" }, { ["\\\\"] = "\\", ["\\n"] = "\n" }
 
@@ -32,7 +32,8 @@ end
 local function rewrite(lines)
   local real = native.real_path(path --[[@as string]]) --[[@as string]]
   local draft = ("%s.%d"):format(real, process.id())
-  if require("gpulua.util.output_paths").save(draft, table.concat(lines, "\n") .. "\n") or not os.rename(draft, real) then
+  local problem = require("gpulua.util.output_paths").save(draft, table.concat(lines, "\n") .. "\n")
+  if problem or not os.rename(draft, real) then
     os.remove(draft)
   end
 end
@@ -43,8 +44,8 @@ function history.load()
   for line in (wanted and sources.read(path --[[@as string]]) or ""):gmatch("[^\r\n]+") do
     lines[#lines + 1] = line
   end
-  local kept = table.move(lines, math.max(1, #lines - history.MOST_ENTRIES + 1), #lines, 1, {})
-  if #lines > 2 * history.MOST_ENTRIES then
+  local kept = table.move(lines, math.max(1, #lines - history.MAX_ENTRIES + 1), #lines, 1, {})
+  if #lines > 2 * history.MAX_ENTRIES then
     rewrite(kept)
   end
   for i, line in ipairs(kept) do

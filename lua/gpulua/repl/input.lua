@@ -13,7 +13,7 @@ local newest
 
 function input.start()
   if input.from_terminal then
-    editor.start(history.MOST_ENTRIES)
+    editor.start(history.MAX_ENTRIES)
     for _, entry in ipairs(history.load()) do
       editor.remember(entry)
       newest = entry
@@ -63,12 +63,12 @@ function input.read()
   local text = ""
   local line
   repeat
-    process.forgive()
+    process.clear_interrupt()
     line = not process.signal() and read_line(text) or nil
     text = text .. (text == "" and line and line:gsub("^#!", "--") or line or "")
   until not line or not needs_more(text)
   remember(text)
-  local cancelled = process.forgive() and not line
+  local cancelled = process.clear_interrupt() and not line
   if not line then
     io.stderr:write("\n")
   end

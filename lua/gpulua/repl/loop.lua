@@ -67,7 +67,7 @@ local function attempt(job, action, ...)
     if not process.signal() then
       process.run(report, problem) -- which may call a __tostring that only Ctrl-C ends
     end
-    if process.forgive() then
+    if process.clear_interrupt() then
       check.notice("interrupted")
     end
     if results.recent[1] then
@@ -87,7 +87,7 @@ local function attempt(job, action, ...)
       about_history()
     )
   end
-  return ok and not process.forgive()
+  return ok and not process.clear_interrupt()
 end
 
 ---An expression is tried first. A `;` after it keeps its values from being printed.

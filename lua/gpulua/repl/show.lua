@@ -1,15 +1,15 @@
 -- Any value as text for the REPL. Tables are read raw and only in part, so that a cyclic or huge one does no harm.
-local portraits = require "gpulua.repl.formatters"
-local prose = require "gpulua.util.strings"
+local formatters = require "gpulua.repl.formatters"
+local strings = require "gpulua.util.strings"
 local screen = require "gpulua.views.screen"
 local syntax = require "gpulua.repl.syntax"
 
 local show = {}
 
-local MOST_DEPTH, MOST_ENTRIES, MOST_NESTED_ENTRIES, MOST_IN_ALL = 6, 100, 20, 500
+local MAX_DEPTH, MAX_ENTRIES, MAX_NESTED_ENTRIES, MAX_IN_ALL = 6, 100, 20, 500
 -- Keys are sorted before some are chosen, if there are no more than this.
-local MOST_SORTED = 10000
-local MOST_TEXT_BYTES, MOST_QUOTED_BYTES = 20000, 200
+local MAX_SORTED = 10000
+local MAX_TEXT_BYTES, MAX_QUOTED_BYTES = 20000, 200
 
 ---@class gpulua.Showing
 ---@field left integer how many more entries may be shown
@@ -28,14 +28,14 @@ end
 ---@param text string
 ---@return string
 local function harmless(text)
-  local start, rest = start_of(text, MOST_TEXT_BYTES)
-  return prose.paragraphs(require("gpulua.results.records").text(start)) .. rest
+  local start, rest = start_of(text, MAX_TEXT_BYTES)
+  return strings.paragraphs(require("gpulua.results.records").text(start)) .. rest
 end
 
 ---@param text string
 ---@return string
 local function quoted(text)
-  local start, rest = start_of(text, MOST_QUOTED_BYTES)
+  local start, rest = start_of(text, MAX_QUOTED_BYTES)
   return '"' .. harmless((start:gsub('["\\]', "\\%0"):gsub("\n", "\\n"):gsub("\t", "\\t"))) .. '"' .. rest
 end
 
@@ -62,7 +62,7 @@ local function survey(value)
   end
   for key in next, value do
     count = count + 1
-    if #keys < MOST_SORTED and not (math.type(key) == "integer" and key >= 1 and key <= listed) then
+    if #keys < MAX_SORTED and not (math.type(key) == "integer" and key >= 1 and key <= listed) then
       keys[#keys + 1] = key
     end
   end
@@ -78,13 +78,13 @@ end
 ---@return string
 local function lay_out(entries, listed, indent, width)
   local flat = table.concat(entries, ", ")
-  if not flat:find("\n") and #indent + prose.width(flat) + 20 <= width then
+  if not flat:find("\n") and #indent + strings.width(flat) + 20 <= width then
     return entries[1] and "{ " .. flat .. " }" or "{}"
   end
   local lines, shares = {}, false
   for i, entry in ipairs(entries) do
     local is_short = i <= listed and #entry < 30 and not entry:find("[{\n]")
-    if is_short and shares and prose.width(lines[#lines]) + #entry + 3 <= width then
+    if is_short and shares and strings.width(lines[#lines]) + #entry + 3 <= width then
       lines[#lines] = lines[#lines] .. " " .. entry .. ","
     else
       lines[#lines + 1] = indent .. "  " .. entry .. ","
@@ -104,12 +104,12 @@ local nested
 local function table_text(value, showing, depth)
   if showing.open[value] then
     return "<cycle>"
-  elseif depth >= MOST_DEPTH or showing.left <= 0 then
+  elseif depth >= MAX_DEPTH or showing.left <= 0 then
     return next(value) == nil and "{}" or "{...}"
   end
   showing.surveys[value] = showing.surveys[value] or { survey(value) }
   local listed, keys, count = table.unpack(showing.surveys[value])
-  local most, entries = math.min(depth == 0 and MOST_ENTRIES or MOST_NESTED_ENTRIES, showing.left), {}
+  local most, entries = math.min(depth == 0 and MAX_ENTRIES or MAX_NESTED_ENTRIES, showing.left), {}
   showing.open[value], showing.left = true, showing.left - math.min(count, most)
   listed = math.min(listed, math.max(most // 2, most - #keys))
   for i = 1, listed do
@@ -118,7 +118,7 @@ local function table_text(value, showing, depth)
   for i = 1, math.min(#keys, most - listed) do
     local key = keys[i]
     local is_name = type(key) == "string" and #key < 80 and key:find("^[%a_][%w_]*$") and not syntax.KEYWORDS[key]
-    local label = is_name and key or "[" .. nested(key, showing, MOST_DEPTH) .. "]"
+    local label = is_name and key or "[" .. nested(key, showing, MAX_DEPTH) .. "]"
     entries[#entries + 1] = label .. " = " .. nested(rawget(value, key), showing, depth + 1)
   end
   entries[#entries + 1] = count > #entries and ("... %d more"):format(count - #entries) or nil
@@ -127,7 +127,7 @@ local function table_text(value, showing, depth)
 end
 
 function nested(value, showing, depth)
-  local brief = (depth > 0 or type(value) == "function") and portraits.brief(value)
+  local brief = (depth > 0 or type(value) == "function") and formatters.brief(value)
   if brief then
     return brief
   elseif type(value) == "string" then
@@ -143,8 +143,8 @@ end
 ---@return string
 function show.one(value)
   return type(value) == "string" and harmless(value)
-    or portraits.of(value)
-    or nested(value, { left = MOST_IN_ALL, open = {}, surveys = {}, width = screen.width() }, 0)
+    or formatters.of(value)
+    or nested(value, { left = MAX_IN_ALL, open = {}, surveys = {}, width = screen.width() }, 0)
 end
 
 ---Values that each take one line share it, as with print.
@@ -152,7 +152,7 @@ end
 ---@return string
 function show.all(...)
   local values, texts = table.pack(...), {}
-  for i = 1, math.min(values.n, MOST_ENTRIES) do
+  for i = 1, math.min(values.n, MAX_ENTRIES) do
     texts[i] = show.one(values[i])
   end
   texts[#texts + 1] = values.n > #texts and ("... %d more"):format(values.n - #texts) or nil

@@ -1,7 +1,7 @@
 -- Records that have been read back, from results files or from a run's own processes.
 local direction = require "gpulua.results.direction"
-local layout = require "gpulua.results.sweep_info"
-local measured = require "gpulua.results.measurement"
+local sweep_info = require "gpulua.results.sweep_info"
+local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local origin = require "gpulua.results.origin"
 local records = require "gpulua.results.records"
@@ -58,7 +58,7 @@ end
 ---@return gpulua.StoredSweep
 function Dataset:sweep_for(record)
   if not self.named[record.name] then
-    local sweep = layout.read(record) --[[@as gpulua.StoredSweep]]
+    local sweep = sweep_info.read(record) --[[@as gpulua.StoredSweep]]
     sweep.rows, self.named[record.name], self.sweeps[#self.sweeps + 1] = {}, sweep, sweep
   end
   return self.named[record.name]
@@ -123,7 +123,7 @@ function Dataset:add_row(row)
     end
   end
   local sweep = self.named[row.sweep] or self:sweep_for { name = row.sweep }
-  measured.add_units(row.values, sweep.units)
+  measurement.add_units(row.values, sweep.units)
   self.at[key], same[#same + 1], sweep.rows[#sweep.rows + 1] = same, row, row
   self.run_of[row], self.last, run.ending = run, row, nil
 end
@@ -148,7 +148,7 @@ function Dataset:add(line)
     end
     self:add_run(record)
   elseif record.record == "sweep" and type(record.name) == "string" then
-    local sweep, later = self:sweep_for(record), layout.read(record)
+    local sweep, later = self:sweep_for(record), sweep_info.read(record)
     for key, unit in pairs(later.units) do
       sweep.units[key] = unit
     end

@@ -1,8 +1,8 @@
 -- Whether a lower or a higher figure is the better one: by what the script said, by the unit, or by the field.
 local check = require "gpulua.util.check"
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local quantity = require "gpulua.util.quantity"
 
 local direction = {}
@@ -46,16 +46,16 @@ end
 ---@return gpulua.Direction?
 local function of_field(name, unit, rows)
   local key = name:match("^.*%.(.*)") or name
-  if measured.rates[key] then
+  if measurement.rates[key] then
     return "higher"
-  elseif unit and unit ~= measured.units[key] then
+  elseif unit and unit ~= measurement.units[key] then
     return nil
   elseif key == "median" then
     return "lower"
   end
   local row = metric.first(rows, name)
-  if row and measured.is_one((metric.locate(row.values, name))) then
-    return FIELDS[key] or direction.of_unit(measured.units[key] or "")
+  if row and measurement.is_one((metric.locate(row.values, name))) then
+    return FIELDS[key] or direction.of_unit(measurement.units[key] or "")
   end
 end
 
@@ -121,7 +121,7 @@ function direction.for_command(sweep, flag, older)
   local known = direction.known(sweep, sweep.metric) or older and direction.known(older, sweep.metric)
   if known and flag and known ~= flag then
     local format = "--better does not apply to '%s', where a %s %s is known to be better"
-    check.notice("%s", prose.printable(format:format(sweep.name, known, sweep.metric)))
+    check.notice("%s", strings.printable(format:format(sweep.name, known, sweep.metric)))
   end
   return known or flag or direction.of(sweep, sweep.metric)
 end
@@ -139,7 +139,7 @@ function direction.refusal(layout, name, other_way)
   local format = "cannot tell whether a lower or a higher '%s' is better in '%s', since %s; "
     .. 'in the script, give the sweep or gpu.emit better = "lower" or "higher", '
     .. 'or name a unit such as "s" or "B/s" in its units; or %s'
-  return prose.printable(format:format(name, layout.name, why, other_way))
+  return strings.printable(format:format(name, layout.name, why, other_way))
 end
 
 return direction

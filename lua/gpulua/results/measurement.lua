@@ -1,11 +1,11 @@
 -- What a row gets by its values being a measurement: units, usual columns, and a word for each warning.
 local check = require "gpulua.util.check"
 
-local measured = {}
+local measurement = {}
 
 ---By field.
 ---@type table<string, string>
-measured.units = {}
+measurement.units = {}
 for unit, keys in pairs {
   s = "median ci_low ci_high min max mean stddev samples tick real user system",
   B = "bytes spill_bytes",
@@ -16,19 +16,19 @@ for unit, keys in pairs {
   W = "power",
 } do
   for key in keys:gmatch("%S+") do
-    measured.units[key] = unit
+    measurement.units[key] = unit
   end
 end
 
 ---The fields that are an amount over the median.
-measured.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
+measurement.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
 
 local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
 
 ---Goes by the fields, so that a copy or a row that was read back counts too.
 ---@param values any
 ---@return boolean
-function measured.is_one(values)
+function measurement.is_one(values)
   return type(values) == "table"
     and type(values.median) == "number"
     and type(values.stopped_by) == "string"
@@ -41,7 +41,7 @@ local TAIL = 0.25
 ---Whether slow calls make the mean, which a program would pay, much longer than the median.
 ---@param values gpulua.Measurement
 ---@return boolean
-function measured.has_tail(values)
+function measurement.has_tail(values)
   local excess = type(values.mean) == "number" and values.mean - values.median or 0
   return excess > TAIL * values.median and excess > 4 * (tonumber(values.tick) or 0)
 end
@@ -49,22 +49,22 @@ end
 ---@param values table<string, any> a row's, in which measurements may be nested
 ---@param units table<string, string> the script's own, which stay
 ---@param prefix string?
-function measured.add_units(values, units, prefix)
+function measurement.add_units(values, units, prefix)
   prefix = prefix or ""
-  local is_one = measured.is_one(values)
+  local is_one = measurement.is_one(values)
   for key, value in pairs(values) do
     if is_one then
-      units[prefix .. key] = units[prefix .. key] or measured.units[key]
-    elseif measured.is_one(value) then
-      measured.add_units(value, units, prefix .. key .. ".")
+      units[prefix .. key] = units[prefix .. key] or measurement.units[key]
+    elseif measurement.is_one(value) then
+      measurement.add_units(value, units, prefix .. key .. ".")
     end
   end
 end
 
 ---@param values gpulua.Measurement
 ---@return string[]
-function measured.columns(values)
-  local columns = { "median", measured.has_tail(values) and "mean" or nil }
+function measurement.columns(values)
+  local columns = { "median", measurement.has_tail(values) and "mean" or nil }
   for key in (COLUMNS .. " bottleneck timer cache restored"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
@@ -77,19 +77,19 @@ end
 
 ---@param warning any
 ---@return string
-function measured.word(warning)
+function measurement.word(warning)
   return tostring(warning):match("^[^:]*")
 end
 
 ---@param values gpulua.Measurement
 ---@return string the first word of each warning
-function measured.words(values)
+function measurement.words(values)
   local words, seen = {}, {}
   for _, warning in ipairs(values.warnings) do
-    local word = measured.word(warning)
+    local word = measurement.word(warning)
     words[#words + 1], seen[word] = not seen[word] and word or nil, true
   end
   return table.concat(words, ",")
 end
 
-return measured
+return measurement

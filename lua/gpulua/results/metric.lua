@@ -1,5 +1,5 @@
 -- A sweep's main figure: its value and interval in a row, and the row in which it is best.
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local units = require "gpulua.util.units"
 
 local metric = {}
@@ -47,7 +47,7 @@ function metric.interval(row, name)
   local shortest, longest = finite(holder.ci_low) or finite(holder.min), finite(holder.ci_high) or finite(holder.max)
   if key == "median" then
     low, high = shortest, longest
-  elseif measured.rates[key] and finite(holder.median) and shortest and longest and shortest > 0 then
+  elseif measurement.rates[key] and finite(holder.median) and shortest and longest and shortest > 0 then
     low, high = value * (holder.median / longest), value * (holder.median / shortest)
   elseif not low and holder.median == nil then
     low, high = finite(holder.ci_low), finite(holder.ci_high)
@@ -71,7 +71,7 @@ end
 ---@param name string a value's
 ---@return string?
 function metric.unit(layout, name)
-  return layout.units[name] or name == layout.metric and measured.units[name] or nil
+  return layout.units[name] or name == layout.metric and measurement.units[name] or nil
 end
 
 ---The first of equals.

@@ -1,7 +1,7 @@
 -- The rows that this process need not make, because an earlier one did: before a restart, or in a resumed file.
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 
-local earlier = {}
+local previous_rows = {}
 
 ---@class gpulua.Earlier
 ---@field data gpulua.Dataset
@@ -12,7 +12,7 @@ Earlier.__index = Earlier
 
 ---@param data gpulua.Dataset with a row
 ---@return gpulua.Earlier
-function earlier.new(data)
+function previous_rows.new(data)
   local hashes = {}
   for _, source in ipairs(data.sources) do
     hashes[source.hash] = true
@@ -34,7 +34,7 @@ end
 ---@return gpulua.Row?
 function Earlier:take(key, device, may_differ)
   for _, row in ipairs(self.data.at[key] or {}) do
-    if not self.taken[row] and (self:device_of(row) == device or may_differ and measured.is_one(row.values)) then
+    if not self.taken[row] and (self:device_of(row) == device or may_differ and measurement.is_one(row.values)) then
       self.taken[row] = true
       return row
     end
@@ -63,4 +63,4 @@ function Earlier:has_drifted(name, keys, hash)
   return stored ~= nil and stored.rows[1] ~= nil
 end
 
-return earlier
+return previous_rows

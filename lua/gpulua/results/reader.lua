@@ -1,7 +1,7 @@
 -- Reads a results file into a dataset, however an editor or a killed run has left it.
 local check = require "gpulua.util.check"
 local lines = require "gpulua.util.lines"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
 local units = require "gpulua.util.units"
@@ -75,9 +75,9 @@ function reader.read(data, file, path, visit)
     local not_text = number + splitter.size == 0 and chunk and select(2, sources.text(chunk:sub(1, 16), path))
     if why or not_text then
       return nil, not_text or ("cannot read %s: %s"):format(path, why)
-    elseif chunk and splitter.size + (chunk:find("\n", 1, true) or #chunk) > records.MOST_LINE_BYTES then
+    elseif chunk and splitter.size + (chunk:find("\n", 1, true) or #chunk) > records.MAX_LINE_BYTES then
       local format = "%s:%d: the line is longer than the limit of %d MiB"
-      return nil, format:format(path, number + 1, records.MOST_LINE_BYTES >> 20)
+      return nil, format:format(path, number + 1, records.MAX_LINE_BYTES >> 20)
     end
     for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
       number = number + 1
@@ -88,7 +88,7 @@ function reader.read(data, file, path, visit)
         end
         local problem, unreadable = add(data, text, visit)
         local advice = unreadable and not begun and ". Results are read from a .jsonl, with a record on each line" or ""
-        damage = problem and ("%s:%d: %s%s"):format(path, number, prose.legible(problem), advice)
+        damage = problem and ("%s:%d: %s%s"):format(path, number, strings.legible(problem), advice)
         if problem and not (unreadable and is_torn(text, problem, begun)) then
           return nil, damage
         end

@@ -3,9 +3,9 @@ local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local units = require "gpulua.util.units"
 
-local records = { FORMAT = 1, MOST_LINE_BYTES = 256 << 20 }
+local records = { FORMAT = 1, MAX_LINE_BYTES = 256 << 20 }
 
-local DEEPEST = 32
+local MAX_DEPTH = 32
 -- What a line leaves for the keys that merge adds.
 local ROOM = 4096
 local LIST = {}
@@ -51,7 +51,7 @@ end
 ---@param depth integer
 ---@return number bytes
 local function least_size(value, known, depth)
-  if type(value) ~= "table" or depth > DEEPEST then
+  if type(value) ~= "table" or depth > MAX_DEPTH then
     return type(value) == "string" and #value or 1
   elseif not known[value] then
     local size = 1.0
@@ -67,7 +67,7 @@ end
 ---@param what string
 local function refuse_size(what)
   local format = "%s is too large for a results file, whose limit is %d MiB a line"
-  check.fail(format, what, records.MOST_LINE_BYTES >> 20)
+  check.fail(format, what, records.MAX_LINE_BYTES >> 20)
 end
 
 ---@param value any
@@ -84,8 +84,8 @@ local function plain(value, what, whole, depth)
     return whole and type(value) == "number" and units.whole(value) or value
   elseif type(value) ~= "table" then
     check.fail("%s must be a number, string, boolean or table, got %s", what, native.describe(value))
-  elseif depth > DEEPEST then
-    check.fail("%s... is nested more than %d deep, or contains itself", what:sub(1, 40), DEEPEST)
+  elseif depth > MAX_DEPTH then
+    check.fail("%s... is nested more than %d deep, or contains itself", what:sub(1, 40), MAX_DEPTH)
   end
   local copy, is_list = {}, type((next(value))) ~= "string" and check.is_list(value)
   for key, item in pairs(value) do
@@ -109,7 +109,7 @@ end
 ---@param whole boolean?
 ---@return T
 function records.plain(value, what, whole)
-  if least_size(value, {}, 1) > records.MOST_LINE_BYTES then
+  if least_size(value, {}, 1) > records.MAX_LINE_BYTES then
     refuse_size(what)
   end
   return plain(value, what, whole, 1)
@@ -149,7 +149,7 @@ end
 ---@return string
 function records.line(kind, fields)
   local text = native.json(fields)
-  if #text > records.MOST_LINE_BYTES - ROOM then
+  if #text > records.MAX_LINE_BYTES - ROOM then
     refuse_size("the " .. kind)
   end
   return ('{"record":"%s",%s\n'):format(kind, text:sub(2))

@@ -4,7 +4,7 @@ local native = require "gpulua.native"
 local process = require "gpulua.process"
 local reader = require "gpulua.results.reader"
 
-local stored = {}
+local result_files = {}
 
 ---@class gpulua.Paths
 ---@field [integer] string
@@ -15,7 +15,7 @@ local stored = {}
 ---@param outputs gpulua.Target[]
 ---@return gpulua.Paths? paths each file once
 ---@return string? problem
-function stored.paths(words, outputs)
+function result_files.paths(words, outputs)
   local paths, seen, written = {}, {}, {}
   for _, target in ipairs(outputs) do
     written[target.place] = target.path
@@ -45,7 +45,7 @@ end
 ---@param visit gpulua.Visitor?
 ---@return gpulua.Dataset? data
 ---@return string? problem
-function stored.load(paths, visit)
+function result_files.load(paths, visit)
   local data = dataset.new()
   collectgarbage("incremental", 400) -- nearly all of it stays
   for _, path in ipairs(paths) do
@@ -57,4 +57,4 @@ function stored.load(paths, visit)
   return data
 end
 
-return stored
+return result_files

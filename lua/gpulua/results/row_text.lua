@@ -1,11 +1,11 @@
 -- A row's point and values as text for people.
 local check = require "gpulua.util.check"
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
-local cells = {}
+local row_text = {}
 
 ---@param value any
 ---@return boolean
@@ -35,7 +35,7 @@ end
 ---Nested values get dotted names, and a ' if that name is taken.
 ---@param values table<string, any>
 ---@return table<string, any> flat not to be changed, since it may be `values` itself
-function cells.flatten(values)
+function row_text.flatten(values)
   for _, value in pairs(values) do
     if has_names(value) then
       return flatten(values, "", {})
@@ -47,7 +47,7 @@ end
 ---@param present table<string, any>
 ---@param first string[]
 ---@return string[] names those of `present`, the wanted ones first and the others by alphabet
-function cells.ordered(present, first)
+function row_text.ordered(present, first)
   local count, found = 0, 0
   for _ in pairs(present) do
     count = count + 1
@@ -69,19 +69,19 @@ end
 ---@param unit string?
 ---@param exact boolean? for a point's values, which must not look alike
 ---@return string
-function cells.text(value, unit, exact)
+function row_text.text(value, unit, exact)
   if type(value) == "number" and exact and not unit then
     return units.exact(value)
   elseif type(value) == "number" then
-    return prose.printable(exact and units.brief(value, unit) or units.format(value, unit))
+    return strings.printable(exact and units.brief(value, unit) or units.format(value, unit))
   elseif type(value) ~= "table" then
-    return value == nil and "-" or prose.printable(tostring(value))
+    return value == nil and "-" or strings.printable(tostring(value))
   elseif not exact and (#value > 4 or type(value[1]) == "table") or value[1] == nil and next(value) then
     return ("[%d values]"):format(#value)
   end
   local items = {}
   for i, item in ipairs(value) do
-    items[i] = cells.text(item, unit, exact)
+    items[i] = row_text.text(item, unit, exact)
   end
   return "[" .. table.concat(items, ", ") .. "]"
 end
@@ -89,13 +89,13 @@ end
 ---@param axes table<string, any[]>
 ---@param unit_of table<string, string>
 ---@return table<string, integer> widths of each axis's widest value
-function cells.widths(axes, unit_of)
+function row_text.widths(axes, unit_of)
   local widths = {}
   for name, values in pairs(axes) do
     widths[name] = 0
     for _, value in ipairs(values) do
       value = type(value) == "number" and units.whole(value) or value
-      widths[name] = math.max(widths[name], prose.width(cells.text(value, unit_of[name], true)))
+      widths[name] = math.max(widths[name], strings.width(row_text.text(value, unit_of[name], true)))
     end
   end
   return widths
@@ -105,10 +105,10 @@ end
 ---@param point table<string, any>
 ---@param view gpulua.Layout
 ---@return string
-function cells.point(point, view)
-  local flat, words = cells.flatten(point), {}
-  for i, name in ipairs(cells.ordered(flat, view.axes)) do
-    words[i] = prose.printable(name) .. "=" .. cells.text(flat[name], view.units[name], true)
+function row_text.point(point, view)
+  local flat, words = row_text.flatten(point), {}
+  for i, name in ipairs(row_text.ordered(flat, view.axes)) do
+    words[i] = strings.printable(name) .. "=" .. row_text.text(flat[name], view.units[name], true)
   end
   return table.concat(words, " ")
 end
@@ -117,21 +117,21 @@ end
 ---@param row gpulua.Row
 ---@param view gpulua.Layout
 ---@return string
-function cells.label(row, view)
-  return prose.printable(row.sweep) .. (next(row.point) and " " .. cells.point(row.point, view) or "")
+function row_text.label(row, view)
+  return strings.printable(row.sweep) .. (next(row.point) and " " .. row_text.point(row.point, view) or "")
 end
 
 ---@param row gpulua.Row
 ---@param view gpulua.Layout
 ---@return string[] names of the values that a table shows
 ---@return table<string, any> flat
-function cells.shown(row, view)
-  local flat, is_measured = cells.flatten(row.values), measured.is_one(row.values)
-  local names = view.columns or is_measured and measured.columns(row.values)
+function row_text.shown(row, view)
+  local flat, is_measured = row_text.flatten(row.values), measurement.is_one(row.values)
+  local names = view.columns or is_measured and measurement.columns(row.values)
   if row.status ~= "ok" then
     return {}, flat
   elseif not names then
-    return cells.ordered(flat, { view.metric }), flat
+    return row_text.ordered(flat, { view.metric }), flat
   end
   local shown, seen = {}, { warnings = is_measured }
   for _, name in ipairs(names) do
@@ -143,18 +143,18 @@ function cells.shown(row, view)
   end
   if is_measured then
     shown[#shown + 1] = "warnings"
-    flat = setmetatable({ warnings = measured.words(row.values) }, { __index = flat })
+    flat = setmetatable({ warnings = measurement.words(row.values) }, { __index = flat })
   end
   return shown, flat
 end
 
 ---@param row gpulua.Row which is not ok
 ---@return string
-function cells.verdict(row)
+function row_text.verdict(row)
   local reason = row.reason or ""
   -- A compiler's log has the cause on a later line.
   local first, cause = reason:match("^%s*([^\n]*)"), reason:match("\n[^\n]-error: ([^\n]*)")
-  return row.status .. ": " .. prose.printable(cause and first .. " " .. cause or first)
+  return row.status .. ": " .. strings.printable(cause and first .. " " .. cause or first)
 end
 
-return cells
+return row_text

@@ -3,7 +3,7 @@ local native = require "gpulua.native"
 
 local shard = {}
 
-local MOST = 1000000
+local MAX_SHARDS = 1000000
 
 ---@class gpulua.Shard
 ---@field index integer from 0
@@ -20,8 +20,8 @@ function shard.read(text)
     return shard.WHOLE
   elseif text == "auto" then
     local found, problem = require("gpulua.run.launcher").shard()
-    if found and (found.count > MOST or found.count < 1) then
-      found, problem = nil, ("there are more tasks than the limit of %d"):format(MOST)
+    if found and (found.count > MAX_SHARDS or found.count < 1) then
+      found, problem = nil, ("there are more tasks than the limit of %d"):format(MAX_SHARDS)
     elseif found then
       require("gpulua.util.check").notice("this task is shard %s", shard.text(found))
     end
@@ -29,8 +29,8 @@ function shard.read(text)
   end
   local index, count = text:match("^%s*(%d+)%s*/%s*(%d+)%s*$")
   index, count = math.tointeger(index or "") or -1, math.tointeger(count or "") or 0
-  if index < 0 or index >= count or count > MOST then
-    return nil, ("--shard takes auto, or I/N with I from 0 to N - 1 and N up to %d, not '%s'"):format(MOST, text)
+  if index < 0 or index >= count or count > MAX_SHARDS then
+    return nil, ("--shard takes auto, or I/N with I from 0 to N - 1 and N up to %d, not '%s'"):format(MAX_SHARDS, text)
   end
   return { index = index, count = count }
 end
@@ -41,7 +41,7 @@ end
 function shard.of_record(record)
   local stored = type(record.shard) == "table" and record.shard or {}
   local index, count = math.tointeger(stored.index or "") or 0, math.tointeger(stored.count or "") or 0
-  return index >= 0 and index < count and count <= MOST and { index = index, count = count } or shard.WHOLE
+  return index >= 0 and index < count and count <= MAX_SHARDS and { index = index, count = count } or shard.WHOLE
 end
 
 ---@param self gpulua.Shard

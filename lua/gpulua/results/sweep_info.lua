@@ -4,7 +4,7 @@ local direction = require "gpulua.results.direction"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 
-local layout = {}
+local sweep_info = {}
 
 ---@class gpulua.Layout
 ---@field name string
@@ -19,13 +19,13 @@ local layout = {}
 ---@field widths table<string, integer>? of the axes' cells, where the points are known ahead
 
 ---What gpu.emit and gpu.sweep both take.
-layout.KEYS = { "metric", "better", "units", "columns", "device", "quiet" }
+sweep_info.KEYS = { "metric", "better", "units", "columns", "device", "quiet" }
 
 ---Checks the options `metric` and `better`, and returns them.
 ---@param options { metric: any, better: any }
 ---@return string? metric
 ---@return gpulua.Direction? better
-function layout.goal(options)
+function sweep_info.goal(options)
   check.optional(options.metric, "string", "metric")
   if options.better ~= nil and options.better ~= "lower" and options.better ~= "higher" then
     check.fail('better must be "lower" or "higher", got %s', native.describe(options.better))
@@ -37,11 +37,11 @@ end
 ---@param options gpulua.RowOptions
 ---@param axes string[]
 ---@return gpulua.Layout
-function layout.new(name, options, axes)
+function sweep_info.new(name, options, axes)
   check.type(name, "string", "the name")
   check.optional(options.quiet, "boolean", "quiet")
   local made = { name = records.text(name), axes = axes, quiet = options.quiet }
-  local metric, better = layout.goal(options)
+  local metric, better = sweep_info.goal(options)
   made.metric, made.better, made.better_stated = metric or "median", better, better and true
   made.units = records.named(options.units or {}, "units")
   for key, unit in pairs(made.units) do
@@ -59,7 +59,7 @@ end
 ---Gives two layouts of one name and metric the direction that either has. Fails if the later states the opposite one.
 ---@param earlier gpulua.Layout?
 ---@param later gpulua.Layout
-function layout.share_direction(earlier, later)
+function sweep_info.share_direction(earlier, later)
   if not earlier or earlier.metric ~= later.metric then
     return
   end
@@ -75,14 +75,14 @@ end
 
 ---@param wanted gpulua.Device|string|nil
 ---@return gpulua.Device
-function layout.device(wanted)
+function sweep_info.device(wanted)
   local is_device = type(wanted) == "userdata" and getmetatable(wanted) == "device"
   return is_device and wanted --[[@as gpulua.Device]] or gpu.device(wanted --[[@as string]])
 end
 
 ---@param self gpulua.Layout
 ---@return string
-function layout.record(self)
+function sweep_info.record(self)
   return records.line("sweep", {
     name = self.name,
     axes = records.list(records.plain(self.axes, "axes")),
@@ -111,7 +111,7 @@ end
 ---Whatever the record lacks, or has in a form not known here, gets its default.
 ---@param record table with a name
 ---@return gpulua.Layout
-function layout.read(record)
+function sweep_info.read(record)
   local better = (record.better == "lower" or record.better == "higher") and record.better or nil
   return {
     name = record.name,
@@ -125,4 +125,4 @@ function layout.read(record)
   }
 end
 
-return layout
+return sweep_info

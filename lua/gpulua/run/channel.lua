@@ -1,15 +1,15 @@
 -- How the script's process reaches the rest of its run: by messages to the supervisor, or, in process, directly.
 local check = require "gpulua.util.check"
-local facts = require "gpulua.run.run_record"
+local run_record = require "gpulua.run.run_record"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local records = require "gpulua.results.records"
 
-local link = {}
+local channel = {}
 
 -- The script waits until its rows are in the files, so that killing the run loses none. That wait is longer than a
 -- trivial point, so rows that follow each other this quickly share one, for a while.
-local QUICK_SECONDS, MOST_UNCONFIRMED_SECONDS = 1e-3, 2e-2
+local QUICK_SECONDS, MAX_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 
 ---@class gpulua.Link
 ---@field earlier gpulua.Earlier?
@@ -24,7 +24,7 @@ local QUICK_SECONDS, MOST_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 
 ---@param change string
 ---@return string
-function link.refusal(change)
+function channel.refusal(change)
   return ("cannot resume: %s. Put it back, or start again with --overwrite or another --out"):format(change)
 end
 
@@ -40,21 +40,21 @@ local function new(job, restart)
 
   function self.reject(change)
     if not restart then
-      check.refuse("%s", link.refusal(change))
+      check.refuse("%s", channel.refusal(change))
     end
     check.notice("cannot go on in a new process: %s since the run began", change)
     os.exit(1)
   end
 
   function self.admit()
-    local change = not admitted and facts.changed_setting(data --[[@as gpulua.Dataset]], facts.of_run(job))
+    local change = not admitted and run_record.changed_setting(data --[[@as gpulua.Dataset]], run_record.of_run(job))
     admitted = true
     return change and self.reject(change)
   end
 
   function self.run_record()
     self.admit()
-    return job.output.has_files and not restart and records.line("run", facts.of_run(job)) or ""
+    return job.output.has_files and not restart and records.line("run", run_record.of_run(job)) or ""
   end
 
   return self
@@ -63,13 +63,13 @@ end
 ---@param job gpulua.Job
 ---@param restart gpulua.Restart?
 ---@return gpulua.Link
-function link.supervised(job, restart)
+function channel.supervised(job, restart)
   local self = new(job, restart)
   local written, confirmed = -math.huge, -math.huge
 
   function self.write(text, ends_point)
     local now = gpu.now()
-    local due = now - written >= QUICK_SECONDS or now - confirmed >= MOST_UNCONFIRMED_SECONDS
+    local due = now - written >= QUICK_SECONDS or now - confirmed >= MAX_UNCONFIRMED_SECONDS
     local confirm = job.output.has_files and due
     process.send(text .. (ends_point and "idle\n" or "") .. (confirm and "confirm\n" or ""))
     if confirm and not process.receive() then -- the parent has been killed, so this row must not pass for finished
@@ -99,7 +99,7 @@ end
 
 ---@param job gpulua.Job
 ---@return gpulua.Link
-function link.direct(job)
+function channel.direct(job)
   local self, problem = new(job), nil
   self.tell, self.hand_over = function() end, function() end
 
@@ -119,4 +119,4 @@ function link.direct(job)
   return self
 end
 
-return link
+return channel

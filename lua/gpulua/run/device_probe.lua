@@ -2,7 +2,7 @@
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 
-local census = {}
+local device_probe = {}
 
 ---@class gpulua.Census
 ---@field gpus gpulua.DeviceFacts[]
@@ -12,11 +12,11 @@ local census = {}
 ---@param with_selected boolean
 ---@return gpulua.Census
 local function count(with_selected)
-  local facts, found = require "gpulua.run.run_record", { gpus = {} }
+  local run_record, found = require "gpulua.run.run_record", { gpus = {} }
   local counted, problem = pcall(function()
-    found.selected = with_selected and facts.of_device(gpu.device()) or nil
+    found.selected = with_selected and run_record.of_device(gpu.device()) or nil
     for i, device in ipairs(with_selected and {} or gpu.devices()) do
-      found.gpus[i] = device.kind == "cuda" and facts.of_device(device) or nil
+      found.gpus[i] = device.kind == "cuda" and run_record.of_device(device) or nil
     end
   end)
   found.problem = not counted and require("gpulua.results.records").text(tostring(problem)) or nil
@@ -25,7 +25,7 @@ end
 
 ---@param with_selected boolean whether it is the selected device that is wanted, or all GPUs
 ---@return gpulua.Census
-function census.take(with_selected)
+function device_probe.take(with_selected)
   local pipe = process.start_member()
   if pipe then
     process.silence() -- the script's own process will say it all again
@@ -44,4 +44,4 @@ function census.take(with_selected)
   return native.from_json(text) or { gpus = {}, problem = "the process that asked the NVIDIA driver has died" }
 end
 
-return census
+return device_probe

@@ -8,7 +8,7 @@ local process = require "gpulua.process"
 local progress = require "gpulua.views.progress"
 local records = require "gpulua.results.records"
 
-local team = {}
+local multi_gpu = {}
 
 ---@param line gpulua.CommandLine
 ---@return boolean? separate whether each GPU has files of its own
@@ -93,19 +93,19 @@ end
 ---@param sieve gpulua.Sieve
 ---@return integer status the gravest
 ---@return string? problem with the files
-local function lead(shared, sieve)
+local function lead(shared, merger)
   local splitters, gravest, problem = {}, 0, nil
   local heard, signal = process.hear_members()
   while heard do
     local kept = {}
     for i, news in pairs(heard) do
-      local id = sieve.gpus[i].id
+      local id = merger.gpus[i].id
       splitters[i] = splitters[i] or lines.splitter()
       for _, line in ipairs(type(news) == "string" and splitters[i]:feed(news) or {}) do
-        kept[#kept + 1] = sieve:sift(id, line)
+        kept[#kept + 1] = merger:sift(id, line)
       end
       if type(news) == "number" then
-        sieve.endings[id] = { status = news, cut_short = (sieve.endings[id] or { cut_short = true }).cut_short }
+        merger.endings[id] = { status = news, cut_short = (merger.endings[id] or { cut_short = true }).cut_short }
         gravest = math.max(gravest, news)
       end
     end
@@ -116,19 +116,19 @@ local function lead(shared, sieve)
       end
     end
     if kept[1] then
-      progress.say(("%d rows so far"):format(sieve.rows))
+      progress.say(("%d rows so far"):format(merger.rows))
     end
     heard, signal = process.hear_members()
   end
   progress.clear()
-  local rest = sieve:rest()
+  local rest = merger:rest()
   problem = problem or rest[1] and shared:write(rest)
   return problem and 1 or signal and 128 + signal or gravest, problem
 end
 
 ---@param job gpulua.Job without its output
 ---@return integer status
-function team.run(job)
+function multi_gpu.run(job)
   local separate, problem = check_line(job.line)
   local line = placeholders.fill(job.line, job.shard)
   line.out, line.resume = separate and {} or line.out, line.resume and not separate
@@ -157,13 +157,13 @@ function team.run(job)
       process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
     end
   end
-  local sieve = require("gpulua.run.record_merger").new(found.gpus)
-  local status, unwritten = lead(shared, sieve)
+  local merger = require("gpulua.run.record_merger").new(found.gpus)
+  local status, unwritten = lead(shared, merger)
   local cut_short = false
-  for _, ending in pairs(sieve.endings) do
+  for _, ending in pairs(merger.endings) do
     cut_short = cut_short or ending.cut_short == true
   end
-  shared.devices = sieve.endings
+  shared.devices = merger.endings
   status = shared:finish(status, cut_short, unwritten)
   process.dismiss_members()
   require("gpulua.views.tables").side_by_side(shared:dataset(), found.gpus)
@@ -171,4 +171,4 @@ function team.run(job)
   return status
 end
 
-return team
+return multi_gpu

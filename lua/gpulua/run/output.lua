@@ -1,11 +1,11 @@
 -- All that a run has recorded, the files of --out, and its profile. It belongs to the supervising process.
 local check = require "gpulua.util.check"
-local targets = require "gpulua.util.output_paths"
+local output_paths = require "gpulua.util.output_paths"
 
 local output = {}
 
 -- A view is written whole, so it is brought up to date seldom enough to cost a twentieth of the time.
-local LEAST_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
+local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 
 ---@class gpulua.Output
 ---@field journals gpulua.Journal[]
@@ -25,7 +25,7 @@ Output.__index = Output
 ---@return gpulua.Output? output
 ---@return string? problem
 function output.new(line)
-  local found, problem = targets.check(line.help and {} or line.out, ".jsonl .csv .md")
+  local found, problem = output_paths.check(line.help and {} or line.out, ".jsonl .csv .md")
   if not found then
     return nil, problem
   end
@@ -90,9 +90,9 @@ function Output:refresh(when)
     for _, view in ipairs(self.views) do
       local waits = when ~= "last" and require("gpulua.process").path_kind(view.path) == "other"
       local text = not waits and require("gpulua.views." .. view.kind).render(self:dataset())
-      problem = text and targets.save(view.path, text) or problem
+      problem = text and output_paths.save(view.path, text) or problem
     end
-    self.stale, self.due = false, gpu.now() + math.max(LEAST_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
+    self.stale, self.due = false, gpu.now() + math.max(MIN_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
   end
   return problem
 end

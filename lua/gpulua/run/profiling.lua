@@ -3,7 +3,7 @@ local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local recorder = require "gpulua.recorder"
-local targets = require "gpulua.util.output_paths"
+local output_paths = require "gpulua.util.output_paths"
 
 local profiling = {}
 
@@ -23,7 +23,7 @@ Profiling.__index = Profiling
 ---@return string? problem
 ---@return string? place
 local function check_trace(path, others)
-  local place, problem = targets.probe(path)
+  local place, problem = output_paths.probe(path)
   for _, other in ipairs(others) do
     problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
   end
@@ -44,7 +44,7 @@ local function check_tau(folder)
   if (process.path_kind(folder) or "folder") ~= "folder" then
     return ("--tau needs a folder, and %s is a file"):format(folder)
   end
-  return select(2, targets.probe(folder .. "/profile.0.0.0")), native.real_path(folder)
+  return select(2, output_paths.probe(folder .. "/profile.0.0.0")), native.real_path(folder)
 end
 
 ---Makes missing folders, and changes no file.
@@ -79,7 +79,8 @@ local function write_tau(folder, threads)
     end
   end
   for i, entries in ipairs(threads) do
-    local problem = targets.save(("%s/profile.0.0.%d"):format(folder, i - 1), require("gpulua.views.tau").text(entries))
+    local path = ("%s/profile.0.0.%d"):format(folder, i - 1)
+    local problem = output_paths.save(path, require("gpulua.views.tau").text(entries))
     if problem then
       return problem
     end

@@ -3,7 +3,7 @@ local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 
-local sieve = {}
+local record_merger = {}
 
 ---@class gpulua.Sieve
 ---@field gpus gpulua.DeviceFacts[]
@@ -18,7 +18,7 @@ Sieve.__index = Sieve
 
 ---@param gpus gpulua.DeviceFacts[]
 ---@return gpulua.Sieve
-function sieve.new(gpus)
+function record_merger.new(gpus)
   return setmetatable({ gpus = gpus, endings = {}, rows = 0, seen = {}, held = {}, order = {}, told = {} }, Sieve)
 end
 
@@ -74,4 +74,4 @@ function Sieve:rest()
   return lines
 end
 
-return sieve
+return record_merger

@@ -4,11 +4,11 @@ local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
 
-local facts = {}
+local run_record = {}
 
 ---@param job gpulua.Job
 ---@return table fields those that can be had without touching a device
-function facts.of_job(job)
+function run_record.of_job(job)
   return records.plain({
     format = records.FORMAT,
     version = gpu.version,
@@ -36,17 +36,17 @@ end
 
 ---@param device gpulua.Device
 ---@return gpulua.DeviceFacts
-function facts.of_device(device)
+function run_record.of_device(device)
   return { id = device.id, uuid = device.uuid, name = records.text(device.name) }
 end
 
 ---Lists every device, or only the host when it is selected; none when the driver fails.
 ---@param job gpulua.Job
 ---@return table fields
-function facts.of_run(job)
-  local fields, found, selected = facts.of_job(job), pcall(gpu.device)
+function run_record.of_run(job)
+  local fields, found, selected = run_record.of_job(job), pcall(gpu.device)
   for i, device in ipairs(not found and {} or selected.kind == "host" and { selected } or gpu.devices()) do
-    fields.devices[i] = facts.of_device(device)
+    fields.devices[i] = run_record.of_device(device)
     fields.driver, fields.device = fields.driver or device.driver, job.shares_files and "all" or selected.id
   end
   return fields
@@ -55,7 +55,7 @@ end
 ---@param data gpulua.Dataset with a row
 ---@param job gpulua.Job
 ---@return string? change
-function facts.changed_file(data, job)
+function run_record.changed_file(data, job)
   local run, shard = data.run_of[data.last], require "gpulua.results.shard"
   if data:is_merged() then
     return "the file was made by merge, or joined from several, and only a task's own can go on"
@@ -106,7 +106,7 @@ end
 ---@param data gpulua.Dataset with a row
 ---@param new table the fields of this run
 ---@return string? change
-function facts.changed_setting(data, new)
+function run_record.changed_setting(data, new)
   local origin, old = require "gpulua.results.origin", data.run_of[data.last].record
   local model = origin.new(old, old.device or data.last.device).model
   local present = origin.new(new, new.device or "").model
@@ -118,4 +118,4 @@ function facts.changed_setting(data, new)
     or changed_entry("the option --%s", { counters = old.counters }, { counters = new.counters })
 end
 
-return facts
+return run_record

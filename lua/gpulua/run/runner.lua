@@ -1,7 +1,7 @@
 -- Runs a script: in a child process that the supervisor may replace, or in this process.
 local check = require "gpulua.util.check"
 local inputs = require "gpulua.api.inputs"
-local link = require "gpulua.run.channel"
+local channel = require "gpulua.run.channel"
 local native = require "gpulua.native"
 local options = require "gpulua.api.options"
 local overrides = require "gpulua.api.overrides"
@@ -196,7 +196,7 @@ function runner.run(job)
     check.notice("%s takes no arguments, and '%s' is not a common flag; %s", script.name, line.rest[1], advice)
     return 2
   elseif change then
-    check.notice("%s", link.refusal(change))
+    check.notice("%s", channel.refusal(change))
     return 2
   end
   local problem = job.output.profiling and job.output.profiling:open()
@@ -205,13 +205,13 @@ function runner.run(job)
     return 2
   elseif line["in-process"] or line.interactive then
     hear_through_commands()
-    execute(job, link.direct(job))
+    execute(job, channel.direct(job))
   end
   return require("gpulua.run.supervisor").run(job, function(restart)
     if restart then
       require("gpulua.views.live").mute_until(restart.row)
     end
-    execute(job, link.supervised(job, restart))
+    execute(job, channel.supervised(job, restart))
   end)
 end
 

@@ -17,7 +17,7 @@ local records = require "gpulua.results.records"
 
 local supervisor = {}
 
-local MOST_RESTARTS, MOST_IN_A_ROW = 1000, 100
+local MAX_RESTARTS, MAX_IN_A_ROW = 1000, 100
 -- The longest wait, in seconds. A turn counts for no more than twice this, so a suspended run does not time out.
 local SLICE = 0.25
 -- Waking this process for every line would cost the child more than a trivial point does.
@@ -182,7 +182,7 @@ end
 ---@return integer status
 function supervisor.run(job, be_child)
   local spared, restart, in_a_row, any_failed = children(), nil, 0, false
-  for restarts = 0, MOST_RESTARTS do
+  for restarts = 0, MAX_RESTARTS do
     if not process.start_child() then
       be_child(restart)
     end
@@ -197,13 +197,13 @@ function supervisor.run(job, be_child)
       return conclude(job, child, any_failed and status == 0 and 1 or status, crash)
     end
     restart = charge(job, child, ("the process %s"):format(crash and "died: " .. crash or "exited with " .. status))
-    local row, cells = restart.row, require "gpulua.results.row_text"
-    local what = row and cells.label(row, job.output.data.named[row.sweep]) or "a point"
+    local row, row_text = restart.row, require "gpulua.results.row_text"
+    local what = row and row_text.label(row, job.output.data.named[row.sweep]) or "a point"
     any_failed, in_a_row = any_failed or restart.row ~= nil, child.progressed and 1 or in_a_row + 1
     if child.problem then
       return conclude(job, child, 1)
-    elseif in_a_row > MOST_IN_A_ROW or restarts == MOST_RESTARTS then
-      local limit = in_a_row > MOST_IN_A_ROW and MOST_IN_A_ROW .. " restarts in a row" or MOST_RESTARTS .. " restarts"
+    elseif in_a_row > MAX_IN_A_ROW or restarts == MAX_RESTARTS then
+      local limit = in_a_row > MAX_IN_A_ROW and MAX_IN_A_ROW .. " restarts in a row" or MAX_RESTARTS .. " restarts"
       check.notice("%s ended its process, and the limit of %s is reached; --resume goes on", what, limit)
       return conclude(job, child, 1)
     end

@@ -3,7 +3,7 @@ local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
 
-local targets = {}
+local output_paths = {}
 
 ---@class gpulua.Target
 ---@field path string
@@ -14,7 +14,7 @@ local targets = {}
 ---@param path string
 ---@return string? place
 ---@return string? problem
-function targets.probe(path)
+function output_paths.probe(path)
   local kind = process.path_kind(path)
   if kind == "other" then -- opening a pipe would wait for its reader
     return path
@@ -37,7 +37,7 @@ end
 ---@param kinds string the extensions allowed, as in ".jsonl .csv"
 ---@return gpulua.Target[]? targets each file once
 ---@return string? problem
-function targets.check(paths, kinds)
+function output_paths.check(paths, kinds)
   local found, seen = {}, {}
   for _, given in ipairs(paths) do
     local path = native.expand(given)
@@ -45,7 +45,7 @@ function targets.check(paths, kinds)
     if not kind or not (kinds .. " "):find("." .. kind .. " ", 1, true) then
       return nil, ("--out %s: the name must end in one of %s"):format(path, kinds)
     end
-    local place, problem = targets.probe(path)
+    local place, problem = output_paths.probe(path)
     if not place then
       return nil, problem
     end
@@ -58,7 +58,7 @@ end
 ---@param found gpulua.Target[]
 ---@param overwrite boolean?
 ---@return string? problem
-function targets.occupied(found, overwrite)
+function output_paths.occupied(found, overwrite)
   for _, target in ipairs(found) do
     if target.kind == "jsonl" and process.path_kind(target.path) == "file" and not overwrite then
       return ("%s already exists; pass --overwrite to replace it"):format(target.path)
@@ -69,7 +69,7 @@ end
 ---@param path string
 ---@param bytes string
 ---@return string? problem
-function targets.save(path, bytes)
+function output_paths.save(path, bytes)
   local file, why = io.open(path, "wb")
   if not file then
     return "cannot write " .. why
@@ -79,4 +79,4 @@ function targets.save(path, bytes)
   return (unwritten or unclosed) and ("cannot write %s: %s"):format(path, unwritten or unclosed)
 end
 
-return targets
+return output_paths

@@ -3,7 +3,7 @@ local native = require "gpulua.native"
 
 local sources = {}
 
-local MOST_BYTES = 256 << 20
+local MAX_BYTES = 256 << 20
 -- As it was before gpulua.inputs began to watch it.
 local open = io.open
 
@@ -37,8 +37,8 @@ function sources.read_all(file, path)
       return nil, ("cannot read %s: %s"):format(path, why)
     end
     parts[#parts + 1], size = part, size + #(part or "")
-    if size > MOST_BYTES then
-      return nil, ("%s is larger than %d MiB, the limit for a script or a kernel"):format(path, MOST_BYTES >> 20)
+    if size > MAX_BYTES then
+      return nil, ("%s is larger than %d MiB, the limit for a script or a kernel"):format(path, MAX_BYTES >> 20)
     end
   until not part
   return table.concat(parts)

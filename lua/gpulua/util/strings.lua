@@ -1,7 +1,7 @@
 -- Text that people will read: safe on a terminal, measured and cut by characters, and counted.
 local records = require "gpulua.results.records"
 
-local prose = {}
+local strings = {}
 
 ---@param character string
 ---@return string
@@ -12,22 +12,22 @@ end
 ---Control characters would reach the terminal as commands.
 ---@param text string
 ---@return string
-function prose.printable(text)
+function strings.printable(text)
   return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
 end
 
 ---The same, but for line feeds and tabs.
 ---@param text string
 ---@return string
-function prose.paragraphs(text)
-  return (text:gsub("[^\n\t]+", prose.printable))
+function strings.paragraphs(text)
+  return (text:gsub("[^\n\t]+", strings.printable))
 end
 
 ---As `printable`, for a name that has not been through a record, and so may not be UTF-8.
 ---@param bytes string
 ---@return string
-function prose.legible(bytes)
-  return prose.printable(records.text(bytes))
+function strings.legible(bytes)
+  return strings.printable(records.text(bytes))
 end
 
 -- The runs of characters that a terminal draws in two cells: Hangul, CJK, full-width forms, emoji.
@@ -57,7 +57,7 @@ end
 
 ---@param text string
 ---@return integer
-function prose.width(text)
+function strings.width(text)
   if (utf8.len(text) or #text) == #text then
     return #text
   end
@@ -71,13 +71,13 @@ end
 ---@param text string
 ---@param width integer
 ---@return string
-function prose.shorten(text, width)
-  if prose.width(text) <= width then
+function strings.shorten(text, width)
+  if strings.width(text) <= width then
     return text
   end
   local kept, cells = 0, #"..."
   for character in text:gmatch(".[\x80-\xBF]*") do
-    cells = cells + prose.width(character)
+    cells = cells + strings.width(character)
     if cells > width then
       break
     end
@@ -89,17 +89,17 @@ end
 ---@param number integer
 ---@param noun string
 ---@return string
-function prose.count(number, noun)
+function strings.count(number, noun)
   return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
 end
 
 ---The first of many names, and how many more there are.
 ---@param names string[]
 ---@return string
-function prose.list(names)
+function strings.list(names)
   local most = 20
   local rest = #names > most and (" and %d more"):format(#names - most) or ""
-  return prose.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
+  return strings.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
 end
 
-return prose
+return strings

@@ -1,7 +1,7 @@
 -- A profile as a table for the terminal.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local calls = {}
 
@@ -26,7 +26,7 @@ local function short_names(entries)
     end
   end
   for file, name in pairs(names) do
-    names[file] = prose.legible(count[name] == 1 and name or file)
+    names[file] = strings.legible(count[name] == 1 and name or file)
   end
   return names
 end
@@ -57,11 +57,11 @@ function calls.text(profile)
       .. (entry.inflated > 0 and ("  [%d inflated]"):format(entry.inflated) or "")
     lines[i] = {}
     for _, column in ipairs(columns) do
-      sheet:put(lines[i], column.key, column.heading, cells.text(entry[column.key], column.unit), false)
+      sheet:put(lines[i], column.key, column.heading, row_text.text(entry[column.key], column.unit), false)
     end
     sheet:put(lines[i], "line", "line", entry.file and ("%s:%d"):format(files[entry.file], entry.line) or "", true)
-    sheet:put(lines[i], "function", "function", prose.legible(entry.func or ""), true)
-    local title = ("  "):rep(entry.depth) .. prose.legible(entry.title)
+    sheet:put(lines[i], "function", "function", strings.legible(entry.func or ""), true)
+    local title = ("  "):rep(entry.depth) .. strings.legible(entry.title)
     sheet:put(lines[i], "operation", "operation", title .. notes, true)
   end
   local texts = { sheet:format() }

@@ -1,5 +1,5 @@
 -- A heading with facts under it.
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 local card = {}
@@ -9,13 +9,14 @@ local card = {}
 ---@param facts { [1]: string, [2]: string|false|nil }[] each a label and a text
 ---@return string
 function card.of(heading, facts)
-  local lines, widest = { prose.printable(heading) }, 0
+  local lines, widest = { strings.printable(heading) }, 0
   for _, fact in ipairs(facts) do
-    widest = math.max(widest, fact[2] and fact[2] ~= "" and prose.width(fact[1]) or 0)
+    widest = math.max(widest, fact[2] and fact[2] ~= "" and strings.width(fact[1]) or 0)
   end
   for _, fact in ipairs(facts) do
     if fact[2] and fact[2] ~= "" then
-      lines[#lines + 1] = prose.printable("  " .. fact[1] .. (" "):rep(widest + 2 - prose.width(fact[1])) .. fact[2])
+      local gap = (" "):rep(widest + 2 - strings.width(fact[1]))
+      lines[#lines + 1] = strings.printable("  " .. fact[1] .. gap .. fact[2])
     end
   end
   return table.concat(lines, "\n")

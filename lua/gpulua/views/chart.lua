@@ -1,15 +1,15 @@
 -- Chooses what to draw of a sweep: its x, its y and its series, with intervals and the peak.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local roofline = require "gpulua.views.roofline"
 local scales = require "gpulua.views.scales"
 
 local chart = {}
 
-local USUAL_MOST_SERIES, MOST_SERIES = 12, 64
+local USUAL_MAX_SERIES, MAX_SERIES = 12, 64
 
 ---@class gpulua.Wishes
 ---@field x string?
@@ -54,7 +54,7 @@ local function variable(samples, name)
       value = name == "device" and sample.origin or holder and holder[key]
     end
     if type(value) ~= "number" or value ~= value then
-      made.numeric, value = false, cells.text(value, nil, true)
+      made.numeric, value = false, row_text.text(value, nil, true)
     end
     made.values[i], made.distinct[#made.distinct + 1], seen[value] = value, not seen[value] and value or nil, true
   end
@@ -103,7 +103,7 @@ local function usual_series(axes, x)
     for _, other in ipairs(chosen) do
       settled = settled or follows(other, axis)
     end
-    if not settled and count * #axis.distinct <= USUAL_MOST_SERIES then
+    if not settled and count * #axis.distinct <= USUAL_MAX_SERIES then
       chosen[#chosen + 1], count = axis, count * #axis.distinct
     end
   end
@@ -117,7 +117,7 @@ local function usual_y(sweep)
     return sweep.metric
   end
   for _, row in ipairs(sweep.rows) do
-    for _, name in ipairs((cells.shown(row, sweep))) do
+    for _, name in ipairs((row_text.shown(row, sweep))) do
       if metric.value(row, name) then
         return name
       end
@@ -183,7 +183,7 @@ local function subtitle_of(samples, fixed, sweep)
   local missing = #sweep.rows - #samples -- a line runs across their places, so this comes before what may be cut off
   local parts = { missing > 0 and ("no figure in %d of %d rows"):format(missing, #sweep.rows) or nil }
   for _, axis in ipairs(fixed) do
-    local text = cells.text(axis.distinct[1], sweep.units[axis.name], true)
+    local text = row_text.text(axis.distinct[1], sweep.units[axis.name], true)
     parts[#parts + 1] = #axis.distinct == 1 and (axis.name == "device" and text or axis.name .. "=" .. text) or nil
   end
   for _, name in ipairs { "timer", "cache" } do
@@ -205,7 +205,7 @@ local function series_of(samples, places, y, splits, sweep)
   for i, sample in ipairs(samples) do
     local words = {}
     for k, split in ipairs(splits) do
-      local text = cells.text(split.values[i], sweep.units[split.name], true)
+      local text = row_text.text(split.values[i], sweep.units[split.name], true)
       words[k] = split.numeric and split.name .. "=" .. text or text
     end
     local name = table.concat(words, ", ")
@@ -231,14 +231,14 @@ local function samples_of(data, sweep, y)
   for _, group in ipairs(groups) do
     local origin = groups[2] and group.file and ("%s: %s"):format(group.file, group.device) or group.device
     for _, row in ipairs(group.rows) do
-      local point = cells.flatten(row.point)
+      local point = row_text.flatten(row.point)
       samples[#samples + 1] = metric.value(row, y) and { row = row, point = point, origin = origin } or nil
       for name in pairs(point) do
         names[name] = true
       end
     end
   end
-  return samples, cells.ordered(names, sweep.axes)
+  return samples, row_text.ordered(names, sweep.axes)
 end
 
 ---Each row is a series, unless others are wished for.
@@ -259,7 +259,7 @@ local function roofline_of(data, sweep, wishes)
   if not samples[1] then
     return nil, "a roofline needs an explanation with counted DRAM traffic and floating-point work, or flops"
   end
-  for i, name in ipairs(wishes.series or #samples <= MOST_SERIES and names or {}) do
+  for i, name in ipairs(wishes.series or #samples <= MAX_SERIES and names or {}) do
     splits[i] = variable(samples, name)
   end
   local series = series_of(samples, places, "flop_rate", splits, sweep)
@@ -276,7 +276,7 @@ local function lines_of(data, sweep, wishes)
   local samples, names = samples_of(data, sweep, y)
   if not samples[1] then
     local row = metric.first(sweep.rows, usual_y(sweep) or y)
-    local known = row and "; its values are " .. table.concat(check.sorted_keys(cells.flatten(row.values)), ", ")
+    local known = row and "; its values are " .. table.concat(check.sorted_keys(row_text.flatten(row.values)), ", ")
     return nil, ("no ok row has a number named '%s'%s"):format(y, known or "")
   end
   local axes, wished = {}, {}
@@ -328,8 +328,8 @@ function chart.of(data, sweep, wishes)
     explained = explained or roofline.has_place(row.values) or wishes.x ~= nil and row.values.verdict ~= nil
   end
   local made, why_not = (explained and roofline_of or lines_of)(data, sweep, wishes)
-  if made and #made.series > MOST_SERIES then
-    return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MOST_SERIES)
+  if made and #made.series > MAX_SERIES then
+    return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MAX_SERIES)
   end
   for _, scale in ipairs(made and { made.x, made.y } or {}) do
     if not scales.can_span(scale.low, scale.high, scale.log) then
@@ -350,7 +350,7 @@ function chart.all_of(data, wishes, needed)
   for _, sweep in ipairs(data.sweeps) do
     local made, why = chart.of(data, sweep, wishes)
     charts[#charts + 1], charts[sweep] = made, made
-    reasons[#reasons + 1] = why and prose.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
+    reasons[#reasons + 1] = why and strings.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
   end
   if not charts[1] and needed then
     return nil, reasons[1] and table.concat(reasons, "\n") or "there are no rows to draw"

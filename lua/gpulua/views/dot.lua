@@ -1,5 +1,5 @@
 -- A graph or a flow in Graphviz's language.
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local dot = {}
 
@@ -9,7 +9,7 @@ local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["&"] = "&amp;" }
 ---@param line string
 ---@return string
 local function escape(line)
-  return (prose.legible(line):gsub('["\\&]', ESCAPES))
+  return (strings.legible(line):gsub('["\\&]', ESCAPES))
 end
 
 ---@param labels string[] by node

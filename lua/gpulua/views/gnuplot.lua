@@ -1,6 +1,6 @@
 -- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
-local prose = require "gpulua.util.strings"
-local targets = require "gpulua.util.output_paths"
+local strings = require "gpulua.util.strings"
+local output_paths = require "gpulua.util.output_paths"
 
 local gnuplot = {}
 
@@ -12,14 +12,14 @@ local TERMINALS = {
   svg = 'svg size %d,%d dynamic noenhanced background "white" font "sans-serif,13"',
   png = 'pngcairo size %d,%d noenhanced font "sans,10"',
 }
-local MOST_MARKED = 200
+local MAX_MARKED = 200
 
 ---Quotes of neither kind are safe by themselves: gnuplot runs `text` as a command inside ", and misreads '''.
 ---@param text string
 ---@param kind "svg"|"png"
 ---@return string
 local function escaped(text, kind)
-  text = prose.shorten(prose.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
+  text = strings.shorten(strings.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
   text = kind == "svg" and text:gsub("&#", "&#x26;#") or text -- gnuplot takes &#x for a character's number
   return (text:gsub("%p", function(character)
     return ("\\0%03o"):format(character:byte()) -- after \0 it reads up to three more digits
@@ -34,7 +34,7 @@ local function scale_commands(axis, scale, kind)
   local tics, letters = {}, 0
   for i, tic in ipairs(scale.tics) do
     tics[i] = ('"%s" %.17e'):format(escaped((tic[2]:gsub("%%", "%%%%")), kind), tic[1]) -- a label is a format
-    letters = math.max(letters, prose.width(tic[2]) + 2)
+    letters = math.max(letters, strings.width(tic[2]) + 2)
   end
   return table.concat({
     scale.log and ("set logscale %s %d"):format(axis, scale.log) or "unset logscale " .. axis,
@@ -66,12 +66,12 @@ end
 ---@return string plots its intervals, then its points
 local function plots_of(chart, i, kind)
   local series = chart.series[i]
-  local crowded = #series.points > MOST_MARKED
+  local crowded = #series.points > MAX_MARKED
   local colour = ('linecolor "%s"'):format(COLOURS[(i - 1) % #COLOURS + 1])
   local size = (crowded and 0.4 or 1) * (kind == "svg" and 0.6 or 1)
   local mark = ("pointtype %d pointsize %g"):format(MARKS[(i - 1) % #MARKS + 1], size)
   local style = not series.joined and "points " .. mark or crowded and "lines" or "linespoints " .. mark
-  local title = escaped(prose.shorten(series.name, 60), kind)
+  local title = escaped(strings.shorten(series.name, 60), kind)
   return ("$series%d using 1:($3 < $4 ? $2 : NaN):3:4 with yerrorbars %s pointtype -1 notitle, "):format(i, colour)
     .. ('$series%d using 1:2 with %s %s linewidth 1.5 title "%s"'):format(i, style, colour, title)
 end
@@ -116,7 +116,7 @@ function gnuplot.draw(charts, kind)
     parts[#parts + 1] = table.concat(blocks, "\n") .. "\nset autoscale; unset logscale\n" .. commands
   end
   local script, log = os.tmpname(), os.tmpname()
-  local problem = targets.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
+  local problem = output_paths.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
   local pipe = assert(io.popen(("gnuplot --default-settings '%s' 2>'%s'"):format(script, log)))
   local bytes, drawn, _, status = pipe:read("a"), pipe:close()
   local said = require("gpulua.util.sources").read(log) or ""

@@ -1,7 +1,7 @@
 -- Aligned columns that grow as rows are added.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local grid = { BAR_CELLS = 16 }
 
@@ -50,9 +50,9 @@ end
 function Grid:put(line, key, heading, text, left, least)
   local column = self.known[key]
   if not column then
-    heading = prose.printable(heading)
+    heading = strings.printable(heading)
     least = least or self.live and (USUAL_ROOM[key] or left and TEXT_ROOM or NUMBER_ROOM) or 0
-    local width = math.max(prose.width(heading), prose.width(text), least)
+    local width = math.max(strings.width(heading), strings.width(text), least)
     column = { key = key, heading = heading, width = width, left = left }
     local place = #self.columns + 1
     while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
@@ -66,7 +66,7 @@ function Grid:put(line, key, heading, text, left, least)
   end
   line[key] = text
   if #text > column.width and not self.live then
-    column.width = math.max(column.width, prose.width(text))
+    column.width = math.max(column.width, strings.width(text))
   end
 end
 
@@ -74,11 +74,11 @@ end
 ---@param view gpulua.Layout
 ---@return gpulua.Line
 function Grid:add_point(point, view)
-  local line, flat = {}, cells.flatten(point)
-  for _, name in ipairs(cells.ordered(flat, view.axes)) do
+  local line, flat = {}, row_text.flatten(point)
+  for _, name in ipairs(row_text.ordered(flat, view.axes)) do
     local key, value = "p" .. name, flat[name]
     self.units[key] = view.units[name] or self.units[key]
-    local text = cells.text(value, self.units[key], true)
+    local text = row_text.text(value, self.units[key], true)
     self:put(line, key, name, text, type(value) == "string", view.widths and view.widths[name])
   end
   return line
@@ -90,16 +90,16 @@ end
 ---@return gpulua.Line
 function Grid:add(row, view, bar)
   local line = self:add_point(row.point, view)
-  local names, flat = cells.shown(row, view)
+  local names, flat = row_text.shown(row, view)
   for _, name in ipairs(names) do
     local key, value = "v" .. name, flat[name]
     self.units[key] = metric.unit(view, name) or self.units[key]
-    self:put(line, key, name, cells.text(value, self.units[key]), type(value) == "string")
+    self:put(line, key, name, row_text.text(value, self.units[key]), type(value) == "string")
     if bar and name == view.metric then
       self:put(line, "bar", bar.heading, bar.share and grid.bar(bar.share) or "", true)
     end
   end
-  line.note = row.status ~= "ok" and cells.verdict(row) or nil
+  line.note = row.status ~= "ok" and row_text.verdict(row) or nil
   return line
 end
 
@@ -113,7 +113,7 @@ function Grid:format(line)
       break
     end
     local text = line and (line[column.key] or column.key == "bar" and "" or "-") or column.heading
-    room = math.min(room, 0) + column.width - prose.width(text)
+    room = math.min(room, 0) + column.width - strings.width(text)
     texts[i] = column.left and text .. (" "):rep(room) or (" "):rep(room) .. text
   end
   texts[#texts + 1] = line and line.note
@@ -143,7 +143,7 @@ function grid.of(rows, view, device_of)
     local bar = scale > 0 and { heading = "", share = value and value > 0 and value / scale or nil } or nil
     lines[i] = self:add(row, view, bar)
     if device_of then
-      self:put(lines[i], "p", "device", prose.printable(device_of(row)), true)
+      self:put(lines[i], "p", "device", strings.printable(device_of(row)), true)
     end
   end
   return self, lines

@@ -1,6 +1,6 @@
 -- One page with the runs' facts, and each sweep's plot and tables. It has no script, and refers to no other file.
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local summary = require "gpulua.views.summary"
 
 local html = {}
@@ -62,7 +62,7 @@ local function add_table(page, sweep, group)
     end
     if line.note then
       local status, span = rows[at].status, math.max(1, #columns - #texts)
-      local reason = prose.paragraphs(rows[at].reason)
+      local reason = strings.paragraphs(rows[at].reason)
       texts[#texts + 1] = ('<td class="%s" colspan="%d">%s: %s</td>'):format(status, span, status, escape(reason))
     end
     page[#page + 1] = "<tr>" .. table.concat(texts) .. "</tr>"
@@ -84,7 +84,7 @@ function html.render(data, pictures)
     page[#page + 1] = "</table>"
   end
   for _, sweep in ipairs(data.sweeps) do
-    page[#page + 1] = ("<h2>%s</h2>"):format(escape(prose.printable(sweep.name)))
+    page[#page + 1] = ("<h2>%s</h2>"):format(escape(strings.printable(sweep.name)))
     page[#page + 1] = pictures[sweep] and pictures[sweep]:match("<svg.*")
     for _, group in ipairs(data:groups(sweep)) do
       local best = summary.best(sweep, group)

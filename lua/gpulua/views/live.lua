@@ -1,17 +1,17 @@
 -- Prints rows as they arrive. The heading is printed again when a row brings a new column.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
-local measured = require "gpulua.results.measurement"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local progress = require "gpulua.views.progress"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local live = {}
 
 -- The largest figure is not known until the end, so the bars are logarithmic, and scaled by the first.
 local FIRST_BAR_CELLS, CELLS_PER_DOUBLING = 5, 1
-local MOST_EXPLAINED = 3
+local MAX_EXPLAINED = 3
 
 ---@type { title: string, grid: gpulua.Grid, first: number? }?
 local current
@@ -44,9 +44,9 @@ end
 local function explain(row)
   local words = {}
   for i, warning in ipairs(row.values.warnings) do
-    words[i] = row.sweep .. "\0" .. measured.word(warning)
+    words[i] = row.sweep .. "\0" .. measurement.word(warning)
     if not explained[words[i]] and not muted then
-      check.notice("warning: %s", prose.printable(tostring(warning)))
+      check.notice("warning: %s", strings.printable(tostring(warning)))
     end
   end
   for _, word in ipairs(words) do
@@ -76,9 +76,9 @@ function live.show(row, view, is_new)
   muted = not is_new and muted ~= row and muted
   progress.clear()
   if not is_new then
-    measured.add_units(row.values, view.units)
+    measurement.add_units(row.values, view.units)
   end
-  if measured.is_one(row.values) then
+  if measurement.is_one(row.values) then
     explain(row)
   end
   if view.quiet or silent then
@@ -87,7 +87,7 @@ function live.show(row, view, is_new)
   local title, text = row.sweep .. " on " .. row.device, ""
   if not current or current.title ~= title then
     local found, device = pcall(gpu.device, row.device) -- a resumed row's may be absent here
-    text = prose.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
+    text = strings.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
     text = current and "\n" .. text or text
     current = { title = title, grid = grid.new(true) }
   end
@@ -106,22 +106,22 @@ function live.sum_up(rows, view, points)
   if muted then
     return
   end
-  local counts, name = { ok = 0, skipped = 0, failed = 0 }, prose.printable(view.name)
+  local counts, name = { ok = 0, skipped = 0, failed = 0 }, strings.printable(view.name)
   for _, row in ipairs(rows) do
     counts[row.status] = counts[row.status] + 1
-    if row.status == "failed" and counts.failed <= MOST_EXPLAINED then
-      check.notice("%s failed: %s", cells.label(row, view), prose.paragraphs(row.reason))
+    if row.status == "failed" and counts.failed <= MAX_EXPLAINED then
+      check.notice("%s failed: %s", row_text.label(row, view), strings.paragraphs(row.reason))
     end
   end
   if counts.failed + counts.skipped > 0 then
     check.notice("%s: %d ok, %d skipped, %d failed", name, counts.ok, counts.skipped, counts.failed)
   elseif counts.ok == 0 and points > 0 then
-    check.notice("%s: this shard has none of its %s", name, prose.count(points, "point"))
+    check.notice("%s: this shard has none of its %s", name, strings.count(points, "point"))
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end
   if counts.ok > 0 and view.metric ~= "median" and not metric.first(rows, view.metric) then
-    check.notice("warning: no row of %s has a number for its metric, '%s'", name, prose.printable(view.metric))
+    check.notice("warning: no row of %s has a number for its metric, '%s'", name, strings.printable(view.metric))
   end
 end
 

@@ -1,7 +1,7 @@
 -- A Markdown table for each sweep.
 local check = require "gpulua.util.check"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local sheet = require "gpulua.views.sheet"
 
 local md = {}
@@ -14,7 +14,7 @@ local function escape(text)
   if not text:find("[^%w .]") then
     return text
   end
-  text = text:gsub("[^\n]+", prose.printable):gsub("[\\`*%[%]|~$#]", "\\%0"):gsub("[<>&]", ENTITIES)
+  text = text:gsub("[^\n]+", strings.printable):gsub("[\\`*%[%]|~$#]", "\\%0"):gsub("[<>&]", ENTITIES)
   local escaped = text:gsub("(%w?)(_+)()", function(before, run, after) -- within a word, _ means nothing
     return before .. (before ~= "" and text:find("^%w", after) and run or run:gsub("_", "\\_"))
   end)
@@ -36,7 +36,7 @@ local function caption(data, sweep, table_)
       notes[#notes + 1] = unit and ("%s %s"):format(name, unit == "%" and "as a fraction" or "in " .. unit) or nil
     end
   end
-  return ("On %s."):format(prose.list(check.sorted_keys(devices)))
+  return ("On %s."):format(strings.list(check.sorted_keys(devices)))
     .. (notes[1] and (" Units: %s."):format(table.concat(notes, ", ")) or "")
 end
 

@@ -1,7 +1,7 @@
 -- The line on a terminal that says which point is running, and how long the rest should take.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local process = require "gpulua.process"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local progress = {}
 
@@ -26,8 +26,8 @@ end
 function progress.say(text)
   if on_terminal then
     local width = process.terminal_width(io.stderr) or 0
-    text = prose.shorten(text, width > 0 and width or 80)
-    io.stderr:write("\r" .. text .. (" "):rep(width - prose.width(text)))
+    text = strings.shorten(text, width > 0 and width or 80)
+    io.stderr:write("\r" .. text .. (" "):rep(width - strings.width(text)))
     shown = true
   end
 end
@@ -40,7 +40,7 @@ end
 function progress.show(row, view, place, count, left)
   if on_terminal then
     local estimate = left and (", about %s left"):format(duration(left)) or ""
-    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, cells.label(row, view)))
+    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, row_text.label(row, view)))
   end
 end
 

@@ -1,11 +1,11 @@
 -- A chart's two scales: linear or logarithmic, their ends, and their labels in readable units.
-local cells = require "gpulua.results.row_text"
-local prose = require "gpulua.util.strings"
+local row_text = require "gpulua.results.row_text"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 local scales = {}
 
-local MOST_TICS = 12
+local MAX_TICS = 12
 -- Figures that span more than this factor get a logarithmic scale.
 local WIDE = 30
 local FURTHEST = 1e300
@@ -40,7 +40,7 @@ local function even_tics(low, high, unit)
   local power = 10 ^ math.floor(math.log(rough, 10))
   local digit = rough <= power and 1 or rough <= 2 * power and 2 or rough <= 5 * power and 5 or 10
   local step, tics = size * power * digit, {}
-  for i = 0, MOST_TICS do
+  for i = 0, MAX_TICS do
     local place = (math.ceil(low / step) + i) * step
     tics[#tics + 1] = place <= high and { place, place == 0 and "0" or units.brief(place, unit) } or nil
   end
@@ -56,7 +56,7 @@ local function decade_tics(low, high, unit)
     return {}
   end
   local first, last, tics = math.floor(math.log(low, 10)), math.ceil(math.log(high, 10)), {}
-  for power = first, last, (last - first) // MOST_TICS + 1 do
+  for power = first, last, (last - first) // MAX_TICS + 1 do
     for _, digit in ipairs(last - first <= 4 and { 1, 2, 5 } or { 1 }) do
       local place = digit * 10 ^ power
       tics[#tics + 1] = place >= low and place <= high and { place, units.brief(place, unit) } or nil
@@ -76,12 +76,12 @@ end
 ---@param numbered boolean? whether they lie at 1, 2, 3 and so on
 ---@return table[] tics at the values themselves
 local function own_tics(values, unit, numbered)
-  local tics, most = {}, numbered and 3 * MOST_TICS or MOST_TICS
+  local tics, most = {}, numbered and 3 * MAX_TICS or MAX_TICS
   local powers = not numbered and not unit and values[#values] > 65536
   for i = 1, #values, (#values - 1) // most + 1 do
     local value = values[i]
     local text = powers and is_power_of_two(value) and ("2^%.0f"):format(math.log(value, 2))
-    tics[#tics + 1] = { numbered and i or value, text or prose.shorten(cells.text(value, unit, true), 40) }
+    tics[#tics + 1] = { numbered and i or value, text or strings.shorten(row_text.text(value, unit, true), 40) }
   end
   return tics
 end
@@ -97,7 +97,7 @@ function scales.across(x, unit, crowded)
   if x.numeric then
     table.sort(sorted)
   end
-  if not x.numeric or count == 1 or crowded and count <= MOST_TICS then
+  if not x.numeric or count == 1 or crowded and count <= MAX_TICS then
     local numbers, places = {}, {}
     for i, value in ipairs(sorted) do
       numbers[value] = i
@@ -114,11 +114,11 @@ function scales.across(x, unit, crowded)
   local low, high = sorted[1] + 0.0, sorted[count] + 0.0
   if powers or low > 0 and high > WIDE * low and sorted[(count + 1) // 2] < high / 5 then
     local margin = high ^ 0.04 / low ^ 0.04
-    local tics = (powers or count <= 3 * MOST_TICS) and own_tics(sorted, unit) or decade_tics(low, high, unit)
+    local tics = (powers or count <= 3 * MAX_TICS) and own_tics(sorted, unit) or decade_tics(low, high, unit)
     return { label = x.name, log = 2, low = low / margin, high = high * margin, tics = tics }, x.values
   end
   local margin = 0.04 * (high - low)
-  local tics = count <= MOST_TICS and own_tics(sorted, unit) or even_tics(low, high, unit)
+  local tics = count <= MAX_TICS and own_tics(sorted, unit) or even_tics(low, high, unit)
   return { label = x.name, low = low - margin, high = high + margin, tics = tics }, x.values
 end
 

@@ -1,6 +1,6 @@
 -- Rows as exact values under column names, for CSV and Markdown.
-local cells = require "gpulua.results.row_text"
-local measured = require "gpulua.results.measurement"
+local row_text = require "gpulua.results.row_text"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
 local units = require "gpulua.util.units"
@@ -53,20 +53,20 @@ function sheet.new(data, sweeps, fixed, escape)
     local example
     for _, row in ipairs(sweep.rows) do
       example = example or row.status == "ok" and row
-      for name in pairs(cells.flatten(row.point)) do
+      for name in pairs(row_text.flatten(row.point)) do
         points[name] = true
       end
-      for name, value in pairs(cells.flatten(row.values)) do
+      for name, value in pairs(row_text.flatten(row.values)) do
         values[name] = values[name] or name ~= "device" or value ~= row.device or nil
       end
     end
     append(axes, sweep.axes)
-    append(usual, example and cells.shown(example, sweep) or {})
+    append(usual, example and row_text.shown(example, sweep) or {})
   end
   table.move({ "host", "uuid" }, 1, data:is_merged() and 2 or 0, #fixed + 1, fixed)
   fixed[#fixed + 1] = data.files[2] and "file" or nil
   local self = setmetatable({ data = data, escape = escape, fixed = fixed }, Sheet)
-  self.points, self.values = cells.ordered(points, axes), cells.ordered(values, usual)
+  self.points, self.values = row_text.ordered(points, axes), row_text.ordered(values, usual)
   self.headings = headings_of(self)
   return self
 end
@@ -88,7 +88,7 @@ end
 ---@param separator string
 ---@return string
 function Sheet:line(row, separator)
-  local texts, point, values = {}, cells.flatten(row.point), cells.flatten(row.values)
+  local texts, point, values = {}, row_text.flatten(row.point), row_text.flatten(row.values)
   for i, name in ipairs(self.fixed) do
     local holder = name == "file" and self.data.run_of[row]
       or (name == "host" or name == "uuid") and self.data:origin_of(row)
@@ -100,7 +100,8 @@ function Sheet:line(row, separator)
   for _, name in ipairs(self.values) do
     local value = values[name]
     local is_samples = type(value) == "table" and ("." .. name):find("%.samples$")
-    texts[#texts + 1] = self:text(is_samples and measured.is_one((metric.locate(row.values, name))) and #value or value)
+    local counted = is_samples and measurement.is_one((metric.locate(row.values, name)))
+    texts[#texts + 1] = self:text(counted and #value or value)
   end
   texts[#texts + 1] = self:text(row.reason)
   return table.concat(texts, separator)

@@ -1,13 +1,13 @@
 -- What a report says in words: the facts of each run, and each sweep's best row.
-local cells = require "gpulua.results.row_text"
+local row_text = require "gpulua.results.row_text"
 local dataset = require "gpulua.results.dataset"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local summary = {}
 
-local MOST_TASKS_SHOWN = 8
+local MAX_TASKS_SHOWN = 8
 
 ---@param list any
 ---@param text_of fun(item: any): any
@@ -25,15 +25,15 @@ end
 ---@return string
 local function device_text(device)
   device = type(device) == "table" and device or {}
-  local uuid = device.uuid and ", " .. cells.text(device.uuid) or ""
-  return ("%s (%s%s)"):format(cells.text(device.id), cells.text(device.name), uuid)
+  local uuid = device.uuid and ", " .. row_text.text(device.uuid) or ""
+  return ("%s (%s%s)"):format(row_text.text(device.id), row_text.text(device.name), uuid)
 end
 
 ---@param run gpulua.Run
 ---@return string[][] facts each a name and a text
 local function facts_of(run)
   local record, facts = run.record, {}
-  local status = run.ending and ", status " .. cells.text(run.ending.status) or ""
+  local status = run.ending and ", status " .. row_text.text(run.ending.status) or ""
   for _, fact in ipairs {
     { "file", run.task.number and ("%s, merged from %s"):format(run.file, run.task.name) or run.file },
     { "command", joined(record.command, tostring, " ") or record.command },
@@ -46,7 +46,7 @@ local function facts_of(run)
     { "gpulua", record.version },
     { "ended", (dataset.is_cut_short(run) and "cut short" or "complete") .. status },
   } do
-    facts[#facts + 1] = fact[2] ~= nil and type(fact[2]) ~= "table" and { fact[1], cells.text(fact[2]) } or nil
+    facts[#facts + 1] = fact[2] ~= nil and type(fact[2]) ~= "table" and { fact[1], row_text.text(fact[2]) } or nil
   end
   return facts
 end
@@ -55,7 +55,7 @@ end
 ---@return string[][][] facts for each run; or of many tasks, for the first with the number of the others
 function summary.of_runs(data)
   local all, hosts, count = {}, {}, 0
-  for i = 1, #data.tasks > MOST_TASKS_SHOWN and 1 or #data.runs do
+  for i = 1, #data.tasks > MAX_TASKS_SHOWN and 1 or #data.runs do
     all[i] = facts_of(data.runs[i])
   end
   for _, run in ipairs(#all < #data.runs and data.runs or {}) do
@@ -64,7 +64,7 @@ function summary.of_runs(data)
   end
   if count > 0 then
     local format = "%d more runs, which makes %d tasks on %s"
-    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, prose.count(count, "host")) } }
+    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, strings.count(count, "host")) } }
   end
   return all
 end
@@ -73,7 +73,8 @@ end
 ---@param group { device: string, file: string? }
 ---@return string
 function summary.title(sweep, group)
-  return prose.printable(("%s on %s%s"):format(sweep.name, group.device, group.file and ", from " .. group.file or ""))
+  local from = group.file and ", from " .. group.file or ""
+  return strings.printable(("%s on %s%s"):format(sweep.name, group.device, from))
 end
 
 ---Names a group's best row. A metric with no direction has none.
@@ -83,8 +84,9 @@ end
 function summary.best(sweep, group)
   local better = group.rows[2] and direction.of(sweep, sweep.metric)
   local best = better and metric.best(group.rows, sweep.metric, better)
-  local figure = best and cells.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
-  return best and ("best: %s, with %s %s"):format(cells.point(best.point, sweep), prose.printable(sweep.metric), figure)
+  local figure = best and row_text.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
+  local point = best and row_text.point(best.point, sweep)
+  return point and ("best: %s, with %s %s"):format(point, strings.printable(sweep.metric), figure)
 end
 
 return summary

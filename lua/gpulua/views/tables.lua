@@ -1,6 +1,6 @@
 -- A dataset's sweeps as tables on stdout.
 local grid = require "gpulua.views.grid"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
 local summary = require "gpulua.views.summary"
 
@@ -52,8 +52,8 @@ function tables.side_by_side(data, gpus)
       local laid_out, lines = grid.of(rows, sweep, function(row)
         return models[2] and data:device_of(row) or row.device
       end)
-      local title = ("%s on %s (%s)"):format(sweep.name, prose.count(#gpus, "GPU"), table.concat(models, ", "))
-      io.stdout:write(gap, prose.printable(title), "\n")
+      local title = ("%s on %s (%s)"):format(sweep.name, strings.count(#gpus, "GPU"), table.concat(models, ", "))
+      io.stdout:write(gap, strings.printable(title), "\n")
       laid_out:print(lines)
       gap = "\n"
     end

@@ -1,18 +1,18 @@
 -- One thread of a profile in TAU's format, flat and with call paths.
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
 local tau = {}
 
 local ROOT = ".TAU application"
 -- pprof reads lines of up to 64 KiB, so a name is cut, and a call path keeps only its end.
-local LONGEST_PART, LONGEST_PATH = 1200, 30000
+local MAX_PART_LENGTH, MAX_PATH_LENGTH = 1200, 30000
 
 ---TAU has no escapes: a name ends at a quote, and a call path is split at each =>.
 ---@param text string
 ---@return string
 local function harmless(text)
-  text = prose.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
-  return prose.shorten(text, LONGEST_PART)
+  text = strings.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
+  return strings.shorten(text, MAX_PART_LENGTH)
 end
 
 ---@param entry gpulua.ProfileEntry
@@ -30,7 +30,7 @@ end
 ---@return string
 local function path_of(names, depth)
   local first, length = depth, #names[depth]
-  while first > 1 and length + #names[first - 1] + 4 <= LONGEST_PATH do
+  while first > 1 and length + #names[first - 1] + 4 <= MAX_PATH_LENGTH do
     first, length = first - 1, length + #names[first - 1] + 4
   end
   return table.concat(names, " => ", first, depth)

@@ -1,9 +1,9 @@
 -- Draws a chart in characters. Series differ by their marks, so that colour is not needed.
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 
-local sketch = {}
+local text_plot = {}
 
-local USUAL_HEIGHT, MOST_LABEL = 18, 24
+local USUAL_HEIGHT, MAX_LABEL = 18, 24
 local MARKS = { "●", "■", "▲", "◆", "▼", "○", "□", "△", "◇", "▽", "×", "+" }
 local COLOURS = { 34, 33, 32, 35, 36, 31 }
 local OVERLAP, PEAK, INTERVAL = "*", "╌", "│"
@@ -111,10 +111,10 @@ local function x_axis(scale, columns, margin)
     axis[column] = "─"
   end
   for _, tic in ipairs(scale.tics) do
-    local column, text = math.floor(share_of(scale, tic[1]) * columns), prose.shorten(tic[2], MOST_LABEL)
-    local start = margin + math.min(column - (prose.width(text) - 1) // 2, columns - prose.width(text))
-    if labels == "" or start > prose.width(labels) + 1 then
-      axis[column + 1], labels = "┬", labels .. (" "):rep(start - prose.width(labels)) .. text
+    local column, text = math.floor(share_of(scale, tic[1]) * columns), strings.shorten(tic[2], MAX_LABEL)
+    local start = margin + math.min(column - (strings.width(text) - 1) // 2, columns - strings.width(text))
+    if labels == "" or start > strings.width(labels) + 1 then
+      axis[column + 1], labels = "┬", labels .. (" "):rep(start - strings.width(labels)) .. text
     end
   end
   return (" "):rep(margin - 1) .. "└" .. table.concat(axis), labels
@@ -135,11 +135,11 @@ local function legend(chart, overlaps, width, colour)
     keys[#keys + 1] = { PEAK, peak.name }
   end
   for _, key in ipairs(keys) do
-    local name = prose.shorten(prose.printable(key[2]), width - 4)
-    if used + prose.width(name) + 4 > width then
+    local name = strings.shorten(strings.printable(key[2]), width - 4)
+    if used + strings.width(name) + 4 > width then
       lines[#lines + 1], used = "", 0
     end
-    lines[#lines], used = ("%s  %s %s"):format(lines[#lines], key[1], name), used + prose.width(name) + 4
+    lines[#lines], used = ("%s  %s %s"):format(lines[#lines], key[1], name), used + strings.width(name) + 4
   end
   return lines
 end
@@ -147,7 +147,7 @@ end
 ---@param scale gpulua.Scale
 ---@return string
 local function label_of(scale)
-  return prose.printable(scale.label) .. (scale.log and " (log)" or "")
+  return strings.printable(scale.label) .. (scale.log and " (log)" or "")
 end
 
 ---@param chart gpulua.Chart
@@ -155,11 +155,11 @@ end
 ---@param height integer? of the area inside the axes
 ---@param colour boolean
 ---@return string
-function sketch.draw(chart, width, height, colour)
+function text_plot.draw(chart, width, height, colour)
   local rows, labels, margin = height or USUAL_HEIGHT, {}, 2
   for _, tic in ipairs(chart.y.tics) do
-    local row, text = rows - 1 - math.floor(share_of(chart.y, tic[1]) * rows), prose.printable(tic[2])
-    labels[row], margin = labels[row] or text, math.max(margin, prose.width(text) + 2)
+    local row, text = rows - 1 - math.floor(share_of(chart.y, tic[1]) * rows), strings.printable(tic[2])
+    labels[row], margin = labels[row] or text, math.max(margin, strings.width(text) + 2)
   end
   ---@type gpulua.Canvas
   local canvas = { columns = math.max(10, width - margin - 1), rows = rows, cells = {} }
@@ -170,10 +170,10 @@ function sketch.draw(chart, width, height, colour)
     add_series(canvas, chart, series, i)
   end
   local title = chart.title .. (chart.subtitle ~= "" and ": " or "") .. chart.subtitle
-  local lines = { prose.printable(title), label_of(chart.y) }
+  local lines = { strings.printable(title), label_of(chart.y) }
   for row = 0, rows - 1 do
     local label = labels[row] and labels[row] .. " ┤" or "│"
-    local texts = { (" "):rep(margin - prose.width(label)) .. label }
+    local texts = { (" "):rep(margin - strings.width(label)) .. label }
     for column = 0, canvas.columns - 1 do
       local cell = canvas.cells[row * canvas.columns + column]
       texts[column + 2] = cell and painted(cell.text or utf8.char(0x2800 + cell.dots), colour and cell.series) or " "
@@ -181,9 +181,9 @@ function sketch.draw(chart, width, height, colour)
     lines[#lines + 1] = table.concat(texts):gsub(" +$", "")
   end
   local axis, tics = x_axis(chart.x, canvas.columns, margin)
-  local name = (" "):rep(margin + (canvas.columns - prose.width(label_of(chart.x))) // 2) .. label_of(chart.x)
+  local name = (" "):rep(margin + (canvas.columns - strings.width(label_of(chart.x))) // 2) .. label_of(chart.x)
   local below = { axis, tics, name, table.unpack(legend(chart, canvas.overlaps, width, colour)) }
   return table.concat(lines, "\n") .. "\n" .. table.concat(below, "\n") .. "\n"
 end
 
-return sketch
+return text_plot

@@ -54,10 +54,10 @@ static status prepare(cuda_context *owner)
 
 static backend_launch launch_of(CUfunction function, uint64_t items, const void *job, size_t size)
 {
-    enum { THREADS = 256, MOST_BLOCKS = 1 << 14 };
+    enum { THREADS = 256, MAX_BLOCKS = 1 << 14 };
     uint64_t blocks = items / THREADS + 1;
     return (backend_launch){.function = function,
-                            .grid = {blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1, 1},
+                            .grid = {blocks < MAX_BLOCKS ? (unsigned)blocks : MAX_BLOCKS, 1, 1},
                             .block = {THREADS, 1, 1},
                             .bytes = size,
                             .arguments = (unsigned char *)job};

@@ -49,7 +49,7 @@ status cuda_kernel_param(void *context, void *function, size_t index, size_t *of
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 
-enum { CUDA_MOST_ATTRIBUTES = 2 };
+enum { CUDA_MAX_ATTRIBUTES = 2 };
 /* Returns how many it has written. */
 unsigned cuda_launch_attributes(const backend_launch *launch, CUlaunchAttribute *attributes);
 status cuda_launch_check(void *context, const backend_launch *launch);

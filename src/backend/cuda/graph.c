@@ -20,14 +20,14 @@ static status add_launch(place at, const backend_launch *launch)
 {
     const unsigned *grid = launch->grid, *block = launch->block;
     void *arguments[] = CUDA_ARGUMENTS(launch);
-    void *each[SIGNATURE_MOST_PARAMS]; /* a node whose arguments are in one block cannot be made cooperative */
+    void *each[SIGNATURE_MAX_PARAMS]; /* a node whose arguments are in one block cannot be made cooperative */
     for (size_t i = 0; launch->cooperative && i < launch->count; i++)
         each[i] = launch->arguments + launch->offsets[i];
     TRY(ADD(cuGraphAddKernelNode, at,
             &((CUDA_KERNEL_NODE_PARAMS){launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                                         launch->shared, launch->cooperative ? each : NULL,
                                         .extra = launch->bytes && !launch->cooperative ? arguments : NULL})));
-    CUlaunchAttribute attributes[CUDA_MOST_ATTRIBUTES];
+    CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];
     for (unsigned i = cuda_launch_attributes(launch, attributes); i-- > 0;)
         TRY(DRIVER(cuGraphKernelNodeSetAttribute, *at.made, attributes[i].id, &attributes[i].value));
     return STATUS_OK;

@@ -39,7 +39,7 @@ static status count_in_clusters(int ordinal, const backend_launch *launch, uint6
         return FAIL_AS(STATUS_UNAVAILABLE, "a cluster needs a GPU of compute capability 9.0 or later");
     if (size > PORTABLE_SIZE)
         TRY(DRIVER(cuFuncSetAttribute, launch->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    CUlaunchAttribute attributes[CUDA_MOST_ATTRIBUTES];
+    CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];
     CUlaunchConfig configuration = configure(launch, NULL, attributes);
     configuration.numAttrs = 1;
     CUresult code = driver.cuOccupancyMaxActiveClusters(&clusters, launch->function, &configuration);
@@ -77,7 +77,7 @@ status cuda_launch_check(void *context, const backend_launch *launch)
 /* Of the driver's ways to launch, this one with the arguments in one block is the quickest. */
 status cuda_launch(void *context, void *stream, const backend_launch *launch)
 {
-    CUlaunchAttribute attributes[CUDA_MOST_ATTRIBUTES];
+    CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];
     const CUlaunchConfig configuration = configure(launch, stream, attributes);
     void *arguments[] = CUDA_ARGUMENTS(launch); // NOLINT(performance-no-int-to-ptr)
     return DRIVER(cuLaunchKernelEx, &configuration, launch->function, NULL, launch->bytes ? arguments : NULL);

@@ -19,8 +19,8 @@
 
 /* A stack holds CUDA's greatest local memory per thread, 512 KiB. Only pages that are touched cost memory. The odd
    excess keeps the stacks' tops from falling into the same cache sets. */
-enum { MOST_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
-#define ALL_STACKS ((size_t)MOST_FIBERS * STACK_BYTES)
+enum { MAX_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
+#define ALL_STACKS ((size_t)MAX_FIBERS * STACK_BYTES)
 
 /* A GCC that has seen inside these keeps values in registers across them, which other fibers then overwrite. */
 #if __has_attribute(noipa)
@@ -41,7 +41,7 @@ typedef struct {
     host_abi_entry *entry;
     host_abi_block block;
     fiber *current;
-    fiber fibers[MOST_FIBERS];
+    fiber fibers[MAX_FIBERS];
 } scheduler;
 
 static _Thread_local scheduler *own;
@@ -177,7 +177,7 @@ static backend_kernel_totals update_totals(int change)
 void blocks_run(const backend_launch *launch)
 {
     update_totals(1);
-    bridge_for((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], 1, run_range, launch);
+    threads_for((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], 1, run_range, launch);
     update_totals(-1);
 }
 

@@ -7,7 +7,7 @@
 #include "backend/host/work.h"
 #include "base/memory.h"
 
-enum { MOST_HANDS = 128 };
+enum { MAX_WORKERS = 128 };
 
 typedef struct {
     backend_work work;
@@ -24,27 +24,27 @@ typedef struct {
     pthread_cond_t changed;
     uint64_t finished; /* runs, which take turns in the order of their launches */
     uint32_t *ready, taken, readied;
-    uint32_t hands, hands_busy;
+    uint32_t workers, hands_busy;
     recorder_tag tag; /* of the present run */
-} crew;
+} graph_exec;
 
 typedef struct helper {
     void *queue;
     struct helper *next_idle;
-    crew *of;
+    graph_exec *of;
 } helper;
 
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static helper *idle;
 
-status crew_build(void *context, const backend_graph *wanted, void **built)
+status graph_exec_build(void *context, const backend_graph *wanted, void **built)
 {
-    crew *self = *built = memory_new(1, sizeof *self);
-    *self = (crew){.nodes = memory_new(wanted->count + 1, sizeof(node)),
-                   .count = wanted->count,
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .changed = PTHREAD_COND_INITIALIZER,
-                   .ready = memory_new(wanted->count, sizeof(uint32_t))};
+    graph_exec *self = *built = memory_new(1, sizeof *self);
+    *self = (graph_exec){.nodes = memory_new(wanted->count + 1, sizeof(node)),
+                         .count = wanted->count,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER,
+                         .ready = memory_new(wanted->count, sizeof(uint32_t))};
     size_t edges = backend_edge_count(wanted);
     for (uint32_t i = 0; i < self->count; i++) {
         self->nodes[i].work = wanted->nodes[i].work;
@@ -63,41 +63,41 @@ status crew_build(void *context, const backend_graph *wanted, void **built)
 
 static void help(const void *data);
 
-static void dismiss(helper *hand)
+static void dismiss(helper *worker)
 {
     pthread_mutex_lock(&idle_lock);
-    hand->next_idle = idle;
-    idle = hand;
+    worker->next_idle = idle;
+    idle = worker;
     pthread_mutex_unlock(&idle_lock);
 }
 
 /* Where no thread can be had, the hands that there are do the work. */
-static bool recruit(crew *self)
+static bool recruit(graph_exec *self)
 {
     pthread_mutex_lock(&idle_lock);
-    helper *hand = idle;
-    idle = hand ? hand->next_idle : NULL;
+    helper *worker = idle;
+    idle = worker ? worker->next_idle : NULL;
     pthread_mutex_unlock(&idle_lock);
-    if (!hand) {
-        hand = memory_new(1, sizeof *hand);
-        queue_open(NULL, 0, &hand->queue);
+    if (!worker) {
+        worker = memory_new(1, sizeof *worker);
+        queue_open(NULL, 0, &worker->queue);
     }
-    hand->of = self;
-    if (queue_submit(hand->queue, help, &hand, sizeof(helper *)) == STATUS_OK)
+    worker->of = self;
+    if (queue_submit(worker->queue, help, &worker, sizeof(helper *)) == STATUS_OK)
         return true;
-    dismiss(hand);
+    dismiss(worker);
     return false;
 }
 
 /* With the lock held, by one of the hands. */
-static void work_until_none_is_ready(crew *self)
+static void work_until_none_is_ready(graph_exec *self)
 {
     while (self->taken < self->readied) {
         const node *next = &self->nodes[self->ready[self->taken++]];
         self->hands_busy++;
-        while (self->hands - self->hands_busy < self->readied - self->taken && self->hands < MOST_HANDS &&
+        while (self->workers - self->hands_busy < self->readied - self->taken && self->workers < MAX_WORKERS &&
                recruit(self))
-            self->hands++;
+            self->workers++;
         pthread_mutex_unlock(&self->lock);
         work_perform(next->work, self->tag);
         pthread_mutex_lock(&self->lock);
@@ -106,22 +106,22 @@ static void work_until_none_is_ready(crew *self)
             if (--self->nodes[self->followers[i]].missing == 0)
                 self->ready[self->readied++] = self->followers[i];
     }
-    if (--self->hands == 0)
+    if (--self->workers == 0)
         pthread_cond_broadcast(&self->changed);
 }
 
 static void help(const void *data)
 {
-    helper *hand = *(helper *const *)data;
-    crew *self = hand->of;
+    helper *worker = *(helper *const *)data;
+    graph_exec *self = worker->of;
     pthread_mutex_lock(&self->lock);
     work_until_none_is_ready(self);
-    dismiss(hand);
+    dismiss(worker);
     pthread_mutex_unlock(&self->lock);
 }
 
 typedef struct {
-    crew *of;
+    graph_exec *of;
     uint64_t turn;
     recorder_tag tag;
 } run_task;
@@ -129,7 +129,7 @@ typedef struct {
 static void run(const void *data)
 {
     const run_task *task = data;
-    crew *self = task->of;
+    graph_exec *self = task->of;
     pthread_mutex_lock(&self->lock);
     while (self->finished != task->turn)
         pthread_cond_wait(&self->changed, &self->lock);
@@ -138,26 +138,26 @@ static void run(const void *data)
     for (uint32_t i = 0; i < self->count; i++)
         if ((self->nodes[i].missing = self->nodes[i].needs) == 0)
             self->ready[self->readied++] = i;
-    self->hands = 1;
+    self->workers = 1;
     work_until_none_is_ready(self);
-    while (self->hands > 0)
+    while (self->workers > 0)
         pthread_cond_wait(&self->changed, &self->lock);
     self->finished++;
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->lock);
 }
 
-status crew_launch(void *context, void *stream, void *built)
+status graph_exec_launch(void *context, void *stream, void *built)
 {
-    crew *self = built;
+    graph_exec *self = built;
     TRY(queue_submit(stream, run, &(run_task){self, self->launched, recorder_make_tag()}, sizeof(run_task)));
     self->launched++;
     return STATUS_OK;
 }
 
-status crew_close(void *context, void *built)
+status graph_exec_close(void *context, void *built)
 {
-    crew *self = built;
+    graph_exec *self = built;
     free(self->nodes);
     free(self->followers);
     free(self->ready);

@@ -4,6 +4,6 @@
 
 #include "backend/backend.h"
 
-status crew_build(void *context, const backend_graph *wanted, void **built);
-status crew_launch(void *context, void *stream, void *built);
-status crew_close(void *context, void *built);
+status graph_exec_build(void *context, const backend_graph *wanted, void **built);
+status graph_exec_launch(void *context, void *stream, void *built);
+status graph_exec_close(void *context, void *built);

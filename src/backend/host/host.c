@@ -27,7 +27,7 @@ static status device_describe(void *context, int ordinal, backend_device_facts *
     *facts = (backend_device_facts){
         .name = "CPU",
         .memory = (int64_t)pages_physical_bytes(),
-        .sm_count = bridge_cpus(),
+        .sm_count = threads_cpus(),
         .l2_size = l2_size > 0 ? l2_size : -1,
         .clock = -1,
         .memory_clock = -1,
@@ -59,7 +59,7 @@ static status device_attribute(void *context, int ordinal, const char *name, int
         {"max_grid_dim_y", 65535},
         {"max_grid_dim_z", 65535},
         {"max_shared_memory_per_block_optin", HOST_ABI_SHARED_BYTES},
-        {"multiprocessor_count", bridge_cpus()},
+        {"multiprocessor_count", threads_cpus()},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         if (strcasecmp(name, limits[i].name) == 0) {
@@ -226,9 +226,9 @@ const backend backend_host = {
     .kernel_allow_shared = kernel_allow_shared,
     .kernel_occupancy = kernel_occupancy,
     .kernel_totals = kernel_totals,
-    .graph_build = crew_build,
-    .graph_launch = crew_launch,
-    .graph_close = crew_close,
+    .graph_build = graph_exec_build,
+    .graph_launch = graph_exec_launch,
+    .graph_close = graph_exec_close,
     .launch_check = launch_check,
     .gate = queue_gate,
     .launch = work_launch,

@@ -10,7 +10,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 
-enum { MOST_PENDING = 1 << 16 };
+enum { MAX_PENDING = 1 << 16 };
 
 typedef struct task {
     struct task *next;
@@ -23,10 +23,10 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t lowered;
     size_t pending;
-} tally;
+} progress;
 
 typedef struct {
-    tally tasks;
+    progress tasks;
     pthread_cond_t woken;
     task *first, *last;
     pthread_t thread;
@@ -34,17 +34,17 @@ typedef struct {
 } queue;
 
 typedef struct {
-    tally record;
+    progress record;
     double time;
     atomic_int holders; /* its event or fence, and the tasks that reach it or wait for it */
 } mark;
 
-#define TALLY_INIT(count) \
+#define PROGRESS_INIT(count) \
     { \
         PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count \
     }
 
-static status await(tally *counter, size_t at_most, double patience)
+static status await(progress *counter, size_t at_most, double patience)
 {
     double deadline = clock_now() + patience;
     struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
@@ -72,7 +72,7 @@ static void *serve(void *stream)
         next->run(next->data);
         free(next);
         pthread_mutex_lock(&line->tasks.lock);
-        if (--line->tasks.pending % MOST_PENDING == 0)
+        if (--line->tasks.pending % MAX_PENDING == 0)
             pthread_cond_broadcast(&line->tasks.lowered);
     }
     pthread_mutex_unlock(&line->tasks.lock);
@@ -82,7 +82,7 @@ static void *serve(void *stream)
 status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size)
 {
     queue *line = stream;
-    while (await(&line->tasks, MOST_PENDING, 0.02) == STATUS_PENDING)
+    while (await(&line->tasks, MAX_PENDING, 0.02) == STATUS_PENDING)
         TRY(interrupt_check());
     if (!line->started) {
         int error = pthread_create(&line->thread, NULL, serve, line);
@@ -108,7 +108,7 @@ status queue_submit(void *stream, void (*run)(const void *data), const void *dat
 status queue_open(void *context, int priority, void **stream)
 {
     queue *line = *stream = memory_new(1, sizeof *line);
-    *line = (queue){.tasks = TALLY_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
+    *line = (queue){.tasks = PROGRESS_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
     return STATUS_OK;
 }
 
@@ -153,7 +153,7 @@ static void await_mark(const void *data)
 status queue_record(void *context, void *stream, void **event)
 {
     mark *made = *event = memory_new(1, sizeof *made);
-    *made = (mark){.record = TALLY_INIT(1), .holders = 2};
+    *made = (mark){.record = PROGRESS_INIT(1), .holders = 2};
     status outcome = queue_submit(stream, reach_mark, event, sizeof *event);
     if (outcome != STATUS_OK)
         free(made);

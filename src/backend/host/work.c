@@ -11,7 +11,7 @@
 static void run(backend_work work)
 {
     if (work.kind == BACKEND_LAUNCH) {
-        alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char arguments[SIGNATURE_MOST_BYTES];
+        alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char arguments[SIGNATURE_MAX_BYTES];
         backend_launch launch = *work.launch;
         launch.arguments = memcpy(arguments, launch.arguments, launch.bytes);
         blocks_run(&launch);
@@ -61,7 +61,7 @@ typedef struct {
         elements_job elements;
         struct {
             backend_launch launch;
-            unsigned char arguments[SIGNATURE_MOST_BYTES];
+            unsigned char arguments[SIGNATURE_MAX_BYTES];
         };
     };
 } task;

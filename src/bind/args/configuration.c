@@ -26,7 +26,7 @@ void configuration_dimensions(lua_State *L, int index, const char *what, uint64_
 /* Takes a correct configuration in one dimension, and leaves anything else to read_fully. */
 static bool read_quickly(lua_State *L, int index, launch_request *request, uint64_t *threads)
 {
-    peek_entry entries[PEEK_MOST];
+    peek_entry entries[PEEK_MAX];
     int count = peek_table(L, index, entries);
     for (const peek_entry *entry = entries; entry - entries < count; entry++) {
         if (entry->block) {

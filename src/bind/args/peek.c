@@ -66,12 +66,12 @@ static bool read_value(const node *from, peek_entry *to)
     return from->value.userdata->user_values == 1;
 }
 
-int peek_table(lua_State *L, int index, peek_entry entries[PEEK_MOST])
+int peek_table(lua_State *L, int index, peek_entry entries[PEEK_MAX])
 {
     if (!layout_known || !lua_istable(L, index))
         return -1;
     const table *self = lua_topointer(L, index);
-    if (self->array_size || 1ULL << self->log_nodes > PEEK_MOST)
+    if (self->array_size || 1ULL << self->log_nodes > PEEK_MAX)
         return -1;
     peek_entry *entry = entries;
     for (const node *at = self->nodes, *end = at + (1 << self->log_nodes); at < end; at++) {
@@ -87,7 +87,7 @@ int peek_table(lua_State *L, int index, peek_entry entries[PEEK_MOST])
 
 static bool sees_own_entry(lua_State *L, lua_Integer integer, void *block)
 {
-    peek_entry entries[PEEK_MOST];
+    peek_entry entries[PEEK_MAX];
     lua_setfield(L, -2, "key");
     return peek_table(L, -1, entries) == 1 && entries->key_length == 3 && memcmp(entries->key, "key", 3) == 0 &&
            entries->block == block && (block ? entries->block_size == 5 : entries->integer == integer);

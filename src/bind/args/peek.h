@@ -5,7 +5,7 @@
 
 #include <lua.h>
 
-enum { PEEK_MOST = 8 };
+enum { PEEK_MAX = 8 };
 
 typedef struct {
     const char *key;
@@ -17,6 +17,6 @@ typedef struct {
 
 /* Call once, before any other thread starts. */
 void peek_check_layout(lua_State *L);
-/* The number of entries, or -1 unless the value is a table of at most PEEK_MOST short names whose values are integral
+/* The number of entries, or -1 unless the value is a table of at most PEEK_MAX short names whose values are integral
    numbers or userdata with one user value. */
-int peek_table(lua_State *L, int index, peek_entry entries[PEEK_MOST]);
+int peek_table(lua_State *L, int index, peek_entry entries[PEEK_MAX]);

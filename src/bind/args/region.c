@@ -139,9 +139,9 @@ static int run_region(lua_State *L)
 int region_run(lua_State *L)
 {
     check_string(L, 1, "the region's name");
-    if (lua_rawlen(L, 1) > TREE_LONGEST_NAME)
+    if (lua_rawlen(L, 1) > TREE_MAX_NAME_LENGTH)
         check_fail(L, "the region's name has %I bytes; the limit is %d", (lua_Integer)lua_rawlen(L, 1),
-                   TREE_LONGEST_NAME);
+                   TREE_MAX_NAME_LENGTH);
     check_callable(L, 2, "what the region runs");
     return region_shield(L, run_region);
 }

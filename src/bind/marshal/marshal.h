@@ -16,7 +16,7 @@ typedef struct {
     size_t size, capacity;
     object **objects;
     size_t object_count;
-} copy_parcel;
+} marshal_parcel;
 
 /* What copying needs from the bindings. */
 typedef struct {
@@ -24,19 +24,20 @@ typedef struct {
     void (*push_object)(lua_State *L, object *self);
     /* Pushes a stand-in for the caller's table of globals with that number. Globals are sent as they are asked for. */
     void (*push_globals)(lua_State *L, lua_Integer number);
-} copy_hooks;
+} marshal_hooks;
 
-void copy_new_link(lua_State *L);
+void marshal_new_link(lua_State *L);
 /* Pushes what has that number. */
-void copy_push_sent(lua_State *L, int link, lua_Integer number);
+void marshal_push_sent(lua_State *L, int link, lua_Integer number);
 
 /* Adds the value on top of the stack to a parcel, and pops it. `name` is what errors call it. A worker must unpack the
    parcels that were packed with `send` in the same order, also with `send`. */
-void copy_pack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, copy_parcel *parcel);
+void marshal_pack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send,
+                  marshal_parcel *parcel);
 /* Pushes the next value, and moves `*at` past it. */
-void copy_unpack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, const char **at);
-void copy_put(lua_State *L, copy_parcel *parcel, const void *bytes, size_t size);
-void copy_free(copy_parcel *parcel);
+void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send, const char **at);
+void marshal_put(lua_State *L, marshal_parcel *parcel, const void *bytes, size_t size);
+void marshal_free(marshal_parcel *parcel);
 
 /* On a worker's side: the variable behind a copy that has changed since it was unpacked, or NULL. */
-const char *copy_find_write(lua_State *L, int link);
+const char *marshal_find_write(lua_State *L, int link);

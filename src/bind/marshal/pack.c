@@ -3,22 +3,22 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "bind/marshal/marshal.h"
 #include "bind/marshal/format.h"
+#include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
 
 /* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
-    const copy_hooks *hooks;
-    copy_parcel *parcel;
+    const marshal_hooks *hooks;
+    marshal_parcel *parcel;
     bool send;
     const char *name; /* of the variable being packed */
     int sent, named, places, fresh, names;
     lua_Integer count;
 } packer;
 
-void copy_put(lua_State *L, copy_parcel *parcel, const void *bytes, size_t size)
+void marshal_put(lua_State *L, marshal_parcel *parcel, const void *bytes, size_t size)
 {
     if (parcel->size + size > parcel->capacity) {
         size_t capacity = 2 * (parcel->size + size) + 256;
@@ -34,33 +34,33 @@ void copy_put(lua_State *L, copy_parcel *parcel, const void *bytes, size_t size)
     parcel->size += size;
 }
 
-void copy_free(copy_parcel *parcel)
+void marshal_free(marshal_parcel *parcel)
 {
     for (size_t i = 0; i < parcel->object_count; i++)
         object_drop(parcel->objects[i]);
     free(parcel->objects);
     free(parcel->bytes);
-    *parcel = (copy_parcel){0};
+    *parcel = (marshal_parcel){0};
 }
 
-static void put(const packer *self, copy_tag tag, const void *data, size_t size)
+static void put(const packer *self, marshal_tag tag, const void *data, size_t size)
 {
-    copy_put(self->L, self->parcel, &(char){(char)tag}, 1);
+    marshal_put(self->L, self->parcel, &(char){(char)tag}, 1);
     if (size)
-        copy_put(self->L, self->parcel, data, size);
+        marshal_put(self->L, self->parcel, data, size);
 }
 
-static void put_integer(const packer *self, copy_tag tag, lua_Integer number)
+static void put_integer(const packer *self, marshal_tag tag, lua_Integer number)
 {
     put(self, tag, &number, sizeof number);
 }
 
-static void put_string(const packer *self, copy_tag tag, int index)
+static void put_string(const packer *self, marshal_tag tag, int index)
 {
     size_t length;
     const char *text = lua_tolstring(self->L, index, &length);
     put_integer(self, tag, (lua_Integer)length);
-    copy_put(self->L, self->parcel, text, length);
+    marshal_put(self->L, self->parcel, text, length);
 }
 
 static bool put_plain(const packer *self, int index)
@@ -68,15 +68,15 @@ static bool put_plain(const packer *self, int index)
     lua_State *L = self->L;
     int kind = lua_type(L, index);
     if (kind == LUA_TNIL || kind == LUA_TBOOLEAN)
-        put(self, kind == LUA_TNIL ? COPY_NIL : lua_toboolean(L, index) ? COPY_TRUE : COPY_FALSE, NULL, 0);
+        put(self, kind == LUA_TNIL ? MARSHAL_NIL : lua_toboolean(L, index) ? MARSHAL_TRUE : MARSHAL_FALSE, NULL, 0);
     else if (lua_isinteger(L, index))
-        put_integer(self, COPY_INTEGER, lua_tointeger(L, index));
+        put_integer(self, MARSHAL_INTEGER, lua_tointeger(L, index));
     else if (kind == LUA_TNUMBER)
-        put(self, COPY_FLOAT, &(lua_Number){lua_tonumber(L, index)}, sizeof(lua_Number));
+        put(self, MARSHAL_FLOAT, &(lua_Number){lua_tonumber(L, index)}, sizeof(lua_Number));
     else if (kind == LUA_TSTRING)
-        put_string(self, COPY_STRING, index);
+        put_string(self, MARSHAL_STRING, index);
     else if (kind == LUA_TLIGHTUSERDATA)
-        put(self, COPY_POINTER, &(void *){lua_touserdata(L, index)}, sizeof(void *));
+        put(self, MARSHAL_POINTER, &(void *){lua_touserdata(L, index)}, sizeof(void *));
     else
         return false;
     return true;
@@ -87,15 +87,15 @@ static bool put_object(const packer *self, int index)
     object *found = self->hooks->to_object(self->L, index);
     if (!found)
         return false;
-    copy_parcel *parcel = self->parcel;
+    marshal_parcel *parcel = self->parcel;
     if ((parcel->object_count & (parcel->object_count - 1)) == 0)
         parcel->objects = memory_resize(parcel->objects, 2 * parcel->object_count, sizeof(object *));
     object_hold(parcel->objects[parcel->object_count++] = found);
-    put(self, COPY_OBJECT, &found, sizeof(object *));
+    put(self, MARSHAL_OBJECT, &found, sizeof(object *));
     return true;
 }
 
-static bool put_known(const packer *self, int index, int table, copy_tag tag)
+static bool put_known(const packer *self, int index, int table, marshal_tag tag)
 {
     lua_State *L = self->L;
     lua_pushvalue(L, index);
@@ -123,13 +123,13 @@ static void add_new(packer *self, int index, const char *name)
 
 static int write_code(lua_State *L, const void *bytes, size_t size, void *parcel)
 {
-    copy_put(L, parcel, bytes, size);
+    marshal_put(L, parcel, bytes, size);
     return 0;
 }
 
 static void put_function(packer *self, int index)
 {
-    put_integer(self, COPY_NEW_FUNCTION, 0);
+    put_integer(self, MARSHAL_NEW_FUNCTION, 0);
     size_t start = self->parcel->size;
     lua_pushvalue(self->L, index);
     lua_dump(self->L, write_code, self->parcel, false);
@@ -151,21 +151,21 @@ static void put_value(packer *self, int index)
 {
     lua_State *L = self->L;
     index = lua_absindex(L, index);
-    if (put_plain(self, index) || put_object(self, index) || put_known(self, index, self->sent, COPY_SENT) ||
-        put_known(self, index, self->places, COPY_AGAIN))
+    if (put_plain(self, index) || put_object(self, index) || put_known(self, index, self->sent, MARSHAL_SENT) ||
+        put_known(self, index, self->places, MARSHAL_AGAIN))
         return;
     if (self->send && is_globals(self, index)) {
-        put(self, COPY_NEW_GLOBALS, NULL, 0);
+        put(self, MARSHAL_NEW_GLOBALS, NULL, 0);
         add_new(self, index, NULL);
-    } else if (put_known(self, index, self->named, COPY_NAMED)) {
+    } else if (put_known(self, index, self->named, MARSHAL_NAMED)) {
         return;
     } else if (lua_istable(L, index)) {
-        put(self, COPY_NEW_TABLE, NULL, 0);
+        put(self, MARSHAL_NEW_TABLE, NULL, 0);
         add_new(self, index, self->name);
     } else if (lua_isfunction(L, index) && !lua_iscfunction(L, index)) {
         put_function(self, index);
     } else if (lua_iscfunction(L, index) && !lua_getupvalue(L, index, 1)) {
-        put(self, COPY_C_FUNCTION, &(lua_CFunction){lua_tocfunction(L, index)}, sizeof(lua_CFunction));
+        put(self, MARSHAL_C_FUNCTION, &(lua_CFunction){lua_tocfunction(L, index)}, sizeof(lua_CFunction));
     } else {
         const char *kind = lua_isthread(L, index)     ? "coroutine"
                            : lua_isfunction(L, index) ? "C closure"
@@ -183,7 +183,7 @@ static void put_table_contents(packer *self, int table)
         put_value(self, -2);
         put_value(self, -1);
     }
-    put(self, COPY_NIL, NULL, 0);
+    put(self, MARSHAL_NIL, NULL, 0);
     if (!lua_getmetatable(L, table))
         lua_pushnil(L);
     put_value(self, -1);
@@ -199,7 +199,7 @@ static void put_upvalues(packer *self, int function)
             (self->send && lua_rawgetp(L, self->sent, id) == LUA_TTABLE)) {
             lua_rawgeti(L, -1, 1);
             lua_rawgeti(L, -2, 2);
-            put_integer(self, COPY_SAME_UPVALUE, lua_tointeger(L, -1));
+            put_integer(self, MARSHAL_SAME_UPVALUE, lua_tointeger(L, -1));
             put_value(self, -2);
             continue;
         }
@@ -217,7 +217,7 @@ static void put_upvalues(packer *self, int function)
 static void number_sent(const packer *self, int link)
 {
     lua_State *L = self->L;
-    lua_rawgeti(L, link, COPY_VALUES);
+    lua_rawgeti(L, link, MARSHAL_VALUES);
     int values = lua_gettop(L);
     lua_Integer before = (lua_Integer)lua_rawlen(L, values);
     for (lua_pushnil(L); lua_next(L, self->places); lua_pop(L, 1)) {
@@ -239,13 +239,14 @@ static int push_table(lua_State *L)
     return lua_gettop(L);
 }
 
-void copy_pack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, copy_parcel *parcel)
+void marshal_pack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send,
+                  marshal_parcel *parcel)
 {
     int root = lua_gettop(L);
     packer self = {.L = L, .hooks = hooks, .parcel = parcel, .send = send, .name = name};
     luaL_checkstack(L, 24, NULL);
     if (!put_plain(&self, root) && !put_object(&self, root)) {
-        lua_rawgeti(L, link, COPY_NUMBERS);
+        lua_rawgeti(L, link, MARSHAL_NUMBERS);
         self.sent = lua_gettop(L);
         named_push_all(L);
         self.named = lua_gettop(L);

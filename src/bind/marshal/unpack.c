@@ -2,32 +2,32 @@
 #include <math.h>
 #include <string.h>
 
-#include "bind/marshal/marshal.h"
 #include "bind/marshal/format.h"
+#include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
 
 /* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
-    const copy_hooks *hooks;
+    const marshal_hooks *hooks;
     const char *at;
     const char *name; /* of the variable being unpacked */
     int sent, fresh, names;
     lua_Integer before, count;
 } unpacker;
 
-void copy_new_link(lua_State *L)
+void marshal_new_link(lua_State *L)
 {
-    lua_createtable(L, COPY_NAMES, 0);
-    for (int part = 1; part <= COPY_NAMES; part++) {
+    lua_createtable(L, MARSHAL_NAMES, 0);
+    for (int part = 1; part <= MARSHAL_NAMES; part++) {
         lua_newtable(L);
         lua_rawseti(L, -2, part);
     }
 }
 
-void copy_push_sent(lua_State *L, int link, lua_Integer number)
+void marshal_push_sent(lua_State *L, int link, lua_Integer number)
 {
-    lua_rawgeti(L, link, COPY_VALUES);
+    lua_rawgeti(L, link, MARSHAL_VALUES);
     lua_rawgeti(L, -1, number);
     lua_remove(L, -2);
 }
@@ -48,13 +48,13 @@ static void add_new(unpacker *self, const char *name)
     lua_rawseti(self->L, self->names, self->count);
 }
 
-static void push_counted(unpacker *self, copy_tag tag)
+static void push_counted(unpacker *self, marshal_tag tag)
 {
     size_t length = (size_t)TAKE(self, lua_Integer);
     const char *bytes = take(self, length);
-    if (tag == COPY_STRING)
+    if (tag == MARSHAL_STRING)
         lua_pushlstring(self->L, bytes, length);
-    else if (tag == COPY_NAMED)
+    else if (tag == MARSHAL_NAMED)
         named_push(self->L, bytes, length);
     else if (luaL_loadbufferx(self->L, bytes, length, self->name, "b") == LUA_OK)
         add_new(self, self->name);
@@ -65,41 +65,41 @@ static void push_counted(unpacker *self, copy_tag tag)
 static void push_value(unpacker *self)
 {
     lua_State *L = self->L;
-    copy_tag tag = (copy_tag)TAKE(self, char);
+    marshal_tag tag = (marshal_tag)TAKE(self, char);
     switch (tag) {
-    case COPY_FALSE:
-    case COPY_TRUE:
-        lua_pushboolean(L, tag == COPY_TRUE);
+    case MARSHAL_FALSE:
+    case MARSHAL_TRUE:
+        lua_pushboolean(L, tag == MARSHAL_TRUE);
         break;
-    case COPY_INTEGER:
+    case MARSHAL_INTEGER:
         lua_pushinteger(L, TAKE(self, lua_Integer));
         break;
-    case COPY_FLOAT:
+    case MARSHAL_FLOAT:
         lua_pushnumber(L, TAKE(self, lua_Number));
         break;
-    case COPY_POINTER:
+    case MARSHAL_POINTER:
         lua_pushlightuserdata(L, TAKE(self, void *));
         break;
-    case COPY_C_FUNCTION:
+    case MARSHAL_C_FUNCTION:
         lua_pushcfunction(L, TAKE(self, lua_CFunction));
         break;
-    case COPY_OBJECT:
+    case MARSHAL_OBJECT:
         self->hooks->push_object(L, TAKE(self, void *));
         break;
-    case COPY_STRING:
-    case COPY_NAMED:
-    case COPY_NEW_FUNCTION:
+    case MARSHAL_STRING:
+    case MARSHAL_NAMED:
+    case MARSHAL_NEW_FUNCTION:
         push_counted(self, tag);
         break;
-    case COPY_SENT:
-    case COPY_AGAIN:
-        lua_rawgeti(L, tag == COPY_SENT ? self->sent : self->fresh, TAKE(self, lua_Integer));
+    case MARSHAL_SENT:
+    case MARSHAL_AGAIN:
+        lua_rawgeti(L, tag == MARSHAL_SENT ? self->sent : self->fresh, TAKE(self, lua_Integer));
         break;
-    case COPY_NEW_TABLE:
+    case MARSHAL_NEW_TABLE:
         lua_newtable(L);
         add_new(self, self->name);
         break;
-    case COPY_NEW_GLOBALS:
+    case MARSHAL_NEW_GLOBALS:
         self->hooks->push_globals(L, self->before + self->count + 1);
         add_new(self, NULL);
         break;
@@ -135,7 +135,7 @@ static void fill_upvalues(unpacker *self, int function)
 {
     lua_State *L = self->L;
     for (int i = 1; (self->name = lua_getupvalue(L, function, i)); i++, lua_settop(L, function)) {
-        if (*self->at == COPY_SAME_UPVALUE) {
+        if (*self->at == MARSHAL_SAME_UPVALUE) {
             self->at++;
             int position = (int)TAKE(self, lua_Integer);
             push_value(self);
@@ -166,9 +166,9 @@ static void push_shadow(lua_State *L, int value)
 static void number_sent(const unpacker *self, int link)
 {
     lua_State *L = self->L;
-    lua_rawgeti(L, link, COPY_NUMBERS);
-    lua_rawgeti(L, link, COPY_SHADOWS);
-    lua_rawgeti(L, link, COPY_NAMES);
+    lua_rawgeti(L, link, MARSHAL_NUMBERS);
+    lua_rawgeti(L, link, MARSHAL_SHADOWS);
+    lua_rawgeti(L, link, MARSHAL_NAMES);
     int names = lua_gettop(L), shadows = names - 1, numbers = names - 2;
     for (lua_Integer i = 1; i <= self->count; i++) {
         lua_rawgeti(L, self->fresh, i);
@@ -184,16 +184,16 @@ static void number_sent(const unpacker *self, int link)
     }
 }
 
-void copy_unpack(lua_State *L, int link, const copy_hooks *hooks, const char *name, bool send, const char **at)
+void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send, const char **at)
 {
     luaL_checkstack(L, 24, NULL);
     unpacker self = {.L = L, .hooks = hooks, .at = *at, .name = name};
-    if (**at <= COPY_NAMED) {
+    if (**at <= MARSHAL_NAMED) {
         push_value(&self);
         *at = self.at;
         return;
     }
-    lua_rawgeti(L, link, COPY_VALUES);
+    lua_rawgeti(L, link, MARSHAL_VALUES);
     self.sent = lua_gettop(L);
     self.fresh = self.sent + 1;
     self.names = self.sent + 2;
@@ -235,11 +235,11 @@ static bool contained(lua_State *L, int part, int whole)
     return true;
 }
 
-const char *copy_find_write(lua_State *L, int link)
+const char *marshal_find_write(lua_State *L, int link)
 {
-    lua_rawgeti(L, link, COPY_VALUES);
-    lua_rawgeti(L, link, COPY_NAMES);
-    lua_rawgeti(L, link, COPY_SHADOWS);
+    lua_rawgeti(L, link, MARSHAL_VALUES);
+    lua_rawgeti(L, link, MARSHAL_NAMES);
+    lua_rawgeti(L, link, MARSHAL_SHADOWS);
     int shadows = lua_gettop(L), names = shadows - 1, values = shadows - 2, value = shadows + 1, shadow = shadows + 2;
     for (lua_Integer i = 1; lua_rawgeti(L, values, i) != LUA_TNIL; i++, lua_settop(L, shadows)) {
         if (lua_rawgeti(L, shadows, i) == LUA_TNIL)

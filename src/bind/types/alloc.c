@@ -1,6 +1,6 @@
 /* The two ways to make a buffer. */
-#include "bind/bind.h"
 #include "bind/args/value.h"
+#include "bind/bind.h"
 #include "core/memory/poison.h"
 #include "core/memory/wrap.h"
 
@@ -8,7 +8,7 @@ static buffer_shape check_shape(lua_State *L, int index)
 {
     if (!lua_istable(L, index))
         return (buffer_shape){1, {(size_t)check_integer(L, index, "the count (or a shape)", 0, LUA_MAXINTEGER)}};
-    buffer_shape shape = {.rank = (int)check_list(L, index, "the shape", BUFFER_MOST_DIMENSIONS)};
+    buffer_shape shape = {.rank = (int)check_list(L, index, "the shape", BUFFER_MAX_DIMENSIONS)};
     if (shape.rank == 0)
         check_fail(L, "the shape must have at least one dimension");
     for (int i = 0; i < shape.rank; i++) {

@@ -1,5 +1,5 @@
-#include "bind/bind.h"
 #include "bind/args/value.h"
+#include "bind/bind.h"
 #include "core/memory/data.h"
 #include "core/memory/foreign.h"
 #include "core/memory/poison.h"
@@ -7,7 +7,7 @@
 #include "core/memory/transfer.h"
 
 /* A Lua list costs 16 bytes an element. */
-enum { MOST_LISTED = 1 << 27 };
+enum { MAX_LISTED = 1 << 27 };
 
 static buffer *self_of(lua_State *L)
 {
@@ -126,9 +126,9 @@ static int get(lua_State *L)
 {
     buffer *self = self_of(L);
     size_t count, offset = check_range(L, 2, self->count, &count);
-    if (count > MOST_LISTED)
+    if (count > MAX_LISTED)
         check_fail(L, "get returns at most %d elements, not %I; give an offset and a count, or use save_npy",
-                   MOST_LISTED, (lua_Integer)count);
+                   MAX_LISTED, (lua_Integer)count);
     const char *bytes = read_elements(L, self, offset, count, check_stream_option(L, 4));
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
@@ -260,7 +260,7 @@ typedef struct {
 
 static comparison check_comparison(lua_State *L)
 {
-    luaL_checkstack(L, 16 + BUFFER_MOST_DIMENSIONS, NULL);
+    luaL_checkstack(L, 16 + BUFFER_MAX_DIMENSIONS, NULL);
     comparison wanted = {.sides = {self_of(L)}};
     wanted.sides[1] = check_like(L, wanted.sides[0], "the buffer to compare with");
     int option = check_options(L, 3, (const char *[]){"rtol", "atol", "stream", NULL});

@@ -1,5 +1,5 @@
-#include "bind/bind.h"
 #include "bind/args/region.h"
+#include "bind/bind.h"
 #include "core/capture.h"
 #include "core/memory/foreign.h"
 

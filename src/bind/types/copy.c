@@ -11,9 +11,9 @@ static const char *const keys[] = {"dst",      "dst_origin", "dst_step", "src", 
 static buffer *check_array(lua_State *L, int option, int key)
 {
     buffer *array = handle_check(L, option + key, &buffer_class, keys[key]);
-    if (array->shape.rank > COPY_MOST_RANK)
+    if (array->shape.rank > COPY_MAX_RANK)
         check_fail(L, "%s has %d dimensions, and gpu.copy takes at most %d", keys[key], array->shape.rank,
-                   COPY_MOST_RANK);
+                   COPY_MAX_RANK);
     return array;
 }
 
@@ -29,7 +29,7 @@ static void check_numbers(lua_State *L, int option, int key, int given, lua_Inte
         into[0] = (size_t)check_integer(L, index, keys[key], least, LUA_MAXINTEGER);
         return;
     }
-    size_t count = check_list(L, index, keys[key], BUFFER_MOST_DIMENSIONS);
+    size_t count = check_list(L, index, keys[key], BUFFER_MAX_DIMENSIONS);
     if (count != (size_t)given)
         check_fail(L, "%s must have one number per dimension, which is %d, but has %d", keys[key], given, (int)count);
     for (int i = 1; i <= given; i++) {

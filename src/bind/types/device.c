@@ -20,7 +20,7 @@ static int primary_context(lua_State *L)
 static int new_context(lua_State *L)
 {
     device *self = self_of(L, "new_context", 0);
-    return handle_finish(L, context_new(self, handle_start(L)), self->way.backend->is_gpu ? CONTEXT_WEIGHT : 0);
+    return handle_finish(L, context_new(self, handle_start(L)), self->dispatcher.backend->is_gpu ? CONTEXT_WEIGHT : 0);
 }
 
 static int attribute(lua_State *L)
@@ -29,8 +29,8 @@ static int attribute(lua_State *L)
     device *self = self_of(L, "attribute", 1);
     const char *name = check_string(L, 2, "the attribute's name");
     int64_t value = 0;
-    check_status(L, DOOR(&self->way, device_attribute, self->ordinal,
-                         name + (strncasecmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), &value));
+    check_status(L, DISPATCH(&self->dispatcher, device_attribute, self->ordinal,
+                             name + (strncasecmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0), &value));
     lua_pushinteger(L, value);
     return 1;
 }
@@ -73,7 +73,7 @@ static int sensors(lua_State *L)
 {
     device *self = self_of(L, "sensors", 0);
     backend_readings readings = {0};
-    status outcome = DOOR(&self->way, device_sense, self->ordinal, &readings);
+    status outcome = DISPATCH(&self->dispatcher, device_sense, self->ordinal, &readings);
     if (outcome == STATUS_UNAVAILABLE) {
         lua_pushnil(L);
         lua_pushstring(L, status_message());
@@ -116,13 +116,10 @@ static void field(lua_State *L, object *base, int which)
 {
     const device *self = (device *)base;
     const backend_device_facts *facts = &self->facts;
-    const char *texts[NUMA_NODE + 1] = {[ID] = self->id,
-                                        [KIND] = self->way.backend->kind,
-                                        [NAME] = facts->name,
-                                        [UUID] = facts->uuid,
-                                        [COMPUTE_CAPABILITY] = facts->compute_capability,
-                                        [ARCH] = facts->arch,
-                                        [DRIVER] = facts->driver};
+    const char *texts[NUMA_NODE + 1] = {
+        [ID] = self->id,         [KIND] = self->dispatcher.backend->kind,          [NAME] = facts->name,
+        [UUID] = facts->uuid,    [COMPUTE_CAPABILITY] = facts->compute_capability, [ARCH] = facts->arch,
+        [DRIVER] = facts->driver};
     int64_t peak = device_peak_bandwidth(self);
     const int64_t numbers[] = {
         [MEMORY] = facts->memory,       [SM_COUNT] = facts->sm_count, [L2_SIZE] = facts->l2_size,

@@ -6,7 +6,7 @@
 #include "core/memory/buffer.h"
 
 /* Graphviz reads no string above 16 KiB, and escaping can make a name several times longer. */
-enum { LONGEST_NAME = 1000, MOST_LISTED = 1000000, FLOW_WEIGHT = 1 << 20 };
+enum { MAX_NAME_LENGTH = 1000, MAX_LISTED = 1000000, FLOW_WEIGHT = 1 << 20 };
 
 static const char *const backends[] = {"graph", "streams", NULL};
 
@@ -26,8 +26,8 @@ static flow *self_of(lua_State *L)
 static const char *check_name(lua_State *L, int index)
 {
     const char *name = check_string_or(L, index, "name", NULL);
-    if (name && lua_rawlen(L, index) > LONGEST_NAME)
-        check_fail(L, "name has %I bytes; the limit is %d", (lua_Integer)lua_rawlen(L, index), LONGEST_NAME);
+    if (name && lua_rawlen(L, index) > MAX_NAME_LENGTH)
+        check_fail(L, "name has %I bytes; the limit is %d", (lua_Integer)lua_rawlen(L, index), MAX_NAME_LENGTH);
     return name;
 }
 
@@ -45,7 +45,7 @@ static const char *const keys[] = {"read", "write", "rw", "name", "run", NULL};
 /* One handle may stand in for a list. */
 static size_t count_data(lua_State *L, int index, const char *key)
 {
-    return lua_istable(L, index) ? check_list(L, index, key, MOST_LISTED) : !lua_isnil(L, index);
+    return lua_istable(L, index) ? check_list(L, index, key, MAX_LISTED) : !lua_isnil(L, index);
 }
 
 static object *check_datum(lua_State *L, const flow *self, int index, const char *key, lua_Integer entry)

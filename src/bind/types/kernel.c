@@ -1,19 +1,19 @@
-#include "bind/bind.h"
 #include "bind/args/configuration.h"
 #include "bind/args/region.h"
 #include "bind/args/value.h"
+#include "bind/bind.h"
 #include "core/kernel/launch.h"
 #include "core/memory/layout.h"
 #include "core/memory/tensor_map.h"
 
-enum { MOST_USED = 1024 };
+enum { MAX_USED = 1024 };
 
 /* A launch being read from Lua. It lives on the C stack and is not cleared: that would cost more than the launch. */
 typedef struct {
     value_links links;
     launch_request request;
-    object *used[MOST_USED];
-    _Alignas(uint64_t) unsigned char arguments[SIGNATURE_MOST_BYTES];
+    object *used[MAX_USED];
+    _Alignas(uint64_t) unsigned char arguments[SIGNATURE_MAX_BYTES];
 } pending;
 
 static kernel *self_of(lua_State *L)
@@ -23,8 +23,8 @@ static kernel *self_of(lua_State *L)
 
 static void use(lua_State *L, launch_request *request, object *used)
 {
-    if (request->used_count == MOST_USED)
-        check_fail(L, "a launch takes at most %d buffers", MOST_USED - 1);
+    if (request->used_count == MAX_USED)
+        check_fail(L, "a launch takes at most %d buffers", MAX_USED - 1);
     request->used[request->used_count++] = used;
 }
 

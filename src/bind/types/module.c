@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "bind/bind.h"
 #include "bind/args/value.h"
+#include "bind/bind.h"
 #include "compile/sass.h"
 
-enum { MODULE_WEIGHT = 256 << 10, MOST_STRINGS = 1 << 16 };
+enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };
 
 /* The table comes from gpulua.kernels. What the request points to stays on the stack. */
 static compile_request check_request(lua_State *L, int index)
@@ -17,8 +17,8 @@ static compile_request check_request(lua_State *L, int index)
         .source = check_string(L, key, "source"),
         .file = check_string(L, key + 1, "file"),
         .arch = check_string_or(L, key + 2, "arch", NULL),
-        .options = check_strings(L, key + 3, "options", MOST_STRINGS),
-        .kernels = check_strings(L, key + 4, "kernels", MOST_STRINGS),
+        .options = check_strings(L, key + 3, "options", MAX_STRINGS),
+        .kernels = check_strings(L, key + 4, "kernels", MAX_STRINGS),
         .headers = check_string_or(L, key + 5, "headers", NULL),
         .nvcc = lua_toboolean(L, key + 6),
     };
@@ -93,8 +93,8 @@ static int find_kernel(lua_State *L)
     module *self = self_of(L);
     const char *name = check_string(L, 2, "the kernel's name");
     int list = check_options(L, 3, (const char *[]){"params", NULL});
-    size_t count = lua_isnil(L, list) ? 0 : check_list(L, list, "params", SIGNATURE_MOST_PARAMS);
-    type *params[SIGNATURE_MOST_PARAMS];
+    size_t count = lua_isnil(L, list) ? 0 : check_list(L, list, "params", SIGNATURE_MAX_PARAMS);
+    type *params[SIGNATURE_MAX_PARAMS];
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, list, (lua_Integer)i + 1);
         params[i] = value_check_type(L, -1, "each of params");

@@ -10,7 +10,7 @@ enum { SESSION_WEIGHT = 16 << 20 };
 
 static const char **check_events(lua_State *L, int index, size_t *count)
 {
-    const char **names = check_strings(L, index, "events", SESSION_MOST_EVENTS);
+    const char **names = check_strings(L, index, "events", SESSION_MAX_EVENTS);
     *count = lua_rawlen(L, index);
     if (*count == 0)
         check_fail(L, "the list of events is empty");
@@ -159,11 +159,11 @@ static void count_repeatedly(lua_State *L, session *self)
     body_caller caller = body_begin(L, owner);
     body_place places[] = {{&caller, .index = BODY}, {&caller, .index = RESET}};
     subject counted = body_find_subject(places, seeds_next(), "session");
-    rig bench;
-    check_status(L, rig_open(&bench, owner, RIG_EVENTS, FLUSH_WARM));
+    timer bench;
+    check_status(L, timer_open(&bench, owner, TIMER_EVENTS, FLUSH_WARM));
     status outcome = counting_run_alone(&bench, &counted, self);
     subject_free(&counted);
-    rig_close(&bench);
+    timer_close(&bench);
     body_finish(&caller, outcome);
 }
 

@@ -1,5 +1,5 @@
-#include "bind/bind.h"
 #include "bind/args/value.h"
+#include "bind/bind.h"
 #include "core/memory/vector.h"
 
 /* Pushes the table's list part, then the value of each of `keys`, and returns the stack position of the list. A table
@@ -22,7 +22,7 @@ static int split(lua_State *L, int index, const char *const *keys)
 /* 0 for nil. */
 static size_t read_alignment(lua_State *L, int index, const char *what)
 {
-    size_t alignment = (size_t)check_integer_or(L, index, what, 1, TYPE_MOST_ALIGNMENT, 0);
+    size_t alignment = (size_t)check_integer_or(L, index, what, 1, TYPE_MAX_ALIGNMENT, 0);
     if (alignment & (alignment - 1))
         check_expected(L, index, what, "a power of two");
     return alignment;
@@ -49,9 +49,9 @@ static type_field read_field(lua_State *L, int list, lua_Integer position)
     if (!*field.name)
         check_fail(L, "the name of %s must not be empty", what);
     field.type = value_check_type(L, entry + TYPE, part_of(L, "type", &field));
-    field.length = (size_t)check_integer_or(L, entry + LENGTH, part_of(L, "length", &field), 1, TYPE_MOST_BYTES, 0);
+    field.length = (size_t)check_integer_or(L, entry + LENGTH, part_of(L, "length", &field), 1, TYPE_MAX_BYTES, 0);
     field.alignment = read_alignment(L, entry + ALIGNAS, part_of(L, "alignas", &field));
-    field.offset = (size_t)check_integer_or(L, entry + OFFSET, part_of(L, "offset", &field), 0, TYPE_MOST_BYTES, 0);
+    field.offset = (size_t)check_integer_or(L, entry + OFFSET, part_of(L, "offset", &field), 0, TYPE_MAX_BYTES, 0);
     field.placed = !lua_isnil(L, entry + OFFSET);
     lua_settop(L, top);
     return field;
@@ -76,11 +76,11 @@ int bind_new_struct(lua_State *L)
     if (!lua_istable(L, 1))
         check_expected(L, 1, "the list of fields", "a list");
     int list = split(L, 1, (const char *[]){"alignas", "size", NULL});
-    type_request request = {.count = check_list(L, list, "the list of fields", TYPE_MOST_FIELDS)};
+    type_request request = {.count = check_list(L, list, "the list of fields", TYPE_MAX_FIELDS)};
     if (request.count == 0)
         check_fail(L, "a struct needs at least one field");
     request.alignment = read_alignment(L, list + ALIGNAS, "the struct's alignas");
-    request.size = (size_t)check_integer_or(L, list + SIZE, "the struct's size", 1, TYPE_MOST_BYTES, 0);
+    request.size = (size_t)check_integer_or(L, list + SIZE, "the struct's size", 1, TYPE_MAX_BYTES, 0);
     type_field *fields = lua_newuserdatauv(L, request.count * sizeof *fields, 0);
     for (size_t i = 0; i < request.count; i++)
         fields[i] = read_field(L, list, (lua_Integer)i + 1);

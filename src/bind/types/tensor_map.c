@@ -11,7 +11,7 @@ static void check_box(lua_State *L, int index, int rank, uint32_t *box)
     for (int i = 0; i < rank; i++) {
         if (listed)
             lua_rawgeti(L, index, rank - i);
-        box[i] = (uint32_t)check_integer(L, listed ? -1 : index, "each extent of box", 1, TENSOR_MAP_LARGEST_BOX);
+        box[i] = (uint32_t)check_integer(L, listed ? -1 : index, "each extent of box", 1, TENSOR_MAP_MAX_BOX);
     }
 }
 

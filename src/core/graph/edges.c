@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* A join of more nodes than this stays, if it is used twice. */
-enum { WIDEST_COPIED = 8 };
+enum { MAX_COPIED_WIDTH = 8 };
 
 /* About a node of the plan. */
 typedef struct {
@@ -82,7 +82,7 @@ static void add_node(wiring *self, plan_id id)
     self->notes[id].wired = self->made.count;
 }
 
-backend_graph wiring_of(const plan *source)
+backend_graph edges_of(const plan *source)
 {
     size_t room = source->last + 1;
     wiring self = {.source = source,
@@ -93,8 +93,8 @@ backend_graph wiring_of(const plan *source)
     for (plan_id id = 1; id <= source->last; id++) {
         note *about = &self.notes[id];
         uint32_t width = self.notes[before(&self, id, 0)].width + self.notes[before(&self, id, 1)].width;
-        bool stays = has_work(&self, id) || (about->uses > 1 && width > WIDEST_COPIED);
-        about->width = stays ? 1 : width > WIDEST_COPIED ? WIDEST_COPIED + 1 : width;
+        bool stays = has_work(&self, id) || (about->uses > 1 && width > MAX_COPIED_WIDTH);
+        about->width = stays ? 1 : width > MAX_COPIED_WIDTH ? MAX_COPIED_WIDTH + 1 : width;
         if (stays)
             add_node(&self, id);
     }

@@ -5,4 +5,4 @@
 #include "core/plan.h"
 
 /* The caller frees the graph. Its work is the plan's own. */
-backend_graph wiring_of(const plan *source);
+backend_graph edges_of(const plan *source);

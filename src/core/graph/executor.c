@@ -4,14 +4,14 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "core/graph/schedule.h"
 #include "core/graph/edges.h"
+#include "core/graph/schedule.h"
 
 /* No GPU runs more kernels at once than there are streams here. A graph has lanes because CUDA's time to instantiate
    one is its nodes times its branches, and each fork makes new branches unless an edge ties them to old ones. */
-enum { MOST_STREAMS = 128, MOST_GRAPH_LANES = 512 };
+enum { MAX_STREAMS = 128, MAX_GRAPH_LANES = 512 };
 
-struct runner {
+struct executor {
     object base;
     size_t operations;
     void *native; /* or else the rest */
@@ -22,13 +22,13 @@ struct runner {
 
 static void release(object *base)
 {
-    runner *self = (runner *)base;
-    door *way = context_way(base);
+    executor *self = (executor *)base;
+    dispatcher *via = context_dispatcher(base);
     if (self->native)
-        DOOR(way, graph_close, self->native);
+        DISPATCH(via, graph_close, self->native);
     for (size_t i = 0; self->fences && i <= self->order.fences; i++)
         if (self->fences[i])
-            DOOR(way, event_close, self->fences[i]);
+            DISPATCH(via, event_close, self->fences[i]);
     for (size_t i = 1; i < self->order.lanes && self->lanes[i]; i++)
         object_drop(&self->lanes[i]->base);
     free(self->order.commands);
@@ -36,9 +36,9 @@ static void release(object *base)
     free(self->fences);
 }
 
-static const object_class runner_class = {.name = "built graph", .release = release};
+static const object_class executor_class = {.name = "built graph", .release = release};
 
-static status open_lanes(runner *self, const lanes *placed)
+static status open_lanes(executor *self, const lanes *placed)
 {
     self->order = schedule_of(placed);
     self->lanes = memory_new(self->order.lanes, sizeof(stream *));
@@ -48,38 +48,38 @@ static status open_lanes(runner *self, const lanes *placed)
     return STATUS_OK;
 }
 
-status runner_new(context *owner, const plan *source, bool on_streams, runner **made)
+status executor_new(context *owner, const plan *source, bool on_streams, executor **made)
 {
-    runner *self;
-    TRY(context_new_child(owner, sizeof *self, &runner_class, &self));
-    self->base.release_waits = owner->way.backend->is_gpu && !on_streams;
+    executor *self;
+    TRY(context_new_child(owner, sizeof *self, &executor_class, &self));
+    self->base.release_waits = owner->dispatcher.backend->is_gpu && !on_streams;
     self->operations = source->operations;
-    backend_graph wired = wiring_of(source);
-    lanes placed = lanes_of(&wired, on_streams ? MOST_STREAMS : MOST_GRAPH_LANES);
+    backend_graph wired = edges_of(source);
+    lanes placed = lanes_of(&wired, on_streams ? MAX_STREAMS : MAX_GRAPH_LANES);
     backend_free_graph(&wired);
-    status outcome =
-        on_streams ? open_lanes(self, &placed) : DOOR(&owner->way, graph_build, &placed.graph, &self->native);
+    status outcome = on_streams ? open_lanes(self, &placed)
+                                : DISPATCH(&owner->dispatcher, graph_build, &placed.graph, &self->native);
     lanes_free(&placed);
     if (outcome != STATUS_OK)
         release(&self->base);
     return object_built(&self->base, outcome, made);
 }
 
-static status issue(runner *self, schedule_command command, stream *on, object *const used[2])
+static status issue(executor *self, schedule_command command, stream *on, object *const used[2])
 {
-    door *way = context_way(&self->base);
+    dispatcher *via = context_dispatcher(&self->base);
     stream *lane = command.lane ? self->lanes[command.lane] : on;
     if (command.kind == SCHEDULE_WORK)
         return stream_submit(lane, command.work, used, 2);
     TRY(stream_begin(lane, used, 2));
     void **fence = &self->fences[command.fence];
-    status outcome = command.kind == SCHEDULE_SIGNAL ? DOOR(way, fence_signal, lane->native, fence)
-                                                     : DOOR(way, stream_wait, lane->native, *fence);
+    status outcome = command.kind == SCHEDULE_SIGNAL ? DISPATCH(via, fence_signal, lane->native, fence)
+                                                     : DISPATCH(via, stream_wait, lane->native, *fence);
     stream_end(lane);
     return outcome;
 }
 
-static status issue_all(runner *self, stream *on, object *const used[2])
+static status issue_all(executor *self, stream *on, object *const used[2])
 {
     for (size_t i = 0; i < self->order.count; i++) {
         TRY(interrupt_check());
@@ -89,7 +89,7 @@ static status issue_all(runner *self, stream *on, object *const used[2])
 }
 
 /* What was issued before a failure still comes before the stream's later work, and before the next run. */
-static status run_on_lanes(runner *self, stream *on, object *const used[2])
+static status run_on_lanes(executor *self, stream *on, object *const used[2])
 {
     uint32_t end = (uint32_t)self->order.fences;
     if (self->fences[end])
@@ -101,14 +101,14 @@ static status run_on_lanes(runner *self, stream *on, object *const used[2])
     return outcome;
 }
 
-status runner_run(runner *self, object *holder, stream *on)
+status executor_run(executor *self, object *holder, stream *on)
 {
     object *const used[] = {holder, &self->base};
     if (!self->native)
         return run_on_lanes(self, on, used);
     TRY(stream_begin(on, used, 2));
-    door *way = context_way(&self->base);
-    status outcome = RECORDER_QUEUING(DOOR(way, graph_launch, on->native, self->native), self->operations);
+    dispatcher *via = context_dispatcher(&self->base);
+    status outcome = RECORDER_QUEUING(DISPATCH(via, graph_launch, on->native, self->native), self->operations);
     stream_end(on);
     return outcome;
 }

@@ -5,9 +5,9 @@
 #include "core/context.h"
 #include "core/plan.h"
 
-typedef struct runner runner;
+typedef struct executor executor;
 
 /* It begins with an object, on which the caller gets a handle. */
-status runner_new(context *owner, const plan *source, bool on_streams, runner **made);
+status executor_new(context *owner, const plan *source, bool on_streams, executor **made);
 /* `holder` keeps the plan. The thread's scope, if any, is not told. */
-status runner_run(runner *self, object *holder, stream *on);
+status executor_run(executor *self, object *holder, stream *on);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "core/memory/buffer.h"
 #include "core/capture.h"
+#include "core/memory/buffer.h"
 
 static void release(object *base)
 {
@@ -49,12 +49,12 @@ status flow_new_token(flow *self, const char *name, flow_token **made)
 
 /* Addressing is unified, so a token's own address is one that no buffer has. Keeping the data keeps its addresses from
    being given out again. */
-static status locate(flow_access access, keep *kept, hazards_access *ranges, size_t *count)
+static status locate(flow_access access, use_set *kept, hazards_access *ranges, size_t *count)
 {
     TRY(object_acquire(access.data));
     const buffer *data = access.data->class == &buffer_class ? (buffer *)access.data : NULL;
     uintptr_t start = data ? (uintptr_t)data->address : (uintptr_t)access.data;
-    keep_retain(kept, data ? data->owner : access.data);
+    use_set_retain(kept, data ? data->owner : access.data);
     if (!data || data->bytes)
         ranges[(*count)++] = (hazards_access){start, start + (data ? data->bytes : 1), access.writes};
     object_unuse(access.data);
@@ -64,8 +64,8 @@ static status locate(flow_access access, keep *kept, hazards_access *ranges, siz
 static status place_task(flow *self, const char *name, const hazards_access *ranges, size_t count, const plan *work)
 {
     size_t tasks = self->count;
-    if (tasks == FLOW_MOST_TASKS)
-        return FAIL("a flow holds at most %d tasks", FLOW_MOST_TASKS);
+    if (tasks == FLOW_MAX_TASKS)
+        return FAIL("a flow holds at most %d tasks", FLOW_MAX_TASKS);
     plan *order = &self->graph.plan;
     plan_id tail = hazards_before(&self->touched, order, ranges, count);
     TRY(plan_append(order, &tail, work));
@@ -107,5 +107,5 @@ status flow_draw(flow *self, graph_drawing *drawing)
     drawing->labels = memory_new(drawing->count, sizeof(char *));
     for (size_t i = 0; i < drawing->count; i++)
         drawing->labels[i] = self->names[i] ? memory_format("%s", self->names[i]) : memory_format("task %zu", i + 1);
-    return graph_unlock(&self->graph, outline_of(&self->graph.plan, self->ends, drawing->count, &drawing->order));
+    return graph_unlock(&self->graph, reduction_of(&self->graph.plan, self->ends, drawing->count, &drawing->order));
 }

@@ -4,7 +4,7 @@
 #include "core/graph/graph.h"
 #include "core/graph/hazards.h"
 
-enum { FLOW_MOST_TASKS = 1000000 };
+enum { FLOW_MAX_TASKS = 1000000 };
 
 typedef struct {
     graph graph;

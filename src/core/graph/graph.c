@@ -41,7 +41,7 @@ static status build(graph *self)
         return STATUS_OK;
     if (self->plan.needs_streams)
         self->on_streams = true;
-    return RECORDED(runner_new(context_of(&self->base), &self->plan, self->on_streams, &self->built), OP_GRAPH_BUILD);
+    return RECORDED(executor_new(context_of(&self->base), &self->plan, self->on_streams, &self->built), OP_GRAPH_BUILD);
 }
 
 status graph_build(graph *self)
@@ -79,7 +79,7 @@ static status run(graph *self, stream *on)
     if (scope_of_work())
         TRY(scope_admit(within, on, self->plan.operations));
     scope_current = NULL;
-    status outcome = RECORDED(runner_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
+    status outcome = RECORDED(executor_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
     scope_current = within;
     return outcome;
 }
@@ -144,7 +144,7 @@ status graph_draw(graph *self, graph_drawing *drawing)
             drawing->labels[drawing->count++] = label_of(self->plan.nodes[id].work);
         }
     }
-    status outcome = outline_of(&self->plan, shown, drawing->count, &drawing->order);
+    status outcome = reduction_of(&self->plan, shown, drawing->count, &drawing->order);
     free(shown);
     return graph_unlock(self, outcome);
 }

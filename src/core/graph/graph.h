@@ -1,8 +1,8 @@
 /* Recorded work that can be run again and again. It keeps what that work uses. */
 #pragma once
 
-#include "core/graph/reduction.h"
 #include "core/graph/executor.h"
+#include "core/graph/reduction.h"
 #include "core/scope.h"
 
 /* A flow begins with one of these. */
@@ -11,7 +11,7 @@ typedef struct {
     atomic_bool on_streams;
     pthread_mutex_t lock; /* guards the rest */
     plan plan;
-    runner *built; /* or NULL until it is needed */
+    executor *built; /* or NULL until it is needed */
 } graph;
 
 extern const object_class graph_class;
@@ -34,7 +34,7 @@ void graph_release(object *base);
 typedef struct {
     char **labels;
     size_t count;
-    outline order;
+    reduction order;
 } graph_drawing;
 
 /* Of its operations. graph_erase must follow, after a failure too. */

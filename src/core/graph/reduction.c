@@ -20,15 +20,15 @@ typedef struct {
     size_t count;
     plan_id *last_use;
     ancestry *passed_on;
-    outline *found;
-} reduction;
+    reduction *found;
+} reducer;
 
-static status add_edges(outline *found, const ancestry *of, size_t block, size_t to)
+static status add_edges(reduction *found, const ancestry *of, size_t block, size_t to)
 {
     for (size_t word = 0; word < WORDS; word++) {
         for (uint64_t bits = of->near[word] & ~of->far[word]; bits; bits &= bits - 1) {
-            if (found->count == OUTLINE_MOST_EDGES)
-                return FAIL("the drawing would have more than %d edges", OUTLINE_MOST_EDGES);
+            if (found->count == REDUCTION_MAX_EDGES)
+                return FAIL("the drawing would have more than %d edges", REDUCTION_MAX_EDGES);
             if ((found->count & (found->count - 1)) == 0)
                 found->edges = memory_resize(found->edges, 2 * found->count, sizeof *found->edges);
             found->edges[found->count][0] = (uint32_t)(block + 64 * word + (size_t)__builtin_ctzll(bits));
@@ -38,7 +38,7 @@ static status add_edges(outline *found, const ancestry *of, size_t block, size_t
     return STATUS_OK;
 }
 
-static ancestry inherit(const reduction *self, plan_id id, plan_id first)
+static ancestry inherit(const reducer *self, plan_id id, plan_id first)
 {
     ancestry sum = {0};
     for (int which = 0; which < 2; which++) {
@@ -51,7 +51,7 @@ static ancestry inherit(const reduction *self, plan_id id, plan_id first)
     return sum;
 }
 
-static status reduce_block(reduction *self, size_t block)
+static status reduce_block(reducer *self, size_t block)
 {
     size_t next = block, end = block + BLOCK < self->count ? block + BLOCK : self->count;
     for (plan_id first = self->shown[block], id = first, horizon = self->shown[end - 1]; id <= horizon; id++) {
@@ -74,15 +74,15 @@ static status reduce_block(reduction *self, size_t block)
     return interrupt_check();
 }
 
-status outline_of(const plan *source, const plan_id *shown, size_t count, outline *found)
+status reduction_of(const plan *source, const plan_id *shown, size_t count, reduction *found)
 {
-    reduction self = {source,
-                      shown,
-                      count,
-                      memory_new(source->last + 1, sizeof(plan_id)),
-                      memory_new(source->last + 1, sizeof(ancestry)),
-                      found};
-    *found = (outline){0};
+    reducer self = {source,
+                    shown,
+                    count,
+                    memory_new(source->last + 1, sizeof(plan_id)),
+                    memory_new(source->last + 1, sizeof(ancestry)),
+                    found};
+    *found = (reduction){0};
     for (plan_id id = 1; id <= source->last; id++)
         self.last_use[source->nodes[id].after[0]] = self.last_use[source->nodes[id].after[1]] = id;
     status outcome = STATUS_OK;

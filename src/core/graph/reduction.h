@@ -3,12 +3,12 @@
 
 #include "core/plan.h"
 
-enum { OUTLINE_MOST_EDGES = 4000000 };
+enum { REDUCTION_MAX_EDGES = 4000000 };
 
 typedef struct {
     uint32_t (*edges)[2]; /* from and to, as places in the list of nodes; the caller frees them, after a failure too */
     size_t count;
-} outline;
+} reduction;
 
 /* `shown` ascends. */
-status outline_of(const plan *source, const plan_id *shown, size_t count, outline *found);
+status reduction_of(const plan *source, const plan_id *shown, size_t count, reduction *found);

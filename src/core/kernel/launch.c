@@ -9,7 +9,7 @@
 static void release(object *base)
 {
     launch_bound *self = (launch_bound *)base;
-    keep_clear(&self->kept);
+    use_set_clear(&self->kept);
     object_drop(&self->stream->base);
 }
 
@@ -41,7 +41,7 @@ static status allow_shared(kernel *self, uint64_t bytes)
         return FAIL("shared = %" PRIu64 " is too large: %s can have %" PRId64 " bytes of dynamic shared memory on %s",
                     bytes, self->name, limit, owner->device->id);
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(&owner->way, kernel_allow_shared, self->function, (unsigned)limit);
+    status outcome = DISPATCH(&owner->dispatcher, kernel_allow_shared, self->function, (unsigned)limit);
     if (outcome == STATUS_OK)
         self->shared_allowed = (unsigned)limit;
     object_unuse(&self->base);
@@ -79,7 +79,7 @@ RARE static status check_together(const launch_request *request, backend_launch 
     if (request->cluster[0])
         TRY(add_clusters(request, call));
     TRY(object_acquire(target));
-    status outcome = DOOR(context_way(target), launch_check, call);
+    status outcome = DISPATCH(context_dispatcher(target), launch_check, call);
     object_unuse(target);
     return outcome;
 }
@@ -143,7 +143,7 @@ status launch_bind(const launch_request *request, launch_bound **made)
     self->stream = on;
     self->call = call;
     self->call.arguments = (unsigned char *)memory_copy(call.arguments, call.bytes);
-    status outcome = keep_add_all(&self->kept, request->used, request->used_count);
+    status outcome = use_set_add_all(&self->kept, request->used, request->used_count);
     if (outcome != STATUS_OK)
         release(&self->base);
     return object_built(&self->base, outcome, made);
@@ -164,11 +164,11 @@ status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *bl
     TRY(check_threads(self, threads));
     TRY(allow_shared(self, shared));
     TRY(object_acquire(&self->base));
-    status outcome = DOOR(&owner->way, kernel_occupancy, self->function, (int)threads, shared, blocks);
+    status outcome = DISPATCH(&owner->dispatcher, kernel_occupancy, self->function, (int)threads, shared, blocks);
     object_unuse(&self->base);
     TRY(outcome);
-    TRY(DOOR(&owner->device->way, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor",
-             &capacity));
+    TRY(DISPATCH(&owner->device->dispatcher, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor",
+                 &capacity));
     uint64_t warps = (threads + 31) / 32;
     *fraction = (double)(warps * 32) * *blocks / (double)capacity;
     return STATUS_OK;

@@ -19,7 +19,7 @@ typedef struct {
     kernel *kernel;
     stream *stream; /* on which it has a handle */
     backend_launch call;
-    keep kept;
+    use_set kept;
 } launch_bound;
 
 extern const object_class launch_bound_class;

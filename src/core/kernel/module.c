@@ -17,8 +17,8 @@ static void release_module(object *base)
 {
     abandon_module(base);
     module *self = (module *)base;
-    RECORDED(DOOR(context_way(base), module_unload, self->native), OP_MODULE_UNLOAD, {files_name(self->file)},
-             .site = base->site);
+    RECORDED(DISPATCH(context_dispatcher(base), module_unload, self->native), OP_MODULE_UNLOAD,
+             {files_name(self->file)}, .site = base->site);
 }
 
 static void dispose_module(object *base)
@@ -63,11 +63,11 @@ static status load(context *owner, const char *file, const char *image, size_t s
 {
     module *self;
     TRY(context_new_child(owner, sizeof *self, &module_class, &self));
-    self->base.release_waits = owner->way.backend->is_gpu;
+    self->base.release_waits = owner->dispatcher.backend->is_gpu;
     self->file = memory_format("%s", file);
     pthread_mutex_init(&self->lock, NULL);
     self->unplaced = variables_of(image, size);
-    status outcome = DOOR(&owner->way, module_load, image, size, &self->native);
+    status outcome = DISPATCH(&owner->dispatcher, module_load, image, size, &self->native);
     if (outcome != STATUS_OK)
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
     if (outcome == STATUS_OK && compile_is_cubin(image, size))
@@ -124,7 +124,7 @@ static status adopt_layout(kernel *self)
         if (i == params->count && self->module->source)
             return STATUS_OK;
         size_t offset = 0, bytes = 0;
-        TRY(DOOR(context_way(&self->base), kernel_param, self->function, i, &offset, &bytes));
+        TRY(DISPATCH(context_dispatcher(&self->base), kernel_param, self->function, i, &offset, &bytes));
         if (i == params->count)
             return bytes ? FAIL("it is precompiled, so params must list its parameters, as in params = { \"f64*\", "
                                 "\"i32\" }; parameter %zu (%zu bytes) is missing",
@@ -132,7 +132,7 @@ static status adopt_layout(kernel *self)
                          : STATUS_OK;
         if (bytes == 0)
             return FAIL("params lists %zu parameters, but it has %zu", params->count, i);
-        if (bytes != params->params[i].size || offset + bytes > SIGNATURE_MOST_BYTES)
+        if (bytes != params->params[i].size || offset + bytes > SIGNATURE_MAX_BYTES)
             return FAIL("params[%zu] is %s, but that parameter has %zu bytes", i + 1, params->params[i].spelling,
                         bytes);
         params->offsets[i] = (unsigned)offset;
@@ -147,7 +147,7 @@ static status find_function(module *self, const char *symbol, const module_funct
         if (strcmp((*found)->symbol, symbol) == 0)
             return STATUS_OK;
     module_function fresh = {0};
-    TRY(DOOR(context_way(&self->base), kernel_find, self->native, symbol, &fresh.native, &fresh.facts));
+    TRY(DISPATCH(context_dispatcher(&self->base), kernel_find, self->native, symbol, &fresh.native, &fresh.facts));
     fresh.symbol = copy_string(symbol);
     module_function *added = (module_function *)memory_copy(&fresh, sizeof fresh);
     while (!atomic_compare_exchange_weak(&self->loaded, &added->next, added))
@@ -158,9 +158,9 @@ static status find_function(module *self, const char *symbol, const module_funct
 
 static status find_kernel(kernel *self, const char *symbol)
 {
-    if (self->params.count > SIGNATURE_MOST_PARAMS || self->params.bytes > SIGNATURE_MOST_BYTES)
-        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MOST_PARAMS,
-                    SIGNATURE_MOST_BYTES);
+    if (self->params.count > SIGNATURE_MAX_PARAMS || self->params.bytes > SIGNATURE_MAX_BYTES)
+        return FAIL("a kernel takes at most %d parameters of %d bytes in all", SIGNATURE_MAX_PARAMS,
+                    SIGNATURE_MAX_BYTES);
     for (size_t i = 0; i < self->params.count; i++) {
         const signature_param *param = &self->params.params[i];
         if (!param->pointer && (param->code == SIGNATURE_REFERENCE || param->alignment > BACKEND_ARGUMENT_ALIGNMENT))
@@ -268,7 +268,7 @@ static char *mangle(const char *name)
 /* The module is locked. */
 static status locate(module *self, const variable *wanted, void **address, size_t *bytes)
 {
-    TRY(DOOR(context_way(&self->base), module_global, self->native, wanted->symbol, address, bytes));
+    TRY(DISPATCH(context_dispatcher(&self->base), module_global, self->native, wanted->symbol, address, bytes));
     uint64_t begin = (uintptr_t)*address + (uint64_t)wanted->offset;
     intervals_add(&self->placed, (interval){begin, begin + (wanted->bytes ? wanted->bytes : *bytes)});
     return STATUS_OK;

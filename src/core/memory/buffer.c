@@ -14,18 +14,18 @@ static _Atomic uint64_t pointees_version;
 void buffer_forget_pointees(buffer_pointees *pointees)
 {
     pthread_mutex_lock(&pointees_lock);
-    keep_clear(&pointees->owners);
+    use_set_clear(&pointees->owners);
     pthread_mutex_unlock(&pointees_lock);
 }
 
-void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into)
+void buffer_list_pointees(buffer_pointees *pointees, object *owner, use_set *into)
 {
     pthread_mutex_lock(&pointees_lock);
     if (pointees->itself)
-        keep_retain(into, owner);
+        use_set_retain(into, owner);
     for (size_t i = 0; i < pointees->owners.capacity; i++)
         if (pointees->owners.slots[i])
-            keep_retain(into, pointees->owners.slots[i]);
+            use_set_retain(into, pointees->owners.slots[i]);
     pthread_mutex_unlock(&pointees_lock);
 }
 
@@ -37,7 +37,7 @@ static void abandon(object *base)
 static status free_block(const buffer *self)
 {
     context *owner = context_of(&self->base);
-    status outcome = DOOR(&owner->way, free, &self->block);
+    status outcome = DISPATCH(&owner->dispatcher, free, &self->block);
     if (!buffer_on_host(self))
         device_note_free(owner->device, self->block.bytes);
     return outcome;
@@ -108,10 +108,10 @@ static status obtain(buffer *self)
     stream_collect();
     if (buffer_on_host(self) && pages_scarce(self->bytes))
         TRY(reclaim());
-    status outcome = DOOR(&owner->way, alloc, &self->block);
+    status outcome = DISPATCH(&owner->dispatcher, alloc, &self->block);
     if (outcome == STATUS_NO_MEMORY) {
         TRY(reclaim());
-        outcome = DOOR(&owner->way, alloc, &self->block);
+        outcome = DISPATCH(&owner->dispatcher, alloc, &self->block);
     }
     if (outcome == STATUS_NO_MEMORY)
         status_explain("cannot allocate %zu bytes of %s memory on %s: %s", self->bytes,
@@ -135,7 +135,7 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     status outcome = obtain(self);
     if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
         free_block(self);
-    self->base.release_waits = owner->way.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
+    self->base.release_waits = owner->dispatcher.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
     return finish(self, &self->base, &self->own_pointees, self->block.address, outcome, made);
 }
 
@@ -170,17 +170,18 @@ status buffer_borrow(context *owner, void *address, const buffer_request *reques
 static void add_pointee(buffer *self, object *owner)
 {
     self->pointees->any = true;
-    pointees_version += owner == self->owner ? !self->pointees->itself : !keep_contains(&self->pointees->owners, owner);
+    pointees_version +=
+        owner == self->owner ? !self->pointees->itself : !use_set_contains(&self->pointees->owners, owner);
     if (owner == self->owner)
         self->pointees->itself = true;
     else
-        keep_retain(&self->pointees->owners, owner);
+        use_set_retain(&self->pointees->owners, owner);
 }
 
 static status link_to(buffer *self, buffer *other, bool to_its_pointees)
 {
-    keep both = {0};
-    status outcome = keep_add_all(&both, (object *[]){&self->base, &other->base}, 2);
+    use_set both = {0};
+    status outcome = use_set_add_all(&both, (object *[]){&self->base, &other->base}, 2);
     if (outcome == STATUS_OK) {
         pthread_mutex_lock(&pointees_lock);
         const buffer_pointees *theirs = other->pointees;
@@ -191,7 +192,7 @@ static status link_to(buffer *self, buffer *other, bool to_its_pointees)
                 add_pointee(self, theirs->owners.slots[i]);
         pthread_mutex_unlock(&pointees_lock);
     }
-    keep_clear(&both);
+    use_set_clear(&both);
     return outcome;
 }
 
@@ -245,7 +246,7 @@ bool buffer_overlaps(const buffer *a, const buffer *b)
 bool buffer_on_host(const buffer *self)
 {
     backend_memory kind = self->block.kind;
-    return !context_way(&self->base)->backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
+    return !context_dispatcher(&self->base)->backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
 }
 
 /* Some GPUs can fault pageable memory in, but a script should not work on one machine only. */
@@ -254,7 +255,7 @@ bool buffer_reachable(const buffer *self, const context *from)
     const context *home = context_of(&self->base);
     if (self->block.kind == BACKEND_DEVICE)
         return home == from;
-    if (!from->way.backend->is_gpu)
+    if (!from->dispatcher.backend->is_gpu)
         return buffer_on_host(self);
-    return home->way.backend->is_gpu && self->block.kind != BACKEND_PAGEABLE;
+    return home->dispatcher.backend->is_gpu && self->block.kind != BACKEND_PAGEABLE;
 }

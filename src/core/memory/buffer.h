@@ -5,16 +5,16 @@
 #include "core/context.h"
 #include "core/memory/type.h"
 
-enum { BUFFER_MOST_DIMENSIONS = 8 };
+enum { BUFFER_MAX_DIMENSIONS = 8 };
 
 typedef struct {
     int rank;
-    size_t extents[BUFFER_MOST_DIMENSIONS];
+    size_t extents[BUFFER_MAX_DIMENSIONS];
 } buffer_shape;
 
 /* The memory that pointers stored in some other memory refer to. It is kept until that memory goes. */
 typedef struct {
-    keep owners;
+    use_set owners;
     bool itself;
     atomic_bool any; /* whether a pointer was ever stored; it can be read with no lock */
 } buffer_pointees;
@@ -71,7 +71,7 @@ status buffer_point_to(buffer *self, buffer *target);
 /* For a copy: keeps whatever `source` points to as well. */
 status buffer_point_like(buffer *self, buffer *source);
 /* Adds the owners of what the memory of `owner` points to, which may include itself. */
-void buffer_list_pointees(buffer_pointees *pointees, object *owner, keep *into);
+void buffer_list_pointees(buffer_pointees *pointees, object *owner, use_set *into);
 void buffer_forget_pointees(buffer_pointees *pointees);
 
 /* Rises whenever some memory comes to point to more. */

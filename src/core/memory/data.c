@@ -2,8 +2,8 @@
 
 #include "backend/cpu.h"
 #include "base/clock.h"
-#include "measure/footprint.h"
 #include "core/memory/transfer.h"
+#include "measure/footprint.h"
 
 enum { STAGING_BYTES = 64 << 20 };
 
@@ -34,14 +34,14 @@ static status submit(const elementwise *work, const elements_job *job)
     if (footprint_current() && job->action != ELEMENTS_COMPARE)
         TRY(footprint_add(footprint_current(), work->used[0]));
     if (work->on_cpu) {
-        keep kept = {0};
+        use_set kept = {0};
         status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);
         if (outcome == STATUS_OK) {
             int64_t started = clock_nanoseconds();
             cpu_elements(job);
             recorder_note_work(started);
         }
-        keep_clear(&kept);
+        use_set_clear(&kept);
         return outcome;
     }
     return stream_submit(work->on, (backend_work){BACKEND_ELEMENTS, .elements = job}, work->used, work->used_count);
@@ -75,9 +75,9 @@ status data_prefetch(buffer *self, const device *to, stream *on)
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     TRY(stream_begin(at.on, (object *[]){&self->base}, 1));
-    status outcome =
-        self->bytes ? DOOR(context_way(&self->base), prefetch, at.on->native, self->address, self->bytes, to->ordinal)
-                    : STATUS_OK;
+    status outcome = self->bytes ? DISPATCH(context_dispatcher(&self->base), prefetch, at.on->native, self->address,
+                                            self->bytes, to->ordinal)
+                                 : STATUS_OK;
     stream_end(at.on);
     return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }
@@ -178,14 +178,14 @@ static status compare_part(elementwise work, end a, end b, size_t count, buffer 
 /* `scratch` receives the buffers that this allocates: the verdict's, and one for each side that must be staged. */
 static status compare(elementwise work, buffer *const sides[2], buffer *scratch[3], elements_verdict *verdict)
 {
-    context *runner = context_of(&work.on->base);
+    context *run_by = context_of(&work.on->base);
     size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
-    TRY(transfer_scratch(runner, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
+    TRY(transfer_scratch(run_by, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
                          &scratch[2]));
     for (int i = 0; i < 2; i++) {
-        if (!work.on_cpu && !buffer_reachable(sides[i], runner)) {
+        if (!work.on_cpu && !buffer_reachable(sides[i], run_by)) {
             step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
-            TRY(transfer_scratch(runner, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
+            TRY(transfer_scratch(run_by, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
         }
     }
     end found = {scratch[2], scratch[2]->address};
@@ -211,12 +211,12 @@ status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, 
 {
     transfer_place at;
     TRY(transfer_enter(a, b, on, &at));
-    const context *runner = context_of(&at.on->base);
+    const context *run_by = context_of(&at.on->base);
     elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
     work.job.rtol = rtol;
     work.job.atol = atol;
     work.on_cpu =
-        buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, runner) && buffer_reachable(b, runner));
+        buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, run_by) && buffer_reachable(b, run_by));
     buffer *scratch[3] = {0};
     *verdict = (elements_verdict){0};
     status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);

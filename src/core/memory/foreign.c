@@ -39,7 +39,7 @@ static void forget_unused(void)
 
 status foreign_expose_stream(stream *self)
 {
-    if (!context_way(&self->base)->backend->is_gpu)
+    if (!context_dispatcher(&self->base)->backend->is_gpu)
         return FAIL_AS(STATUS_UNAVAILABLE, "stream.handle needs a CUDA device: the host device has no CUDA streams");
     pthread_mutex_lock(&lock);
     forget_unused();
@@ -69,18 +69,18 @@ status foreign_expose_memory(buffer *self)
 
 static status involve_exposed(context *owner)
 {
-    keep found = {0};
+    use_set found = {0};
     pthread_mutex_lock(&lock);
     forget_unused();
     for (exposure *each = exposures; each - exposures < (ptrdiff_t)exposure_count; each++)
         if (context_of(&each->of->base) == owner && pthread_equal(each->reader, pthread_self()))
-            keep_add_all(&found, (object *[]){&each->of->base}, 1);
+            use_set_add_all(&found, (object *[]){&each->of->base}, 1);
     pthread_mutex_unlock(&lock);
     status outcome = scope_of_work() ? involve(&owner->default_stream) : STATUS_OK;
     for (size_t i = 0; i < found.capacity && outcome == STATUS_OK; i++)
         if (found.slots[i])
             outcome = involve((stream *)found.slots[i]);
-    keep_clear(&found);
+    use_set_clear(&found);
     return outcome;
 }
 
@@ -96,7 +96,7 @@ static status enter_on_host(context *owner)
 static status find_strays(context *owner, bool *strays)
 {
     *strays = false;
-    return capture_current() ? DOOR(&owner->way, foreign_strays, strays) : STATUS_OK;
+    return capture_current() ? DISPATCH(&owner->dispatcher, foreign_strays, strays) : STATUS_OK;
 }
 
 /* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
@@ -117,9 +117,9 @@ status foreign_enter(foreign_call *call, context *owner)
     if (footprint_current())
         TRY(footprint_add_exposed(footprint_current()));
     TRY(object_acquire(&owner->base));
-    status outcome = owner->way.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
+    status outcome = owner->dispatcher.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
     if (outcome == STATUS_OK)
-        call->outer = door_stay(&owner->way);
+        call->outer = dispatch_stay(&owner->dispatcher);
     else
         object_unuse(&owner->base);
     return outcome;
@@ -140,8 +140,8 @@ static status leave_gpu(const foreign_call *call)
 status foreign_leave(foreign_call *call)
 {
     object *owner = &call->owner->base;
-    door_stay(call->outer);
-    status outcome = call->owner->way.backend->is_gpu && !object_closed(owner) ? leave_gpu(call) : STATUS_OK;
+    dispatch_stay(call->outer);
+    status outcome = call->owner->dispatcher.backend->is_gpu && !object_closed(owner) ? leave_gpu(call) : STATUS_OK;
     object_unuse(owner);
     return outcome;
 }

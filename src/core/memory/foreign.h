@@ -9,7 +9,7 @@ status foreign_expose_memory(buffer *self);
 
 typedef struct {
     context *owner;
-    door *outer;
+    dispatcher *outer;
 } foreign_call;
 
 /* Brackets a call, during which the context stays current. It may queue work on any stream whose handle this thread has

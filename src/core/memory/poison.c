@@ -43,7 +43,7 @@ static uint32_t poison_of(const buffer *of)
 
 bool poison_wanted(const context *owner)
 {
-    return !owner->way.backend->is_gpu || !toolkit_sanitizes();
+    return !owner->dispatcher.backend->is_gpu || !toolkit_sanitizes();
 }
 
 status poison_fill(buffer *self)
@@ -51,7 +51,7 @@ status poison_fill(buffer *self)
     const guard wanted = guard_of(self);
     uint64_t word = poison_of(self);
     if (!buffer_on_host(self))
-        return DOOR(context_way(&self->base), poison, &self->block, (uint32_t)word, wanted.bytes);
+        return DISPATCH(context_dispatcher(&self->base), poison, &self->block, (uint32_t)word, wanted.bytes);
     cpu_elements(&(elements_job){.action = ELEMENTS_FILL,
                                  .type = SCALAR_U64,
                                  .data = self->block.address,

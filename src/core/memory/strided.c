@@ -5,11 +5,11 @@
 /* One side's elements, in bytes and innermost first. */
 typedef struct {
     char *address;
-    uint64_t strides[COPY_MOST_RANK];
+    uint64_t strides[COPY_MAX_RANK];
 } lattice;
 
 typedef struct {
-    uint64_t element, counts[COPY_MOST_RANK];
+    uint64_t element, counts[COPY_MAX_RANK];
 } block;
 
 static lattice lattice_of(const strided_request *request, const strided_side *side)
@@ -34,7 +34,7 @@ static lattice packed(const block *shape, char *address)
 static copy_job job_of(const block *shape, lattice to, lattice from)
 {
     copy_job job = {.to = to.address, .from = from.address, .run = shape->element};
-    for (int i = 0; i < COPY_MOST_RANK; i++) {
+    for (int i = 0; i < COPY_MAX_RANK; i++) {
         int last = job.rank - 1;
         uint64_t *inner = job.rank ? &job.counts[last] : &job.run;
         if (shape->counts[i] == 1 || (to.strides[i] == *inner * (job.rank ? job.to_strides[last] : 1) &&
@@ -121,13 +121,13 @@ static bool suits_driver(const buffer *to, const buffer *from, const copy_job *j
            is_pitched(job, job->to_strides) && is_pitched(job, job->from_strides);
 }
 
-static bool goes_directly(const buffer *to, const buffer *from, const copy_job *job, const context *runner)
+static bool goes_directly(const buffer *to, const buffer *from, const copy_job *job, const context *run_by)
 {
-    if (job->rank == 0 || (buffer_reachable(to, runner) && buffer_reachable(from, runner)))
+    if (job->rank == 0 || (buffer_reachable(to, run_by) && buffer_reachable(from, run_by)))
         return true;
     if (buffer_on_host(to) && buffer_on_host(from))
         return true;
-    return job->pitched && buffer_reachable(buffer_on_host(to) ? from : to, runner);
+    return job->pitched && buffer_reachable(buffer_on_host(to) ? from : to, run_by);
 }
 
 status strided_copy(const strided_request *request, stream *on)

@@ -6,13 +6,13 @@
 /* Outermost first, in elements. A buffer of a lower rank than the copy is given more dimensions, of size 1. */
 typedef struct {
     buffer *buffer;
-    size_t size[COPY_MOST_RANK], origin[COPY_MOST_RANK], step[COPY_MOST_RANK];
+    size_t size[COPY_MAX_RANK], origin[COPY_MAX_RANK], step[COPY_MAX_RANK];
 } strided_side;
 
 typedef struct {
     strided_side to, from;
     int rank;
-    size_t extent[COPY_MOST_RANK];
+    size_t extent[COPY_MAX_RANK];
 } strided_request;
 
 /* The buffers have the same type, and both blocks lie inside theirs. `on` is as in core/memory/data.h. */

@@ -67,6 +67,6 @@ status tensor_map_new(buffer *of, backend_tensor wanted, tensor_map **made)
     object_ref(&of->base);
     self->of = of;
     self->tensor = wanted;
-    status outcome = DOOR(&owner->way, tensor_map, &wanted, self->encoded);
+    status outcome = DISPATCH(&owner->dispatcher, tensor_map, &wanted, self->encoded);
     return object_built(&self->base, outcome == STATUS_OK ? object_acquire(&of->base) : outcome, made);
 }

@@ -3,7 +3,7 @@
 
 #include "core/memory/buffer.h"
 
-enum { TENSOR_MAP_LARGEST_BOX = 256 };
+enum { TENSOR_MAP_MAX_BOX = 256 };
 
 typedef struct {
     object base;

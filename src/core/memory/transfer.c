@@ -11,20 +11,20 @@ static context *home(const buffer *self)
 
 static bool on_gpu(const context *owner)
 {
-    return owner->way.backend->is_gpu;
+    return owner->dispatcher.backend->is_gpu;
 }
 
 status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_place *at)
 {
-    context *runner = home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
-    *at = (transfer_place){.on = on ? on : &runner->default_stream};
+    context *run_by = home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
+    *at = (transfer_place){.on = on ? on : &run_by->default_stream};
     if (on) {
         const context *owner = context_of(&on->base);
         return owner == home(a) || owner == home(b) || (buffer_reachable(a, owner) && buffer_reachable(b, owner))
                    ? STATUS_OK
                    : FAIL("the stream belongs to another context than the buffer");
     }
-    if (scope_of_work() && context_of(&scope_current->own->base) == runner) {
+    if (scope_of_work() && context_of(&scope_current->own->base) == run_by) {
         *at = (transfer_place){.on = scope_current->own, .within = scope_current};
         return scope_join(at->within);
     }
@@ -38,10 +38,10 @@ status transfer_leave(transfer_place at)
     return at.waits ? stream_sync(at.on) : at.within ? scope_advance(at.within) : STATUS_OK;
 }
 
-status transfer_take_turn(stream *on, object *const *used, size_t count, keep *kept)
+status transfer_take_turn(stream *on, object *const *used, size_t count, use_set *kept)
 {
     TRY(stream_sync(on));
-    return keep_add_all(kept, used, count);
+    return use_set_add_all(kept, used, count);
 }
 
 static bool on_host(const buffer *side)
@@ -70,7 +70,7 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     if (queues(to, on) && queues(from, on))
         return stream_submit(on, work, used, 2);
     /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
-    keep kept = {0};
+    use_set kept = {0};
     status outcome = transfer_take_turn(on, used, 2, &kept);
     if (outcome == STATUS_OK && on_host(to) && on_host(from)) {
         int64_t started = clock_nanoseconds();
@@ -82,7 +82,7 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
         if (outcome == STATUS_OK)
             outcome = stream_sync(carrier);
     }
-    keep_clear(&kept);
+    use_set_clear(&kept);
     return outcome;
 }
 

@@ -118,13 +118,13 @@ static status add_field(type *self, type_field field)
     for (size_t i = 0; i < self->field_count; i++)
         if (strcmp(self->fields[i].name, field.name) == 0)
             return FAIL("the field '%s' appears twice", field.name);
-    if (field.type->depth >= TYPE_MOST_DEPTH)
-        return FAIL("structs nest at most %d deep", TYPE_MOST_DEPTH);
+    if (field.type->depth >= TYPE_MAX_DEPTH)
+        return FAIL("structs nest at most %d deep", TYPE_MAX_DEPTH);
     size_t alignment = larger(field.alignment, field.type->alignment);
     TRY(place(&field, self->size, alignment));
     self->size = field.offset + field.type->size * (field.length ? field.length : 1);
-    if (field.length > TYPE_MOST_BYTES || self->size > TYPE_MOST_BYTES)
-        return FAIL("a struct has at most %d bytes, and the field '%s' ends beyond that", TYPE_MOST_BYTES, field.name);
+    if (field.length > TYPE_MAX_BYTES || self->size > TYPE_MAX_BYTES)
+        return FAIL("a struct has at most %d bytes, and the field '%s' ends beyond that", TYPE_MAX_BYTES, field.name);
     self->alignment = larger(self->alignment, alignment);
     self->depth = field.type->depth >= self->depth ? field.type->depth + 1 : self->depth;
     field.name = memory_format("%s", field.name);

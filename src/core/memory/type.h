@@ -6,8 +6,8 @@
 
 typedef enum { TYPE_SCALAR, TYPE_POINTER, TYPE_STRUCT } type_kind;
 
-enum { TYPE_MOST_BYTES = 1 << 20, TYPE_MOST_FIELDS = 1024, TYPE_MOST_DEPTH = 16 };
-enum { TYPE_MOST_ALIGNMENT = 256 }; /* that of a new buffer */
+enum { TYPE_MAX_BYTES = 1 << 20, TYPE_MAX_FIELDS = 1024, TYPE_MAX_DEPTH = 16 };
+enum { TYPE_MAX_ALIGNMENT = 256 }; /* that of a new buffer */
 
 typedef struct type type;
 

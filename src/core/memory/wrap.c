@@ -50,12 +50,12 @@ static status place(context *owner, char *address, const buffer *holder, buffer_
         found = (backend_block){whole_of(holder)->address, whole_of(holder)->bytes, holder->block.kind, -1};
     } else {
         backend_block located = found;
-        status outcome = DOOR(&owner->way, locate, address, &located);
+        status outcome = DISPATCH(&owner->dispatcher, locate, address, &located);
         if (outcome == STATUS_OK)
             found = located;
         else if (outcome != STATUS_UNAVAILABLE)
             return outcome;
-        else if (owner->way.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
+        else if (owner->dispatcher.backend->is_gpu && found.kind != BACKEND_PAGEABLE)
             return FAIL("%s; ordinary host memory needs the option memory = \"pageable\"", status_message());
     }
     size_t offset = (size_t)(address - (char *)found.address), bytes = buffer_bytes_for(request);

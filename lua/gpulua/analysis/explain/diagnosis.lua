@@ -1,7 +1,7 @@
 -- The likeliest bottleneck, from an explanation's figures. Waste comes before saturation: a kernel that fetches eight
 -- times what it uses also fills the memory bus.
 local metrics = require "gpulua.analysis.explain.metrics"
-local prose = require "gpulua.util.strings"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 local diagnosis = {}
@@ -60,7 +60,7 @@ rules[#rules + 1] = function(found, top)
   local threads = kernel.blocks * kernel.threads
   if occupancy.waves < 0.5 and threads < occupancy.room / 4 and top.share < SATURATED then
     local format = "the grid has %d threads in %s, and the GPU has room for %d"
-    return "too few threads", format:format(threads, prose.count(kernel.blocks, "block"), occupancy.room)
+    return "too few threads", format:format(threads, strings.count(kernel.blocks, "block"), occupancy.room)
   end
 end
 

@@ -7,7 +7,7 @@ local findings = {}
 
 local SECTOR, WARP, STALLS_KEPT = 32, 32, 3
 -- The compiler loads constants with half-precision instructions, which count as arithmetic only above this share.
-local LEAST_HALF_SHARE = 0.15
+local MIN_HALF_SHARE = 0.15
 
 ---What a GPU has. The last five are per multiprocessor.
 ---@class gpulua.Limits
@@ -107,7 +107,7 @@ local function kinds_counted(counts, plain)
       flops, instructions = flops + worth * (counts[metric] or 0), instructions + (counts[metric] or 0)
     end
     local counted = counts[kind.peak] and { name = name, flops = flops, peak = counts[kind.peak] * kind.per_peak }
-    if name == "fp16" and (ratio(instructions, plain.thread_instructions) or 1) < LEAST_HALF_SHARE then
+    if name == "fp16" and (ratio(instructions, plain.thread_instructions) or 1) < MIN_HALF_SHARE then
       doubtful = counted
     else
       kinds[#kinds + 1] = counted
@@ -154,7 +154,7 @@ end
 local function add_utilization(found, counts, plain)
   found.busy = ratio(plain.cycles, plain.longest)
   found.active_lanes = ratio(plain.thread_instructions, plain.instructions)
-  local sending, receiving = ratio(plain.l2_out, plain.l2_most_out), ratio(plain.l2_in, plain.l2_most_in)
+  local sending, receiving = ratio(plain.l2_out, plain.l2_out_peak), ratio(plain.l2_in, plain.l2_in_peak)
   local l2_cycles = sending and receiving and math.max(sending, receiving)
   found.utilization = { dram = found.peak_fraction }
   found.utilization.l2 = ratio(ratio(l2_cycles, plain.l2_clock), found.median)
