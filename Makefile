@@ -32,9 +32,10 @@ $(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' script
 endif
 include $(CONFIG)
 
-CUDA_SOURCES := $(wildcard src/backend/cuda/*.c) src/compile/nvrtc.c src/cupti/activity.c src/profile/nvtx.c \
-                src/cupti/cupti.c src/cupti/metrics.c src/counters/range.c
-SOURCES := $(filter-out src/modules/% $(if $(CUDA),src/backend/no_cuda.c,$(CUDA_SOURCES)), \
+# Without the toolkit, each folder's no_cuda.c takes the place of its files in CUDA_SOURCES.
+CUDA_SOURCES := $(filter-out %/no_cuda.c,$(wildcard src/backend/cuda/*.c src/cupti/*.c)) src/compile/nvrtc.c \
+                src/counters/range.c src/profile/nvtx.c
+SOURCES := $(filter-out src/modules/% $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
 MODULES := $(if $(CUBLAS),build/lua/cublas.so)
 GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
@@ -73,13 +74,17 @@ $(1).objects/%.cpp.o: %.cpp Makefile $$(CONFIG)
 	@mkdir -p $$(@D)
 	@echo "c++  $$<"
 	@$$(CXX) $$(CXX_FLAGS) $(2) -MMD -MP -c -o $$@ $$<
--include $$(SOURCES:%=$(1).objects/%.d)
+-include $$(SOURCES:%=$(1).objects/%.d) $(1).objects/tests/native/inject.c.d
 endef
 $(eval $(call program,build/gpulua,$$(LTO)))
+$(eval $(call program,build/gpulua-test,-O1))
 $(eval $(call program,build/gpulua-sanitized,$$(SANITIZE)))
 $(eval $(call program,build/gpulua-races,-O1 -fsanitize=thread -Wno-tsan $$(UNWATCHED)))
 # What TBB's headers inline would seem to race with the rest of TBB.
 build/gpulua-races.objects/src/base/threads.cpp.o: UNWATCHED := -fno-sanitize=thread
+# In these, tests can make the back end fail. --wrap needs real calls between objects, so they have no LTO.
+build/gpulua-test build/gpulua-sanitized build/gpulua-races: %: %.objects/tests/native/inject.c.o
+build/gpulua-test build/gpulua-sanitized build/gpulua-races: LINK_FLAGS += -Wl,--wrap=dispatch_enter,--wrap=process_open
 build/gpulua-sanitized build/gpulua-races: %: %.objects/tests/native/shallow_dlopen.c.o
 build/gpulua-races: build/gpulua-races.objects/tests/native/plain_longjmp.c.o
 
@@ -107,7 +112,7 @@ build/generated/string:
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
                            build/tests/pretend/libcuda.so.1) \
-              build/tests/hiding.so build/tests/old/libcuda.so.1 \
+              build/tests/replay_rule.so build/tests/cupti_alone.so build/tests/hiding.so build/tests/old/libcuda.so.1 \
               build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
@@ -124,6 +129,11 @@ build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
+build/tests/replay_rule.so: tests/native/replay_rule.c src/measure/stopping_rule.c src/measure/stats.c src/base/memory.c
+build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm
+# This links only while CUPTI's owner and the recorder need no Lua, TBB or signal handlers.
+build/tests/cupti_alone.so: $(filter-out %/interrupt.c,$(filter src/cupti/%.c src/profile/%.c src/base/%.c,$(SOURCES)))
+build/tests/cupti_alone.so: PART_LIBS := -O0 -Wl,--no-undefined $(filter -L% -ljansson,$(LIB_LIBS)) -lstdc++ -ldl -lm -pthread
 build/tests/race.so: tests/native/race.c
 build/tests/race.so: PART_LIBS := -fsanitize=thread
 $(TEST_PARTS) build/tests/race.so: $(CONFIG) | $(GENERATED)
@@ -150,7 +160,7 @@ races: export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/races.supp":halt_on_
 
 test:
 	@scripts/install-deps build test
-	@$(MAKE) all test-parts
+	@$(MAKE) all build/gpulua-test test-parts
 	build/gpulua tests/run.lua $(TESTS)
 
 test-slurm:
@@ -191,7 +201,7 @@ format:
 
 pack:
 	@scripts/install-deps build test
-	@$(MAKE) all test-parts $(if $(CUDA),bench-parts)
+	@$(MAKE) all build/gpulua-test test-parts $(if $(CUDA),bench-parts)
 	@scripts/pack build/pack
 
 # Some shells pass on the ~ of PREFIX=~/.local as it is.

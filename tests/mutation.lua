@@ -37,6 +37,13 @@ function m.mutated(text, pieces)
   return text
 end
 
+m.NUMBERS = m.words "0 1 2 3 7 10 -1 -2 0.5 .25 1e3 1e-3 63 64 1024 0x10 1e308 1e-308 9223372036854775807 0xFFFFFFFFF"
+m.SIGNS = m.words "^ : , x * . - + e k KiB GB b ms h s % / = 0x"
+
+function m.any_integer() return math.random(0) >> math.random(1, 63) end
+
+function m.soup() return m.mutated(table.concat(m.some(m.NUMBERS, 3), m.pick(m.SIGNS)), m.SIGNS) end
+
 -- Gives whether it succeeded, the result or the error, and what it printed. A refusal of usage is an error too.
 -- Fails for an error of Lua's own in gpulua's code.
 function m.attempt(action, ...)

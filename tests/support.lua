@@ -11,6 +11,8 @@ local function absolute(path) return path:find("^/") and path or lfs.currentdir(
 t.quote = quote
 t.root = absolute(debug.getinfo(1, "S").source:match("^@(.*)/")) .. "/.."
 t.binary = lfs.symlinkattributes("/proc/self/exe", "target")
+-- A binary in which failures can be injected. The sanitized ones are such binaries themselves.
+t.test_binary = package.loaded.inject and t.binary or t.binary .. "-test"
 t.device = gpu.device()
 t.on_gpu = t.device.kind == "cuda"
 t.toolkit = require("gpulua.native").toolkit
@@ -37,7 +39,9 @@ function t.folder(files)
   local folder = scratch .. "/" .. folders
   assert(lfs.mkdir(folder))
   for name, text in pairs(files or {}) do
-    lfs.mkdir(folder .. "/" .. name:match("^(.-)/?[^/]*$"))
+    for slash in name:gmatch("()/") do
+      lfs.mkdir(folder .. "/" .. name:sub(1, slash - 1))
+    end
     t.write(folder .. "/" .. name, text)
   end
   return folder
@@ -57,7 +61,7 @@ function t.command(words)
   for name, value in pairs(words.env or {}) do
     parts[#parts + 1] = quote(name .. "=" .. value)
   end
-  parts[#parts + 1] = quote(t.binary)
+  parts[#parts + 1] = quote(words.binary or words.env and words.env.GPULUA_INJECT and t.test_binary or t.binary)
   for _, word in ipairs(words) do
     parts[#parts + 1] = quote(word)
   end
@@ -128,7 +132,7 @@ function t.sabotaged(name, file, old, new, ...)
 end
 
 -- Runs a script, saved as s.lua in words.folder or a new one, on the host unless words.device says otherwise.
--- The result has the `folder`, and the `rows` of r.jsonl if words.out is not false.
+-- The result has the `folder`, and the `rows` of r.jsonl: none if it is missing, and an error to read if it is damaged.
 function t.script(code, words)
   words = words or {}
   words.folder, words.device = words.folder or t.folder(), words.device or "host"
@@ -138,9 +142,16 @@ function t.script(code, words)
   -- ASan would take a kernel's fault for a finding.
   words.env = words.env or { ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":handle_segv=0" }
   local result = t.run(words)
-  local read, rows = pcall(t.records, words.folder .. "/r.jsonl", "row")
-  result.folder, result.rows = words.folder, read and rows or {}
-  return result
+  local path = words.folder .. "/r.jsonl"
+  result.folder = words.folder
+  if lfs.attributes(path, "mode") ~= "file" then
+    result.rows = {}
+    return result
+  end
+  local whole, rows = pcall(t.records, path, "row")
+  result.rows = whole and rows or nil
+  local function damaged(_, key) return key == "rows" and error(path .. " is damaged: " .. rows, 2) or nil end
+  return setmetatable(result, { __index = damaged })
 end
 
 -- One field of each row, such as "status" or "point.n".

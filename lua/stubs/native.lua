@@ -18,7 +18,6 @@
 ---@field check_keys fun(options: any, keys: string[])
 ---@field check_body fun(body: any, what: string)
 ---@field measure fun(on: gpulua.Context, bodies: table, resets: table, method: table, open_session: function?): table[]
----@field replay_rule fun(draw: function, series: 1|2, tick: number, method: table?): table the rule on made-up samples
 ---@field hash fun(bytes: string): string
 ---@field script_folder fun(folder: string?): string
 ---@field extra_counters fun(...: string): string[] adds any given, and lists them all

@@ -5,9 +5,6 @@
 ---@field select_device fun(id: string): string?
 ---@field set_local_rank fun(rank: integer)
 ---@field silence fun() sends stderr nowhere
----@field inject fun(plan: string): string?
----@field withdraw fun(): boolean ends the injection, and tells whether its call came
----@field operations fun(device: gpulua.Device): table<string, boolean> its back end's, and whether each can fail
 ---@field run fun(chunk: function, ...: string): boolean, any
 ---@field stop_listening fun()
 ---@field signal fun(): integer?

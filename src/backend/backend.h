@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
+#include "profile/kernel_totals.h"
 #include "runtime/copy.h"
 #include "runtime/gate.h"
 
@@ -28,19 +29,6 @@ typedef struct {
     int64_t sm_clock, memory_clock, milliwatts;
     int64_t throttle; /* NVML's bits */
 } backend_readings;
-
-/* A kernel as a GPU ran it. */
-typedef struct {
-    char symbol[512];
-    uint64_t nanoseconds;
-    int64_t blocks, threads, registers, shared_bytes; /* threads and bytes per block, registers per thread */
-} backend_kernel_run;
-
-typedef struct {
-    uint64_t count;
-    uint64_t nanoseconds;       /* in which at least one of them ran */
-    backend_kernel_run longest; /* since the last totals; zeros on the host */
-} backend_kernel_totals;
 
 typedef struct {
     int64_t registers, shared_bytes, local_bytes, max_threads;
@@ -174,7 +162,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(kernel_param, QUICK, void *function, size_t index, size_t *offset, size_t *bytes) \
     X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
     X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \
-    X(kernel_totals, QUICK, backend_kernel_totals *totals) \
+    X(kernel_totals, QUICK, kernel_totals *totals) \
     X(graph_build, BLOCKING, const backend_graph *wanted, void **built) \
     X(graph_launch, QUEUES, void *stream, void *built) \
     X(graph_close, RELEASE, void *built) \

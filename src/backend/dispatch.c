@@ -1,7 +1,6 @@
 #include "backend/dispatch.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -17,12 +16,7 @@ static const struct {
 #undef X
 };
 
-/* What every operation reads, in one cache line. */
-static _Alignas(8) struct {
-    int injected;
-    atomic_int bodies;
-} watch = {.injected = -1};
-static atomic_long calls_until_failure;
+static atomic_int running_bodies;
 static _Atomic(char *) first_fault;
 
 static _Thread_local dispatch_gate *attended;
@@ -30,12 +24,12 @@ static _Thread_local dispatcher *home;
 
 void dispatch_count_bodies(int change)
 {
-    watch.bodies += change;
+    running_bodies += change;
 }
 
 bool dispatch_any_body(void)
 {
-    return atomic_load_explicit(&watch.bodies, memory_order_relaxed) > 0;
+    return atomic_load_explicit(&running_bodies, memory_order_relaxed) > 0;
 }
 
 void dispatch_attend(dispatch_gate *gate)
@@ -82,8 +76,6 @@ status dispatch_enter(dispatcher *self, dispatch_operation operation)
         return FAIL_AS(STATUS_LOST, "%s", self->fault);
     if (manner == BLOCKING)
         TRY(interrupt_check());
-    if ((int)operation == watch.injected && --calls_until_failure == 0 && manner != RELEASE)
-        return FAIL("injected failure in %s", operations[operation].name);
     return self->context ? self->backend->bind(self->context) : STATUS_OK;
 }
 
@@ -113,46 +105,4 @@ status dispatch_leave(dispatcher *self, status outcome)
     if (dispatch_any_body())
         go_home();
     return outcome;
-}
-
-status dispatch_wait(dispatcher *self, dispatch_operation finish, void *target)
-{
-    const double patience = 0.02;
-    for (;;) {
-        status outcome = finish == DISPATCH_stream_finish ? DISPATCH(self, stream_finish, target, patience)
-                                                          : DISPATCH(self, event_finish, target, patience);
-        if (outcome != STATUS_PENDING)
-            return outcome;
-        TRY(interrupt_check());
-    }
-}
-
-status dispatch_inject(const char *plan)
-{
-    size_t length = strcspn(plan, ":");
-    char *rest = "";
-    long call = plan[length] ? strtol(plan + length + 1, &rest, 10) : 1;
-    for (size_t i = 0; i < COUNT_OF(operations) && call > 0 && !*rest; i++) {
-        if (strlen(operations[i].name) == length && strncmp(plan, operations[i].name, length) == 0) {
-            watch.injected = (int)i;
-            calls_until_failure = call;
-            return STATUS_OK;
-        }
-    }
-    return FAIL("'%s' is not OPERATION or OPERATION:N for an operation of the back end", plan);
-}
-
-bool dispatch_withdraw(void)
-{
-    watch.injected = -1;
-    return calls_until_failure <= 0;
-}
-
-const char *dispatch_name(dispatch_operation operation, const backend *of, bool *can_fail)
-{
-#define X(name, ...) of->name != NULL,
-    const bool in_table[] = { BACKEND_OPERATIONS(X) };
-#undef X
-    *can_fail = operations[operation].manner != RELEASE;
-    return (operation < COUNT_OF(in_table) ? in_table[operation] : of->is_gpu) ? operations[operation].name : NULL;
 }

@@ -65,11 +65,3 @@ void dispatch_open_gate(dispatch_gate *gate, const char *why);
 /* Keeps that context current on this thread, whichever others it uses meanwhile, and returns the one before. Either may
    be NULL. It counts as a body. */
 dispatcher *dispatch_stay(dispatcher *self);
-
-/* Makes one operation fail: "alloc" is the first allocation, "alloc:3" the third. A RELEASE is only counted. Call
-   these two while no worker runs. */
-status dispatch_inject(const char *plan);
-/* Ends the injection, and tells whether its call came. */
-bool dispatch_withdraw(void);
-/* NULL for an operation that the back end lacks. */
-const char *dispatch_name(dispatch_operation operation, const backend *of, bool *can_fail);

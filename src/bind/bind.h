@@ -55,4 +55,3 @@ int bind_load_module(lua_State *L);
 int bind_encode_json(lua_State *L);
 int bind_decode_json(lua_State *L);
 int bind_measure(lua_State *L);
-int bind_replay_rule(lua_State *L);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/demangle.h"
 #include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/types/body.h"
@@ -26,11 +27,11 @@ enum { DEFAULT_MAX_ROUNDS = 1000 };
 
 typedef struct {
     body_caller caller;
-    timer_kind timer;
+    timer_kind timer_kind;
     flush_state cache;
     int replay;
-    timer bench;
-    bool bench_open;
+    timer timer;
+    bool timer_is_open;
     sampler run;
     sampler_candidate candidates[STOPPING_RULE_MAX_SERIES];
     body_place places[STOPPING_RULE_MAX_SERIES][2]; /* of each body and its reset */
@@ -40,9 +41,9 @@ static int end_job(lua_State *L)
 {
     job *self = lua_touserdata(L, 1);
     sampler_free(&self->run);
-    if (self->bench_open)
-        timer_close(&self->bench);
-    self->bench_open = false;
+    if (self->timer_is_open)
+        timer_close(&self->timer);
+    self->timer_is_open = false;
     return 0;
 }
 
@@ -67,7 +68,7 @@ static int choice_or(lua_State *L, int option, int which, const char *const *cho
 /* Returns the calls per sample, or 0 to have them chosen. */
 static size_t read_method(lua_State *L, job *self, int option)
 {
-    self->timer = (timer_kind)choice_or(L, option, TIMER, timers, TIMER_EVENTS);
+    self->timer_kind = (timer_kind)choice_or(L, option, TIMER, timers, TIMER_EVENTS);
     self->replay = choice_or(L, option, REPLAY, replays, lua_isnil(L, option + BATCH) ? SINGLY : IN_A_BATCH);
     self->run.singly = self->replay == SINGLY;
     self->run.in_graphs = self->replay == IN_A_GRAPH;
@@ -161,10 +162,10 @@ static void push_statistics(lua_State *L, const stopping_rule *samples, size_t s
     lua_setfield(L, -2, "samples");
 }
 
-static void set_longest(lua_State *L, const backend_kernel_run *run)
+static void set_longest(lua_State *L, const kernel_run *run)
 {
     lua_newtable(L);
-    char *name = signature_plain_name(run->symbol);
+    char *name = demangle_kernel_name(run->symbol);
     bind_set_string(L, "name", name);
     free(name);
     bind_set_integer(L, "blocks", run->blocks);
@@ -178,22 +179,22 @@ static void push_result(lua_State *L, const job *self, size_t series)
 {
     const sampler_candidate *found = &self->candidates[series];
     push_statistics(L, &self->run.samples, series);
-    bind_set_string(L, "timer", timers[self->timer]);
+    bind_set_string(L, "timer", timers[self->timer_kind]);
     bind_set_string(L, "cache", caches[self->cache]);
     bind_set_string(L, "replay", replays[self->replay]);
     bind_set_integer(L, "batch", (int64_t)found->batch);
     bind_set_integer(L, "operations", (int64_t)found->subject.operations);
     set_flag(L, "restored", found->subject.restored != NULL);
     set_flag(L, "shared", self->run.shared);
-    if (self->timer == TIMER_EVENTS) {
+    if (self->timer_kind == TIMER_EVENTS) {
         bind_set_integer(L, "ungated", (int64_t)found->ungated);
         bind_set_string(L, "why_ungated", found->why_ungated);
     }
-    if (self->timer == TIMER_KERNEL)
+    if (self->timer_kind == TIMER_KERNEL)
         bind_set_integer(L, "kernels", (int64_t)found->subject.kernels);
     if (found->subject.longest.nanoseconds)
         set_longest(L, &found->subject.longest);
-    if (self->timer == TIMER_WALL) {
+    if (self->timer_kind == TIMER_WALL) {
         set_number(L, "user", found->user / (double)self->run.samples.rounds);
         set_number(L, "system", found->system / (double)self->run.samples.rounds);
     }
@@ -204,12 +205,12 @@ static void push_result(lua_State *L, const job *self, size_t series)
 /* The session is asked for only now, since the GPU idles while one is set up. */
 static void count_all(lua_State *L, job *self, int results)
 {
-    timer_use_events(&self->bench);
+    timer_use_events(&self->timer);
     lua_pushvalue(L, OPEN_SESSION);
     lua_call(L, 0, 1);
     session *counters = handle_check(L, -1, &session_class, "the session");
     for (size_t i = 0; i < self->run.samples.series; i++) {
-        body_finish(&self->caller, counting_run(&self->bench, &self->candidates[i].subject, counters));
+        body_finish(&self->caller, counting_run(&self->timer, &self->candidates[i].subject, counters));
         lua_rawgeti(L, results, (lua_Integer)i + 1);
         bind_push_counts(L, counters);
         lua_setfield(L, -2, "counters");
@@ -227,9 +228,9 @@ static int measure(lua_State *L)
     job *self = push_job(L);
     self->caller = caller;
     read_job(L, self);
-    check_status(L, timer_open(&self->bench, on, self->timer, self->cache));
-    self->bench_open = true;
-    body_finish(&self->caller, sampler_run(&self->run, &self->bench));
+    check_status(L, timer_open(&self->timer, on, self->timer_kind, self->cache));
+    self->timer_is_open = true;
+    body_finish(&self->caller, sampler_run(&self->run, &self->timer));
     lua_newtable(L);
     for (size_t i = 0; i < self->run.samples.series; i++) {
         push_result(L, self, i);
@@ -244,23 +245,4 @@ static int measure(lua_State *L)
 int bind_measure(lua_State *L)
 {
     return region_call(L, measure, &(recorder_call){.operation = OP_MEASURE});
-}
-
-/* Applies the stopping rule to a function that returns one round of made-up samples. */
-int bind_replay_rule(lua_State *L)
-{
-    lua_settop(L, 4);
-    job *self = push_job(L);
-    stopping_rule *samples = &self->run.samples;
-    samples->series = (size_t)check_integer(L, 2, "series", 1, 2);
-    samples->ticks[0] = samples->ticks[1] = luaL_checknumber(L, 3);
-    read_rule(L, &self->run, check_options(L, 4, keys));
-    while (!samples->stopped_by) {
-        lua_pushvalue(L, 1);
-        lua_call(L, 0, 2);
-        stopping_rule_add(samples, (double[]){lua_tonumber(L, -2), lua_tonumber(L, -1)});
-        lua_pop(L, 2);
-    }
-    push_statistics(L, samples, samples->series - 1);
-    return 1;
 }

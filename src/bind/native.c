@@ -122,7 +122,6 @@ static const luaL_Reg functions[] = {
     {"check_keys", check_keys},
     {"check_body", check_body},
     {"measure", bind_measure},
-    {"replay_rule", bind_replay_rule},
     {"hash", hash_of},
     {"script_folder", script_folder},
     {"extra_counters", extra_counters},

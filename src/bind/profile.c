@@ -35,15 +35,22 @@ static int start(lua_State *L)
 {
     recorder_start();
     if (context_any_on_gpu())
-        activity_follow();
+        activity_start_profile();
     return 0;
+}
+
+/* After a fault, CUPTI has no records to give. */
+static void flush_activity(bool force)
+{
+    if (!dispatch_first_fault())
+        activity_flush(force);
 }
 
 static status await_work(void)
 {
     for (double end = clock_now() + LAST_WAIT_SECONDS; !stream_all_done() && clock_now() < end;)
         usleep(1000);
-    activity_deliver(true);
+    flush_activity(true);
     return STATUS_OK;
 }
 
@@ -51,7 +58,7 @@ static void stop_recording(void)
 {
     if (recorder_on) {
         RECORDED(await_work(), OP_WAIT);
-        activity_unfollow();
+        activity_stop_profile();
     }
     recorder_stop();
 }
@@ -153,7 +160,7 @@ static int read_tree(lua_State *L)
 static status settle(void)
 {
     status outcome = context_sync_all();
-    activity_deliver(false);
+    flush_activity(false);
     return outcome;
 }
 

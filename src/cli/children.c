@@ -14,9 +14,9 @@
 
 enum { TURN_MILLISECONDS = 50 };
 
-static volatile pid_t ids[DEVICE_MAX_GPUS]; /* 0 once it has been reaped */
-static struct pollfd pipes[DEVICE_MAX_GPUS];
-static int endings[DEVICE_MAX_GPUS];
+static volatile pid_t ids[LIMITS_MAX_GPUS]; /* 0 once it has been reaped */
+static struct pollfd pipes[LIMITS_MAX_GPUS];
+static int endings[LIMITS_MAX_GPUS];
 static volatile sig_atomic_t count, received;
 
 static void pass_on(int number)
@@ -39,7 +39,7 @@ static int start_member(lua_State *L)
 {
     int ends[2];
     pid_t id;
-    if (count == DEVICE_MAX_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(pass_on)) < 0)
+    if (count == LIMITS_MAX_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(pass_on)) < 0)
         return luaL_error(L, "cannot start a process: %s", strerror(errno));
     close(ends[id != 0]);
     if (id == 0) {

@@ -31,33 +31,6 @@ static int silence(lua_State *L)
     return luaL_fileresult(L, freopen("/dev/null", "w", stderr) != NULL, NULL);
 }
 
-static int inject(lua_State *L)
-{
-    lua_pushstring(L, dispatch_inject(luaL_checkstring(L, 1)) == STATUS_OK ? NULL : status_message());
-    return 1;
-}
-
-static int withdraw(lua_State *L)
-{
-    lua_pushboolean(L, dispatch_withdraw());
-    return 1;
-}
-
-static int list_operations(lua_State *L)
-{
-    const device *of = handle_check(L, 1, &device_class, "the device");
-    lua_newtable(L);
-    for (dispatch_operation each = 0; each < DISPATCH_COUNT; each++) {
-        bool can_fail;
-        const char *name = dispatch_name(each, of->dispatcher.backend, &can_fail);
-        if (name) {
-            lua_pushboolean(L, can_fail);
-            lua_setfield(L, -2, name);
-        }
-    }
-    return 1;
-}
-
 static int stop_listening(lua_State *L)
 {
     state_pause(L);
@@ -159,9 +132,6 @@ static const luaL_Reg functions[] = {
     {"select_device", select_device},
     {"set_local_rank", set_local_rank},
     {"silence", silence},
-    {"inject", inject},
-    {"withdraw", withdraw},
-    {"operations", list_operations},
     {"run", run},
     {"stop_listening", stop_listening},
     {"signal", signal_received},

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/toolkit.h"
 #include "compile/scratch_dir.h"
-#include "compile/signature.h"
 
 static status disassemble(const char *cubin, size_t size, const char *folder)
 {
@@ -25,7 +25,7 @@ static status disassemble(const char *cubin, size_t size, const char *folder)
 
 static bool names(const char *at, const char *kernel)
 {
-    char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = signature_plain_name(symbol);
+    char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = demangle_kernel_name(symbol);
     bool same = strcmp(symbol, kernel) == 0 || strcmp(plain, kernel) == 0;
     free(symbol);
     free(plain);

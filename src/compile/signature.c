@@ -3,31 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/memory.h"
 
 #define PARAM "gpulua::param<"
-
-/* From the C++ runtime, whose header is not C. */
-char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *outcome); // NOLINT(*-reserved-identifier)
-
-char *signature_demangle(const char *symbol)
-{
-    char *readable = strncmp(symbol, "_Z", 2) == 0 ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
-    return readable ? readable : memory_format("%s", symbol);
-}
-
-char *signature_plain_name(const char *symbol)
-{
-    char *name = signature_demangle(symbol);
-    if (strncmp(name, "void ", 5) == 0)
-        memmove(name, name + 5, strlen(name) - 4);
-    int depth = 0;
-    for (char *at = name + strlen(name); at-- > name && (depth > 0 || *at == ')');) {
-        depth += (*at == ')') - (*at == '(');
-        *at = '\0';
-    }
-    return name;
-}
 
 void signature_add(signature *list, signature_param param)
 {
@@ -108,7 +87,7 @@ static char *demangle_types(const char *mangled, char *numbers)
     while (strncmp(rest, "Ly", 2) == 0)
         take_number(&rest);
     char *shorter = memory_format("%.*s%s", (int)(numbers - mangled), mangled, rest);
-    char *text = signature_demangle(shorter);
+    char *text = demangle_symbol(shorter);
     free(shorter);
     return text;
 }

@@ -53,7 +53,3 @@ typedef struct {
 void signature_add(signature *list, signature_param param);
 status signature_parse(const char *mangled, signature *list);
 void signature_free(signature *list);
-/* The readable form of a C++ symbol, else a copy of it. The caller frees it. */
-char *signature_demangle(const char *symbol);
-/* The same for a kernel, without its parameters: "_Z5triadIdEvPT_" gives "triad<double>". */
-char *signature_plain_name(const char *symbol);

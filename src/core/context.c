@@ -51,7 +51,7 @@ static status set_up(device *on, bool primary, context **made)
 static status open_context(device *on, bool primary, context **made)
 {
     if (recorder_on && on->dispatcher.backend->is_gpu)
-        activity_follow();
+        activity_start_profile();
     return RECORDED(set_up(on, primary, made), OP_CONTEXT_OPEN, {on->id});
 }
 

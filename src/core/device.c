@@ -14,7 +14,7 @@ const object_class device_class = {.name = "device"};
 enum { HOST = -1, OWN_GPU = -2 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static device *known[1 + DEVICE_MAX_GPUS];
+static device *known[1 + LIMITS_MAX_GPUS];
 static char selection[24];
 static uint64_t local_rank;
 
@@ -47,7 +47,7 @@ status device_count_gpus(int *count)
     if (!gpu_backend)
         return FAIL(TOOLKIT_ABSENT ", or pass --device host");
     TRY(DISPATCH(&(dispatcher){.backend = gpu_backend}, device_count, count));
-    *count = *count < DEVICE_MAX_GPUS ? *count : DEVICE_MAX_GPUS;
+    *count = *count < LIMITS_MAX_GPUS ? *count : LIMITS_MAX_GPUS;
     return STATUS_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "backend/dispatch.h"
+#include "base/limits.h"
 #include "core/object.h"
 
 typedef struct {
@@ -21,8 +22,6 @@ typedef struct {
 } device;
 
 extern const object_class device_class;
-
-enum { DEVICE_MAX_GPUS = 256 };
 
 /* In bytes per second, at the memory's pins; negative where that is not known. */
 int64_t device_peak_bandwidth(const device *self);

@@ -1,5 +1,5 @@
-/* GPU counters from CUPTI's range profiler: one range around all the work of a context, replayed by the caller.
-   The hardware serves one of these at a time; an idle one gives way to the next that starts. */
+/* Counts GPU events over all the work of a context, which the caller replays for each pass. The hardware serves one
+   range at a time: one that is not counting gives it up when another starts. */
 #pragma once
 
 #include "core/context.h"

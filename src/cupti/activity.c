@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/intervals.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/once.h"
 #include "cupti/correlation.h"
@@ -24,9 +25,9 @@ static CUpti_SubscriberHandle subscriber;
 /* CUPTI also delivers records on a thread of its own. */
 static struct {
     bool timed; /* the kernel timer is reading this GPU */
-    backend_kernel_totals totals;
+    kernel_totals totals;
     intervals busy; /* when kernels ran, since the last totals */
-} traced[DEVICE_MAX_GPUS];
+} traced[LIMITS_MAX_GPUS];
 static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool following;
@@ -65,17 +66,17 @@ static void charge(uint32_t correlation, recorder_work work)
 
 static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
 {
-    backend_kernel_run *longest = &traced[kernel->deviceId].totals.longest;
+    kernel_run *longest = &traced[kernel->deviceId].totals.longest;
     pthread_mutex_lock(&traced_lock);
     traced[kernel->deviceId].totals.count++;
     if (traced[kernel->deviceId].timed)
         intervals_add(&traced[kernel->deviceId].busy, (interval){kernel->start, kernel->end});
     if (kernel->end - kernel->start > longest->nanoseconds) {
-        *longest = (backend_kernel_run){.nanoseconds = kernel->end - kernel->start,
-                                        .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
-                                        .threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ,
-                                        .registers = kernel->registersPerThread,
-                                        .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
+        *longest = (kernel_run){.nanoseconds = kernel->end - kernel->start,
+                                .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
+                                .threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ,
+                                .registers = kernel->registersPerThread,
+                                .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
         snprintf(longest->symbol, sizeof longest->symbol, "%s", name);
     }
     pthread_mutex_unlock(&traced_lock);
@@ -92,7 +93,7 @@ static void read_kernel(const CUpti_ActivityKernel9 *kernel)
                 .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
     if (!is_complete(&work))
         lost++;
-    else if (kernel->deviceId < DEVICE_MAX_GPUS)
+    else if (kernel->deviceId < LIMITS_MAX_GPUS)
         note_run(kernel, name);
     charge(kernel->correlationId, work);
 }
@@ -152,47 +153,44 @@ static status add_user(void)
     return STATUS_OK;
 }
 
-static status remove_user(void)
+static void remove_user(void)
 {
     if (--users == 0)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    return STATUS_OK;
 }
 
-static void set_timed(const context *on, bool timed)
+static void set_timed(int gpu, bool timed)
 {
     pthread_mutex_lock(&traced_lock);
-    traced[on->device->ordinal].timed = timed;
-    intervals_free(&traced[on->device->ordinal].busy);
+    traced[gpu].timed = timed;
+    intervals_free(&traced[gpu].busy);
     pthread_mutex_unlock(&traced_lock);
 }
 
-status activity_start(context *on)
+status activity_start_totals(int gpu)
 {
     pthread_mutex_lock(&lock);
-    status outcome = DISPATCH_AROUND(&on->dispatcher, trace_start, add_user());
+    status outcome = add_user();
     lost = 0;
-    set_timed(on, outcome == STATUS_OK);
+    set_timed(gpu, outcome == STATUS_OK);
     pthread_mutex_unlock(&lock);
-    return outcome == STATUS_UNAVAILABLE ? FAIL_AS(outcome, "%s, or use timer = \"events\"", status_message())
-                                         : outcome;
+    return outcome;
 }
 
-void activity_stop(context *on)
+void activity_stop_totals(int gpu)
 {
     pthread_mutex_lock(&lock);
-    DISPATCH_AROUND(&on->dispatcher, trace_stop, remove_user());
-    set_timed(on, false);
+    remove_user();
+    set_timed(gpu, false);
     pthread_mutex_unlock(&lock);
 }
 
-status activity_totals(context *on, backend_kernel_totals *totals)
+status activity_read_totals(int gpu, kernel_totals *totals)
 {
-    TRY(DISPATCH_AROUND(&on->dispatcher, trace_flush, TRACE(cuptiActivityFlushAll, 0)));
+    TRY(TRACE(cuptiActivityFlushAll, 0));
     if (lost)
         return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
                     (size_t)lost);
-    int gpu = on->device->ordinal;
     pthread_mutex_lock(&traced_lock);
     traced[gpu].totals.nanoseconds += intervals_size(&traced[gpu].busy);
     intervals_free(&traced[gpu].busy);
@@ -261,7 +259,7 @@ static status follow(void)
     return outcome;
 }
 
-void activity_follow(void)
+void activity_start_profile(void)
 {
     tree_summary *summary = tree_get_summary();
     pthread_mutex_lock(&lock);
@@ -271,14 +269,13 @@ void activity_follow(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* After a fault there is nothing to be had. */
-void activity_deliver(bool force)
+void activity_flush(bool force)
 {
-    if (following && !dispatch_first_fault())
+    if (following)
         cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
-void activity_unfollow(void)
+void activity_stop_profile(void)
 {
     pthread_mutex_lock(&lock);
     if (following)

@@ -20,7 +20,7 @@ typedef struct {
     size_t calls;
     double first_seconds;              /* 0 unless the first call was timed by itself */
     size_t operations, forks, kernels; /* per call; kernels only with their timer */
-    backend_kernel_run longest;        /* likewise */
+    kernel_run longest;                /* likewise */
     size_t behind_gate;                /* per call, with the waits and events that order its work */
     double host_seconds;               /* per call */
     bool foreign;                      /* in any call, other code had one of the context's streams */

@@ -5,19 +5,14 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "cupti/activity.h"
 #include "measure/clocks.h"
+#include "measure/kernel_timer.h"
 
 enum { MAX_LATE_SAVES = 8, MAX_INCOMPLETE = 3 };
 
 static stream *stream_of(const timer *self)
 {
     return &self->context->default_stream;
-}
-
-static bool on_gpu(const timer *self)
-{
-    return self->context->dispatcher.backend->is_gpu;
 }
 
 status timer_get_ready(timer *self, subject *next)
@@ -39,12 +34,6 @@ static status finish(timer *self, const subject *timed)
     if (!strays)
         TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &strays));
     return strays ? context_sync_foreign(self->context, NULL) : STATUS_OK;
-}
-
-static status kernel_totals(timer *self, backend_kernel_totals *totals)
-{
-    return on_gpu(self) ? activity_totals(self->context, totals)
-                        : DISPATCH(&self->context->dispatcher, kernel_totals, totals);
 }
 
 static double seconds_between(struct timeval from, struct timeval to)
@@ -69,11 +58,11 @@ static status time_wall(timer *self, subject *timed, size_t calls, stream_event 
 
 static status time_kernels(timer *self, subject *timed, size_t calls, stream_event *origin, timer_sample *sample)
 {
-    backend_kernel_totals before, after;
-    TRY(kernel_totals(self, &before));
+    kernel_totals before, after;
+    TRY(kernel_timer_read(self->context, &before));
     TRY(subject_queue(timed, self->context, calls, origin, NULL));
     TRY(finish(self, timed));
-    TRY(kernel_totals(self, &after));
+    TRY(kernel_timer_read(self->context, &after));
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
     timed->kernels = (after.count - before.count + calls - 1) / calls;
@@ -161,7 +150,7 @@ status timer_capture(timer *self, subject *captured, size_t calls)
 void timer_use_events(timer *self)
 {
     if (self->tracing)
-        activity_stop(self->context);
+        kernel_timer_stop(self->context);
     self->tracing = false;
     self->kind = TIMER_EVENTS;
 }
@@ -186,8 +175,8 @@ static status set_up(timer *self)
     self->events = (event_timer){self->context, .tick = self->tick};
     if (self->kind == TIMER_WALL)
         self->tick = 1e-9;
-    if (self->kind == TIMER_KERNEL && on_gpu(self)) {
-        TRY(activity_start(self->context));
+    if (self->kind == TIMER_KERNEL) {
+        TRY(kernel_timer_start(self->context));
         self->tracing = true;
     }
     return STATUS_OK;

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/demangle.h"
 #include "base/threads.h"
-#include "compile/signature.h"
 #include "profile/title.h"
 #include "profile/trace.h"
 
@@ -205,7 +205,7 @@ static tree_node *find_item(tree_node *call, const recorder_work *work)
     tree_key key = {.parent = call, .site = call->key.site, .operation = work->kind};
     char *name = NULL;
     if (work->kind == OP_KERNEL_ITEM) {
-        key.names[0] = name = signature_plain_name(work->name);
+        key.names[0] = name = demangle_kernel_name(work->name);
         memcpy(key.grid, work->grid, sizeof key.grid);
         memcpy(key.block, work->block, sizeof key.block);
     }

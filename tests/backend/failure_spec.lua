@@ -9,11 +9,11 @@ local TICK = [[
 
 describe("an injected failure", function()
   test("in any operation is a clear error that leaks nothing, and the work can be done again", function()
-    t.ends(t.run { INJECTION }, 0, " operations of " .. t.device.id)
+    t.ends(t.run { INJECTION, binary = t.test_binary }, 0, " operations of " .. t.device.id)
   end)
 
   test("is the same in the CUDA back end, which leaves nothing in the driver", function()
-    t.ends(t.run(t.pretending { INJECTION }), 0, " operations of cuda:0")
+    t.ends(t.run(t.pretending { INJECTION, binary = t.test_binary }), 0, " operations of cuda:0")
   end, t.toolkit, "the CUDA Toolkit")
 
   test("may come while the device is found", function()
@@ -24,7 +24,7 @@ describe("an injected failure", function()
 
   test("needs an operation's name and a call's number", function()
     for _, plan in ipairs { "nothing", "alloc:0", "alloc:", "alloc:2x", ":1" } do
-      t.ends(t.run { "-e", "", device = "host", env = { GPULUA_INJECT = plan } }, 2, "GPULUA_INJECT: '" .. plan)
+      t.ends(t.run { "-e", "", device = "host", env = { GPULUA_INJECT = plan } }, 1, "GPULUA_INJECT: '" .. plan)
     end
   end)
 end)

@@ -1,7 +1,11 @@
 -- The statistics and the stopping rule, on made-up samples whose true median is known.
 local t = require "support"
 local test = t.tests(it, pending)
-local replay = require("gpulua.native").replay_rule
+
+local function replay(draw, series, tick, options)
+  options = options or {}
+  return require "replay_rule"(draw, series, tick, options.precision or 0.005, options.samples or 0)
+end
 
 local function from(list)
   local at = 0

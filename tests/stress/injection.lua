@@ -1,8 +1,8 @@
 -- Makes each of the back end's operations fail in each scene, at its first call, its second, and so on. The failure
 -- must be a clear error, leak nothing, and leave the objects such that the scene then succeeds. It also fails if the
 -- device has an operation that no scene reaches.
+local inject = require "inject" -- which build/gpulua-test has
 local native = require "gpulua.native"
-local process = require "gpulua.process"
 
 package.cpath = native.root .. "/build/tests/?.so;" .. package.cpath
 
@@ -21,9 +21,9 @@ end
 
 local function try(name, scene, operation, call, can_fail)
   local plan = ("%s:%d"):format(operation, call)
-  assert(not process.inject(plan))
+  inject.start(plan)
   local ok, problem = pcall(scene)
-  local came = process.withdraw()
+  local came = inject.stop()
   local where = ("%s in the scene '%s': "):format(plan, name)
   if came and can_fail and not (ok and DISPENSABLE[operation]) then
     assert(not ok, where .. "the failure was not reported")
@@ -37,7 +37,7 @@ local function try(name, scene, operation, call, can_fail)
 end
 
 local device, ctx = gpu.device(), gpu.context()
-local operations, on_gpu = process.operations(device), device.kind == "cuda"
+local operations, on_gpu = inject.operations(device), device.kind == "cuda"
 operations.device_utilization = nil -- which only a process under MPS asks for
 operations.device_describe = nil -- which is over before a script starts, so the spec sees to it
 

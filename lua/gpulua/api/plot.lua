@@ -4,6 +4,7 @@ local dataset = require "gpulua.results.dataset"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local results = require "gpulua.api.run_session"
+local strings = require "gpulua.util.strings"
 
 local plot = {}
 
@@ -38,7 +39,7 @@ local function rows_of_explanations(value)
     if type(one) ~= "table" or type(one.verdict) ~= "string" or type(one.name) ~= "string" then
       return nil
     end
-    local name = records.text(seen[one.name] and ("%s (%d)"):format(one.name, i) or one.name)
+    local name = strings.to_utf8(seen[one.name] and ("%s (%d)"):format(one.name, i) or one.name)
     seen[name] = true
     rows[i] = { sweep = "roofline", point = { name = name }, device = one.device, status = "ok", values = one }
   end

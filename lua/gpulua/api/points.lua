@@ -1,5 +1,6 @@
 -- Running a sweep's points: preparing them on workers, and turning whatever each one does into a row.
 local check = require "gpulua.util.check"
+local strings = require "gpulua.util.strings"
 local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
@@ -161,7 +162,7 @@ function points.runner(plan)
     outcome = settle(outcome)
     release(plan.spec.prepare and 0 or objects)
     row.status, row.values = outcome.status, outcome.status == "ok" and outcome.result or {}
-    row.reason = outcome.status ~= "ok" and records.text(outcome.result) or nil
+    row.reason = outcome.status ~= "ok" and strings.to_utf8(outcome.result) or nil
     row.device = measurement.is_one(row.values) and row.values.device or plan.device
     return row
   end

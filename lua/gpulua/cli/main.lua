@@ -176,15 +176,10 @@ end
 ---@param line gpulua.CommandLine
 ---@return string? problem
 local function apply_settings(line)
-  local plan = from_environment("GPULUA_INJECT")
-  local problem = plan and process.inject(plan)
-  if problem then
-    return "GPULUA_INJECT: " .. problem
-  end
   local origin = line.device and "--device: " or "GPULUA_DEVICE: "
   line.device = line.device or from_environment("GPULUA_DEVICE")
   process.set_local_rank(require("gpulua.run.launcher").local_rank())
-  problem = line.device and line.device ~= "all" and process.select_device(line.device) or nil
+  local problem = line.device and line.device ~= "all" and process.select_device(line.device) or nil
   return problem and origin .. problem
 end
 

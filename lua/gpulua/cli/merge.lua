@@ -48,7 +48,7 @@ local function joined(data, texts, subjects, dropped)
     elseif subject and not run then
       local fields = records.plain(subject.record, "the run")
       fields.record, fields.format = nil, records.FORMAT
-      fields.task, fields.file = numbers[subject.task], records.text(subject.task.name)
+      fields.task, fields.file = numbers[subject.task], strings.to_utf8(subject.task.name)
       text = records.line("run", fields)
     end
     kept[#kept + 1] = not dropped[subject] and text or nil

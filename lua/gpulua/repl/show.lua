@@ -29,7 +29,7 @@ end
 ---@return string
 local function harmless(text)
   local start, rest = start_of(text, MAX_TEXT_BYTES)
-  return strings.paragraphs(require("gpulua.results.records").text(start)) .. rest
+  return strings.paragraphs(strings.to_utf8(start)) .. rest
 end
 
 ---@param text string

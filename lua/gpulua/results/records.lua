@@ -1,6 +1,7 @@
 -- The records of a results file, format 1, as lines of JSON.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 local records = { FORMAT = 1, MAX_LINE_BYTES = 256 << 20 }
@@ -20,29 +21,11 @@ function records.list(list)
   return setmetatable(list, LIST)
 end
 
----JSON holds only UTF-8, so other bytes are spelt out as \xNN.
----@param text string
----@return string
-function records.text(text)
-  if utf8.len(text) then
-    return text
-  end
-  local parts, from = {}, 1
-  while true do
-    local _, bad = utf8.len(text, from)
-    if not bad then
-      return table.concat(parts) .. text:sub(from)
-    end
-    parts[#parts + 1] = ("%s\\x%02X"):format(text:sub(from, bad - 1), text:byte(bad))
-    from = bad + 1
-  end
-end
-
 ---Jansson cannot read a key with a NUL in it.
 ---@param key string
 ---@return string
 local function name_of(key)
-  return key:find("[\0\x80-\xFF]") and records.text(key):gsub("\0", "\\x00") or key
+  return key:find("[\0\x80-\xFF]") and strings.to_utf8(key):gsub("\0", "\\x00") or key
 end
 
 ---The least that a value takes as JSON. A table that is held many times is written as many, but measured once.
@@ -77,7 +60,7 @@ end
 ---@return any
 local function plain(value, what, whole, depth)
   if type(value) == "string" then
-    return records.text(value)
+    return strings.to_utf8(value)
   elseif type(value) == "number" and not units.is_finite(value) then
     return whole and check.fail("%s must be finite, got %s", what, value) or NAN
   elseif type(value) == "number" or type(value) == "boolean" then

@@ -3,6 +3,7 @@ local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
+local strings = require "gpulua.util.strings"
 
 local sweep_info = {}
 
@@ -30,7 +31,7 @@ function sweep_info.goal(options)
   if options.better ~= nil and options.better ~= "lower" and options.better ~= "higher" then
     check.fail('better must be "lower" or "higher", got %s', native.describe(options.better))
   end
-  return options.metric and records.text(options.metric), options.better
+  return options.metric and strings.to_utf8(options.metric), options.better
 end
 
 ---@param name any
@@ -40,7 +41,7 @@ end
 function sweep_info.new(name, options, axes)
   check.type(name, "string", "the name")
   check.optional(options.quiet, "boolean", "quiet")
-  local made = { name = records.text(name), axes = axes, quiet = options.quiet }
+  local made = { name = strings.to_utf8(name), axes = axes, quiet = options.quiet }
   local metric, better = sweep_info.goal(options)
   made.metric, made.better, made.better_stated = metric or "median", better, better and true
   made.units = records.named(options.units or {}, "units")

@@ -4,6 +4,7 @@ local run_record = require "gpulua.run.run_record"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local records = require "gpulua.results.records"
+local strings = require "gpulua.util.strings"
 
 local channel = {}
 
@@ -85,7 +86,7 @@ function channel.supervised(job, restart)
 
   function self.hand_over(reason)
     process.stop_listening()
-    self.tell("lost " .. native.json { records.text(reason) })
+    self.tell("lost " .. native.json { strings.to_utf8(reason) })
     process.exit(1, false)
   end
 

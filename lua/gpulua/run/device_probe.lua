@@ -1,6 +1,7 @@
 -- The machine's devices, for a process that will fork and so must not touch CUDA itself.
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local strings = require "gpulua.util.strings"
 
 local device_probe = {}
 
@@ -19,7 +20,7 @@ local function count(with_selected)
       found.gpus[i] = device.kind == "cuda" and run_record.of_device(device) or nil
     end
   end)
-  found.problem = not counted and require("gpulua.results.records").text(tostring(problem)) or nil
+  found.problem = not counted and strings.to_utf8(tostring(problem)) or nil
   return found
 end
 

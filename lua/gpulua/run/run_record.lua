@@ -3,6 +3,7 @@ local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
+local strings = require "gpulua.util.strings"
 
 local run_record = {}
 
@@ -37,7 +38,7 @@ end
 ---@param device gpulua.Device
 ---@return gpulua.DeviceFacts
 function run_record.of_device(device)
-  return { id = device.id, uuid = device.uuid, name = records.text(device.name) }
+  return { id = device.id, uuid = device.uuid, name = strings.to_utf8(device.name) }
 end
 
 ---Lists every device, or only the host when it is selected; none when the driver fails.

@@ -1,12 +1,28 @@
 -- Text that people will read: safe on a terminal, measured and cut by characters, and counted.
-local records = require "gpulua.results.records"
-
 local strings = {}
 
 ---@param character string
 ---@return string
 local function spelt(character)
   return ("\\x%02X"):format(character:byte())
+end
+
+---Returns the text as valid UTF-8, which JSON needs. Other bytes are spelt out as \xNN.
+---@param text string
+---@return string
+function strings.to_utf8(text)
+  if utf8.len(text) then
+    return text
+  end
+  local parts, from = {}, 1
+  while true do
+    local _, bad = utf8.len(text, from)
+    if not bad then
+      return table.concat(parts) .. text:sub(from)
+    end
+    parts[#parts + 1] = ("%s\\x%02X"):format(text:sub(from, bad - 1), text:byte(bad))
+    from = bad + 1
+  end
 end
 
 ---Control characters would reach the terminal as commands.
@@ -27,7 +43,7 @@ end
 ---@param bytes string
 ---@return string
 function strings.legible(bytes)
-  return strings.printable(records.text(bytes))
+  return strings.printable(strings.to_utf8(bytes))
 end
 
 -- The runs of characters that a terminal draws in two cells: Hangul, CJK, full-width forms, emoji.

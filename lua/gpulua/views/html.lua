@@ -32,7 +32,7 @@ local ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;", ['"'] = "&qu
 ---@param text string
 ---@return string
 local function escape(text)
-  return (require("gpulua.results.records").text(text):gsub("[<>&\"']", ENTITIES))
+  return (strings.to_utf8(text):gsub("[<>&\"']", ENTITIES))
 end
 
 ---@param column gpulua.Column

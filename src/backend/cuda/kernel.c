@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
+#include "base/demangle.h"
 #include "base/memory.h"
 #include "compile/signature.h"
 
@@ -48,7 +49,7 @@ static status find_by_plain_name(CUmodule module, const char *name, CUfunction *
     for (unsigned i = 0; i < count; i++) {
         const char *symbol = "";
         driver.cuFuncGetName(&symbol, functions[i]);
-        char *plain = signature_plain_name(symbol);
+        char *plain = demangle_kernel_name(symbol);
         if (strcmp(plain, name) == 0) {
             *found = functions[i];
             matches++;

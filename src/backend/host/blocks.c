@@ -156,12 +156,12 @@ static void run_range(uint64_t begin, uint64_t end, const void *data)
 }
 
 static pthread_mutex_t totals_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
-static backend_kernel_totals totals;
+static kernel_totals totals;
 static int running;
 static int64_t counted_until;
 
 /* Adds the time since the last start or end, if a kernel ran in it. `change` is 1 at a start and -1 at an end. */
-static backend_kernel_totals update_totals(int change)
+static kernel_totals update_totals(int change)
 {
     pthread_mutex_lock(&totals_lock);
     int64_t now = clock_nanoseconds();
@@ -169,7 +169,7 @@ static backend_kernel_totals update_totals(int change)
     totals.count += change < 0;
     counted_until = now;
     running += change;
-    backend_kernel_totals updated = totals;
+    kernel_totals updated = totals;
     pthread_mutex_unlock(&totals_lock);
     return updated;
 }
@@ -181,7 +181,7 @@ void blocks_run(const backend_launch *launch)
     update_totals(-1);
 }
 
-backend_kernel_totals blocks_totals(void)
+kernel_totals blocks_totals(void)
 {
     return update_totals(0);
 }

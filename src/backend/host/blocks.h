@@ -5,4 +5,4 @@
 
 void blocks_run(const backend_launch *launch);
 /* Of all kernels that have finished. */
-backend_kernel_totals blocks_totals(void);
+kernel_totals blocks_totals(void);

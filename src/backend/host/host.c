@@ -177,7 +177,7 @@ static status kernel_occupancy(void *context, void *function, int threads, size_
     return FAIL_AS(STATUS_UNAVAILABLE, "occupancy needs a CUDA device");
 }
 
-static status kernel_totals(void *context, backend_kernel_totals *totals)
+static status read_totals(void *context, kernel_totals *totals)
 {
     *totals = blocks_totals();
     return STATUS_OK;
@@ -225,7 +225,7 @@ const backend backend_host = {
     .kernel_param = kernel_param,
     .kernel_allow_shared = kernel_allow_shared,
     .kernel_occupancy = kernel_occupancy,
-    .kernel_totals = kernel_totals,
+    .kernel_totals = read_totals,
     .graph_build = graph_exec_build,
     .graph_launch = graph_exec_launch,
     .graph_close = graph_exec_close,

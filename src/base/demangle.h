@@ -1,0 +1,7 @@
+/* Readable names for C++ symbols. The caller frees each result. */
+#pragma once
+
+/* Returns the demangled symbol, or a copy of one that is not mangled. */
+char *demangle_symbol(const char *symbol);
+/* Returns a kernel's name without its parameters: "_Z5triadIdEvPT_" gives "triad<double>". */
+char *demangle_kernel_name(const char *symbol);

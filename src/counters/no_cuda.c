@@ -1,0 +1,34 @@
+/* Takes the place of range.c in a build without the CUDA Toolkit, where no range can be opened. */
+#include <stdlib.h>
+
+#include "base/toolkit.h"
+#include "counters/range.h"
+
+status range_chip(const device *of, const char **chip)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT);
+}
+status range_open(context *owner, const memory_strings *names, range **made)
+{
+    return FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT);
+}
+size_t range_passes(const range *self)
+{
+    abort();
+}
+status range_start_pass(range *self, bool first)
+{
+    abort();
+}
+status range_stop_pass(range *self, bool *finished, double *values)
+{
+    abort();
+}
+void range_abort(range *self)
+{
+    abort();
+}
+void range_close(range *self)
+{
+    abort();
+}

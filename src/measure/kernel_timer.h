@@ -1,0 +1,11 @@
+/* The time during which a device ran kernels: from CUPTI's activity records on a GPU, and from the host device itself.
+ */
+#pragma once
+
+#include "core/context.h"
+
+/* kernel_timer_stop follows a success. */
+status kernel_timer_start(context *on);
+void kernel_timer_stop(context *on);
+/* Gives the totals of the context's device so far. The context must be idle. */
+status kernel_timer_read(context *on, kernel_totals *totals);
