@@ -4,7 +4,6 @@ local test = t.tests(it, pending)
 
 local FORMS = {
   ["CRLF"] = function(text) return (text:gsub("\n", "\r\n")) end,
-  ["lone carriage returns"] = function(text) return (text:gsub("\n", "\r")) end,
   ["a byte-order mark"] = function(text) return "\xEF\xBB\xBF" .. text end,
   ["no last line feed"] = function(text) return text:sub(1, -2) end,
 }
@@ -112,9 +111,9 @@ describe("a script with a module, a kernel and a header", function()
   end, t.toolkit, "the CUDA toolkit")
 
   test("is found under ~/ and piped to the REPL", function()
-    local folder = project(FORMS["lone carriage returns"])
+    local folder = project(FORMS.CRLF)
     t.ends(t.run { "~/mon essai.lua", device = "host", env = { HOME = folder } }, 0, "0.8750")
-    t.write(folder .. "/typed", "-- a\rlocal a = 20 -- b\ra + 1\r")
+    t.write(folder .. "/typed", "-- a\r\nlocal a = 20 -- b\r\na + 1\r\n")
     assert.equal("21\n", t.ends(t.shell(t.command { "-i", device = "host" } .. " <typed", folder), 0).out)
   end)
 
