@@ -30,6 +30,7 @@
 ---@field members fun(): table<string, table<string, function|integer>> by kind of handle, its methods and its fields
 ---@field cpus fun(): integer
 ---@field host_name fun(): string
+---@field width fun(text: string): integer terminal cells; an unprintable character or an invalid byte counts as one
 ---@field outbox fun(): table[]?
 ---@field json fun(value: any): string
 ---@field from_json fun(text: string): table?, string?

@@ -1,6 +1,8 @@
 /* What the Lua half needs from C, and scripts do not. */
+#include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "base/files.h"
 #include "base/hash.h"
@@ -116,6 +118,35 @@ static int host_name(lua_State *L)
     return 1;
 }
 
+static locale_t utf8_locale;
+
+static void open_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Returns the terminal cells that UTF-8 text takes. An unprintable character or an invalid byte counts as one. */
+static int width(lua_State *L)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    pthread_once(&once, open_utf8_locale);
+    locale_t before = uselocale(utf8_locale);
+    lua_Integer cells = 0;
+    for (size_t at = 0; at < size;) {
+        wchar_t character = 0;
+        size_t length = mbrtowc(&character, text + at, size - at, &(mbstate_t){0});
+        bool decoded = length >= 1 && length <= 4 && character <= 0x10FFFF; /* glibc also decodes beyond Unicode */
+        int own = decoded ? wcwidth(character) : -1;
+        cells += own < 0 ? 1 : own;
+        at += decoded ? length : 1;
+    }
+    uselocale(before);
+    lua_pushinteger(L, cells);
+    return 1;
+}
+
 static const luaL_Reg functions[] = {
     {"fail", fail},
     {"describe", describe},
@@ -134,6 +165,7 @@ static const luaL_Reg functions[] = {
     {"members", handle_push_members},
     {"cpus", cpus},
     {"host_name", host_name},
+    {"width", width},
     {"outbox", workers_outbox},
     {"json", bind_encode_json},
     {"from_json", bind_decode_json},
