@@ -10,6 +10,7 @@
 #include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/types/body.h"
+#include "bind/types/module.h"
 #include "bind/workers.h"
 
 static int fail(lua_State *L)
@@ -169,16 +170,13 @@ static const luaL_Reg functions[] = {
     {"outbox", workers_outbox},
     {"json", bind_encode_json},
     {"from_json", bind_decode_json},
-    {"sass", bind_sass},
-    {"compile", bind_compile},
-    {"compile_module", bind_compile_module},
-    {"load_module", bind_load_module},
     {NULL, NULL},
 };
 
 int bind_open_native(lua_State *L)
 {
     luaL_newlib(L, functions);
+    luaL_setfuncs(L, bind_module_natives, 0);
     lua_pushstring(L, files_root());
     lua_setfield(L, -2, "root");
     lua_pushstring(L, *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);

@@ -1,6 +1,6 @@
 /* The two ways to make a buffer. */
 #include "bind/args/value.h"
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/memory/poison.h"
 #include "core/memory/wrap.h"
 

@@ -1,4 +1,4 @@
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/kernel/launch.h"
 
 HOT static int call(lua_State *L)

@@ -1,5 +1,5 @@
 #include "bind/args/value.h"
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/memory/data.h"
 #include "core/memory/foreign.h"
 #include "core/memory/poison.h"

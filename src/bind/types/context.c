@@ -1,5 +1,5 @@
 #include "bind/args/region.h"
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/capture.h"
 #include "core/memory/foreign.h"
 

@@ -1,5 +1,5 @@
 /* gpu.copy. */
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/memory/strided.h"
 #include "core/memory/transfer.h"
 

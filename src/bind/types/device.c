@@ -1,4 +1,4 @@
-#include "bind/bind.h"
+#include "bind/types/types.h"
 
 /* A CUDA context takes hundreds of megabytes of the device. */
 enum { CONTEXT_WEIGHT = 256 << 20 };

@@ -1,4 +1,4 @@
-#include "bind/bind.h"
+#include "bind/types/types.h"
 
 static stream_event *self_of(lua_State *L)
 {

@@ -1,8 +1,8 @@
 /* Flows and their tokens. */
 #include "core/graph/flow.h"
 
-#include "bind/bind.h"
 #include "bind/types/body.h"
+#include "bind/types/types.h"
 #include "core/memory/buffer.h"
 
 /* Graphviz reads no string above 16 KiB, and escaping can make a name several times longer. */

@@ -1,6 +1,6 @@
 /* Graphs, and what flows have in common with them. */
-#include "bind/bind.h"
 #include "bind/types/body.h"
+#include "bind/types/types.h"
 
 enum { OPERATION_WEIGHT = 4 << 10 };
 

@@ -1,10 +1,10 @@
-#include "core/kernel/module.h"
+#include "bind/types/module.h"
 
 #include <stdlib.h>
 
 #include "bind/args/value.h"
-#include "bind/bind.h"
 #include "compile/sass.h"
+#include "core/kernel/module.h"
 
 enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };
 
@@ -24,14 +24,14 @@ static compile_request check_request(lua_State *L, int index)
     };
 }
 
-int bind_compile_module(lua_State *L)
+static int compile_module(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     compile_request request = check_request(L, 2);
     return handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
 }
 
-int bind_load_module(lua_State *L)
+static int load_module(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     size_t size;
@@ -59,14 +59,14 @@ int bind_push_sass(lua_State *L, const char *cubin, size_t size, const char *sym
     return 1;
 }
 
-int bind_sass(lua_State *L)
+static int sass(lua_State *L)
 {
     size_t size = 0;
     const char *cubin = luaL_optlstring(L, 1, NULL, &size);
     return bind_push_sass(L, cubin, size, check_string_or(L, 2, "the kernel's name", NULL));
 }
 
-int bind_compile(lua_State *L)
+static int compile(lua_State *L)
 {
     compile_request request = check_request(L, 1);
     compile_result built;
@@ -82,6 +82,12 @@ int bind_compile(lua_State *L)
     compile_free(&built);
     return 4;
 }
+
+const luaL_Reg bind_module_natives[] = {{"compile", compile},
+                                        {"compile_module", compile_module},
+                                        {"load_module", load_module},
+                                        {"sass", sass},
+                                        {NULL, NULL}};
 
 static module *self_of(lua_State *L)
 {

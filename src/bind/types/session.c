@@ -1,8 +1,8 @@
 #include "counters/session.h"
 
 #include "base/memory.h"
-#include "bind/bind.h"
 #include "bind/types/body.h"
+#include "bind/types/types.h"
 #include "core/memory/seeds.h"
 #include "measure/counting.h"
 

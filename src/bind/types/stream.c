@@ -1,4 +1,4 @@
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/capture.h"
 #include "core/memory/foreign.h"
 

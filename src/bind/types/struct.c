@@ -1,5 +1,5 @@
 #include "bind/args/value.h"
-#include "bind/bind.h"
+#include "bind/types/types.h"
 #include "core/memory/vector.h"
 
 /* Pushes the table's list part, then the value of each of `keys`, and returns the stack position of the list. A table
