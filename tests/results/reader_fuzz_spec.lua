@@ -51,7 +51,7 @@ describe("a results file", function()
       local row = { sweep = strings.to_utf8(m.soup()), device = "host", status = "ok" }
       row.point, row.values = records.named({ p = any_value(1) }, "", true), records.named({ v = any_value(1) }, "")
       local data = require("gpulua.results.dataset").new()
-      local text = records.line("row", row):gsub("\n", pick { "\r", "\r\n", "" })
+      local text = records.line("row", row):gsub("\n", pick { "\n", "\r\n", "" })
       assert.is_nil(require("gpulua.results.reader").load(data, t.write(folder .. "/r.jsonl", note(text))))
       assert.same(row, data.last)
     end)

@@ -8,6 +8,12 @@ local FORMS = {
   ["no last line feed"] = function(text) return text:sub(1, -2) end,
 }
 
+-- Forms that gpulua does not read, and what its refusal says.
+local REFUSED = {
+  ["UTF-16"] = { save = function(text) return "\xFF\xFE" .. text:gsub(".", "%0\0") end, advice = "save it as UTF-8" },
+  ["lone carriage returns"] = { save = function(text) return (text:gsub("\n", "\r")) end, advice = "LF or CRLF" },
+}
+
 local FILES = {
   ["mon essai.lua"] = [==[
 #!/usr/bin/env gpulua
@@ -117,18 +123,22 @@ describe("a script with a module, a kernel and a header", function()
     assert.equal("21\n", t.ends(t.shell(t.command { "-i", device = "host" } .. " <typed", folder), 0).out)
   end)
 
-  test("is refused by name in UTF-16", function()
-    local folder = project(tostring)
-    for _, name in ipairs { "noyau à moi.cu", "étiquette.lua", "mon essai.lua" } do
-      t.write(folder .. "/" .. name, "\xFF\xFE" .. FILES[name]:gsub(".", "%0\0"))
-      local result = t.run { folder .. "/mon essai.lua", device = "host" }
-      t.ends(result, name == "mon essai.lua" and 2 or 1, name .. " is not UTF-8 text", "save it as UTF-8")
-    end
-  end)
+  for form_name, form in pairs(REFUSED) do
+    test("is refused by name, and so is the REPL's input, with " .. form_name, function()
+      local folder = project(tostring)
+      for _, name in ipairs { "noyau à moi.cu", "étiquette.lua", "mon essai.lua" } do
+        t.write(folder .. "/" .. name, form.save(FILES[name]))
+        local result = t.run { folder .. "/mon essai.lua", device = "host" }
+        t.ends(result, name == "mon essai.lua" and 2 or 1, name .. " ", form.advice)
+      end
+      local piped = t.shell(t.command { "-i", device = "host" } .. " <étiquette.lua", folder)
+      t.ends(piped, 2, "the standard input ", form.advice)
+    end)
+  end
 end)
 
 describe("a results file", function()
-  test("is reported, compared, merged and resumed the same however it was saved", function()
+  test("is reported, compared, merged and resumed the same however it was saved, or refused and left alone", function()
     local folder = project(tostring)
     local _, path = run(folder, {})
     local clean = t.read(path)
@@ -144,6 +154,12 @@ describe("a results file", function()
       t.write(path, save(clean:match('^(.*\n){"record":"row"')))
       run(folder, { "--resume" })
       assert.same(wanted[2], views()[2], name)
+    end
+    for _, form in pairs(REFUSED) do
+      t.write(path, form.save(clean))
+      t.ends(t.run { "report", path }, 2, "1.jsonl:1: ", form.advice)
+      t.ends(t.run { folder .. "/mon essai.lua", "--out", path, "--resume", device = "host" }, 2, form.advice)
+      assert.equal(form.save(clean), t.read(path))
     end
   end)
 end)

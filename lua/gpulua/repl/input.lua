@@ -1,7 +1,9 @@
 -- Reads the REPL's input, from a terminal or a pipe, until it is whole.
+local check = require "gpulua.util.check"
 local editor = require "gpulua.editor"
 local history = require "gpulua.repl.history"
 local process = require "gpulua.process"
+local sources = require "gpulua.util.sources"
 local syntax = require "gpulua.repl.syntax"
 
 local input = { from_terminal = process.terminal_width(io.stdin) ~= nil }
@@ -42,8 +44,11 @@ local function read_line(earlier)
   end
   io.stdout:flush()
   io.stderr:write(prompt)
-  local line = io.stdin:read("L")
-  return line and line:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n")
+  local line, problem = io.stdin:read("L"), nil
+  if line then
+    line, problem = sources.text(line, "the standard input")
+  end
+  return problem and check.refuse("%s", problem) or line
 end
 
 ---@param text string

@@ -33,18 +33,6 @@ local function is_torn(line, problem, begun)
     and (text:sub(-1) ~= "}" or problem:find("near end of file") ~= nil)
 end
 
----A carriage return that ends a line by itself becomes a line feed, which keeps every byte's place.
----@param file file*
----@return string? chunk
----@return string? problem
-local function next_chunk(file)
-  local chunk, problem = file:read(1 << 16)
-  if chunk and chunk:find("\r", 1, true) then
-    chunk = (chunk .. (chunk:sub(-1) == "\r" and file:read(1) or "")):gsub("\r\n?", { ["\r"] = "\n" })
-  end
-  return chunk, problem
-end
-
 ---@param data gpulua.Dataset
 ---@param text string
 ---@param visit gpulua.Visitor?
@@ -71,17 +59,16 @@ function reader.read(data, file, path, visit)
   table.insert(data.files, path)
   local splitter, extent, number, begun, damage = lines.splitter(), { bytes = 0 }, 0, false, nil
   repeat
-    local chunk, why = next_chunk(file)
-    local not_text = number + splitter.size == 0 and chunk and select(2, sources.text(chunk:sub(1, 16), path))
-    if why or not_text then
-      return nil, not_text or ("cannot read %s: %s"):format(path, why)
+    local chunk, why = file:read(1 << 16)
+    if why then
+      return nil, ("cannot read %s: %s"):format(path, why)
     elseif chunk and splitter.size + (chunk:find("\n", 1, true) or #chunk) > records.MAX_LINE_BYTES then
       local format = "%s:%d: the line is longer than the limit of %d MiB"
       return nil, format:format(path, number + 1, records.MAX_LINE_BYTES >> 20)
     end
     for _, line in ipairs(chunk and splitter:feed(chunk) or { splitter:rest() }) do
       number = number + 1
-      local text = line:byte() == 0xEF and line:gsub("^\xEF\xBB\xBF", "") or line
+      local text = line:byte() == 0xEF and sources.text(line, path) or line
       if text:find("%S") then
         if damage then
           return nil, damage
@@ -90,7 +77,7 @@ function reader.read(data, file, path, visit)
         local advice = unreadable and not begun and ". Results are read from a .jsonl, with a record on each line" or ""
         damage = problem and ("%s:%d: %s%s"):format(path, number, strings.legible(problem), advice)
         if problem and not (unreadable and is_torn(text, problem, begun)) then
-          return nil, damage
+          return nil, unreadable and select(2, sources.text(line, ("%s:%d: it"):format(path, number))) or damage
         end
         begun, extent.torn = true, problem and number
       end

@@ -44,17 +44,19 @@ function sources.read_all(file, path)
   return table.concat(parts)
 end
 
----Drops a byte-order mark and makes every line end with a line feed, however an editor saved it.
+---Returns a file's text without a leading byte-order mark, and with LF for CRLF. Refuses a NUL, which every UTF-16 file
+---has, and a lone carriage return: a compiler would read past either, and might take the rest for a comment.
 ---@param bytes string
----@param name string
+---@param name string for messages
 ---@return string? text
 ---@return string? problem
 function sources.text(bytes, name)
-  if bytes:find("^\xFF\xFE") or bytes:find("^\xFE\xFF") or bytes:find("\0", 1, true) then
+  if bytes:find("\0", 1, true) then
     return nil, name .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
+  elseif bytes:find("\r[^\n]") then
+    return nil, name .. " has a carriage return with no line feed after it; save it with LF or CRLF line ends"
   end
-  local text = bytes:gsub("^\xEF\xBB\xBF", "")
-  return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
+  return (bytes:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n", "\n"))
 end
 
 ---The same for one text, however an editor saved it.
