@@ -13,13 +13,24 @@ typedef struct {
     object *handle; /* the bound launch, graph or flow; NULL for a function, whose work is not known ahead */
 } scope_body;
 
+/* Is told of the memory that a body's work uses, before the work is queued. A failure stops that work. */
+typedef struct scope_observer scope_observer;
+struct scope_observer {
+    /* Each is a buffer or NULL. `written` may also be a bound launch, a graph or a flow. */
+    status (*on_access)(scope_observer *self, object *written, object *read);
+    /* `used` has the kernel, and the buffers and tensor maps among the arguments. */
+    status (*on_launch)(scope_observer *self, const object *kernel, const unsigned char *arguments, object *const *used,
+                        size_t count);
+    status (*on_library_call)(scope_observer *self);
+};
+
 typedef struct scope {
     struct scope *outer;
-    struct capture *capture;     /* if set after scope_begin, it takes the work and does the forking and joining */
-    bool in_finalizer;           /* whether that capture began in one */
-    stream *own;                 /* the default stream of its context */
-    dispatch_gate *gate;         /* or NULL */
-    struct footprint *footprint; /* if set after scope_begin, it is told of the memory that the work uses */
+    struct capture *capture;  /* if set after scope_begin, it takes the work and does the forking and joining */
+    bool in_finalizer;        /* whether that capture began in one */
+    stream *own;              /* the default stream of its context */
+    dispatch_gate *gate;      /* or NULL */
+    scope_observer *observer; /* NULL, unless it is set after scope_begin */
 
     pthread_mutex_t lock; /* guards the next five */
     stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
@@ -47,6 +58,13 @@ static inline scope *scope_of_work(void)
     scope *within = dispatch_any_body() ? scope_current : NULL;
     return within && within->capture && !within->in_finalizer && scope_finalizing() ? NULL : within;
 }
+
+/* Calls a function of the observer of this thread's body, and gives its status. With no observer it gives STATUS_OK. */
+#define SCOPE_NOTIFY(event, ...) \
+    ({ \
+        const scope *notified = scope_of_work(); \
+        notified && notified->observer ? notified->observer->event(notified->observer, ##__VA_ARGS__) : STATUS_OK; \
+    })
 
 /* Makes `self`, which may be NULL, this thread's, and returns the one before. */
 scope *scope_switch(scope *self);

@@ -48,20 +48,13 @@ static void visit_module(walk *self, module *of)
     buffer_list_pointees(&of->pointees, &of->base, &self->pending);
 }
 
-static void visit_buffer(walk *self, buffer *of, bool writes)
+static void visit_region(walk *self, snapshot_region region, bool writes)
 {
-    add_region(self, snapshot_region_of(of), writes);
-    if (of->owner->class != &buffer_class)
-        visit(self, of->owner, true);
-    else if (of->pointees->any && follow(self, of->owner))
-        buffer_list_pointees(of->pointees, of->owner, &self->pending);
-}
-
-static void visit_exposure(walk *self, const inputs_exposure *of)
-{
-    add_region(self, of->region, true);
-    if (of->region.pointees->any && follow(self, of->region.owner))
-        buffer_list_pointees(of->region.pointees, of->region.owner, &self->pending);
+    add_region(self, region, writes);
+    if (region.owner->class != &buffer_class) /* a module's global */
+        visit(self, region.owner, true);
+    else if (region.pointees->any && follow(self, region.owner))
+        buffer_list_pointees(region.pointees, region.owner, &self->pending);
 }
 
 static void visit_library_call(walk *self)
@@ -69,7 +62,7 @@ static void visit_library_call(walk *self)
     const body_inputs *inputs = self->of->inputs;
     for (size_t i = 0; i < inputs->exposure_count && !self->of->calls_library; i++)
         if (inputs->exposures[i].here)
-            visit_exposure(self, &inputs->exposures[i]);
+            visit_region(self, inputs->exposures[i].region, true);
     self->of->calls_library = true;
 }
 
@@ -81,7 +74,7 @@ static void visit_words(walk *self, const unsigned char *bytes, size_t size)
         memcpy(&word, bytes + at, sizeof word);
         for (const inputs_exposure *each = inputs->exposures; each < inputs->exposures + inputs->exposure_count; each++)
             if (word >= each->region.addresses.begin && word < each->region.addresses.end)
-                visit_exposure(self, each);
+                visit_region(self, each->region, true);
     }
 }
 
@@ -134,9 +127,9 @@ static void visit(walk *self, object *item, bool writes)
 {
     const object_class *class = item->class;
     if (class == &buffer_class)
-        visit_buffer(self, (buffer *)item, writes);
+        visit_region(self, snapshot_region_of((buffer *)item), writes);
     else if (class == &tensor_map_class)
-        visit_buffer(self, ((tensor_map *)item)->of, true);
+        visit_region(self, snapshot_region_of(((tensor_map *)item)->of), true);
     else if (class == &module_kernel_class)
         visit(self, &((kernel *)item)->module->base, true);
     else if (class == &module_class && follow(self, item))
@@ -147,8 +140,9 @@ static void visit(walk *self, object *item, bool writes)
         visit_graph(self, (graph *)item);
 }
 
-static walk begin(footprint *of)
+static walk begin(scope_observer *observer)
 {
+    footprint *of = (footprint *)observer;
     pthread_mutex_lock(&of->inputs->lock);
     uint64_t version = buffer_pointees_version();
     if (of->pointees_version != version)
@@ -160,7 +154,7 @@ static walk begin(footprint *of)
 /* One that is closed is passed over, and the work itself then says so. */
 static void visit_open(walk *self, object *item, bool writes)
 {
-    if (object_acquire(item) == STATUS_OK) {
+    if (item && object_acquire(item) == STATUS_OK) {
         visit(self, item, writes);
         object_unuse(item);
     }
@@ -180,16 +174,18 @@ static status end(walk *self)
     return outcome;
 }
 
-RARE status footprint_add(footprint *self, object *used)
+static status on_access(scope_observer *self, object *written, object *read)
 {
     walk now = begin(self);
-    visit_open(&now, used, true);
+    visit_open(&now, written, true);
+    visit_open(&now, read, false);
     return end(&now);
 }
 
-RARE status footprint_add_launch(footprint *self, const kernel *of, const unsigned char *arguments, object *const *used,
-                                 size_t count)
+static status on_launch(scope_observer *self, const object *launched, const unsigned char *arguments,
+                        object *const *used, size_t count)
 {
+    const kernel *of = (const kernel *)launched;
     walk now = begin(self);
     visit_values(&now, of, arguments);
     for (size_t i = 0; i < count; i++)
@@ -197,21 +193,22 @@ RARE status footprint_add_launch(footprint *self, const kernel *of, const unsign
     return end(&now);
 }
 
-status footprint_add_copy(footprint *self, buffer *to, buffer *from)
-{
-    walk now = begin(self);
-    if (to)
-        visit_open(&now, &to->base, true);
-    if (from)
-        visit_open(&now, &from->base, false);
-    return end(&now);
-}
-
-status footprint_add_exposed(footprint *self)
+static status on_library_call(scope_observer *self)
 {
     walk now = begin(self);
     visit_library_call(&now);
     return end(&now);
+}
+
+void footprint_start(footprint *self, body_inputs *inputs)
+{
+    self->observer = (scope_observer){on_access, on_launch, on_library_call};
+    self->inputs = inputs;
+}
+
+status footprint_add(footprint *self, object *body)
+{
+    return on_access(&self->observer, body, NULL);
 }
 
 void footprint_free(footprint *self)

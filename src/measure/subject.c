@@ -20,7 +20,7 @@ static status watch_handle(subject *self, scope_body body)
 
 status subject_watch(subject *self, context *on, body_inputs *inputs)
 {
-    self->memory.inputs = inputs;
+    footprint_start(&self->memory, inputs);
     if ((is_function(self->body) || is_function(self->reset)) && !inputs->own_stream)
         TRY(stream_new(on, 0, &inputs->own_stream));
     TRY(watch_handle(self, self->body));
@@ -30,7 +30,7 @@ status subject_watch(subject *self, context *on, body_inputs *inputs)
 /* `within` has begun, and this ends it. */
 static status call_in(scope *within, subject *self, const scope_body *body, size_t calls)
 {
-    within->footprint = self->memory.inputs && is_function(*body) ? &self->memory : NULL;
+    within->observer = self->memory.inputs && is_function(*body) ? &self->memory.observer : NULL;
     seeds outer = seeds_branch(self->seed, body == &self->reset);
     status outcome = scope_end(within, scope_call(within, *body, calls));
     seeds_resume(outer);

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "core/capture.h"
-#include "measure/footprint.h"
 
 void graph_unbuild(graph *self)
 {
@@ -90,8 +89,7 @@ status graph_run(graph *self, stream *on)
         return FAIL("the stream belongs to another context than the %s", self->base.class->name);
     if (self->on_streams)
         stream_collect(); /* nothing else may look at its streams, which would keep the context busy */
-    if (footprint_current())
-        TRY(footprint_add(footprint_current(), &self->base));
+    TRY(SCOPE_NOTIFY(on_access, &self->base, NULL));
     TRY(graph_lock(self));
     return graph_unlock(self, run(self, on ? on : &context_of(&self->base)->default_stream));
 }

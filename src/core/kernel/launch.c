@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
-#include "measure/footprint.h"
 
 static void release(object *base)
 {
@@ -123,9 +122,7 @@ status launch_now(const launch_request *request)
     backend_launch call;
     stream *on;
     TRY(prepare(request, &call, &on));
-    if (footprint_current())
-        TRY(footprint_add_launch(footprint_current(), request->kernel, request->arguments, request->used,
-                                 request->used_count));
+    TRY(SCOPE_NOTIFY(on_launch, &request->kernel->base, request->arguments, request->used, request->used_count));
     return submit(on, &call, request->used, request->used_count);
 }
 
@@ -152,8 +149,7 @@ status launch_bind(const launch_request *request, launch_bound **made)
 status launch_run(launch_bound *self, stream *on)
 {
     TRY(choose_stream(self->kernel, on ? on : self->stream, &on));
-    if (footprint_current())
-        TRY(footprint_add(footprint_current(), &self->base));
+    TRY(SCOPE_NOTIFY(on_access, &self->base, NULL));
     return submit(on, &self->call, (object *[]){&self->base}, 1);
 }
 

@@ -3,7 +3,6 @@
 #include "backend/cpu.h"
 #include "base/clock.h"
 #include "core/memory/transfer.h"
-#include "measure/footprint.h"
 
 enum { STAGING_BYTES = 64 << 20 };
 
@@ -31,8 +30,8 @@ static status submit(const elementwise *work, const elements_job *job)
 {
     if (job->count == 0)
         return STATUS_OK;
-    if (footprint_current() && job->action != ELEMENTS_COMPARE)
-        TRY(footprint_add(footprint_current(), work->used[0]));
+    if (job->action != ELEMENTS_COMPARE)
+        TRY(SCOPE_NOTIFY(on_access, work->used[0], NULL));
     if (work->on_cpu) {
         use_set kept = {0};
         status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);

@@ -5,7 +5,6 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "core/capture.h"
-#include "measure/footprint.h"
 
 typedef struct {
     stream *of; /* with a reference */
@@ -52,8 +51,7 @@ status foreign_expose_stream(stream *self)
         object_ref(&self->base);
     }
     pthread_mutex_unlock(&lock);
-    if (footprint_current())
-        TRY(footprint_add_exposed(footprint_current()));
+    TRY(SCOPE_NOTIFY(on_library_call));
     return involve(self);
 }
 
@@ -62,8 +60,7 @@ status foreign_expose_memory(buffer *self)
     TRY(object_acquire(&self->base));
     buffer_expose(self);
     object_unuse(&self->base);
-    if (footprint_current())
-        return footprint_add(footprint_current(), &self->base);
+    TRY(SCOPE_NOTIFY(on_access, &self->base, NULL));
     return capture_current() ? capture_keep(capture_current(), &self->base) : STATUS_OK;
 }
 
@@ -114,8 +111,7 @@ static status enter_on_gpu(context *owner)
 status foreign_enter(foreign_call *call, context *owner)
 {
     *call = (foreign_call){.owner = owner};
-    if (footprint_current())
-        TRY(footprint_add_exposed(footprint_current()));
+    TRY(SCOPE_NOTIFY(on_library_call));
     TRY(object_acquire(&owner->base));
     status outcome = owner->dispatcher.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
     if (outcome == STATUS_OK)

@@ -2,7 +2,6 @@
 
 #include "backend/cpu.h"
 #include "base/clock.h"
-#include "measure/footprint.h"
 
 static context *home(const buffer *self)
 {
@@ -65,8 +64,7 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     const backend_work work = {BACKEND_COPY, .copy = job};
     if (job->run == 0)
         return STATUS_OK;
-    if (footprint_current())
-        TRY(footprint_add_copy(footprint_current(), to, from));
+    TRY(SCOPE_NOTIFY(on_access, (object *)to, (object *)from));
     if (queues(to, on) && queues(from, on))
         return stream_submit(on, work, used, 2);
     /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
