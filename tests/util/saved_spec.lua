@@ -175,7 +175,7 @@ describe("a table", function()
   end)
 
   test("gives a wide character two cells", function()
-    for _, wide in ipairs { "茶", "차", "Ａ", "🍵", "か\u{3099}" } do
+    for _, wide in ipairs { "茶", "차", "Ａ", "🍵", "⌚", "か\u{3099}" } do
       assert.equal(printed "zz", (printed(wide):gsub(wide, "zz")))
     end
   end)

@@ -1,4 +1,6 @@
 -- Text that people will read: safe on a terminal, measured and cut by characters, and counted.
+local native = require "gpulua.native"
+
 local strings = {}
 
 ---@param character string
@@ -46,43 +48,8 @@ function strings.legible(bytes)
   return strings.printable(strings.to_utf8(bytes))
 end
 
--- The runs of characters that a terminal draws in two cells: Hangul, CJK, full-width forms, emoji.
-local WIDE = {
-  { 0x1100, 0x115F },
-  { 0x2E80, 0xA4CF },
-  { 0xAC00, 0xD7A3 },
-  { 0xF900, 0xFAFF },
-  { 0xFF01, 0xFF60 },
-  { 0x1F300, 0x1FAFF },
-  { 0x20000, 0x3FFFD },
-}
-
----@param code integer
----@return integer
-local function cells_of(code)
-  if code >= 0x300 and code <= 0x36F or code == 0x3099 or code == 0x309A then
-    return 0 -- an accent that is a character of its own, as macOS writes it
-  end
-  for _, run in ipairs(WIDE) do
-    if code >= run[1] and code <= run[2] then
-      return 2
-    end
-  end
-  return 1
-end
-
----@param text string
----@return integer
-function strings.width(text)
-  if (utf8.len(text) or #text) == #text then
-    return #text
-  end
-  local cells = 0
-  for _, code in utf8.codes(text) do
-    cells = cells + cells_of(code)
-  end
-  return cells
-end
+---Returns the number of terminal cells that a text takes.
+strings.width = native.width
 
 ---@param text string
 ---@param width integer
