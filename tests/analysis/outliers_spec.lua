@@ -37,6 +37,19 @@ describe("report --outliers", function()
     t.contains(named(outliers(folder, "--threshold", 0.04))[2], "s n=1")
   end)
 
+  test("prints a table of the findings, which the analysis returns as data", function()
+    local folder = fleet { { 1 }, { 2.0 }, { 1 }, { 1, options = { model = "Card2" } } }
+    local fault = "1 point slow: s n=1 has median 2.000 s against a median of 1.000 s (+100.0%)"
+    local format = "host   device  uuid  model  finding\nnode2  cuda:0  -     Card   %s\n\n%s; threshold 5%%\n"
+    assert.equal(format:format(fault, "1 of 4 devices is an outlier"), outliers(folder).out)
+    local result_files = require "gpulua.results.result_files"
+    local data = assert(result_files.load(assert(result_files.paths({ folder }, {}))))
+    collectgarbage("incremental", 200) -- undoes the setting that result_files.load makes
+    local findings = assert(require("gpulua.analysis.outliers").find(data, 0.05))
+    assert.same({ 4, { { fault } } }, { findings.devices, t.column(findings.faulty, "faults") })
+    assert.same({ "warning: Card2 has 1 device, too few for a median to show a slow one" }, findings.notices)
+  end)
+
   test("goes by the sweep's metric and direction", function()
     local found = named(outliers(fleet({ { 100 }, { 100 }, { 120 }, { 90 } }, { metric = "rate", better = "higher" })))
     assert.same({ [4] = "1 point slow: s n=1 has rate 90 against a median of 100.0 (-10.0%)" }, found)

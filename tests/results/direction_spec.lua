@@ -104,6 +104,7 @@ describe("report --outliers", function()
   test("takes the direction from the unit, or from --better, or refuses", function()
     local rates = { released(100, "B/s"), released(50, "B/s"), released(100, "B/s"), released(200, "B/s") }
     ends(outliers(rates), 1, "node2", "1 of 4 devices")
+    ends(outliers(rates, "--better", "lower"), 1, "node2", "1 of 4 devices", "--better does not apply to 's'")
     local scores = { card(100), card(50), card(100), card(200) }
     assert.equal("", ends(outliers(scores), 2, "higher 'v' is better in 's'", "--better").out)
     ends(outliers(scores, "--better", "higher"), 1, "node2", "1 of 4 devices")

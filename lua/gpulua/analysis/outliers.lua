@@ -3,16 +3,19 @@ local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local fleet = require "gpulua.analysis.fleet"
-local grid = require "gpulua.views.grid"
 local margin = require "gpulua.analysis.margin"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
-local units = require "gpulua.util.units"
 
 local outliers = {}
 
 -- With fewer, a slow device moves the median toward itself.
 local MIN_PEERS = 3
+
+---@class gpulua.OutlierFindings
+---@field devices integer how many were judged
+---@field faulty gpulua.Unit[]
+---@field notices string[] for stderr
 
 ---One point, on the devices of one model.
 ---@class gpulua.Panel
@@ -75,17 +78,18 @@ end
 ---@param panels gpulua.Panel[]
 ---@param flag gpulua.Direction? what --better said
 ---@param found table<gpulua.StoredSweep, gpulua.Direction> those so far
+---@param notices string[] is added to
 ---@return string? problem
-local function find_directions(panels, flag, found)
+local function find_directions(panels, flag, found, notices)
   for _, panel in ipairs(panels) do
     local sweep = panel.sweep
-    if panel.contested then
-      found[sweep] = found[sweep] or direction.for_command(sweep, flag)
-      panel.better = found[sweep]
-      if not panel.better then
+    if panel.contested and not found[sweep] then
+      found[sweep], notices[#notices + 1] = direction.for_command(sweep, flag)
+      if not found[sweep] then
         return direction.refusal(sweep, sweep.metric, "pass --better lower or --better higher")
       end
     end
+    panel.better = panel.contested and found[sweep] or nil
   end
 end
 
@@ -177,40 +181,20 @@ local function add_endings(all)
   end
 end
 
----@param all gpulua.Unit[]
----@return integer count of those with a fault
-local function print_faulty(all)
-  local laid_out, lines = grid.new(), {}
-  for _, unit in ipairs(all) do
-    if unit.faults[1] then
-      local line, from = {}, unit.origin
-      for _, key in ipairs { "host", "id", "uuid", "model" } do
-        laid_out:put(line, key, key == "id" and "device" or key, row_text.text(from[key]), true)
-      end
-      laid_out:put(line, "finding", "finding", table.concat(unit.faults, "; "), true)
-      lines[#lines + 1] = line
-    end
-  end
-  if lines[1] then
-    laid_out:print(lines)
-    io.stdout:write("\n")
-  end
-  return #lines
-end
-
+---Judges every device. Returns nil and the reason if the results cannot be judged.
 ---@param data gpulua.Dataset
 ---@param threshold number
----@param expected integer?
 ---@param better gpulua.Direction? for sweeps that have none
----@return integer status
+---@return gpulua.OutlierFindings? findings
 ---@return string? problem
-function outliers.report(data, threshold, expected, better)
+function outliers.find(data, threshold, better)
   for _, run in ipairs(data.runs) do
     if run.shard.count > 1 and run.shard.index ~= data.runs[1].shard.index then
-      return 2, "--outliers needs the same points from every device, and these are shards, which each have their own"
+      return nil, "--outliers needs the same points from every device, and these are shards, which each have their own"
     end
   end
   local all, models, point_of, directions, compared = fleet.of(data), {}, {}, {}, false
+  local faulty, notices = {}, {}
   for _, same in pairs(data.at) do
     for _, row in ipairs(same) do
       point_of[row] = same
@@ -223,9 +207,9 @@ function outliers.report(data, threshold, expected, better)
   for _, model in ipairs(check.sorted_keys(models)) do
     local members, peers = models[model], 0
     local panels = panels_of(data, members, point_of)
-    local problem = find_directions(panels, better, directions)
+    local problem = find_directions(panels, better, directions, notices)
     if problem then
-      return 2, problem
+      return nil, problem
     end
     for _, unit in ipairs(members) do
       peers = peers + (unit.rows[1] and 1 or 0)
@@ -238,20 +222,18 @@ function outliers.report(data, threshold, expected, better)
     end
     if peers > 0 and peers < MIN_PEERS then
       local format = "warning: %s has %s, too few for a median to show a slow one"
-      check.notice(format, strings.printable(model), strings.count(peers, "device"))
+      table.insert(notices, format:format(strings.printable(model), strings.count(peers, "device")))
     end
   end
   add_endings(all)
-  local faulty, absent = print_faulty(all), math.max(0, (expected or 0) - #all)
+  for _, unit in ipairs(all) do
+    faulty[#faulty + 1] = unit.faults[1] and unit
+  end
   if not compared then
-    check.notice("warning: no speed was compared, because no point has its sweep's metric on two devices of a model")
+    local warning = "warning: no speed was compared, because no point has its sweep's metric on two devices of a model"
+    table.insert(notices, warning)
   end
-  local verb = faulty == 1 and "is an outlier" or "are outliers"
-  print(("%s of %s %s; threshold %s"):format(faulty, strings.count(#all, "device"), verb, units.brief(threshold, "%")))
-  if absent > 0 then
-    return 1, ("%d of the %d devices that were expected left no results"):format(absent, expected)
-  end
-  return faulty > 0 and 1 or 0
+  return { devices = #all, faulty = faulty, notices = notices }
 end
 
 return outliers

@@ -4,6 +4,7 @@ local flags = require "gpulua.api.flags"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
+local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
 
 ---@type table<string, gpulua.Command>
@@ -11,18 +12,7 @@ local commands = {}
 
 ---@param rows string[][]
 local function print_aligned(rows)
-  local widths = {}
-  for _, row in ipairs(rows) do
-    for i, text in ipairs(row) do
-      widths[i] = math.max(widths[i] or 0, #text)
-    end
-  end
-  for _, row in ipairs(rows) do
-    for i = 1, #row - 1 do
-      row[i] = row[i] .. (" "):rep(widths[i] - #row[i])
-    end
-    print(table.concat(row, "  "))
-  end
+  print(table.concat(strings.aligned(rows), "\n"))
 end
 
 ---@param number number?

@@ -125,8 +125,13 @@ end
 local function find_directions(self, flag)
   local problems = {}
   for _, sweep in ipairs(self.new.sweeps) do
-    local older = self.old.named[sweep.name]
-    local better = older and direction.for_command(sweep, flag, older)
+    local older, better, notice = self.old.named[sweep.name], nil, nil
+    if older then
+      better, notice = direction.for_command(sweep, flag, older)
+    end
+    if notice then
+      check.notice("%s", notice)
+    end
     if better then
       local what = ("the directions of '%s' differ, and NEW's is used"):format(sweep.name)
       warn_if_differ(self, what, direction.known(older, sweep.metric), better)

@@ -7,6 +7,7 @@ local options = require "gpulua.api.options"
 local strings = require "gpulua.util.strings"
 local result_files = require "gpulua.results.result_files"
 local output_paths = require "gpulua.util.output_paths"
+local tables = require "gpulua.views.tables"
 
 local report = {}
 
@@ -122,6 +123,27 @@ local function write_all(found, data, given, copy)
   end
 end
 
+---@param data gpulua.Dataset
+---@param given table
+---@return integer status
+---@return string? problem
+local function report_outliers(data, given)
+  audit.warn_of_differences(data)
+  local findings, problem = require("gpulua.analysis.outliers").find(data, given.threshold, given.better)
+  if not findings then
+    return 2, problem
+  end
+  for _, notice in ipairs(findings.notices) do
+    check.notice("%s", notice)
+  end
+  tables.outliers(findings, given.threshold)
+  local absent = (given.expect or 0) - findings.devices
+  if absent > 0 then
+    return 1, ("%d of the %d devices that were expected left no results"):format(absent, given.expect)
+  end
+  return findings.faulty[1] and 1 or 0
+end
+
 ---@type gpulua.Command
 function report.report(line)
   local given, problem = flags.parse(line, function(parser)
@@ -151,14 +173,13 @@ function report.report(line)
   if not data then
     return 2, unread
   elseif not found[1] and not given.outliers then
-    require("gpulua.views.tables").report(data)
+    tables.report(data)
   end
   local status, unwritten = write_all(found, data, given, copy)
   if status or not given.outliers then
     return status, unwritten
   end
-  audit.warn_of_differences(data)
-  return require("gpulua.analysis.outliers").report(data, given.threshold, given.expect, given.better)
+  return report_outliers(data, given)
 end
 
 return report

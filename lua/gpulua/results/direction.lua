@@ -1,5 +1,4 @@
 -- Whether a lower or a higher figure is the better one: by what the script said, by the unit, or by the field.
-local check = require "gpulua.util.check"
 local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
@@ -117,11 +116,12 @@ end
 ---@param flag gpulua.Direction? what --better said
 ---@param older gpulua.StoredSweep? the sweep that it is compared with
 ---@return gpulua.Direction?
+---@return string? notice for the user, if the flag was overruled
 function direction.for_command(sweep, flag, older)
   local known = direction.known(sweep, sweep.metric) or older and direction.known(older, sweep.metric)
   if known and flag and known ~= flag then
     local format = "--better does not apply to '%s', where a %s %s is known to be better"
-    check.notice("%s", strings.printable(format:format(sweep.name, known, sweep.metric)))
+    return known, strings.printable(format:format(sweep.name, known, sweep.metric))
   end
   return known or flag or direction.of(sweep, sweep.metric)
 end

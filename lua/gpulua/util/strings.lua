@@ -69,6 +69,25 @@ function strings.shorten(text, width)
   return text:sub(1, kept) .. "..."
 end
 
+---Returns one line for each row, with the cells left-aligned in columns.
+---@param rows string[][]
+---@return string[]
+function strings.aligned(rows)
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for column, text in ipairs(row) do
+      widths[column] = math.max(widths[column] or 0, strings.width(text))
+    end
+  end
+  for i, row in ipairs(rows) do
+    lines[i] = row[#row]
+    for column = #row - 1, 1, -1 do
+      lines[i] = row[column] .. (" "):rep(widths[column] + 2 - strings.width(row[column])) .. lines[i]
+    end
+  end
+  return lines
+end
+
 ---@param number integer
 ---@param noun string
 ---@return string

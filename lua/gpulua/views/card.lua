@@ -9,17 +9,13 @@ local card = {}
 ---@param facts { [1]: string, [2]: string|false|nil }[] each a label and a text
 ---@return string
 function card.of(heading, facts)
-  local lines, widest = { strings.printable(heading) }, 0
-  for _, fact in ipairs(facts) do
-    widest = math.max(widest, fact[2] and fact[2] ~= "" and strings.width(fact[1]) or 0)
-  end
+  local rows = {}
   for _, fact in ipairs(facts) do
     if fact[2] and fact[2] ~= "" then
-      local gap = (" "):rep(widest + 2 - strings.width(fact[1]))
-      lines[#lines + 1] = strings.printable("  " .. fact[1] .. gap .. fact[2])
+      table.insert(rows, { "", strings.printable(fact[1]), strings.printable(fact[2]) })
     end
   end
-  return table.concat(lines, "\n")
+  return table.concat({ strings.printable(heading), table.unpack(strings.aligned(rows)) }, "\n")
 end
 
 ---@param number number?

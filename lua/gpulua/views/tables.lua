@@ -2,7 +2,9 @@
 local grid = require "gpulua.views.grid"
 local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
+local row_text = require "gpulua.results.row_text"
 local summary = require "gpulua.views.summary"
+local units = require "gpulua.util.units"
 
 local tables = {}
 
@@ -58,6 +60,20 @@ function tables.side_by_side(data, gpus)
       gap = "\n"
     end
   end
+end
+
+---Prints the devices that `report --outliers` found fault with, and a line that counts them.
+---@param findings gpulua.OutlierFindings
+---@param threshold number
+function tables.outliers(findings, threshold)
+  local rows, text, count = { { "host", "device", "uuid", "model", "finding" } }, row_text.text, #findings.faulty
+  for i, device in ipairs(findings.faulty) do
+    local from, faults = device.origin, table.concat(device.faults, "; ")
+    rows[i + 1] = { text(from.host), text(from.id), text(from.uuid), text(from.model), faults }
+  end
+  io.stdout:write(count > 0 and table.concat(strings.aligned(rows), "\n") .. "\n\n" or "")
+  local format = count == 1 and "%d of %s is an outlier; threshold %s" or "%d of %s are outliers; threshold %s"
+  print(format:format(count, strings.count(findings.devices, "device"), units.brief(threshold, "%")))
 end
 
 return tables
