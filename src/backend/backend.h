@@ -1,7 +1,7 @@
 /* The operations that a kind of device provides. Call them through backend/dispatch.h, never directly.
 
-   Every operation's first argument is the back end's own context, which the door has bound to the thread; it is NULL
-   for those on a device. Arguments have been checked, and what queued work uses stays alive until its stream has
+   Every operation's first argument is the back end's own context, which dispatch has made current; it is NULL for
+   operations on a device. Arguments have been checked, and what queued work uses stays alive until its stream has
    finished. */
 #pragma once
 
@@ -24,7 +24,7 @@ typedef struct {
     int64_t shared_limit; /* per block, after opting in */
 } backend_device_facts;
 
-/* A device's present state; likewise negative where unknown. */
+/* A device's present state; a number is negative where unknown. */
 typedef struct {
     int64_t sm_clock, memory_clock, milliwatts;
     int64_t throttle; /* NVML's bits */
@@ -53,11 +53,11 @@ typedef struct {
     const unsigned *offsets;
 } backend_launch;
 
-/* What a library queued on a stream while that was recording. */
+/* The work that a library queued on a stream in capture mode. */
 typedef struct {
     void *recording; /* NULL if it queued nothing */
     size_t operations;
-    bool stands_alone; /* it cannot be a part of a graph */
+    bool stands_alone; /* it cannot be a child graph, so it must be launched by itself */
 } backend_foreign;
 
 enum { BACKEND_TENSOR_RANK = 5, BACKEND_TENSOR_MAP_BYTES = 128 };
@@ -73,7 +73,7 @@ typedef struct {
     bool fill_nan;
 } backend_tensor;
 
-/* Any one thing that a stream or a graph does. A join does nothing but wait. */
+/* One operation of a stream, or one node of a graph. A join is an empty node, which only waits. */
 typedef struct {
     enum { BACKEND_JOIN, BACKEND_LAUNCH, BACKEND_COPY, BACKEND_ELEMENTS, BACKEND_FOREIGN } kind;
     union {
@@ -99,7 +99,7 @@ typedef struct {
 typedef struct {
     backend_node *nodes;
     uint32_t count;
-    uint32_t *edges; /* node after node, the earlier ones that it waits for, each once */
+    uint32_t *edges; /* for each node in turn, the earlier nodes that it waits for, each once */
 } backend_graph;
 
 size_t backend_edge_count(const backend_graph *graph);
@@ -110,24 +110,27 @@ enum { BACKEND_GUARD_BYTES = 256 };
 /* The strictest alignment that an argument may need. */
 enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
-/* X(name, manner, parameters). A QUICK operation returns at once, and so does one that QUEUES work, until the device's
-   queue is full. One that POLLS waits up to `patience` seconds, then returns STATUS_PENDING. A BLOCKING one may wait
-   for the device, and a RELEASE may wait too but cannot fail.
+/* X(name, manner, parameters). The manner says whether the operation can wait:
+     QUICK     returns at once.
+     QUEUES    adds work to a stream, and waits only while the device's queue is full.
+     POLLS     waits up to `timeout` seconds, then returns STATUS_PENDING.
+     BLOCKING  may wait for the device.
+     RELEASE   frees something. It may wait for the device, and cannot fail.
 
-   kernel_param gives 0 bytes past the last parameter, and STATUS_UNAVAILABLE where the C++ layout is all there is.
-   A device has one gate at a time, whose signals last until the next. kernel_totals is the host's alone: CUPTI has a
-   GPU's. fence_signal records an event that has no time, and makes it if `*fence` is NULL; a wait is for the latest
-   signal before it. The work in a built graph outlasts its runs, and those never overlap.
-
-   locate finds the allocation that holds an address. prefetch takes a GPU's ordinal, or -1 for the host. launch_check
-   is for a launch that has clusters or is cooperative. The foreign operations are a GPU's alone: between foreign_begin
-   and foreign_end a stream records what it is given, and foreign_take hands over what it has so far. foreign_strays
-   tells whether the null stream has work.
-
-   device_utilization is a GPU's alone: the share of its last fraction of a second in which any process had work.
-
-   poison is a GPU's alone too. It fills a new block with a word, copies `guard` over its last BACKEND_GUARD_BYTES, and
-   waits for that, but for no other work. */
+   device_utilization  gives the share of the last fraction of a second in which any process had work. GPUs only.
+   fence_signal        records an event with no time, made if `*fence` is NULL. A wait is for its latest record.
+   poison              fills a new block with a word, and copies `guard` over its last BACKEND_GUARD_BYTES. It waits for
+                       that, but for no other work. GPUs only.
+   locate              finds the allocation that holds an address.
+   prefetch            takes a GPU's ordinal, or -1 for the host.
+   kernel_param        gives 0 bytes past the last parameter, or STATUS_UNAVAILABLE if the device knows no layout.
+   kernel_totals       is for the host device only. CUPTI has a GPU's.
+   graph_build         may keep pointers to the nodes' work, which outlasts the graph's runs. Runs never overlap.
+   foreign_*           are for libraries, on GPUs only. From foreign_begin to foreign_end a stream is in capture mode.
+                       foreign_take gives what it captured, and foreign_strays whether the null stream has work.
+   launch_check        checks a launch that has clusters or is cooperative.
+   gate                queues a kernel that holds up the stream until it is opened, or for `limit` seconds. A device has
+                       one gate at a time, whose signals are valid until the next. */
 #define BACKEND_OPERATIONS(X) \
     X(device_count, QUICK, int *count) \
     X(device_describe, QUICK, int ordinal, backend_device_facts *facts) \
@@ -139,12 +142,12 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(context_free_memory, QUICK, size_t *bytes) \
     X(context_close, RELEASE) \
     X(stream_open, BLOCKING, int priority, void **stream) \
-    X(stream_finish, POLLS, void *stream, double patience) \
+    X(stream_finish, POLLS, void *stream, double timeout) \
     X(stream_wait, QUEUES, void *stream, void *event) \
     X(stream_close, RELEASE, void *stream) \
     X(event_record, QUEUES, void *stream, void **event) \
     X(fence_signal, QUEUES, void *stream, void **fence) \
-    X(event_finish, POLLS, void *event, double patience) \
+    X(event_finish, POLLS, void *event, double timeout) \
     X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
     X(event_close, RELEASE, void *event) \
     X(alloc, BLOCKING, backend_block *block) \

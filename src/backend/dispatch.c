@@ -19,8 +19,8 @@ static const struct {
 static atomic_int running_bodies;
 static _Atomic(char *) first_fault;
 
-static _Thread_local dispatch_gate *attended;
-static _Thread_local dispatcher *home;
+static _Thread_local dispatch_gate *closed_gate;
+static _Thread_local dispatcher *held;
 
 void dispatch_count_bodies(int change)
 {
@@ -34,7 +34,7 @@ bool dispatch_any_body(void)
 
 void dispatch_attend(dispatch_gate *gate)
 {
-    attended = gate;
+    closed_gate = gate;
 }
 
 void dispatch_open_gate(dispatch_gate *gate, const char *why)
@@ -44,34 +44,34 @@ void dispatch_open_gate(dispatch_gate *gate, const char *why)
     __atomic_store_n(&gate->signals->open, 1, __ATOMIC_RELAXED);
 }
 
-RARE static void go_home(void)
+RARE static void rebind_held(void)
 {
-    if (home)
-        home->backend->bind(home->context);
+    if (held)
+        held->backend->bind(held->context);
 }
 
 dispatcher *dispatch_stay(dispatcher *self)
 {
-    dispatcher *before = home;
-    home = self;
+    dispatcher *before = held;
+    held = self;
     dispatch_count_bodies((self != NULL) - (before != NULL));
-    go_home();
+    rebind_held();
     return before;
 }
 
-RARE static void mind_gate(dispatch_operation operation)
+RARE static void open_gate_if_needed(dispatch_operation operation)
 {
     if (operations[operation].manner != QUEUES)
-        dispatch_open_gate(attended, operations[operation].name);
-    else if (++attended->queued > DISPATCH_GATE_CAPACITY)
-        dispatch_open_gate(attended, "capacity");
+        dispatch_open_gate(closed_gate, operations[operation].name);
+    else if (++closed_gate->queued > DISPATCH_GATE_CAPACITY)
+        dispatch_open_gate(closed_gate, "capacity");
 }
 
 status dispatch_enter(dispatcher *self, dispatch_operation operation)
 {
     enum manner manner = operations[operation].manner;
-    if (dispatch_any_body() && attended && manner != QUICK)
-        mind_gate(operation);
+    if (dispatch_any_body() && closed_gate && manner != QUICK)
+        open_gate_if_needed(operation);
     if (manner != RELEASE && self->fault)
         return FAIL_AS(STATUS_LOST, "%s", self->fault);
     if (manner == BLOCKING)
@@ -79,7 +79,7 @@ status dispatch_enter(dispatcher *self, dispatch_operation operation)
     return self->context ? self->backend->bind(self->context) : STATUS_OK;
 }
 
-static void keep_first(_Atomic(char *) *fault)
+static void set_if_unset(_Atomic(char *) *fault)
 {
     char *none = NULL, *why = memory_format("%s", status_message());
     if (!atomic_compare_exchange_strong(fault, &none, why))
@@ -88,9 +88,9 @@ static void keep_first(_Atomic(char *) *fault)
 
 RARE static void remember_fault(dispatcher *self)
 {
-    keep_first(&first_fault);
+    set_if_unset(&first_fault);
     if (self->context)
-        keep_first(&self->fault);
+        set_if_unset(&self->fault);
 }
 
 const char *dispatch_first_fault(void)
@@ -103,6 +103,6 @@ status dispatch_leave(dispatcher *self, status outcome)
     if (outcome == STATUS_LOST)
         remember_fault(self);
     if (dispatch_any_body())
-        go_home();
+        rebind_held();
     return outcome;
 }

@@ -1,6 +1,5 @@
-/* The one way into a back end. The door binds the context to the thread, refuses to start blocking work after Ctrl-C,
-   opens a measurement's gate before anything can wait behind it, injects failures for tests and remembers a lost
-   context. */
+/* The one entry to a back end. Dispatch makes the context current, refuses to start blocking work after Ctrl-C, opens
+   a measurement's gate before anything can wait behind it, and remembers that a context has faulted. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,7 +12,7 @@ typedef struct {
     _Atomic(char *) fault; /* why the context is lost, once it is */
 } dispatcher;
 
-/* Counter sessions and tracing act on a context through CUPTI, not through the table, and still pass the door. */
+/* Counter sessions and tracing call CUPTI and not the back end, but they need the same checks around each call. */
 #define DISPATCH_OPERATIONS(X) \
     BACKEND_OPERATIONS(X) \
     X(counters_start, BLOCKING) \
@@ -27,7 +26,6 @@ typedef enum {
 #define X(name, ...) DISPATCH_##name,
     DISPATCH_OPERATIONS(X)
 #undef X
-        DISPATCH_COUNT
 } dispatch_operation;
 
 status dispatch_enter(dispatcher *self, dispatch_operation operation);
@@ -54,14 +52,15 @@ typedef struct {
     _Atomic(const char *) opened_by; /* the operation that opened it early, "capacity", or NULL */
 } dispatch_gate;
 
-/* Counts the bodies that are running on any thread. A launch asks this before it reads thread-local state, which the
-   driver has pushed out of the cache by then. */
+/* Counts the bodies that are running on any thread. While there is none, a launch can skip its thread-local state,
+   which the driver's last call has usually pushed out of the CPU's cache. */
 void dispatch_count_bodies(int change);
 bool dispatch_any_body(void);
-/* Names the closed gate that this thread's body must not get stuck behind, or NULL. */
+/* Sets the closed gate that this thread's work is queued behind, or NULL. An operation that could wait opens it
+   first. */
 void dispatch_attend(dispatch_gate *gate);
 void dispatch_open_gate(dispatch_gate *gate, const char *why);
 
-/* Keeps that context current on this thread, whichever others it uses meanwhile, and returns the one before. Either may
-   be NULL. It counts as a body. */
+/* Makes that context current on this thread again after every operation, for a library that relies on it. Returns the
+   one that was held before. Either may be NULL. A held context counts as a running body. */
 dispatcher *dispatch_stay(dispatcher *self);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/system_memory.h"
@@ -32,19 +33,16 @@ bool pages_scarce(size_t bytes)
     return in_use + bytes > pages_physical_bytes() / 2;
 }
 
-static size_t lower(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Asking the system takes longer than a small allocation. A sixteenth of the memory is left for everything else. */
+/* Only a large request asks the system what is free, since that takes longer than a small allocation. A sixteenth of
+   the memory is left for everything else. */
 status pages_check_room(size_t bytes)
 {
     size_t room = pages_free_bytes();
     if (bytes >= LARGE_BYTES) {
-        size_t limit = lower(system_memory_limit(), pages_physical_bytes()), margin = limit / 16;
-        room = lower(limit - lower(limit, in_use), system_memory_available());
-        room -= lower(room, margin);
+        size_t allowed = system_memory_limit(), physical = pages_physical_bytes(), limit = MIN(allowed, physical);
+        size_t available = system_memory_available(), used = in_use;
+        room = MIN(limit - MIN(limit, used), available);
+        room -= MIN(room, limit / 16);
     }
     return bytes <= room ? STATUS_OK : FAIL_AS(STATUS_NO_MEMORY, "out of host memory (%zu bytes are free)", room);
 }

@@ -1,3 +1,4 @@
+/* Paths, and whole files. */
 #pragma once
 
 #include <stddef.h>

@@ -6,23 +6,23 @@
 #include <unistd.h>
 
 enum { GRACE_SECONDS = 2, MAX_THREADS = 4096 };
-/* Threads are told by a signal of another kind, since it may reach one after the first has been forgiven. */
+/* Other threads are notified by a different signal. A second SIGINT could reach one after the first was cleared. */
 enum { RELAY = SIGURG };
 
 static atomic_int received;
-static atomic_bool patient;
+static atomic_bool interactive;
 static atomic_int registered[MAX_THREADS];
 static void (*notify_thread)(void);
 
-static void give_up(int number)
+static void exit_by_signal(int number)
 {
     _exit(128 + received);
 }
 
-static bool is_news(int number)
+static bool record_if_first(int number)
 {
     int none = 0;
-    if (patient && number == SIGTERM)
+    if (interactive && number == SIGTERM)
         return atomic_exchange(&received, number) != number;
     return number != RELAY && atomic_compare_exchange_strong(&received, &none, number);
 }
@@ -30,9 +30,9 @@ static bool is_news(int number)
 static void on_signal(int number)
 {
     int saved = errno;
-    if (is_news(number)) {
-        if (!patient || number != SIGINT) {
-            sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+    if (record_if_first(number)) {
+        if (!interactive || number != SIGINT) {
+            sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit_by_signal}, NULL);
             alarm(GRACE_SECONDS);
         }
         for (int i = 0; i < MAX_THREADS; i++) {
@@ -40,7 +40,7 @@ static void on_signal(int number)
             if (thread)
                 tgkill(getpid(), thread, RELAY);
         }
-    } else if (patient && number == SIGINT) {
+    } else if (interactive && number == SIGINT) {
         static const char advice[] = "\ngpulua: a call into C has not returned yet; Ctrl-\\ ends the process\n";
         (void)!write(STDERR_FILENO, advice, sizeof advice - 1);
     }
@@ -61,7 +61,7 @@ void interrupt_install(void (*notify)(void))
 
 void interrupt_be_patient(void)
 {
-    patient = true;
+    interactive = true;
 }
 
 bool interrupt_clear(void)

@@ -1,21 +1,22 @@
-/* Ctrl-C and SIGTERM. The first one is remembered for the rest of the process, or until it is forgiven. */
+/* Ctrl-C and SIGTERM. The first signal is remembered for the rest of the process, or until it is cleared. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/status.h"
 
-/* `notify` runs inside the signal handler, on every enlisted thread. If the process has not ended a few seconds after
-   the signal (it is inside a C module, say, or the driver), it exits with 128 plus the signal. */
+/* Installs the handlers. `notify` runs inside them, on every registered thread. If the process has not ended two
+   seconds after the signal (it is inside a C module, say, or the driver), it exits with 128 plus the signal. */
 void interrupt_install(void (*notify)(void));
 /* For the REPL: from now on Ctrl-C never ends the process. */
 void interrupt_be_patient(void);
-/* Forgets a Ctrl-C, though not a SIGTERM, and tells whether there was one. */
+/* Clears a Ctrl-C, though not a SIGTERM, and returns whether there was one. */
 bool interrupt_clear(void);
 /* The signal received, or 0. */
 int interrupt_signal(void);
+/* Fails with STATUS_INTERRUPTED once a signal has come. */
 status interrupt_check(void);
-/* The same after a short sleep, for a loop that polls. */
+/* Sleeps briefly and then does interrupt_check, for a loop that polls. */
 status interrupt_nap(void);
 /* Adds the calling thread to those notified, and returns the ticket for interrupt_unregister. */
 int interrupt_register(void);

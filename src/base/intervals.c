@@ -2,18 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
-
-static uint64_t lower(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t higher(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
 
 /* Returns the index of the first item whose end is at least `end`, or the count. */
 static size_t find(const intervals *set, uint64_t end)
@@ -39,7 +30,7 @@ void intervals_add(intervals *set, interval added)
     }
     size_t first = find(set, added.begin), after = first;
     for (; after < set->count && set->items[after].begin <= added.end; after++)
-        added = (interval){lower(added.begin, set->items[after].begin), higher(added.end, set->items[after].end)};
+        added = (interval){MIN(added.begin, set->items[after].begin), MAX(added.end, set->items[after].end)};
     if (after != first + 1)
         memmove(&set->items[first + 1], &set->items[after], (set->count - after) * sizeof *set->items);
     set->items[first] = added;
@@ -48,7 +39,7 @@ void intervals_add(intervals *set, interval added)
 
 static bool take(interval *rest, interval found, interval *part)
 {
-    *part = (interval){higher(found.begin, rest->begin), lower(found.end, rest->end)};
+    *part = (interval){MAX(found.begin, rest->begin), MIN(found.end, rest->end)};
     rest->begin = part->end;
     return part->begin < part->end;
 }

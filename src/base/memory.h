@@ -1,5 +1,5 @@
-/* Bookkeeping allocations. These end the process when the heap is gone, so a size that a script chose must not come
- * here. */
+/* Allocations for bookkeeping. They end the process when the heap runs out, so never pass a size that a script
+   chose. */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,6 @@
-/* The cost of a launch from Lua is mostly calls. Its entry points are HOT, which inlines all that they call, across
-   files with link-time optimisation; what a usual launch never reaches is RARE, and stays out of line. */
+/* A launch from Lua spends most of its time on function calls. So its entry points are HOT, which inlines all that they
+   call (across files, with link-time optimisation). What a usual launch never reaches is RARE, and stays out of
+   line. */
 #pragma once
 
 #define HOT __attribute__((flatten))

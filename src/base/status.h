@@ -8,7 +8,7 @@ typedef enum {
     STATUS_FAILED,
     STATUS_NO_MEMORY,   /* worth a retry once garbage has been released */
     STATUS_UNAVAILABLE, /* a valid request that this machine cannot serve */
-    STATUS_PENDING,     /* a wait's patience ran out; has no message */
+    STATUS_PENDING,     /* a wait timed out; has no message */
     STATUS_LOST,        /* the context has faulted for good */
     STATUS_INTERRUPTED,
 } status;

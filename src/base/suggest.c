@@ -3,13 +3,9 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MAX_LENGTH = 160 };
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 /* Edit distance that ignores case and counts two swapped neighbours as one edit. */
 static size_t distance(const char *a, size_t rows, const char *b, size_t columns)
@@ -22,9 +18,9 @@ static size_t distance(const char *a, size_t rows, const char *b, size_t columns
         row[0] = i;
         for (size_t j = 1; j <= columns; j++) {
             size_t differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            row[j] = least(above[j - 1] + differs, least(above[j], row[j - 1]) + 1);
+            row[j] = MIN(above[j - 1] + differs, MIN(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = least(row[j], before[j - 2] + 1);
+                row[j] = MIN(row[j], before[j - 2] + 1);
         }
     }
     return table[rows % 3][columns];
@@ -36,7 +32,7 @@ void suggest_offer(suggest *search, const char *name)
     if (typed > MAX_LENGTH || length > MAX_LENGTH)
         return;
     size_t edits = distance(search->typed, typed, name, length);
-    int contained = least(typed, length) >= 3 && (strcasestr(name, search->typed) || strcasestr(search->typed, name));
+    int contained = MIN(typed, length) >= 3 && (strcasestr(name, search->typed) || strcasestr(search->typed, name));
     if (edits > 1 + typed / 3 && !contained)
         return;
     for (size_t i = 0; i < search->count; i++)
@@ -52,7 +48,7 @@ void suggest_offer(suggest *search, const char *name)
     if (place < SUGGEST_MAX) {
         search->names[place] = name;
         search->distances[place] = edits;
-        search->count = least(search->count + 1, SUGGEST_MAX);
+        search->count = MIN(search->count + 1, SUGGEST_MAX);
     }
 }
 

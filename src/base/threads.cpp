@@ -9,14 +9,14 @@
 #include <oneapi/tbb/task_arena.h>
 #include <utility>
 
-// In a build with ThreadSanitizer, which cannot see into TBB.
+// These exist only in a build with ThreadSanitizer, which cannot see the synchronisation inside TBB.
 extern "C" __attribute__((weak)) void __tsan_acquire(void *address); // NOLINT(*-reserved-identifier)
 extern "C" __attribute__((weak)) void __tsan_release(void *address); // NOLINT(*-reserved-identifier)
 
 namespace
 {
 
-// Tells it that a loop's bodies come after the start and before the end, and in no order among themselves.
+// Tells ThreadSanitizer that a loop's bodies come after the start and before the end, and in no order among themselves.
 struct loop {
     char start, end;
 
@@ -41,15 +41,15 @@ struct loop {
     }
 };
 
-// TBB fixes its greatest number of threads when it first runs, so this comes before any work. Threads start only when
-// an arena asks for them. Never destroyed: stream threads may still be inside TBB when the process exits.
+// Raises TBB's limit on threads, which it fixes at its first work. Threads still start only when an arena asks for
+// them. The limit is never destroyed, since stream threads may still be inside TBB when the process exits.
 void allow_many_threads()
 {
     [[maybe_unused]] static auto *volatile limit =
         new tbb::global_control(tbb::global_control::max_allowed_parallelism, THREADS_MAX_WORKERS + threads_cpus());
 }
 
-// With a lock, since ThreadSanitizer sees none of this file's atomics.
+// Swaps the arena that is kept between loops. It takes a lock, since ThreadSanitizer sees no atomics in this file.
 tbb::task_arena *exchange_spare(tbb::task_arena *given)
 {
     static std::mutex lock;
@@ -85,7 +85,7 @@ void threads_run(int workers, void (*body)(int, void *), void *data)
 {
     allow_many_threads();
     loop whole;
-    // Threads are slow to move to a new arena, so a repeated loop gets the last one's. A nested loop finds none.
+    // Reuses the last loop's arena, since threads are slow to move to a new one. A nested loop makes its own.
     std::unique_ptr<tbb::task_arena> arena(exchange_spare(nullptr));
     if (!arena || arena->max_concurrency() != workers)
         arena = std::make_unique<tbb::task_arena>(workers);

@@ -1,4 +1,4 @@
-/* TBB for C. A body must not raise a Lua error or wait for another body. */
+/* Parallel loops for C, on TBB. A loop body must not raise a Lua error, or wait for another iteration. */
 #pragma once
 
 #include <stdint.h>

@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 
-/* The first folder that holds `name`. */
+/* Returns the path of `name` in the first of those folders of a toolkit that has it, or NULL. */
 static char *search(const char *const *folders, const char *name)
 {
     const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GPULUA_CUDA_HOME, "/usr/local/cuda"};

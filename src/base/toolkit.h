@@ -15,7 +15,7 @@ typedef struct {
 
 /* The full path of a library, or NULL. The caller frees it. */
 char *toolkit_find_library(const char *name);
-/* The full path of one of its programs, or of one on the PATH. The caller frees it. */
+/* Gives the full path of a toolkit's program, or else of one on the PATH. The caller frees it. */
 status toolkit_find_program(const char *name, char **path);
 /* The folder of the toolkit's headers, or NULL. The caller frees it. */
 char *toolkit_find_headers(void);

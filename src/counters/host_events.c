@@ -181,7 +181,8 @@ static int add_to_run(host_events_run *run, const char *name, int component)
             return result;
         run->count++;
     }
-    /* By name: once the events have been listed, PAPI mistakes the next bare code that it is given. */
+    /* Adds the event by its name. Once the events have been listed, PAPI mistakes the next event code that it is
+       given. */
     return PAPI_add_named_event(run->sets[i].handle, name);
 }
 

@@ -1,5 +1,4 @@
-/* Events that PAPI counts. An event set holds one component and counts one thread, so each thread runs sets of its own.
- */
+/* Events that PAPI counts. An event set holds one component and counts one thread, so each thread has its own sets. */
 #pragma once
 
 #include <stddef.h>

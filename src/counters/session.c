@@ -5,9 +5,9 @@
 
 #include "counters/names.h"
 
-/* The session whose PAPI events this thread counts. It has a use of it, so that no other thread frees running sets.
-   The variable's address also identifies the thread. */
-static _Thread_local session *counted_here;
+/* The session whose PAPI events this thread counts. The thread holds a use of it, so that no other thread frees
+   running event sets. The variable's address also identifies the thread. */
+static _Thread_local session *host_session;
 
 static void release(object *base)
 {
@@ -38,8 +38,9 @@ static status add_metric(memory_strings *metric_names, const char *event, const 
     return STATUS_OK;
 }
 
-/* Some machines refuse only when counting starts, so a short count is the test. It also takes the profiler's set-up
-   out of the first real one. With several passes it would cost a second set-up, so there one success is enough. */
+/* Opens the GPU events. An optional session tries a short count, since some machines refuse only when counting starts.
+   That also takes the set-up out of the first real count. With several passes a trial costs a second set-up, so it is
+   skipped once the device has counted. */
 static status open_gpu(session *self, const memory_strings *metric_names, bool optional)
 {
     context *owner = context_of(&self->base);
@@ -64,7 +65,7 @@ static status open_gpu(session *self, const memory_strings *metric_names, bool o
     return STATUS_OK;
 }
 
-static status excuse(session_event *event, status outcome, bool optional)
+static status mark_missing(session_event *event, status outcome, bool optional)
 {
     if (outcome != STATUS_UNAVAILABLE || !optional)
         return outcome;
@@ -82,7 +83,7 @@ static status add_event(session *self, const char *name, bool optional, memory_s
     event->on_gpu = names_is_gpu(name);
     event->index = event->on_gpu ? metric_names->count : self->host.count;
     if (!event->on_gpu)
-        return excuse(event, host_events_add(&self->host, name), optional);
+        return mark_missing(event, host_events_add(&self->host, name), optional);
     TRY(add_metric(metric_names, name, context_of(&self->base)->device));
     event->time_power = names_time_power(metric_names->items[event->index]);
     self->needs_duration |= event->time_power != 0;
@@ -101,7 +102,7 @@ static status add_events(session *self, const char *const *names, size_t count, 
     self->needs_duration &= opened == STATUS_OK;
     for (size_t i = 0; i < self->count; i++)
         if (self->events[i].on_gpu)
-            TRY(excuse(&self->events[i], opened, optional));
+            TRY(mark_missing(&self->events[i], opened, optional));
     return STATUS_OK;
 }
 
@@ -119,19 +120,19 @@ status session_open(context *owner, const char *const *names, size_t count, bool
 
 bool session_counting(const session *self)
 {
-    return self->driver != NULL;
+    return self->counting_thread != NULL;
 }
 
-static bool driven_here(const session *self)
+static bool counted_by_this_thread(const session *self)
 {
-    return self->driver == (void *)&counted_here;
+    return self->counting_thread == (void *)&host_session;
 }
 
 static status stop_host(session *self, long long *totals)
 {
-    if (counted_here != self)
+    if (host_session != self)
         return STATUS_OK;
-    counted_here = NULL;
+    host_session = NULL;
     status outcome = host_events_stop(&self->host, &self->run, totals);
     object_unuse(&self->base);
     return outcome;
@@ -141,10 +142,10 @@ static void end_count(session *self)
 {
     self->pass = 0;
     self->in_pass = false;
-    self->driver = NULL;
+    self->counting_thread = NULL;
 }
 
-static void give_up(session *self)
+static void abort_count(session *self)
 {
     stop_host(self, NULL);
     if (self->gpu)
@@ -154,22 +155,22 @@ static void give_up(session *self)
 
 void session_abort(session *self)
 {
-    if (!driven_here(self))
+    if (!counted_by_this_thread(self))
         return;
     if (object_acquire(&self->base) == STATUS_OK) {
-        give_up(self);
+        abort_count(self);
         object_unuse(&self->base);
     } else {
-        stop_host(self, NULL); /* it is closed, and its release sees to the GPU */
+        stop_host(self, NULL); /* the session is closed, and its release stops the GPU count */
     }
 }
 
 static status start_pass(session *self)
 {
     bool host = self->pass == 0 && self->host.count;
-    if (host && counted_here && (object_closed(&counted_here->base) || !counted_here->base.open_use))
-        session_abort(counted_here);
-    if (host && counted_here)
+    if (host && host_session && (object_closed(&host_session->base) || !host_session->base.open_use))
+        session_abort(host_session);
+    if (host && host_session)
         return FAIL("another session is counting host events on this thread; stop it first, or put both lists of "
                     "events in one session");
     TRY(context_sync(context_of(&self->base)));
@@ -179,7 +180,7 @@ static status start_pass(session *self)
         memset(self->host_values, 0, sizeof self->host_values);
         TRY(host_events_start(&self->host, false, &self->run));
         object_retain(&self->base);
-        counted_here = self;
+        host_session = self;
     }
     self->in_pass = true;
     return STATUS_OK;
@@ -188,13 +189,13 @@ static status start_pass(session *self)
 status session_start_pass(session *self)
 {
     void *idle = NULL;
-    if (!atomic_compare_exchange_strong(&self->driver, &idle, (void *)&counted_here) &&
-        (!driven_here(self) || self->in_pass))
+    if (!atomic_compare_exchange_strong(&self->counting_thread, &idle, (void *)&host_session) &&
+        (!counted_by_this_thread(self) || self->in_pass))
         return FAIL("the session is already running");
     TRY(object_acquire(&self->base));
     status outcome = RECORDED(start_pass(self), OP_COUNTERS_START);
     if (outcome != STATUS_OK)
-        give_up(self);
+        abort_count(self);
     object_unuse(&self->base);
     return outcome;
 }
@@ -215,14 +216,14 @@ static status stop_pass(session *self, bool *finished)
 
 status session_stop_pass(session *self, bool *finished)
 {
-    if (session_counting(self) && !driven_here(self))
+    if (session_counting(self) && !counted_by_this_thread(self))
         return FAIL("the session was started on another thread, which must stop it");
-    if (!driven_here(self) || !self->in_pass)
+    if (!counted_by_this_thread(self) || !self->in_pass)
         return FAIL("the session is not running; call start first");
     TRY(object_acquire(&self->base));
     status outcome = RECORDED(stop_pass(self, finished), OP_COUNTERS_STOP);
     if (outcome != STATUS_OK)
-        give_up(self);
+        abort_count(self);
     object_unuse(&self->base);
     return outcome;
 }
@@ -237,29 +238,29 @@ void session_fit(session *self, double seconds)
 
 session *session_of_thread(void)
 {
-    if (counted_here)
-        object_retain(&counted_here->base);
-    return counted_here;
+    if (host_session)
+        object_retain(&host_session->base);
+    return host_session;
 }
 
 status session_join(session *self, session_share *share)
 {
     share->session = NULL;
-    share->before = counted_here;
-    if (!self || counted_here)
+    share->before = host_session;
+    if (!self || host_session)
         return STATUS_OK;
     TRY(host_events_start(&self->host, true, &share->run));
-    counted_here = share->session = self;
+    host_session = share->session = self;
     return STATUS_OK;
 }
 
 status session_leave(session_share *share)
 {
-    if (counted_here && counted_here != share->before && counted_here != share->session)
-        session_abort(counted_here);
+    if (host_session && host_session != share->before && host_session != share->session)
+        session_abort(host_session);
     if (!share->session)
         return STATUS_OK;
-    counted_here = NULL;
+    host_session = NULL;
     return host_events_stop(&share->session->host, &share->run, share->session->host_values);
 }
 

@@ -1,5 +1,5 @@
-/* A counter session: GPU events through CUPTI and host events through PAPI, started and stopped together. A count is
-   driven by the thread that started it. */
+/* A counter session: GPU events through CUPTI and host events through PAPI, started and stopped together. Only the
+   thread that started a count may go on with it. */
 #pragma once
 
 #include "counters/host_events.h"
@@ -11,7 +11,7 @@ typedef struct {
     char *name;    /* as given */
     char *missing; /* why an optional session does not count it, or NULL */
     bool on_gpu;
-    size_t index;   /* among the GPU's or PAPI's */
+    size_t index;   /* in gpu_values or in host_values */
     int time_power; /* see names_time_power */
 } session_event;
 
@@ -23,7 +23,7 @@ typedef struct {
     bool needs_duration; /* it counts a time or a rate on the GPU, and so the range's duration too */
     size_t duration_index;
     host_events host;
-    _Atomic(void *) driver; /* identifies the thread whose count is under way */
+    _Atomic(void *) counting_thread; /* identifies the thread whose count is under way */
     size_t pass;
     bool in_pass;
     host_events_run run;
@@ -38,15 +38,15 @@ status session_open(context *owner, const char *const *names, size_t count, bool
 /* Both wait for the context first. Host events are counted in the first pass. A failure ends the count. */
 status session_start_pass(session *self);
 status session_stop_pass(session *self, bool *finished);
-/* A range is idle for some tens of microseconds around its work. This turns the last count's times and rates into those
-   of work that took `seconds`. */
+/* Rescales the last count's times and rates to work that took `seconds`. CUPTI's range also covers some tens of
+   microseconds of idle time around the work. */
 void session_fit(session *self, double seconds);
-/* Gives up this thread's count, if there is one. */
+/* Aborts the count, if this thread started it. */
 void session_abort(session *self);
 /* Whether a count is under way, on any thread. */
 bool session_counting(const session *self);
 
-/* A worker's part in the host events of the thread that it works for. */
+/* A worker's share of the host events that its parallel_for's caller is counting. */
 typedef struct {
     session *session, *before;
     host_events_run run;
@@ -54,12 +54,12 @@ typedef struct {
 
 /* The session whose host events this thread is counting, with a use that the caller drops; or NULL. */
 session *session_of_thread(void);
-/* `self` may be NULL. On a thread that already counts, they add nothing. Leaving also gives up a count that
-   the worker started and did not stop. */
+/* A worker joins `self`, which may be NULL, to add its host events to the session's. On a thread that already counts,
+   both do nothing. Leaving also aborts any count that the worker started and did not stop. */
 status session_join(session *self, session_share *share);
 status session_leave(session_share *share);
 
-/* The GPU metrics of a device, then the events of PAPI. */
+/* Lists the GPU metrics of a device, then the events of PAPI. */
 status session_list(const device *of, const catalog *into);
 /* How many passes a chip needs for some GPU events. */
 status session_chip_passes(const char *chip, const char *const *names, size_t count, size_t *passes);

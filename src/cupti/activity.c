@@ -19,7 +19,7 @@ static const CUpti_ActivityKind memory_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CU
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
 static int users;
-static bool asked_to_follow;
+static bool profile_requested;
 static CUpti_SubscriberHandle subscriber;
 
 /* CUPTI also delivers records on a thread of its own. */
@@ -30,8 +30,8 @@ static struct {
 } traced[LIMITS_MAX_GPUS];
 static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
-static atomic_bool following;
-static _Atomic int64_t cupti_ahead; /* of the monotonic clock */
+static atomic_bool profiling;
+static _Atomic int64_t clock_offset; /* CUPTI's clock minus the monotonic clock */
 
 static status check(CUptiResult code, const char *function)
 {
@@ -57,10 +57,10 @@ static bool is_complete(const recorder_work *work)
 
 static void charge(uint32_t correlation, recorder_work work)
 {
-    if (!following || !is_complete(&work))
+    if (!profiling || !is_complete(&work))
         return;
-    work.start -= cupti_ahead;
-    work.end -= cupti_ahead;
+    work.start -= clock_offset;
+    work.end -= clock_offset;
     recorder_charge(correlation_take(correlation), &work);
 }
 
@@ -113,7 +113,7 @@ static void read_record(const CUpti_Activity *record)
         charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM));
 }
 
-static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
+static void provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     *buffer = memory_resize(NULL, BUFFER_BYTES, 1);
     *size = BUFFER_BYTES;
@@ -127,7 +127,7 @@ static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, siz
     size_t dropped = 0;
     cupti.cuptiActivityGetNumDroppedRecords(from, stream_id, &dropped);
     lost += dropped;
-    if (following)
+    if (profiling)
         tree_get_summary()->dropped += (long long)dropped;
     free(buffer);
 }
@@ -140,13 +140,14 @@ static status set_up(void)
                  &(uint8_t){0});
 }
 
-/* The buffers are claimed each time, since a C module may have traced in between. */
+/* Starts tracing for the first user. The callbacks are registered each time, since a C module may have replaced
+   them. */
 static status add_user(void)
 {
     static once ready = ONCE_INIT;
     if (users == 0) {
         TRY(once_run(&ready, set_up));
-        TRY(TRACE(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer));
+        TRY(TRACE(cuptiActivityRegisterCallbacks, provide_buffer, read_buffer));
         TRY(TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     }
     users++;
@@ -200,8 +201,8 @@ status activity_read_totals(int gpu, kernel_totals *totals)
     return STATUS_OK;
 }
 
-/* A callback on the few calls that queue work takes the place of external correlation, which needs a record of every
-   call to the driver. */
+/* Notes which of the script's calls queued the work. CUPTI's external correlation would do that too, but it needs a
+   record of every call to the driver. */
 static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     const CUpti_CallbackData *call = data;
@@ -223,7 +224,7 @@ static bool queues_work(CUpti_CallbackId id)
     return false;
 }
 
-static status listen(void)
+static status subscribe(void)
 {
     correlation_reset();
     TRY(TRACE(cuptiSubscribe, &subscriber, on_driver_call, NULL));
@@ -232,14 +233,14 @@ static status listen(void)
             TRY(TRACE(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
     for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
         TRY(TRACE(cuptiActivityEnable, memory_kinds[i]));
-    uint64_t theirs = 0;
-    TRY(TRACE(cuptiGetTimestamp, &theirs)); /* the first reading is slow */
-    TRY(TRACE(cuptiGetTimestamp, &theirs));
-    cupti_ahead = (int64_t)theirs - clock_nanoseconds();
+    uint64_t timestamp = 0;
+    TRY(TRACE(cuptiGetTimestamp, &timestamp)); /* the first reading is slow */
+    TRY(TRACE(cuptiGetTimestamp, &timestamp));
+    clock_offset = (int64_t)timestamp - clock_nanoseconds();
     return STATUS_OK;
 }
 
-static void stop_listening(void)
+static void unsubscribe(void)
 {
     for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
         cupti.cuptiActivityDisable(memory_kinds[i]);
@@ -249,13 +250,13 @@ static void stop_listening(void)
     remove_user();
 }
 
-static status follow(void)
+static status start_profile(void)
 {
     TRY(add_user());
-    status outcome = listen();
+    status outcome = subscribe();
     if (outcome != STATUS_OK)
-        stop_listening();
-    following = outcome == STATUS_OK;
+        unsubscribe();
+    profiling = outcome == STATUS_OK;
     return outcome;
 }
 
@@ -263,23 +264,23 @@ void activity_start_profile(void)
 {
     tree_summary *summary = tree_get_summary();
     pthread_mutex_lock(&lock);
-    if (!asked_to_follow && RECORDED(follow(), OP_CUPTI_START) != STATUS_OK)
+    if (!profile_requested && RECORDED(start_profile(), OP_CUPTI_START) != STATUS_OK)
         snprintf(summary->problem, sizeof summary->problem, "%s", status_message());
-    asked_to_follow = true;
+    profile_requested = true;
     pthread_mutex_unlock(&lock);
 }
 
 void activity_flush(bool force)
 {
-    if (following)
+    if (profiling)
         cupti.cuptiActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
 void activity_stop_profile(void)
 {
     pthread_mutex_lock(&lock);
-    if (following)
-        stop_listening();
-    following = asked_to_follow = false;
+    if (profiling)
+        unsubscribe();
+    profiling = profile_requested = false;
     pthread_mutex_unlock(&lock);
 }

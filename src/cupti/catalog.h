@@ -1,4 +1,4 @@
-/* Listing the counters that exist. */
+/* A filter and a callback, for listing the counters that exist. */
 #pragma once
 
 #include <fnmatch.h>

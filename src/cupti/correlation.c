@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 
-/* Ids rise, so they go round the slots in turn, and one that still waits is passed over for another far away. The
-   table grows only while records pile up, as they all do behind that of a running kernel. */
-enum { FIRST_SIZE = 1 << 14, TRIES = 8, LEAP = 0x3779B1 };
+/* A hash table by correlation id. Ids rise, so they use the slots in turn; an id whose slot still awaits a record
+   probes others, far apart. The table grows only while records pile up, as they do behind a running kernel. */
+enum { FIRST_SIZE = 1 << 14, MAX_PROBES = 8, PROBE_STEP = 0x3779B1 };
 
 typedef struct {
     recorder_tag tag;
@@ -21,12 +21,12 @@ static size_t size;
 
 static slot *slot_for(uint32_t id, uint32_t attempt)
 {
-    return &slots[(id + attempt * LEAP) & (size - 1)];
+    return &slots[(id + attempt * PROBE_STEP) & (size - 1)];
 }
 
 static bool try_to_place(slot entry)
 {
-    for (uint32_t attempt = 0; attempt < TRIES; attempt++) {
+    for (uint32_t attempt = 0; attempt < MAX_PROBES; attempt++) {
         slot *found = slot_for(entry.id, attempt);
         if (!found->awaited) {
             *found = entry;
@@ -54,16 +54,16 @@ void correlation_note(uint32_t id, recorder_tag tag, uint32_t records)
 {
     pthread_mutex_lock(&lock);
     place((slot){tag, id, records});
-    __builtin_prefetch(slot_for(id + 8, 0), 1); /* which the thread that reads records had last */
+    __builtin_prefetch(slot_for(id + 8, 0), 1); /* a slot that is due soon, last written by the reading thread */
     pthread_mutex_unlock(&lock);
 }
 
-/* A slot keeps its tag until it is needed, since a copy may have more records than one. */
+/* A slot keeps its tag until it is reused, since one copy may have several records. */
 recorder_tag correlation_take(uint32_t id)
 {
     recorder_tag tag = {0};
     pthread_mutex_lock(&lock);
-    for (uint32_t attempt = 0; attempt < TRIES && !tag.call; attempt++) {
+    for (uint32_t attempt = 0; attempt < MAX_PROBES && !tag.call; attempt++) {
         slot *found = slot_for(id, attempt);
         if (found->id == id) {
             tag = found->tag;
@@ -74,7 +74,7 @@ recorder_tag correlation_take(uint32_t id)
     return tag;
 }
 
-/* Writing the pages now keeps their faults out of the launches. */
+/* Touches the table now, so that its page faults do not fall in launches. */
 void correlation_reset(void)
 {
     pthread_mutex_lock(&lock);

@@ -3,8 +3,8 @@
 
 #include "profile/recorder.h"
 
-/* Comes first. */
+/* Empties the table. Call it before the others. */
 void correlation_reset(void);
 void correlation_note(uint32_t id, recorder_tag tag, uint32_t records);
-/* For one record. The tag has no call if the id is unknown. */
+/* Returns the tag for one activity record. It has no call if the id is unknown. */
 recorder_tag correlation_take(uint32_t id);

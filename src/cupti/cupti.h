@@ -1,4 +1,4 @@
-/* CUPTI, opened on first use. */
+/* CUPTI's functions, loaded on first use. Only this folder may include this header. */
 #pragma once
 
 #include <cupti_activity.h>

@@ -71,7 +71,8 @@ static status collect(const metrics *self, const char *pattern, bool every_suffi
     return STATUS_OK;
 }
 
-/* CUPTI does not say which name it refused. Where the base metric exists, the suffix is what is wrong. */
+/* Checks one name, since CUPTI does not say which of several it refused. If the base metric exists, the suffix is
+   wrong. */
 static status check_known(const metrics *self, const char *chip, const char *name)
 {
     char *base = memory_copy(name, strcspn(name, "."));

@@ -35,7 +35,7 @@ static void *pointer_field(lua_State *L, int index, const char *kind, const char
 
 enum { SELF = 1, STREAM, C, A, B, WORKSPACE }; /* gemm's stack */
 
-/* Anything else would fault, and that ends CUDA for the process. */
+/* Returns the address of a buffer that the GPU can reach. Any other would fault, which ends CUDA for the process. */
 static void *reachable_address(lua_State *L, int index)
 {
     void *address = pointer_field(L, index, "buffer", "address");
@@ -74,7 +74,7 @@ static cublasHandle_t *self_of(lua_State *L)
 }
 
 /* cublas.gemm(handle, stream, c, a, b) queues c = a x b. Sums are kept in at least 32 bits, and floats are not cut to
- * TF32. */
+   TF32. */
 static int gemm(lua_State *L)
 {
     cublasHandle_t handle = *self_of(L);
@@ -99,7 +99,7 @@ static int gemm(lua_State *L)
     return 0;
 }
 
-/* It waits for the GPU, which is why no finalizer does it. */
+/* Destroys the handle. That waits for the GPU, which is why no finalizer does it. */
 static int close_handle(lua_State *L)
 {
     cublasHandle_t *self = self_of(L), handle = *self;

@@ -1,15 +1,15 @@
-/* What a profile tells apart. */
+/* The kinds of entry in a profile, and their traits. */
 #pragma once
 
 #include <stdbool.h>
 
 enum {
-    OPERATION_HOLDS = 1,   /* other calls are listed under it; under the rest they are a part of it */
-    OPERATION_APART = 2,   /* listed wherever it happens */
+    OPERATION_HOLDS = 1,   /* calls inside it get entries; without this trait they count as part of it */
+    OPERATION_APART = 2,   /* gets an entry even inside a call without OPERATION_HOLDS */
     OPERATION_OWN = 4,     /* gpulua's doing, not the script's */
     OPERATION_MOVES = 8,   /* its bytes have a rate */
     OPERATION_ITEMS = 16,  /* its work on the device is listed under it, by name */
-    OPERATION_DEVICE = 32, /* one of those items, which is no call */
+    OPERATION_DEVICE = 32, /* is such an item of device work, and not a call */
 };
 
 #define OPERATIONS(X) \

@@ -33,7 +33,7 @@ static void complete_thread(tree_node *made)
     describe(made);
 }
 
-/* Worker 3 of every loop that a thread starts is one thread, whichever of TBB's runs it. */
+/* Returns a thread's node. Worker 3 of every loop that one thread starts has one node, whichever TBB thread runs it. */
 static tree_node *find_thread(int number)
 {
     return tree_find_node(&(tree_key){.operation = OP_THREAD, .number = number}, complete_thread);

@@ -3,19 +3,20 @@
 
 #include "profile/tree.h"
 
-/* Changes only while no worker runs. Nothing below may be called while it is false, unless it says so. */
+/* Whether a profile is being recorded. It changes only while no worker runs. A function below needs it to be true,
+   unless its comment says "at any time". */
 extern bool recorder_on;
 /* The script's line that this thread is at, or NULL. The bindings set it. */
 extern const tree_site *(*recorder_locate)(void);
 
-/* These three may be called at any time. The first begins an empty profile, which forked processes share. */
+/* At any time: begins an empty profile, which forked processes share. */
 status recorder_prepare(void);
-/* The calling thread is the script's. */
+/* At any time: starts recording, with the calling thread as the script's. */
 void recorder_start(void);
-/* Ends the calls that are under way, those of a process that has died too. */
+/* At any time: stops recording, and ends the calls that are under way, also those of a process that has died. */
 void recorder_stop(void);
 
-/* An object's `site`, if it is gpulua's own. */
+/* The `site` of an object that gpulua made for itself. Calls on it get no entry. */
 #define RECORDER_UNLISTED UINT64_MAX
 
 typedef struct {
@@ -27,9 +28,9 @@ typedef struct {
     tree_ticket site; /* in place of the present line */
 } recorder_call;
 
-/* NULL if the call is not listed. */
+/* Begins a call, and returns its node, or NULL if it gets no entry. */
 RARE tree_node *recorder_enter(const recorder_call *call);
-/* Its bytes count only if it succeeded, and, for a transfer, did some work. */
+/* Ends a call. Its bytes count only if it succeeded and, for a transfer, did some work. */
 RARE void recorder_leave(tree_node *entered, status outcome);
 
 /* Gives the status of `call`. The rest describes it, and is evaluated only during a profile. */
@@ -45,7 +46,7 @@ RARE void recorder_leave(tree_node *entered, status outcome);
     })
 #define RECORDED(call, ...) RECORDED_IF(true, call, __VA_ARGS__)
 
-/* At any time: the call that this thread is in, or NULL, and how a worker takes over its caller's. */
+/* At any time: get and set the call that this thread is in, or NULL. A worker sets it to its caller's. */
 tree_node *recorder_current(void);
 void recorder_switch(tree_node *current);
 
@@ -69,10 +70,10 @@ RARE status recorder_confirm(status outcome);
 /* At any time: how many records this thread's present call to the driver is due. */
 uint32_t recorder_records_due(void);
 
-/* At any time: the present call has itself been moving or writing memory since then. */
+/* At any time: notes that the present call has itself been copying or filling memory since that time. */
 void recorder_note_work(int64_t since);
 
-/* Goes with queued work to its record. */
+/* Names the call that queued some work. It travels with the work, and comes back with its record. */
 typedef struct {
     tree_ticket call;
     int64_t time;
@@ -91,5 +92,5 @@ typedef struct {
     int64_t start, end; /* on the monotonic clock */
 } recorder_work;
 
-/* From any thread, at any time. */
+/* At any time, from any thread: adds finished work to the tag's call. */
 void recorder_charge(recorder_tag tag, const recorder_work *work);

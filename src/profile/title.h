@@ -3,7 +3,7 @@
 
 #include "profile/tree.h"
 
-/* What it acts on, as in "host -> field", or NULL. */
+/* Returns what the call acts on, as in "host -> field", or NULL. */
 char *title_subject(const tree_key *key);
-/* As in "upload 2D host -> field" or "launch triad<double> <<<4096, 16x16>>>". */
+/* Returns the whole title, as in "upload 2D host -> field" or "launch triad<double> <<<4096, 16x16>>>". */
 char *title_of(const tree_key *key);

@@ -20,8 +20,8 @@ enum { BUFFER_BYTES = 1 << 20, MAX_EVENT_LENGTH = 64 << 10, TRACKS_REMEMBERED = 
 enum { SCRIPT = 1, HOST_DEVICE };
 enum { AS_CALL, AS_WORK };
 
-/* The buffer has the file's bytes from `written` to `length`. Each of those moves in one step, so whenever a process
-   dies, the next one finds whole events, and can repeat a write. A pipe would not allow that. */
+/* The buffer holds the file's bytes from `written` to `length`. Each of those two changes atomically, so after a
+   process dies, the next one finds whole events and can repeat a write. A pipe would not allow that. */
 static struct {
     _Atomic uint64_t written, length;
     uint64_t arrows;
@@ -40,7 +40,8 @@ bool trace_is_open(void)
     return shared != NULL;
 }
 
-/* The file is opened only now, so that a script that refuses its arguments leaves an earlier trace alone. */
+/* Writes the buffer out. The file is first opened here, so a script that refuses its arguments keeps an earlier
+   trace. */
 static void flush(void)
 {
     size_t written = shared->written, size = shared->length - written;
@@ -76,7 +77,7 @@ static char *put_number(char *at, const char *before, uint64_t number)
     return mempcpy(stpcpy(at, before), first, (size_t)(digits + sizeof digits - first));
 }
 
-/* In microseconds. */
+/* Writes a time in microseconds. */
 static char *put_time(char *at, const char *before, int64_t nanoseconds)
 {
     uint64_t time = nanoseconds > 0 ? (uint64_t)nanoseconds : 0;
@@ -132,7 +133,7 @@ status trace_close(void)
     return error ? FAIL("cannot write %s: %s", name_of_file, strerror(error)) : STATUS_OK;
 }
 
-/* JSON holds only UTF-8. */
+/* Returns a JSON string. If the text is not UTF-8, each byte outside ASCII becomes a question mark. */
 static json_t *text_of(const char *text)
 {
     json_t *value = json_string(text);
@@ -147,8 +148,8 @@ static json_t *text_of(const char *text)
     return value;
 }
 
-/* The event up to its place and time. */
-static const char *keep_start(json_t *event)
+/* Stores the part of an event's JSON that comes before its track and time, and frees the event. */
+static const char *store_prefix(json_t *event)
 {
     char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
     const char *kept = tree_keep(start);
@@ -167,10 +168,10 @@ RARE void trace_describe(tree_node *made)
     json_t *where = key->site ? json_pack("{s:o,s:o,s:i}", "function", text_of(key->site->function), "file",
                                           text_of(key->site->file), "line", key->site->line)
                               : NULL;
-    made->events[AS_CALL] = keep_start(
+    made->events[AS_CALL] = store_prefix(
         json_pack("{s:s,s:o,s:s,s:o*}", "ph", "X", "name", text_of(made->title), "cat", category, "args", where));
     const char *name = key->grid[0] ? key->names[0] : made->title;
-    made->events[AS_WORK] = keep_start(json_pack("{s:s,s:o}", "ph", "X", "name", text_of(name)));
+    made->events[AS_WORK] = store_prefix(json_pack("{s:s,s:o}", "ph", "X", "name", text_of(name)));
 }
 
 static char *put_slice(char *at, int process, uint32_t track, int64_t start, int64_t end)

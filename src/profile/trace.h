@@ -10,8 +10,8 @@ bool trace_is_open(void);
 /* Also reports a failure of any earlier write. */
 status trace_close(void);
 
-/* For a node that is being made. */
+/* Prepares the text of the events of a new node. */
 void trace_describe(tree_node *made);
 void trace_call(const tree_node *node, int64_t start, int64_t end);
-/* An arrow leads to it from the time `queued` on the node's thread. */
+/* Writes the device's work, with an arrow from the time `queued` on the node's thread. */
 void trace_work(const tree_node *node, int64_t queued, const recorder_work *work);

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-/* The spare is for the texts of the last node. */
+/* SPARE is room for the texts of the last node. */
 enum { BUCKETS = 1 << 14, NEARLY_FULL = 16 << 20, FULL = 24 << 20, SPARE = 1 << 20 };
 
 static struct {
@@ -18,7 +18,7 @@ static struct {
     _Atomic(tree_node *) nodes[BUCKETS];
 } * tree;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held while a site or a node is added */
 static uint64_t resets;
 
 status tree_reset(void)
@@ -38,7 +38,7 @@ tree_summary *tree_get_summary(void)
     return tree ? &tree->summary : NULL;
 }
 
-static void *take(size_t size)
+static void *allocate(size_t size)
 {
     void *block = (char *)tree + tree->used;
     tree->used += (size + 7) / 8 * 8;
@@ -47,13 +47,13 @@ static void *take(size_t size)
 
 const char *tree_keep(const char *text)
 {
-    return memcpy(take(strlen(text) + 1), text, strlen(text));
+    return memcpy(allocate(strlen(text) + 1), text, strlen(text));
 }
 
-static const char *keep_name(const char *name)
+static const char *copy_name(const char *name)
 {
     size_t length = name ? strnlen(name, TREE_MAX_NAME_LENGTH) : 0;
-    return name ? memcpy(take(length + 1), name, length) : NULL;
+    return name ? memcpy(allocate(length + 1), name, length) : NULL;
 }
 
 static bool same_name(const char *a, const char *b)
@@ -87,8 +87,8 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
         return found;
     pthread_mutex_lock(&lock);
     if (!(found = site_among(*bucket, file, line, function_line)) && tree->used < FULL) {
-        tree_site *made = take(sizeof *made);
-        *made = (tree_site){*bucket, line, function_line, keep_name(file), keep_name(function(data))};
+        tree_site *made = allocate(sizeof *made);
+        *made = (tree_site){*bucket, line, function_line, copy_name(file), copy_name(function(data))};
         *bucket = made;
         found = made;
     }
@@ -124,14 +124,14 @@ static tree_node *look_up(const tree_key *key)
     return each;
 }
 
-/* A process may be killed at any point here, so the list gets the node before any lookup can. */
+/* Adds a node. It joins the list before the hash table, so that a process killed in between leaves no unlisted node. */
 static tree_node *make(const tree_key *key, void (*complete)(tree_node *made))
 {
     _Atomic(tree_node *) *bucket = bucket_for(key);
-    tree_node *made = take(sizeof *made);
+    tree_node *made = allocate(sizeof *made);
     *made = (tree_node){.next = *bucket, .key = *key};
     for (size_t i = 0; i < COUNT_OF(key->names); i++)
-        made->key.names[i] = keep_name(key->names[i]);
+        made->key.names[i] = copy_name(key->names[i]);
     complete(made);
     atomic_thread_fence(memory_order_release);
     *(tree->last ? &tree->last->later : &tree->summary.first) = made;

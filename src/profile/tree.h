@@ -1,6 +1,5 @@
-/* A profile's totals: a node for each distinct call under each other, in memory of a fixed size. That memory is shared
-   with the processes forked later, so it outlives a child that is killed, and the next child adds to it. Lookups take
-   no lock. */
+/* A profile's call tree, with totals in each node, in memory of a fixed size. That memory is shared with the processes
+   forked later, so it outlives a child that is killed, and the next child adds to it. Lookups take no lock. */
 #pragma once
 
 #include <stdatomic.h>
@@ -37,22 +36,22 @@ typedef struct tree_node {
     const char *title;
     const char *events[2]; /* for the trace */
 
-    /* Of the call that is under way. */
+    /* The call that is under way. */
     int64_t started; /* 0 if there is none */
     int64_t call_bytes;
     bool worked;
 
     int64_t calls, inclusive, bytes;
     int64_t queued;   /* operations on a device */
-    int64_t cpu_time; /* of the work that the thread did in a device's place */
+    int64_t cpu_time; /* spent on fills and copies that the calling thread did itself */
 
-    /* From the records of its work. */
+    /* From the device's records of its work. `inflated` counts those that ran during a counter pass. */
     int64_t records, inflated;
     int64_t device_time[2]; /* on the host device, and on GPUs */
 } tree_node;
 
 typedef struct {
-    tree_node *first; /* in the order of their making, so parents come first */
+    tree_node *first; /* of a list through `later`, in the order of creation, so parents come first */
     int threads;
     atomic_llong merged, omitted; /* calls that found the memory nearly full, and full */
     atomic_llong dropped;         /* by CUPTI */
@@ -64,17 +63,17 @@ status tree_reset(void);
 /* NULL before the first reset. */
 tree_summary *tree_get_summary(void);
 
-/* These find or make, and give NULL once the memory is full. They call back only to make, and then with a lock held. */
+/* These two find or add, and return NULL once the memory is full. They call back only to add, with a lock held. */
 const tree_site *tree_find_site(const char *file, int line, int function_line, const char *(*function)(void *data),
                                 void *data);
 /* Where the memory is nearly full, a new node has no names, grid or block. */
 tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made));
 bool tree_has_key(const tree_node *node, const tree_key *key);
-/* For `complete`: a copy that lasts as long as the node. */
+/* For `complete`: returns a copy of the text that lasts as long as the node. */
 const char *tree_keep(const char *text);
 
-/* Stands for a site or a node where that may be gone by the time it is wanted. 0 is none. */
+/* A reference to a site or a node that stays safe after the tree is reset. 0 is none. */
 typedef uint64_t tree_ticket;
 tree_ticket tree_ticket_for(const void *part);
-/* NULL after a reset. */
+/* Returns the site or the node, or NULL if the tree has been reset since. */
 void *tree_redeem(tree_ticket ticket);

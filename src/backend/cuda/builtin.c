@@ -1,4 +1,5 @@
-/* The work that runs as gpulua's own kernels. They are loaded together, so that none loads behind a closed gate. */
+/* Fills, comparisons, strided copies and the gate, which run as gpulua's own kernels. All are loaded together, so that
+   none loads behind a closed gate. */
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-/* It asks instead of remembering, because a C module may have changed the thread's context. */
+/* Makes the context current. It asks the driver each time, because a C module may have changed the current one. */
 static status bind(void *context)
 {
     CUcontext wanted = ((cuda_context *)context)->handle, current = NULL;
@@ -62,13 +62,12 @@ static status context_open(void *context, int ordinal, bool primary, void **open
     return outcome;
 }
 
-/* The driver makes and destroys streams one at a time. Threads that meet at its lock sleep, and waking them takes
-   several times as long as the call, so they wait here instead, awake. This guards nothing: after a while, they go in.
- */
-static bool take_turn(cuda_context *owner)
+/* Spins until no other thread is making or destroying a stream. The driver does those one at a time, and waking a
+   thread that sleeps on its lock takes several times as long as the call. This lock guards no data, so it times out. */
+static bool lock_streams(cuda_context *owner)
 {
-    const double patience = 2e-3;
-    for (double deadline = clock_now() + patience; atomic_exchange(&owner->turn, true); sched_yield())
+    const double timeout = 2e-3;
+    for (double deadline = clock_now() + timeout; atomic_exchange(&owner->stream_lock, true); sched_yield())
         if (clock_now() >= deadline)
             return false;
     return true;
@@ -77,21 +76,21 @@ static bool take_turn(cuda_context *owner)
 static void end_turn(cuda_context *owner, bool taken)
 {
     if (taken)
-        owner->turn = false;
+        owner->stream_lock = false;
 }
 
 static status stream_open(void *context, int priority, void **stream)
 {
-    bool taken = take_turn(context);
+    bool taken = lock_streams(context);
     status outcome = DRIVER(cuStreamCreateWithPriority, (CUstream *)stream, CU_STREAM_NON_BLOCKING, priority);
     end_turn(context, taken);
     return outcome;
 }
 
-/* Polls, because the driver's own waits cannot be interrupted. They spin as well. */
-static status finish(CUstream stream, CUevent event, double patience)
+/* Waits for a stream or an event by polling, because the driver's own waits, which also spin, cannot be interrupted. */
+static status finish(CUstream stream, CUevent event, double timeout)
 {
-    for (double deadline = clock_now() + patience;; sched_yield()) {
+    for (double deadline = clock_now() + timeout;; sched_yield()) {
         CUresult code = event ? driver.cuEventQuery(event) : driver.cuStreamQuery(stream);
         if (code != CUDA_ERROR_NOT_READY)
             return driver_check(code, "waiting");
@@ -100,11 +99,11 @@ static status finish(CUstream stream, CUevent event, double patience)
     }
 }
 
-static status stream_finish(void *context, void *stream, double patience)
+static status stream_finish(void *context, void *stream, double timeout)
 {
-    TRY(finish(stream, NULL, patience));
+    TRY(finish(stream, NULL, timeout));
     /* Only a real synchronisation makes the driver print what kernels have printed. */
-    return patience > 0 ? DRIVER(cuStreamSynchronize, stream) : STATUS_OK;
+    return timeout > 0 ? DRIVER(cuStreamSynchronize, stream) : STATUS_OK;
 }
 
 static status stream_wait(void *context, void *stream, void *event)
@@ -114,7 +113,7 @@ static status stream_wait(void *context, void *stream, void *event)
 
 static status stream_close(void *context, void *stream)
 {
-    bool taken = take_turn(context);
+    bool taken = lock_streams(context);
     driver.cuStreamDestroy(stream);
     end_turn(context, taken);
     return STATUS_OK;
@@ -136,9 +135,9 @@ static status fence_signal(void *context, void *stream, void **fence)
     return DRIVER(cuEventRecord, *fence, stream);
 }
 
-static status event_finish(void *context, void *event, double patience)
+static status event_finish(void *context, void *event, double timeout)
 {
-    return finish(NULL, event, patience);
+    return finish(NULL, event, timeout);
 }
 
 static status event_elapsed(void *context, void *from, void *to, double *seconds)

@@ -15,8 +15,8 @@ typedef struct {
     pthread_mutex_t lock; /* guards the loading of the next four, and the building of recordings */
     CUmodule own_module;
     CUfunction elements, copy, gate;
-    gate_signals *signals; /* pinned on first use */
-    atomic_bool turn;      /* taken while a stream is made or destroyed */
+    gate_signals *signals;   /* pinned on first use */
+    atomic_bool stream_lock; /* taken while a stream is made or destroyed */
 } cuda_context;
 
 status cuda_device_count(void *context, int *count);
@@ -31,7 +31,7 @@ status cuda_free(void *context, const backend_block *block);
 status cuda_locate(void *context, void *address, backend_block *found);
 status cuda_prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal);
 status cuda_tensor_map(void *context, const backend_tensor *tensor, unsigned char *encoded);
-/* Of one run, or of pitched ones. */
+/* Describes a copy of one contiguous run of bytes, or of pitched runs. */
 CUDA_MEMCPY3D cuda_copy_description(const copy_job *job);
 status cuda_copy(void *context, void *stream, const copy_job *copy);
 
@@ -50,7 +50,7 @@ status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 
 enum { CUDA_MAX_ATTRIBUTES = 2 };
-/* Returns how many it has written. */
+/* Fills in the attributes of a launch, and returns their count. */
 unsigned cuda_launch_attributes(const backend_launch *launch, CUlaunchAttribute *attributes);
 status cuda_launch_check(void *context, const backend_launch *launch);
 status cuda_launch(void *context, void *stream, const backend_launch *launch);

@@ -1,4 +1,4 @@
-/* What a CUDA device is. A CUdevice is the device's ordinal. */
+/* The properties of CUDA devices. A CUdevice is the device's ordinal. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ status cuda_device_count(void *context, int *count)
     return DRIVER(cuDeviceGetCount, count);
 }
 
-/* -1 where the driver has no answer. */
+/* Returns an attribute, or -1 if the driver does not know it. */
 static int64_t attribute(int ordinal, CUdevice_attribute code)
 {
     int value;
@@ -32,7 +32,7 @@ static int64_t hertz(int ordinal, CUdevice_attribute code)
     return kilohertz > 0 ? 1000 * kilohertz : -1;
 }
 
-/* The first line of a file of the kernel's, or "". */
+/* Reads the first line of a file in /proc or /sys, or "". */
 static void read_line(const char *path, char *line, int size)
 {
     FILE *file = fopen(path, "re");
@@ -70,7 +70,7 @@ static status describe_identity(int ordinal, backend_device_facts *facts)
              version % 1000 / 10, release);
     int major = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
         minor = (int)attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    /* From Hopper on, each chip has instructions of its own, such as wgmma, which take the suffix. */
+    /* From Hopper on, each chip has instructions of its own, such as wgmma, which need the suffix "a". */
     snprintf(facts->arch, sizeof facts->arch, "sm_%d%d%s", major, minor, major >= 9 ? "a" : "");
     snprintf(facts->compute_capability, sizeof facts->compute_capability, "%d.%d", major, minor);
     return STATUS_OK;

@@ -1,4 +1,4 @@
-/* Recordings of what libraries queue, made with the driver's stream capture. */
+/* Records the work that libraries queue, with the driver's stream capture. */
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "compile/signature.h"
 
-/* Where a node goes. */
+/* The graph that a node is added to, and the nodes that it depends on. */
 typedef struct {
     CUgraphNode *made;
     CUgraph graph;
@@ -93,8 +93,8 @@ static void *instantiate(void *data)
     return NULL;
 }
 
-/* This takes a thread of its own. Once CUPTI 13.0 is loaded, it leaks 32 bytes for every later launch from a thread
-   that has instantiated a graph. */
+/* Instantiates a graph on a short-lived thread. Once CUPTI 13.0 is loaded, it leaks 32 bytes for every later launch
+   from a thread that has instantiated a graph. */
 status cuda_graph_instantiate(cuda_context *owner, CUgraph graph, CUgraphExec *built)
 {
     pthread_t thread;

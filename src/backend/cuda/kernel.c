@@ -35,7 +35,7 @@ status cuda_module_unload(void *context, void *module)
     return STATUS_OK;
 }
 
-/* For precompiled C++ kernels, whose symbols are mangled. */
+/* Finds a precompiled C++ kernel by its demangled name. */
 static status find_by_plain_name(CUmodule module, const char *name, CUfunction *found)
 {
     unsigned count = 0, matches = 0;
@@ -75,7 +75,8 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
     CUresult code = driver.cuModuleGetFunction(&found, module, name);
     TRY(code == CUDA_ERROR_NOT_FOUND ? find_by_plain_name(module, name, &found)
                                      : driver_check(code, "cuModuleGetFunction"));
-    /* Left to the first launch, loading could wait there for running kernels. */
+    /* Loads the kernel now. If the first launch did that, it could wait for running kernels, a closed gate among
+       them. */
     if (driver.cuFuncLoad)
         TRY(DRIVER(cuFuncLoad, found));
     TRY(read_attribute(found, CU_FUNC_ATTRIBUTE_NUM_REGS, &facts->registers));

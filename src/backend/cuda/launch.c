@@ -60,7 +60,7 @@ static status count_singly(cuda_context *owner, const backend_launch *launch, ui
     return STATUS_OK;
 }
 
-/* The driver would refuse these only at the launch, or when a graph is built, and without the numbers. */
+/* Checks clusters and cooperative launches. The driver would refuse them only later, and would give no numbers. */
 status cuda_launch_check(void *context, const backend_launch *launch)
 {
     cuda_context *owner = context;
@@ -74,7 +74,7 @@ status cuda_launch_check(void *context, const backend_launch *launch)
     return STATUS_OK;
 }
 
-/* Of the driver's ways to launch, this one with the arguments in one block is the quickest. */
+/* Launches with cuLaunchKernelEx and the arguments in one block, which is the quickest of the driver's ways. */
 status cuda_launch(void *context, void *stream, const backend_launch *launch)
 {
     CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];

@@ -17,7 +17,7 @@ static status alloc_pinned(backend_block *block)
     return outcome;
 }
 
-/* The driver would grant more than the card holds, and using it can hang the GPU. */
+/* Refuses more managed memory than the GPU has free. The driver would grant it, and using it can hang the GPU. */
 static status alloc_managed(backend_block *block)
 {
     size_t available, total;

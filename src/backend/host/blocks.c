@@ -17,12 +17,13 @@
 #include "base/threads.h"
 #include "runtime/host_abi.h"
 
-/* A stack holds CUDA's greatest local memory per thread, 512 KiB. Only pages that are touched cost memory. The odd
-   excess keeps the stacks' tops from falling into the same cache sets. */
+/* A stack holds CUDA's largest local memory per thread, 512 KiB. Only pages that are touched cost memory. The extra
+   320 bytes keep the stacks' tops from falling into the same cache sets. */
 enum { MAX_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
 #define ALL_STACKS ((size_t)MAX_FIBERS * STACK_BYTES)
 
-/* A GCC that has seen inside these keeps values in registers across them, which other fibers then overwrite. */
+/* Hides a function from the optimiser. GCC would keep values in registers across a call, which other fibers
+   overwrite. */
 #if __has_attribute(noipa)
 #define SWITCHES_STACKS __attribute__((noipa, no_sanitize_address, no_sanitize_thread))
 #else
@@ -52,7 +53,7 @@ SWITCHES_STACKS static void jump(void **to)
     __builtin_longjmp(to, 1);
 }
 
-SWITCHES_STACKS static void change_over(void **from, void **to)
+SWITCHES_STACKS static void switch_fiber(void **from, void **to)
 {
     if (__builtin_setjmp(from) == 0)
         jump(to);
@@ -61,14 +62,14 @@ SWITCHES_STACKS static void change_over(void **from, void **to)
 SWITCHES_STACKS static void barrier(void)
 {
     own->current->parked = true;
-    change_over(own->current->resume, own->resume);
+    switch_fiber(own->current->resume, own->resume);
 }
 
 SWITCHES_STACKS static void fiber_main(void)
 {
     for (;;) {
         own->entry(&own->block);
-        change_over(own->current->resume, own->resume);
+        switch_fiber(own->current->resume, own->resume);
     }
 }
 
@@ -89,7 +90,7 @@ static bool resume(size_t index)
     fiber *next = own->current = &own->fibers[index];
     next->parked = false;
     if (next->made) {
-        change_over(own->resume, next->resume);
+        switch_fiber(own->resume, next->resume);
     } else {
         next->made = true;
         start_fiber(own->stacks + index * STACK_BYTES);

@@ -1,8 +1,8 @@
-/* Runs a kernel's blocks on the CPUs. A block's threads take turns on one CPU thread, changing over at barriers. */
+/* Runs a kernel's blocks on the CPUs. A block's threads are fibers on one CPU thread, which switch at barriers. */
 #pragma once
 
 #include "backend/backend.h"
 
 void blocks_run(const backend_launch *launch);
-/* Of all kernels that have finished. */
+/* Returns the totals of all kernels so far. */
 kernel_totals blocks_totals(void);

@@ -11,31 +11,31 @@ enum { MAX_WORKERS = 128 };
 
 typedef struct {
     backend_work work;
-    size_t first_follower; /* they end at the next node's first */
-    uint32_t needs, missing;
+    size_t first_successor; /* in `successors`; this node's end where the next node's begin */
+    uint32_t predecessors, unfinished;
 } node;
 
 typedef struct {
     node *nodes;
-    uint32_t count, *followers;
+    uint32_t count, *successors;
     uint64_t launched;
 
-    pthread_mutex_t lock; /* guards the rest, and the nodes' `missing` */
+    pthread_mutex_t lock; /* guards the rest, and each node's count of `unfinished` predecessors */
     pthread_cond_t changed;
-    uint64_t finished; /* runs, which take turns in the order of their launches */
+    uint64_t finished; /* runs; they execute one at a time, in the order of their launches */
     uint32_t *ready, taken, readied;
-    uint32_t workers, hands_busy;
+    uint32_t workers, busy_workers;
     recorder_tag tag; /* of the present run */
 } graph_exec;
 
-typedef struct helper {
+typedef struct pool_thread {
     void *queue;
-    struct helper *next_idle;
+    struct pool_thread *next_idle;
     graph_exec *of;
-} helper;
+} pool_thread;
 
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
-static helper *idle;
+static pool_thread *idle;
 
 status graph_exec_build(void *context, const backend_graph *wanted, void **built)
 {
@@ -48,22 +48,22 @@ status graph_exec_build(void *context, const backend_graph *wanted, void **built
     size_t edges = backend_edge_count(wanted);
     for (uint32_t i = 0; i < self->count; i++) {
         self->nodes[i].work = wanted->nodes[i].work;
-        self->nodes[i].needs = wanted->nodes[i].edge_count;
+        self->nodes[i].predecessors = wanted->nodes[i].edge_count;
     }
     for (size_t edge = 0; edge < edges; edge++)
-        self->nodes[wanted->edges[edge]].first_follower++;
+        self->nodes[wanted->edges[edge]].first_successor++;
     for (uint32_t i = 1; i <= self->count; i++)
-        self->nodes[i].first_follower += self->nodes[i - 1].first_follower;
-    self->followers = memory_new(edges, sizeof(uint32_t));
+        self->nodes[i].first_successor += self->nodes[i - 1].first_successor;
+    self->successors = memory_new(edges, sizeof(uint32_t));
     for (uint32_t i = self->count; i-- > 0;)
         for (uint32_t edge = 0; edge < wanted->nodes[i].edge_count; edge++)
-            self->followers[--self->nodes[wanted->edges[wanted->nodes[i].first_edge + edge]].first_follower] = i;
+            self->successors[--self->nodes[wanted->edges[wanted->nodes[i].first_edge + edge]].first_successor] = i;
     return STATUS_OK;
 }
 
-static void help(const void *data);
+static void run_worker(const void *data);
 
-static void dismiss(helper *worker)
+static void return_to_pool(pool_thread *worker)
 {
     pthread_mutex_lock(&idle_lock);
     worker->next_idle = idle;
@@ -71,11 +71,11 @@ static void dismiss(helper *worker)
     pthread_mutex_unlock(&idle_lock);
 }
 
-/* Where no thread can be had, the hands that there are do the work. */
-static bool recruit(graph_exec *self)
+/* Adds a worker thread. Returns false if none can start; the current workers then run the ready nodes. */
+static bool add_worker(graph_exec *self)
 {
     pthread_mutex_lock(&idle_lock);
-    helper *worker = idle;
+    pool_thread *worker = idle;
     idle = worker ? worker->next_idle : NULL;
     pthread_mutex_unlock(&idle_lock);
     if (!worker) {
@@ -83,46 +83,46 @@ static bool recruit(graph_exec *self)
         queue_open(NULL, 0, &worker->queue);
     }
     worker->of = self;
-    if (queue_submit(worker->queue, help, &worker, sizeof(helper *)) == STATUS_OK)
+    if (queue_submit(worker->queue, run_worker, &worker, sizeof(pool_thread *)) == STATUS_OK)
         return true;
-    dismiss(worker);
+    return_to_pool(worker);
     return false;
 }
 
-/* With the lock held, by one of the hands. */
+/* Runs ready nodes, and adds workers while more are ready than are idle. The caller is a worker, and holds the lock. */
 static void work_until_none_is_ready(graph_exec *self)
 {
     while (self->taken < self->readied) {
         const node *next = &self->nodes[self->ready[self->taken++]];
-        self->hands_busy++;
-        while (self->workers - self->hands_busy < self->readied - self->taken && self->workers < MAX_WORKERS &&
-               recruit(self))
+        self->busy_workers++;
+        while (self->workers - self->busy_workers < self->readied - self->taken && self->workers < MAX_WORKERS &&
+               add_worker(self))
             self->workers++;
         pthread_mutex_unlock(&self->lock);
         work_perform(next->work, self->tag);
         pthread_mutex_lock(&self->lock);
-        self->hands_busy--;
-        for (size_t i = next->first_follower; i < next[1].first_follower; i++)
-            if (--self->nodes[self->followers[i]].missing == 0)
-                self->ready[self->readied++] = self->followers[i];
+        self->busy_workers--;
+        for (size_t i = next->first_successor; i < next[1].first_successor; i++)
+            if (--self->nodes[self->successors[i]].unfinished == 0)
+                self->ready[self->readied++] = self->successors[i];
     }
     if (--self->workers == 0)
         pthread_cond_broadcast(&self->changed);
 }
 
-static void help(const void *data)
+static void run_worker(const void *data)
 {
-    helper *worker = *(helper *const *)data;
+    pool_thread *worker = *(pool_thread *const *)data;
     graph_exec *self = worker->of;
     pthread_mutex_lock(&self->lock);
     work_until_none_is_ready(self);
-    dismiss(worker);
+    return_to_pool(worker);
     pthread_mutex_unlock(&self->lock);
 }
 
 typedef struct {
     graph_exec *of;
-    uint64_t turn;
+    uint64_t sequence;
     recorder_tag tag;
 } run_task;
 
@@ -131,12 +131,12 @@ static void run(const void *data)
     const run_task *task = data;
     graph_exec *self = task->of;
     pthread_mutex_lock(&self->lock);
-    while (self->finished != task->turn)
+    while (self->finished != task->sequence)
         pthread_cond_wait(&self->changed, &self->lock);
     self->taken = self->readied = 0;
     self->tag = task->tag;
     for (uint32_t i = 0; i < self->count; i++)
-        if ((self->nodes[i].missing = self->nodes[i].needs) == 0)
+        if ((self->nodes[i].unfinished = self->nodes[i].predecessors) == 0)
             self->ready[self->readied++] = i;
     self->workers = 1;
     work_until_none_is_ready(self);
@@ -159,7 +159,7 @@ status graph_exec_close(void *context, void *built)
 {
     graph_exec *self = built;
     free(self->nodes);
-    free(self->followers);
+    free(self->successors);
     free(self->ready);
     free(self);
     return STATUS_OK;

@@ -1,5 +1,5 @@
-/* The host device's graphs. The stream's thread runs one, and calls in helpers for the nodes that are ready beside its
-   own. These are threads and not TBB tasks, so that nodes overlap however few CPUs there are. */
+/* The host device's graphs. The stream's thread runs a graph, and adds worker threads when several nodes are ready.
+   Workers are threads and not TBB tasks, so that nodes overlap however few CPUs there are. */
 #pragma once
 
 #include "backend/backend.h"

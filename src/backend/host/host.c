@@ -104,7 +104,7 @@ static status locate(void *context, void *address, backend_block *found)
     return FAIL_AS(STATUS_UNAVAILABLE, "the host device does not know what lies at %p", address);
 }
 
-/* Its managed memory is always on the host. */
+/* The host device's managed memory is always on the host, so there is nothing to move. */
 static status prefetch(void *context, void *stream, void *address, size_t bytes, int ordinal)
 {
     return ordinal < 0 ? STATUS_OK : FAIL("a prefetch to a GPU needs memory of a CUDA device, not of the host device");

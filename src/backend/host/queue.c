@@ -36,20 +36,20 @@ typedef struct {
 typedef struct {
     progress record;
     double time;
-    atomic_int holders; /* its event or fence, and the tasks that reach it or wait for it */
-} mark;
+    atomic_int references; /* one for the handle, and one for each task that completes or awaits it */
+} host_event;
 
 #define PROGRESS_INIT(count) \
     { \
         PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count \
     }
 
-static status await(progress *counter, size_t at_most, double patience)
+static status await(progress *counter, size_t at_most, double timeout)
 {
-    double deadline = clock_now() + patience;
+    double deadline = clock_now() + timeout;
     struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
     pthread_mutex_lock(&counter->lock);
-    while (counter->pending > at_most && patience > 0 &&
+    while (counter->pending > at_most && timeout > 0 &&
            pthread_cond_clockwait(&counter->lowered, &counter->lock, CLOCK_MONOTONIC, &until) == 0)
         ;
     status outcome = counter->pending > at_most ? STATUS_PENDING : STATUS_OK;
@@ -57,38 +57,38 @@ static status await(progress *counter, size_t at_most, double patience)
     return outcome;
 }
 
-static void *serve(void *stream)
+static void *run_tasks(void *stream)
 {
-    queue *line = stream;
-    pthread_mutex_lock(&line->tasks.lock);
-    while (!line->closing) {
-        task *next = line->first;
+    queue *self = stream;
+    pthread_mutex_lock(&self->tasks.lock);
+    while (!self->closing) {
+        task *next = self->first;
         if (!next) {
-            pthread_cond_wait(&line->woken, &line->tasks.lock);
+            pthread_cond_wait(&self->woken, &self->tasks.lock);
             continue;
         }
-        line->first = next->next;
-        pthread_mutex_unlock(&line->tasks.lock);
+        self->first = next->next;
+        pthread_mutex_unlock(&self->tasks.lock);
         next->run(next->data);
         free(next);
-        pthread_mutex_lock(&line->tasks.lock);
-        if (--line->tasks.pending % MAX_PENDING == 0)
-            pthread_cond_broadcast(&line->tasks.lowered);
+        pthread_mutex_lock(&self->tasks.lock);
+        if (--self->tasks.pending % MAX_PENDING == 0)
+            pthread_cond_broadcast(&self->tasks.lowered);
     }
-    pthread_mutex_unlock(&line->tasks.lock);
+    pthread_mutex_unlock(&self->tasks.lock);
     return NULL;
 }
 
 status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size)
 {
-    queue *line = stream;
-    while (await(&line->tasks, MAX_PENDING, 0.02) == STATUS_PENDING)
+    queue *self = stream;
+    while (await(&self->tasks, MAX_PENDING, 0.02) == STATUS_PENDING)
         TRY(interrupt_check());
-    if (!line->started) {
-        int error = pthread_create(&line->thread, NULL, serve, line);
+    if (!self->started) {
+        int error = pthread_create(&self->thread, NULL, run_tasks, self);
         if (error)
             return FAIL("cannot start a thread for the stream: %s", strerror(error));
-        line->started = true;
+        self->started = true;
     }
     task *added = malloc(sizeof *added + size);
     if (!added)
@@ -96,44 +96,44 @@ status queue_submit(void *stream, void (*run)(const void *data), const void *dat
     added->next = NULL;
     added->run = run;
     memcpy(added->data, data, size);
-    pthread_mutex_lock(&line->tasks.lock);
-    *(line->first ? &line->last->next : &line->first) = added;
-    line->last = added;
-    line->tasks.pending++;
-    pthread_cond_signal(&line->woken);
-    pthread_mutex_unlock(&line->tasks.lock);
+    pthread_mutex_lock(&self->tasks.lock);
+    *(self->first ? &self->last->next : &self->first) = added;
+    self->last = added;
+    self->tasks.pending++;
+    pthread_cond_signal(&self->woken);
+    pthread_mutex_unlock(&self->tasks.lock);
     return STATUS_OK;
 }
 
 status queue_open(void *context, int priority, void **stream)
 {
-    queue *line = *stream = memory_new(1, sizeof *line);
-    *line = (queue){.tasks = PROGRESS_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
+    queue *self = *stream = memory_new(1, sizeof *self);
+    *self = (queue){.tasks = PROGRESS_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
     return STATUS_OK;
 }
 
-status queue_finish(void *context, void *stream, double patience)
+status queue_finish(void *context, void *stream, double timeout)
 {
-    return await(&((queue *)stream)->tasks, 0, patience);
+    return await(&((queue *)stream)->tasks, 0, timeout);
 }
 
 status queue_close(void *context, void *stream)
 {
-    queue *line = stream;
-    if (line->started) {
-        pthread_mutex_lock(&line->tasks.lock);
-        line->closing = true;
-        pthread_cond_signal(&line->woken);
-        pthread_mutex_unlock(&line->tasks.lock);
-        pthread_join(line->thread, NULL);
+    queue *self = stream;
+    if (self->started) {
+        pthread_mutex_lock(&self->tasks.lock);
+        self->closing = true;
+        pthread_cond_signal(&self->woken);
+        pthread_mutex_unlock(&self->tasks.lock);
+        pthread_join(self->thread, NULL);
     }
-    free(line);
+    free(self);
     return STATUS_OK;
 }
 
-static void reach_mark(const void *data)
+static void complete_event(const void *data)
 {
-    mark *event = *(mark *const *)data;
+    host_event *event = *(host_event *const *)data;
     pthread_mutex_lock(&event->record.lock);
     event->time = clock_now();
     event->record.pending = 0;
@@ -142,7 +142,7 @@ static void reach_mark(const void *data)
     queue_event_close(NULL, event);
 }
 
-static void await_mark(const void *data)
+static void await_event(const void *data)
 {
     void *event = *(void *const *)data;
     while (queue_event_finish(NULL, event, 60) == STATUS_PENDING)
@@ -152,9 +152,9 @@ static void await_mark(const void *data)
 
 status queue_record(void *context, void *stream, void **event)
 {
-    mark *made = *event = memory_new(1, sizeof *made);
-    *made = (mark){.record = PROGRESS_INIT(1), .holders = 2};
-    status outcome = queue_submit(stream, reach_mark, event, sizeof *event);
+    host_event *made = *event = memory_new(1, sizeof *made);
+    *made = (host_event){.record = PROGRESS_INIT(1), .references = 2};
+    status outcome = queue_submit(stream, complete_event, event, sizeof *event);
     if (outcome != STATUS_OK)
         free(made);
     return outcome;
@@ -162,8 +162,8 @@ status queue_record(void *context, void *stream, void **event)
 
 status queue_wait(void *context, void *stream, void *event)
 {
-    ((mark *)event)->holders++;
-    status outcome = queue_submit(stream, await_mark, &event, sizeof event);
+    ((host_event *)event)->references++;
+    status outcome = queue_submit(stream, await_event, &event, sizeof event);
     if (outcome != STATUS_OK)
         queue_event_close(context, event);
     return outcome;
@@ -179,28 +179,28 @@ status queue_signal(void *context, void *stream, void **fence)
     return STATUS_OK;
 }
 
-status queue_event_finish(void *context, void *event, double patience)
+status queue_event_finish(void *context, void *event, double timeout)
 {
-    return await(&((mark *)event)->record, 0, patience);
+    return await(&((host_event *)event)->record, 0, timeout);
 }
 
 status queue_event_elapsed(void *context, void *from, void *to, double *seconds)
 {
-    *seconds = ((mark *)to)->time - ((mark *)from)->time;
+    *seconds = ((host_event *)to)->time - ((host_event *)from)->time;
     return STATUS_OK;
 }
 
 status queue_event_close(void *context, void *event)
 {
-    if (--((mark *)event)->holders == 0)
+    if (--((host_event *)event)->references == 0)
         free(event);
     return STATUS_OK;
 }
 
 static volatile gate_signals gate;
 
-/* It spins, so that the work behind it does not start on a CPU that has just woken. */
-static void hold(const void *limit)
+/* Holds up a stream until the gate opens. It spins, so that the work behind it does not start on a CPU that slept. */
+static void wait_for_gate(const void *limit)
 {
     for (double end = clock_now() + *(const double *)limit; clock_now() < end; sched_yield())
         if (__atomic_load_n(&gate.open, __ATOMIC_RELAXED))
@@ -213,5 +213,5 @@ status queue_gate(void *context, void *stream, double limit, volatile gate_signa
 {
     gate.open = gate.expired = 0;
     *signals = &gate;
-    return queue_submit(stream, hold, &limit, sizeof limit);
+    return queue_submit(stream, wait_for_gate, &limit, sizeof limit);
 }

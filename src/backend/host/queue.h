@@ -7,12 +7,12 @@
 status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size);
 
 status queue_open(void *context, int priority, void **stream);
-status queue_finish(void *context, void *stream, double patience);
+status queue_finish(void *context, void *stream, double timeout);
 status queue_wait(void *context, void *stream, void *event);
 status queue_close(void *context, void *stream);
 status queue_record(void *context, void *stream, void **event);
 status queue_signal(void *context, void *stream, void **fence);
-status queue_event_finish(void *context, void *event, double patience);
+status queue_event_finish(void *context, void *event, double timeout);
 status queue_event_elapsed(void *context, void *from, void *to, double *seconds);
 status queue_event_close(void *context, void *event);
 status queue_gate(void *context, void *stream, double limit, volatile gate_signals **signals);

@@ -22,7 +22,7 @@ static void run(backend_work work)
     }
 }
 
-/* Each stream is a thread, and so is each hand that helps with a graph. */
+/* Returns the number of this thread's track in a trace. Each stream is a thread, and so is each worker of a graph. */
 static uint32_t stream_number(void)
 {
     static atomic_uint given;
@@ -52,7 +52,7 @@ void work_perform(backend_work work, recorder_tag tag)
     recorder_charge(tag, &done);
 }
 
-/* Only as much of it is queued as its kind needs. */
+/* Work on a stream. Only the bytes that its kind uses are copied into the queue. */
 typedef struct {
     backend_work work;
     recorder_tag tag;

@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 #include "profile/recorder.h"
 
-/* Does it now, on this thread, and charges it to the tag's call. A launch's arguments need no alignment. */
+/* Does the work on this thread, and charges its time to the tag's call. A launch's arguments need no alignment. */
 void work_perform(backend_work work, recorder_tag tag);
 
 status work_launch(void *context, void *stream, const backend_launch *wanted);
