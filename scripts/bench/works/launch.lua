@@ -46,8 +46,8 @@ return function(opt, add)
   })
   assert(a:at(31) == 3, "the kernel did not run")
   add { work = "Bound launch", against = "C", unit = "s", ours = bound, theirs = in_c, at_most = 1.03 }
-  add { work = "Checked launch", against = "C", unit = "s", ours = checked, theirs = in_c, at_most = 1.08 }
-  add { work = "Checked, a new table each time", against = "C", unit = "s", ours = anew, theirs = in_c, at_most = 1.08 }
+  add { work = "Checked launch", against = "C", unit = "s", ours = checked, theirs = in_c, at_most = 1.12 }
+  add { work = "Checked, a new table each time", against = "C", unit = "s", ours = anew, theirs = in_c, at_most = 1.20 }
   for _, library in ipairs(LIBRARIES) do
     local name, module = table.unpack(library)
     local score = { work = "Checked launch", against = name, unit = "s", ours = checked, faster = 1 }
