@@ -1,6 +1,7 @@
 # make          builds build/gpulua
 # make run      installs what is missing, builds, and runs the stream test
-# make test     the same for the test suite (TESTS="tests/x_spec.lua" picks files)
+# make test     the same for the test suite (TESTS="buffer repl" picks specs or folders)
+# make test-quick  the tests that are not tagged #slow, on the host device
 # make test-slurm  shards and fleet checks against a one-node Slurm that it starts; needs root
 # make sanitize the suite under ASan and UBSan
 # make races    workers on shared objects, under ThreadSanitizer
@@ -53,7 +54,7 @@ LINK_FLAGS := -Wl,-E -Wl,--disable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGI
               $(LUA_LIBS) $(LIB_LIBS) -ldl -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: all run test test-slurm sanitize races soak lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
+.PHONY: all run test test-quick test-slurm sanitize races soak lint lint-all format bench pack install uninstall deb dist clean test-parts bench-parts
 .DELETE_ON_ERROR:
 
 all: build/gpulua $(MODULES)
@@ -144,24 +145,26 @@ include scripts/bench/rules.mk
 
 # Each of these installs first and then starts make again, which finds what was installed. In `make -j all test` it waits for
 # `all`, or two makes would write the same files.
-run test test-slurm sanitize races soak lint pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
+run test test-quick test-slurm sanitize races soak lint pack deb dist: | $(filter all install test-parts bench-parts,$(MAKECMDGOALS))
 
 run:
 	@scripts/install-deps build
 	@$(MAKE) all
 	build/gpulua experiments/stream.lua
 
-test test-slurm sanitize races soak: export GPULUA_CACHE := $(CURDIR)/build/cache
-test sanitize soak: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
+test test-quick test-slurm sanitize races soak: export GPULUA_CACHE := $(CURDIR)/build/cache
+test test-quick sanitize soak: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
 sanitize soak: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
 # CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
 sanitize soak: export ASAN_OPTIONS := protect_shadow_gap=0:intercept_tls_get_addr=0
 races: export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/races.supp":halt_on_error=1
 
-test:
+test-quick: export GPULUA_DEVICE := host
+test-quick: BUSTED := -- --exclude-tags=slow
+test test-quick:
 	@scripts/install-deps build test
 	@$(MAKE) all build/gpulua-test test-parts
-	build/gpulua tests/run.lua $(TESTS)
+	build/gpulua tests/run.lua $(TESTS) $(BUSTED)
 
 test-slurm:
 	@scripts/install-deps build test slurm
@@ -176,7 +179,7 @@ sanitize:
 races:
 	@scripts/install-deps build test
 	@$(MAKE) build/gpulua-races build/tests/race.so test-parts
-	build/gpulua-races --device host tests/run.lua tests/races.lua tests/bind/shared_objects_spec.lua tests/bind/parallel_spec.lua
+	build/gpulua-races --device host tests/run.lua tests/races.lua shared_objects parallel
 
 SEED ?= 1
 CALLS ?= 1000000

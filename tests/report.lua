@@ -15,7 +15,7 @@ return function()
   busted.subscribe({ "file", "end" }, function(file)
     local failed = #handler.failures + #handler.errors - before
     local verdict = failed > 0 and ("  %d failed"):format(failed) or ""
-    print(("%-32s %5.1f s%s"):format(file.name:match("[^/]*$"), file.duration, verdict))
+    print(("%-42s %5.1f s%s"):format(file.name:match("[^/]*/?[^/]*$"), file.duration, verdict))
     before = before + failed
     return nil, true
   end)
