@@ -13,20 +13,18 @@ local fleet = {}
 ---@field ending string? what is wrong with how its run ended
 ---@field company gpulua.Unit[]? the devices that share that ending
 
----@class gpulua.Fleet
----@field units gpulua.Unit[]
----@field by_key table<string, gpulua.Unit>
+---@alias gpulua.Fleet table<integer|string, gpulua.Unit> in order, and by their origins' keys
 
 ---@param self gpulua.Fleet
 ---@param from gpulua.Origin
 ---@return gpulua.Unit
 local function unit_for(self, from)
-  if not self.by_key[from.key] then
+  if not self[from.key] then
     local model = from.model or from.id == "host" and "the host device" or "an unknown model"
-    self.by_key[from.key] = { origin = from, model = model, rows = {}, faults = {} }
-    table.insert(self.units, self.by_key[from.key])
+    self[from.key] = { origin = from, model = model, rows = {}, faults = {} }
+    table.insert(self, self[from.key])
   end
-  return self.by_key[from.key]
+  return self[from.key]
 end
 
 ---@param record table<string, any>
@@ -79,13 +77,12 @@ end
 ---@param rows gpulua.Row[] the task's
 local function add_task(self, data, task, rows)
   local last = task.runs[#task.runs]
-  local record, company, present, gpus = last.record, {}, {}, 0
+  local record, company, present = last.record, {}, {}
   ---@param from gpulua.Origin
   ---@return gpulua.Unit
   local function enlist(from)
     local unit = unit_for(self, from)
-    company[#company + 1], gpus = not present[unit] and unit or nil, gpus + (present[unit] and 0 or 1)
-    present[unit] = true
+    company[#company + 1], present[unit] = not present[unit] and unit or nil, true
     return unit
   end
   for _, row in ipairs(rows) do
@@ -93,11 +90,11 @@ local function add_task(self, data, task, rows)
       table.insert(enlist(data:origin_of(row)).rows, row)
     end
   end
-  if gpus == 0 and (record.device == "host" or rows[1] and record.device == nil) then
+  if #company == 0 and (record.device == "host" or rows[1] and record.device == nil) then
     local unit = enlist(origin.new(record, "host", rows[1] and rows[1].host))
     table.move(rows, 1, #rows, #unit.rows + 1, unit.rows)
     unit.faults[1] = record.asked ~= "host" and "it fell to the host device" or nil
-  elseif record.device ~= nil or gpus ~= 1 then
+  elseif record.device ~= nil or #company ~= 1 then
     for _, id in ipairs(meant_by(record)) do
       enlist(origin.new(record, id))
     end
@@ -116,7 +113,7 @@ end
 ---@param data gpulua.Dataset
 ---@return gpulua.Unit[]
 function fleet.of(data)
-  local self, rows, any_gpu = { units = {}, by_key = {} }, {}, false
+  local self, rows, any_gpu = {}, {}, false
   for _, task in ipairs(data.tasks) do
     rows[task] = {}
   end
@@ -129,10 +126,10 @@ function fleet.of(data)
   for _, task in ipairs(data.tasks) do
     add_task(self, data, task, rows[task])
   end
-  for _, unit in ipairs(any_gpu and self.units or {}) do
+  for _, unit in ipairs(any_gpu and self or {}) do
     unit.faults[1] = unit.faults[1] or unit.origin.id == "host" and "it ran on the host device" or nil
   end
-  return self.units
+  return self
 end
 
 return fleet

@@ -186,21 +186,22 @@ end
 ---@param self gpulua.Match
 ---@param name string
 local function compare_sweep(self, name)
-  local before, after, devices, count = self.old.named[name], self.new.named[name], {}, 0
+  local before, after, devices = self.old.named[name], self.new.named[name], {}
   local sweep, table_, lines = after or before, grid.new(), {}
   for _, side in ipairs { before or after, sweep } do
     for _, row in ipairs(side.rows) do
-      count, devices[row.device] = count + (devices[row.device] and 0 or 1), true
+      devices[row.device] = true
     end
   end
+  local with_device = #check.sorted_keys(devices) > 1
   if before and after then
     warn_if_differ(self, ("the metrics of '%s' differ, and NEW's is used"):format(name), before.metric, after.metric)
   end
   for _, row in ipairs(after and after.rows or {}) do
-    lines[#lines + 1] = judge(self, table_, sweep, self.partners[row], row, count > 1)
+    lines[#lines + 1] = judge(self, table_, sweep, self.partners[row], row, with_device)
   end
   for _, row in ipairs(before and before.rows or {}) do
-    lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, count > 1) or nil
+    lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, with_device) or nil
   end
   if lines[1] then
     local goal = self.better[name] and (", where %s is better"):format(self.better[name]) or ""

@@ -73,11 +73,8 @@ local function plain(value, what, whole, depth)
   local copy, is_list = {}, type((next(value))) ~= "string" and check.is_list(value)
   for key, item in pairs(value) do
     if not is_list and type(key) ~= "string" then
-      check.fail(
-        "%s must be a list without gaps or have only names as keys, but has the key %s",
-        what,
-        native.describe(key)
-      )
+      local format = "%s must be a list without gaps or have only names as keys, but has the key %s"
+      check.fail(format, what, native.describe(key))
     end
     local ready = math.type(item) == "integer" or not whole and units.is_finite(item)
     copy[is_list and key or name_of(key)] = ready and item or plain(item, what .. "." .. key, whole, depth + 1)

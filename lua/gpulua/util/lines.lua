@@ -15,13 +15,10 @@ end
 ---@param chunk string
 ---@return string[] ended each with its line feed
 function Splitter:feed(chunk)
-  local ended, from = {}, 1
-  while true do
-    local last = chunk:find("\n", from, true)
-    if not last then
-      break
-    end
+  local ended, from, last = {}, 1, chunk:find("\n", 1, true)
+  while last do
     ended[#ended + 1], from = chunk:sub(from, last), last + 1
+    last = chunk:find("\n", from, true)
   end
   if ended[1] and self.size > 0 then
     ended[1], self.parts, self.size = table.concat(self.parts) .. ended[1], {}, 0

@@ -13,18 +13,12 @@ end
 ---@param text string
 ---@return string
 function strings.to_utf8(text)
-  if utf8.len(text) then
-    return text
+  local parts, from, bad = {}, 1, select(2, utf8.len(text))
+  while bad do
+    parts[#parts + 1], from = text:sub(from, bad - 1) .. spelt(text:sub(bad, bad)), bad + 1
+    bad = select(2, utf8.len(text, from))
   end
-  local parts, from = {}, 1
-  while true do
-    local _, bad = utf8.len(text, from)
-    if not bad then
-      return table.concat(parts) .. text:sub(from)
-    end
-    parts[#parts + 1] = ("%s\\x%02X"):format(text:sub(from, bad - 1), text:byte(bad))
-    from = bad + 1
-  end
+  return from == 1 and text or table.concat(parts) .. text:sub(from)
 end
 
 ---Control characters would reach the terminal as commands.

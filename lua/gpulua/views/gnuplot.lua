@@ -1,6 +1,7 @@
 -- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
-local strings = require "gpulua.util.strings"
 local output_paths = require "gpulua.util.output_paths"
+local sources = require "gpulua.util.sources"
+local strings = require "gpulua.util.strings"
 
 local gnuplot = {}
 
@@ -119,7 +120,7 @@ function gnuplot.draw(charts, kind)
   local problem = output_paths.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
   local pipe = assert(io.popen(("gnuplot --default-settings '%s' 2>'%s'"):format(script, log)))
   local bytes, drawn, _, status = pipe:read("a"), pipe:close()
-  local said = require("gpulua.util.sources").read(log) or ""
+  local said = sources.read(log) or ""
   os.remove(script)
   os.remove(log)
   if status == 127 then

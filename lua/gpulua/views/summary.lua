@@ -1,5 +1,6 @@
 -- What a report says in words: the facts of each run, and each sweep's best row.
 local row_text = require "gpulua.results.row_text"
+local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
@@ -54,17 +55,14 @@ end
 ---@param data gpulua.Dataset
 ---@return string[][][] facts for each run; or of many tasks, for the first with the number of the others
 function summary.of_runs(data)
-  local all, hosts, count = {}, {}, 0
-  for i = 1, #data.tasks > MAX_TASKS_SHOWN and 1 or #data.runs do
-    all[i] = facts_of(data.runs[i])
+  local all, hosts = {}, {}
+  for i, run in ipairs(data.runs) do
+    all[i] = (i == 1 or #data.tasks <= MAX_TASKS_SHOWN) and facts_of(run) or nil
+    hosts[tostring(run.record.host)] = true
   end
-  for _, run in ipairs(#all < #data.runs and data.runs or {}) do
-    local host = tostring(run.record.host)
-    count, hosts[host] = count + (hosts[host] and 0 or 1), true
-  end
-  if count > 0 then
+  if #all < #data.runs then
     local format = "%d more runs, which makes %d tasks on %s"
-    all[#all + 1] = { { "and", format:format(#data.runs - 1, #data.tasks, strings.count(count, "host")) } }
+    all[2] = { { "and", format:format(#data.runs - 1, #data.tasks, strings.count(#check.sorted_keys(hosts), "host")) } }
   end
   return all
 end
