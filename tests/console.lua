@@ -6,7 +6,7 @@ local terminal = require "terminal"
 local console = {}
 console.__index = console
 
-local PATIENCE = 120
+local TIMEOUT_SECONDS = 120
 -- The REPL has finished with an input, and listens for the next.
 local PROMPT = "\27[?2004hgpulua> "
 
@@ -40,9 +40,9 @@ function console:type(keys)
   return self
 end
 
--- Waits for some text, and gives what came before it.
+-- Waits for some text, and returns what came before it.
 function console:await(wanted)
-  local deadline = gpu.now() + PATIENCE
+  local deadline = gpu.now() + TIMEOUT_SECONDS
   while not self.unread:find(wanted, 1, true) do
     assert(self:listen() and gpu.now() < deadline, ("expected %q in: %s"):format(wanted, self.unread))
   end
@@ -52,23 +52,23 @@ function console:await(wanted)
   return (before:gsub("\r", ""))
 end
 
--- Waits for the prompt, and for the editor to have the terminal. Gives what was printed since the last input.
+-- Waits for the prompt, and for the editor to have the terminal. Returns what was printed since the last input.
 function console:prompt()
-  local text, deadline = self:await(PROMPT), gpu.now() + PATIENCE
+  local text, deadline = self:await(PROMPT), gpu.now() + TIMEOUT_SECONDS
   while terminal.is_cooked(self.terminal) and gpu.now() < deadline do
     self:listen()
   end
   return text:match("^.*\27%[%?2004l(.*)") or text
 end
 
--- Types keys and Enter, and gives what that printed.
+-- Types keys and Enter, and returns what that printed.
 function console:ask(keys) return self:type(keys .. "\r"):prompt() end
 
 function console:paste(text) return self:ask("\27[200~" .. text:gsub("\n", "\r") .. "\27[201~") end
 
--- Gives the exit status and the last output. `cooked` says how the terminal was left.
+-- Waits for the REPL to end, and returns its exit status and the last output. `cooked` says how the terminal was left.
 function console:ended()
-  local deadline = gpu.now() + PATIENCE
+  local deadline = gpu.now() + TIMEOUT_SECONDS
   while self:listen() do
     assert(gpu.now() < deadline, "the REPL did not end: " .. self.unread)
   end

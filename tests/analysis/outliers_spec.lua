@@ -55,7 +55,7 @@ describe("report --outliers", function()
     assert.same({ [4] = "1 point slow: s n=1 has rate 90 against a median of 100.0 (-10.0%)" }, found)
   end)
 
-  test("forgives a device what the method cannot resolve, and no more", function()
+  test("ignores a difference that the method cannot resolve, and no larger one", function()
     local function slow(name, batch, ...)
       local devices = {}
       for i, median in ipairs { ... } do

@@ -76,7 +76,7 @@ describe("the REPL's top level", function()
     t.contains(result.err, "stdin:1: variable 'wrong' got a non-closable value", "assign to const variable 'limit'")
   end)
 
-  test("lets go of a buffer whose name has been used again", function()
+  test("releases a buffer whose name has been used again", function()
     local lines = ("local a <close>, b = gpu.alloc('u8', 8), 1\n"):rep(5)
     assert.equal("1\n", output(lines .. "collectgarbage();\ncollectgarbage();\n#gpu.handles()"))
   end)
@@ -106,7 +106,7 @@ describe("the REPL's top level", function()
     assert.matches("xx%.%.%. %(980009 more bytes%)\n$", piped("error(('x'):rep(1e6))").err)
   end)
 
-  test("is none the worse for assignments to Lua's own globals, and nor is a script", function()
+  test("works after assignments to Lua's own globals, and so does a script", function()
     local code = [[local gpu, G, rawset = gpu, _G, rawset package.path = ""
       for name in pairs(G) do rawset(G, name, 1) end
       local a, opt = gpu.alloc("i32", 2):fill(7), gpu.options { { "size", default = 3 } }

@@ -1,4 +1,4 @@
--- What is amiss with results as a set: runs cut short, shards missing, and settings that differ.
+-- Finds problems in a whole set of results: runs cut short, shards missing, and settings that differ.
 local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
@@ -11,7 +11,7 @@ local audit = {}
 ---@param present table<integer, boolean>
 ---@param count integer
 ---@return string[] absent as "3" and "5-9"
-local function gaps_in(present, count)
+local function missing_ranges(present, count)
   local absent, from = {}, nil
   for index = 0, count do
     if from and (present[index] or index == count) then
@@ -22,10 +22,10 @@ local function gaps_in(present, count)
   return absent
 end
 
----Shards whose `where` or axes saw other devices or results have dealt out other points.
----@param tasks gpulua.StoredTask[] of one number of shards
----@return string[] names of such sweeps
-local function disputed(tasks)
+---Returns the sweeps whose shards had different lists of points, as when `where` or an axis depends on the device.
+---@param tasks gpulua.StoredTask[] shards with the same shard count
+---@return string[] names
+local function sweeps_with_other_plans(tasks)
   local whole, having, names = 0, {}, {}
   for _, task in ipairs(tasks) do
     local is_whole = not dataset.is_cut_short(task.runs[#task.runs])
@@ -41,16 +41,16 @@ local function disputed(tasks)
 end
 
 ---@param data gpulua.Dataset
----@param share_suffices boolean? whether one shard's own file counts as whole
----@return string[] problems why it may lack rows
-function audit.gaps(data, share_suffices)
+---@param one_shard_suffices boolean? whether one shard's own file counts as whole
+---@return string[] problems the reasons why the dataset may lack rows
+function audit.gaps(data, one_shard_suffices)
   local problems, short, sets, counts = {}, {}, {}, {}
   for _, task in ipairs(data.tasks) do
     local last = task.runs[#task.runs]
     local own = last.shard
     local label = own.count > 1 and ("%s (shard %s)"):format(task.name, shard.text(own)) or task.name
     short[#short + 1] = dataset.is_cut_short(last) and label or nil
-    if own.count > 1 and (task.number or data.tasks[2] or not share_suffices) then
+    if own.count > 1 and (task.number or data.tasks[2] or not one_shard_suffices) then
       counts[#counts + 1] = not sets[own.count] and own.count or nil
       sets[own.count] = sets[own.count] or { present = {} }
       table.insert(sets[own.count], task)
@@ -62,7 +62,7 @@ function audit.gaps(data, share_suffices)
     problems[1] = format:format(strings.list(short)) .. " still going"
   end
   for _, count in ipairs(counts) do
-    local absent, sweeps = gaps_in(sets[count].present, count), disputed(sets[count])
+    local absent, sweeps = missing_ranges(sets[count].present, count), sweeps_with_other_plans(sets[count])
     problems[#problems + 1] = absent[1] and ("of %d shards, these are missing: %s"):format(count, strings.list(absent))
     problems[#problems + 1] = sweeps[1]
       and ("the shards did not agree on the points of '%s', so some may be missing"):format(strings.list(sweeps))
@@ -70,8 +70,8 @@ function audit.gaps(data, share_suffices)
   return problems
 end
 
----@param record table<string, any> a run's
----@return table<string, string> texts by what they are of
+---@param record table<string, any> a run record
+---@return table<string, string> texts each setting's value, by the setting's name
 local function settings_of(record)
   local settings = { ["the script's version"] = row_text.text(record.script_hash):sub(1, 8) }
   settings["--axis"], settings["--counters"] = native.json(record.axis or {}), native.json(record.counters or {})

@@ -1,72 +1,74 @@
--- The rows that two tasks have both made, where only one was meant to.
+-- Finds duplicate rows for merge: those that two tasks both made, where only one task was meant to.
 local row_text = require "gpulua.results.row_text"
 
 local duplicates = {}
 
----A row is for each device and shard to make. A point that was dealt out is for one GPU alone, unless all were asked.
+---Returns the keys under which a row must be unique. One is its device. A sharded point must also be unique among all
+---GPUs, unless the run had --device all.
 ---@param data gpulua.Dataset
 ---@param row gpulua.Row
----@param is_dealt boolean?
+---@param is_sharded boolean?
 ---@return string[]
-local function claims_of(data, row, is_dealt)
+local function unique_keys(data, row, is_sharded)
   local run = data.run_of[row]
-  local exclusive = is_dealt and run.shard.count > 1 and run.record.asked ~= "all"
+  local exclusive = is_sharded and run.shard.count > 1 and run.record.asked ~= "all"
   return { data:origin_of(row).key, exclusive and (row.device == "host" and "host" or "gpu") or nil }
 end
 
----Two shards of one number never get the same point, so what they both have was made outside a sweep.
----@param holders table<integer, table<integer|"first", gpulua.Row>> of one claim, by their shards' counts and indexes
+---Returns an earlier row that a row from shard `own` would duplicate. Different shards of one count never get the same
+---point, so a row that both have was made outside a sweep, and is no duplicate.
+---@param kept table<integer, table<integer|"first", gpulua.Row>> the rows with one key, by shard count and index
 ---@param own gpulua.Shard
----@param is_dealt boolean?
+---@param is_sharded boolean?
 ---@return gpulua.Row?
-local function rival_among(holders, own, is_dealt)
-  for count, by_index in pairs(holders) do
-    local rival = count == own.count and by_index[own.index] or count ~= own.count and is_dealt and by_index.first
-    if rival then
-      return rival
+local function original_among(kept, own, is_sharded)
+  for count, by_index in pairs(kept) do
+    local original = count == own.count and by_index[own.index] or count ~= own.count and is_sharded and by_index.first
+    if original then
+      return original
     end
   end
 end
 
----Of two rows that make one claim, an ok one stays before any other, and otherwise the first.
+---Adds one point's duplicates to `dropped`. Of two rows with one key, it keeps an ok one, or else the earlier.
 ---@param data gpulua.Dataset
 ---@param same gpulua.Row[] of one point
----@param is_dealt boolean?
----@param dropped table<gpulua.Row, gpulua.Row> gets the row that stays in place of each
-local function sift(data, same, is_dealt, dropped)
-  local holders, ordered = {}, {}
+---@param is_sharded boolean?
+---@param dropped table<gpulua.Row, gpulua.Row>
+local function mark_duplicates(data, same, is_sharded, dropped)
+  local kept_by_key, ordered = {}, {}
   for _, ok in ipairs { true, false } do
     for _, row in ipairs(same) do
       ordered[#ordered + 1] = (row.status == "ok") == ok and row or nil
     end
   end
   for _, row in ipairs(ordered) do
-    local run, claims = data.run_of[row], claims_of(data, row, is_dealt)
-    for _, claim in ipairs(claims) do
-      local rival = holders[claim] and rival_among(holders[claim], run.shard, is_dealt)
-      dropped[row] = dropped[row] or rival and data.run_of[rival].task ~= run.task and rival or nil
+    local run, keys = data.run_of[row], unique_keys(data, row, is_sharded)
+    for _, key in ipairs(keys) do
+      local original = kept_by_key[key] and original_among(kept_by_key[key], run.shard, is_sharded)
+      dropped[row] = dropped[row] or original and data.run_of[original].task ~= run.task and original or nil
     end
-    for _, claim in ipairs(dropped[row] and {} or claims) do
-      holders[claim] = holders[claim] or {}
-      holders[claim][run.shard.count] = holders[claim][run.shard.count] or { first = row }
-      holders[claim][run.shard.count][run.shard.index] = row
+    for _, key in ipairs(dropped[row] and {} or keys) do
+      kept_by_key[key] = kept_by_key[key] or {}
+      kept_by_key[key][run.shard.count] = kept_by_key[key][run.shard.count] or { first = row }
+      kept_by_key[key][run.shard.count][run.shard.index] = row
     end
   end
 end
 
 ---@param data gpulua.Dataset
----@return table<gpulua.Row, gpulua.Row> dropped
+---@return table<gpulua.Row, gpulua.Row> dropped maps each duplicate to the row that is kept instead
 ---@return string[] names
 function duplicates.find(data)
-  local dealt, dropped, names = {}, {}, {}
+  local sharded, dropped, names = {}, {}, {}
   for _, task in ipairs(data.tasks) do
     for _, sweep in pairs(task.plans) do
-      dealt[sweep] = true
+      sharded[sweep] = true
     end
   end
   for _, same in pairs(data.at) do
     if same[2] then
-      sift(data, same, dealt[same[1].sweep], dropped)
+      mark_duplicates(data, same, sharded[same[1].sweep], dropped)
     end
   end
   for row, kept in pairs(dropped) do

@@ -1,35 +1,35 @@
--- The devices that a set of results is about, those that left no row included, and how each one's run went.
+-- Lists the devices in a set of results, including those that left no row, and how each one's run ended.
 local dataset = require "gpulua.results.dataset"
 local origin = require "gpulua.results.origin"
 
 local fleet = {}
 
----@class gpulua.Unit
+---@class gpulua.FleetDevice
 ---@field origin gpulua.Origin
 ---@field model string
 ---@field rows gpulua.Row[]
 ---@field faults string[] what is wrong with it
----@field moved boolean? whether its task went on, or had begun, on another device
+---@field moved boolean? whether its task was resumed, and ran partly on another device
 ---@field ending string? what is wrong with how its run ended
----@field company gpulua.Unit[]? the devices that share that ending
+---@field task_devices gpulua.FleetDevice[]? all devices of the task that ended so
 
----@alias gpulua.Fleet table<integer|string, gpulua.Unit> in order, and by their origins' keys
+---@alias gpulua.Fleet table<integer|string, gpulua.FleetDevice> in order, and by their origins' keys
 
----@param self gpulua.Fleet
+---@param devices gpulua.Fleet
 ---@param from gpulua.Origin
----@return gpulua.Unit
-local function unit_for(self, from)
-  if not self[from.key] then
+---@return gpulua.FleetDevice
+local function find_or_add(devices, from)
+  if not devices[from.key] then
     local model = from.model or from.id == "host" and "the host device" or "an unknown model"
-    self[from.key] = { origin = from, model = model, rows = {}, faults = {} }
-    table.insert(self, self[from.key])
+    devices[from.key] = { origin = from, model = model, rows = {}, faults = {} }
+    table.insert(devices, devices[from.key])
   end
-  return self[from.key]
+  return devices[from.key]
 end
 
 ---@param record table<string, any>
 ---@return string[] ids of the GPUs that a run was to use
-local function meant_by(record)
+local function intended_gpus(record)
   if record.device and record.device ~= "all" then
     return { record.device ~= "host" and record.device or nil }
   end
@@ -70,50 +70,54 @@ local function has_moved(task)
   return false
 end
 
----A script may use the host beside its GPU, and those rows are not judged.
----@param self gpulua.Fleet
+---Adds a task's devices and their rows to the fleet. Leaves out the host rows of a task that has a GPU, since a script
+---may use both.
+---@param devices gpulua.Fleet
 ---@param data gpulua.Dataset
 ---@param task gpulua.StoredTask
 ---@param rows gpulua.Row[] the task's
-local function add_task(self, data, task, rows)
+local function add_task(devices, data, task, rows)
   local last = task.runs[#task.runs]
-  local record, company, present = last.record, {}, {}
+  local record, task_devices, present = last.record, {}, {}
   ---@param from gpulua.Origin
-  ---@return gpulua.Unit
-  local function enlist(from)
-    local unit = unit_for(self, from)
-    company[#company + 1], present[unit] = not present[unit] and unit or nil, true
-    return unit
+  ---@return gpulua.FleetDevice
+  local function add_device(from)
+    local device = find_or_add(devices, from)
+    task_devices[#task_devices + 1], present[device] = not present[device] and device or nil, true
+    return device
   end
   for _, row in ipairs(rows) do
     if row.device ~= "host" then
-      table.insert(enlist(data:origin_of(row)).rows, row)
+      table.insert(add_device(data:origin_of(row)).rows, row)
     end
   end
-  if #company == 0 and (record.device == "host" or rows[1] and record.device == nil) then
-    local unit = enlist(origin.new(record, "host", rows[1] and rows[1].host))
-    table.move(rows, 1, #rows, #unit.rows + 1, unit.rows)
-    unit.faults[1] = record.asked ~= "host" and "it fell to the host device" or nil
-  elseif record.device ~= nil or #company ~= 1 then
-    for _, id in ipairs(meant_by(record)) do
-      enlist(origin.new(record, id))
+  if #task_devices == 0 and (record.device == "host" or rows[1] and record.device == nil) then
+    local device = add_device(origin.new(record, "host", rows[1] and rows[1].host))
+    table.move(rows, 1, #rows, #device.rows + 1, device.rows)
+    device.faults[1] = record.asked ~= "host" and "it fell to the host device" or nil
+  elseif record.device ~= nil or #task_devices ~= 1 then
+    for _, id in ipairs(intended_gpus(record)) do
+      add_device(origin.new(record, id))
     end
   end
-  if not company[1] then
-    enlist(origin.new({ host = record.host or task.name }, "no device")).faults[1] = "its task never reached a device"
+  if not task_devices[1] then
+    local unknown = add_device(origin.new({ host = record.host or task.name }, "no device"))
+    unknown.faults[1] = "its task never reached a device"
   end
   local moved = has_moved(task)
-  for _, unit in ipairs(company) do
-    unit.moved = unit.moved or moved
-    local ending = ending_of(last, unit.origin.id)
-    unit.ending, unit.company = ending or unit.ending, ending and company or unit.company
+  for _, device in ipairs(task_devices) do
+    device.moved = device.moved or moved
+    local ending = ending_of(last, device.origin.id)
+    if ending then
+      device.ending, device.task_devices = ending, task_devices
+    end
   end
 end
 
 ---@param data gpulua.Dataset
----@return gpulua.Unit[]
+---@return gpulua.FleetDevice[]
 function fleet.of(data)
-  local self, rows, any_gpu = {}, {}, false
+  local devices, rows, any_gpu = {}, {}, false
   for _, task in ipairs(data.tasks) do
     rows[task] = {}
   end
@@ -124,12 +128,12 @@ function fleet.of(data)
     end
   end
   for _, task in ipairs(data.tasks) do
-    add_task(self, data, task, rows[task])
+    add_task(devices, data, task, rows[task])
   end
-  for _, unit in ipairs(any_gpu and self or {}) do
-    unit.faults[1] = unit.faults[1] or unit.origin.id == "host" and "it ran on the host device" or nil
+  for _, device in ipairs(any_gpu and devices or {}) do
+    device.faults[1] = device.faults[1] or device.origin.id == "host" and "it ran on the host device" or nil
   end
-  return self
+  return devices
 end
 
 return fleet

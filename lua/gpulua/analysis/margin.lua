@@ -5,10 +5,10 @@ local units = require "gpulua.util.units"
 
 local margin = {}
 
--- By timer, the seconds by which a sample's overhead moves from one process to the next. The events' was measured on an
--- H100, and the wall timer's launch and wait are no steadier. The kernel timer's samples have no overhead in them.
+-- By timer, the seconds by which a sample's overhead varies between processes. The figure for events was measured on an
+-- H100, and the wall timer's launch and wait are no steadier. The kernel timer's samples include no overhead.
 local DRIFT = { events = 0.3e-6, wall = 0.3e-6 }
--- In a batch on a stream, the gap before each call moves too. This was measured on an H200.
+-- The seconds by which the gap before each call of a batch on a stream varies, as measured on an H200.
 local GAP_DRIFT = 0.16e-6
 -- Events give times in single precision, so two that are one tick apart may differ by slightly more than a tick.
 local TICKS = 1.01
@@ -39,7 +39,7 @@ end
 ---Returns how far a figure may fall and rise from a reference row's. The coarser of the two methods sets the floor.
 ---A rate may move as far as the time that it comes from, which is further up than down.
 ---@param reference gpulua.Row which has a figure of that name
----@param other gpulua.Row likewise
+---@param other gpulua.Row which has one too
 ---@param name string
 ---@param threshold number a fraction of the reference's figure
 ---@return number down

@@ -6,6 +6,7 @@ local units = require "gpulua.util.units"
 
 local verdict = {}
 
+---Reads --threshold: "5%", "5" and "0.05" are the same.
 ---@param text string
 ---@return number? fraction
 ---@return string? problem
@@ -20,7 +21,8 @@ function verdict.read_threshold(text)
   return (percent ~= "" or number >= 1) and number / 100 or number
 end
 
----The two intervals are independent, so the difference's reaches as far as the root of their squares' sum.
+---Returns slower, faster, same or unclear, by where the difference's interval lies. The two rows' intervals are
+---independent, so their half-widths add in quadrature.
 ---@param old gpulua.Row
 ---@param new gpulua.Row
 ---@param sweep gpulua.Layout
@@ -31,16 +33,16 @@ local function by_figures(old, new, sweep, better, threshold)
   local before, after = metric.value(old, sweep.metric) + 0.0, metric.value(new, sweep.metric) + 0.0
   local old_low, old_high = metric.interval(old, sweep.metric)
   local new_low, new_high = metric.interval(new, sweep.metric)
-  local least = after - before - math.sqrt((after - new_low) ^ 2 + (old_high - before) ^ 2)
-  local most = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
+  local low = after - before - math.sqrt((after - new_low) ^ 2 + (old_high - before) ^ 2)
+  local high = after - before + math.sqrt((new_high - after) ^ 2 + (before - old_low) ^ 2)
   local down, up = margin.between(old, new, sweep.metric, threshold)
-  if least > up or most < -down then
-    return (least > up) == (better == "lower") and "slower" or "faster"
+  if low > up or high < -down then
+    return (low > up) == (better == "lower") and "slower" or "faster"
   end
-  return least >= -down and most <= up and "same" or "unclear"
+  return low >= -down and high <= up and "same" or "unclear"
 end
 
----In the order of a summary. "always" and "strict" say when one fails the comparison.
+---The verdicts, in the order of the summary line. One marked "always" fails the comparison, and "strict" with --strict.
 verdict.KINDS = {
   { "slower", "always" },
   { "newly fails", "always" },

@@ -3,13 +3,14 @@ local check = require "gpulua.util.check"
 
 local dtype = {}
 
--- No sum of these overflows.
+-- The limit on one run of padding, which is small enough that no sum of them overflows.
 local MAX_PADDING = 1 << 24
--- gpu.struct's limit.
+-- The largest struct that gpu.struct takes.
 local MAX_BYTES = 1 << 20
 
--- NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it writes <f1, which NumPy cannot
--- read back, so that one is told from E4M3 by a byte order, which means nothing for one byte.
+-- NumPy's code for each scalar. NumPy has no bfloat16 or fp8, and ml_dtypes saves them as untyped bytes. For E5M2 it
+-- writes <f1, which NumPy cannot read back. So gpulua tells E5M2 from E4M3 by the byte order, which one byte never
+-- needs.
 local codes = {
   i8 = "|i1",
   i16 = "<i2",
@@ -55,7 +56,7 @@ local function quoted(text)
   return "'" .. table.concat(characters) .. "'"
 end
 
----The Python literal for a .npy header. A pointer is saved as its address.
+---Returns a type's `descr` for a .npy header, as a Python literal. A pointer is saved as its address.
 ---@param element gpulua.Type
 ---@return string
 function dtype.describe(element)
@@ -120,7 +121,8 @@ local function can_hold(members, size)
   return size <= MAX_BYTES
 end
 
----A struct with the file's offsets and size. A device cannot read misaligned fields, so those are laid out as C does.
+---Returns a struct with the file's offsets and size; or with C's layout, if a device could not read the file's in
+---place.
 ---@param fields table[]
 ---@param members { member: gpulua.Dtype, from: integer }[]
 ---@param size integer

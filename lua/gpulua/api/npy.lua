@@ -81,7 +81,7 @@ local function read_header(file, path)
   return header
 end
 
----The function that turns the file's element at a byte offset into gpulua's; nil when they are the same.
+---Returns a function that converts the file's element at a byte offset to gpulua's layout; nil if the layouts match.
 ---@param element gpulua.Dtype
 ---@return (fun(data: string, at: integer): string)?
 local function converter(element)
@@ -103,11 +103,11 @@ local function converter(element)
     or nil
 end
 
----The place, in Fortran order, of the element with a row-major offset.
+---Returns the offset in Fortran order of the element that has this row-major offset.
 ---@param offset integer
 ---@param shape integer[]
 ---@return integer
-local function fortran_place(offset, shape)
+local function fortran_offset(offset, shape)
   local place = 0
   for i = #shape, 1, -1 do
     place = place * shape[i] + offset % shape[i]
@@ -130,7 +130,7 @@ local function read_elements(file, buffer, element, transposed)
     if convert or transposed then
       local parts = {}
       for i = 0, count - 1 do
-        local at = (transposed and fortran_place(first + i, shape) or i) * element.size
+        local at = (transposed and fortran_offset(first + i, shape) or i) * element.size
         parts[i + 1] = convert and convert(data, at) or data:sub(at + 1, at + size)
       end
       data = table.concat(parts)

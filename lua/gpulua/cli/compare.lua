@@ -18,14 +18,14 @@ local compare = {}
 ---@class gpulua.Match
 ---@field old gpulua.Dataset
 ---@field new gpulua.Dataset
----@field partners table<gpulua.Row, gpulua.Row> both ways
+---@field partners table<gpulua.Row, gpulua.Row> from OLD's rows to NEW's, and back
 ---@field threshold number
 ---@field better table<string, gpulua.Direction?> by sweep
 ---@field counts table<string, integer> by verdict
 ---@field warned table<string, boolean>
 
----Where a point has rows on several devices, those of one card go together first, then those with one id, and the rest
----in order.
+---Pairs OLD's rows with NEW's, and returns each row's partner. Where a point has rows on several devices, rows from the
+---same card are paired first, then those with the same id, then the rest in order.
 ---@param old gpulua.Dataset
 ---@param new gpulua.Dataset
 ---@return table<gpulua.Row, gpulua.Row>
@@ -153,6 +153,7 @@ local function figure(row, sweep)
   return row_text.text(row and metric.value(row, sweep.metric), metric.unit(sweep, sweep.metric))
 end
 
+---Counts the verdict on a pair of rows, and returns their line of the table.
 ---@param self gpulua.Match
 ---@param table_ gpulua.Grid
 ---@param sweep gpulua.Layout
@@ -211,6 +212,7 @@ local function compare_sweep(self, name)
   end
 end
 
+---Prints the number of rows with each verdict.
 ---@param self gpulua.Match
 ---@param strict boolean?
 ---@return boolean passed
@@ -262,11 +264,11 @@ function compare.compare(line)
   if not (old and new) then
     return 2, old_problem or new_problem
   end
-  local same_share = not old.tasks[2] and shard.text(old.runs[1].shard) == shard.text(new.runs[1].shard)
-  for _, gap in ipairs(audit.gaps(old, same_share)) do
+  local same_shard = not old.tasks[2] and shard.text(old.runs[1].shard) == shard.text(new.runs[1].shard)
+  for _, gap in ipairs(audit.gaps(old, same_shard)) do
     check.notice("warning: %s", gap)
   end
-  local short = audit.gaps(new, same_share)[1]
+  local short = audit.gaps(new, same_shard)[1]
   local self = { old = old, new = new, threshold = threshold, better = {}, counts = {}, warned = {} }
   self.partners = match(old, new)
   problem = find_directions(self, given.better)

@@ -26,13 +26,13 @@ local function check_scripts(data)
   end
 end
 
----Rows keep their text, so their values stay exactly as they were written.
+---Returns the merged file's lines. A row's origin is appended to its text, so that its values stay exactly as written.
 ---@param data gpulua.Dataset
 ---@param texts string[] of all records
----@param subjects table<integer, gpulua.Row|gpulua.Run> those of rows and of runs, by their places
+---@param subjects table<integer, gpulua.Row|gpulua.Run> the row or run of each text that is one, by position
 ---@param dropped table<gpulua.Row, any>
 ---@return string[] lines
-local function joined(data, texts, subjects, dropped)
+local function merged_lines(data, texts, subjects, dropped)
   local kept, numbers, added = {}, {}, {}
   for i, task in ipairs(data.tasks) do
     numbers[task] = i
@@ -79,7 +79,7 @@ end
 ---@param line gpulua.CommandLine
 ---@return gpulua.Target[]? found
 ---@return gpulua.Paths|string paths or the problem
-local function read_line(line)
+local function parse_arguments(line)
   local given, problem = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
   end)
@@ -95,7 +95,7 @@ end
 ---@param data gpulua.Dataset
 ---@param dropped integer
 ---@return string
-local function tally(data, dropped)
+local function summary_line(data, dropped)
   local rows, devices, seen = -dropped, 0, {}
   for row in pairs(data.run_of) do
     local key = data:origin_of(row).key
@@ -107,7 +107,7 @@ end
 
 ---@type gpulua.Command
 function merge.merge(line)
-  local found, paths = read_line(line)
+  local found, paths = parse_arguments(line)
   if not found then
     return 2, paths --[[@as string]]
   end
@@ -123,12 +123,12 @@ function merge.merge(line)
     return 2, problem
   end
   local dropped, duplicates = require("gpulua.analysis.duplicates").find(data)
-  problem = write_all(found, joined(data, texts, subjects, dropped))
+  problem = write_all(found, merged_lines(data, texts, subjects, dropped))
   if problem then
     return 1, problem
   end
   audit.warn_of_differences(data)
-  print(tally(data, #duplicates))
+  print(summary_line(data, #duplicates))
   local gaps = audit.gaps(data)
   if duplicates[1] then
     gaps[#gaps + 1] = "these points are duplicates, and one row of each is kept: " .. strings.list(duplicates)

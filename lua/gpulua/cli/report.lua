@@ -57,7 +57,7 @@ end
 ---Replaces the texts of --threshold and --expect with their values, and checks --better.
 ---@param given table
 ---@return string? problem
-local function read_limits(given)
+local function parse_outlier_flags(given)
   local expected = given.expect and options.read("integer", given.expect)
   if (given.threshold or given.expect or given.better) and not given.outliers then
     return "--threshold, --expect and --better are for --outliers"
@@ -70,14 +70,14 @@ local function read_limits(given)
 end
 
 ---@param given table
----@param copy string[]? gets the records
+---@param copy string[]? receives each record's line
 ---@return gpulua.Dataset? data
 ---@return string? problem
 local function load(given, copy)
   local data, problem = result_files.load(given.file, function(text, row)
     if copy then
       copy[#copy + 1] = text
-    elseif row and given.lean then
+    elseif row and given.drop_samples then
       row.values.samples = nil
     end
   end)
@@ -102,12 +102,12 @@ end
 ---@return integer? status
 ---@return string? problem
 local function write_all(found, data, given, copy)
-  local wishes = { x = given.x, y = given.y, series = given.series and options.read("list", given.series) }
+  local request = { x = given.x, y = given.y, series = given.series and options.read("list", given.series) }
   local charts, problem, bytes
   for _, target in ipairs(found) do
     local stacked = target.kind == "svg" or target.kind == "png"
     if DRAWN[target.kind] and not (charts and charts[1]) then
-      charts, problem = require("gpulua.views.chart").all_of(data, wishes, stacked or next(wishes) ~= nil)
+      charts, problem = require("gpulua.views.chart").all_of(data, request, stacked or next(request) ~= nil)
     end
     if problem or stacked and #charts > MAX_STACKED then
       return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MAX_STACKED)
@@ -160,11 +160,11 @@ function report.report(line)
   if found then
     given.file, obstacle = result_files.paths(given.file, found)
   end
-  problem = obstacle or found and check_targets(line, given, found) or read_limits(given)
+  problem = obstacle or found and check_targets(line, given, found) or parse_outlier_flags(given)
   if problem or not found then
     return 2, problem
   end
-  given.lean = given.outliers and not found[1]
+  given.drop_samples = given.outliers and not found[1]
   local copy
   for _, target in ipairs(found) do
     copy = copy or target.kind == "jsonl" and {} or nil

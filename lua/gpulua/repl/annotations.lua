@@ -1,4 +1,4 @@
--- Reads the stub that editors use, lua/stubs/gpulua.lua. Names lose their "gpulua." there.
+-- Parses the annotations in lua/stubs/gpulua.lua for the REPL's help. Type names lose their "gpulua." prefix.
 local native = require "gpulua.native"
 local sources = require "gpulua.util.sources"
 
@@ -17,7 +17,7 @@ local sources = require "gpulua.util.sources"
 ---@field parent string?
 ---@field alias string? the type that it stands for
 
----A type ends at the first blank that is outside brackets, and does not follow the `:` of a function's result.
+---Splits text after its leading type, which ends at the first blank that is outside brackets and not after a `:`.
 ---@param text string
 ---@return string type
 ---@return string rest
@@ -45,7 +45,7 @@ local function blank()
   return { name = "", about = "", fields = {}, returns = {}, functions = {} }
 end
 
----By name. The module itself is "gpu".
+---The entries by name. The module itself is "gpu".
 ---@type table<string, gpulua.Entry>
 local entries = {}
 

@@ -10,7 +10,7 @@ local completion = {}
 
 local MAX_LISTED, MAX_KEYS, MAX_PARENTS = 120, 100000, 16
 
----A value and, for a table, those that its __index leads to.
+---Returns the tables in which a value's keys are looked up: the value if it is one, then its chain of __index tables.
 ---@param value any
 ---@return table[]
 local function chain_of(value)
@@ -48,12 +48,12 @@ local function index(value, key)
   end
 end
 
--- These only look something up, so completion may go through them.
-local HARMLESS = { [gpu.device] = true, [gpu.context] = true, [gpu.devices] = true }
+-- The functions that completion may call, since they only look something up.
+local CALLABLE = { [gpu.device] = true, [gpu.context] = true, [gpu.devices] = true }
 
----The value of a path such as a.b[1]["c"].
+---Returns the value of an expression such as a.b[1]["c"].
 ---@param tokens gpulua.Lexeme[]
----@param last integer where it ends
+---@param last integer the expression's last token
 ---@return any
 local function value_of(tokens, last)
   local token, before = tokens[last] or {}, tokens[last - 1] or {}
@@ -66,7 +66,7 @@ local function value_of(tokens, last)
     return index(value_of(tokens, last - 3), key)
   elseif token.text == ")" and before.text == "(" then
     local called = value_of(tokens, last - 2)
-    return HARMLESS[called] and called() or nil
+    return CALLABLE[called] and called() or nil
   elseif token.text == ")" and (tokens[last - 2] or {}).text == "(" and value_of(tokens, last - 3) == gpu.device then
     return gpu.device(before.kind == "string" and before.text:sub(2, -2) or scope.get(before.text) or "")
   end
@@ -115,7 +115,7 @@ local function names_after(tokens, last)
   return names
 end
 
----GPU metrics are offered with `cuda:::` or without, whichever is being typed.
+---Returns the names of counters. GPU metrics are offered with `cuda:::` or without, whichever is being typed.
 ---@param typed string
 ---@return string[]
 local function counter_names(typed)
@@ -143,7 +143,7 @@ local function file_names(typed)
   return names
 end
 
----In a string: a table's keys after `[`, else counters where they are being named, else files.
+---Returns the candidates inside a string: a table's keys after `[`, counters where those are named, or else files.
 ---@param tokens gpulua.Lexeme[]
 ---@param typed string
 ---@return string[]
@@ -204,7 +204,7 @@ local function in_columns(names)
   return table.concat(lines, "\n") .. "\n"
 end
 
----Adds what the candidates have in common, and lists them when that is nothing. After a blank, Tab is only itself.
+---Returns the text that all candidates add, or a listing of them if there is none. After a blank, Tab inserts a tab.
 ---@type gpulua.Completer
 function completion.answer(text)
   if text == "" or text:find("%s$") then
@@ -215,7 +215,7 @@ function completion.answer(text)
   while shared < #first and first:byte(shared + 1) == last:byte(shared + 1) do
     shared = shared + 1
   end
-  while shared > #typed and first:find("^[\x80-\xBF]", shared + 1) do -- not a part of a character
+  while shared > #typed and first:find("^[\x80-\xBF]", shared + 1) do -- do not stop inside a UTF-8 character
     shared = shared - 1
   end
   if shared > #typed then

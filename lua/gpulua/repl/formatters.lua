@@ -1,4 +1,4 @@
--- Recognises gpulua's own values, which the REPL shows each in its own way.
+-- Recognises gpulua's own values, and formats each kind for the REPL.
 local card = require "gpulua.views.card"
 local check = require "gpulua.util.check"
 local figures = require "gpulua.repl.figures"
@@ -10,7 +10,7 @@ local formatters = {}
 
 local MAX_COUNTERS, MAX_DESCRIPTION = 40, 80
 
----The name of its class in the annotations, for a table that is one of gpulua's.
+---Returns the name of a table's class in the annotations, if the table is one of gpulua's.
 ---@param value any
 ---@return "Measurement"|"Comparison"|"Row"|"Counter"|nil
 function formatters.class_of(value)
@@ -25,7 +25,7 @@ function formatters.class_of(value)
 end
 
 ---@param value table
----@return string? class that of all its entries, if they have the same
+---@return string? class the class of the table's entries, if all have the same
 local function class_of_entries(value)
   local class = formatters.class_of(select(2, next(value)))
   for _, item in next, class and value or {} do
@@ -67,7 +67,7 @@ local function draw(value)
   end
 end
 
----Nil for other values. So too for a closed handle, and for a table that only looks like one of gpulua's.
+---Returns the text for one of gpulua's values. Returns nil for others, for a closed handle and for a look-alike table.
 ---@param value any
 ---@return string?
 function formatters.of(value)
@@ -75,7 +75,7 @@ function formatters.of(value)
   return drawn and text or nil
 end
 
----One line, for a function, or a measurement inside a table.
+---Returns one line for a function or a measurement, as shown inside a table; nil for other values.
 ---@param value any
 ---@return string?
 function formatters.brief(value)

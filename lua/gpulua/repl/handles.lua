@@ -1,4 +1,4 @@
--- How the REPL shows a handle, by its kind. The other kinds have their tostring.
+-- How the REPL shows a handle, by its kind. Kinds that are not listed here are shown by tostring.
 local card = require "gpulua.views.card"
 local strings = require "gpulua.util.strings"
 

@@ -15,10 +15,10 @@ Tab completes names, and counters inside quotes. Ctrl-R searches the history. Ct
   help "Buffer:fill"  the same by name
 ]]
 
--- The class of each kind of handle whose name is not the kind's own.
+-- The annotations' class for each kind of handle whose class is not just the kind in CamelCase.
 local CLASSES = { ["counter session"] = "Session", ["struct type"] = "Struct" }
 
----Read on first use, which keeps it from delaying the prompt.
+---Returns the annotations. They are read on first use, so that they do not delay the prompt.
 ---@return table<string, gpulua.Entry>
 local function entries()
   return (require "gpulua.repl.annotations")
@@ -59,7 +59,7 @@ local function call_of(entry)
   return ("%s(%s%s)"):format(entry.name, text, open)
 end
 
----One line about any function.
+---Returns one line that describes any function.
 ---@param value function
 ---@return string
 function help.signature(value)
@@ -76,7 +76,7 @@ function help.signature(value)
   return ("function(%s), from %s:%d"):format(table.concat(names, ", "), about.short_src, about.linedefined)
 end
 
----@param start string the first line's; the others are indented as far
+---@param start string what the first line begins with; later lines are indented by its length
 ---@param text string
 ---@return string
 local function wrapped(start, text)
@@ -116,13 +116,13 @@ end
 
 ---@param entry gpulua.Entry
 ---@param key "fields"|"functions"
----@return any[] members its own, then its parent's
+---@return any[] members the entry's own, then its parent's
 local function all_of(entry, key)
   local own, inherited = entry[key], entry.parent and all_of(entries()[entry.parent], key) or {}
   return table.move(inherited, 1, #inherited, #own + 1, table.move(own, 1, #own, 1, {}))
 end
 
----The tables and aliases that a function takes and gives are spelt out. Handles are left to their own pages.
+---Returns a function's page, with the tables and aliases that it takes and returns. Handles have their own pages.
 ---@param entry gpulua.Entry
 ---@return string
 local function function_page(entry)
@@ -158,7 +158,7 @@ local function page_of(entry)
     .. section(entry.name == "gpu" and "Functions" or "Methods", calls)
 end
 
----A page for each class that has the field, with that field alone.
+---Returns an entry for each class that has the field, with that field alone.
 ---@param wanted string
 ---@return gpulua.Entry[]
 local function fields_named(wanted)
@@ -174,7 +174,7 @@ local function fields_named(wanted)
   return found
 end
 
----By its whole name or by its last part, in any case.
+---Returns the entries whose whole name or last part is the topic, in any case; or else the fields of that name.
 ---@param topic string
 ---@return gpulua.Entry[]
 local function entries_named(topic)

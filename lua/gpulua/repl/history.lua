@@ -1,5 +1,5 @@
--- The REPL's inputs between runs, one to a line. Each is appended before it runs, so that neither a crash nor a second
--- REPL loses any.
+-- The REPL's history file, with one input on each line. An input is appended before it runs, so that neither a crash
+-- nor a second REPL loses any.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
@@ -20,14 +20,14 @@ end
 local path = under("GPULUA_HISTORY", "")
   or under("XDG_STATE_HOME", "/gpulua/history")
   or under("HOME", "/.local/state/gpulua/history")
-local wanted = path ~= nil and path ~= "off"
+local enabled = path ~= nil and path ~= "off"
 
 ---@return boolean
 function history.is_kept()
-  return wanted
+  return enabled
 end
 
----Replaces the file whole or not at all.
+---Replaces the history file atomically, by renaming a temporary file.
 ---@param lines string[]
 local function rewrite(lines)
   local real = native.real_path(path --[[@as string]]) --[[@as string]]
@@ -41,7 +41,7 @@ end
 ---@return string[] entries the oldest first
 function history.load()
   local lines, entries = {}, {}
-  for line in (wanted and sources.read(path --[[@as string]]) or ""):gmatch("[^\r\n]+") do
+  for line in (enabled and sources.read(path --[[@as string]]) or ""):gmatch("[^\r\n]+") do
     lines[#lines + 1] = line
   end
   local kept = table.move(lines, math.max(1, #lines - history.MAX_ENTRIES + 1), #lines, 1, {})
@@ -56,7 +56,7 @@ end
 
 ---@param entry string
 function history.append(entry)
-  if not wanted or not path then
+  if not enabled or not path then
     return
   end
   process.make_folders(sources.folder_of(path), true)
@@ -68,7 +68,7 @@ function history.append(entry)
   end
   if problem then
     check.notice("history will not be kept: cannot write %s. GPULUA_HISTORY names another file", problem)
-    wanted = false
+    enabled = false
   end
 end
 

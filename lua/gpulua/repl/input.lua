@@ -1,4 +1,4 @@
--- Reads the REPL's input, from a terminal or a pipe, until it is whole.
+-- Reads lines from a terminal or a pipe until they make a complete statement or expression.
 local check = require "gpulua.util.check"
 local editor = require "gpulua.editor"
 local history = require "gpulua.repl.history"
@@ -62,7 +62,7 @@ local function needs_more(text)
   return statements[1] ~= nil and syntax.is_unfinished(statements[#statements].text .. "\n")
 end
 
----Ctrl-C gives an empty text. What it drops is still in the history.
+---Returns the next complete input. After Ctrl-C it returns "", and the lines already entered go only to the history.
 ---@return string? text nil at the end of the input, and after SIGTERM
 function input.read()
   local text = ""

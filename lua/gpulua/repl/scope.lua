@@ -5,10 +5,10 @@ local syntax = require "gpulua.repl.syntax"
 
 local scope = { globals = package.loaded._G }
 
----What a chunk gives when it has run to its end, and has met no `return`.
+---A compiled chunk returns this if it reached its end without a `return`.
 scope.THROUGH = {}
 
-local KEEP, THROUGH = "gpulua_keep_local", "gpulua_ran_through"
+local REGISTER, THROUGH = "gpulua_register_local", "gpulua_ran_through"
 
 ---@type table<string, { get: function, constant: boolean }>
 local variables = {}
@@ -19,7 +19,7 @@ local closing = {}
 ---@param name string
 ---@param get function has the variable as its one upvalue
 ---@param attribute "const"|"close"|nil
-local function keep(name, get, attribute)
+local function register(name, get, attribute)
   local value = get()
   if attribute == "close" and value then
     if not rawget(debug.getmetatable(value) or {}, "__close") then
@@ -33,7 +33,7 @@ end
 ---@param name string
 ---@param value any
 function scope.declare(name, value)
-  keep(name, function()
+  register(name, function()
     return value
   end)
 end
@@ -52,11 +52,12 @@ function scope.names()
   return check.sorted_keys(variables)
 end
 
----Lines keep their numbers. Attributes go, or Lua would close the variable with the chunk, and fold a constant away.
+---Returns the text with a call to `register` after each top-level `local`, on the same line. Attributes are removed, or
+---Lua would close the variable when the chunk ends, and fold a constant away.
 ---@param text string
 ---@param tokens gpulua.Lexeme[]
 ---@return string
-local function keeping_locals(text, tokens)
+local function register_locals(text, tokens)
   local parts, from = {}, 1
   for _, declaration in ipairs(syntax.declarations(tokens)) do
     local calls = {}
@@ -65,22 +66,22 @@ local function keeping_locals(text, tokens)
       for _, token in ipairs(attribute or {}) do
         parts[#parts + 1], from = text:sub(from, token.first - 1) .. " ", token.last + 1
       end
-      calls[i] = (";%s(%q, function() return %s end, %q)"):format(KEEP, name, name, attribute and attribute[2].text)
+      calls[i] = (";%s(%q, function() return %s end, %q)"):format(REGISTER, name, name, attribute and attribute[2].text)
     end
     parts[#parts + 1], from = text:sub(from, declaration.last) .. table.concat(calls) .. ";", declaration.last + 1
   end
   return table.concat(parts) .. text:sub(from)
 end
 
----Only the locals that the text names are declared to it, since Lua allows a function 200.
+---Compiles an input in the REPL's scope. Only the locals that it names are declared, since Lua allows a function 200.
 ---@param text string
 ---@param label string the chunk's name
 ---@return function? chunk
 ---@return string? problem
 function scope.compile(text, label)
-  local tokens, used, constants, seen = syntax.tokens(text), { KEEP, THROUGH }, {}, {}
+  local tokens, used, constants, seen = syntax.tokens(text), { REGISTER, THROUGH }, {}, {}
   for i = 0, #tokens do
-    local name = i == 0 and "_ENV" or tokens[i].text -- any global names _ENV
+    local name = i == 0 and "_ENV" or tokens[i].text -- every use of a global is a use of _ENV
     local variable = not seen[name] and variables[name]
     if variable then
       used[#used + 1], seen[name] = name, true
@@ -90,12 +91,12 @@ function scope.compile(text, label)
   local maker, problem = load(table.concat(constants) .. text, label, "t")
   if maker then
     local format = "local %s = ...; return function(...) do %s\nend return %s end"
-    maker, problem = load(format:format(table.concat(used, ","), keeping_locals(text, tokens), THROUGH), label, "t")
+    maker, problem = load(format:format(table.concat(used, ","), register_locals(text, tokens), THROUGH), label, "t")
   end
   if not maker then
     return nil, problem
   end
-  local chunk = maker(keep, scope.THROUGH)
+  local chunk = maker(register, scope.THROUGH)
   for i = 1, debug.getinfo(chunk, "u").nups do
     local name = debug.getupvalue(chunk, i)
     if seen[name] then

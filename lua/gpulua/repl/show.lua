@@ -7,27 +7,27 @@ local syntax = require "gpulua.repl.syntax"
 local show = {}
 
 local MAX_DEPTH, MAX_ENTRIES, MAX_NESTED_ENTRIES, MAX_IN_ALL = 6, 100, 20, 500
--- Keys are sorted before some are chosen, if there are no more than this.
+-- At most this many of a table's keys are sorted, and those that are shown come from among them.
 local MAX_SORTED = 10000
 local MAX_TEXT_BYTES, MAX_QUOTED_BYTES = 20000, 200
 
----@class gpulua.Showing
+---@class gpulua.ShowState
 ---@field left integer how many more entries may be shown
 ---@field open table<table, boolean> the tables around the present one
----@field surveys table<table, any[]> what `survey` gave, since a huge table may be met again and again
+---@field scans table<table, any[]> the results of `scan_keys`, since a huge table may be met again and again
 ---@field width integer
 
 ---@param text string
----@param most integer
+---@param limit integer
 ---@return string start
 ---@return string rest says how much is left out
-local function start_of(text, most)
-  return text:sub(1, most), #text > most and ("... (%d more bytes)"):format(#text - most) or ""
+local function start_of(text, limit)
+  return text:sub(1, limit), #text > limit and ("... (%d more bytes)"):format(#text - limit) or ""
 end
 
 ---@param text string
 ---@return string
-local function harmless(text)
+local function printable_start(text)
   local start, rest = start_of(text, MAX_TEXT_BYTES)
   return strings.paragraphs(strings.to_utf8(start)) .. rest
 end
@@ -36,7 +36,7 @@ end
 ---@return string
 local function quoted(text)
   local start, rest = start_of(text, MAX_QUOTED_BYTES)
-  return '"' .. harmless((start:gsub('["\\]', "\\%0"):gsub("\n", "\\n"):gsub("\t", "\\t"))) .. '"' .. rest
+  return '"' .. printable_start((start:gsub('["\\]', "\\%0"):gsub("\n", "\\n"):gsub("\t", "\\t"))) .. '"' .. rest
 end
 
 ---@param a any
@@ -55,7 +55,7 @@ end
 ---@return integer listed how many entries are numbered from 1
 ---@return any[] keys of the others
 ---@return integer count of all
-local function survey(value)
+local function scan_keys(value)
   local listed, keys, count = 0, {}, 0
   while rawget(value, listed + 1) ~= nil do
     listed = listed + 1
@@ -70,7 +70,7 @@ local function survey(value)
   return listed, keys, count
 end
 
----One line if that fits. Otherwise a line for each entry, but that short items of a list share theirs.
+---Returns a table's entries on one line if they fit. Otherwise each gets a line, but short list items share lines.
 ---@param entries string[]
 ---@param listed integer
 ---@param indent string
@@ -94,60 +94,60 @@ local function lay_out(entries, listed, indent, width)
   return "{\n" .. table.concat(lines, "\n") .. "\n" .. indent .. "}"
 end
 
----@type fun(value: any, showing: gpulua.Showing, depth: integer): string
+---@type fun(value: any, state: gpulua.ShowState, depth: integer): string
 local nested
 
 ---@param value table
----@param showing gpulua.Showing
+---@param state gpulua.ShowState
 ---@param depth integer
 ---@return string
-local function table_text(value, showing, depth)
-  if showing.open[value] then
+local function table_text(value, state, depth)
+  if state.open[value] then
     return "<cycle>"
-  elseif depth >= MAX_DEPTH or showing.left <= 0 then
+  elseif depth >= MAX_DEPTH or state.left <= 0 then
     return next(value) == nil and "{}" or "{...}"
   end
-  showing.surveys[value] = showing.surveys[value] or { survey(value) }
-  local listed, keys, count = table.unpack(showing.surveys[value])
-  local most, entries = math.min(depth == 0 and MAX_ENTRIES or MAX_NESTED_ENTRIES, showing.left), {}
-  showing.open[value], showing.left = true, showing.left - math.min(count, most)
-  listed = math.min(listed, math.max(most // 2, most - #keys))
+  state.scans[value] = state.scans[value] or { scan_keys(value) }
+  local listed, keys, count = table.unpack(state.scans[value])
+  local limit, entries = math.min(depth == 0 and MAX_ENTRIES or MAX_NESTED_ENTRIES, state.left), {}
+  state.open[value], state.left = true, state.left - math.min(count, limit)
+  listed = math.min(listed, math.max(limit // 2, limit - #keys))
   for i = 1, listed do
-    entries[i] = nested(rawget(value, i), showing, depth + 1)
+    entries[i] = nested(rawget(value, i), state, depth + 1)
   end
-  for i = 1, math.min(#keys, most - listed) do
+  for i = 1, math.min(#keys, limit - listed) do
     local key = keys[i]
     local is_name = type(key) == "string" and #key < 80 and key:find("^[%a_][%w_]*$") and not syntax.KEYWORDS[key]
-    local label = is_name and key or "[" .. nested(key, showing, MAX_DEPTH) .. "]"
-    entries[#entries + 1] = label .. " = " .. nested(rawget(value, key), showing, depth + 1)
+    local label = is_name and key or "[" .. nested(key, state, MAX_DEPTH) .. "]"
+    entries[#entries + 1] = label .. " = " .. nested(rawget(value, key), state, depth + 1)
   end
   entries[#entries + 1] = count > #entries and ("... %d more"):format(count - #entries) or nil
-  showing.open[value] = nil
-  return lay_out(entries, listed, ("  "):rep(depth), showing.width)
+  state.open[value] = nil
+  return lay_out(entries, listed, ("  "):rep(depth), state.width)
 end
 
-function nested(value, showing, depth)
+function nested(value, state, depth)
   local brief = (depth > 0 or type(value) == "function") and formatters.brief(value)
   if brief then
     return brief
   elseif type(value) == "string" then
     return quoted(value)
   elseif type(value) == "table" and not rawget(debug.getmetatable(value) or {}, "__tostring") then
-    return table_text(value, showing, depth)
+    return table_text(value, state, depth)
   end
   local ok, text = pcall(tostring, value)
-  return ok and harmless(text) or ("<a %s whose __tostring fails>"):format(type(value))
+  return ok and printable_start(text) or ("<a %s whose __tostring fails>"):format(type(value))
 end
 
 ---@param value any
 ---@return string
 function show.one(value)
-  return type(value) == "string" and harmless(value)
+  return type(value) == "string" and printable_start(value)
     or formatters.of(value)
-    or nested(value, { left = MAX_IN_ALL, open = {}, surveys = {}, width = screen.width() }, 0)
+    or nested(value, { left = MAX_IN_ALL, open = {}, scans = {}, width = screen.width() }, 0)
 end
 
----Values that each take one line share it, as with print.
+---Returns several values as text: separated by tabs as with print, or on lines of their own if any has several lines.
 ---@param ... any
 ---@return string
 function show.all(...)

@@ -8,7 +8,7 @@ local syntax = {}
 ---@field last integer
 ---@field depth integer how many brackets and blocks are around it
 ---@field on_new_line boolean
----@field unfinished boolean? for a string that the text ends in, and for a comment that it ends in
+---@field unfinished boolean? whether the text ends inside this string or comment
 
 ---@param words string
 ---@return table<string, boolean>
@@ -71,7 +71,7 @@ local function token_at(text, at)
   return "symbol", (text:match("^%.%.%.?()", at) or text:match("^::()", at) or at + 1) - 1
 end
 
----Comments are left out, but for one that is unfinished. Any text will do.
+---Splits any text into tokens, whether it is valid Lua or not. Comments are left out, except an unfinished one.
 ---@param text string
 ---@return gpulua.Lexeme[]
 function syntax.tokens(text)
@@ -89,11 +89,11 @@ function syntax.tokens(text)
   return tokens
 end
 
----Whether nothing at the top level could go on from one token to the next.
+---Whether a top-level statement must end between two tokens, because no expression could continue across them.
 ---@param token gpulua.Lexeme
 ---@param following gpulua.Lexeme
 ---@return boolean
-local function is_gap(token, following)
+local function is_boundary(token, following)
   local ends = ENDERS[token.text] or token.kind == "name" or token.kind == "number" or token.kind == "string"
   local starts = STARTERS[following.text] or following.kind == "name" or following.kind == "number"
   return token.depth == 0 and ends and starts or false
@@ -108,17 +108,17 @@ function syntax.is_unfinished(text)
   return not expression and not statement and (as_expression .. "\0" .. as_statement .. "\0"):find("<eof>\0") ~= nil
 end
 
----Whether a token that could give arguments to a call begins something new, since nothing can be called there.
+---Whether a string, `(` or `{` starts a new statement, because the text before it is nothing that can be called.
 ---@param before string
 ---@param token gpulua.Lexeme
 ---@return boolean
-local function opens_anew(before, token)
+local function starts_statement(before, token)
   return (token.kind == "string" or token.text == "(" or token.text == "{")
     and not (load("return " .. before .. "()", "=", "t") or load(before .. "()", "=", "t"))
 end
 
----Cuts text where it would have run had it been typed line by line, and after each `;`. A line that Lua would join to
----the one before stays with it. Text with a label at its top level stays whole.
+---Splits text into the pieces that would have run had it been typed line by line, and after each `;`. A line that Lua
+---would join to the one before stays with it. Text with a label at its top level is not split.
 ---@param text string
 ---@return { text: string, line: integer }[]
 function syntax.statements(text)
@@ -131,7 +131,7 @@ function syntax.statements(text)
     from = from or token.first
     local ends_line = following and following.on_new_line and token.depth == 0 and not OPENERS[token.text]
     local cut = token.text == ";" and token.depth == 0
-      or ends_line and (is_gap(token, following) or opens_anew(text:sub(from, token.last), following))
+      or ends_line and (is_boundary(token, following) or starts_statement(text:sub(from, token.last), following))
     if not following or cut and not syntax.is_unfinished(text:sub(from, token.last)) then
       line, counted = line + select(2, text:sub(counted, from - 1):gsub("\n", "")), from
       pieces[#pieces + 1], from = { text = text:sub(from, token.last), line = line }, nil
@@ -159,7 +159,7 @@ local function declaration_at(tokens, at)
     end
   until not tokens[at] or tokens[at].text ~= ","
   local goes_on = is_function or tokens[at] and tokens[at].text == "="
-  while goes_on and tokens[at] and not is_gap(tokens[at - 1], tokens[at]) do
+  while goes_on and tokens[at] and not is_boundary(tokens[at - 1], tokens[at]) do
     goes_on = not (tokens[at].text == ";" and tokens[at].depth == 0 or tokens[at].kind == "comment")
     at = goes_on and at + 1 or at
   end

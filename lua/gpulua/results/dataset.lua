@@ -10,7 +10,7 @@ local shard = require "gpulua.results.shard"
 local dataset = {}
 
 local STATUSES = { ok = true, skipped = true, failed = true }
--- The keys of a run that readers go by. One that has another type counts as absent.
+-- The types of the run record's keys that readers use. A key of another type is treated as absent.
 local RUN_TYPES = { task = "number", devices = "table", options = "table" }
 for key in ("script script_hash host device file"):gmatch("%S+") do
   RUN_TYPES[key] = "string"
@@ -22,13 +22,13 @@ end
 ---@field file string?
 ---@field task gpulua.StoredTask
 ---@field shard gpulua.Shard
----@field origins table<string, gpulua.Origin> those that have been asked for
+---@field origins table<string, gpulua.Origin> a cache for Dataset:origin_of, by device id
 
----A run and those that resumed it. A file has one, unless merge or cat has made it.
+---A run and the runs that resumed it. A file has one task, unless merge or cat made the file.
 ---@class gpulua.StoredTask
 ---@field name string the file that it wrote
----@field number number? what merge has given it
----@field place integer in its file
+---@field number number? the task number that merge gave it
+---@field place integer its position among the tasks of its file
 ---@field runs gpulua.Run[]
 ---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
 
@@ -43,7 +43,7 @@ end
 ---@field named table<string, gpulua.StoredSweep>
 ---@field at table<string, gpulua.Row[]> by records.key
 ---@field run_of table<gpulua.Row, gpulua.Run>
----@field last gpulua.Row?
+---@field last gpulua.Row? the row that was added last
 ---@field files string[]
 local Dataset = {}
 Dataset.__index = Dataset
@@ -128,6 +128,7 @@ function Dataset:add_row(row)
   self.run_of[row], self.last, run.ending = run, row, nil
 end
 
+---Adds one line of a results file. Ignores kinds of record that this release does not know.
 ---@param line string
 ---@return string? problem
 ---@return boolean? unreadable true when the line is not even JSON
@@ -183,7 +184,7 @@ function Dataset:origin_of(row)
 end
 
 ---@param row gpulua.Row
----@return string its device, and the model where that is known
+---@return string text the row's device id, and the model where that is known
 function Dataset:device_of(row)
   local model = self:origin_of(row).model
   return model and ("%s (%s)"):format(row.device, model) or row.device
@@ -197,11 +198,11 @@ end
 ---Rows that are shown together.
 ---@class gpulua.Group
 ---@field device string
----@field file string? only if there are several
+---@field file string? only if there are several files
 ---@field rows gpulua.Row[]
----@field label (fun(row: gpulua.Row): string)? where each row was made, if that differs
+---@field label (fun(row: gpulua.Row): string)? names a row's device, if the group's rows come from several
 
----A sweep's rows, by device and file. Shards are parts of one whole, so theirs go together for each model.
+---Groups a sweep's rows by device and file. The rows of shards form one table, so those are grouped by model.
 ---@param sweep gpulua.StoredSweep
 ---@return gpulua.Group[]
 function Dataset:groups(sweep)
@@ -213,9 +214,9 @@ function Dataset:groups(sweep)
   end
   for _, row in ipairs(sweep.rows) do
     local run, from, device = self.run_of[row], self:origin_of(row), self:device_of(row)
-    local is_share = run.shard.count > 1 and self.tasks[2] ~= nil
-    local file = self.files[2] and (run.task.number or not is_share) and run.file or nil
-    if is_share then
+    local is_shard = run.shard.count > 1 and self.tasks[2] ~= nil
+    local file = self.files[2] and (run.task.number or not is_shard) and run.file or nil
+    if is_shard then
       local kind = row.device == "host" and "the host device, " or ""
       device = ("%s%s, in %d shards"):format(kind, from.model or "an unknown model", run.shard.count)
     elseif merged then
@@ -223,7 +224,7 @@ function Dataset:groups(sweep)
     end
     local key = device .. "\0" .. (file or "")
     if not found[key] then
-      found[key] = { device = device, file = file, rows = {}, label = is_share and label or nil }
+      found[key] = { device = device, file = file, rows = {}, label = is_shard and label or nil }
       table.insert(groups, found[key])
     end
     table.insert(found[key].rows, row)

@@ -58,37 +58,37 @@ local function of_field(name, unit, rows)
   end
 end
 
----Returns the direction that a layout has for certain. Release 0.1.0 stored "lower" by default, so that counts only
+---Returns the direction that a sweep is sure to have. Release 0.1.0 stored "lower" by default, so "lower" counts only
 ---if it is marked as stated.
----@param layout gpulua.Layout
+---@param info gpulua.Layout
 ---@return gpulua.Direction?
-local function declared(layout)
-  return (layout.better_stated or layout.better == "higher") and layout.better or nil
+local function declared(info)
+  return (info.better_stated or info.better == "higher") and info.better or nil
 end
 
 ---Returns a value's direction, if the script, the unit or the field tells it.
----@param layout gpulua.Layout|gpulua.StoredSweep
----@param name string a value's
+---@param info gpulua.Layout|gpulua.StoredSweep
+---@param name string the value's
 ---@param rows gpulua.Row[]? by default a stored sweep's own
 ---@return gpulua.Direction?
-function direction.known(layout, name, rows)
-  if name == layout.metric and (layout.disputed or declared(layout)) then
-    return not layout.disputed and layout.better or nil
+function direction.known(info, name, rows)
+  if name == info.metric and (info.disputed or declared(info)) then
+    return not info.disputed and info.better or nil
   end
-  local unit = metric.unit(layout, name)
-  return unit and direction.of_unit(unit) or of_field(name, unit, rows or layout.rows or {})
+  local unit = metric.unit(info, name)
+  return unit and direction.of_unit(unit) or of_field(name, unit, rows or info.rows or {})
 end
 
----The same, or else the "lower" that a stored sweep has without a mark.
----@param layout gpulua.Layout
+---As `known`, but falls back on a stored `better` that is not marked as stated.
+---@param info gpulua.Layout
 ---@param name string
 ---@param rows gpulua.Row[]?
 ---@return gpulua.Direction?
-function direction.of(layout, name, rows)
-  return direction.known(layout, name, rows) or name == layout.metric and not layout.disputed and layout.better or nil
+function direction.of(info, name, rows)
+  return direction.known(info, name, rows) or name == info.metric and not info.disputed and info.better or nil
 end
 
----Takes in what a later record of a sweep says, so that the order of the files does not matter.
+---Merges a later record's direction into a sweep, so that the order of the files does not matter.
 ---@param sweep gpulua.Layout
 ---@param later gpulua.Layout
 function direction.join(sweep, later)
@@ -126,20 +126,20 @@ function direction.for_command(sweep, flag, older)
   return known or flag or direction.of(sweep, sweep.metric)
 end
 
----Says that a value cannot be judged, and how to give it a direction.
----@param layout gpulua.Layout
+---Returns the message for a value with no direction, which says how to give it one.
+---@param info gpulua.Layout
 ---@param name string
----@param other_way string the caller's own way to give one
+---@param alternative string how else the user can give one to this command or function
 ---@return string
-function direction.refusal(layout, name, other_way)
-  local unit = metric.unit(layout, name)
-  local why = layout.disputed and "its runs disagree on that"
+function direction.refusal(info, name, alternative)
+  local unit = metric.unit(info, name)
+  local why = info.disputed and "its runs disagree on that"
     or unit and ("its unit, '%s', does not say"):format(unit)
     or "it has no unit"
   local format = "cannot tell whether a lower or a higher '%s' is better in '%s', since %s; "
     .. 'in the script, give the sweep or gpu.emit better = "lower" or "higher", '
     .. 'or name a unit such as "s" or "B/s" in its units; or %s'
-  return strings.printable(format:format(name, layout.name, why, other_way))
+  return strings.printable(format:format(name, info.name, why, alternative))
 end
 
 return direction

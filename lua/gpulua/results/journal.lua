@@ -1,4 +1,4 @@
--- One .jsonl file that a run writes. It is locked from the start, and unchanged until the first record.
+-- A .jsonl file that a run writes. An existing file is locked at once, and no file changes until the first record.
 local process = require "gpulua.process"
 
 local journal = {}
@@ -6,8 +6,8 @@ local journal = {}
 ---@class gpulua.Journal
 ---@field path string
 ---@field file file*?
----@field keep gpulua.Extent? what stays of the file when the first record comes; nil after that
----@field problem string? nothing is written after one, so that a torn line stays the last
+---@field keep gpulua.Extent? the part of the existing file to keep; nil once the first record is written
+---@field problem string? the first write error. Nothing is written after it, so a partial line stays the last
 local Journal = {}
 Journal.__index = Journal
 
@@ -25,7 +25,7 @@ end
 
 ---@param path string
 ---@param overwrite boolean?
----@param resumed gpulua.Dataset? gets what the file has, which then stays in it
+---@param resumed gpulua.Dataset? for --resume: receives the file's records, which are kept in the file
 ---@return gpulua.Journal? journal
 ---@return string? problem
 function journal.new(path, overwrite, resumed)
@@ -43,7 +43,7 @@ function journal.new(path, overwrite, resumed)
   return not problem and self or nil, problem
 end
 
----One that only passes its records on.
+---Returns a journal that writes its records to a pipe, for a child of --device all.
 ---@param pipe file*
 ---@return gpulua.Journal
 function journal.through(pipe)
@@ -63,6 +63,7 @@ function journal.save(path, lines)
   return problem or self and self.file and self:close()
 end
 
+---Prepares the file for the first record: opens it if it is new, and truncates it to the part to keep.
 ---@return string? problem
 function Journal:begin()
   local is_new = not self.file
@@ -88,7 +89,7 @@ function Journal:write(text)
   return self.problem
 end
 
----A network file system may report a full disk only now.
+---Closes the file, and returns any error: a network file system may report a full disk only now.
 ---@return string? problem
 function Journal:close()
   local why = select(2, self.file:close())

@@ -1,9 +1,9 @@
--- What a row gets by its values being a measurement: units, usual columns, and a word for each warning.
+-- What gpulua knows of a measurement's fields: their units, the default columns, and a keyword for each warning.
 local check = require "gpulua.util.check"
 
 local measurement = {}
 
----By field.
+---The unit of each field.
 ---@type table<string, string>
 measurement.units = {}
 for unit, keys in pairs {
@@ -20,12 +20,12 @@ for unit, keys in pairs {
   end
 end
 
----The fields that are an amount over the median.
+---The fields that are an amount divided by the median time.
 measurement.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
 
 local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
 
----Goes by the fields, so that a copy or a row that was read back counts too.
+---Whether a value is a measurement. Looks at the fields, so that a copy or a row that was read back counts too.
 ---@param values any
 ---@return boolean
 function measurement.is_one(values)
@@ -46,8 +46,9 @@ function measurement.has_tail(values)
   return excess > TAIL * values.median and excess > 4 * (tonumber(values.tick) or 0)
 end
 
+---Adds the units of every measurement in `values` to `units`, under dotted names.
 ---@param values table<string, any> a row's, in which measurements may be nested
----@param units table<string, string> the script's own, which stay
+---@param units table<string, string> entries that it already has are kept
 ---@param prefix string?
 function measurement.add_units(values, units, prefix)
   prefix = prefix or ""
@@ -61,6 +62,7 @@ function measurement.add_units(values, units, prefix)
   end
 end
 
+---Returns the fields that a table shows by default.
 ---@param values gpulua.Measurement
 ---@return string[]
 function measurement.columns(values)
@@ -68,8 +70,8 @@ function measurement.columns(values)
   for key in (COLUMNS .. " bottleneck timer cache restored"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
-  local few = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has dozens
-  for _, name in ipairs(few and check.sorted_keys(values.counters) or {}) do
+  local listed = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has too many
+  for _, name in ipairs(listed and check.sorted_keys(values.counters) or {}) do
     table.insert(columns, "counters." .. name)
   end
   return columns

@@ -4,7 +4,7 @@ local units = require "gpulua.util.units"
 
 local metric = {}
 
----Follows a dotted name. A key may have dots of its own, as counters do.
+---Returns the table that holds a dotted name's value, and the key in it. A key may have dots itself, as counters do.
 ---@param values table
 ---@param name string
 ---@return table? holder
@@ -36,7 +36,7 @@ function metric.value(row, name)
   return row.status == "ok" and holder and finite(holder[key]) or nil
 end
 
----A figure without an interval is taken as exact. A median of too few samples for one gets their range.
+---Returns a figure's interval. A median of too few samples for one gets their range, and other figures count as exact.
 ---@param row gpulua.Row which has a value of that name
 ---@param name string
 ---@return number low
@@ -67,14 +67,14 @@ function metric.first(rows, name)
   end
 end
 
----@param layout gpulua.Layout
----@param name string a value's
+---@param info gpulua.Layout
+---@param name string the value's
 ---@return string?
-function metric.unit(layout, name)
-  return layout.units[name] or name == layout.metric and measurement.units[name] or nil
+function metric.unit(info, name)
+  return info.units[name] or name == info.metric and measurement.units[name] or nil
 end
 
----The first of equals.
+---Returns the row with the best figure of that name; of several equal ones, the first.
 ---@param rows gpulua.Row[]
 ---@param name string
 ---@param better gpulua.Direction

@@ -1,8 +1,8 @@
--- The device that made a row, told apart from all others in a cluster.
+-- Identifies the device that made a row, uniquely within a cluster.
 local origin = {}
 
 ---@class gpulua.Origin
----@field id string as its own process saw it
+---@field id string the device's id in the process that made the row
 ---@field host string?
 ---@field uuid string?
 ---@field model string?
@@ -14,7 +14,7 @@ local function text(value)
   return type(value) == "string" and value or nil
 end
 
----@param record table<string, any> a run's
+---@param record table<string, any> a run record
 ---@param id string
 ---@param host string? a row's own, if it has one
 ---@return gpulua.Origin

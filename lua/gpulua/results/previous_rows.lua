@@ -1,4 +1,4 @@
--- The rows that this process need not make, because an earlier one did: before a restart, or in a resumed file.
+-- The rows that an earlier process made, before a restart or in a resumed file, and that this one need not make again.
 local measurement = require "gpulua.results.measurement"
 
 local previous_rows = {}
@@ -6,33 +6,33 @@ local previous_rows = {}
 ---@class gpulua.Earlier
 ---@field data gpulua.Dataset
 ---@field taken table<gpulua.Row, boolean>
----@field hashes table<string, boolean> of the sources that they used
-local Earlier = {}
-Earlier.__index = Earlier
+---@field hashes table<string, boolean> of the sources that the earlier runs used
+local PreviousRows = {}
+PreviousRows.__index = PreviousRows
 
----@param data gpulua.Dataset with a row
+---@param data gpulua.Dataset which has at least one row
 ---@return gpulua.Earlier
 function previous_rows.new(data)
   local hashes = {}
   for _, source in ipairs(data.sources) do
     hashes[source.hash] = true
   end
-  return setmetatable({ data = data, taken = {}, hashes = hashes }, Earlier)
+  return setmetatable({ data = data, taken = {}, hashes = hashes }, PreviousRows)
 end
 
----What was the selected device stands for the one that is selected now.
+---Returns the row's device id. A row from its run's selected device gets the id of the one selected now.
 ---@param row gpulua.Row
 ---@return string
-function Earlier:device_of(row)
+function PreviousRows:device_of(row)
   return row.device == self.data.run_of[row].record.device and gpu.device().id or row.device
 end
 
----Rows come back in the order in which they were made.
+---Returns the earliest row with this key and device that has not been taken yet, and marks it as taken.
 ---@param key string
 ---@param device string
 ---@param may_differ boolean? whether a measurement may have chosen another device
 ---@return gpulua.Row?
-function Earlier:take(key, device, may_differ)
+function PreviousRows:take(key, device, may_differ)
   for _, row in ipairs(self.data.at[key] or {}) do
     if not self.taken[row] and (self:device_of(row) == device or may_differ and measurement.is_one(row.values)) then
       self.taken[row] = true
@@ -41,13 +41,13 @@ function Earlier:take(key, device, may_differ)
   end
 end
 
----A sweep that shares no point with the rows of its name has other axes than it had. A shard's must have the very
----same points, since each one's place decides whose it is.
----@param name string of the first sweep that has it
----@param keys string[]
+---Whether a sweep's axes have changed since the earlier run: it shares no point with the stored rows of its name. A
+---sharded sweep must have exactly the same points, since a point's position decides its shard.
+---@param name string the sweep's; only the first sweep of a name is checked
+---@param keys string[] of its points
 ---@param hash string? of a shard's plan
 ---@return boolean
-function Earlier:has_drifted(name, keys, hash)
+function PreviousRows:has_drifted(name, keys, hash)
   local plans = self.data.tasks[1].plans
   for _, sweep in pairs(plans) do
     if sweep == name then

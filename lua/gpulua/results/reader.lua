@@ -1,4 +1,4 @@
--- Reads a results file into a dataset, however an editor or a killed run has left it.
+-- Reads a results file into a dataset. Accepts CRLF, blank lines, a byte-order mark and a cut-off last line.
 local check = require "gpulua.util.check"
 local lines = require "gpulua.util.lines"
 local strings = require "gpulua.util.strings"
@@ -8,7 +8,7 @@ local units = require "gpulua.util.units"
 
 local reader = {}
 
----Gets every record's line as gpulua would have ended it, with the row or the run that it is.
+---Is called with each record's line, trimmed and ending in LF, and with the row or the run if the record is one.
 ---@alias gpulua.Visitor fun(line: string, row: gpulua.Row?, run: gpulua.Run?)
 
 ---@class gpulua.Extent how much of a file is whole
@@ -16,7 +16,7 @@ local reader = {}
 ---@field torn integer? the number of a last line that was cut off, and is not among those bytes
 ---@field open boolean? the last line is whole, but lacks its line feed
 
----Whether a line that is not JSON is what a killed run leaves of a record, perhaps with a line end from an editor.
+---Whether a line that is not JSON is a record cut off by a killed run, perhaps with a line end added by an editor.
 ---@param line string
 ---@param problem string
 ---@param begun boolean whether records have come before it
@@ -92,7 +92,7 @@ end
 ---@param data gpulua.Dataset
 ---@param path string
 ---@param visit gpulua.Visitor?
----@param may_be_empty boolean? whether such a file stands for a task that was cut short
+---@param may_be_empty boolean? whether a file with no records counts as a task that was cut short
 ---@return string? problem
 function reader.load(data, path, visit, may_be_empty)
   local file <close>, why = io.open(path, "rb")

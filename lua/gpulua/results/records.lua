@@ -7,8 +7,8 @@ local units = require "gpulua.util.units"
 local records = { FORMAT = 1, MAX_LINE_BYTES = 256 << 20 }
 
 local MAX_DEPTH = 32
--- What a line leaves for the keys that merge adds.
-local ROOM = 4096
+-- The bytes of a line that are reserved for the keys that merge adds.
+local MERGE_RESERVE = 4096
 local LIST = {}
 -- What null reads back as.
 local NAN = math.abs(0 / 0)
@@ -21,26 +21,26 @@ function records.list(list)
   return setmetatable(list, LIST)
 end
 
----Jansson cannot read a key with a NUL in it.
+---Returns a key as valid UTF-8 with any NUL written as \x00, since Jansson cannot read a key that has one.
 ---@param key string
 ---@return string
-local function name_of(key)
+local function json_key(key)
   return key:find("[\0\x80-\xFF]") and strings.to_utf8(key):gsub("\0", "\\x00") or key
 end
 
----The least that a value takes as JSON. A table that is held many times is written as many, but measured once.
+---Returns a lower bound on a value's size as JSON. A shared table counts each time, but is traversed only once.
 ---@param value any
 ---@param known table<table, number>
 ---@param depth integer
 ---@return number bytes
-local function least_size(value, known, depth)
+local function min_json_size(value, known, depth)
   if type(value) ~= "table" or depth > MAX_DEPTH then
     return type(value) == "string" and #value or 1
   elseif not known[value] then
     local size = 1.0
     known[value] = size
     for _, item in pairs(value) do
-      size = size + 1 + least_size(item, known, depth + 1)
+      size = size + 1 + min_json_size(item, known, depth + 1)
     end
     known[value] = size
   end
@@ -77,25 +77,25 @@ local function plain(value, what, whole, depth)
       check.fail(format, what, native.describe(key))
     end
     local ready = math.type(item) == "integer" or not whole and units.is_finite(item)
-    copy[is_list and key or name_of(key)] = ready and item or plain(item, what .. "." .. key, whole, depth + 1)
+    copy[is_list and key or json_key(key)] = ready and item or plain(item, what .. "." .. key, whole, depth + 1)
   end
   return is_list and #copy == 0 and getmetatable(value) and records.list(copy) or copy
 end
 
----A copy as it would read back from JSON. With `whole`, 2^16 becomes 65536.
+---Returns a copy of a value as it would read back from JSON. With `whole`, the float 2^16 becomes the integer 65536.
 ---@generic T
 ---@param value T
 ---@param what string
 ---@param whole boolean?
 ---@return T
 function records.plain(value, what, whole)
-  if least_size(value, {}, 1) > records.MAX_LINE_BYTES then
+  if min_json_size(value, {}, 1) > records.MAX_LINE_BYTES then
     refuse_size(what)
   end
   return plain(value, what, whole, 1)
 end
 
----The same, for a table that must have names.
+---As `plain`, for a table that must have names as its keys.
 ---@param value any
 ---@param what string
 ---@param whole boolean?
@@ -108,9 +108,9 @@ function records.named(value, what, whole)
   return setmetatable(records.plain(value, what, whole), nil)
 end
 
----With a device, this is a row's identity. It is a JSON list of the two.
+---Returns a JSON list of the sweep and the point. Together with a device, this key identifies a row.
 ---@param sweep string
----@param point table plain and whole
+---@param point table from records.named, with `whole`
 ---@return string
 function records.key(sweep, point)
   return native.json { sweep, point }
@@ -125,11 +125,11 @@ function records.read_key(key)
 end
 
 ---@param kind "run"|"sweep"|"source"|"plan"|"row"|"end"
----@param fields table plain
+---@param fields table as records.plain returns them
 ---@return string
 function records.line(kind, fields)
   local text = native.json(fields)
-  if #text > records.MAX_LINE_BYTES - ROOM then
+  if #text > records.MAX_LINE_BYTES - MERGE_RESERVE then
     refuse_size("the " .. kind)
   end
   return ('{"record":"%s",%s\n'):format(kind, text:sub(2))

@@ -10,7 +10,7 @@ local result_files = {}
 ---@field [integer] string
 ---@field listed boolean? whether any is from a folder
 
----A folder stands for the .jsonl files in it, other than those about to be written.
+---Returns the files that a command's arguments name. A folder stands for its .jsonl files, except those in `outputs`.
 ---@param words string[]
 ---@param outputs gpulua.Target[]
 ---@return gpulua.Paths? paths each file once
@@ -40,14 +40,14 @@ function result_files.paths(words, outputs)
   return paths
 end
 
----Among several files, one that its task never got to write in is a task that was cut short.
+---Reads the files into one dataset. If there are several, an empty one counts as a task that was cut short.
 ---@param paths gpulua.Paths
 ---@param visit gpulua.Visitor?
 ---@return gpulua.Dataset? data
 ---@return string? problem
 function result_files.load(paths, visit)
   local data = dataset.new()
-  collectgarbage("incremental", 400) -- nearly all of it stays
+  collectgarbage("incremental", 400) -- collect less often, since nearly all that is read stays in use
   for _, path in ipairs(paths) do
     local problem = reader.load(data, path, visit, paths[2] ~= nil)
     if problem then

@@ -32,7 +32,7 @@ local function flatten(values, prefix, flat)
   return flat
 end
 
----Nested values get dotted names, and a ' if that name is taken.
+---Returns nested values in one table, under dotted names. A name that is already taken gets a ' after it.
 ---@param values table<string, any>
 ---@return table<string, any> flat not to be changed, since it may be `values` itself
 function row_text.flatten(values)
@@ -46,7 +46,7 @@ end
 
 ---@param present table<string, any>
 ---@param first string[]
----@return string[] names those of `present`, the wanted ones first and the others by alphabet
+---@return string[] names the keys of `present`: those in `first` in that order, then the others sorted
 function row_text.ordered(present, first)
   local count, found = 0, 0
   for _ in pairs(present) do
@@ -101,45 +101,45 @@ function row_text.widths(axes, unit_of)
   return widths
 end
 
----As in "n=65536 block=128".
+---Returns a point as text, such as "n=65536 block=128".
 ---@param point table<string, any>
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return string
-function row_text.point(point, view)
+function row_text.point(point, info)
   local flat, words = row_text.flatten(point), {}
-  for i, name in ipairs(row_text.ordered(flat, view.axes)) do
-    words[i] = strings.printable(name) .. "=" .. row_text.text(flat[name], view.units[name], true)
+  for i, name in ipairs(row_text.ordered(flat, info.axes)) do
+    words[i] = strings.printable(name) .. "=" .. row_text.text(flat[name], info.units[name], true)
   end
   return table.concat(words, " ")
 end
 
----The same, after the sweep's name.
+---Returns the sweep's name, followed by the row's point.
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return string
-function row_text.label(row, view)
-  return strings.printable(row.sweep) .. (next(row.point) and " " .. row_text.point(row.point, view) or "")
+function row_text.label(row, info)
+  return strings.printable(row.sweep) .. (next(row.point) and " " .. row_text.point(row.point, info) or "")
 end
 
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return string[] names of the values that a table shows
 ---@return table<string, any> flat
-function row_text.shown(row, view)
+function row_text.shown(row, info)
   local flat, is_measured = row_text.flatten(row.values), measurement.is_one(row.values)
-  local names = view.columns or is_measured and measurement.columns(row.values)
+  local names = info.columns or is_measured and measurement.columns(row.values)
   if row.status ~= "ok" then
     return {}, flat
   elseif not names then
-    return row_text.ordered(flat, { view.metric }), flat
+    return row_text.ordered(flat, { info.metric }), flat
   end
   local shown, seen = {}, { warnings = is_measured }
   for _, name in ipairs(names) do
     local uncounted = flat[name] == nil and name:find("^counters%.") -- --counters adds its names to every table
     shown[#shown + 1], seen[name] = not seen[name] and not uncounted and name or nil, true
   end
-  if not view.columns and not seen[view.metric] and metric.value(row, view.metric) then
-    table.insert(shown, 1, view.metric)
+  if not info.columns and not seen[info.metric] and metric.value(row, info.metric) then
+    table.insert(shown, 1, info.metric)
   end
   if is_measured then
     shown[#shown + 1] = "warnings"
@@ -148,6 +148,7 @@ function row_text.shown(row, view)
   return shown, flat
 end
 
+---Returns the status and the reason on one line, such as "failed: out of memory".
 ---@param row gpulua.Row which is not ok
 ---@return string
 function row_text.verdict(row)

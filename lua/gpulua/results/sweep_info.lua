@@ -13,13 +13,13 @@ local sweep_info = {}
 ---@field metric string
 ---@field better gpulua.Direction? as the script or the record has it; `direction.of` gives the one to judge by
 ---@field better_stated boolean? whether the script gave it
----@field disputed boolean? whether stored runs state opposite ones
+---@field disputed boolean? whether stored runs state opposite directions
 ---@field units table<string, string>
 ---@field columns string[]? the values to show
 ---@field quiet boolean?
 ---@field widths table<string, integer>? of the axes' cells, where the points are known ahead
 
----What gpu.emit and gpu.sweep both take.
+---The options that gpu.emit and gpu.sweep both take.
 sweep_info.KEYS = { "metric", "better", "units", "columns", "device", "quiet" }
 
 ---Checks the options `metric` and `better`, and returns them.
@@ -57,7 +57,7 @@ function sweep_info.new(name, options, axes)
   return made
 end
 
----Gives two layouts of one name and metric the direction that either has. Fails if the later states the opposite one.
+---Gives two sweeps of one name and metric the direction that either has. Fails if the later states the opposite one.
 ---@param earlier gpulua.Layout?
 ---@param later gpulua.Layout
 function sweep_info.share_direction(earlier, later)
@@ -98,7 +98,7 @@ end
 
 ---@param value any
 ---@param keys type
----@return table strings those in a table that are under keys of that type
+---@return table strings the strings in `value` whose keys have that type
 local function strings_in(value, keys)
   local found = {}
   for key, item in (keys == "number" and ipairs or pairs)(type(value) == "table" and value or {}) do
@@ -109,7 +109,7 @@ local function strings_in(value, keys)
   return found
 end
 
----Whatever the record lacks, or has in a form not known here, gets its default.
+---Reads a sweep record. A key that is missing, or has an unknown form, gets its default.
 ---@param record table with a name
 ---@return gpulua.Layout
 function sweep_info.read(record)

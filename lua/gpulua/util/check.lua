@@ -1,4 +1,4 @@
--- Argument checks for the Lua half. Errors point at the script's line.
+-- Argument checks for the Lua half, whose errors point at the script's line, and notices on stderr.
 local native = require "gpulua.native"
 
 local check = { speaker = "gpulua" }
@@ -9,13 +9,14 @@ function check.fail(format, ...)
   native.fail(format:format(...))
 end
 
+---Prints a line on stderr, after the program's name.
 ---@param format string
 ---@param ... any
 function check.notice(format, ...)
   io.stderr:write(check.speaker .. ": " .. format:format(...) .. "\n")
 end
 
----Ends the run for wrong usage.
+---Prints a notice and exits with status 2, which means wrong usage.
 ---@param format string
 ---@param ... any
 function check.refuse(format, ...)
@@ -65,7 +66,7 @@ function check.is_list(value)
   return count == #value
 end
 
----An empty list stands in for nil.
+---Checks a list and its entries, and returns it. Returns an empty list for nil.
 ---@param value any
 ---@param kind type? what each entry must be
 ---@param what string
@@ -82,7 +83,7 @@ function check.list(value, kind, what)
   return value
 end
 
----For a table that begins with positional items, such as { "name", default = 1 }.
+---Checks the named keys of a table that begins with positional items, such as { "name", default = 1 }.
 ---@param value table
 ---@param positional integer how many
 ---@param keys string[] the names that it may have

@@ -2,8 +2,8 @@
 local lines = {}
 
 ---@class gpulua.Splitter
----@field parts string[] of the line that has not ended yet
----@field size integer their bytes
+---@field parts string[] pieces of the line that has not ended yet
+---@field size integer the total bytes in `parts`
 local Splitter = {}
 Splitter.__index = Splitter
 
@@ -13,7 +13,7 @@ function lines.splitter()
 end
 
 ---@param chunk string
----@return string[] ended each with its line feed
+---@return string[] ended the lines that this chunk completes, each with its line feed
 function Splitter:feed(chunk)
   local ended, from, last = {}, 1, chunk:find("\n", 1, true)
   while last do

@@ -1,4 +1,4 @@
--- The paths that output goes to.
+-- Checks the paths that --out names, and writes whole files.
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
@@ -8,9 +8,9 @@ local output_paths = {}
 ---@class gpulua.Target
 ---@field path string
 ---@field kind string its extension
----@field place string the same for every path to one file
+---@field place string the real path, which is the same for every name of one file
 
----Only opening a file shows that it can be written. One that this makes is removed again.
+---Returns a path's real path if the file can be written. Tests that by opening it, and removes a file that this made.
 ---@param path string
 ---@return string? place
 ---@return string? problem
@@ -32,7 +32,7 @@ function output_paths.probe(path)
   return place
 end
 
----Makes missing folders, and changes no file.
+---Checks that each path has an allowed extension and can be written. Makes missing folders, and changes no file.
 ---@param paths string[]
 ---@param kinds string the extensions allowed, as in ".jsonl .csv"
 ---@return gpulua.Target[]? targets each file once
@@ -54,7 +54,7 @@ function output_paths.check(paths, kinds)
   return found
 end
 
----Results are never replaced unasked.
+---Returns a problem if a .jsonl target exists already and --overwrite was not given.
 ---@param found gpulua.Target[]
 ---@param overwrite boolean?
 ---@return string? problem

@@ -9,7 +9,7 @@ local SMALL = "f p n u µ μ m femto pico nano micro milli"
 local LARGE = "k m g t p e kilo mega giga tera peta exa"
 local BINARY = "ki mi gi ti pi kibi mebi gibi tebi pebi"
 
----By spelling, in lower case.
+---What each unit measures, by its spelling in lower case.
 ---@type table<string, gpulua.Quantity>
 local QUANTITIES = {}
 for _, family in ipairs {
@@ -38,7 +38,7 @@ local function of_term(term)
   return not term:find("OPs$") and QUANTITIES[term:lower()] or "other"
 end
 
----Splits a unit at "/" and "per".
+---Returns what a unit's numerator and denominators measure. The unit is split at "/" and "per".
 ---@param unit string
 ---@return gpulua.Quantity numerator
 ---@return table<gpulua.Quantity, boolean> denominators those that are not "other"

@@ -4,7 +4,7 @@ local native = require "gpulua.native"
 local sources = {}
 
 local MAX_BYTES = 256 << 20
--- As it was before gpulua.inputs began to watch it.
+-- Saved before api/inputs.lua wraps io.open, so that gpulua's own reads are not recorded as a script's inputs.
 local open = io.open
 
 ---@param path string
@@ -59,14 +59,14 @@ function sources.text(bytes, name)
   return (bytes:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n", "\n"))
 end
 
----The same for one text, however an editor saved it.
+---Returns a file's hash, which for text does not change with CRLF or a byte-order mark.
 ---@param bytes string
 ---@return string
 function sources.hash(bytes)
   return native.hash(sources.text(bytes, "") or bytes)
 end
 
----The folder of the file whose code is calling into gpulua.
+---Returns the folder of the innermost calling file that is not gpulua's own, or else the script's folder.
 ---@return string
 function sources.calling_folder()
   local own = "@" .. native.root .. "/lua/gpulua/"
@@ -81,7 +81,7 @@ function sources.calling_folder()
   return native.script_folder()
 end
 
----Looks beside the calling code, beside the script, among the bundled files, then in the working folder.
+---Finds a file. Looks beside the calling code, beside the script, among the bundled files, then in the working folder.
 ---@param path string
 ---@return string? found
 ---@return string? problem
@@ -99,7 +99,7 @@ function sources.find(path)
   return nil, ("cannot find %s; tried %s"):format(path, table.concat(tried, ", "))
 end
 
----A path on a command line means the working folder's file, even where `find` would come to another one first.
+---Resolves a path from the command line, so that `find` prefers the working folder's file to others of that name.
 ---@param path string
 ---@return string
 function sources.as_typed(path)
@@ -108,7 +108,7 @@ function sources.as_typed(path)
   return real and real ~= native.real_path(sources.find(path) or path) and real or path
 end
 
----A path by which `find` reaches a file, even after the script's folder or gpulua's has moved.
+---Returns a path relative to the script's folder or gpulua's if possible, so that `find` works after either has moved.
 ---@param path string
 ---@return string
 function sources.portable(path)
@@ -135,7 +135,7 @@ function sources.loads_code(text)
   return false
 end
 
----The comment that opens a script.
+---Returns the comment that opens a script, without its dashes.
 ---@param text string
 ---@return string?
 function sources.about(text)

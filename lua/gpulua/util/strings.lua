@@ -1,41 +1,41 @@
--- Text that people will read: safe on a terminal, measured and cut by characters, and counted.
+-- Text for people: escaped for a terminal, measured and cut by terminal cells, aligned, and counted.
 local native = require "gpulua.native"
 
 local strings = {}
 
 ---@param character string
 ---@return string
-local function spelt(character)
+local function hex_escape(character)
   return ("\\x%02X"):format(character:byte())
 end
 
----Returns the text as valid UTF-8, which JSON needs. Other bytes are spelt out as \xNN.
+---Returns the text as valid UTF-8, which JSON needs. Other bytes are written as \xNN.
 ---@param text string
 ---@return string
 function strings.to_utf8(text)
   local parts, from, bad = {}, 1, select(2, utf8.len(text))
   while bad do
-    parts[#parts + 1], from = text:sub(from, bad - 1) .. spelt(text:sub(bad, bad)), bad + 1
+    parts[#parts + 1], from = text:sub(from, bad - 1) .. hex_escape(text:sub(bad, bad)), bad + 1
     bad = select(2, utf8.len(text, from))
   end
   return from == 1 and text or table.concat(parts) .. text:sub(from)
 end
 
----Control characters would reach the terminal as commands.
+---Returns the text with control characters written as \xNN, since a terminal would obey them.
 ---@param text string
 ---@return string
 function strings.printable(text)
-  return text:find("[%c\xC2]") and text:gsub("%c", spelt):gsub("\xC2([\x80-\x9F])", spelt) or text
+  return text:find("[%c\xC2]") and text:gsub("%c", hex_escape):gsub("\xC2([\x80-\x9F])", hex_escape) or text
 end
 
----The same, but for line feeds and tabs.
+---As `printable`, but keeps line feeds and tabs.
 ---@param text string
 ---@return string
 function strings.paragraphs(text)
   return (text:gsub("[^\n\t]+", strings.printable))
 end
 
----As `printable`, for a name that has not been through a record, and so may not be UTF-8.
+---As `printable`, for bytes that may not be valid UTF-8.
 ---@param bytes string
 ---@return string
 function strings.legible(bytes)
@@ -89,13 +89,13 @@ function strings.count(number, noun)
   return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
 end
 
----The first of many names, and how many more there are.
+---Returns the names joined by commas. After the first 20, it only says how many more there are.
 ---@param names string[]
 ---@return string
 function strings.list(names)
-  local most = 20
-  local rest = #names > most and (" and %d more"):format(#names - most) or ""
-  return strings.printable(table.concat(names, ", ", 1, math.min(#names, most))) .. rest
+  local limit = 20
+  local rest = #names > limit and (" and %d more"):format(#names - limit) or ""
+  return strings.printable(table.concat(names, ", ", 1, math.min(#names, limit))) .. rest
 end
 
 return strings

@@ -14,7 +14,7 @@ function units.is_finite(value)
   return type(value) == "number" and value - value == 0
 end
 
----The shortest text that reads back as the same number.
+---Returns the shortest text that reads back as the same number.
 ---@param number number
 ---@return string
 function units.exact(number)
@@ -30,7 +30,7 @@ function units.exact(number)
   return ("%.17g"):format(number)
 end
 
----Floats would round 3^39, and integers would wrap round past 2^63.
+---Raises to a power, exactly if the result fits an integer. Lua's ^ would round 3^39, and its * wraps round past 2^63.
 ---@param base number
 ---@param power number
 ---@param factor number?
@@ -47,14 +47,14 @@ function units.power(base, power, factor)
   return exact
 end
 
----One pattern for both ends would take quadratic time on a run of blanks.
+---Returns the text without blanks at its ends. One pattern for both ends would take quadratic time on a run of blanks.
 ---@param text string
 ---@return string
 function units.trimmed(text)
   return (text:match("%S.*") or ""):match("^.*%S") or ""
 end
 
----Lua wraps a long hexadecimal integer round, which it does not do to a float.
+---As tonumber, but a hexadecimal integer that is too long becomes a float, where tonumber would wrap it round.
 ---@param text string
 ---@return number?
 local function literal(text)
@@ -75,14 +75,14 @@ function units.parse_number(text)
   return units.is_finite(number) and units.whole(number --[[@as number]]) or nil
 end
 
----In a list, 1,024 would pass for 1 and 24.
+---Whether a list seems to use thousands separators, as in "1,024", which would be misread as 1 and 24.
 ---@param list string of numbers, with commas between
 ---@return boolean
 function units.has_thousands(list)
   return list:find("%d,0%d%d%f[%D]") ~= nil
 end
 
----Reads a number with one of some units after it.
+---Reads a number with an optional unit after it. Returns the number, and the unit's size.
 ---@param text string
 ---@param sizes table<string, number> by unit
 ---@return number? number
@@ -121,7 +121,7 @@ function units.parse_bytes(text)
   return bytes and math.tointeger(size > 1 and math.type(bytes) == "float" and (bytes + 0.5) // 1 or bytes) or nil
 end
 
----The names begin at step ^ first.
+---The prefixed names of each base unit. names[1] stands for step ^ first, and each later name for `step` times more.
 ---@type table<string, { step: number, first: number, names: string[] }>
 local scales = {
   s = { step = 1000, first = -3, names = { "ns", "us", "ms", "s" } },
@@ -131,7 +131,7 @@ local scales = {
   Hz = { step = 1000, first = 0, names = { "Hz", "kHz", "MHz" } },
 }
 
----Four significant digits, with no exponent up to 10^15.
+---Formats a number to four significant digits, with no exponent from 0.001 up to 10^15.
 ---@param number number
 ---@return string
 local function significant(number)
@@ -143,7 +143,7 @@ local function significant(number)
   return ("%." .. math.max(0, 3 - exponent) .. "f"):format(number)
 end
 
----The multiple of a unit that suits a number, and its name.
+---Returns the size and the name of the prefixed unit that suits a number, such as 1024 and "KiB".
 ---@param number number
 ---@param unit string?
 ---@return number size
@@ -173,7 +173,7 @@ function units.format(number, unit)
   return name and text .. (name == "%" and "" or " ") .. name or text
 end
 
----The same without trailing zeros, for round numbers.
+---As `format`, but without trailing zeros, for round numbers.
 ---@param number number
 ---@param unit string?
 ---@return string

@@ -16,7 +16,7 @@ local COLUMNS = {
 }
 
 ---@param entries gpulua.ProfileEntry[]
----@return table<string, string> names for their files: without the folders, unless another file has that name too
+---@return table<string, string> names by path: the file's name alone, or the whole path if two files share a name
 local function short_names(entries)
   local names, count = {}, {}
   for _, entry in ipairs(entries) do
@@ -32,7 +32,7 @@ local function short_names(entries)
 end
 
 ---@param entries gpulua.ProfileEntry[]
----@return table[] columns those that any of them has a value for
+---@return table[] columns those for which any entry has a value
 local function columns_for(entries)
   local columns = {}
   for _, column in ipairs(COLUMNS) do

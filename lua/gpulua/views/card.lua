@@ -4,7 +4,7 @@ local units = require "gpulua.util.units"
 
 local card = {}
 
----Facts that are nil or empty are left out.
+---Returns a heading, with aligned labels and texts under it. Facts whose text is nil, false or empty are left out.
 ---@param heading string
 ---@param facts { [1]: string, [2]: string|false|nil }[] each a label and a text
 ---@return string
@@ -26,7 +26,7 @@ function card.figure(number, unit, format)
   return number and (format or "%s"):format(units.format(number, unit))
 end
 
----Joins those that there are.
+---Joins the arguments with commas, leaving out nil and false.
 ---@param ... string|false|nil
 ---@return string
 function card.list(...)

@@ -9,9 +9,9 @@ local scales = require "gpulua.views.scales"
 
 local chart = {}
 
-local USUAL_MAX_SERIES, MAX_SERIES = 12, 64
+local DEFAULT_MAX_SERIES, MAX_SERIES = 12, 64
 
----@class gpulua.Wishes
+---@class gpulua.ChartRequest
 ---@field x string?
 ---@field y string?
 ---@field series string[]?
@@ -41,7 +41,7 @@ local USUAL_MAX_SERIES, MAX_SERIES = 12, 64
 ---@field distinct any[] in the order of their first use
 ---@field numeric boolean
 
----A name is an axis's, else a value's, else "device" for the origin.
+---Collects a name's value from every sample. The name may be an axis, a value, or "device" for the sample's origin.
 ---@param samples gpulua.Sample[]
 ---@param name string
 ---@return gpulua.Variable
@@ -63,8 +63,8 @@ end
 
 ---@param x gpulua.Variable
 ---@param other gpulua.Variable
----@return boolean follows whether x settles the other, as with axes that move together
-local function follows(x, other)
+---@return boolean # whether each value of x goes with only one value of the other, as with axes that move together
+local function determines(x, other)
   local partners = {}
   for i, value in ipairs(x.values) do
     partners[value] = partners[value] or other.values[i]
@@ -77,8 +77,8 @@ end
 
 ---@param axes gpulua.Variable[]
 ---@param taken string[]
----@return gpulua.Variable? x the one with the most values, and with numbers for choice
-local function usual_x(axes, taken)
+---@return gpulua.Variable? x the axis with the most values; numeric ones come first, and those in `taken` last
+local function default_x(axes, taken)
   local best, best_score
   for _, axis in ipairs(axes) do
     local score = #axis.distinct * (axis.numeric and #axis.distinct > 1 and 1e7 or 1)
@@ -92,18 +92,18 @@ local function usual_x(axes, taken)
   return best
 end
 
----The slowest axes that vary, for as long as the legend stays readable.
+---Chooses the axes that make the series: the slowest ones that vary, up to DEFAULT_MAX_SERIES series.
 ---@param axes gpulua.Variable[]
 ---@param x gpulua.Variable
 ---@return gpulua.Variable[]
-local function usual_series(axes, x)
+local function default_series(axes, x)
   local chosen, count = {}, 1
   for _, axis in ipairs(axes) do
-    local settled = follows(x, axis)
+    local determined = determines(x, axis)
     for _, other in ipairs(chosen) do
-      settled = settled or follows(other, axis)
+      determined = determined or determines(other, axis)
     end
-    if not settled and count * #axis.distinct <= USUAL_MAX_SERIES then
+    if not determined and count * #axis.distinct <= DEFAULT_MAX_SERIES then
       chosen[#chosen + 1], count = axis, count * #axis.distinct
     end
   end
@@ -112,7 +112,7 @@ end
 
 ---@param sweep gpulua.StoredSweep
 ---@return string? y the metric, else the first number that a table shows
-local function usual_y(sweep)
+local function default_y(sweep)
   if metric.first(sweep.rows, sweep.metric) then
     return sweep.metric
   end
@@ -142,6 +142,7 @@ local function by_x(a, b)
   return a[1] < b[1]
 end
 
+---Sorts a series by x. A series with two points at one x gets no line.
 ---@param series gpulua.Series
 local function sort(series)
   table.sort(series.points, by_x)
@@ -150,7 +151,7 @@ local function sort(series)
   end
 end
 
----The peak is drawn only where all series agree on it. One that is level spans the chart.
+---Returns the line of the memory's peak, or nil if the series disagree on it. A constant peak spans the whole chart.
 ---@param samples gpulua.Sample[]
 ---@param places number[] on the x axis
 ---@param y string
@@ -176,11 +177,11 @@ local function peak_of(samples, places, y, scale)
 end
 
 ---@param samples gpulua.Sample[]
----@param fixed gpulua.Variable[] those of which one value is worth stating
+---@param fixed gpulua.Variable[] each is named in the subtitle if it has only one value
 ---@param sweep gpulua.StoredSweep
 ---@return string
 local function subtitle_of(samples, fixed, sweep)
-  local missing = #sweep.rows - #samples -- a line runs across their places, so this comes before what may be cut off
+  local missing = #sweep.rows - #samples -- comes first: a line hides these gaps, and a long subtitle is cut
   local parts = { missing > 0 and ("no figure in %d of %d rows"):format(missing, #sweep.rows) or nil }
   for _, axis in ipairs(fixed) do
     local text = row_text.text(axis.distinct[1], sweep.units[axis.name], true)
@@ -241,17 +242,17 @@ local function samples_of(data, sweep, y)
   return samples, row_text.ordered(names, sweep.axes)
 end
 
----Each row is a series, unless others are wished for.
+---Returns a roofline chart of a sweep's explanations. Each row is a series, unless the request names the series.
 ---@param data gpulua.Dataset
 ---@param sweep gpulua.StoredSweep
----@param wishes gpulua.Wishes
+---@param request gpulua.ChartRequest
 ---@return gpulua.Chart? chart
 ---@return string? why_not
-local function roofline_of(data, sweep, wishes)
+local function roofline_of(data, sweep, request)
   local all, names = samples_of(data, sweep, "flop_rate")
   local samples, places, placed, splits = {}, {}, {}, {}
   for _, sample in ipairs(all) do
-    if roofline.has_place(sample.row.values) then
+    if roofline.can_plot(sample.row.values) then
       local i = #samples + 1
       samples[i], places[i], placed[i] = sample, sample.row.values.intensity, sample.row.values
     end
@@ -259,7 +260,7 @@ local function roofline_of(data, sweep, wishes)
   if not samples[1] then
     return nil, "a roofline needs an explanation with counted DRAM traffic and floating-point work, or flops"
   end
-  for i, name in ipairs(wishes.series or #samples <= MAX_SERIES and names or {}) do
+  for i, name in ipairs(request.series or #samples <= MAX_SERIES and names or {}) do
     splits[i] = variable(samples, name)
   end
   local series = series_of(samples, places, "flop_rate", splits, sweep)
@@ -268,44 +269,44 @@ end
 
 ---@param data gpulua.Dataset
 ---@param sweep gpulua.StoredSweep
----@param wishes gpulua.Wishes
+---@param request gpulua.ChartRequest
 ---@return gpulua.Chart? chart
 ---@return string? why_not
-local function lines_of(data, sweep, wishes)
-  local y = wishes.y or usual_y(sweep) or sweep.metric
+local function lines_of(data, sweep, request)
+  local y = request.y or default_y(sweep) or sweep.metric
   local samples, names = samples_of(data, sweep, y)
   if not samples[1] then
-    local row = metric.first(sweep.rows, usual_y(sweep) or y)
+    local row = metric.first(sweep.rows, default_y(sweep) or y)
     local known = row and "; its values are " .. table.concat(check.sorted_keys(row_text.flatten(row.values)), ", ")
     return nil, ("no ok row has a number named '%s'%s"):format(y, known or "")
   end
-  local axes, wished = {}, {}
+  local axes, requested = {}, {}
   for i, name in ipairs(names) do
     axes[i] = variable(samples, name)
   end
-  for i, name in ipairs(wishes.series or {}) do
-    wished[i] = variable(samples, name)
+  for i, name in ipairs(request.series or {}) do
+    requested[i] = variable(samples, name)
   end
-  local x = wishes.x and variable(samples, wishes.x) or usual_x(axes, wishes.series or {})
+  local x = request.x and variable(samples, request.x) or default_x(axes, request.series or {})
   if not x then
     return nil, "it has no axis"
   end
-  for _, one in ipairs { x, table.unpack(wished) } do
+  for _, one in ipairs { x, table.unpack(requested) } do
     if #one.distinct == 1 and one.distinct[1] == "-" then
       return nil, ("it has no axis or value '%s'; its axes are %s"):format(one.name, table.concat(names, ", "))
     end
   end
-  local origin, splits = variable(samples, "device"), wishes.series and wished or usual_series(axes, x)
-  local told = x.name == "device" or #origin.distinct == 1
+  local origin, splits = variable(samples, "device"), request.series and requested or default_series(axes, x)
+  local shows_origin = x.name == "device" or #origin.distinct == 1
   for _, split in ipairs(splits) do
-    told = told or split.name == "device"
+    shows_origin = shows_origin or split.name == "device"
   end
-  splits[#splits + 1] = not told and origin or nil
+  splits[#splits + 1] = not shows_origin and origin or nil
   local combinations = #x.distinct
   for _, split in ipairs(splits) do
     combinations = combinations * (#split.distinct + 0.0)
   end
-  local x_scale, places = scales.across(x, metric.unit(sweep, x.name), #samples > combinations)
+  local x_scale, places = scales.for_x(x, metric.unit(sweep, x.name), #samples > combinations)
   local made = { title = sweep.name, x = x_scale, series = series_of(samples, places, y, splits, sweep) }
   for i, series in ipairs(x_scale.categories and made.series or {}) do
     series.joined, series.shift = false, 0.6 * ((i - 0.5) / #made.series - 0.5)
@@ -313,21 +314,22 @@ local function lines_of(data, sweep, wishes)
   made.subtitle = subtitle_of(samples, { origin, table.unpack(axes) }, sweep)
   made.peaks = { (peak_of(samples, places, y, x_scale)) }
   local higher = direction.of(sweep, y) == "higher"
-  made.y = scales.up(y, metric.unit(sweep, y), made.series, made.peaks[1], higher)
+  made.y = scales.for_y(y, metric.unit(sweep, y), made.series, made.peaks[1], higher)
   return made
 end
 
 ---@param data gpulua.Dataset
 ---@param sweep gpulua.StoredSweep
----@param wishes gpulua.Wishes
+---@param request gpulua.ChartRequest
 ---@return gpulua.Chart? chart
 ---@return string? why_not
-function chart.of(data, sweep, wishes)
-  local suits, explained = (wishes.x or "intensity") == "intensity" and (wishes.y or "flop_rate") == "flop_rate", false
+function chart.of(data, sweep, request)
+  local suits = (request.x or "intensity") == "intensity" and (request.y or "flop_rate") == "flop_rate"
+  local explained = false
   for _, row in ipairs(suits and sweep.rows or {}) do
-    explained = explained or roofline.has_place(row.values) or wishes.x ~= nil and row.values.verdict ~= nil
+    explained = explained or roofline.can_plot(row.values) or request.x ~= nil and row.values.verdict ~= nil
   end
-  local made, why_not = (explained and roofline_of or lines_of)(data, sweep, wishes)
+  local made, why_not = (explained and roofline_of or lines_of)(data, sweep, request)
   if made and #made.series > MAX_SERIES then
     return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MAX_SERIES)
   end
@@ -339,16 +341,17 @@ function chart.of(data, sweep, wishes)
   return made, why_not
 end
 
----A sweep that cannot be drawn is left out, unless that leaves none where one was asked for.
+---Returns a chart for each sweep that can be drawn, with a notice for the others. With `needed`, having none is a
+---problem.
 ---@param data gpulua.Dataset
----@param wishes gpulua.Wishes
+---@param request gpulua.ChartRequest
 ---@param needed boolean
 ---@return table<integer|gpulua.StoredSweep, gpulua.Chart>? charts in order, and by sweep
 ---@return string? problem
-function chart.all_of(data, wishes, needed)
+function chart.all_of(data, request, needed)
   local charts, reasons = {}, {}
   for _, sweep in ipairs(data.sweeps) do
-    local made, why = chart.of(data, sweep, wishes)
+    local made, why = chart.of(data, sweep, request)
     charts[#charts + 1], charts[sweep] = made, made
     reasons[#reasons + 1] = why and strings.printable(("'%s' is not drawn: %s"):format(sweep.name, why))
   end

@@ -3,7 +3,7 @@ local sheet = require "gpulua.views.sheet"
 
 local csv = {}
 
----A spreadsheet would run text that begins like a formula, unless a ' comes first.
+---Quotes a cell where CSV needs it. Puts a ' before text that begins like a formula, which a spreadsheet would run.
 ---@param text string
 ---@return string
 local function escape(text)

@@ -13,7 +13,7 @@ local function escape(line)
 end
 
 ---@param labels string[] by node
----@param edges integer[] the two nodes of each in turn
+---@param edges integer[] from, to, from, to and so on
 ---@return string
 function dot.text(labels, edges)
   local lines = { "digraph {", "  node [shape=box];" }

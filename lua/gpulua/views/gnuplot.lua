@@ -15,7 +15,8 @@ local TERMINALS = {
 }
 local MAX_MARKED = 200
 
----Quotes of neither kind are safe by themselves: gnuplot runs `text` as a command inside ", and misreads '''.
+---Returns text for use inside gnuplot's double quotes, with all punctuation as octal escapes. Quoting alone is not
+---safe: gnuplot runs `text` as a command inside ", and misreads '''.
 ---@param text string
 ---@param kind "svg"|"png"
 ---@return string
@@ -64,7 +65,7 @@ end
 ---@param chart gpulua.Chart
 ---@param i integer which series
 ---@param kind "svg"|"png"
----@return string plots its intervals, then its points
+---@return string plots the plot clauses for the series' intervals and for its points
 local function plots_of(chart, i, kind)
   local series = chart.series[i]
   local crowded = #series.points > MAX_MARKED
@@ -99,7 +100,7 @@ local function commands_for(chart, kind)
   }, "\n")
 end
 
----Stacks the charts in one picture.
+---Returns one picture with the charts stacked in it.
 ---@param charts gpulua.Chart[]
 ---@param kind "svg"|"png"
 ---@return string? bytes

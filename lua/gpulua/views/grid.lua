@@ -6,12 +6,12 @@ local strings = require "gpulua.util.strings"
 local grid = { BAR_CELLS = 16 }
 
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
--- The room that a live table leaves in a column, for rows that are not known yet.
-local NUMBER_ROOM, TEXT_ROOM = 10, 20
-local USUAL_ROOM = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
+-- The widths that a live table gives its columns, to leave room for rows that are not known yet.
+local NUMBER_WIDTH, TEXT_WIDTH = 10, 20
+local WIDTHS_BY_KEY = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
 
 ---@class gpulua.Column
----@field key string "bar", or a name after p for a point's or v for a value's
+---@field key string "bar", or "p" and an axis's name, or "v" and a value's name
 ---@field heading string
 ---@field width integer
 ---@field left boolean
@@ -24,7 +24,7 @@ local USUAL_ROOM = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS
 ---@field known table<string, gpulua.Column>
 ---@field units table<string, string> by key, kept for rows that give none
 ---@field live boolean? whether lines are printed as they come, so that a column keeps its first width
----@field changed boolean? whether a column has come
+---@field changed boolean? whether a column has been added since the caller last cleared this
 local Grid = {}
 Grid.__index = Grid
 
@@ -41,24 +41,25 @@ function grid.bar(share)
   return ("█"):rep(eighths // 8) .. EIGHTHS[eighths % 8]
 end
 
+---Sets one cell of a line, and adds its column if that is new. The point's columns come before all others.
 ---@param line gpulua.Line
 ---@param key string
 ---@param heading string
 ---@param text string
 ---@param left boolean
----@param least integer?
-function Grid:put(line, key, heading, text, left, least)
+---@param min_width integer?
+function Grid:put(line, key, heading, text, left, min_width)
   local column = self.known[key]
   if not column then
     heading = strings.printable(heading)
-    least = least or self.live and (USUAL_ROOM[key] or left and TEXT_ROOM or NUMBER_ROOM) or 0
-    local width = math.max(strings.width(heading), strings.width(text), least)
+    min_width = min_width or self.live and (WIDTHS_BY_KEY[key] or left and TEXT_WIDTH or NUMBER_WIDTH) or 0
+    local width = math.max(strings.width(heading), strings.width(text), min_width)
     column = { key = key, heading = heading, width = width, left = left }
     local place = #self.columns + 1
     while key:find("^p") and place > 1 and not self.columns[place - 1].key:find("^p") do
       place = place - 1
     end
-    for i, other in ipairs(key == "vmean" and self.columns or {}) do -- it may first come with a later row's tail
+    for i, other in ipairs(key == "vmean" and self.columns or {}) do -- beside the median, even if it comes late
       place = other.key == "vmedian" and i + 1 or place
     end
     table.insert(self.columns, place, column)
@@ -71,31 +72,31 @@ function Grid:put(line, key, heading, text, left, least)
 end
 
 ---@param point table<string, any>
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return gpulua.Line
-function Grid:add_point(point, view)
+function Grid:add_point(point, info)
   local line, flat = {}, row_text.flatten(point)
-  for _, name in ipairs(row_text.ordered(flat, view.axes)) do
+  for _, name in ipairs(row_text.ordered(flat, info.axes)) do
     local key, value = "p" .. name, flat[name]
-    self.units[key] = view.units[name] or self.units[key]
+    self.units[key] = info.units[name] or self.units[key]
     local text = row_text.text(value, self.units[key], true)
-    self:put(line, key, name, text, type(value) == "string", view.widths and view.widths[name])
+    self:put(line, key, name, text, type(value) == "string", info.widths and info.widths[name])
   end
   return line
 end
 
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param bar { heading: string, share: number? }? to go beside the metric
 ---@return gpulua.Line
-function Grid:add(row, view, bar)
-  local line = self:add_point(row.point, view)
-  local names, flat = row_text.shown(row, view)
+function Grid:add(row, info, bar)
+  local line = self:add_point(row.point, info)
+  local names, flat = row_text.shown(row, info)
   for _, name in ipairs(names) do
     local key, value = "v" .. name, flat[name]
-    self.units[key] = metric.unit(view, name) or self.units[key]
+    self.units[key] = metric.unit(info, name) or self.units[key]
     self:put(line, key, name, row_text.text(value, self.units[key]), type(value) == "string")
-    if bar and name == view.metric then
+    if bar and name == info.metric then
       self:put(line, "bar", bar.heading, bar.share and grid.bar(bar.share) or "", true)
     end
   end
@@ -103,7 +104,7 @@ function Grid:add(row, view, bar)
   return line
 end
 
----A cell that is too wide takes its room from the padding of those after it.
+---Returns a line as text. A cell that is too wide takes its room from the padding of the cells after it.
 ---@param line gpulua.Line? nil for the headings
 ---@return string
 function Grid:format(line)
@@ -128,20 +129,20 @@ function Grid:print(lines)
   end
 end
 
----Rows that are all known, with bars in proportion to their metric.
+---Lays out a complete list of rows, with bars in proportion to their metric.
 ---@param rows gpulua.Row[]
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param device_of (fun(row: gpulua.Row): string)? for a column after the point's
 ---@return gpulua.Grid
 ---@return gpulua.Line[]
-function grid.of(rows, view, device_of)
+function grid.of(rows, info, device_of)
   local self, lines = grid.new(), {}
-  local largest = metric.best(rows, view.metric, "higher")
-  local scale = largest and rows[2] and metric.value(largest, view.metric) or 0
+  local largest = metric.best(rows, info.metric, "higher")
+  local scale = largest and rows[2] and metric.value(largest, info.metric) or 0
   for i, row in ipairs(rows) do
-    local value = metric.value(row, view.metric)
+    local value = metric.value(row, info.metric)
     local bar = scale > 0 and { heading = "", share = value and value > 0 and value / scale or nil } or nil
-    lines[i] = self:add(row, view, bar)
+    lines[i] = self:add(row, info, bar)
     if device_of then
       self:put(lines[i], "p", "device", strings.printable(device_of(row)), true)
     end

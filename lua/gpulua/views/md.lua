@@ -24,7 +24,7 @@ end
 ---@param data gpulua.Dataset
 ---@param sweep gpulua.StoredSweep
 ---@param table_ gpulua.Sheet
----@return string the devices, and the columns' units
+---@return string caption the devices, and the columns' units
 local function caption(data, sweep, table_)
   local devices, notes = {}, {}
   for _, group in ipairs(data:groups(sweep)) do

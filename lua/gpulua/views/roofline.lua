@@ -7,7 +7,7 @@ local roofline = {}
 
 ---@param values table
 ---@return boolean
-function roofline.has_place(values)
+function roofline.can_plot(values)
   for _, key in ipairs { "intensity", "flop_rate", "peak", "peak_flop_rate" } do
     if not units.is_finite(values[key]) or values[key] <= 0 then
       return false
@@ -25,8 +25,8 @@ end
 
 ---@param title string
 ---@param subtitle string
----@param series gpulua.Series[] whose points have places
----@param placed gpulua.Explanation[]
+---@param series gpulua.Series[]
+---@param placed gpulua.Explanation[] the explanations in those series
 ---@return gpulua.Chart
 function roofline.chart(title, subtitle, series, placed)
   local left, right, bottom, top, roofs = math.huge, 0.0, math.huge, 0.0, {}

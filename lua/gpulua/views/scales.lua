@@ -7,8 +7,8 @@ local scales = {}
 
 local MAX_TICS = 12
 -- Figures that span more than this factor get a logarithmic scale.
-local WIDE = 30
-local FURTHEST = 1e300
+local MAX_LINEAR_RATIO = 30
+local MAX_MAGNITUDE = 1e300
 
 ---@class gpulua.Scale
 ---@field label string
@@ -16,15 +16,15 @@ local FURTHEST = 1e300
 ---@field low number
 ---@field high number
 ---@field tics { [1]: number, [2]: string }[]
----@field categories boolean? whether its places only number some texts
+---@field categories boolean? whether the positions 1, 2, 3 and so on stand for categories
 
----Nearer the ends of a double's range, steps and margins would overflow or vanish.
+---Whether a scale can cover this range. Near a double's limits, its steps and margins would overflow or vanish.
 ---@param low number
 ---@param high number
 ---@param log integer?
 ---@return boolean
 function scales.can_span(low, high, log)
-  return low > (log and 1 / FURTHEST or -FURTHEST) and high < FURTHEST and high - low > 1 / FURTHEST
+  return low > (log and 1 / MAX_MAGNITUDE or -MAX_MAGNITUDE) and high < MAX_MAGNITUDE and high - low > 1 / MAX_MAGNITUDE
 end
 
 ---@param low number
@@ -75,10 +75,10 @@ end
 ---@param unit string?
 ---@param numbered boolean? whether they lie at 1, 2, 3 and so on
 ---@return table[] tics at the values themselves
-local function own_tics(values, unit, numbered)
-  local tics, most = {}, numbered and 3 * MAX_TICS or MAX_TICS
+local function value_tics(values, unit, numbered)
+  local tics, max_tics = {}, numbered and 3 * MAX_TICS or MAX_TICS
   local powers = not numbered and not unit and values[#values] > 65536
-  for i = 1, #values, (#values - 1) // most + 1 do
+  for i = 1, #values, (#values - 1) // max_tics + 1 do
     local value = values[i]
     local text = powers and is_power_of_two(value) and ("2^%.0f"):format(math.log(value, 2))
     tics[#tics + 1] = { numbered and i or value, text or strings.shorten(row_text.text(value, unit, true), 40) }
@@ -90,8 +90,8 @@ end
 ---@param unit string?
 ---@param crowded boolean whether a series has several points at one x, so that series are best set side by side
 ---@return gpulua.Scale
----@return number[] places of x's values on it
-function scales.across(x, unit, crowded)
+---@return number[] places the position of each of x's values on the scale
+function scales.for_x(x, unit, crowded)
   local count = #x.distinct
   local sorted, powers = table.move(x.distinct, 1, count, 1, {}), true
   if x.numeric then
@@ -105,23 +105,24 @@ function scales.across(x, unit, crowded)
     for i, value in ipairs(x.values) do
       places[i] = numbers[value]
     end
-    local tics = own_tics(sorted, unit, true)
+    local tics = value_tics(sorted, unit, true)
     return { label = x.name, low = 0.5, high = count + 0.5, tics = tics, categories = true }, places
   end
   for _, value in ipairs(sorted) do
     powers = powers and is_power_of_two(value)
   end
   local low, high = sorted[1] + 0.0, sorted[count] + 0.0
-  if powers or low > 0 and high > WIDE * low and sorted[(count + 1) // 2] < high / 5 then
+  if powers or low > 0 and high > MAX_LINEAR_RATIO * low and sorted[(count + 1) // 2] < high / 5 then
     local margin = high ^ 0.04 / low ^ 0.04
-    local tics = (powers or count <= 3 * MAX_TICS) and own_tics(sorted, unit) or decade_tics(low, high, unit)
+    local tics = (powers or count <= 3 * MAX_TICS) and value_tics(sorted, unit) or decade_tics(low, high, unit)
     return { label = x.name, log = 2, low = low / margin, high = high * margin, tics = tics }, x.values
   end
   local margin = 0.04 * (high - low)
-  local tics = count <= MAX_TICS and own_tics(sorted, unit) or even_tics(low, high, unit)
+  local tics = count <= MAX_TICS and value_tics(sorted, unit) or even_tics(low, high, unit)
   return { label = x.name, low = low - margin, high = high + margin, tics = tics }, x.values
 end
 
+---Returns a logarithmic scale with tics at powers of ten.
 ---@param name string
 ---@param unit string?
 ---@param low number
@@ -131,21 +132,21 @@ function scales.decades(name, unit, low, high)
   return { label = name, log = 10, low = low, high = high, tics = decade_tics(low, high, unit) }
 end
 
----A linear scale includes 0. A rate keeps one however far it spans, because its upper end is what is of interest.
+---Returns the y scale. A linear one includes 0. A rate's is always linear, because its upper end is what matters.
 ---@param name string
 ---@param unit string?
 ---@param series gpulua.Series[]
 ---@param peak gpulua.Series?
 ---@param is_rate boolean
 ---@return gpulua.Scale
-function scales.up(name, unit, series, peak, is_rate)
+function scales.for_y(name, unit, series, peak, is_rate)
   local low, high = math.huge, -math.huge
   for i = 0, #series do
     for _, point in ipairs((series[i] or peak or { points = {} }).points) do
       low, high = i > 0 and math.min(low, point[3]) or low, math.max(high, point[4])
     end
   end
-  if low > 0 and high / low > WIDE and not is_rate then
+  if low > 0 and high / low > MAX_LINEAR_RATIO and not is_rate then
     return scales.decades(name, unit, low / 1.5, high * 1.5)
   end
   low, high = 1.08 * math.min(low, 0), low == 0 and high == 0 and 1 or 1.08 * math.max(high, 0)

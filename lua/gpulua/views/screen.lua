@@ -1,14 +1,14 @@
--- What standard output is shown on.
+-- The width and the colour support of the terminal that standard output goes to.
 local process = require "gpulua.process"
 
 local screen = {}
 
-local USUAL_WIDTH = 100
+local DEFAULT_WIDTH = 100
 
 ---@return integer columns
 function screen.width()
   local width = process.terminal_width(io.stdout) or 0
-  return width > 0 and width or USUAL_WIDTH
+  return width > 0 and width or DEFAULT_WIDTH
 end
 
 ---@return boolean

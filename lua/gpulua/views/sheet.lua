@@ -25,7 +25,7 @@ local function append(names, more)
   end
 end
 
----A point's or value's name gets a prefix only where another column has it.
+---Returns the headings. An axis's or a value's name gets a prefix only if another column has that name.
 ---@param self gpulua.Sheet
 ---@return string[]
 local function headings_of(self)
@@ -83,7 +83,7 @@ function Sheet:text(value)
   return value == nil and "" or tostring(value)
 end
 
----A measurement's samples would not fit a spreadsheet's cell, so their count stands for them.
+---Returns a row as one line. A measurement's samples are given as their count, since they would not fit in a cell.
 ---@param row gpulua.Row
 ---@param separator string
 ---@return string

@@ -53,7 +53,7 @@ local function facts_of(run)
 end
 
 ---@param data gpulua.Dataset
----@return string[][][] facts for each run; or of many tasks, for the first with the number of the others
+---@return string[][][] facts of each run; with many tasks, only of the first, and then a count of the others
 function summary.of_runs(data)
   local all, hosts = {}, {}
   for i, run in ipairs(data.runs) do

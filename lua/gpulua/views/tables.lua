@@ -1,4 +1,4 @@
--- A dataset's sweeps as tables on stdout.
+-- Prints a dataset's sweeps, or its outliers, as tables on stdout.
 local grid = require "gpulua.views.grid"
 local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
@@ -18,7 +18,7 @@ local function print_runs(data)
   end
 end
 
----A table for each sweep on each device, under the facts of the runs.
+---Prints the facts of the runs, then a table for each sweep on each device.
 ---@param data gpulua.Dataset
 function tables.report(data)
   print_runs(data)
@@ -32,7 +32,7 @@ function tables.report(data)
   end
 end
 
----A table for each sweep, in which the devices' rows of one point stand together.
+---Prints a table for each sweep, with all devices' rows of one point next to each other.
 ---@param data gpulua.Dataset
 ---@param gpus gpulua.DeviceFacts[]
 function tables.side_by_side(data, gpus)

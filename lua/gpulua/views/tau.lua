@@ -7,10 +7,10 @@ local ROOT = ".TAU application"
 -- pprof reads lines of up to 64 KiB, so a name is cut, and a call path keeps only its end.
 local MAX_PART_LENGTH, MAX_PATH_LENGTH = 1200, 30000
 
----TAU has no escapes: a name ends at a quote, and a call path is split at each =>.
+---Returns a name that TAU can read. Its format has no escapes: a quote ends a name, and a call path is split at =>.
 ---@param text string
 ---@return string
-local function harmless(text)
+local function escape(text)
   text = strings.legible(text):gsub('"', "\\x22"):gsub("=>", "=\\x3E")
   return strings.shorten(text, MAX_PART_LENGTH)
 end
@@ -21,8 +21,8 @@ local function name_of(entry)
   if entry.depth == 0 then
     return ROOT
   end
-  local place = entry.file and (" %s [{%s}{%d}]"):format(harmless(entry.func), harmless(entry.file), entry.line)
-  return (entry.own and "gpulua: " or "") .. harmless(entry.title) .. (place or "")
+  local place = entry.file and (" %s [{%s}{%d}]"):format(escape(entry.func), escape(entry.file), entry.line)
+  return (entry.own and "gpulua: " or "") .. escape(entry.title) .. (place or "")
 end
 
 ---@param names string[] from the root
@@ -36,7 +36,7 @@ local function path_of(names, depth)
   return table.concat(names, " => ", first, depth)
 end
 
----@class gpulua.Timer
+---@class gpulua.TauTimer
 ---@field name string
 ---@field group string
 ---@field calls integer
@@ -45,11 +45,11 @@ end
 ---@field inclusive number
 
 ---@param entries gpulua.ProfileEntry[] a thread's
----@return gpulua.Timer[]
+---@return gpulua.TauTimer[]
 local function timers_of(entries)
   local timers, known, names, open = {}, {}, {}, {}
 
-  ---A timer that is open already, in a recursion, has this time in it.
+  ---Adds an entry's times to a timer. In a recursion, the outer call's inclusive time already includes this entry's.
   ---@param name string
   ---@param group string
   ---@param entry gpulua.ProfileEntry

@@ -3,11 +3,11 @@ local strings = require "gpulua.util.strings"
 
 local text_plot = {}
 
-local USUAL_HEIGHT, MAX_LABEL = 18, 24
+local DEFAULT_HEIGHT, MAX_LABEL = 18, 24
 local MARKS = { "●", "■", "▲", "◆", "▼", "○", "□", "△", "◇", "▽", "×", "+" }
 local COLOURS = { 34, 33, 32, 35, 36, 31 }
 local OVERLAP, PEAK, INTERVAL = "*", "╌", "│"
--- What a cell shows when several things fall in it: the later of these.
+-- When several things fall in one cell, the highest layer is shown.
 local PEAK_LAYER, LINE_LAYER, INTERVAL_LAYER, MARK_LAYER = 1, 2, 3, 4
 -- A Braille character has 2 by 4 dots, with these bits.
 local DOTS = { [0] = { [0] = 1, 2, 4, 64 }, { [0] = 8, 16, 32, 128 } }
@@ -20,7 +20,7 @@ local DOTS = { [0] = { [0] = 1, 2, 4, 64 }, { [0] = 8, 16, 32, 128 } }
 
 ---@param scale gpulua.Scale
 ---@param value number
----@return number share of the way along, from 0 to nearly 1
+---@return number share the value's position along the scale, from 0 to just under 1
 local function share_of(scale, value)
   local low, high = scale.low, scale.high
   if scale.log then
@@ -73,7 +73,7 @@ end
 ---@param canvas gpulua.Canvas
 ---@param chart gpulua.Chart
 ---@param series gpulua.Series
----@param i integer? its number; nil for a peak
+---@param i integer? the series' number; nil for a peak
 local function add_series(canvas, chart, series, i)
   local before
   for _, point in ipairs(series.points) do
@@ -99,7 +99,7 @@ local function painted(text, series)
   return series and ("\27[%dm%s\27[0m"):format(COLOURS[(series - 1) % #COLOURS + 1], text) or text
 end
 
----A label that would touch the one before it is left out.
+---Returns the x axis and its line of labels. A label that would touch the one before it is left out.
 ---@param scale gpulua.Scale
 ---@param columns integer
 ---@param margin integer
@@ -156,7 +156,7 @@ end
 ---@param colour boolean
 ---@return string
 function text_plot.draw(chart, width, height, colour)
-  local rows, labels, margin = height or USUAL_HEIGHT, {}, 2
+  local rows, labels, margin = height or DEFAULT_HEIGHT, {}, 2
   for _, tic in ipairs(chart.y.tics) do
     local row, text = rows - 1 - math.floor(share_of(chart.y, tic[1]) * rows), strings.printable(tic[2])
     labels[row], margin = labels[row] or text, math.max(margin, strings.width(text) + 2)

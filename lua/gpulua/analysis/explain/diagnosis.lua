@@ -1,5 +1,5 @@
--- The likeliest bottleneck, from an explanation's figures. Waste comes before saturation: a kernel that fetches eight
--- times what it uses also fills the memory bus.
+-- Names the likeliest bottleneck from an explanation's figures. The rules for waste come before those for saturation,
+-- because a kernel that fetches eight times what it uses also fills the memory bus.
 local metrics = require "gpulua.analysis.explain.metrics"
 local strings = require "gpulua.util.strings"
 local units = require "gpulua.util.units"
@@ -8,7 +8,7 @@ local diagnosis = {}
 
 -- A unit above this share of its peak is what the kernel waits for.
 local SATURATED = 0.6
--- Below this, filling and draining the GPU is much of a kernel's time.
+-- A kernel shorter than this spends much of its time filling and draining the GPU.
 local SHORT_SECONDS = 8e-6
 
 ---@type table<string, string>
@@ -46,7 +46,7 @@ function diagnosis.ranked(found)
   return ranked
 end
 
----Each gives a bottleneck's name and a sentence's end, if it applies. `top` is the busiest unit.
+---The rules, in order. One that applies returns a bottleneck's name and the reason. `top` is the busiest unit.
 ---@type (fun(found: gpulua.Explanation, top: { unit: string, share: number }): string?, string?)[]
 local rules = {}
 
@@ -80,14 +80,14 @@ local function sectors_of(access)
   return each * requests, (each - (access and access.ideal or math.min(each, 16))) * requests
 end
 
----Whether so many wasted sectors are much of what the busiest unit does. Shared memory and TMA have traffic that is
----not in `sectors`, and L1 may serve a strided load's neighbours, as in an array of structs.
+---Whether the wasted sectors are a large part of the busiest unit's work. `sectors` alone cannot tell: it lacks the
+---traffic of shared memory and TMA, and L1 may serve a strided load's neighbours, as in an array of structs.
 ---@param found gpulua.Explanation
 ---@param unit string
 ---@param wasted number
 ---@param sectors number all, the wasted ones included
 ---@return boolean
-local function burdens(found, unit, wasted, sectors)
+local function waste_is_large(found, unit, wasted, sectors)
   if unit == "dram" then
     local excess = (found.bytes or 0) / 32 - (sectors - wasted)
     return math.min(wasted, excess) > 0.25 * (found.bytes or 0) / 32
@@ -105,7 +105,7 @@ rules[#rules + 1] = function(found, top)
   local stored, lost_storing = sectors_of(found.stores)
   local spilled, lost = (found.spill_bytes or 0) / 32, lost_loading + lost_storing
   local sectors, wasted = loaded + stored + spilled, math.max(spilled, lost)
-  local matters = waits and top.share < SATURATED or burdens(found, top.unit, wasted, sectors)
+  local matters = waits and top.share < SATURATED or waste_is_large(found, top.unit, wasted, sectors)
   if wasted <= 0.3 * sectors or not matters then
     return nil
   elseif spilled > lost then
@@ -157,7 +157,7 @@ local NAMES = {
 }
 
 ---@param found gpulua.Explanation
----@param why_not string? why it has no counters
+---@param why_not string? the reason, if the explanation has no counters
 ---@return string? bottleneck
 ---@return string verdict
 function diagnosis.of(found, why_not)

@@ -1,4 +1,4 @@
--- From a measurement's counters and its kernel's attributes to the figures of an explanation. A figure whose counters
+-- Computes an explanation's figures from a measurement's counters and its kernel's attributes. A figure whose counters
 -- the chip lacks is left out.
 local check = require "gpulua.util.check"
 local metrics = require "gpulua.analysis.explain.metrics"
@@ -9,7 +9,7 @@ local SECTOR, WARP, STALLS_KEPT = 32, 32, 3
 -- The compiler loads constants with half-precision instructions, which count as arithmetic only above this share.
 local MIN_HALF_SHARE = 0.15
 
----What a GPU has. The last five are per multiprocessor.
+---A GPU's resources. `threads`, `blocks`, `registers` and `shared` are per multiprocessor.
 ---@class gpulua.Limits
 ---@field sm_count integer
 ---@field clock integer?
@@ -49,7 +49,8 @@ local function round_up(size, unit)
   return math.max(1, -(-size // unit)) * unit
 end
 
----Registers go to a warp 256 at a time, from one of four schedulers, and shared memory to a block 128 bytes at a time.
+---Returns the theoretical occupancy and what limits it. A warp gets registers 256 at a time, from one of four
+---schedulers, and a block gets shared memory 128 bytes at a time.
 ---@param kernel gpulua.ExplainedKernel
 ---@param limits gpulua.Limits
 ---@return gpulua.Occupancy
@@ -98,7 +99,7 @@ end
 ---@param counts table<string, number>
 ---@param plain table<string, number>
 ---@return gpulua.Arithmetic[] kinds
----@return gpulua.Arithmetic? doubtful half precision, if it has too small a share to be among those
+---@return gpulua.Arithmetic? doubtful half precision, if its share is too small for it to be in `kinds`
 local function kinds_counted(counts, plain)
   local kinds, doubtful = {}, nil
   for _, name in ipairs(check.sorted_keys(metrics.ARITHMETIC)) do
@@ -116,8 +117,8 @@ local function kinds_counted(counts, plain)
   return kinds, doubtful
 end
 
----The peak is that of the kind of arithmetic that would take longest. Flops that a script gives have one only if the
----counted ones are at least half of them.
+---Sets the FLOP count, rate and peak. The peak is that of the precision whose work would take longest. If the script
+---gave `flops`, a peak is set only when at least half of them were counted.
 ---@param found gpulua.Explanation
 ---@param counts table<string, number>
 ---@param plain table<string, number>

@@ -13,7 +13,7 @@ metrics.PLAIN = {
   read = "dram__bytes_read.sum",
   written = "dram__bytes_write.sum",
   l1_hits = "l1tex__t_sector_hit_rate.pct",
-  -- Only those that multiprocessors ask for: counting has L2 traffic of its own, several MB of it.
+  -- Only the sectors that multiprocessors ask for, since counting causes several MB of L2 traffic itself.
   l2_hits = "lts__t_sectors_srcunit_tex_lookup_hit.sum",
   l2_misses = "lts__t_sectors_srcunit_tex_lookup_miss.sum",
   l2_clock = "lts__cycles_elapsed.avg.per_second",
@@ -40,7 +40,7 @@ for kind, op in pairs { loads = "ld", stores = "st" } do
 end
 metrics.ACCESSES.loads.async_bytes = "smsp__sass_data_bytes_mem_global_op_ldgsts.sum"
 
----The parts of a multiprocessor.
+---The utilization metric of each unit in a multiprocessor.
 ---@type table<string, string>
 metrics.UNITS = {
   l1 = "l1tex__data_pipe_lsu_wavefronts" .. ACTIVE,
@@ -52,7 +52,8 @@ metrics.UNITS = {
   tensor = "sm__pipe_tensor_cycles_active" .. ACTIVE,
 }
 
----A kind of arithmetic: the operations that each of its metrics stands for, and likewise for its peak per cycle.
+---By precision: `terms` has the operations that one count of each metric stands for, and `per_peak` the same for
+---`peak`.
 ---@type table<string, { terms: table<string, number>, peak: string, per_peak: number }>
 metrics.ARITHMETIC = {}
 for name, letter in pairs { fp64 = "d", fp32 = "f", fp16 = "h" } do
@@ -118,7 +119,7 @@ function metrics.all()
   return all
 end
 
----Those that are in a catalogue.
+---Returns the metrics of `metrics.all` that a chip's list of counters has.
 ---@param counters gpulua.Counter[]
 ---@return string[]
 function metrics.among(counters)
@@ -136,8 +137,8 @@ end
 local by_device = {}
 
 ---@param device gpulua.Device
----@return string[] names those that its chip has
----@return string? why there are none
+---@return string[] names the metrics that the device's chip has
+---@return string? why_not the reason, if there are none
 function metrics.on(device)
   if device.kind == "host" then
     return {}, "GPU counters need a CUDA device"
