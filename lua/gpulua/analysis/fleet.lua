@@ -1,4 +1,5 @@
 -- Lists the devices in a set of results, including those that left no row, and how each one's run ended.
+local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local origin = require "gpulua.results.origin"
 
@@ -53,21 +54,15 @@ local function ending_of(run, id)
   return status ~= 0 and "its run ended with status " .. status or nil
 end
 
----@param run gpulua.Run
----@return string
-local function device_key(run)
-  return origin.new(run.record, tostring(run.record.device)).key
-end
-
+---Whether a task's runs were on more than one device.
 ---@param task gpulua.StoredTask
 ---@return boolean
 local function has_moved(task)
-  for i = 2, #task.runs do
-    if device_key(task.runs[i]) ~= device_key(task.runs[1]) then
-      return true
-    end
+  local keys = {}
+  for _, run in ipairs(task.runs) do
+    keys[origin.new(run.record, tostring(run.record.device)).key] = true
   end
-  return false
+  return #check.sorted_keys(keys) > 1
 end
 
 ---Adds a task's devices and their rows to the fleet. Leaves out the host rows of a task that has a GPU, since a script

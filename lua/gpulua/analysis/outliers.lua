@@ -47,7 +47,7 @@ end
 ---@param data gpulua.Dataset
 ---@param devices gpulua.FleetDevice[] of one model
 ---@param point_of table<gpulua.Row, table> a key that all rows of a point share
----@return table<integer|table, gpulua.PeerGroup> groups in order, and by point
+---@return table<integer|table, gpulua.PeerGroup> groups in order, by point, and by row
 local function peer_groups(data, devices, point_of)
   local groups = {}
   for _, device in ipairs(devices) do
@@ -59,7 +59,7 @@ local function peer_groups(data, devices, point_of)
         groups[#groups + 1] = groups[point]
       end
       local group, value = groups[point], metric.value(row, sweep.metric)
-      group.comparable = group.comparable or value and group.figures[1] ~= nil
+      groups[row], group.comparable = group, group.comparable or value and group.figures[1] ~= nil
       if value and not valued[point] then
         group.figures[#group.figures + 1], valued[point] = { value, row }, true
       end
@@ -131,14 +131,13 @@ end
 ---have it, since a script may choose its points by what it finds.
 ---@param device gpulua.FleetDevice
 ---@param groups table<integer|table, gpulua.PeerGroup>
----@param point_of table<gpulua.Row, table>
 ---@param peers integer
 ---@param threshold number
-local function judge(device, groups, point_of, peers, threshold)
+local function judge(device, groups, peers, threshold)
   local have, failed, absent, slow, worst, furthest = {}, {}, {}, 0, nil, 0.0
   local failed_at, slow_at = {}, {} -- a point counts once, however often it ran
   for _, row in ipairs(device.rows) do
-    local group = groups[point_of[row]]
+    local group = groups[row]
     local value, share = metric.value(row, group.sweep.metric), excess(row, group, threshold)
     if row.status == "failed" and not failed_at[group] then
       failed[#failed + 1], failed_at[group] = row, true
@@ -155,11 +154,11 @@ local function judge(device, groups, point_of, peers, threshold)
   end
   local faults = device.faults
   if failed[1] then
-    local label = row_text.label(failed[1], groups[point_of[failed[1]]].sweep)
+    local label = row_text.label(failed[1], groups[failed[1]].sweep)
     local reason = strings.shorten(row_text.verdict(failed[1]):match(":.*"), 200)
     faults[#faults + 1] = describe_points(#failed, "failed", label .. reason)
   end
-  faults[#faults + 1] = worst and describe_points(slow, "slow", describe_slow_row(worst, groups[point_of[worst]]))
+  faults[#faults + 1] = worst and describe_points(slow, "slow", describe_slow_row(worst, groups[worst]))
   if absent[1] then
     table.insert(faults, describe_points(#absent, "missing", row_text.label(absent[1].example, absent[1].sweep)))
     faults[#faults + 1] = device.moved and "its task was resumed, and ran partly on another device" or nil
@@ -218,7 +217,7 @@ function outliers.find(data, threshold, better)
       peers = peers + (device.rows[1] and 1 or 0)
     end
     for _, device in ipairs(devices) do
-      judge(device, groups, point_of, peers, threshold)
+      judge(device, groups, peers, threshold)
     end
     for _, group in ipairs(groups) do
       compared = compared or group.figures[2] ~= nil

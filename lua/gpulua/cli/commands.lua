@@ -3,9 +3,9 @@ local check = require "gpulua.util.check"
 local flags = require "gpulua.api.flags"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
+local row_text = require "gpulua.results.row_text"
 local sources = require "gpulua.util.sources"
 local strings = require "gpulua.util.strings"
-local units = require "gpulua.util.units"
 
 ---@type table<string, gpulua.Command>
 local commands = {}
@@ -13,13 +13,6 @@ local commands = {}
 ---@param rows string[][]
 local function print_aligned(rows)
   print(table.concat(strings.aligned(rows), "\n"))
-end
-
----@param number number?
----@param unit string?
----@return string
-local function known(number, unit)
-  return number and units.format(number, unit) or "-"
 end
 
 function commands.devices(line)
@@ -33,10 +26,10 @@ function commands.devices(line)
       device.id,
       device.name,
       device.compute_capability or "-",
-      known(device.sm_count),
-      known(device.memory, "B"),
-      known(device.l2_size, "B"),
-      known(device.peak_bandwidth, "B/s"),
+      row_text.text(device.sm_count),
+      row_text.text(device.memory, "B"),
+      row_text.text(device.l2_size, "B"),
+      row_text.text(device.peak_bandwidth, "B/s"),
       device.uuid or "-",
     }
   end

@@ -40,7 +40,7 @@ end
 
 ---@return string[] entries the oldest first
 function history.load()
-  local lines, entries = {}, {}
+  local lines = {}
   for line in (enabled and sources.read(path --[[@as string]]) or ""):gmatch("[^\r\n]+") do
     lines[#lines + 1] = line
   end
@@ -49,9 +49,9 @@ function history.load()
     rewrite(kept)
   end
   for i, line in ipairs(kept) do
-    entries[i] = line:gsub("\\.", UNESCAPED)
+    kept[i] = line:gsub("\\.", UNESCAPED)
   end
-  return entries
+  return kept
 end
 
 ---@param entry string

@@ -30,13 +30,11 @@ local STARTERS = set_of "# :: do for function goto if local repeat return while 
 ---@param at integer where a quote is
 ---@return integer? last
 local function end_of_quoted(text, at)
-  local stops, found = "[\\" .. text:sub(at, at) .. "]", at
-  repeat
-    local is_escape
-    found = text:find(stops, found + 1) --[[@as integer]]
-    is_escape = found and text:sub(found, found) == "\\"
-    found = is_escape and found + 1 or found
-  until not is_escape
+  local stops = "[\\" .. text:sub(at, at) .. "]"
+  local found = text:find(stops, at + 1)
+  while found and text:sub(found, found) == "\\" do
+    found = text:find(stops, found + 2)
+  end
   return found
 end
 

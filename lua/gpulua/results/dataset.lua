@@ -11,10 +11,8 @@ local dataset = {}
 
 local STATUSES = { ok = true, skipped = true, failed = true }
 -- The types of the run record's keys that readers use. A key of another type is treated as absent.
-local RUN_TYPES = { task = "number", devices = "table", options = "table" }
-for key in ("script script_hash host device file"):gmatch("%S+") do
-  RUN_TYPES[key] = "string"
-end
+local RUN_TYPES = { task = "number", devices = "table", options = "table", script = "string", script_hash = "string",
+  host = "string", device = "string", file = "string" }
 
 ---@class gpulua.Run
 ---@field record table<string, any> the run record; empty for rows that follow none

@@ -8,12 +8,6 @@ local origin = {}
 ---@field model string?
 ---@field key string the same for one device in every run
 
----@param value any
----@return string?
-local function text(value)
-  return type(value) == "string" and value or nil
-end
-
 ---@param record table<string, any> a run record
 ---@param id string
 ---@param host string? a row's own, if it has one
@@ -22,7 +16,8 @@ function origin.new(record, id, host)
   local made = { id = id, host = host or record.host }
   for _, device in ipairs(record.devices or {}) do
     if type(device) == "table" and device.id == id then
-      made.uuid, made.model = text(device.uuid), text(device.name)
+      made.uuid = type(device.uuid) == "string" and device.uuid or nil
+      made.model = type(device.name) == "string" and device.name or nil
     end
   end
   made.key = (made.host or "") .. "\0" .. (made.uuid or id)

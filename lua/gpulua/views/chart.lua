@@ -142,15 +142,6 @@ local function by_x(a, b)
   return a[1] < b[1]
 end
 
----Sorts a series by x. A series with two points at one x gets no line.
----@param series gpulua.Series
-local function sort(series)
-  table.sort(series.points, by_x)
-  for i = 2, #series.points do
-    series.joined = series.joined and series.points[i][1] ~= series.points[i - 1][1]
-  end
-end
-
 ---Returns the line of the memory's peak, or nil if the series disagree on it. A constant peak spans the whole chart.
 ---@param samples gpulua.Sample[]
 ---@param places number[] on the x axis
@@ -217,7 +208,10 @@ local function series_of(samples, places, y, splits, sweep)
     table.insert(named[name].points, { places[i], metric.value(sample.row, y), metric.interval(sample.row, y) })
   end
   for _, series in ipairs(all) do
-    sort(series)
+    table.sort(series.points, by_x)
+    for i = 2, #series.points do -- a series with two points at one x gets no line
+      series.joined = series.joined and series.points[i][1] ~= series.points[i - 1][1]
+    end
   end
   return all
 end

@@ -100,23 +100,21 @@ end
 ---@return string[]
 function metrics.all()
   local all = {}
-  ---@param names table<any, string>
-  local function add(names)
+  for _, names in ipairs { metrics.PLAIN, metrics.UNITS, metrics.ACCESSES.loads, metrics.ACCESSES.stores } do
     for _, name in pairs(names) do
-      all[#all + 1] = name
+      all[name] = true
     end
   end
-  for _, names in ipairs { metrics.PLAIN, metrics.UNITS, metrics.ACCESSES.loads, metrics.ACCESSES.stores } do
-    add(names)
-  end
   for _, kind in pairs(metrics.ARITHMETIC) do
-    add { kind.peak, table.unpack(check.sorted_keys(kind.terms)) }
+    all[kind.peak] = true
+    for name in pairs(kind.terms) do
+      all[name] = true
+    end
   end
   for reason in pairs(metrics.STALLS) do
-    add { metrics.stall(reason) }
+    all[metrics.stall(reason)] = true
   end
-  table.sort(all)
-  return all
+  return check.sorted_keys(all)
 end
 
 ---Returns the metrics of `metrics.all` that a chip's list of counters has.
