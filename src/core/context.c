@@ -63,10 +63,8 @@ status context_new(device *on, context **made)
 status context_primary(device *on, context **found)
 {
     pthread_mutex_lock(&on->lock);
-    if (on->primary && object_closed(&on->primary->base)) {
-        object_drop(&on->primary->base);
-        on->primary = NULL;
-    }
+    if (on->primary && object_closed(&on->primary->base))
+        object_clear(&on->primary);
     status outcome = on->primary ? STATUS_OK : open_context(on, true, &on->primary);
     if (outcome == STATUS_OK) {
         object_hold(&on->primary->base);
@@ -120,24 +118,12 @@ status context_sync(context *self)
     return outcome;
 }
 
-static void each_context(void (*visit)(context *, void *), void *data)
-{
-    size_t count;
-    object **all = object_list(false, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (all[i]->class == &context_class)
-            visit((context *)all[i], data);
-        object_unref(all[i]);
-    }
-    free(all);
-}
-
-static void sync_unless_failed(context *self, void *data)
+static void sync_unless_failed(object *base, void *data)
 {
     status *outcome = data;
-    if (*outcome == STATUS_OK && !self->dispatcher.fault && object_acquire(&self->base) == STATUS_OK) {
-        *outcome = sync_back_end(self);
-        object_unuse(&self->base);
+    if (*outcome == STATUS_OK && !((context *)base)->dispatcher.fault && object_acquire(base) == STATUS_OK) {
+        *outcome = sync_back_end((context *)base);
+        object_unuse(base);
     }
 }
 
@@ -145,29 +131,26 @@ status context_sync_all(void)
 {
     TRY(capture_refuse_wait());
     status outcome = stream_sync_all(NULL);
-    each_context(sync_unless_failed, &outcome);
+    object_for_each(false, sync_unless_failed, &outcome);
     return outcome;
 }
 
-static void note_gpu(context *self, void *found)
+static void note_gpu(object *base, void *found)
 {
-    *(bool *)found |= self->dispatcher.backend->is_gpu;
+    *(bool *)found |= ((context *)base)->dispatcher.backend->is_gpu;
 }
 
 bool context_any_on_gpu(void)
 {
     bool found = false;
-    each_context(note_gpu, &found);
+    object_for_each(false, note_gpu, &found);
     return found;
 }
 
 status context_free_memory(context *self, size_t *bytes)
 {
     stream_collect();
-    TRY(object_acquire(&self->base));
-    status outcome = DISPATCH(&self->dispatcher, context_free_memory, bytes);
-    object_unuse(&self->base);
-    return outcome;
+    return OBJECT_USING(&self->base, DISPATCH(&self->dispatcher, context_free_memory, bytes));
 }
 
 status context_close(context *self)
@@ -185,12 +168,12 @@ status context_close(context *self)
     return known_lost ? STATUS_OK : outcome;
 }
 
-static void close_one(context *self, void *unused)
+static void close_one(object *base, void *unused)
 {
-    context_close(self);
+    context_close((context *)base);
 }
 
 void context_close_all(void)
 {
-    each_context(close_one, NULL);
+    object_for_each(false, close_one, NULL);
 }

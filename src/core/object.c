@@ -9,15 +9,10 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The objects that have a resource. Contexts are listed apart, since every row waits for all of them. */
-static object *contexts, *children;
+static LIST_HEAD(list, object) contexts, children;
 static atomic_size_t alive_count;
 static _Atomic uint64_t last_serial;
 static _Atomic(object *) queue;
-
-static object **list_of(const object *self)
-{
-    return self->context ? &children : &contexts;
-}
 
 void *object_new(size_t size, const object_class *class, object *context)
 {
@@ -33,10 +28,7 @@ void *object_new(size_t size, const object_class *class, object *context)
         self->closed = context && context->closed;
         self->open_use = !self->closed;
         self->uses = self->open_use + (context != NULL);
-        self->next = *list_of(self);
-        if (self->next)
-            self->next->previous = self;
-        *list_of(self) = self;
+        LIST_INSERT_HEAD(context ? &children : &contexts, self, listed);
         alive_count++;
         pthread_mutex_unlock(&lock);
     }
@@ -46,9 +38,7 @@ void *object_new(size_t size, const object_class *class, object *context)
 static void bury(object *self)
 {
     pthread_mutex_lock(&lock);
-    *(self->previous ? &self->previous->next : list_of(self)) = self->next;
-    if (self->next)
-        self->next->previous = self->previous;
+    LIST_REMOVE(self, listed);
     alive_count--;
     pthread_mutex_unlock(&lock);
     if (self->context)
@@ -128,6 +118,14 @@ void object_drop(object *self)
     object_unref(self);
 }
 
+void object_clear(void *handle)
+{
+    object **pointer = handle;
+    if (*pointer)
+        object_drop(*pointer);
+    *pointer = NULL;
+}
+
 RARE status object_acquire(object *self)
 {
     return !object_closed(self) && try_use(self->counted) ? STATUS_OK : FAIL("the %s is closed", self->class->name);
@@ -169,22 +167,21 @@ void object_close(object *self)
 void object_close_children(object *context)
 {
     pthread_mutex_lock(&lock);
-    for (object *child = children; child; child = child->next)
+    for (object *child = LIST_FIRST(&children); child; child = LIST_NEXT(child, listed))
         if (child->context == context)
             close_at(child, context->site);
     pthread_mutex_unlock(&lock);
 }
 
+static void abandon_if_child(object *self, void *context)
+{
+    if (self->context == context && self->class->abandon)
+        self->class->abandon(self);
+}
+
 void object_abandon_children(object *context)
 {
-    size_t count;
-    object **all = object_list(true, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (all[i]->context == context && all[i]->class->abandon)
-            all[i]->class->abandon(all[i]);
-        object_unref(all[i]);
-    }
-    free(all);
+    object_for_each(true, abandon_if_child, context);
 }
 
 static void requeue_deferred(object *context)
@@ -226,7 +223,7 @@ void object_drain(bool force)
         return;
     if (force) {
         pthread_mutex_lock(&lock);
-        for (object *each = contexts; each; each = each->next)
+        for (object *each = LIST_FIRST(&contexts); each; each = LIST_NEXT(each, listed))
             requeue_deferred(each);
         pthread_mutex_unlock(&lock);
     }
@@ -246,9 +243,9 @@ uint64_t object_last_serial(void)
     return last_serial;
 }
 
-static void collect(object *list, object **into, size_t *count)
+static void collect(const struct list *list, object **into, size_t *count)
 {
-    for (object *each = list; each; each = each->next) {
+    for (object *each = LIST_FIRST(list); each; each = LIST_NEXT(each, listed)) {
         if (each->complete) {
             object_ref(each);
             into[(*count)++] = each;
@@ -260,12 +257,24 @@ object **object_list(bool with_children, size_t *count)
 {
     pthread_mutex_lock(&lock);
     size_t room = with_children ? alive_count : 0;
-    for (const object *each = with_children ? NULL : contexts; each; each = each->next)
+    for (const object *each = LIST_FIRST(&contexts); each && !with_children; each = LIST_NEXT(each, listed))
         room++;
     object **all = memory_new(room, sizeof(object *));
     *count = 0;
-    collect(with_children ? children : NULL, all, count);
-    collect(contexts, all, count);
+    if (with_children)
+        collect(&children, all, count);
+    collect(&contexts, all, count);
     pthread_mutex_unlock(&lock);
     return all;
+}
+
+void object_for_each(bool with_children, void (*visit)(object *, void *), void *data)
+{
+    size_t count;
+    object **all = object_list(with_children, &count);
+    for (size_t i = 0; i < count; i++) {
+        visit(all[i], data);
+        object_unref(all[i]);
+    }
+    free(all);
 }

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/queue.h>
 
 #include "base/status.h"
 #include "profile/recorder.h"
@@ -36,7 +37,8 @@ struct object {
     /* Guarded by object.c's lock. */
     atomic_bool open_use;
     int handles, busy;
-    object *previous, *next, *queued, *deferred;
+    LIST_ENTRY(object) listed;
+    object *queued, *deferred;
 };
 
 /* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from
@@ -49,6 +51,8 @@ status object_built(object *self, status outcome, void *made);
 
 void object_hold(object *self); /* adds a handle */
 void object_drop(object *self);
+/* `handle` is the address of a pointer to an object, or to nothing. Drops that handle, and sets the pointer to NULL. */
+void object_clear(void *handle);
 void object_ref(object *self);
 void object_unref(object *self);
 
@@ -63,6 +67,16 @@ status object_acquire(object *self);
 /* Takes another use of an object that is known to have one. */
 void object_retain(object *self);
 void object_unuse(object *self);
+/* Gives the status of `call`, which runs with a use of the object. Fails without running it if the object is closed. */
+#define OBJECT_USING(self, call) \
+    __extension__({ \
+        status using_outcome = object_acquire(self); \
+        if (using_outcome == STATUS_OK) { \
+            using_outcome = (call); \
+            object_unuse(self); \
+        } \
+        using_outcome; \
+    })
 
 void object_close(object *self);
 void object_close_children(object *context);
@@ -76,6 +90,8 @@ void object_drain(bool force);
 /* The contexts whose resource exists, and perhaps all other such objects, with a reference each. The caller drops those
    and frees the list. */
 object **object_list(bool with_children, size_t *count);
+/* Calls `visit` for each object that object_list gives. */
+void object_for_each(bool with_children, void (*visit)(object *, void *), void *data);
 size_t object_count(void);
 /* The serial of the newest object. */
 uint64_t object_last_serial(void);

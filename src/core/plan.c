@@ -63,9 +63,7 @@ status plan_add(plan *self, plan_id *tail, backend_work work, object *const *use
 status plan_append(plan *self, plan_id *tail, const plan *part)
 {
     TRY(check_room(self, part->operations, part->last));
-    for (size_t i = 0; i < part->kept.capacity; i++)
-        if (part->kept.slots[i])
-            use_set_retain(&self->kept, part->kept.slots[i]);
+    use_set_retain_all(&self->kept, &part->kept);
     plan_id shift = self->last, start = *tail;
     bool *followed = memory_new(part->last + 1, sizeof *followed);
     for (plan_id id = 1; id <= part->last; id++) {

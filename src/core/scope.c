@@ -31,9 +31,7 @@ static status unlock(scope *self, status outcome)
 
 static void forget_origin(scope *self)
 {
-    if (self->origin)
-        object_drop(&self->origin->base);
-    self->origin = NULL;
+    object_clear(&self->origin);
     use_set_clear(&self->forked);
 }
 
@@ -69,10 +67,9 @@ status scope_join(scope *self)
         return capture_gather(self->capture);
     status outcome = STATUS_OK;
     lock(self);
-    for (size_t i = 0; i < self->used.capacity && outcome == STATUS_OK; i++) {
-        stream *other = (stream *)self->used.slots[i];
-        if (other)
-            outcome = shares_events(self, other) ? stream_join(self->own, other) : stream_finish(other);
+    for (use_set_cursor at = {.set = &self->used}; outcome == STATUS_OK && use_set_next(&at);) {
+        stream *other = (stream *)at.item;
+        outcome = shares_events(self, other) ? stream_join(self->own, other) : stream_finish(other);
     }
     return unlock(self, outcome);
 }

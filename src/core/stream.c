@@ -11,7 +11,7 @@
 enum { COLLECT_EVERY = 256, MAX_UNFENCED_OBJECTS = 1024 };
 
 static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
-static stream *busy_streams;
+static LIST_HEAD(, stream) busy_streams;
 static size_t busy_count;
 
 static void release_stream(object *base)
@@ -33,19 +33,11 @@ RARE static void set_busy(stream *self, bool busy)
 {
     self->busy = busy;
     pthread_mutex_lock(&busy_lock);
-    if (busy) {
-        self->previous_busy = NULL;
-        self->next_busy = busy_streams;
-        if (busy_streams)
-            busy_streams->previous_busy = self;
-        busy_streams = self;
-        busy_count++;
-    } else {
-        *(self->previous_busy ? &self->previous_busy->next_busy : &busy_streams) = self->next_busy;
-        if (self->next_busy)
-            self->next_busy->previous_busy = self->previous_busy;
-        busy_count--;
-    }
+    if (busy)
+        LIST_INSERT_HEAD(&busy_streams, self, among_busy);
+    else
+        LIST_REMOVE(self, among_busy);
+    busy_count += busy ? 1 : -1;
     pthread_mutex_unlock(&busy_lock);
     object_count_busy(self->base.context, busy ? 1 : -1);
 }
@@ -131,7 +123,7 @@ static status settle_all(const context *owner, bool wait)
     size_t count = 0;
     pthread_mutex_lock(&busy_lock);
     stream **found = memory_new(busy_count, sizeof(stream *));
-    for (stream *each = busy_streams; each; each = each->next_busy) {
+    for (stream *each = LIST_FIRST(&busy_streams); each; each = LIST_NEXT(each, among_busy)) {
         if (!owner || context_of(&each->base) == owner) {
             object_retain(&each->base);
             found[count++] = each;
@@ -201,9 +193,7 @@ static status begin(stream *self, size_t operations, object *const *used, size_t
     if (outcome == STATUS_OK)
         outcome = use_set_add_all(&self->kept, used, count);
     self->submitted++;
-    if (outcome != STATUS_OK)
-        pthread_mutex_unlock(&self->lock);
-    return outcome;
+    return outcome == STATUS_OK ? outcome : stream_end(self, outcome);
 }
 
 status stream_begin(stream *self, object *const *used, size_t count)
@@ -211,15 +201,16 @@ status stream_begin(stream *self, object *const *used, size_t count)
     return begin(self, 1, used, count);
 }
 
-void stream_end(stream *self)
+status stream_end(stream *self, status outcome)
 {
     pthread_mutex_unlock(&self->lock);
+    return outcome;
 }
 
 status stream_expect_foreign(stream *self)
 {
     TRY(begin(self, 0, NULL, 0));
-    stream_end(self);
+    stream_end(self, STATUS_OK);
     if (scope_of_work() && self->base.context == scope_current->own->base.context)
         scope_current->foreign = true;
     return STATUS_OK;
@@ -239,9 +230,7 @@ status stream_submit(stream *self, backend_work work, object *const *used, size_
     if (capture_current())
         return capture_add(capture_current(), self, work, used, count);
     TRY(stream_begin(self, used, count));
-    status outcome = RECORDER_QUEUING(hand_over(self, work), backend_operations(work));
-    stream_end(self);
-    return outcome;
+    return stream_end(self, RECORDER_QUEUING(hand_over(self, work), backend_operations(work)));
 }
 
 status stream_finish(stream *self)
@@ -293,9 +282,7 @@ static status record(stream *self, stream_event **made)
 status stream_mark(stream *self, stream_event **made)
 {
     TRY(stream_begin(self, NULL, 0));
-    status outcome = record(self, made);
-    stream_end(self);
-    return outcome;
+    return stream_end(self, record(self, made));
 }
 
 /* Events bracket timed work, so making one does not drain the release queue, except now and then. */
@@ -327,9 +314,8 @@ status stream_join(stream *self, stream *other)
 status stream_gate(stream *self, double limit, volatile gate_signals **signals)
 {
     TRY(stream_begin(self, NULL, 0));
-    status outcome = RECORDED(DISPATCH(context_dispatcher(&self->base), gate, self->native, limit, signals), OP_GATE);
-    stream_end(self);
-    return outcome;
+    return stream_end(self,
+                      RECORDED(DISPATCH(context_dispatcher(&self->base), gate, self->native, limit, signals), OP_GATE));
 }
 
 static status check_real(const stream_event *event)
@@ -349,34 +335,21 @@ status stream_wait(stream *self, stream_event *event)
         return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
                     context_of(&self->base)->device->id, context_of(&event->base)->device->id);
     TRY(stream_begin(self, (object *[]){&event->base}, 1));
-    status outcome = DISPATCH(context_dispatcher(&self->base), stream_wait, self->native, event->native);
-    stream_end(self);
-    return outcome;
-}
-
-void stream_drop_events(stream_event *const *events, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (events[i])
-            object_drop(&events[i]->base);
+    return stream_end(self, DISPATCH(context_dispatcher(&self->base), stream_wait, self->native, event->native));
 }
 
 status stream_event_sync(stream_event *self)
 {
     TRY(check_real(self));
-    TRY(object_acquire(&self->base));
-    status outcome = dispatch_wait(context_dispatcher(&self->base), DISPATCH_event_finish, self->native);
-    object_unuse(&self->base);
-    return outcome;
+    return OBJECT_USING(&self->base,
+                        dispatch_wait(context_dispatcher(&self->base), DISPATCH_event_finish, self->native));
 }
 
 status stream_event_done(stream_event *self, bool *done)
 {
     TRY(check_real(self));
-    TRY(object_acquire(&self->base));
-    status outcome = DISPATCH(context_dispatcher(&self->base), event_finish, self->native, 0);
-    object_unuse(&self->base);
-    return answer_done(outcome, done);
+    dispatcher *via = context_dispatcher(&self->base);
+    return answer_done(OBJECT_USING(&self->base, DISPATCH(via, event_finish, self->native, 0)), done);
 }
 
 status stream_event_elapsed(stream_event *from, stream_event *to, double *seconds)

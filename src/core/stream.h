@@ -22,7 +22,7 @@ typedef struct stream {
     bool busy;
     use_set earlier; /* what the work before the fence uses */
     void *fence;
-    struct stream *previous_busy, *next_busy;
+    LIST_ENTRY(stream) among_busy;
 } stream;
 
 typedef struct {
@@ -43,7 +43,7 @@ status stream_open(stream *self, int priority);
 status stream_submit(stream *self, backend_work work, object *const *used, size_t count);
 /* Brackets the queueing of any other operation, outside a capture. After a failure there is no stream_end. */
 status stream_begin(stream *self, object *const *used, size_t count);
-void stream_end(stream *self);
+status stream_end(stream *self, status outcome); /* returns `outcome` */
 
 /* Waits until it is not lent, and counts a visitor, which the caller takes off again. */
 status stream_visit(stream *self);
@@ -71,8 +71,6 @@ status stream_wait(stream *self, stream_event *event);
 status stream_join(stream *self, stream *other);
 /* Holds later work until the gate is opened, for at most `limit` seconds. */
 status stream_gate(stream *self, double limit, volatile gate_signals **signals);
-/* Any of them may be NULL. */
-void stream_drop_events(stream_event *const *events, size_t count);
 status stream_event_sync(stream_event *self);
 status stream_event_done(stream_event *self, bool *done);
 /* Waits for both. */

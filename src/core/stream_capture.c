@@ -76,7 +76,6 @@ void stream_capture_end(stream *self, struct capture *from)
     }
     stream_capture_work *left = NULL;
     stream_capture_collect(self, &left);
-    if (left)
-        object_drop(&left->base);
+    object_clear(&left);
     self->captured_by = from;
 }

@@ -18,15 +18,21 @@ bool use_set_contains(const use_set *set, const object *item)
     return set->count && *find(set, item);
 }
 
+bool use_set_next(use_set_cursor *at)
+{
+    for (at->item = NULL; !at->item && at->slot < at->set->capacity;)
+        at->item = at->set->slots[at->slot++];
+    return at->item != NULL;
+}
+
 RARE static void insert(use_set *set, object *item)
 {
     if (2 * set->count >= set->capacity) {
         use_set old = *set;
         set->capacity = old.capacity ? 2 * old.capacity : 32;
         set->slots = memory_new(set->capacity, sizeof(object *));
-        for (size_t i = 0; i < old.capacity; i++)
-            if (old.slots[i])
-                *find(set, old.slots[i]) = old.slots[i];
+        for (use_set_cursor at = {.set = &old}; use_set_next(&at);)
+            *find(set, at.item) = at.item;
         free(old.slots);
     }
     *find(set, item) = item;
@@ -52,11 +58,16 @@ void use_set_retain(use_set *set, object *item)
     }
 }
 
+void use_set_retain_all(use_set *set, const use_set *from)
+{
+    for (use_set_cursor at = {.set = from}; use_set_next(&at);)
+        use_set_retain(set, at.item);
+}
+
 void use_set_clear(use_set *set)
 {
-    for (size_t i = 0; i < set->capacity; i++)
-        if (set->slots[i])
-            object_unuse(set->slots[i]);
+    for (use_set_cursor at = {.set = set}; use_set_next(&at);)
+        object_unuse(at.item);
     free(set->slots);
     *set = (use_set){0};
 }

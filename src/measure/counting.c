@@ -5,7 +5,7 @@
 #include "measure/sharing.h"
 #include "measure/stats.h"
 
-enum { MAX_TIMINGS = 7, PINGS = 3 };
+enum { MAX_TIMINGS = 7 };
 static const double MAX_TIMING_SECONDS = 0.1;
 
 bool counting_repeats(const session *counters)
@@ -19,7 +19,7 @@ static status find_duration(timer *on, subject *counted, double *seconds)
     double times[MAX_TIMINGS], empty;
     size_t count = 0;
     for (double started = clock_now(); count < MAX_TIMINGS && clock_now() - started < MAX_TIMING_SECONDS;) {
-        timer_sample sample;
+        subject_sample sample;
         TRY(timer_time(on, counted, 1, &sample));
         times[count++] = sample.seconds;
     }
@@ -60,7 +60,7 @@ static status count(timer *on, subject *counted, session *counters, bool warms)
 status counting_run(timer *on, subject *counted, session *counters)
 {
     timer_use_events(on);
-    subject_drop_replay(counted);
+    object_clear(&counted->replay);
     if (on->cache != FLUSH_WARM)
         on->cache = FLUSH_CLEAN;
     if (on->cache != FLUSH_WARM && subject_is_automatic(counted) && !on->inputs.original.no_room)
@@ -75,8 +75,7 @@ status counting_refuse_if_shared(context *on)
     if (scope_current)
         return STATUS_OK;
     TRY(context_sync(on));
-    for (int i = 0; i < PINGS; i++)
-        TRY(sharing_ping(&watch, on));
+    TRY(sharing_ping_burst(&watch, on));
     if (!watch.slow && !on->device->facts.mps)
         return STATUS_OK;
     timer turn;

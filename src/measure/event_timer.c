@@ -52,7 +52,8 @@ static status run(bracket *self, context *on, subject *timed, size_t calls)
         outcome = stream_event_elapsed(self->events[START], self->events[END], &self->own_seconds);
     if (outcome == STATUS_OK && self->with_null_stream)
         outcome = stream_event_elapsed(self->events[NULL_START], self->events[NULL_END], &self->null_seconds);
-    stream_drop_events(self->events, EVENTS);
+    for (int i = 0; i < EVENTS; i++)
+        object_clear(&self->events[i]);
     return outcome;
 }
 
@@ -94,7 +95,7 @@ static status learn_null_stream(event_timer *self, subject *timed, const bracket
 
 /* Work on a library's own stream shows as a wait for the context. If it is short, no gate holds it and it is over by
    then, but the events have nothing between them. A coarse timer cannot tell that from a short kernel. */
-static status find_other_streams(event_timer *self, event_timer_reading *reading)
+static status find_other_streams(event_timer *self, subject_sample *reading)
 {
     double empty, waited;
     TRY(context_sync_foreign(self->context, &waited));
@@ -108,7 +109,7 @@ static status find_other_streams(event_timer *self, event_timer_reading *reading
 }
 
 /* Looks for work that the events have missed, and waits for it. */
-static status check_complete(event_timer *self, subject *timed, const bracket *taken, event_timer_reading *reading)
+static status check_complete(event_timer *self, subject *timed, const bracket *taken, subject_sample *reading)
 {
     if (!taken->with_null_stream)
         TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &reading->incomplete));
@@ -121,7 +122,7 @@ static status check_complete(event_timer *self, subject *timed, const bracket *t
     return taken->with_null_stream ? learn_null_stream(self, timed, taken, !reading->ungated) : STATUS_OK;
 }
 
-status event_timer_read(event_timer *self, subject *timed, size_t calls, event_timer_reading *reading)
+status event_timer_read(event_timer *self, subject *timed, size_t calls, subject_sample *reading)
 {
     bool may_stray = subject_may_stray(timed, self->context);
     bracket taken = {gate_seconds_for(timed, calls),
@@ -130,7 +131,7 @@ status event_timer_read(event_timer *self, subject *timed, size_t calls, event_t
     bool expired = !taken.gate.signals || taken.gate.signals->expired;
     timed->behind_gate = (size_t)taken.gate.queued / calls;
     timed->expiries = expired ? timed->expiries + 1 : 0;
-    *reading = (event_timer_reading){.seconds = fmax(taken.own_seconds, taken.null_seconds)};
+    *reading = (subject_sample){.seconds = fmax(taken.own_seconds, taken.null_seconds)};
     reading->ungated = taken.gate.opened_by ? taken.gate.opened_by : expired ? "time_limit" : NULL;
     return may_stray ? check_complete(self, timed, &taken, reading) : STATUS_OK;
 }

@@ -11,14 +11,8 @@ typedef struct {
     double empty_seconds; /* 0 until it is needed */
 } event_timer;
 
-typedef struct {
-    double seconds;      /* of all the calls */
-    const char *ungated; /* why the gate did not hold until all was queued, or NULL */
-    bool incomplete;     /* they have missed some of the body's work */
-} event_timer_reading;
-
 /* The context is idle before, and its default stream afterwards. */
-status event_timer_read(event_timer *self, subject *timed, size_t calls, event_timer_reading *reading);
+status event_timer_read(event_timer *self, subject *timed, size_t calls, subject_sample *reading);
 /* For the first call of a bound launch, a graph or a flow. */
 status event_timer_read_first(event_timer *self, subject *timed, double *seconds);
 /* The time between two events with nothing between them. */

@@ -1,6 +1,7 @@
 #include "measure/flush.h"
 
 #include "core/memory/data.h"
+#include "core/memory/transfer.h"
 
 /* Writing takes L2's size, as in other tools, and reading twice that. Each CPU has an L2 of its own and takes no fixed
    share of the work, so the host gets a margin. */
@@ -11,28 +12,20 @@ static size_t filler_bytes(const device *of, flush_state wanted)
            (of->dispatcher.backend->is_gpu ? 1 : 2 * (size_t)of->facts.sm_count);
 }
 
-status flush_queue(flush *self, stream *on, flush_state wanted)
+status flush_queue(buffer **filler, stream *on, flush_state wanted)
 {
     if (wanted == FLUSH_WARM)
         return STATUS_OK;
     context *owner = context_of(&on->base);
     size_t words = filler_bytes(owner->device, wanted) / sizeof(uint64_t);
-    bool fresh = !self->filler || self->filler->count != words;
+    bool fresh = !*filler || (*filler)->count != words;
     if (fresh) {
-        flush_free(self);
-        buffer_request request = {type_of_scalar(SCALAR_U64), {1, {words}}, BACKEND_DEVICE, .numa_node = -1};
-        status outcome = buffer_alloc(owner, &request, &self->filler);
+        object_clear(filler);
+        status outcome = transfer_scratch(owner, type_of_scalar(SCALAR_U64), words, BACKEND_DEVICE, filler);
         if (outcome != STATUS_OK)
             return FAIL_AS(outcome, "cannot flush the cache: %s", status_message());
     }
     if (fresh || wanted == FLUSH_COLD)
-        TRY(data_fill(self->filler, &(uint64_t){0}, on));
-    return wanted == FLUSH_CLEAN ? data_touch(self->filler, on) : STATUS_OK;
-}
-
-void flush_free(flush *self)
-{
-    if (self->filler)
-        object_drop(&self->filler->base);
-    self->filler = NULL;
+        TRY(data_fill(*filler, &(uint64_t){0}, on));
+    return wanted == FLUSH_CLEAN ? data_touch(*filler, on) : STATUS_OK;
 }

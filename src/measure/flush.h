@@ -6,10 +6,5 @@
 /* A cold cache is full of dirty lines, a clean one of lines that were only read, and a warm one is left alone. */
 typedef enum { FLUSH_COLD, FLUSH_CLEAN, FLUSH_WARM } flush_state;
 
-/* Starts as zeros. */
-typedef struct {
-    buffer *filler;
-} flush;
-
-status flush_queue(flush *self, stream *on, flush_state wanted);
-void flush_free(flush *self);
+/* Queues the flush. `*filler` is the buffer that it writes or reads: NULL at first, and then the caller's to drop. */
+status flush_queue(buffer **filler, stream *on, flush_state wanted);

@@ -33,9 +33,8 @@ static void visit(walk *self, object *item, bool writes);
 
 static void visit_all(walk *self, const use_set *items)
 {
-    for (size_t i = 0; i < items->capacity; i++)
-        if (items->slots[i])
-            visit(self, items->slots[i], true);
+    for (use_set_cursor at = {.set = items}; use_set_next(&at);)
+        visit(self, at.item, true);
 }
 
 static void visit_module(walk *self, module *of)
@@ -101,11 +100,8 @@ static bool launch_writes(const kernel *of, const unsigned char *arguments, cons
 static void visit_bound(walk *self, const launch_bound *bound)
 {
     visit_values(self, bound->kernel, bound->call.arguments);
-    for (size_t i = 0; i < bound->kept.capacity; i++) {
-        object *item = bound->kept.slots[i];
-        if (item)
-            visit(self, item, launch_writes(bound->kernel, bound->call.arguments, item));
-    }
+    for (use_set_cursor at = {.set = &bound->kept}; use_set_next(&at);)
+        visit(self, at.item, launch_writes(bound->kernel, bound->call.arguments, at.item));
 }
 
 static void visit_graph(walk *self, graph *of)

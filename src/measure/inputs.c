@@ -17,9 +17,7 @@ void inputs_close(body_inputs *inputs)
         object_unuse(inputs->exposures[inputs->exposure_count - 1].region.owner);
     free(inputs->exposures);
     inputs->exposures = NULL;
-    if (inputs->own_stream)
-        object_drop(&inputs->own_stream->base);
-    inputs->own_stream = NULL;
+    object_clear(&inputs->own_stream);
 }
 
 bool inputs_include(const body_inputs *inputs, const object *item)
@@ -40,7 +38,7 @@ status inputs_save_added(body_inputs *inputs)
     return outcome;
 }
 
-/* Gives a use of each open buffer of the context whose memory is gpulua's. Other code may have freed its own. */
+/* Returns the context's open buffers, less those on borrowed memory, which other code may have freed. */
 static use_set list_buffers(const context *owner)
 {
     size_t count;
@@ -48,8 +46,8 @@ static use_set list_buffers(const context *owner)
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         if (all[i]->class == &buffer_class && context_of(all[i]) == owner && object_acquire(all[i]) == STATUS_OK) {
-            const object *whole = ((buffer *)all[i])->owner;
-            if (whole->class != &buffer_class || !((const buffer *)whole)->borrowed)
+            const buffer *whole = buffer_allocation((buffer *)all[i]);
+            if (!whole || !whole->borrowed)
                 use_set_retain(&found, all[i]);
             object_unuse(all[i]);
         }
@@ -63,13 +61,11 @@ status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_byt
 {
     use_set buffers = list_buffers(owner);
     size_t bytes = 0;
-    for (size_t i = 0; i < buffers.capacity; i++)
-        bytes += buffers.slots[i] ? ((buffer *)buffers.slots[i])->bytes : 0;
-    for (size_t i = 0; i < buffers.capacity && bytes <= max_bytes; i++) {
-        const buffer *each = (buffer *)buffers.slots[i];
-        if (each && inputs_include(inputs, each->owner))
-            snapshot_add(&inputs->original, snapshot_region_of(each));
-    }
+    for (use_set_cursor at = {.set = &buffers}; use_set_next(&at);)
+        bytes += ((buffer *)at.item)->bytes;
+    for (use_set_cursor at = {.set = &buffers}; bytes <= max_bytes && use_set_next(&at);)
+        if (inputs_include(inputs, ((buffer *)at.item)->owner))
+            snapshot_add(&inputs->original, snapshot_region_of((buffer *)at.item));
     use_set_clear(&buffers);
     return inputs_save_added(inputs);
 }
@@ -89,14 +85,14 @@ static void add_exposures(body_inputs *inputs, const buffer *whole, intervals *a
 void inputs_find_exposures(body_inputs *inputs, const context *owner)
 {
     use_set buffers = list_buffers(owner), allocations = {0};
-    for (size_t i = 0; i < buffers.capacity; i++) {
-        object *whole = buffers.slots[i] ? ((buffer *)buffers.slots[i])->owner : NULL;
-        if (whole && whole->class == &buffer_class && !use_set_contains(&allocations, whole)) {
+    for (use_set_cursor at = {.set = &buffers}; use_set_next(&at);) {
+        buffer *whole = buffer_allocation((buffer *)at.item);
+        if (whole && !use_set_contains(&allocations, &whole->base)) {
             intervals here = {0}, anywhere = {0};
-            use_set_retain(&allocations, whole);
-            buffer_list_exposed((buffer *)whole, &here, &anywhere);
-            add_exposures(inputs, (buffer *)whole, &here, true);
-            add_exposures(inputs, (buffer *)whole, &anywhere, false);
+            use_set_retain(&allocations, &whole->base);
+            buffer_list_exposed(whole, &here, &anywhere);
+            add_exposures(inputs, whole, &here, true);
+            add_exposures(inputs, whole, &anywhere, false);
         }
     }
     use_set_clear(&allocations);

@@ -23,7 +23,7 @@ double restoring_tolerance(const timer *on, double seconds)
 
 static status time_from(timer *on, subject *timed, const snapshot *state, double *seconds)
 {
-    timer_sample sample;
+    subject_sample sample;
     timed->restored = state;
     status outcome = timer_time(on, timed, 1, &sample);
     timed->restored = NULL;

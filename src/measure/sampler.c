@@ -19,7 +19,7 @@ enum { MAX_ATTEMPTS = 3, MAX_BYTES_SAVED_AHEAD = 1 << 30 };
 
 static status warm_up(const sampler *self, timer *on, subject *each)
 {
-    timer_sample sample = {0};
+    subject_sample sample = {0};
     double started = clock_now();
     if (self->warmup != 0)
         TRY(timer_prime(on, each));
@@ -37,7 +37,7 @@ static status quickest_call(timer *on, subject *each, double *seconds)
 {
     *seconds = INFINITY;
     for (int i = 0; i < SIZING_CALLS; i++) {
-        timer_sample sample;
+        subject_sample sample;
         TRY(timer_time(on, each, 1, &sample));
         *seconds = fmin(*seconds, sample.seconds);
     }
@@ -64,7 +64,7 @@ static status size_batches(sampler *self, timer *on)
 
 static status take_sample(timer *on, sampler_candidate *candidate, bool displaced, double *seconds)
 {
-    timer_sample sample;
+    subject_sample sample;
     if (displaced && on->cache == FLUSH_WARM)
         TRY(timer_prime(on, &candidate->subject));
     TRY(timer_time(on, &candidate->subject, candidate->batch, &sample));

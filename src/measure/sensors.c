@@ -1,5 +1,7 @@
 #include "measure/sensors.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 
 /* NVML's power is a mean over the last second, and is renewed about ten times a second. */
@@ -17,11 +19,6 @@ static bool power_is_own(const sensors *self, const timer *on)
            on->busy_seconds - self->busy_before >= MIN_BUSY_SHARE * seconds;
 }
 
-static int64_t lower(int64_t a, int64_t b)
-{
-    return a >= 0 && a < b ? a : b;
-}
-
 void sensors_read(sensors *self, const timer *on)
 {
     device *of = on->context->device;
@@ -31,9 +28,9 @@ void sensors_read(sensors *self, const timer *on)
     if (!power_is_own(self, on))
         now.milliwatts = -1;
     if (self->any) {
-        now.sm_clock = lower(all->sm_clock, now.sm_clock);
-        now.memory_clock = lower(all->memory_clock, now.memory_clock);
-        now.milliwatts = all->milliwatts > now.milliwatts ? all->milliwatts : now.milliwatts;
+        now.sm_clock = all->sm_clock < 0 ? now.sm_clock : MIN(all->sm_clock, now.sm_clock);
+        now.memory_clock = all->memory_clock < 0 ? now.memory_clock : MIN(all->memory_clock, now.memory_clock);
+        now.milliwatts = MAX(all->milliwatts, now.milliwatts);
         now.throttle |= all->throttle;
     }
     *all = now;

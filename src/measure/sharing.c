@@ -9,11 +9,11 @@
    so a neighbour delays more pings than it spoils samples. */
 static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
 static const double MIN_PROBE_SECONDS = 5e-3, MAX_PROBE_SECONDS = 1, MAX_LOST_SHARE = 0.02;
-enum { LONGER_PROBE = 4, LATER_PINGS = 3 };
+enum { LONGER_PROBE = 4, BURST_PINGS = 3 };
 /* NVML's utilization is a mean over up to a second. */
 static const double MPS_PATIENCE_SECONDS = 2.5;
 
-status sharing_ping(sharing_watch *self, context *on)
+static status ping(sharing_watch *self, context *on)
 {
     if (!on->dispatcher.backend->is_gpu)
         return STATUS_OK;
@@ -24,13 +24,20 @@ status sharing_ping(sharing_watch *self, context *on)
     self->pings++;
     self->pinged_at = clock_now();
     self->slow += self->pinged_at - started > SLOW_PING_SECONDS;
-    stream_drop_events(&event, 1);
+    object_drop(&event->base);
     return outcome;
 }
 
 status sharing_ping_if_due(sharing_watch *self, context *on)
 {
-    return clock_now() - self->pinged_at < PING_EVERY_SECONDS ? STATUS_OK : sharing_ping(self, on);
+    return clock_now() - self->pinged_at < PING_EVERY_SECONDS ? STATUS_OK : ping(self, on);
+}
+
+status sharing_ping_burst(sharing_watch *self, context *on)
+{
+    for (int i = 0; i < BURST_PINGS; i++)
+        TRY(ping(self, on));
+    return STATUS_OK;
 }
 
 /* Spins in a gate that nobody opens. */
@@ -62,8 +69,7 @@ static status judge_mps(device *of, sharing_verdict *verdict)
 static status judge_slow_pings(context *on, sharing_verdict *verdict)
 {
     sharing_watch later = {0};
-    while (later.pings < LATER_PINGS)
-        TRY(sharing_ping(&later, on));
+    TRY(sharing_ping_burst(&later, on));
     *verdict = later.slow ? SHARING_NONE : SHARING_PAST;
     return STATUS_OK;
 }

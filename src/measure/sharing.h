@@ -17,9 +17,9 @@ typedef enum {
     SHARING_PRESENT,
 } sharing_verdict;
 
-/* Times an event's round trip, which takes some microseconds. The context is idle. */
-status sharing_ping(sharing_watch *self, context *on);
-/* The same, unless the last was only a moment ago. */
+/* Pings three times. A ping times an event's round trip, which takes some microseconds. The context must be idle. */
+status sharing_ping_burst(sharing_watch *self, context *on);
+/* Pings once, unless the last ping was only a moment ago. */
 status sharing_ping_if_due(sharing_watch *self, context *on);
 /* For samples of that length that lay between the pings. It probes only if they give cause, and longer if the samples
    were `uneven`. The caller has the device's turn to measure. */

@@ -1,6 +1,7 @@
 #include "measure/snapshot.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -31,7 +32,7 @@ static status make_store(const buffer *original, buffer **made)
 {
     context *owner = context_of(&original->base);
     type *bytes = type_of_scalar(SCALAR_U8);
-    size_t size = original->bytes > MIN_STORE_BYTES ? original->bytes : MIN_STORE_BYTES, available = SIZE_MAX;
+    size_t size = MAX(original->bytes, MIN_STORE_BYTES), available = SIZE_MAX;
     bool on_device = !buffer_on_host(original);
     if (on_device && size >= LARGE_STORE_BYTES)
         TRY(context_free_memory(owner, &available));
@@ -46,8 +47,7 @@ static status find_room(snapshot_piece *piece, const snapshot_piece *before)
     const buffer *own = piece->original;
     if (before && before->original->base.context == own->base.context &&
         before->original->block.kind == own->block.kind) {
-        size_t taken = (size_t)(before->copy - before->store->address) + before->original->bytes;
-        taken = (taken + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        size_t taken = roundup((size_t)(before->copy - before->store->address) + before->original->bytes, ALIGNMENT);
         if (taken + own->bytes <= before->store->bytes) {
             object_hold(&before->store->base);
             piece->store = before->store;

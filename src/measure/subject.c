@@ -84,7 +84,8 @@ status subject_run(subject *self, context *on, double *seconds)
 {
     stream_event *ends[2] = {0};
     status outcome = run_between(self, on, ends, seconds);
-    stream_drop_events(ends, 2);
+    object_clear(&ends[0]);
+    object_clear(&ends[1]);
     return outcome;
 }
 
@@ -97,7 +98,7 @@ status subject_reset(subject *self, context *on)
     stream_event *origin;
     TRY(stream_mark(&on->default_stream, &origin));
     scope_begin(&within, &on->default_stream, origin, NULL);
-    stream_drop_events(&origin, 1);
+    object_drop(&origin->base);
     TRY(call_in(&within, self, &self->reset, 1));
     return finish(on, self->reset);
 }
@@ -115,15 +116,8 @@ status subject_capture(subject *self, context *on, size_t calls)
     return stream_sync(&on->default_stream);
 }
 
-void subject_drop_replay(subject *self)
-{
-    if (self->replay)
-        object_drop(&self->replay->base);
-    self->replay = NULL;
-}
-
 void subject_free(subject *self)
 {
-    subject_drop_replay(self);
+    object_clear(&self->replay);
     footprint_free(&self->memory);
 }

@@ -29,6 +29,14 @@ typedef struct {
     int expiries;              /* of the gate, in a row */
 } subject;
 
+/* What a timer read for some calls of a subject. */
+typedef struct {
+    double seconds;
+    double user, system; /* with the wall timer */
+    const char *ungated; /* with the events timer: why the gate opened before all work was queued, or NULL */
+    bool incomplete;     /* with the events timer: the events missed some of the body's work */
+} subject_sample;
+
 /* Whether it is gpulua's to restore its buffers. */
 static inline bool subject_is_automatic(const subject *self)
 {
@@ -47,5 +55,4 @@ status subject_run(subject *self, context *on, double *seconds);
 status subject_reset(subject *self, context *on);
 /* Records that many calls as its replay, and runs that once, which puts it on the device. */
 status subject_capture(subject *self, context *on, size_t calls);
-void subject_drop_replay(subject *self);
 void subject_free(subject *self);

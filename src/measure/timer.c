@@ -20,7 +20,7 @@ status timer_get_ready(timer *self, subject *next)
     TRY(subject_reset(next, self->context));
     stream_collect();
     TRY(device_await_clearing(self->context->device));
-    TRY(RECORDED_IF(self->cache != FLUSH_WARM, flush_queue(&self->flusher, stream_of(self), self->cache), OP_FLUSH));
+    TRY(RECORDED_IF(self->cache != FLUSH_WARM, flush_queue(&self->filler, stream_of(self), self->cache), OP_FLUSH));
     return stream_sync(stream_of(self));
 }
 
@@ -41,7 +41,7 @@ static double seconds_between(struct timeval from, struct timeval to)
     return (double)(to.tv_sec - from.tv_sec) + 1e-6 * (double)(to.tv_usec - from.tv_usec);
 }
 
-static status time_wall(timer *self, subject *timed, size_t calls, stream_event *origin, timer_sample *sample)
+static status time_wall(timer *self, subject *timed, size_t calls, stream_event *origin, subject_sample *sample)
 {
     struct rusage before, after;
     TRY(stream_event_sync(origin));
@@ -56,7 +56,7 @@ static status time_wall(timer *self, subject *timed, size_t calls, stream_event 
     return STATUS_OK;
 }
 
-static status time_kernels(timer *self, subject *timed, size_t calls, stream_event *origin, timer_sample *sample)
+static status time_kernels(timer *self, subject *timed, size_t calls, stream_event *origin, subject_sample *sample)
 {
     kernel_totals before, after;
     TRY(kernel_timer_read(self->context, &before));
@@ -72,20 +72,15 @@ static status time_kernels(timer *self, subject *timed, size_t calls, stream_eve
 }
 
 /* The sample's times are those of all its calls. */
-static status read_timer(timer *self, subject *timed, size_t calls, timer_sample *sample, bool *incomplete)
+static status read_timer(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
-    *sample = (timer_sample){0};
-    if (self->kind == TIMER_EVENTS) {
-        event_timer_reading reading;
-        TRY(event_timer_read(&self->events, timed, calls, &reading));
-        *sample = (timer_sample){.seconds = reading.seconds, .ungated = reading.ungated};
-        *incomplete = reading.incomplete;
-        return STATUS_OK;
-    }
+    *sample = (subject_sample){0};
+    if (self->kind == TIMER_EVENTS)
+        return event_timer_read(&self->events, timed, calls, sample);
     stream_event *origin;
     TRY(stream_mark(stream_of(self), &origin));
     status outcome = (self->kind == TIMER_WALL ? time_wall : time_kernels)(self, timed, calls, origin, sample);
-    stream_drop_events(&origin, 1);
+    object_drop(&origin->base);
     return outcome;
 }
 
@@ -98,17 +93,16 @@ static status prepare_retake(timer *self, subject *timed, bool was_first)
     return ++self->late_saves == MAX_LATE_SAVES ? inputs_save_all(&self->inputs, self->context, SIZE_MAX) : STATUS_OK;
 }
 
-status timer_time(timer *self, subject *timed, size_t calls, timer_sample *sample)
+status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
     bool first = timed->calls == 0;
     for (int incompletes = 0;;) {
-        bool incomplete = false;
         TRY(timer_get_ready(self, timed));
         size_t saves = self->inputs.saves;
-        TRY(read_timer(self, timed, calls, sample, &incomplete));
+        TRY(read_timer(self, timed, calls, sample));
         if (saves != self->inputs.saves)
             TRY(prepare_retake(self, timed, first));
-        else if (!incomplete)
+        else if (!sample->incomplete)
             break;
         else if (++incompletes == MAX_INCOMPLETE)
             return FAIL("the body calls a library, whose work is not on the body's stream: it is on a stream of its "
@@ -140,7 +134,7 @@ status timer_capture(timer *self, subject *captured, size_t calls)
 {
     if (subject_may_stray(captured, self->context) && captured->foreign &&
         captured->null_stream == SUBJECT_NULL_UNKNOWN)
-        TRY(event_timer_read(&self->events, captured, 1, &(event_timer_reading){0}));
+        TRY(event_timer_read(&self->events, captured, 1, &(subject_sample){0}));
     if (captured->null_stream_outlasts)
         return FAIL("the body queues work on CUDA's null stream, which replay = \"graph\" cannot capture; give the "
                     "library the body's stream.handle, or use another replay");
@@ -201,7 +195,7 @@ void timer_close(timer *self)
 {
     timer_use_events(self);
     inputs_close(&self->inputs);
-    flush_free(&self->flusher);
+    object_clear(&self->filler);
     object_drain(false);
     self->context->device->measuring = false;
     object_unuse(&self->context->base);

@@ -7,20 +7,13 @@
 
 typedef enum { TIMER_EVENTS, TIMER_KERNEL, TIMER_WALL } timer_kind;
 
-/* Times are per call. */
-typedef struct {
-    double seconds;
-    double user, system; /* with the wall timer */
-    const char *ungated; /* with the events timer: why the gate did not hold until all was queued, or NULL */
-} timer_sample;
-
 typedef struct {
     context *context;
     timer_kind kind;
     flush_state cache;
     double tick;
     event_timer events;
-    flush flusher;
+    buffer *filler; /* for flush_queue */
     body_inputs inputs;
     size_t late_saves;   /* samples that were spoilt by saving inputs */
     double busy_seconds; /* in all timed calls */
@@ -39,6 +32,6 @@ status timer_prime(timer *self, subject *primed);
 /* Gives the subject a replay of that many calls. */
 status timer_capture(timer *self, subject *captured, size_t calls);
 /* Times `calls` calls, back to back. */
-status timer_time(timer *self, subject *timed, size_t calls, timer_sample *sample);
+status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample);
 /* From now on it times with events. That ends the kernel timer's tracing, which would disturb counters. */
 void timer_use_events(timer *self);

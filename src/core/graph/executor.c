@@ -73,10 +73,8 @@ static status issue(executor *self, schedule_command command, stream *on, object
         return stream_submit(lane, command.work, used, 2);
     TRY(stream_begin(lane, used, 2));
     void **fence = &self->fences[command.fence];
-    status outcome = command.kind == SCHEDULE_SIGNAL ? DISPATCH(via, fence_signal, lane->native, fence)
-                                                     : DISPATCH(via, stream_wait, lane->native, *fence);
-    stream_end(lane);
-    return outcome;
+    return stream_end(lane, command.kind == SCHEDULE_SIGNAL ? DISPATCH(via, fence_signal, lane->native, fence)
+                                                            : DISPATCH(via, stream_wait, lane->native, *fence));
 }
 
 static status issue_all(executor *self, stream *on, object *const used[2])
@@ -108,7 +106,5 @@ status executor_run(executor *self, object *holder, stream *on)
         return run_on_lanes(self, on, used);
     TRY(stream_begin(on, used, 2));
     dispatcher *via = context_dispatcher(&self->base);
-    status outcome = RECORDER_QUEUING(DISPATCH(via, graph_launch, on->native, self->native), self->operations);
-    stream_end(on);
-    return outcome;
+    return stream_end(on, RECORDER_QUEUING(DISPATCH(via, graph_launch, on->native, self->native), self->operations));
 }

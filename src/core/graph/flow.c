@@ -77,7 +77,7 @@ static status place_task(flow *self, const char *name, const hazards_access *ran
     self->names[tasks] = name ? memory_format("%s", name) : NULL;
     self->count++;
     hazards_note(&self->touched, order, ranges, count, self->ends[tasks]);
-    graph_unbuild(&self->graph);
+    object_clear(&self->graph.built);
     return STATUS_OK;
 }
 

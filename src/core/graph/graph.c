@@ -5,16 +5,9 @@
 #include "base/memory.h"
 #include "core/capture.h"
 
-void graph_unbuild(graph *self)
-{
-    if (self->built)
-        object_drop((object *)self->built);
-    self->built = NULL;
-}
-
 void graph_release(object *base)
 {
-    graph_unbuild((graph *)base);
+    object_clear(&((graph *)base)->built);
     plan_free(&((graph *)base)->plan);
 }
 
@@ -114,17 +107,20 @@ size_t graph_operations(graph *self)
     return count;
 }
 
+static char *counted_label(const char *action, size_t count, const char *unit)
+{
+    return memory_format("%s\n%zu %s%s", action, count, unit, count == 1 ? "" : "s");
+}
+
 static char *label_of(backend_work work)
 {
     if (work.kind == BACKEND_COPY)
-        return memory_format("copy\n%zu byte%s", (size_t)copy_bytes(work.copy),
-                             (size_t)copy_bytes(work.copy) == 1 ? "" : "s");
+        return counted_label("copy", copy_bytes(work.copy), "byte");
     if (work.kind == BACKEND_FOREIGN)
-        return memory_format("library\n%zu operation%s", work.foreign->operations,
-                             work.foreign->operations == 1 ? "" : "s");
+        return counted_label("library", work.foreign->operations, "operation");
     if (work.kind == BACKEND_ELEMENTS)
-        return memory_format("%s\n%llu element%s", work.elements->action == ELEMENTS_FILL ? "fill" : "random",
-                             (unsigned long long)work.elements->count, work.elements->count == 1 ? "" : "s");
+        return counted_label(work.elements->action == ELEMENTS_FILL ? "fill" : "random", work.elements->count,
+                             "element");
     const unsigned *grid = work.launch->grid, *block = work.launch->block;
     return memory_format("%s\ngrid %ux%ux%u, block %ux%ux%u", work.launch->name, grid[0], grid[1], grid[2], block[0],
                          block[1], block[2]);

@@ -27,8 +27,6 @@ size_t graph_operations(graph *self);
 /* Takes a use and the lock, unless it is closed. graph_unlock returns `outcome`. */
 status graph_lock(graph *self);
 status graph_unlock(graph *self, status outcome);
-/* After the plan has changed. */
-void graph_unbuild(graph *self);
 void graph_release(object *base);
 
 typedef struct {

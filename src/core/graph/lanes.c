@@ -1,19 +1,23 @@
 #include "core/graph/lanes.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
-/* A step is a node's new place plus 1, so that 0 is none. */
+/* A step is a node's index in the result plus 1, so that 0 means none. */
+typedef struct {
+    uint32_t tail;     /* the lane's last step */
+    uint32_t follower; /* the first step that has waited for the tail */
+    uint32_t needed;   /* the lane's latest step that the node being placed waits for */
+} lane_state;
+
 typedef struct {
     const backend_graph *source;
-    size_t most;
+    size_t max_lanes, edge_count;
     uint32_t *step_of, *node_at;
-    uint32_t *tails;
-    uint32_t *heirs;   /* by lane, the first step that has waited for its tail */
-    uint32_t *latest;  /* by lane, the latest step that the present node needs */
-    uint32_t *awaited; /* by lane and other lane, the latest step that the first has waited for */
-    size_t edge_count;
+    lane_state *lanes;
+    uint32_t *awaited; /* at [a * max_lanes + b], the latest step of lane b that lane a has waited for */
     lanes made;
 } placer;
 
@@ -22,10 +26,8 @@ static void sort_by_depth(placer *self)
     const backend_graph *graph = self->source;
     uint32_t *depths = memory_new(graph->count, sizeof *depths), *next = memory_new(graph->count + 1, sizeof *next);
     for (uint32_t i = 0; i < graph->count; i++) {
-        for (uint32_t edge = 0; edge < graph->nodes[i].edge_count; edge++) {
-            uint32_t depth = depths[graph->edges[graph->nodes[i].first_edge + edge]] + 1;
-            depths[i] = depth > depths[i] ? depth : depths[i];
-        }
+        for (uint32_t edge = 0; edge < graph->nodes[i].edge_count; edge++)
+            depths[i] = MAX(depths[i], depths[graph->edges[graph->nodes[i].first_edge + edge]] + 1);
         next[depths[i] + 1]++;
     }
     for (uint32_t depth = 1; depth < graph->count; depth++)
@@ -45,33 +47,34 @@ static uint32_t step_before(const placer *self, const backend_node *node, uint32
 
 static bool ends_before_node(const placer *self, size_t lane)
 {
-    uint32_t heir = self->heirs[lane];
-    return heir && self->latest[self->made.lane_of[heir - 1]] >= heir;
+    uint32_t follower = self->lanes[lane].follower;
+    return follower && self->lanes[self->made.lane_of[follower - 1]].needed >= follower;
 }
 
 /* A tail that nothing has waited for may be a long task that is meant to run beside all the rest. */
 static bool is_likelier_idle(const placer *self, size_t lane, size_t other)
 {
-    return !self->heirs[lane] == !self->heirs[other] ? self->tails[lane] < self->tails[other] : self->heirs[lane] != 0;
+    lane_state a = self->lanes[lane], b = self->lanes[other];
+    return !a.follower == !b.follower ? a.tail < b.tail : a.follower != 0;
 }
 
 static size_t choose_lane(placer *self, const backend_node *node)
 {
-    size_t chosen = self->most;
+    size_t chosen = self->max_lanes;
     for (uint32_t edge = 0; edge < node->edge_count; edge++) {
         uint32_t before = step_before(self, node, edge);
         size_t lane = self->made.lane_of[before - 1];
-        self->latest[lane] = before > self->latest[lane] ? before : self->latest[lane];
-        chosen = self->tails[lane] == before && lane < chosen ? lane : chosen;
+        self->lanes[lane].needed = MAX(self->lanes[lane].needed, before);
+        chosen = self->lanes[lane].tail == before && lane < chosen ? lane : chosen;
     }
-    if (chosen < self->most)
+    if (chosen < self->max_lanes)
         return chosen;
     for (size_t lane = 0; lane < self->made.count; lane++)
         if (ends_before_node(self, lane))
             return lane;
-    if (self->made.count < self->most)
+    if (self->made.count < self->max_lanes)
         return self->made.count++;
-    for (size_t lane = chosen = 0; lane < self->most; lane++)
+    for (size_t lane = chosen = 0; lane < self->max_lanes; lane++)
         chosen = is_likelier_idle(self, lane, chosen) ? lane : chosen;
     return chosen;
 }
@@ -80,36 +83,34 @@ static void place(placer *self, uint32_t at)
 {
     const backend_node *node = &self->source->nodes[self->node_at[at]];
     size_t lane = choose_lane(self, node), first = self->edge_count;
-    uint32_t *awaited = &self->awaited[lane * self->most], *edges = self->made.graph.edges;
-    if (self->tails[lane])
-        edges[self->edge_count++] = self->tails[lane] - 1;
+    uint32_t *awaited = &self->awaited[lane * self->max_lanes], *edges = self->made.graph.edges;
+    if (self->lanes[lane].tail)
+        edges[self->edge_count++] = self->lanes[lane].tail - 1;
     for (uint32_t edge = 0; edge < node->edge_count; edge++) {
         size_t other = self->made.lane_of[step_before(self, node, edge) - 1];
-        if (other != lane && self->latest[other] > awaited[other])
-            edges[self->edge_count++] = (awaited[other] = self->latest[other]) - 1;
-        if (!self->heirs[other] && self->latest[other] == self->tails[other])
-            self->heirs[other] = at + 1;
-        self->latest[other] = 0;
+        if (other != lane && self->lanes[other].needed > awaited[other])
+            edges[self->edge_count++] = (awaited[other] = self->lanes[other].needed) - 1;
+        if (!self->lanes[other].follower && self->lanes[other].needed == self->lanes[other].tail)
+            self->lanes[other].follower = at + 1;
+        self->lanes[other].needed = 0;
     }
     self->made.graph.nodes[at] = (backend_node){node->work, first, (uint32_t)(self->edge_count - first)};
     self->made.lane_of[at] = (uint16_t)lane;
-    self->tails[lane] = at + 1;
-    self->heirs[lane] = 0;
+    self->lanes[lane].tail = at + 1;
+    self->lanes[lane].follower = 0;
 }
 
-lanes lanes_of(const backend_graph *source, size_t most)
+lanes lanes_of(const backend_graph *source, size_t max_lanes)
 {
     uint32_t count = source->count;
-    most = most < count ? most : count;
+    max_lanes = MIN(max_lanes, count);
     placer self = {
         .source = source,
-        .most = most,
+        .max_lanes = max_lanes,
         .step_of = memory_new(count, sizeof(uint32_t)),
         .node_at = memory_new(count, sizeof(uint32_t)),
-        .tails = memory_new(most, sizeof(uint32_t)),
-        .heirs = memory_new(most, sizeof(uint32_t)),
-        .latest = memory_new(most, sizeof(uint32_t)),
-        .awaited = memory_new(most * most, sizeof(uint32_t)),
+        .lanes = memory_new(max_lanes, sizeof(lane_state)),
+        .awaited = memory_new(max_lanes * max_lanes, sizeof(uint32_t)),
         .made = {{memory_new(count, sizeof(backend_node)), count,
                   memory_new(backend_edge_count(source) + count, sizeof(uint32_t))},
                  memory_new(count, sizeof(uint16_t)),
@@ -120,9 +121,7 @@ lanes lanes_of(const backend_graph *source, size_t most)
         place(&self, at);
     free(self.step_of);
     free(self.node_at);
-    free(self.tails);
-    free(self.heirs);
-    free(self.latest);
+    free(self.lanes);
     free(self.awaited);
     return self.made;
 }

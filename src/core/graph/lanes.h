@@ -12,5 +12,5 @@ typedef struct {
 
 /* A node goes in a lane whose end it is known to follow, or in a new one. Only when there are `most` can it gain an
    order that it did not have. */
-lanes lanes_of(const backend_graph *source, size_t most);
+lanes lanes_of(const backend_graph *source, size_t max_lanes);
 void lanes_free(lanes *self);

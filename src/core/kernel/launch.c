@@ -39,12 +39,9 @@ static status allow_shared(kernel *self, uint64_t bytes)
     if (bytes > (uint64_t)limit)
         return FAIL("shared = %" PRIu64 " is too large: %s can have %" PRId64 " bytes of dynamic shared memory on %s",
                     bytes, self->name, limit, owner->device->id);
-    TRY(object_acquire(&self->base));
-    status outcome = DISPATCH(&owner->dispatcher, kernel_allow_shared, self->function, (unsigned)limit);
-    if (outcome == STATUS_OK)
-        self->shared_allowed = (unsigned)limit;
-    object_unuse(&self->base);
-    return outcome;
+    TRY(OBJECT_USING(&self->base, DISPATCH(&owner->dispatcher, kernel_allow_shared, self->function, (unsigned)limit)));
+    self->shared_allowed = (unsigned)limit;
+    return STATUS_OK;
 }
 
 static status choose_stream(const kernel *self, stream *wanted, stream **chosen)
@@ -77,10 +74,7 @@ RARE static status check_together(const launch_request *request, backend_launch 
     call->cooperative = request->cooperative;
     if (request->cluster[0])
         TRY(add_clusters(request, call));
-    TRY(object_acquire(target));
-    status outcome = DISPATCH(context_dispatcher(target), launch_check, call);
-    object_unuse(target);
-    return outcome;
+    return OBJECT_USING(target, DISPATCH(context_dispatcher(target), launch_check, call));
 }
 
 static status prepare(const launch_request *request, backend_launch *call, stream **on)
@@ -159,10 +153,8 @@ status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *bl
     int64_t capacity;
     TRY(check_threads(self, threads));
     TRY(allow_shared(self, shared));
-    TRY(object_acquire(&self->base));
-    status outcome = DISPATCH(&owner->dispatcher, kernel_occupancy, self->function, (int)threads, shared, blocks);
-    object_unuse(&self->base);
-    TRY(outcome);
+    TRY(OBJECT_USING(&self->base,
+                     DISPATCH(&owner->dispatcher, kernel_occupancy, self->function, (int)threads, shared, blocks)));
     TRY(DISPATCH(&owner->device->dispatcher, device_attribute, owner->device->ordinal, "max_threads_per_multiprocessor",
                  &capacity));
     uint64_t warps = (threads + 31) / 32;

@@ -23,9 +23,7 @@ void buffer_list_pointees(buffer_pointees *pointees, object *owner, use_set *int
     pthread_mutex_lock(&pointees_lock);
     if (pointees->itself)
         use_set_retain(into, owner);
-    for (size_t i = 0; i < pointees->owners.capacity; i++)
-        if (pointees->owners.slots[i])
-            use_set_retain(into, pointees->owners.slots[i]);
+    use_set_retain_all(into, &pointees->owners);
     pthread_mutex_unlock(&pointees_lock);
 }
 
@@ -150,13 +148,10 @@ status buffer_view(object *owner, buffer_pointees *pointees, void *address, cons
 
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made)
 {
-    TRY(object_acquire(&whole->base));
     buffer_request request = {
         whole->type, {1, {count}}, whole->block.kind, whole->block.numa_node, .name = whole->name};
-    status outcome =
-        buffer_view(whole->owner, whole->pointees, whole->address + offset * whole->type->size, &request, made);
-    object_unuse(&whole->base);
-    return outcome;
+    char *address = whole->address + offset * whole->type->size;
+    return OBJECT_USING(&whole->base, buffer_view(whole->owner, whole->pointees, address, &request, made));
 }
 
 status buffer_borrow(context *owner, void *address, const buffer_request *request, buffer **made)
@@ -187,9 +182,9 @@ static status link_to(buffer *self, buffer *other, bool to_its_pointees)
         const buffer_pointees *theirs = other->pointees;
         if (!to_its_pointees || theirs->itself)
             add_pointee(self, other->owner);
-        for (size_t i = 0; to_its_pointees && self->owner != other->owner && i < theirs->owners.capacity; i++)
-            if (theirs->owners.slots[i])
-                add_pointee(self, theirs->owners.slots[i]);
+        if (to_its_pointees && self->owner != other->owner)
+            for (use_set_cursor at = {.set = &theirs->owners}; use_set_next(&at);)
+                add_pointee(self, at.item);
         pthread_mutex_unlock(&pointees_lock);
     }
     use_set_clear(&both);
@@ -213,10 +208,11 @@ uint64_t buffer_pointees_version(void)
 
 void buffer_expose(buffer *self)
 {
-    if (self->owner->class != &buffer_class)
+    buffer *whole = buffer_allocation(self);
+    if (!whole)
         return;
     pthread_mutex_lock(&exposures_lock);
-    buffer_exposure **own = &((buffer *)self->owner)->exposures;
+    buffer_exposure **own = &whole->exposures;
     while (*own && !pthread_equal((*own)->reader, pthread_self()))
         own = &(*own)->next;
     if (!*own)
@@ -236,6 +232,11 @@ void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywher
         }
     }
     pthread_mutex_unlock(&exposures_lock);
+}
+
+buffer *buffer_allocation(const buffer *self)
+{
+    return self->owner->class == &buffer_class ? (buffer *)self->owner : NULL;
 }
 
 bool buffer_overlaps(const buffer *a, const buffer *b)

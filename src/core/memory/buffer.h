@@ -82,6 +82,8 @@ void buffer_expose(buffer *self);
 /* Adds what has been exposed of an allocation: to this thread, and to any. */
 void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywhere);
 
+/* Returns the buffer that owns the memory, which may be `self`, or NULL for a module's global. `self` has a use. */
+buffer *buffer_allocation(const buffer *self);
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);
 bool buffer_overlaps(const buffer *a, const buffer *b);

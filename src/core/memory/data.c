@@ -1,7 +1,7 @@
 #include "core/memory/data.h"
 
-#include "backend/cpu.h"
-#include "base/clock.h"
+#include <sys/param.h>
+
 #include "core/memory/transfer.h"
 
 enum { STAGING_BYTES = 64 << 20 };
@@ -32,18 +32,8 @@ static status submit(const elementwise *work, const elements_job *job)
         return STATUS_OK;
     if (job->action != ELEMENTS_COMPARE)
         TRY(SCOPE_NOTIFY(on_access, work->used[0], NULL));
-    if (work->on_cpu) {
-        use_set kept = {0};
-        status outcome = transfer_take_turn(work->on, work->used, work->used_count, &kept);
-        if (outcome == STATUS_OK) {
-            int64_t started = clock_nanoseconds();
-            cpu_elements(job);
-            recorder_note_work(started);
-        }
-        use_set_clear(&kept);
-        return outcome;
-    }
-    return stream_submit(work->on, (backend_work){BACKEND_ELEMENTS, .elements = job}, work->used, work->used_count);
+    const backend_work elements = {BACKEND_ELEMENTS, .elements = job};
+    return (work->on_cpu ? transfer_run_on_cpu : stream_submit)(work->on, elements, work->used, work->used_count);
 }
 
 status data_fill(buffer *self, const void *element, stream *on)
@@ -51,9 +41,9 @@ status data_fill(buffer *self, const void *element, stream *on)
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     elementwise work = prepare(ELEMENTS_FILL, self, at.on);
-    size_t size = self->type->size, word = self->type->alignment < 8 ? self->type->alignment : 8;
+    size_t size = self->type->size, word = MIN(self->type->alignment, 8);
     for (size_t done = 0; done < size; done += ELEMENTS_PATTERN_BYTES) {
-        size_t part = size - done < ELEMENTS_PATTERN_BYTES ? size - done : ELEMENTS_PATTERN_BYTES;
+        size_t part = MIN(size - done, ELEMENTS_PATTERN_BYTES);
         work.job.type = (scalar)(SCALAR_U8 + __builtin_ctzll(word));
         work.job.data = self->address + done;
         work.job.length = part / word;
@@ -77,8 +67,8 @@ status data_prefetch(buffer *self, const device *to, stream *on)
     status outcome = self->bytes ? DISPATCH(context_dispatcher(&self->base), prefetch, at.on->native, self->address,
                                             self->bytes, to->ordinal)
                                  : STATUS_OK;
-    stream_end(at.on);
-    return outcome == STATUS_OK ? transfer_leave(at) : outcome;
+    TRY(stream_end(at.on, outcome));
+    return transfer_leave(at);
 }
 
 /* Comparing integers with themselves reads each and finds nothing to report. */
@@ -183,13 +173,13 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
                          &scratch[2]));
     for (int i = 0; i < 2; i++) {
         if (!work.on_cpu && !buffer_reachable(sides[i], run_by)) {
-            step = total < STAGING_BYTES / size ? total : STAGING_BYTES / size;
+            step = MIN(total, STAGING_BYTES / size);
             TRY(transfer_scratch(run_by, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
         }
     }
     end found = {scratch[2], scratch[2]->address};
     for (size_t done = 0; done < total; done += step) {
-        size_t count = total - done < step ? total - done : step;
+        size_t count = MIN(total - done, step);
         end part[2];
         for (int i = 0; i < 2; i++) {
             end source = {sides[i], sides[i]->address + done * size};
@@ -220,8 +210,7 @@ status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, 
     *verdict = (elements_verdict){0};
     status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);
     for (int i = 0; i < 3; i++)
-        if (scratch[i])
-            object_drop(&scratch[i]->base);
+        object_clear(&scratch[i]);
     object_drain(false);
     return outcome;
 }

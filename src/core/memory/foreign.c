@@ -74,9 +74,8 @@ static status involve_exposed(context *owner)
             use_set_add_all(&found, (object *[]){&each->of->base}, 1);
     pthread_mutex_unlock(&lock);
     status outcome = scope_of_work() ? involve(&owner->default_stream) : STATUS_OK;
-    for (size_t i = 0; i < found.capacity && outcome == STATUS_OK; i++)
-        if (found.slots[i])
-            outcome = involve((stream *)found.slots[i]);
+    for (use_set_cursor at = {.set = &found}; outcome == STATUS_OK && use_set_next(&at);)
+        outcome = involve((stream *)at.item);
     use_set_clear(&found);
     return outcome;
 }
@@ -99,8 +98,7 @@ static status find_strays(context *owner, bool *strays)
 /* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
 static status enter_on_gpu(context *owner)
 {
-    bool strays;
-    for (;;) {
+    for (bool strays;;) {
         TRY(find_strays(owner, &strays));
         if (!strays)
             return involve_exposed(owner);

@@ -64,8 +64,11 @@ status poison_fill(buffer *self)
 }
 
 /* `whole` may be closed, so the copies name `self`, which keeps it. */
-static status check_guard(buffer *self, const buffer *whole, stream *on, size_t *overrun)
+static status check_guard(buffer *self, stream *on, size_t *overrun)
 {
+    const buffer *whole = buffer_allocation(self);
+    if (!whole || !whole->guarded)
+        return STATUS_OK;
     guard wanted = guard_of(whole), found;
     size_t offset = (size_t)(whole->address + whole->bytes - self->address);
     TRY(data_read(self, offset, found.bytes, sizeof found, on));
@@ -78,9 +81,5 @@ static status check_guard(buffer *self, const buffer *whole, stream *on, size_t 
 status poison_check_guard(buffer *self, stream *on, size_t *overrun)
 {
     *overrun = 0;
-    TRY(object_acquire(&self->base));
-    const buffer *whole = self->owner->class == &buffer_class ? (buffer *)self->owner : NULL;
-    status outcome = whole && whole->guarded ? check_guard(self, whole, on, overrun) : STATUS_OK;
-    object_unuse(&self->base);
-    return outcome;
+    return OBJECT_USING(&self->base, check_guard(self, on, overrun));
 }

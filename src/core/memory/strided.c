@@ -152,7 +152,6 @@ status strided_copy(const strided_request *request, stream *on)
                          ? transfer_move(to, from, &job, at.on)
                          : stage(&shape, (buffer *[]){to, from}, ends, parcels, at.on);
     for (int i = 0; i < 2; i++)
-        if (parcels[i])
-            object_drop(&parcels[i]->base);
+        object_clear(&parcels[i]);
     return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }

@@ -37,10 +37,21 @@ status transfer_leave(transfer_place at)
     return at.waits ? stream_sync(at.on) : at.within ? scope_advance(at.within) : STATUS_OK;
 }
 
-status transfer_take_turn(stream *on, object *const *used, size_t count, use_set *kept)
+status transfer_run_on_cpu(stream *on, backend_work work, object *const *used, size_t count)
 {
     TRY(stream_sync(on));
-    return use_set_add_all(kept, used, count);
+    use_set kept = {0};
+    status outcome = use_set_add_all(&kept, used, count);
+    if (outcome == STATUS_OK) {
+        int64_t started = clock_nanoseconds();
+        if (work.kind == BACKEND_COPY)
+            cpu_copy(work.copy);
+        else
+            cpu_elements(work.elements);
+        recorder_note_work(started);
+    }
+    use_set_clear(&kept);
+    return outcome;
 }
 
 static bool on_host(const buffer *side)
@@ -67,21 +78,13 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     TRY(SCOPE_NOTIFY(on_access, (object *)to, (object *)from));
     if (queues(to, on) && queues(from, on))
         return stream_submit(on, work, used, 2);
-    /* CUDA may read pageable memory before the stream's earlier work has finished, so this copy is made in the open. */
-    use_set kept = {0};
-    status outcome = transfer_take_turn(on, used, 2, &kept);
-    if (outcome == STATUS_OK && on_host(to) && on_host(from)) {
-        int64_t started = clock_nanoseconds();
-        cpu_copy(job);
-        recorder_note_work(started);
-    } else if (outcome == STATUS_OK) {
-        stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
-        outcome = stream_submit(carrier, work, used, 2);
-        if (outcome == STATUS_OK)
-            outcome = stream_sync(carrier);
-    }
-    use_set_clear(&kept);
-    return outcome;
+    if (on_host(to) && on_host(from))
+        return transfer_run_on_cpu(on, work, used, 2);
+    /* Waits before the copy and after it, since CUDA may read pageable memory before a stream's earlier work ends. */
+    stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
+    TRY(stream_sync(on));
+    TRY(stream_submit(carrier, work, used, 2));
+    return stream_sync(carrier);
 }
 
 /* The host device's memory counts as a device's, except beside a GPU's. */

@@ -17,7 +17,7 @@ status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_pla
 status transfer_leave(transfer_place at);
 
 /* For memory that the stream's device cannot reach: the CPU takes its turn in the stream's order. */
-status transfer_take_turn(stream *on, object *const *used, size_t count, use_set *kept);
+status transfer_run_on_cpu(stream *on, backend_work work, object *const *used, size_t count);
 /* One of the buffers may be NULL, for the caller's own memory. A job with strides must be between memories that the
    stream's device reaches, or both on the host, or else be pitched. */
 status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on);

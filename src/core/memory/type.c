@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "core/memory/vector.h"
@@ -86,16 +87,6 @@ void type_unref(type *self)
         object_unref(&self->base);
 }
 
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
-
-static size_t larger(size_t a, size_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Sets the offset of a field that follows `end`, or checks the one that it has. */
 static status place(type_field *field, size_t end, size_t alignment)
 {
@@ -103,7 +94,7 @@ static status place(type_field *field, size_t end, size_t alignment)
         return FAIL("the field '%s' has alignas = %zu, but its type needs %zu", field->name, field->alignment,
                     field->type->alignment);
     if (!field->placed)
-        field->offset = round_up(end, alignment);
+        field->offset = roundup(end, alignment);
     if (field->offset < end)
         return FAIL("the field '%s' has offset = %zu, but the one before it ends at %zu", field->name, field->offset,
                     end);
@@ -120,13 +111,13 @@ static status add_field(type *self, type_field field)
             return FAIL("the field '%s' appears twice", field.name);
     if (field.type->depth >= TYPE_MAX_DEPTH)
         return FAIL("structs nest at most %d deep", TYPE_MAX_DEPTH);
-    size_t alignment = larger(field.alignment, field.type->alignment);
+    size_t alignment = MAX(field.alignment, field.type->alignment);
     TRY(place(&field, self->size, alignment));
-    self->size = field.offset + field.type->size * (field.length ? field.length : 1);
+    self->size = field.offset + field.type->size * MAX(field.length, 1);
     if (field.length > TYPE_MAX_BYTES || self->size > TYPE_MAX_BYTES)
         return FAIL("a struct has at most %d bytes, and the field '%s' ends beyond that", TYPE_MAX_BYTES, field.name);
-    self->alignment = larger(self->alignment, alignment);
-    self->depth = field.type->depth >= self->depth ? field.type->depth + 1 : self->depth;
+    self->alignment = MAX(self->alignment, alignment);
+    self->depth = MAX(self->depth, field.type->depth + 1);
     field.name = memory_format("%s", field.name);
     type_ref(field.type);
     self->fields[self->field_count++] = field;
@@ -178,7 +169,7 @@ static status lay_out(type *self, const type_request *request)
     if (request->size & (self->alignment - 1))
         return FAIL("the struct has size = %zu, which is not a multiple of its alignment, %zu", request->size,
                     self->alignment);
-    self->size = larger(request->size, round_up(self->size, self->alignment));
+    self->size = MAX(request->size, roundup(self->size, self->alignment));
     return STATUS_OK;
 }
 
@@ -219,7 +210,7 @@ type_run type_run_at(const type *self, size_t offset)
     if (self->kind != TYPE_STRUCT)
         return (type_run){self, 0, SIZE_MAX};
     for (const type_field *field = self->fields; field < self->fields + self->field_count; field++) {
-        size_t size = field->type->size, end = field->offset + size * larger(field->length, 1);
+        size_t size = field->type->size, end = field->offset + size * MAX(field->length, 1);
         if (offset < field->offset)
             return (type_run){NULL, offset, field->offset};
         if (offset >= end)
@@ -238,7 +229,7 @@ status type_visit(const type *self, size_t offset, type_visitor *visit, void *da
     if (self->kind != TYPE_STRUCT)
         return visit(self, offset, 1, data);
     for (const type_field *field = self->fields; field < self->fields + self->field_count; field++) {
-        size_t length = field->length ? field->length : 1;
+        size_t length = MAX(field->length, 1);
         if (field->type->kind != TYPE_STRUCT)
             TRY(visit(field->type, offset + field->offset, length, data));
         for (size_t i = 0; field->type->kind == TYPE_STRUCT && i < length; i++)

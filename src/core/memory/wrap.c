@@ -5,7 +5,7 @@
 /* The allocation or the global that a buffer, of which the caller has a use, lies in. */
 static const buffer *whole_of(const buffer *self)
 {
-    return self->owner->class == &buffer_class ? (buffer *)self->owner : self;
+    return buffer_allocation(self) ? buffer_allocation(self) : self;
 }
 
 static bool holds(const buffer *self, const char *address)
@@ -74,11 +74,7 @@ static status wrap(context *owner, void *address, buffer *known, buffer_request 
     buffer *holder = find_holder(address, known, &dying);
     if (dying && !holder)
         return FAIL("the memory at %p is that of a buffer that has been closed", address);
-    status outcome = object_acquire(&owner->base);
-    if (outcome == STATUS_OK) {
-        outcome = place(owner, address, holder, &request);
-        object_unuse(&owner->base);
-    }
+    status outcome = OBJECT_USING(&owner->base, place(owner, address, holder, &request));
     if (!holder)
         return outcome == STATUS_OK ? buffer_borrow(owner, address, &request, made) : outcome;
     if (outcome == STATUS_OK)
