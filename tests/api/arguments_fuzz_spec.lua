@@ -127,12 +127,13 @@ describe("a command line", function()
 
   test("has a shard within its bounds, and paths with no placeholder left", function()
     local shard, placeholders = require "gpulua.results.shard", require "gpulua.run.placeholders"
+    local read_shard = require("gpulua.run.launcher").read_shard
     m.each(function(note)
       local count = m.any_integer() % 1100000
       local text = note(m.any_integer() % (count + 2) .. "/" .. count)
-      local valid, read = count <= 1e6 and tonumber(text:match("%d+")) < count, shard.read(text)
+      local valid, read = count <= 1e6 and tonumber(text:match("%d+")) < count, read_shard(text)
       assert.equal(valid and text or nil, read and shard.text(read))
-      local found, problem = shard.read(note(m.mutated(text, m.SIGNS)))
+      local found, problem = read_shard(note(m.mutated(text, m.SIGNS)))
       assert.is_truthy(found and found.index >= 0 and found.index < found.count or problem:find("^%-%-shard takes"))
 
       local parts, filled = some(words "{shard} {device} {host} {job} a/ %1 } {X} é", 5), {}

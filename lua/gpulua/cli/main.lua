@@ -111,7 +111,7 @@ local function read_job(line, words)
   local axes, problem = require("gpulua.api.overrides").split(line.axis)
   local timeout = line.timeout and require("gpulua.util.units").parse_seconds(line.timeout)
   local counters = require("gpulua.api.options").read("list", table.concat(line.counters, ",")) or {}
-  local shard, unshared = require("gpulua.results.shard").read(not line.help and line.shard or nil)
+  local shard, unshared = require("gpulua.run.launcher").read_shard(not line.help and line.shard or nil)
   if not (axes and shard) then
     return nil, problem or unshared
   elseif line.shard and line.interactive then
@@ -132,6 +132,7 @@ local function read_job(line, words)
   end
   local job = { line = line, words = words, axes = axes, timeout = timeout, counters = counters, shard = shard }
   job.started, job.asked = os.time(), line.device
+  job.repl = line.interactive and require("gpulua.repl.loop").run or nil
   return job
 end
 

@@ -1,9 +1,7 @@
 -- --shard: which of a sweep's points are this run's.
 local native = require "gpulua.native"
 
-local shard = {}
-
-local MAX_SHARDS = 1000000
+local shard = { MAX_COUNT = 1000000 }
 
 ---@class gpulua.Shard
 ---@field index integer from 0
@@ -12,36 +10,20 @@ local MAX_SHARDS = 1000000
 ---@type gpulua.Shard
 shard.WHOLE = { index = 0, count = 1 }
 
----@param text string?
----@return gpulua.Shard?
----@return string? problem
-function shard.read(text)
-  if not text then
-    return shard.WHOLE
-  elseif text == "auto" then
-    local found, problem = require("gpulua.run.launcher").shard()
-    if found and (found.count > MAX_SHARDS or found.count < 1) then
-      found, problem = nil, ("there are more tasks than the limit of %d"):format(MAX_SHARDS)
-    elseif found then
-      require("gpulua.util.check").notice("this task is shard %s", shard.text(found))
-    end
-    return found, problem and ("--shard auto cannot tell this task's share: %s. Give --shard I/N"):format(problem)
-  end
-  local index, count = text:match("^%s*(%d+)%s*/%s*(%d+)%s*$")
-  index, count = math.tointeger(index or "") or -1, math.tointeger(count or "") or 0
-  if index < 0 or index >= count or count > MAX_SHARDS then
-    return nil, ("--shard takes auto, or I/N with I from 0 to N - 1 and N up to %d, not '%s'"):format(MAX_SHARDS, text)
-  end
-  return { index = index, count = count }
+---@param index any an integer, or its digits
+---@param count any
+---@return gpulua.Shard? shard nil if there is no such shard
+function shard.new(index, count)
+  index, count = math.tointeger(index) or -1, math.tointeger(count) or 0
+  return index >= 0 and index < count and count <= shard.MAX_COUNT and { index = index, count = count } or nil
 end
 
----Whatever a run record has in another form is the whole.
+---Returns a run record's shard. A record with none, or with a malformed one, stands for the whole.
 ---@param record table<string, any>
 ---@return gpulua.Shard
 function shard.of_record(record)
   local stored = type(record.shard) == "table" and record.shard or {}
-  local index, count = math.tointeger(stored.index or "") or 0, math.tointeger(stored.count or "") or 0
-  return index >= 0 and index < count and count <= MAX_SHARDS and { index = index, count = count } or shard.WHOLE
+  return shard.new(stored.index or 0, stored.count) or shard.WHOLE
 end
 
 ---@param self gpulua.Shard

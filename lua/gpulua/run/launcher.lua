@@ -1,4 +1,7 @@
--- What Slurm or mpirun has told this task through its environment.
+-- Reads --shard, and what Slurm or mpirun has told this task through its environment.
+local check = require "gpulua.util.check"
+local shard = require "gpulua.results.shard"
+
 local launcher = {}
 
 -- Each has the rank, the number of tasks and the rank on this host. MPI comes first: inside an allocation, mpirun
@@ -85,7 +88,7 @@ end
 
 ---@return gpulua.Shard? shard
 ---@return string? problem
-function launcher.shard()
+local function automatic_shard()
   local task, problem = place_among_tasks()
   local tasks = number("SLURM_NTASKS") or 1
   if problem then
@@ -102,6 +105,26 @@ function launcher.shard()
     return { index = 0, count = 1 }
   end
   return nil, "no Slurm job array, srun or mpirun has started this process"
+end
+
+---@param text string? the value of --shard
+---@return gpulua.Shard?
+---@return string? problem
+function launcher.read_shard(text)
+  if not text then
+    return shard.WHOLE
+  elseif text ~= "auto" then
+    local found = shard.new(text:match("^%s*(%d+)%s*/%s*(%d+)%s*$"))
+    local format = "--shard takes auto, or I/N with I from 0 to N - 1 and N up to %d, not '%s'"
+    return found, not found and format:format(shard.MAX_COUNT, text) or nil
+  end
+  local found, problem = automatic_shard()
+  if found and shard.new(found.index, found.count) then
+    check.notice("this task is shard %s", shard.text(found))
+    return found
+  end
+  problem = problem or ("there are more tasks than the limit of %d"):format(shard.MAX_COUNT)
+  return nil, ("--shard auto cannot tell this task's share: %s. Give --shard I/N"):format(problem)
 end
 
 return launcher

@@ -33,6 +33,7 @@ local runner = {}
 ---@field shares_files boolean? whether its rows go to one file with those of the other GPUs
 ---@field resumed boolean? whether it goes on with a file's rows
 ---@field started integer
+---@field repl fun(job: gpulua.Job)? with -i, runs the script and then the REPL
 
 ---@param job gpulua.Job
 local function prepare(job)
@@ -143,8 +144,8 @@ local function execute(job, through)
     process.exit(through.finish(1, true), false)
   end
   inputs.watch()
-  if job.line.interactive and not job.line.help then
-    require("gpulua.repl.loop").run(job)
+  if job.repl and not job.line.help then
+    job.repl(job)
     leave(job, 0)
   end
   local unstarted = options.invocation --[[@as gpulua.Invocation]]
