@@ -1,6 +1,7 @@
 -- Seeded random input for the command line: it gives the right value, or an error of gpulua's own.
 local m = require "mutation"
 local native = require "gpulua.native"
+local run_session = require "gpulua.api.run_session"
 local t = require "support"
 local units = require "gpulua.util.units"
 local test = t.tests(it, pending)
@@ -12,10 +13,9 @@ describe("an axis on the command line", function()
   local function read(word, own)
     local ok, values = m.attempt(function()
       local texts, problem = overrides.split { word }
-      overrides.set(texts or error("status 2: " .. problem, 0), "")
-      return overrides.values(next(texts), own)
+      local session = run_session.new { axes = texts or error("status 2: " .. problem, 0) }
+      return overrides.values(session, next(texts), own)
     end)
-    overrides.set({}, "")
     return ok, values
   end
 
@@ -55,7 +55,7 @@ describe("an axis on the command line", function()
 end)
 
 describe("a command line", function()
-  local flags, options = require "gpulua.api.flags", require "gpulua.api.options"
+  local flags = require "gpulua.api.flags"
   local WORDS = words [[s.lua - -- -e -i -h --out --out=a --device --axis --resume --resume=1 --in_process --= ---x -x
     --n --n=3 --size --tags --tags= --warm --no-warm --no_warm=0 --warm=off --text --set:warm -1 1,2 4KiB a=b a]]
   local DECLARED = {
@@ -66,10 +66,10 @@ describe("a command line", function()
     { "text" },
   }
   local function declare(list, given)
-    local before = { options.invocation, options.chosen, options.names }
-    options.invocation, options.names = { name = "s.lua", words = given }, {}
+    local own = run_session.current()
+    run_session.set_current(run_session.new { invocation = { name = "s.lua", words = given } })
     local ok, values = m.attempt(gpu.options, list)
-    options.invocation, options.chosen, options.names = table.unpack(before, 1, 3)
+    run_session.set_current(own)
     return ok, values
   end
 

@@ -109,7 +109,6 @@ describe("--axis", function()
       ["x=512,1,024"] = "not between thousands",
       ["x=1,1"] = "twice",
       ["a=1"] = "move together",
-      ["y=1"] = "there is no axis 'y'; there are a, b, x",
     } do
       local result = t.ends(points("{ { x = { 1 } }, { a = { 1, 2 }, b = { 3, 4 } } }", "--axis", word), 2, message)
       assert.same({ "" }, { result.out, (t.read(result.folder .. "/r.jsonl")) })
@@ -121,8 +120,18 @@ describe("--axis", function()
       gpu.sweep { name = "first", axes = { { a = { 1 } } }, run = function() return spare end }
       gpu.sweep { name = "second", axes = { { b = { 1 } } }, run = function() return spare end }]]
     assert.same({ { a = 1 }, { b = 7 } }, t.column(t.ends(t.script(code, { "--axis", "b=7" }), 0).rows, "point"))
-    t.ends(t.script(code, { "--axis", "c=7" }), 2, "there is no axis 'c'")
-    assert.equal("", t.ends(t.run { "experiments/tune.lua", "--axis", "n=8", "--n", 8 }, 2, "has an option --n").out)
+    local unknown = t.ends(t.script(code, { "--axis", "c=7" }), 2, "there is no axis 'c'; there are a, b")
+    assert.matches("^gpulua: %-%-axis: 'first' has no axis 'c', which a later sweep must have\n", unknown.err)
+    local ending = t.records(unknown.folder .. "/r.jsonl", "end")
+    assert.same({ 2, { { record = "end", status = 2 } } }, { #unknown.rows, ending })
+    local option = t.script("gpu.options { { 'n' } } " .. code, { "--axis", "n=8" })
+    t.ends(option, 2, "must have. The script has an option --n", "there are a, b. The script has an option --n")
     t.ends(t.script("", { "--axis", "c=7" }), 2, "no sweep has axes")
+  end)
+
+  test("is taken by a later sweep whose axis has a computed name", function()
+    local code = [[for i = 1, 2 do
+      gpu.sweep { name = "s" .. i, axes = { { ["x" .. i] = { 1 } } }, run = function() return {} end } end]]
+    assert.same({ { x1 = 1 }, { x2 = 7 } }, t.column(t.ends(t.script(code, { "--axis", "x2=7" }), 0).rows, "point"))
   end)
 end)

@@ -97,6 +97,7 @@ end
 ---@field values table<string, any[]>
 ---@field strides table<string, integer>
 ---@field count integer
+---@field fail fun(format: string, ...: any) reports a mistake in the axes: as wrong usage if --axis gave any of them
 local Space = {}
 Space.__index = Space
 
@@ -124,8 +125,8 @@ function axes.space(declared, replace)
   if type(declared) == "table" and not check.is_list(declared) then
     check.fail("axes must be a list, slowest first, as in { { n = { 1, 2 } }, { block = { 128, 256 } } }")
   end
-  local self = setmetatable({ names = {}, values = {}, strides = {}, count = 1 }, Space)
-  local entries, product, blame = {}, 1.0, check.fail
+  local self = setmetatable({ names = {}, values = {}, strides = {}, count = 1, fail = check.fail }, Space)
+  local entries, product = {}, 1.0
   for position, entry in ipairs(check.list(declared, "table", "axes")) do
     local names, fail = names_in(entry, position), check.fail
     for _, name in ipairs(names) do
@@ -136,7 +137,7 @@ function axes.space(declared, replace)
       end
       local given = replace(name, entry[name])
       self.values[name], self.names[#self.names + 1] = given or entry[name], name
-      fail, blame = given and check.refuse or fail, given and check.refuse or blame
+      fail, self.fail = given and check.refuse or fail, given and check.refuse or self.fail
     end
     local length = #self.values[names[1]]
     for _, name in ipairs(names) do
@@ -148,7 +149,7 @@ function axes.space(declared, replace)
     entries[position], product = names, product * length
   end
   if product > axes.MAX_POINTS then
-    blame("the axes multiply to %.15g points, and the limit is %d", product, axes.MAX_POINTS)
+    self.fail("the axes multiply to %.15g points, and the limit is %d", product, axes.MAX_POINTS)
   end
   for position = #entries, 1, -1 do
     for _, name in ipairs(entries[position]) do

@@ -1,25 +1,25 @@
 -- The counter session that measurements borrow. Giving a GPU's counters to a new session takes over ten times as long
 -- as a count, so the points of a sweep share one.
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 
 local counter_cache = {}
 
 ---@type { context: gpulua.Context, events: string, session: gpulua.Session }?
-local kept
+local cached
 
-function counter_cache.let_go()
-  local session = kept and kept.session
-  kept = nil
+function counter_cache.close()
+  local session = cached and cached.session
+  cached = nil
   if session then
     session:close()
   end
 end
 
 ---To be closed when a measurement ends. A sweep lets go at its own end.
-counter_cache.LOAN = setmetatable({}, {
+counter_cache.GUARD = setmetatable({}, {
   __close = function()
-    if not results.in_sweep then
-      counter_cache.let_go()
+    if not run_session.current().in_sweep then
+      counter_cache.close()
     end
   end,
 })
@@ -28,13 +28,13 @@ counter_cache.LOAN = setmetatable({}, {
 ---@param context gpulua.Context
 ---@param events string[]
 ---@return gpulua.Session
-function counter_cache.borrow(context, events)
+function counter_cache.get(context, events)
   local key = table.concat(events, "\0")
-  if not (kept and kept.context == context and kept.events == key and not next(kept.session.missing)) then
-    counter_cache.let_go()
-    kept = { context = context, events = key, session = context:counters(events, { optional = true }) }
+  if not (cached and cached.context == context and cached.events == key and not next(cached.session.missing)) then
+    counter_cache.close()
+    cached = { context = context, events = key, session = context:counters(events, { optional = true }) }
   end
-  return kept.session
+  return cached.session
 end
 
 return counter_cache

@@ -5,7 +5,7 @@ local findings = require "gpulua.analysis.explain.findings"
 local measure = require "gpulua.api.measure"
 local metrics = require "gpulua.analysis.explain.metrics"
 local native = require "gpulua.native"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 
 local explain = {}
 
@@ -66,8 +66,9 @@ function explain.explain(body, options)
   findings.add(found, findings.limits_of(context.device), not why_not)
   found.bottleneck, found.verdict = diagnosis.of(found, why_not)
   setmetatable(found, SHOWN)
-  if options.quiet == false or not (options.quiet or results.in_sweep or native.outbox()) then
-    results.printed = found
+  local session = run_session.current()
+  if options.quiet == false or not (options.quiet or session.in_sweep or native.outbox()) then
+    session.printed = found
     io.stdout:write(tostring(found), "\n")
   end
   return found

@@ -1,7 +1,7 @@
 -- The files of code that a script loads by itself. Each is noted, so that --resume can tell when one has changed. Lua
 -- files are read as scripts are, since Lua's own reader takes all of one with lone carriage returns for its #! line.
 local check = require "gpulua.util.check"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 local sources = require "gpulua.util.sources"
 
 local inputs = {}
@@ -30,7 +30,7 @@ end
 local function note(name, path)
   local bytes, problem = sources.read(path)
   if bytes then
-    results.source(name, bytes, path)
+    run_session.source(name, bytes, path)
   end
   return bytes, problem
 end

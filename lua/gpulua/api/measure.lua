@@ -96,13 +96,13 @@ local function sample(candidates, options)
   local missing, events, own = {}, native.extra_counters(), options.counters or {}
   table.move(own, 1, #own, #events + 1, events)
   local function open_session()
-    local session = counter_cache.borrow(context, events)
+    local session = counter_cache.get(context, events)
     missing = session.missing
     return session
   end
-  local _ <close> = counter_cache.LOAN
+  local _ <close> = counter_cache.GUARD
   if options.timer == "wall" then
-    counter_cache.let_go() -- an idle session adds a little to the host's cost of a launch
+    counter_cache.close() -- an idle session adds a little to the host's cost of a launch
   end
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
   local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }

@@ -2,6 +2,7 @@
 local check = require "gpulua.util.check"
 local flags = require "gpulua.api.flags"
 local native = require "gpulua.native"
+local run_session = require "gpulua.api.run_session"
 local units = require "gpulua.util.units"
 
 local options = {}
@@ -11,17 +12,6 @@ local options = {}
 ---@field words string[] its arguments
 ---@field about string? its opening comment
 ---@field help boolean? whether --help was given
-
----Set by the runner, so nil in a worker.
----@type gpulua.Invocation?
-options.invocation = nil
-
----What the script's options came to, once it has declared them.
----@type table<string, any>?
-options.chosen = nil
-
----@type table<string, boolean>
-options.names = {}
 
 local truths = { ["true"] = true, yes = true, on = true, ["1"] = true }
 local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
@@ -250,7 +240,8 @@ end
 ---@param list gpulua.Option[]
 ---@return table<string, any>
 function options.declare(list)
-  local invocation = options.invocation
+  local session = run_session.current()
+  local invocation = session.invocation
   if not invocation then
     check.fail("gpu.options is called once, by the script itself, and not in a parallel_for worker")
     return {}
@@ -271,7 +262,7 @@ function options.declare(list)
       parser:option("--" .. option[1], describe(option)):argname("<" .. type_of(option) .. ">"):target(name):count("*")
     end
   end
-  options.invocation = nil
+  session.invocation = nil
   if invocation.help then
     print(parser:get_help())
     os.exit(0)
@@ -291,9 +282,9 @@ function options.declare(list)
       values[name] = value
     end
   end
-  options.chosen = require("gpulua.results.records").plain(values, "options")
+  session.options = require("gpulua.results.records").plain(values, "options")
   for name, option in pairs(declared) do
-    values[option[1]], options.names[option[1]] = values[name], true
+    values[option[1]], session.option_names[option[1]] = values[name], true
   end
   return values
 end

@@ -1,13 +1,9 @@
 -- What --axis gives, and whether the script has those axes.
 local check = require "gpulua.util.check"
 local options = require "gpulua.api.options"
-local sources = require "gpulua.util.sources"
 local units = require "gpulua.util.units"
 
 local overrides = {}
-
----@type table<string, string>, table<string, boolean>, string
-local given, declared, script = {}, {}, ""
 
 ---@param words string[] each NAME=VALUES
 ---@return table<string, string>? texts by name
@@ -23,12 +19,6 @@ function overrides.split(words)
     texts[name] = texts[name] and texts[name] .. "," .. text or text
   end
   return texts
-end
-
----@param texts table<string, string>
----@param source string the script's
-function overrides.set(texts, source)
-  given, script = texts, source
 end
 
 ---@param text string
@@ -72,78 +62,60 @@ local function values_in(item, kinds)
   return values or kinds.string and { item } or nil, problem or "the axis has tables, which only the script can give"
 end
 
+---Returns the values that --axis gives an axis, or nil if it gives none.
+---@param session gpulua.RunSession
 ---@param name string
----@param own any[]
----@return any[]? values nil if --axis leaves this one alone
-function overrides.values(name, own)
-  declared[name] = true
-  if not given[name] then
+---@param own any[] the script's values
+---@return any[]?
+function overrides.values(session, name, own)
+  local text = session.axes[name]
+  session.axis_names[name] = true
+  if not text then
     return nil
   end
-  local kinds, values, most = {}, {}, require("gpulua.api.axes").MAX_POINTS
+  local kinds, values, limit = {}, {}, require("gpulua.api.axes").MAX_POINTS
   for _, value in ipairs(own) do
     kinds[type(value)] = true
   end
-  if not kinds.string and units.has_thousands(given[name]) then
-    check.refuse("--axis %s: commas go between values, and not between thousands as in '%s'", name, given[name])
+  if not kinds.string and units.has_thousands(text) then
+    check.refuse("--axis %s: commas go between values, and not between thousands as in '%s'", name, text)
   end
-  for _, item in ipairs(options.read("list", given[name]) or check.refuse("--axis %s has no values", name)) do
+  for _, item in ipairs(options.read("list", text) or check.refuse("--axis %s has no values", name)) do
     local found, problem = values_in(item, kinds)
     if found then
       table.move(found, 1, #found, #values + 1, values)
     else
       check.refuse("--axis %s: cannot use '%s': %s", name, item, problem)
     end
-    if #values > most then
-      check.refuse("--axis %s has more values than the limit of %d", name, most)
+    if #values > limit then
+      check.refuse("--axis %s has more values than the limit of %d", name, limit)
     end
   end
   return values
 end
 
----@param names string[]
----@return boolean
-function overrides.touches(names)
-  for _, name in ipairs(names) do
-    if given[name] then
-      return true
-    end
-  end
-  return false
-end
-
----@param name string
----@return string
-local function unknown(name)
-  local known = table.concat(check.sorted_keys(declared), ", ")
-  known = known == "" and "no sweep has axes" or "there are " .. known
-  local advice = options.names[name] and (". The script has an option --%s"):format(name) or ""
-  return ("--axis: there is no axis '%s'; %s%s"):format(name, known, advice)
-end
-
----A later sweep may have an axis that this one lacks. A name that the script's text does not even give a value is
----refused now, which saves finding out after a night's work.
----@param sweep string
-function overrides.check_known(sweep)
-  for _, name in ipairs(check.sorted_keys(given)) do
-    if not declared[name] then
-      local word = name:gsub("%p", "%%%0")
-      local _, quoted = script:gsub("[\"']" .. word .. "[\"']", "")
-      local mentioned = script:find("[{,;.]%s*" .. word .. "%s*=") or quoted > (options.names[name] and 1 or 0)
-      if not mentioned and not sources.loads_code(script) then
-        check.refuse("%s", unknown(name))
-      end
-      check.notice("--axis: '%s' has no axis '%s', which a later sweep must have", sweep, name)
-    end
-  end
-end
-
----For the script's end.
+---Returns a message for the first --axis that no sweep so far has had, or nil.
+---@param session gpulua.RunSession
 ---@return string? problem
-function overrides.unused()
-  for _, name in ipairs(check.sorted_keys(given)) do
-    if not declared[name] then
-      return unknown(name)
+function overrides.unused(session)
+  for _, name in ipairs(check.sorted_keys(session.axes)) do
+    if not session.axis_names[name] then
+      local known = table.concat(check.sorted_keys(session.axis_names), ", ")
+      known = known == "" and "no sweep has axes" or "there are " .. known
+      local advice = session.option_names[name] and (". The script has an option --%s"):format(name) or ""
+      return ("--axis: there is no axis '%s'; %s%s"):format(name, known, advice)
+    end
+  end
+end
+
+---Warns of each --axis that no sweep so far has had. Only the script's end shows whether a later sweep has it.
+---@param session gpulua.RunSession
+---@param sweep string
+function overrides.check_known(session, sweep)
+  for _, name in ipairs(check.sorted_keys(session.axes)) do
+    if not session.axis_names[name] then
+      local advice = session.option_names[name] and (". The script has an option --%s"):format(name) or ""
+      check.notice("--axis: '%s' has no axis '%s', which a later sweep must have%s", sweep, name, advice)
     end
   end
 end

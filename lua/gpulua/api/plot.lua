@@ -3,7 +3,7 @@ local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 local strings = require "gpulua.util.strings"
 
 local plot = {}
@@ -57,9 +57,9 @@ local function dataset_of(rows)
     end
     local copy = { sweep = row.sweep, point = row.point, device = row.device, status = row.status }
     copy.values = records.named(row.values, ("rows[%d].values"):format(i))
-    local view = results.layout_of(row)
-    if view then
-      data:sweep_for(view)
+    local info = run_session.current():info_of(row)
+    if info then
+      data:sweep_for(info)
     end
     local problem = data:add_row(copy)
     if problem then

@@ -5,7 +5,6 @@ local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
-local results = require "gpulua.api.run_session"
 
 local points = {}
 
@@ -32,9 +31,6 @@ end
 ---@field status "ok"|"skipped"|"failed"
 ---@field result any the reason, unless it is ok
 
----@type gpulua.Outcome
-local UNPREPARED = { status = "ok" }
-
 ---Workers call this too.
 ---@param action function
 ---@param ... any
@@ -48,46 +44,50 @@ function points.attempt(action, ...)
   }
 end
 
+---Runs `prepare` for each point, on workers.
 ---@param plan gpulua.Plan
----@param first integer among the missing points
----@param last integer
----@return gpulua.Outcome outcome whose result lists the points' own, if the workers could be used
-local function prepare(plan, first, last)
-  local action, batch = assert(plan.spec.prepare), {}
-  for i = first, last do
-    batch[#batch + 1] = plan.points[plan.missing[i]]
-  end
+---@param batch gpulua.Point[]
+---@return gpulua.Outcome outcome of the whole batch; if that is ok, its result lists the points' outcomes
+local function prepare(plan, batch)
+  local action = assert(plan.spec.prepare)
   return points.attempt(gpu.parallel_for, 1, #batch, function(i)
     return points.attempt(action, batch[i])
   end)
 end
 
----A batch that goes wrong as a whole is left to be prepared one point at a time.
+---Returns the outcomes of preparing a batch. If the batch fails as a whole there are none, and its points will be
+---prepared one at a time.
 ---@param plan gpulua.Plan
----@param first integer
----@param ready table<integer, gpulua.Outcome> gets the batch's
-local function prepare_batch(plan, first, ready)
-  local count = math.min(#plan.missing - first + 1, ROUNDS * native.cpus())
-  results.link.tell(("prepare %d %d"):format(count, (count - 1) // native.cpus() + 1))
-  local batch, synced = prepare(plan, first, first + count - 1), pcall(native.sync_all)
+---@param batch gpulua.Point[]
+---@return gpulua.Outcome[]
+local function prepare_batch(plan, batch)
+  plan.session.channel.notify(("prepare %d %d"):format(#batch, (#batch - 1) // native.cpus() + 1))
+  local outcome, synced = prepare(plan, batch), pcall(native.sync_all)
   local fault = native.fault()
   if fault then
-    results.link.hand_over(fault)
+    plan.session.channel.restart(fault)
     error(fault, 0)
-  elseif synced and batch.status == "ok" then
-    table.move(batch.result, 1, count, first, ready)
-  else
-    results.link.careful = count
+  elseif synced and outcome.status == "ok" then
+    return outcome.result
   end
+  plan.session.prepare_singly = #batch
+  return {}
+end
+
+---Tells the supervisor which point is running, and so starts the clock of --timeout.
+---@param plan gpulua.Plan
+---@param point gpulua.Point
+local function announce(plan, point)
+  plan.session.channel.notify(("point %s %s"):format(plan.device, plan.key_of[point]))
 end
 
 ---@param plan gpulua.Plan
----@param at integer among the missing points
+---@param point gpulua.Point
 ---@return gpulua.Outcome
-local function prepare_one(plan, at)
-  results.link.tell(("point %s %s"):format(plan.device, plan.keys[plan.missing[at]]))
-  local batch = prepare(plan, at, at)
-  return batch.status == "ok" and batch.result[1] or { status = "failed", result = "prepare: " .. batch.result }
+local function prepare_one(plan, point)
+  announce(plan, point)
+  local outcome = prepare(plan, { point })
+  return outcome.status == "ok" and outcome.result[1] or { status = "failed", result = "prepare: " .. outcome.result }
 end
 
 ---@param plan gpulua.Plan
@@ -106,66 +106,89 @@ local function values_of(plan, point, prepared)
   return records.named(values, "values")
 end
 
----Work that faults is charged to the point that queued it, even if the script caught the error.
+---Waits for a point's queued work. If that faults, the point fails, even if the script caught the error.
+---@param channel gpulua.Channel
 ---@param outcome gpulua.Outcome
 ---@return gpulua.Outcome
-local function settle(outcome)
+local function await_work(channel, outcome)
   local synced, problem = pcall(native.sync_all)
   local fault = native.fault()
   if fault then
     local reason = outcome.status == "failed" and outcome.result:find(fault, 1, true) and outcome.result or fault
-    results.link.hand_over(reason)
+    channel.restart(reason)
     return { status = "failed", result = reason }
   end
   return not synced and outcome.status ~= "failed" and { status = "failed", result = problem } or outcome
 end
 
-local collection_due, collecting = 0, 0
-
+---Collects the handles that a point has left open, unless collecting has become too slow to do after every point.
+---@param collection { due: number, spent: number }
 ---@param before integer how many objects there were before the point
-local function release(before)
+local function collect_handles(collection, before)
   local started = gpu.now()
-  if native.release() > before and started >= collection_due then
+  if native.release() > before and started >= collection.due then
     collectgarbage()
     native.release()
     local spent = gpu.now() - started
-    collecting = collecting + spent
-    local is_cheap = spent < CHEAP_COLLECTION or collecting < FREE_SECONDS
-    collection_due = is_cheap and 0 or gpu.now() + PAUSE_PER_SECOND_SPENT * spent
+    collection.spent = collection.spent + spent
+    local is_cheap = spent < CHEAP_COLLECTION or collection.spent < FREE_SECONDS
+    collection.due = is_cheap and 0 or gpu.now() + PAUSE_PER_SECOND_SPENT * spent
   end
 end
 
+---Runs one point, and fills in its row.
 ---@param plan gpulua.Plan
----@return fun(): gpulua.Row next_row runs the next missing point
-function points.runner(plan)
-  local link, progress, view = results.link, require "gpulua.views.progress", plan.view
-  local done, ready, started = 0, {}, gpu.now()
-  return function()
-    local at = done + 1
-    local place = plan.missing[at]
-    local row = { sweep = view.name, point = plan.points[place], device = plan.device, status = "ok" }
-    if at == 1 then
-      results.begin()
-      link.tell("sweep " .. sweep_info.record(view):sub(1, -2))
-    end
-    progress.show(row, view, place, #plan.keys, done > 0 and (gpu.now() - started) / done * (#plan.missing - done))
-    if plan.spec.prepare and not ready[at] and link.careful == 0 then
-      prepare_batch(plan, at, ready)
-    end
-    local objects = native.release()
-    local outcome = ready[at] or plan.spec.prepare and prepare_one(plan, at) or UNPREPARED
-    link.tell(("point %s %s"):format(plan.device, plan.keys[place]))
-    done, ready[at], link.careful = at, nil, math.max(0, link.careful - 1)
-    if outcome.status == "ok" then
-      outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
-    end
-    outcome = settle(outcome)
-    release(plan.spec.prepare and 0 or objects)
-    row.status, row.values = outcome.status, outcome.status == "ok" and outcome.result or {}
-    row.reason = outcome.status ~= "ok" and strings.to_utf8(outcome.result) or nil
-    row.device = measurement.is_one(row.values) and row.values.device or plan.device
-    return row
+---@param row gpulua.Row
+---@param batch gpulua.Outcome[] of the points that are prepared and have not run; this point takes the first
+local function run_point(plan, row, batch)
+  local session, objects = plan.session, native.release()
+  local outcome = table.remove(batch, 1) or plan.spec.prepare and prepare_one(plan, row.point) or { status = "ok" }
+  announce(plan, row.point)
+  session.prepare_singly = math.max(0, session.prepare_singly - 1)
+  if outcome.status == "ok" then
+    outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
   end
+  outcome = await_work(session.channel, outcome)
+  collect_handles(session.collection, plan.spec.prepare and 0 or objects)
+  row.status, row.values = outcome.status, outcome.status == "ok" and outcome.result or {}
+  row.reason = outcome.status ~= "ok" and strings.to_utf8(outcome.result) or nil
+  row.device = measurement.is_one(row.values) and row.values.device or plan.device
+end
+
+---Returns a row for each point, in the same order. A row that an earlier process made is recalled; any other point is
+---prepared, run and recorded. Every row is printed.
+---@param plan gpulua.Plan
+---@param chosen gpulua.Point[] some of the plan's
+---@return gpulua.Row[]
+function points.evaluate(plan, chosen)
+  local session, info, rows, missing = plan.session, plan.info, {}, {}
+  for i, point in ipairs(chosen) do
+    rows[i] = session:recall(plan.key_of[point], plan.device, not plan.spec.device) or false
+    missing[#missing + 1] = not rows[i] and point or nil
+  end
+  if missing[1] then
+    session:flush()
+    session.channel.notify("sweep " .. sweep_info.record(info):sub(1, -2))
+  end
+  local progress, done, batch, started = require "gpulua.views.progress", 0, {}, gpu.now()
+  for i, point in ipairs(chosen) do
+    if rows[i] then
+      session:live_table():show(rows[i], info)
+    else
+      rows[i] = { sweep = info.name, point = point, device = plan.device, status = "ok" }
+      progress.show(rows[i], info, i, #chosen, done > 0 and (gpu.now() - started) / done * (#missing - done))
+      if plan.spec.prepare and not batch[1] and session.prepare_singly == 0 then
+        batch = prepare_batch(plan, table.move(missing, done + 1, done + ROUNDS * native.cpus(), 1, {}))
+      end
+      run_point(plan, rows[i], batch)
+      session:add_row(plan.key_of[point], rows[i], info, true)
+      done = done + 1
+      if native.fault() then
+        check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
+      end
+    end
+  end
+  return rows
 end
 
 return points

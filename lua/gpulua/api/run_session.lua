@@ -1,140 +1,172 @@
--- gpu.emit, and the order in which a run's records leave the script's process.
+-- The state of one run: what the command line gave the script, and the rows, sweeps and sources recorded so far.
+-- gpu.emit is here too.
 local check = require "gpulua.util.check"
-local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
+local sweep_info = require "gpulua.results.sweep_info"
 
----@class gpulua.results
----@field link gpulua.Link set by the runner, so nil in a worker
----@field shard gpulua.Shard likewise
+local run_session = {}
+
+---@class gpulua.RunSettings
+---@field channel gpulua.Channel takes the records
+---@field shard gpulua.Shard?
+---@field invocation gpulua.Invocation?
+---@field axes table<string, string>? the text of each --axis, by name
+---@field previous gpulua.Earlier? the rows from before a restart or a resume
+---@field restart gpulua.Restart? set if this process replaces one that died
+---@field silent boolean? whether another process prints the rows
+
+---@alias gpulua.Declaration { units: table<string, string>, better_stated: boolean? } what a sweep's records say
+
+---@class gpulua.RunSession: gpulua.RunSettings
+---@field options table<string, any>? the values that gpu.options has returned
+---@field option_names table<string, boolean>
+---@field axis_names table<string, boolean> of all sweeps so far
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
 ---@field any_failed boolean?
----@field layouts table<string, gpulua.Layout> by name
----@field recent gpulua.Row[]? in the REPL, the rows since `start_over`
----@field printed table? the last explanation since then that has printed itself
-local results = { layouts = {} }
+---@field sweeps table<string, gpulua.Layout> by name
+---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
+---@field printed table? in the REPL, the last explanation that the current statement has printed
+---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
+---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds that it has taken
+---@field package begun boolean? whether the run record has been written
+---@field package pending string[] source and plan records, which wait for the next row or point
+---@field package declared table<string, gpulua.Declaration> by sweep
+---@field package last_declared gpulua.Layout? the sweep of the last row
+---@field package used table<string, table<string, boolean>> the points that have a row, by device and then by key
+---@field package sources table<string, boolean> by hash and name
+---@field package file_hashes table<string, string|false> by path; false once a file has had two
+---@field package new_source string? a source that the top level has used, and no earlier process did
+---@field package info_by_row table<gpulua.Row, gpulua.Layout> for the REPL, where other rows may reuse a sweep's name
+---@field package written_names table<string, boolean> the sweeps that the REPL's earlier statements have put in a file
+---@field package live gpulua.LiveTable?
+local Session = {}
+Session.__index = Session
 
----Sources wait for the next row or point. So does the run record, so that a run that never gets going touches no file.
----@type string[], boolean
-local waiting, begun = {}, false
----The units in each sweep's records, and the last layout that was held against them.
----@type table<string, table<string, string>>, gpulua.Layout?
-local declared, checked = {}, nil
----The sweeps that have a record with a stated direction.
----@type table<string, boolean>
-local directed = {}
----The sources so far; and each file's hash, or false once it has had two.
----@type table<string, boolean>, table<string, string|false>
-local noted, versions = {}, {}
----A source that the top level has used, and no earlier process did.
----@type string?
-local novelty
----By device, then by key.
----@type table<string, table<string, boolean>>
-local identities = {}
+function Session:forget_rows()
+  self.sweeps, self.declared, self.last_declared, self.used, self.sources, self.file_hashes = {}, {}, nil, {}, {}, {}
+end
 
----In the REPL, where a name may be used again for other rows.
----@type table<gpulua.Row, gpulua.Layout>
-local layout_by_row = setmetatable({}, { __mode = "k" })
----The names under which the REPL's earlier statements have put rows in a file.
----@type table<string, boolean>
-local named_before = {}
+---@param settings gpulua.RunSettings becomes the session
+---@return gpulua.RunSession
+function run_session.new(settings)
+  local self = setmetatable(settings, Session) --[[@as gpulua.RunSession]]
+  self.axes, self.axis_names, self.option_names = self.axes or {}, {}, {}
+  self.prepare_singly, self.collection = self.restart and self.restart.prepare_singly or 0, { due = 0, spent = 0 }
+  self.pending, self.written_names, self.info_by_row = {}, {}, setmetatable({}, { __mode = "k" })
+  self:forget_rows()
+  return self
+end
 
----For the REPL, before each statement.
+-- A parallel_for worker keeps this session, which has no channel: its rows and sources go to the script's at the join.
+local current = run_session.new({} --[[@as gpulua.RunSettings]])
+
+---Returns the session that the functions of `gpu` use.
+---@return gpulua.RunSession
+function run_session.current()
+  return current
+end
+
+---@param session gpulua.RunSession
+function run_session.set_current(session)
+  current = session
+end
+
+---Returns the table in which rows are printed. Its modules are loaded on first use, which keeps start-up short.
+---@return gpulua.LiveTable
+function Session:live_table()
+  self.live = self.live or require("gpulua.views.live").new(self.silent, self.restart and (self.restart.row or true))
+  return self.live
+end
+
+---Resets what the REPL counts for each statement.
 ---@param forget boolean whether earlier rows may be made again, as they may when no file holds them
-function results.start_over(forget)
-  for _, row in ipairs(not forget and results.recent or {}) do
-    named_before[row.sweep] = true
+function Session:begin_statement(forget)
+  for _, row in ipairs(not forget and self.recent or {}) do
+    self.written_names[row.sweep] = true
   end
-  results.recent, results.any_failed, results.in_sweep, results.printed = {}, nil, nil, nil
+  self.recent, self.any_failed, self.in_sweep, self.printed, self.live = {}, nil, nil, nil, nil
   if forget then
-    results.layouts, declared, checked, noted, versions, identities = {}, {}, nil, {}, {}, {}
-    directed = {}
+    self:forget_rows()
   end
-  require("gpulua.views.live").start_over()
 end
 
 ---@param row gpulua.Row
 ---@return gpulua.Layout?
-function results.layout_of(row)
-  return layout_by_row[row] or results.layouts[row.sweep]
+function Session:info_of(row)
+  return self.info_by_row[row] or self.sweeps[row.sweep]
 end
 
----Writes the records that are waiting.
-function results.begin()
-  if not begun or waiting[1] then
-    local text = (begun and "" or results.link.run_record()) .. table.concat(waiting)
-    waiting, begun = {}, true
-    results.link.write(text)
+---Writes the pending records, and before the first of them the run record. A run that never calls this touches no file.
+function Session:flush()
+  if not self.begun or self.pending[1] then
+    local text = (self.begun and "" or self.channel.run_record()) .. table.concat(self.pending)
+    self.pending, self.begun = {}, true
+    self.channel.write(text)
   end
 end
 
----Notes which points a sweep has in all shards together, so that merge can tell whether they agreed.
+---Records which points a sweep has in all shards together, so that merge can tell whether the shards agreed.
 ---@param name string
 ---@param points integer
 ---@param hash string
-function results.plan(name, points, hash)
-  local earlier = results.link.earlier
-  if not (earlier and earlier.data.tasks[1].plans[hash]) then
-    table.insert(waiting, records.line("plan", { sweep = name, points = points, hash = hash }))
+function Session:add_plan(name, points, hash)
+  if not (self.previous and self.previous.data.tasks[1].plans[hash]) then
+    table.insert(self.pending, records.line("plan", { sweep = name, points = points, hash = hash }))
   end
 end
 
----@param view gpulua.Layout
----@return table<string, string>? units those that the sweep's records have
-local function units_declared(view)
-  local earlier = results.link.earlier
-  local stored = earlier and earlier.data.named[view.name]
-  return declared[view.name] or stored and stored.units
+---Returns what the records so far, an earlier process's too, say of a sweep.
+---@param name string
+---@return gpulua.Declaration?
+function Session:declaration(name)
+  return self.declared[name] or self.previous and self.previous.data.named[name]
 end
 
----Rows of one name are shown together, so they must agree on their units.
----@param view gpulua.Layout
-function results.check_units(view)
-  local known = units_declared(view) or {}
-  for key, unit in pairs(view.units) do
+---Fails if earlier rows of this name have a value in another unit, since all are shown in one table.
+---@param info gpulua.Layout
+function Session:check_units(info)
+  local known = (self:declaration(info.name) or {}).units or {}
+  for key, unit in pairs(info.units) do
     if known[key] and known[key] ~= unit then
-      check.fail("'%s' has '%s' in %s, and earlier rows of that name have it in %s", view.name, key, unit, known[key])
+      check.fail("'%s' has '%s' in %s, and earlier rows of that name have it in %s", info.name, key, unit, known[key])
     end
   end
 end
 
----Whether a layout states a direction that the sweep's records do not.
----@param view gpulua.Layout
----@return boolean?
-local function brings_direction(view)
-  local stored = results.link.earlier and results.link.earlier.data.named[view.name]
-  return view.better_stated and not (directed[view.name] or stored and stored.better_stated)
-end
-
+---Returns the sweep record that must precede a row, or "". A sweep's first row needs one, and so does a row that brings
+---new units or a direction.
 ---@param row gpulua.Row
----@param view gpulua.Layout
----@return string record for the sweep's first row, and for one that brings new units or a direction; else ""
-local function declare(row, view)
-  local known = units_declared(view)
-  local is_news = not known or brings_direction(view)
-  for key in pairs(known and view ~= checked and view.units or {}) do
-    is_news = is_news or known ~= nil and known[key] == nil
+---@param info gpulua.Layout
+---@return string
+function Session:declare(row, info)
+  local known = self:declaration(info.name)
+  local is_new = not known or info.better_stated and not known.better_stated
+  known = known or { units = {} }
+  for key in pairs(info ~= self.last_declared and info.units or {}) do
+    is_new = is_new or known.units[key] == nil
   end
-  measurement.add_units(row.values, view.units)
-  checked = view
-  if is_news then
-    declared[view.name], directed[view.name] = known or {}, directed[view.name] or view.better_stated
-    for key, unit in pairs(view.units) do
-      declared[view.name][key] = unit
-    end
+  measurement.add_units(row.values, info.units)
+  self.last_declared = info
+  if not is_new then
+    return ""
   end
-  return is_news and sweep_info.record(view) or ""
+  self.declared[info.name] = { units = known.units, better_stated = known.better_stated or info.better_stated }
+  for key, unit in pairs(info.units) do
+    known.units[key] = unit
+  end
+  return sweep_info.record(info)
 end
 
+---Fails if the point already has a row on that device.
 ---@param key string
 ---@param device string
-function results.check_unused(key, device)
-  if identities[device] and identities[device][key] then
+function Session:check_unused(key, device)
+  if self.used[device] and self.used[device][key] then
     local name, point = records.read_key(key)
-    local advice = named_before[name] and "--out holds each point once, so run it again under another name"
+    local advice = self.written_names[name] and "--out holds each point once, so run it again under another name"
       or "give each row a point of its own"
     check.fail("'%s' already has a row for the point %s on %s; %s", name, native.json(point), device, advice)
   end
@@ -142,125 +174,120 @@ end
 
 ---@param key string
 ---@param row gpulua.Row
-local function count(key, row)
-  results.check_unused(key, row.device)
-  identities[row.device] = identities[row.device] or {}
-  identities[row.device][key] = true
-  results.any_failed = results.any_failed or row.status == "failed"
+function Session:mark_used(key, row)
+  self:check_unused(key, row.device)
+  self.used[row.device] = self.used[row.device] or {}
+  self.used[row.device][key] = true
+  self.any_failed = self.any_failed or row.status == "failed"
 end
 
----The row that an earlier process made for a point, if one did. That process came this way, so it has used every
----source that the top level has, unless one has changed.
+---Returns the row that an earlier process made for a point, if one did. That process ran the script this far, so a
+---source that only this process has used must have changed, and ends the run.
 ---@param key string
 ---@param device string
 ---@param may_differ boolean? whether a measurement may have chosen another device
 ---@return gpulua.Row?
-function results.recall(key, device, may_differ)
-  local earlier = results.link.earlier
-  if not earlier then
+function Session:recall(key, device, may_differ)
+  if not self.previous then
     return nil
   end
-  results.link.admit()
-  local row = earlier:take(key, device, may_differ)
-  if row and novelty then
-    results.link.reject(("the source %s has changed"):format(novelty == "<source>" and "of a kernel" or novelty))
+  self.channel.check_settings()
+  local row, source = self.previous:take(key, device, may_differ), self.new_source
+  if row and source then
+    self.channel.refuse(("the source %s has changed"):format(source == "<source>" and "of a kernel" or source))
   elseif row then
-    count(key, row)
+    self:mark_used(key, row)
   end
   return row
 end
 
----Records a new row, and then shows it.
+---Records a new row, and then prints it.
 ---@param key string
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param ends_point boolean?
-function results.add(key, row, view, ends_point)
+function Session:add_row(key, row, info, ends_point)
   local line = records.line("row", row)
-  count(key, row)
-  results.begin()
-  results.link.write(declare(row, view) .. line, ends_point)
-  if results.recent then
-    results.recent[#results.recent + 1], layout_by_row[row] = row, view
+  self:mark_used(key, row)
+  self:flush()
+  self.channel.write(self:declare(row, info) .. line, ends_point)
+  if self.recent then
+    self.recent[#self.recent + 1], self.info_by_row[row] = row, info
   end
-  require("gpulua.views.live").show(row, view, true)
+  self:live_table():show(row, info, true)
 end
 
-local handlers = {}
-
----A worker's rows and sources wait for the join.
----@param handler "row"|"source"
----@param ... any
----@return any
-local function dispatch(handler, ...)
-  local outbox = native.outbox()
-  if outbox then
-    table.insert(outbox, table.pack(handler, ...))
+---Records a row of gpu.emit. Returns that row, or the one that an earlier process made in its place.
+---@param row gpulua.Row
+---@param info gpulua.Layout
+---@return gpulua.Row
+function Session:emit(row, info)
+  local key = records.key(row.sweep, row.point)
+  self:check_units(info)
+  sweep_info.share_direction(self.sweeps[info.name], info)
+  self.sweeps[info.name] = self.sweeps[info.name] or info
+  local old = self:recall(key, row.device)
+  if old then
+    self:live_table():show(old, info)
   else
-    return handlers[handler](...)
+    self:add_row(key, row, info)
   end
-end
-
----@param outboxes table<integer, table[]> by iteration
-function results.deliver(outboxes)
-  for _, iteration in
-    ipairs(check.sorted_keys(outboxes --[[@as table]]))
-  do
-    for _, entry in ipairs(outboxes[iteration]) do
-      dispatch(table.unpack(entry, 1, entry.n))
-    end
-  end
+  return old or row
 end
 
 ---@param name string
 ---@param hash string
 ---@param path string?
-function handlers.source(name, hash, path)
-  local earlier = results.link.earlier
-  if noted[hash .. name] then
+function Session:add_source(name, hash, path)
+  if self.sources[hash .. name] then
     return
   end
-  path = path and sources.portable(path)
-  if path and versions[path] and versions[path] ~= hash then
-    check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
-  end
-  noted[hash .. name] = true
+  self.sources[hash .. name], path = true, path and sources.portable(path)
   if path then
-    versions[path] = (versions[path] == nil or versions[path] == hash) and hash
+    local before = self.file_hashes[path]
+    if before and before ~= hash then
+      check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
+    end
+    self.file_hashes[path] = (before == nil or before == hash) and hash
   end
-  if earlier and earlier.hashes[hash] then
+  if self.previous and self.previous.hashes[hash] then
     return
   end
-  novelty = novelty or earlier and not results.in_sweep and name or nil
-  table.insert(waiting, records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
-  if results.in_sweep then
-    results.begin()
+  self.new_source = self.new_source or self.previous and not self.in_sweep and name or nil
+  table.insert(self.pending, records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
+  if self.in_sweep then
+    self:flush()
   end
 end
 
----Notes a kernel source or Lua module that the results depend on.
+---Calls a method of the script's session. In a worker, the call waits in an outbox until the join.
+---@param method string
+---@param ... any
+---@return any
+function run_session.call(method, ...)
+  local outbox = native.outbox()
+  if not outbox then
+    return current[method](current, ...)
+  end
+  table.insert(outbox, table.pack(method, ...))
+end
+
+---Makes the calls that workers have left in their outboxes. gpu.parallel_for calls this at the join.
+---@param outboxes table the list of calls of each iteration
+function run_session.deliver(outboxes)
+  for _, iteration in ipairs(check.sorted_keys(outboxes)) do
+    for _, entry in ipairs(outboxes[iteration]) do
+      run_session.call(table.unpack(entry, 1, entry.n))
+    end
+  end
+end
+
+---Records a kernel source or Lua module that the results depend on.
 ---@param name string
 ---@param bytes string
----@param path string? the file that they are from
-function results.source(name, bytes, path)
-  dispatch("source", name, sources.hash(bytes), path)
-end
-
----@param row gpulua.Row
----@param view gpulua.Layout
----@return gpulua.Row recorded
-function handlers.row(row, view)
-  local key = records.key(row.sweep, row.point)
-  results.check_units(view)
-  sweep_info.share_direction(results.layouts[view.name], view)
-  results.layouts[view.name] = results.layouts[view.name] or view
-  local old = results.recall(key, row.device)
-  if old then
-    require("gpulua.views.live").show(old, view)
-  else
-    results.add(key, row, view)
-  end
-  return old or row
+---@param path string? the file that the bytes are from
+function run_session.source(name, bytes, path)
+  run_session.call("add_source", name, sources.hash(bytes), path)
 end
 
 ---@param name string
@@ -268,22 +295,22 @@ end
 ---@param values table<string, any>
 ---@param options gpulua.RowOptions?
 ---@return gpulua.Row
-function results.emit(name, point, values, options)
+function run_session.emit(name, point, values, options)
   native.check_keys(options, sweep_info.KEYS)
   options = options or {}
-  local view = sweep_info.new(name, options, {})
+  local info = sweep_info.new(name, options, {})
   local row = {
-    sweep = view.name,
+    sweep = info.name,
     point = records.named(point, "point", true),
     values = records.named(values, "values"),
     device = sweep_info.device(options.device or measurement.is_one(values) and values.device or nil).id,
     status = "ok",
   }
-  view.axes = check.sorted_keys(row.point)
+  info.axes = check.sorted_keys(row.point)
   if not native.outbox() then
     native.sync_all()
   end
-  return dispatch("row", row, view) or row
+  return run_session.call("emit", row, info) or row
 end
 
-return results
+return run_session

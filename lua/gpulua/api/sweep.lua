@@ -5,22 +5,30 @@ local direction = require "gpulua.results.direction"
 local sweep_info = require "gpulua.results.sweep_info"
 local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
+local overrides = require "gpulua.api.overrides"
 local points = require "gpulua.api.points"
 local records = require "gpulua.results.records"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
+local shard = require "gpulua.results.shard"
 
 local sweep = { skip = points.skip }
 
 local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_info.KEYS) }
 
 ---@class gpulua.Plan
+---@field session gpulua.RunSession
 ---@field spec gpulua.Sweep
----@field view gpulua.Layout
+---@field info gpulua.Layout
 ---@field device string
----@field points table<string, any>[] this shard's, of those that `where` lets through
----@field keys string[] of the same points
----@field all string[] the keys of every shard's points
----@field missing integer[] the places in those two lists of the points that have no row yet
+---@field points gpulua.Point[] all that `where` lets through, in every shard
+---@field key_of table<gpulua.Point, string>
+---@field continues boolean whether this process has had a sweep or a row of this name before
+
+---@alias gpulua.Point table<string, any>
+
+---Picks some of a plan's points, has them evaluated in one call or in many, and returns the sweep's rows. A restart
+---runs the script again, so what a strategy picks may depend only on its seed and on the rows that it gets.
+---@alias gpulua.Strategy fun(plan: gpulua.Plan, evaluate: fun(points: gpulua.Point[]): gpulua.Row[]): gpulua.Row[]
 
 ---@param spec any
 local function check_spec(spec)
@@ -31,89 +39,97 @@ local function check_spec(spec)
   check.optional(spec.prepare, "function", "prepare")
   if native.outbox() or native.in_body() then
     check.fail("gpu.sweep cannot run in a parallel_for worker or in a body that is measured or captured")
-  elseif results.in_sweep then
+  elseif run_session.current().in_sweep then
     check.fail("a sweep cannot run inside another; give the outer one more axes")
   end
 end
 
+---Lists a sweep's points, and checks that each can have a row.
+---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
 ---@return gpulua.Plan
-local function make_plan(spec)
-  local overrides, view = require "gpulua.api.overrides", sweep_info.new(spec.name, spec, {})
-  local space = axes.space(spec.axes, overrides.values)
-  overrides.check_known(view.name)
-  view.axes, view.widths = space.names, require("gpulua.results.row_text").widths(space.values, view.units)
-  local known = results.layouts[view.name]
-  if known and known.metric ~= view.metric then
-    check.fail("an earlier sweep named '%s' goes by %s; give this one another name", view.name, known.metric)
+local function make_plan(session, spec)
+  local info = sweep_info.new(spec.name, spec, {})
+  local space = axes.space(spec.axes, function(name, values)
+    return overrides.values(session, name, values)
+  end)
+  overrides.check_known(session, info.name)
+  info.axes, info.widths = space.names, require("gpulua.results.row_text").widths(space.values, info.units)
+  local known = session.sweeps[info.name]
+  if known and known.metric ~= info.metric then
+    check.fail("an earlier sweep named '%s' goes by %s; give this one another name", info.name, known.metric)
   end
-  sweep_info.share_direction(known, view)
-  results.check_units(view)
-  local device, chosen, keys, seen = sweep_info.device(spec.device).id, {}, {}, {}
+  sweep_info.share_direction(known, info)
+  session:check_units(info)
+  local plan, seen = { session = session, spec = spec, info = info, points = {}, key_of = {} }, {}
+  plan.device, plan.continues = sweep_info.device(spec.device).id, known ~= nil
   for index = 1, space.count do
     if not spec.where or spec.where(space:point(index)) then
       local point = space:point(index)
-      local key = records.key(view.name, point)
+      local key = records.key(info.name, point)
       if seen[key] then
-        local fail = overrides.touches(space.names) and check.refuse or check.fail
-        fail("the axes of '%s' give the point %s twice", view.name, native.json(point))
+        space.fail("the axes of '%s' give the point %s twice", info.name, native.json(point))
       end
-      results.check_unused(key, device)
-      chosen[#chosen + 1], keys[#keys + 1], seen[key] = point, key, true
+      session:check_unused(key, plan.device)
+      plan.points[#plan.points + 1], plan.key_of[point], seen[key] = point, key, true
     end
   end
-  local plan = { spec = spec, view = view, device = device, points = {}, keys = {}, all = keys, missing = {} }
-  for i, place in ipairs(require("gpulua.results.shard").places(results.shard, keys)) do
-    plan.points[i], plan.keys[i] = chosen[place], keys[place]
-  end
   return plan
+end
+
+---Evaluates every point of this run's shard, in order. Shards and the check for changed axes are here because they
+---need a fixed list of points.
+---@type gpulua.Strategy
+local function full_grid(plan, evaluate)
+  local session, name, keys, chosen = plan.session, plan.info.name, {}, {}
+  for i, point in ipairs(plan.points) do
+    keys[i] = plan.key_of[point]
+  end
+  local share = session.shard or shard.WHOLE
+  local hash = share.count > 1 and native.hash(name .. "\n" .. table.concat(keys, "\n")) or nil
+  if session.previous and not plan.continues and session.previous:has_drifted(name, keys, hash) then
+    session.channel.check_settings()
+    session.channel.refuse(("the axes of '%s' have changed"):format(name))
+  elseif hash then
+    session:add_plan(name, #keys, hash)
+  end
+  for i, place in ipairs(shard.places(share, keys)) do
+    chosen[i] = plan.points[place]
+  end
+  return evaluate(chosen)
+end
+
+---@param spec gpulua.Sweep
+---@param strategy gpulua.Strategy
+---@return gpulua.Row[]
+function sweep.search(spec, strategy)
+  check_spec(spec)
+  local session = run_session.current()
+  local plan = make_plan(session, spec)
+  native.sync_all()
+  if native.fault() then
+    check.fail("the sweep cannot start, because earlier %s", native.fault())
+  end
+  session.sweeps[plan.info.name], session.in_sweep = plan.info, true
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      session.in_sweep = false
+      require("gpulua.api.counter_cache").close()
+      session.channel.notify("idle")
+      require("gpulua.views.progress").clear()
+    end,
+  })
+  local rows = strategy(plan, function(chosen)
+    return points.evaluate(plan, chosen)
+  end)
+  session:live_table():sum_up(rows, plan.info, #plan.points)
+  return rows
 end
 
 ---@param spec gpulua.Sweep
 ---@return gpulua.Row[]
 function sweep.sweep(spec)
-  check_spec(spec)
-  local plan, live, rows = make_plan(spec), require "gpulua.views.live", {}
-  native.sync_all()
-  if native.fault() then
-    check.fail("the sweep cannot start, because earlier %s", native.fault())
-  end
-  local earlier = not results.layouts[plan.view.name] and results.link.earlier
-  local hash = results.shard.count > 1 and native.hash(plan.view.name .. "\n" .. table.concat(plan.all, "\n")) or nil
-  if earlier and earlier:has_drifted(plan.view.name, plan.all, hash) then
-    results.link.admit()
-    results.link.reject(("the axes of '%s' have changed"):format(plan.view.name))
-  end
-  if hash then
-    results.plan(plan.view.name, #plan.all, hash)
-  end
-  results.layouts[plan.view.name], results.in_sweep = plan.view, true
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      results.in_sweep = false
-      require("gpulua.api.counter_cache").let_go()
-      results.link.tell("idle")
-      require("gpulua.views.progress").clear()
-    end,
-  })
-  for place, key in ipairs(plan.keys) do
-    rows[place] = results.recall(key, plan.device, not spec.device) or false
-    plan.missing[#plan.missing + 1] = not rows[place] and place or nil
-  end
-  local next_row = points.runner(plan)
-  for place, key in ipairs(plan.keys) do
-    if rows[place] then
-      live.show(rows[place], plan.view)
-    else
-      rows[place] = next_row()
-      results.add(key, rows[place], plan.view, true)
-      if native.fault() then
-        check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
-      end
-    end
-  end
-  live.sum_up(rows, plan.view, #plan.all)
-  return rows
+  return sweep.search(spec, full_grid)
 end
 
 ---@param rows gpulua.Row[]
@@ -126,11 +142,12 @@ function sweep.best(rows, options)
     check.type(row.values, "table", ("rows[%d].values"):format(i))
   end
   local name, better = sweep_info.goal(options or {})
-  local view = rows[1] and results.layout_of(rows[1]) or sweep_info.read { name = rows[1] and rows[1].sweep or "rows" }
-  name = name or view.metric
-  better = better or direction.of(view, name, rows)
+  local first = rows[1] or {}
+  local info = run_session.current():info_of(first) or sweep_info.read { name = first.sweep or "rows" }
+  name = name or info.metric
+  better = better or direction.of(info, name, rows)
   if not better and metric.first(rows, name) then
-    check.fail("%s", direction.refusal(view, name, "pass better to gpu.best"))
+    check.fail("%s", direction.refusal(info, name, "pass better to gpu.best"))
   end
   return better and metric.best(rows, name, better)
 end

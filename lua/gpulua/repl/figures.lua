@@ -5,7 +5,7 @@ local grid = require "gpulua.views.grid"
 local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local strings = require "gpulua.util.strings"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 
 local figure, list = card.figure, card.list
 
@@ -86,17 +86,17 @@ end
 
 ---Of many rows, the first and the last are shown.
 ---@param rows gpulua.Row[] of one sweep on one device
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return string
-local function table_of(rows, view)
+local function table_of(rows, info)
   local half, shown = MAX_ROWS // 2, rows
   if #rows > MAX_ROWS then
     shown = table.move(rows, #rows - half + 1, #rows, half + 1, table.move(rows, 1, half, 1, {}))
   end
   for _, row in ipairs(shown) do
-    measurement.add_units(row.values, view.units)
+    measurement.add_units(row.values, info.units)
   end
-  local laid_out, lines = grid.of(shown, view)
+  local laid_out, lines = grid.of(shown, info)
   local texts = { strings.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
   for i, line in ipairs(lines) do
     texts[#texts + 1] = laid_out:format(line)
@@ -119,7 +119,7 @@ function figures.rows(rows)
   end
   for i = 1, math.min(#groups, MAX_TABLES) do
     local first = groups[i][1]
-    texts[i] = table_of(groups[i], results.layout_of(first) or sweep_info.read { name = first.sweep })
+    texts[i] = table_of(groups[i], run_session.current():info_of(first) or sweep_info.read { name = first.sweep })
   end
   texts[#texts + 1] = #groups > #texts and ("... %d more sweeps"):format(#groups - #texts) or nil
   return table.concat(texts, "\n\n")

@@ -3,10 +3,9 @@ local check = require "gpulua.util.check"
 local history = require "gpulua.repl.history"
 local input = require "gpulua.repl.input"
 local native = require "gpulua.native"
-local options = require "gpulua.api.options"
 local overrides = require "gpulua.api.overrides"
 local process = require "gpulua.process"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 local scope = require "gpulua.repl.scope"
 local syntax = require "gpulua.repl.syntax"
 
@@ -23,11 +22,12 @@ end
 ---@param value any
 ---@return boolean
 local function was_printed(value)
-  local recent = results.recent or {}
+  local session = run_session.current()
+  local recent = session.recent or {}
   local last = recent[#recent]
-  if value ~= nil and rawequal(value, results.printed) then
+  if value ~= nil and rawequal(value, session.printed) then
     return true
-  elseif not last or type(value) ~= "table" or results.layout_of(last).quiet then
+  elseif not last or type(value) ~= "table" or session:info_of(last).quiet then
     return false
   end
   return #recent == 1 and rawequal(value, last) or rawlen(value) == #recent and rawequal(rawget(value, #recent), last)
@@ -61,7 +61,8 @@ end
 ---@param ... any
 ---@return boolean succeeded
 local function attempt(job, action, ...)
-  results.start_over(not job.output.has_files)
+  local session = run_session.current()
+  session:begin_statement(not job.output.has_files)
   local ok, problem = process.run(action, ...)
   if not ok and process.signal() ~= 15 then
     if not process.signal() then
@@ -70,9 +71,9 @@ local function attempt(job, action, ...)
     if process.clear_interrupt() then
       check.notice("interrupted")
     end
-    if results.recent[1] then
-      scope.declare("_", results.recent)
-      check.notice("the rows that were finished, %d of them, are in _", #results.recent)
+    if session.recent[1] then
+      scope.declare("_", session.recent)
+      check.notice("the rows that were finished, %d of them, are in _", #session.recent)
     end
   end
   problem = job.output:refresh("now")
@@ -106,7 +107,7 @@ local function evaluate(job, text, line)
     check.notice("%s", problem)
     return false
   end
-  options.invocation = { name = "-i", words = {} }
+  job.session.invocation = { name = "-i", words = {} }
   return attempt(job, function()
     local values = table.pack(chunk())
     local returned = not is_expression and not rawequal(values[1], scope.THROUGH)
@@ -122,10 +123,10 @@ local function run_script(job)
   local chunk, problem = scope.compile(job.script.code, job.script.label)
   if not chunk then
     check.notice("%s", problem)
-  elseif attempt(job, chunk, table.unpack(job.line.rest)) and overrides.unused() then
-    check.notice("%s", overrides.unused())
+  elseif attempt(job, chunk, table.unpack(job.line.rest)) and overrides.unused(job.session) then
+    check.notice("%s", overrides.unused(job.session))
   end
-  overrides.set({}, "")
+  job.session.axes = {}
 end
 
 ---@param text string
@@ -170,7 +171,7 @@ function loop.run(job)
       break
     end
   end
-  results.any_failed = nil
+  job.session.any_failed = nil
   process.run(scope.close)
 end
 

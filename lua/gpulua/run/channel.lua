@@ -12,16 +12,14 @@ local channel = {}
 -- trivial point, so rows that follow each other this quickly share one, for a while.
 local QUICK_SECONDS, MAX_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 
----@class gpulua.Link
----@field earlier gpulua.Earlier?
----@field careful integer how many points to prepare one at a time, since a process ended while preparing them together
----@field admit fun() ends the run unless its settings are those of the earlier rows
----@field reject fun(change: string) ends the run, because the earlier rows do not belong with new ones
----@field run_record fun(): string
+---@class gpulua.Channel
+---@field check_settings fun() ends the run unless its settings are those of the previous rows
+---@field refuse fun(change: string) ends the run, because the previous rows do not belong with new ones
+---@field run_record fun(): string gives the run record, or "" if none is to be written
 ---@field write fun(records: string, ends_point: boolean?)
----@field tell fun(message: string) see gpulua.supervisor
----@field hand_over fun(reason: string) has a new process go on after a failed point; returns only if none can
----@field finish fun(status: integer, cut_short: boolean): integer
+---@field notify fun(message: string) sends one of the messages that supervisor.lua lists
+---@field restart fun(reason: string) fails the running point and has a new process go on; returns only if none can
+---@field finish fun(status: integer, cut_short: boolean): integer ends the run, and gives its exit status
 
 ---@param change string
 ---@return string
@@ -31,15 +29,13 @@ end
 
 ---@param job gpulua.Job
 ---@param restart gpulua.Restart?
----@return gpulua.Link
+---@return gpulua.Channel
 local function new(job, restart)
   local data = job.output.data
   local self = {}
-  self.careful = restart and restart.careful or 0
-  self.earlier = data and data.last and require("gpulua.results.previous_rows").new(data)
-  local admitted = restart or not self.earlier
+  local checked = restart or not (data and data.last)
 
-  function self.reject(change)
+  function self.refuse(change)
     if not restart then
       check.refuse("%s", channel.refusal(change))
     end
@@ -47,14 +43,14 @@ local function new(job, restart)
     os.exit(1)
   end
 
-  function self.admit()
-    local change = not admitted and run_record.changed_setting(data --[[@as gpulua.Dataset]], run_record.of_run(job))
-    admitted = true
-    return change and self.reject(change)
+  function self.check_settings()
+    local change = not checked and run_record.changed_setting(data --[[@as gpulua.Dataset]], run_record.of_run(job))
+    checked = true
+    return change and self.refuse(change)
   end
 
   function self.run_record()
-    self.admit()
+    self.check_settings()
     return job.output.has_files and not restart and records.line("run", run_record.of_run(job)) or ""
   end
 
@@ -63,7 +59,7 @@ end
 
 ---@param job gpulua.Job
 ---@param restart gpulua.Restart?
----@return gpulua.Link
+---@return gpulua.Channel
 function channel.supervised(job, restart)
   local self = new(job, restart)
   local written, confirmed = -math.huge, -math.huge
@@ -80,18 +76,18 @@ function channel.supervised(job, restart)
     confirmed = confirm and written or confirmed
   end
 
-  function self.tell(message)
+  function self.notify(message)
     process.send(message .. "\n")
   end
 
-  function self.hand_over(reason)
+  function self.restart(reason)
     process.stop_listening()
-    self.tell("lost " .. native.json { strings.to_utf8(reason) })
+    self.notify("lost " .. native.json { strings.to_utf8(reason) })
     process.exit(1, false)
   end
 
   function self.finish(status, cut_short)
-    self.tell(cut_short and "end short" or "end")
+    self.notify(cut_short and "end short" or "end")
     return status
   end
 
@@ -99,10 +95,10 @@ function channel.supervised(job, restart)
 end
 
 ---@param job gpulua.Job
----@return gpulua.Link
+---@return gpulua.Channel
 function channel.direct(job)
   local self, problem = new(job), nil
-  self.tell, self.hand_over = function() end, function() end
+  self.notify, self.restart = function() end, function() end
 
   function self.write(text)
     if job.output.has_files and not problem then

@@ -66,10 +66,10 @@ end
 ---@return integer status
 local function be_member(job, device, shared, pipe)
   check.speaker = "gpulua: " .. device.id
-  require("gpulua.views.live").silence()
+  progress.silence()
   process.select_device(device.id)
   job.line = placeholders.fill(job.line, job.shard, device)
-  job.line.device, job.shares_files = device.id, shared ~= nil
+  job.line.device, job.shares_files, job.silent = device.id, shared ~= nil, true
   if shared then
     job.line.out, job.line.resume = {}, false
   end

@@ -20,7 +20,7 @@ function run_record.of_job(job)
     script = job.script.name,
     script_hash = native.hash(job.script.source),
     arguments = records.list(job.line.rest),
-    options = require("gpulua.api.options").chosen,
+    options = job.session and job.session.options,
     axis = job.axes,
     counters = records.list(job.counters),
     host = native.host_name(),

@@ -7,7 +7,7 @@ local options = require "gpulua.api.options"
 local overrides = require "gpulua.api.overrides"
 local process = require "gpulua.process"
 local recorder = require "gpulua.recorder"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 local sources = require "gpulua.util.sources"
 
 local runner = {}
@@ -32,8 +32,17 @@ local runner = {}
 ---@field asked string? the device, as a flag or the environment gave it
 ---@field shares_files boolean? whether its rows go to one file with those of the other GPUs
 ---@field resumed boolean? whether it goes on with a file's rows
+---@field silent boolean? whether another process prints its rows
+---@field session gpulua.RunSession? in the script's process
 ---@field started integer
 ---@field repl fun(job: gpulua.Job)? with -i, runs the script and then the REPL
+
+---@param job gpulua.Job
+---@return gpulua.Invocation
+local function invocation_of(job)
+  local line = job.line
+  return { name = job.script.name, words = line.rest, about = sources.about(job.script.source), help = line.help }
+end
 
 ---@param job gpulua.Job
 local function prepare(job)
@@ -46,9 +55,6 @@ local function prepare(job)
     package.cpath = ("%s/?.so;%s"):format(folder, package.cpath)
   end
   package.loaded._G.arg = { [-1] = job.words[0], [0] = script.path or script.name, table.unpack(line.rest) }
-  options.invocation = { name = script.name, words = line.rest, about = sources.about(script.source), help = line.help }
-  overrides.set(job.axes, script.source)
-  results.shard = job.shard
 end
 
 ---Never returns.
@@ -56,7 +62,7 @@ end
 ---@param status integer
 ---@param failed boolean? whether the script has raised an error
 local function leave(job, status, failed)
-  local idle = false
+  local session, idle = assert(job.session), false
   if not failed then
     local problem
     idle, problem = pcall(native.sync_all)
@@ -67,26 +73,26 @@ local function leave(job, status, failed)
   end
   process.stop_listening()
   recorder.stop()
-  local unknown = status == 0 and not job.line.help and not results.in_sweep and overrides.unused()
+  local unknown = status == 0 and not job.line.help and not session.in_sweep and overrides.unused(session)
   if process.signal() then
     check.notice(process.signal() == 2 and "interrupted" or "terminated")
     status = 128 + process.signal()
   elseif unknown then
     check.notice("%s", unknown)
     status = 2
-  elseif status == 0 and results.in_sweep then
+  elseif status == 0 and session.in_sweep then
     check.notice("the script left its sweep unfinished")
-  elseif status == 0 and job.timeout and not job.line.help and results.in_sweep == nil then
+  elseif status == 0 and job.timeout and not job.line.help and session.in_sweep == nil then
     check.notice("--timeout had no effect: it limits the points of gpu.sweep, and the script ran none")
   end
-  if status == 0 and job.shard.count > 1 and results.in_sweep == nil then
+  if status == 0 and job.shard.count > 1 and session.in_sweep == nil then
     check.notice("--shard had no effect: it shares out the points of gpu.sweep, and the script ran none")
   end
-  if status ~= 2 and (status == 0 or not results.link.earlier) then
-    results.begin()
+  if status ~= 2 and (status == 0 or not session.previous) then
+    session:flush()
   end
-  local cut_short = results.in_sweep or status ~= 0 and not unknown
-  status = results.link.finish(status == 0 and results.any_failed and 1 or status, cut_short)
+  local cut_short = session.in_sweep or status ~= 0 and not unknown
+  status = session.channel.finish(status == 0 and session.any_failed and 1 or status, cut_short)
   process.exit(status, idle, job.line["in-process"])
 end
 
@@ -97,7 +103,7 @@ local function check_flags(job)
     gpu.device()
   end
   if job.counters[1] then
-    local opened, problem = pcall(require("gpulua.api.counter_cache").borrow, gpu.context(), job.counters)
+    local opened, problem = pcall(require("gpulua.api.counter_cache").get, gpu.context(), job.counters)
     if not opened then
       check.refuse("--counters: %s", problem)
     end
@@ -120,9 +126,21 @@ end
 
 ---Never returns.
 ---@param job gpulua.Job
----@param through gpulua.Link
-local function execute(job, through)
-  results.link = through
+---@param through gpulua.Channel
+---@param restart gpulua.Restart?
+local function execute(job, through, restart)
+  local data = job.output.data
+  local session = run_session.new {
+    channel = through,
+    shard = job.shard,
+    invocation = invocation_of(job),
+    axes = job.axes,
+    previous = data and data.last and require("gpulua.results.previous_rows").new(data),
+    restart = restart,
+    silent = job.silent,
+  }
+  job.session = session
+  run_session.set_current(session)
   if job.output.profiling then
     recorder.start()
   end
@@ -138,8 +156,8 @@ local function execute(job, through)
   if not usable then
     check.notice("%s", why)
     recorder.stop()
-    if not through.earlier then -- or a broken GPU would leave no trace among a cluster's files
-      results.begin()
+    if not session.previous then -- or a broken GPU would leave no trace among a cluster's files
+      session:flush()
     end
     process.exit(through.finish(1, true), false)
   end
@@ -148,7 +166,7 @@ local function execute(job, through)
     job.repl(job)
     leave(job, 0)
   end
-  local unstarted = options.invocation --[[@as gpulua.Invocation]]
+  local unstarted = invocation_of(job)
   local ok, problem = process.run(assert(job.script.chunk), table.unpack(job.line.rest))
   if ok and job.line.help then
     print(options.help_without_options(unstarted))
@@ -190,7 +208,7 @@ function runner.run(job)
   prepare(job)
   local change = data and require("gpulua.run.run_record").changed_file(data, job)
   if line.help and not script.source:gsub("%-%-[^\n]*", ""):find("%.%s*options%f[^%w_]") then
-    print(options.help_without_options(options.invocation))
+    print(options.help_without_options(invocation_of(job)))
     return 0
   elseif line.rest[1] and not line.interactive and not reads_arguments(script.source) then
     local advice = require("gpulua.api.flags").misplaced(line.rest) or "see 'gpulua --help'"
@@ -209,10 +227,7 @@ function runner.run(job)
     execute(job, channel.direct(job))
   end
   return require("gpulua.run.supervisor").run(job, function(restart)
-    if restart then
-      require("gpulua.views.live").mute_until(restart.row)
-    end
-    execute(job, channel.supervised(job, restart))
+    execute(job, channel.supervised(job, restart), restart)
   end)
 end
 

@@ -40,7 +40,7 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 
 ---@class gpulua.Restart
 ---@field row gpulua.Row? the failed one, which the new child shows
----@field careful integer?
+---@field prepare_singly integer?
 
 ---@type table<string, fun(child: gpulua.Child, detail: string, timeout: number)>
 local messages = {}
@@ -146,7 +146,7 @@ end
 local function charge(job, child, death)
   local task, data = child.task, job.output:dataset()
   if not task or not task.key or child.overdue and child.overdue ~= task then
-    return { careful = task and task.count }
+    return { prepare_singly = task and task.count }
   end
   local name, point = records.read_key(task.key)
   local reason = child.lost or child.overdue and ("timed out: it outlasted --timeout %g s"):format(job.timeout) or death

@@ -13,55 +13,45 @@ local live = {}
 local FIRST_BAR_CELLS, CELLS_PER_DOUBLING = 5, 1
 local MAX_EXPLAINED = 3
 
----@type { title: string, grid: gpulua.Grid, first: number? }?
-local current
----@type table<string, boolean>
-local explained = {}
----What an earlier process has printed still shapes the columns, but is not printed again.
----@type gpulua.Row|boolean
-local muted = false
+---@class gpulua.LiveTable
+---@field silent boolean? whether another process prints the rows; warnings and failures are still printed here
+---@field muted gpulua.Row|boolean|nil after a restart, set until the first new row or until this one. The rows before
+---that have been printed already, and only shape the columns
+---@field current { title: string, grid: gpulua.Grid, first: number? }? the sweep and device of the last row
+---@field explained table<string, boolean> the warnings that have been printed in full, by sweep and first word
+local LiveTable = {}
+LiveTable.__index = LiveTable
 
----@param row gpulua.Row? the first one to print; a new row always is
-function live.mute_until(row)
-  muted = row or true
-end
-
-local silent = false
-
----For a process whose rows another one shows. Warnings and failures are still told.
-function live.silence()
-  silent = true
-  progress.silence()
-end
-
----The next row gets its headings, and its warnings in full.
-function live.start_over()
-  current, explained = nil, {}
+---@param silent boolean?
+---@param muted gpulua.Row|boolean|nil
+---@return gpulua.LiveTable
+function live.new(silent, muted)
+  return setmetatable({ silent = silent, muted = muted, explained = {} }, LiveTable)
 end
 
 ---The row has the first word of each warning. The whole goes to stderr, the first time that a sweep has that word.
 ---@param row gpulua.Row
-local function explain(row)
+function LiveTable:print_warnings(row)
   local words = {}
   for i, warning in ipairs(row.values.warnings) do
     words[i] = row.sweep .. "\0" .. measurement.word(warning)
-    if not explained[words[i]] and not muted then
+    if not self.explained[words[i]] and not self.muted then
       check.notice("warning: %s", strings.printable(tostring(warning)))
     end
   end
   for _, word in ipairs(words) do
-    explained[word] = true
+    self.explained[word] = true
   end
 end
 
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@return { heading: string, share: number? }?
-local function bar_for(row, view)
-  local value = current and view.widths and metric.value(row, view.metric)
+function LiveTable:bar_for(row, info)
+  local current, value = self.current, info.widths and metric.value(row, info.metric)
   if not current or not value then
     return nil
-  elseif row.values.peak_fraction and (view.metric == "bandwidth" or view.metric == "peak_fraction") then
+  elseif row.values.peak_fraction and (info.metric == "bandwidth" or info.metric == "peak_fraction") then
     return { heading = "of peak", share = metric.value(row, "peak_fraction") }
   end
   current.first = current.first or value > 0 and value or nil
@@ -70,29 +60,30 @@ local function bar_for(row, view)
 end
 
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param is_new boolean? false for a row that was read back
-function live.show(row, view, is_new)
-  muted = not is_new and muted ~= row and muted
+function LiveTable:show(row, info, is_new)
+  self.muted = not is_new and self.muted ~= row and self.muted
   progress.clear()
   if not is_new then
-    measurement.add_units(row.values, view.units)
+    measurement.add_units(row.values, info.units)
   end
   if measurement.is_one(row.values) then
-    explain(row)
+    self:print_warnings(row)
   end
-  if view.quiet or silent then
+  if info.quiet or self.silent then
     return
   end
-  local title, text = row.sweep .. " on " .. row.device, ""
+  local current, title, text = self.current, row.sweep .. " on " .. row.device, ""
   if not current or current.title ~= title then
     local found, device = pcall(gpu.device, row.device) -- a resumed row's may be absent here
     text = strings.printable(found and ("%s (%s)"):format(title, device.name) or title) .. "\n"
     text = current and "\n" .. text or text
     current = { title = title, grid = grid.new(true) }
+    self.current = current
   end
-  local line = current.grid:add(row, view, bar_for(row, view))
-  if not muted then
+  local line = current.grid:add(row, info, self:bar_for(row, info))
+  if not self.muted then
     io.stdout:write(text .. (current.grid.changed and current.grid:format() or "") .. current.grid:format(line))
   end
   current.grid.changed = false
@@ -100,17 +91,17 @@ end
 
 ---Says on stderr what went wrong in a sweep, with the whole reason for the first few failures.
 ---@param rows gpulua.Row[]
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param points integer in all shards
-function live.sum_up(rows, view, points)
-  if muted then
+function LiveTable:sum_up(rows, info, points)
+  if self.muted then
     return
   end
-  local counts, name = { ok = 0, skipped = 0, failed = 0 }, strings.printable(view.name)
+  local counts, name = { ok = 0, skipped = 0, failed = 0 }, strings.printable(info.name)
   for _, row in ipairs(rows) do
     counts[row.status] = counts[row.status] + 1
     if row.status == "failed" and counts.failed <= MAX_EXPLAINED then
-      check.notice("%s failed: %s", row_text.label(row, view), strings.paragraphs(row.reason))
+      check.notice("%s failed: %s", row_text.label(row, info), strings.paragraphs(row.reason))
     end
   end
   if counts.failed + counts.skipped > 0 then
@@ -120,8 +111,8 @@ function live.sum_up(rows, view, points)
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end
-  if counts.ok > 0 and view.metric ~= "median" and not metric.first(rows, view.metric) then
-    check.notice("warning: no row of %s has a number for its metric, '%s'", name, strings.printable(view.metric))
+  if counts.ok > 0 and info.metric ~= "median" and not metric.first(rows, info.metric) then
+    check.notice("warning: no row of %s has a number for its metric, '%s'", name, strings.printable(info.metric))
   end
 end
 

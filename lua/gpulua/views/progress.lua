@@ -33,14 +33,14 @@ function progress.say(text)
 end
 
 ---@param row gpulua.Row
----@param view gpulua.Layout
+---@param info gpulua.Layout
 ---@param place integer
 ---@param count integer
 ---@param left number|false seconds, once they can be estimated
-function progress.show(row, view, place, count, left)
+function progress.show(row, info, place, count, left)
   if on_terminal then
     local estimate = left and (", about %s left"):format(duration(left)) or ""
-    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, row_text.label(row, view)))
+    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, row_text.label(row, info)))
   end
 end
 
