@@ -67,7 +67,7 @@ describe("a command line", function()
   }
   local function declare(list, given)
     local own = run_session.current()
-    run_session.set_current(run_session.new { invocation = { name = "s.lua", words = given } })
+    run_session.set_current(run_session.new { arguments = require("gpulua.api.arguments").new("s.lua", given) })
     local ok, values = m.attempt(gpu.options, list)
     run_session.set_current(own)
     return ok, values
@@ -142,7 +142,7 @@ describe("a command line", function()
         filled[i] = VALUES[part] or part
       end
       local line = { out = { note(table.concat(parts)) } }
-      assert.equal(line.out[1]:find("{job}") ~= nil, placeholders.check(line) == nil)
+      assert.equal(line.out[1]:find("{job}") ~= nil, not m.attempt(placeholders.check, line))
       assert.same({ table.concat(filled) }, placeholders.fill(line, { index = 3 }, { id = "host" }).out)
     end)
   end)

@@ -69,7 +69,6 @@ describe("gpu.options", function()
     t.ends(t.run { "-e", code, "--n", "3^39", "--l", "4,2^3" }, 0, "4052555153018976267\t8.5")
     t.ends(t.run { "-e", code, "--l", "4,x" }, 2, "numbers with commas")
     t.ends(t.run { "-e", code, "--l", "1,024", device = "host" }, 2, "none between thousands")
-    t.ends(t.run { "-e", "print(1)", "--outt", "r.jsonl" }, 2, "'--outt' is not a common flag")
   end)
 
   test("holds a value to its bounds, and each item of a list to its choices", function()
@@ -92,7 +91,6 @@ describe("gpu.options", function()
       "--device ID"
     )
     assert.is_nil(result.out:find("268435456"))
-    assert.is_nil(t.ends(t.run { "-e", "print('ran') -- no gpu.options", "--help" }, 0, "--device ID").out:find("ran"))
   end)
 
   test("exits with 2 for a wrong flag", function()

@@ -50,8 +50,8 @@ describe("a run session", function()
   test("has its own options and shard", function()
     local ran = {}
     for index = 0, 1 do
-      local invocation = { name = "s.lua", words = { "--n", tostring(index) } }
-      local session = within({ shard = { index = index, count = 2 }, invocation = invocation }, function()
+      local arguments = require("gpulua.api.arguments").new("s.lua", { "--n", tostring(index) })
+      local session = within({ shard = { index = index, count = 2 }, arguments = arguments }, function()
         gpu.options { { "n", default = 7 } }
         gpu.sweep(squares(ran))
       end)

@@ -175,6 +175,11 @@ describe("--resume", function()
     t.ends(t.script("gpu.emit('x', {}, { word = ... })", { "b", "--resume", folder = folder }), 2, '["a"]', '["b"]')
   end)
 
+  test("sees a changed option in a run that makes no row", function()
+    local code = "if gpu.options { { 'n', default = 1 } }.n == 1 then gpu.emit('x', {}, {}) end"
+    t.ends(t.script(code, { "--n", 2, "--resume", folder = t.script(code).folder }), 2, "--n was 1, and is now 2")
+  end)
+
   test("needs one .jsonl, and no --overwrite", function()
     t.ends(t.script("", { "--resume", "--out", "r.csv", out = false }), 2, "--resume needs one")
     t.ends(t.script("", { "--resume", "--out", "s.jsonl" }), 2, "--resume needs one")

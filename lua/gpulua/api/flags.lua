@@ -35,6 +35,23 @@ function flags.find(name)
   end
 end
 
+---Returns the name of the common flag that a word is one slip away from: a letter added, dropped, changed or moved, or
+---a dash missing. Two names are that close if dropping at most one letter from each makes them equal.
+---@param word string
+---@return string?
+function flags.resembled_by(word)
+  local typed = word:match("^%-*([^=]*)"):lower()
+  for _, flag in ipairs(flags.common) do
+    for i = 1, math.abs(#typed - #flag.name) <= 1 and #typed + 1 or 0 do
+      for j = 1, #flag.name + 1 do
+        if typed:sub(1, i - 1) .. typed:sub(i + 1) == flag.name:sub(1, j - 1) .. flag.name:sub(j + 1) then
+          return flag.name
+        end
+      end
+    end
+  end
+end
+
 ---@return string
 function flags.help()
   local lines = { "Common flags, before or after the script:" }
@@ -49,6 +66,7 @@ end
 ---@field code string? what -e gave
 ---@field interactive boolean? whether the REPL follows
 ---@field rest string[] the words for the target
+---@field flag_places integer[] those in `rest` of the words before `--` that look like flags
 ---@field given string[] the names of the common flags that were given
 ---@field out string[]
 ---@field axis string[]
@@ -88,7 +106,7 @@ end
 ---@return string? problem
 function flags.split(words)
   ---@type gpulua.CommandLine
-  local line = { rest = {}, given = {}, out = {}, axis = {}, counters = {} }
+  local line = { rest = {}, flag_places = {}, given = {}, out = {}, axis = {}, counters = {} }
   local at, literal = 1, false
   while words[at] do
     local word = words[at] == "-h" and not literal and "--help" or words[at]
@@ -116,6 +134,7 @@ function flags.split(words)
       line.interactive = true
     elseif started then
       table.insert(line.rest, word)
+      line.flag_places[#line.flag_places + 1] = not literal and word:find("^%-[%a-]") and #line.rest or nil
     elseif word:find("^%-.") and not literal then
       return line, ("unknown flag %s; a script's own flags go after its name"):format(word)
     else

@@ -1,5 +1,5 @@
--- The files of code that a script loads by itself. Each is noted, so that --resume can tell when one has changed. Lua
--- files are read as scripts are, since Lua's own reader takes all of one with lone carriage returns for its #! line.
+-- The files of code that a script loads by itself. Each is recorded, so that --resume can tell when one has changed.
+-- A Lua file is compiled from the very bytes that were recorded, and must be text as a script must.
 local check = require "gpulua.util.check"
 local run_session = require "gpulua.api.run_session"
 local sources = require "gpulua.util.sources"

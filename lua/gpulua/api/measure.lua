@@ -2,6 +2,7 @@
 local check = require "gpulua.util.check"
 local counter_cache = require "gpulua.api.counter_cache"
 local native = require "gpulua.native"
+local run_session = require "gpulua.api.run_session"
 local warnings = require "gpulua.api.warnings"
 
 local measure = {}
@@ -86,6 +87,7 @@ end
 ---@return gpulua.Comparison[]
 ---@return gpulua.Trace trace of the first
 local function sample(candidates, options)
+  run_session.current():check_arguments()
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   for i, candidate in ipairs(candidates) do
     bodies[i], resets[i] = candidate[2], (candidate.reset == nil and options or candidate).reset

@@ -7,12 +7,6 @@ local units = require "gpulua.util.units"
 
 local options = {}
 
----@class gpulua.Invocation
----@field name string how the user named the script
----@field words string[] its arguments
----@field about string? its opening comment
----@field help boolean? whether --help was given
-
 local truths = { ["true"] = true, yes = true, on = true, ["1"] = true }
 local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
 
@@ -218,36 +212,15 @@ local function normalise(words, declared)
   return normal
 end
 
----@param invocation gpulua.Invocation
----@return any parser
-local function new_parser(invocation)
-  local parser = require("argparse")("gpulua " .. invocation.name, invocation.about, flags.help())
-  return parser:add_help(false):help_max_width(100):usage_max_width(100)
-end
-
----@param invocation gpulua.Invocation
----@return string
-function options.help_without_options(invocation)
-  return new_parser(invocation):get_help()
-end
-
----@param invocation gpulua.Invocation
----@param problem string
-local function refuse(invocation, problem)
-  check.refuse("%s\nSee 'gpulua %s --help'.", problem, invocation.name)
-end
-
+---Checks a script's declarations, and returns their parser, the options by name, and their defaults.
+---@param script string
 ---@param list gpulua.Option[]
----@return table<string, any>
-function options.declare(list)
-  local session = run_session.current()
-  local invocation = session.invocation
-  if not invocation then
-    check.fail("gpu.options is called once, by the script itself, and not in a parallel_for worker")
-    return {}
-  end
+---@return any parser
+---@return table<string, gpulua.Option> declared
+---@return table<string, any> defaults
+local function new_parser(script, list)
   check.type(list, "table", "the list of options")
-  local parser, declared, values = new_parser(invocation), {}, {}
+  local parser, declared, values = require("argparse")("gpulua " .. script):add_help(false), {}, {}
   for position, option in ipairs(check.list(list, "table", "options")) do
     local name = validate(option, position)
     if declared[name] then
@@ -262,22 +235,48 @@ function options.declare(list)
       parser:option("--" .. option[1], describe(option)):argname("<" .. type_of(option) .. ">"):target(name):count("*")
     end
   end
-  session.invocation = nil
-  if invocation.help then
-    print(parser:get_help())
-    os.exit(0)
+  return parser, declared, values
+end
+
+---Returns the text of --help.
+---@param script string
+---@param about string? the script's opening comment
+---@param list gpulua.Option[]
+---@return string
+function options.help(script, about, list)
+  local parser = new_parser(script, list):epilog(flags.help()):help_max_width(100):usage_max_width(100)
+  return (about and parser:description(about) or parser):get_help()
+end
+
+---@param arguments gpulua.Arguments
+---@param problem string
+local function refuse(arguments, problem)
+  check.refuse("%s\nSee 'gpulua %s --help'.", problem, arguments.script)
+end
+
+---@param list gpulua.Option[]
+---@return table<string, any>
+function options.declare(list)
+  local session = run_session.current()
+  local arguments = session.arguments
+  if not arguments or arguments.is_parsed then
+    check.fail("gpu.options is called once, by the script itself, and not in a parallel_for worker")
+    return {}
   end
-  local parsed, given = parser:pparse(normalise(invocation.words, declared))
+  local parser, declared, values = new_parser(arguments.script, list)
+  arguments.is_parsed = true
+  arguments:take_all()
+  local parsed, given = parser:pparse(normalise(arguments.words, declared))
   if not parsed then
-    local advice = flags.misplaced(invocation.words)
-    refuse(invocation, advice and given .. "; " .. advice or given)
+    local advice = flags.misplaced(arguments.words)
+    refuse(arguments, advice and given .. "; " .. advice or given)
   end
   for name, option in pairs(declared) do
     local texts = given[name]
     if #texts > 0 then
       local value, problem = convert(option, type_of(option) == "list" and table.concat(texts, ",") or texts[#texts])
       if problem then
-        refuse(invocation, problem)
+        refuse(arguments, problem)
       end
       values[name] = value
     end

@@ -12,7 +12,7 @@ local run_session = {}
 ---@class gpulua.RunSettings
 ---@field channel gpulua.Channel takes the records
 ---@field shard gpulua.Shard?
----@field invocation gpulua.Invocation?
+---@field arguments gpulua.Arguments?
 ---@field axes table<string, string>? the text of each --axis, by name
 ---@field previous gpulua.Earlier? the rows from before a restart or a resume
 ---@field restart gpulua.Restart? set if this process replaces one that died
@@ -30,7 +30,7 @@ local run_session = {}
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
 ---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
----@field collection { due: number, spent: number } when garbage may next be collected, and the seconds that it has taken
+---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds spent on it
 ---@field package begun boolean? whether the run record has been written
 ---@field package pending string[] source and plan records, which wait for the next row or point
 ---@field package declared table<string, gpulua.Declaration> by sweep
@@ -79,6 +79,18 @@ end
 function Session:live_table()
   self.live = self.live or require("gpulua.views.live").new(self.silent, self.restart and (self.restart.row or true))
   return self.live
+end
+
+---Ends the run if the script has a flag that nothing takes. Call this before anything is measured or recorded.
+function Session:check_arguments()
+  if self.arguments then
+    self.arguments:check()
+  end
+end
+
+---@param place integer
+function Session:take_argument(place)
+  self.arguments:take(place)
 end
 
 ---Resets what the REPL counts for each statement.
@@ -223,6 +235,7 @@ end
 ---@return gpulua.Row
 function Session:emit(row, info)
   local key = records.key(row.sweep, row.point)
+  self:check_arguments()
   self:check_units(info)
   sweep_info.share_direction(self.sweeps[info.name], info)
   self.sweeps[info.name] = self.sweeps[info.name] or info

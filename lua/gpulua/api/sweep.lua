@@ -105,6 +105,7 @@ end
 function sweep.search(spec, strategy)
   check_spec(spec)
   local session = run_session.current()
+  session:check_arguments()
   local plan = make_plan(session, spec)
   native.sync_all()
   if native.fault() then

@@ -1,9 +1,9 @@
 -- The command line: decides what to run, and returns the exit status.
 local check = require "gpulua.util.check"
 local flags = require "gpulua.api.flags"
+local launcher = require "gpulua.run.launcher"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
-local sources = require "gpulua.util.sources"
 
 local main = {}
 
@@ -39,96 +39,48 @@ local COMMANDS = {
 }
 local MAX_COUNTERS = 1024
 
----@param status integer
----@param problem any
----@return integer
-local function fail(status, problem)
-  check.notice("%s", problem)
-  return status
-end
-
----@param name string
----@return string? path
-local function find_script(name)
-  for _, path in ipairs { native.expand(name), native.root .. "/lua/" .. name } do
-    if process.path_kind(path) then
-      return path
-    end
-  end
-end
-
+---Runs a command such as `report`, and exits.
 ---@param line gpulua.CommandLine
----@return gpulua.Script? script
----@return integer? status
-local function load_script(line)
-  local name, source, path, problem = line.target or "-e CODE", line.code, nil, nil
-  local label = "=(command line)"
-  if not source and not line.target then
-    return { name = "-i", label = label, source = "" }
-  elseif name == "-" then
-    label, source, problem = "=stdin", sources.read_all(io.stdin, "the standard input")
-  elseif not source then
-    path = find_script(name)
-    if not path then
-      return nil, fail(2, ("there is no script or command '%s'; see 'gpulua list' and 'gpulua --help'"):format(name))
-    end
-    label, source, problem = "@" .. path, sources.read(path)
-  end
-  if source then
-    source, problem = sources.text(source, name)
-  end
-  if not source then
-    return nil, fail(2, problem)
-  end
-  local code = line.code and source or source:gsub("^#", "--")
-  local chunk, mistake = load(code, label, "t")
-  if not chunk then
-    return nil, fail(1, mistake)
-  end
-  return { name = name, path = path, label = label, source = source, code = code, chunk = chunk }
-end
-
----@param line gpulua.CommandLine
----@return integer
 local function run_command(line)
   local command = COMMANDS[line.target]
   for _, name in ipairs(line.given) do
     if not command[name] then
-      return fail(2, ("'gpulua %s' has no use for --%s"):format(line.target, name))
+      check.refuse("'gpulua %s' has no use for --%s", line.target, name)
     end
   end
   local ok, status, problem = pcall(require("gpulua.cli." .. command[1])[line.target], line)
-  status = not ok and fail(1, status) or problem and fail(status, problem) or status or 0
-  process.exit(status, true) -- which also reports output that could not be written
-  return status
+  if not ok or problem then
+    check.notice("%s", ok and problem or status)
+  end
+  process.exit(not ok and 1 or status or 0, true) -- which also reports output that could not be written
 end
 
+---Returns the job that the common flags describe, without its script and its output. Ends the run if they are wrong.
 ---@param line gpulua.CommandLine
 ---@param words string[]
----@return gpulua.Job? job without its script and its output
----@return string? problem
+---@return gpulua.Job
 local function read_job(line, words)
   local axes, problem = require("gpulua.api.overrides").split(line.axis)
   local timeout = line.timeout and require("gpulua.util.units").parse_seconds(line.timeout)
   local counters = require("gpulua.api.options").read("list", table.concat(line.counters, ",")) or {}
-  local shard, unshared = require("gpulua.run.launcher").read_shard(not line.help and line.shard or nil)
+  local shard, why_no_shard = launcher.read_shard(not line.help and line.shard or nil)
   if not (axes and shard) then
-    return nil, problem or unshared
+    check.refuse("%s", problem or why_no_shard)
   elseif line.shard and line.interactive then
-    return nil, "--shard is for a script that runs by itself, and not for the REPL"
+    check.refuse("--shard is for a script that runs by itself, and not for the REPL")
   elseif line.timeout and not (timeout and timeout > 0) then
-    return nil, ("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'"):format(line.timeout)
+    check.refuse("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'", line.timeout)
   elseif timeout and (line["in-process"] or line.interactive) then
     local mode = line.interactive and "the REPL" or "--in-process"
-    return nil, ("--timeout needs the supervising process, which %s leaves out"):format(mode)
+    check.refuse("--timeout needs the supervising process, which %s leaves out", mode)
   elseif line.interactive and line.resume then
-    return nil, "--resume cannot be used with the REPL, since what is typed there cannot be run again"
+    check.refuse("--resume cannot be used with the REPL, since what is typed there cannot be run again")
   elseif line.axis[1] and not line.target and not line.code then
-    return nil, "--axis is for a script's sweeps, and there is no script"
+    check.refuse("--axis is for a script's sweeps, and there is no script")
   elseif line.resume and line.overwrite then
-    return nil, "--resume keeps a file and --overwrite replaces it; give one of them"
+    check.refuse("--resume keeps a file and --overwrite replaces it; give one of them")
   elseif line.counters[1] and not counters[1] or #counters > MAX_COUNTERS then
-    return nil, ("--counters needs 1 to %d names, with commas between"):format(MAX_COUNTERS)
+    check.refuse("--counters needs 1 to %d names, with commas between", MAX_COUNTERS)
   end
   local job = { line = line, words = words, axes = axes, timeout = timeout, counters = counters, shard = shard }
   job.started, job.asked = os.time(), line.device
@@ -138,78 +90,62 @@ end
 
 ---@param line gpulua.CommandLine
 ---@param words string[]
----@return integer
+---@return integer? status
 local function run_script(line, words)
-  local job, problem = read_job(line, words)
-  if not job then
-    return fail(2, problem)
-  end
-  local script, status = load_script(line)
+  local job, script, problem = read_job(line, words), require("gpulua.run.script").load(line)
   if not script then
-    return status --[[@as integer]]
+    check.notice("%s", problem)
+    return 1
   end
   job.script = script
   local placeholders = require "gpulua.run.placeholders"
-  local needs_device, unknown = placeholders.check(line)
-  if unknown then
-    return fail(2, unknown)
-  elseif line.device == "all" and not line.help then
+  local needs_device = placeholders.check(line)
+  if line.help then
+    return require("gpulua.run.help").run(job)
+  elseif line.device == "all" then
     return require("gpulua.run.multi_gpu").run(job)
   end
-  local found = needs_device and require("gpulua.run.device_probe").take(true)
-  local device = found and (found.selected or { id = "none", name = "" }) or nil
-  job.line = placeholders.fill(line, job.shard, device)
-  local output, obstacle = require("gpulua.run.output").new(job.line)
-  if not output then
-    return fail(2, obstacle)
-  end
-  job.output = output
+  local found = needs_device and require("gpulua.run.device_probe").run(true)
+  job.line = placeholders.fill(line, job.shard, found and (found.selected or { id = "none", name = "" }) or nil)
+  job.output = require("gpulua.run.output").new(job.line)
   return require("gpulua.run.runner").run(job)
 end
 
----@param name string
----@return string?
-local function from_environment(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
-
+---Takes the device from --device or GPULUA_DEVICE. Only the name is checked: CUDA must not start before the fork.
 ---@param line gpulua.CommandLine
----@return string? problem
-local function apply_settings(line)
-  local origin = line.device and "--device: " or "GPULUA_DEVICE: "
-  line.device = line.device or from_environment("GPULUA_DEVICE")
-  process.set_local_rank(require("gpulua.run.launcher").local_rank())
-  local problem = line.device and line.device ~= "all" and process.select_device(line.device) or nil
-  return problem and origin .. problem
+local function select_device(line)
+  local origin, variable = line.device and "--device" or "GPULUA_DEVICE", os.getenv("GPULUA_DEVICE")
+  line.device = line.device or variable ~= "" and variable or nil
+  process.set_local_rank(launcher.local_rank())
+  local problem = line.device and line.device ~= "all" and process.select_device(line.device)
+  if problem then
+    check.refuse("%s: %s", origin, problem)
+  end
 end
 
 ---@param words string[] with the program's name at 0
----@return integer status
+---@return integer? status
 function main.main(words)
   local line, problem = flags.split(words)
   local is_script = line.code or line.target and not COMMANDS[line.target]
   if problem then
-    return fail(2, problem)
+    check.refuse("%s", problem)
   elseif line.version then
-    print(
-      ("gpulua %s (%s, %s)"):format(gpu.version, _VERSION, native.toolkit and "CUDA " .. native.toolkit or "host only")
-    )
+    local toolkit = native.toolkit and "CUDA " .. native.toolkit or "host only"
+    print(("gpulua %s (%s, %s)"):format(gpu.version, _VERSION, toolkit))
     return 0
   elseif line.help and not is_script then
     print(USAGE .. flags.help())
     return 0
   elseif line.interactive and line.target and not is_script then
-    return fail(2, ("-i is for a script, and '%s' is a command"):format(line.target))
+    check.refuse("-i is for a script, and '%s' is a command", line.target)
   elseif not line.target and not line.code then
     line.interactive = line.interactive or process.terminal_width(io.stdin) ~= nil
     line.target, is_script = not line.interactive and "-" or nil, true
   end
-  problem = apply_settings(line)
-  if problem then
-    return fail(2, problem)
-  end
-  return is_script and run_script(line, words) or run_command(line)
+  select_device(line)
+  local status = (is_script and run_script or run_command)(line, words) -- a tail call would show in tracebacks
+  return status
 end
 
 return main

@@ -1,4 +1,5 @@
 -- The REPL: runs each statement, and prints what comes of it.
+local arguments = require "gpulua.api.arguments"
 local check = require "gpulua.util.check"
 local history = require "gpulua.repl.history"
 local input = require "gpulua.repl.input"
@@ -107,7 +108,7 @@ local function evaluate(job, text, line)
     check.notice("%s", problem)
     return false
   end
-  job.session.invocation = { name = "-i", words = {} }
+  job.session.arguments = arguments.new("-i", {})
   return attempt(job, function()
     local values = table.pack(chunk())
     local returned = not is_expression and not rawequal(values[1], scope.THROUGH)
@@ -120,13 +121,20 @@ end
 
 ---@param job gpulua.Job
 local function run_script(job)
+  local session = run_session.current()
   local chunk, problem = scope.compile(job.script.code, job.script.label)
   if not chunk then
     check.notice("%s", problem)
-  elseif attempt(job, chunk, table.unpack(job.line.rest)) and overrides.unused(job.session) then
-    check.notice("%s", overrides.unused(job.session))
+  elseif attempt(job, chunk, table.unpack(job.line.rest)) then
+    problem = session.arguments:unknown_flag()
+    if problem then
+      check.refuse("%s", problem)
+    elseif overrides.unused(session) then
+      check.notice("%s", overrides.unused(session))
+    end
   end
-  job.session.axes = {}
+  session.arguments:take_all() -- the prompt may read `arg` too
+  session.arguments, session.axes = arguments.new("-i", {}), {}
 end
 
 ---@param text string

@@ -21,10 +21,10 @@ local QUICK_SECONDS, MAX_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 ---@field restart fun(reason: string) fails the running point and has a new process go on; returns only if none can
 ---@field finish fun(status: integer, cut_short: boolean): integer ends the run, and gives its exit status
 
+---Ends the run as wrong usage, because the file of --resume was made in another way.
 ---@param change string
----@return string
-function channel.refusal(change)
-  return ("cannot resume: %s. Put it back, or start again with --overwrite or another --out"):format(change)
+function channel.refuse_resume(change)
+  check.refuse("cannot resume: %s. Put it back, or start again with --overwrite or another --out", change)
 end
 
 ---@param job gpulua.Job
@@ -37,7 +37,7 @@ local function new(job, restart)
 
   function self.refuse(change)
     if not restart then
-      check.refuse("%s", channel.refusal(change))
+      channel.refuse_resume(change)
     end
     check.notice("cannot go on in a new process: %s since the run began", change)
     os.exit(1)

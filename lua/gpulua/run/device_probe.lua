@@ -26,7 +26,7 @@ end
 
 ---@param with_selected boolean whether it is the selected device that is wanted, or all GPUs
 ---@return gpulua.Census
-function device_probe.take(with_selected)
+function device_probe.run(with_selected)
   local pipe = process.start_member()
   if pipe then
     process.silence() -- the script's own process will say it all again

@@ -10,22 +10,22 @@ local records = require "gpulua.results.records"
 
 local multi_gpu = {}
 
+---Ends the run if the flags do not go with --device all.
 ---@param line gpulua.CommandLine
----@return boolean? separate whether each GPU has files of its own
----@return string? problem
+---@return boolean separate whether each GPU has files of its own
 local function check_line(line)
   local own = 0
   for _, path in ipairs(line.out) do
     own = own + (placeholders.has_device(path) and 1 or 0)
   end
   if line.interactive or line["in-process"] then
-    return nil, "--device all starts a process for each GPU, which the REPL and --in-process do not allow"
+    check.refuse("--device all starts a process for each GPU, which the REPL and --in-process do not allow")
   elseif own > 0 and own < #line.out then
-    return nil, "with --device all, every --out must have {device}, or none"
+    check.refuse("with --device all, every --out must have {device}, or none")
   end
   for _, flag in ipairs { "trace", "tau" } do
     if line[flag] and not placeholders.has_device(line[flag]) then
-      return nil, ("with --device all, --%s needs {device} in its path"):format(flag)
+      check.refuse("with --device all, --%s needs {device} in its path", flag)
     end
   end
   return own > 0
@@ -73,11 +73,8 @@ local function be_member(job, device, shared, pipe)
   if shared then
     job.line.out, job.line.resume = {}, false
   end
-  local own, problem = output.new(job.line)
-  if not own then
-    check.notice("%s", problem)
-    return 2
-  elseif own.data then
+  local own = output.new(job.line)
+  if own.data then
     send_earlier(pipe, own.data)
   end
   own.data, own.has_files = shared and shared.data or own.data, true
@@ -129,27 +126,17 @@ end
 ---@param job gpulua.Job without its output
 ---@return integer status
 function multi_gpu.run(job)
-  local separate, problem = check_line(job.line)
-  local line = placeholders.fill(job.line, job.shard)
+  local separate, line = check_line(job.line), placeholders.fill(job.line, job.shard)
   line.out, line.resume = separate and {} or line.out, line.resume and not separate
   line.profile, line.trace, line.tau = false, nil, nil
-  local shared
-  if not problem then
-    shared, problem = output.new(line)
-  end
-  if not shared then
-    check.notice("%s", problem)
-    return 2
-  end
-  local found = require("gpulua.run.device_probe").take(false)
+  local shared, found = output.new(line), require("gpulua.run.device_probe").run(false)
   if not found.gpus[1] then
     check.notice("--device all: %s", found.problem or "there is no GPU, since no NVIDIA driver is installed")
     return shared:finish(1, true, shared:begin_for(job))
   end
   local change = shared.data and changed_gpu(shared.data, found.gpus)
   if change then
-    check.notice("%s", require("gpulua.run.channel").refusal(change))
-    return 2
+    require("gpulua.run.channel").refuse_resume(change)
   end
   for _, device in ipairs(found.gpus) do
     local pipe = process.start_member()

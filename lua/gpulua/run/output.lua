@@ -21,33 +21,27 @@ local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 local Output = {}
 Output.__index = Output
 
+---Checks and locks the output files, and reads the one that is resumed. Ends the run if one cannot be used.
 ---@param line gpulua.CommandLine
----@return gpulua.Output? output
----@return string? problem
+---@return gpulua.Output
 function output.new(line)
-  local found, problem = output_paths.check(line.help and {} or line.out, ".jsonl .csv .md")
-  if not found then
-    return nil, problem
-  end
+  local found, problem = output_paths.check(line.out, ".jsonl .csv .md")
+  found = found or check.refuse("%s", problem) --[[@as gpulua.Target[] ]]
   local self = setmetatable({ journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }, Output)
   local paths = {}
   for _, target in ipairs(found) do
     table.insert(target.kind == "jsonl" and paths or self.views, target.kind == "jsonl" and target.path or target)
   end
-  if line.resume and #paths ~= 1 and not line.help then
-    return nil, ("--resume needs one --out FILE.jsonl to go on with, and there are %d"):format(#paths)
-  end
-  if (line.profile or line.trace or line.tau) and not line.help then
-    self.profiling, problem = require("gpulua.run.profiling").new(line, found)
-    if problem then
-      return nil, problem
-    end
+  if line.resume and #paths ~= 1 then
+    check.refuse("--resume needs one --out FILE.jsonl to go on with, and there are %d", #paths)
+  elseif line.profile or line.trace or line.tau then
+    self.profiling = require("gpulua.run.profiling").new(line, found)
   end
   self.data = line.resume and self:dataset() or nil
   for i, path in ipairs(paths) do
     self.journals[i], problem = require("gpulua.results.journal").new(path, line.overwrite, self.data)
     if problem then
-      return nil, problem
+      check.refuse("%s", problem)
     end
   end
   if self.data and not self.data.last then -- with no rows to keep, the run is a new one

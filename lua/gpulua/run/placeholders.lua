@@ -1,18 +1,10 @@
 -- {shard}, {host} and {device} in the paths of --out, --trace and --tau.
+local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 
 local placeholders = {}
 
 local PATTERN = "{(%l+)}"
-
----@param line gpulua.CommandLine
----@return string[]
-local function paths_of(line)
-  local paths = table.move(line.out, 1, #line.out, 1, {})
-  paths[#paths + 1] = line.trace
-  paths[#paths + 1] = line.tau
-  return paths
-end
 
 ---@param path string
 ---@return boolean
@@ -20,15 +12,15 @@ function placeholders.has_device(path)
   return path:find("{device}", 1, true) ~= nil
 end
 
+---Ends the run if a path has an unknown placeholder.
 ---@param line gpulua.CommandLine
----@return boolean? needs_device
----@return string? problem
+---@return boolean needs_device whether any path has {device}
 function placeholders.check(line)
   local needs_device = false
-  for _, path in ipairs(paths_of(line)) do
+  for _, path in ipairs { line.trace or "", line.tau or "", table.unpack(line.out) } do
     for name in path:gmatch(PATTERN) do
       if name ~= "shard" and name ~= "host" and name ~= "device" then
-        return nil, ("%s has {%s}, and the placeholders are {shard}, {host} and {device}"):format(path, name)
+        check.refuse("%s has {%s}, and the placeholders are {shard}, {host} and {device}", path, name)
       end
       needs_device = needs_device or name == "device"
     end

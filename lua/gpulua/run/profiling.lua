@@ -17,55 +17,53 @@ local TRACE_START = '{"traceEvents":'
 local Profiling = {}
 Profiling.__index = Profiling
 
----`gpulua --trace a.lua b.lua` must not cost a.lua.
+---Returns the trace's real path. Ends the run rather than replace another kind of file, as `--trace a.lua b.lua` would.
 ---@param path string
 ---@param others gpulua.Target[] the files of --out
----@return string? problem
----@return string? place
+---@return string?
 local function check_trace(path, others)
   local place, problem = output_paths.probe(path)
   for _, other in ipairs(others) do
     problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
   end
-  if problem or process.path_kind(path) ~= "file" or path:lower():find("%.json$") then
-    return problem, place
+  if problem then
+    check.refuse("%s", problem)
+  elseif process.path_kind(path) == "file" and not path:lower():find("%.json$") then
+    local file <close> = io.open(path, "rb")
+    if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
+      check.refuse("--trace would replace %s, which is not a trace; give the name of a .json file", path)
+    end
   end
-  local file <close> = io.open(path, "rb")
-  if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
-    return ("--trace would replace %s, which is not a trace; give the name of a .json file"):format(path)
-  end
-  return nil, place
+  return place
 end
 
+---Returns the real path of the folder of --tau. Ends the run if no profile can be written there.
 ---@param folder string
----@return string? problem
----@return string? place
+---@return string?
 local function check_tau(folder)
   if (process.path_kind(folder) or "folder") ~= "folder" then
-    return ("--tau needs a folder, and %s is a file"):format(folder)
+    check.refuse("--tau needs a folder, and %s is a file", folder)
   end
-  return select(2, output_paths.probe(folder .. "/profile.0.0.0")), native.real_path(folder)
+  local _, problem = output_paths.probe(folder .. "/profile.0.0.0")
+  return problem and check.refuse("%s", problem) or native.real_path(folder)
 end
 
----Makes missing folders, and changes no file.
+---Checks the paths and makes missing folders, but changes no file.
 ---@param line gpulua.CommandLine
 ---@param others gpulua.Target[]
----@return gpulua.Profiling? profiling
----@return string? problem
+---@return gpulua.Profiling
 function profiling.new(line, others)
-  local self, problem = setmetatable({ prints = line.profile }, Profiling), nil
-  if line.trace then
-    problem, self.trace = check_trace(native.expand(line.trace), others)
-  end
-  if line.tau and not problem then
-    problem, self.tau = check_tau(native.expand(line.tau))
-  end
-  return not problem and self or nil, problem
+  local trace = line.trace and check_trace(native.expand(line.trace), others)
+  local tau = line.tau and check_tau(native.expand(line.tau))
+  return setmetatable({ prints = line.profile, trace = trace, tau = tau }, Profiling)
 end
 
----@return string? problem
+---Makes the recorder's memory, which the script's processes share with this one. Call it before the fork.
 function Profiling:open()
-  return recorder.prepare(self.trace)
+  local problem = recorder.prepare(self.trace)
+  if problem then
+    check.refuse("%s", problem)
+  end
 end
 
 ---An earlier run's files would pass for more threads of this one.
@@ -93,7 +91,7 @@ end
 function Profiling:finish(status)
   local tree = recorder.read()
   local found = tree and require("gpulua.api.profile").of(tree)
-  if not found or status == 2 and not found.entries[2] then -- the script refused its arguments
+  if not found or status == 2 and not found.entries[2] then -- wrong usage, with nothing to profile
     return nil
   end
   local problem = self.trace and recorder.close_trace()

@@ -1,0 +1,91 @@
+-- Loads the script, and gives it its search paths, its `arg` and its guarded standard library.
+local arguments = require "gpulua.api.arguments"
+local check = require "gpulua.util.check"
+local inputs = require "gpulua.api.inputs"
+local native = require "gpulua.native"
+local process = require "gpulua.process"
+local sources = require "gpulua.util.sources"
+
+local script = {}
+
+---@class gpulua.Script
+---@field name string as the user gave it
+---@field path string? nil unless it is a file
+---@field label string the name of its chunk
+---@field source string
+---@field code string? the source as Lua reads it; nil for the REPL alone
+---@field chunk function?
+
+---@param name string
+---@return string? path
+local function find(name)
+  for _, path in ipairs { native.expand(name), native.root .. "/lua/" .. name } do
+    if process.path_kind(path) then
+      return path
+    end
+  end
+  check.refuse("there is no script or command '%s'; see 'gpulua list' and 'gpulua --help'", name)
+end
+
+---Reads and compiles the script that a command line names. Ends the run if it cannot be read.
+---@param line gpulua.CommandLine
+---@return gpulua.Script? script nil if it does not compile
+---@return string? problem
+function script.load(line)
+  local name, label, source, path, problem = line.target or "-e CODE", "=(command line)", line.code, nil, nil
+  if not source and not line.target then
+    return { name = "-i", label = label, source = "" }
+  elseif name == "-" then
+    label, source, problem = "=stdin", sources.read_all(io.stdin, "the standard input")
+  elseif not source then
+    path = assert(find(name))
+    label, source, problem = "@" .. path, sources.read(path)
+  end
+  if source then
+    source, problem = sources.text(source, name)
+  end
+  if not source then
+    return check.refuse("%s", problem)
+  end
+  native.script_folder(path and sources.folder_of(path) or ".")
+  local code = line.code and source or source:gsub("^#", "--")
+  local chunk, mistake = load(code, label, "t")
+  return chunk and { name = name, path = path, label = label, source = source, code = code, chunk = chunk }, mistake
+end
+
+---Lets os.setlocale change only the time and monetary categories. A locale belongs to the whole process: a decimal
+---comma would get into kernels' defines and into tables, and another collation would change the order of points.
+local function confine_locale()
+  local set = os.setlocale
+  rawset(os, "setlocale", function(locale, category)
+    if locale == nil or locale == "C" or category == "time" or category == "monetary" then
+      return inputs.relay("setlocale", set, locale, category)
+    elseif category == nil or category == "all" then
+      return inputs.relay("setlocale", set, locale, "monetary") and set(locale, "time")
+    end
+    return nil, "gpulua keeps numbers, letters and their order as they are in the C locale"
+  end)
+end
+
+---Sets up the globals that the script will see, and returns its arguments.
+---@param job gpulua.Job
+---@return gpulua.Arguments
+function script.prepare(job)
+  local folder, given = native.script_folder(), arguments.new(job.script.name, job.line.rest, job.line.flag_places)
+  if not folder:find("[?;]") then
+    rawset(package, "path", ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path))
+    rawset(package, "cpath", ("%s/?.so;%s"):format(folder, package.cpath))
+  end
+  given.arg[-1], given.arg[0] = job.words[0], job.script.path or job.script.name
+  rawset(package.loaded._G, "arg", given.arg)
+  -- Reads of `...` cannot be watched, so a script that has it takes every word. The compiler tells which scripts do:
+  -- their code does not compile as the body of a function without parameters.
+  if given.words[1] and not load("return function() " .. job.script.code .. "\nend") then
+    given:take_all()
+  end
+  confine_locale()
+  inputs.watch()
+  return given
+end
+
+return script
