@@ -10,12 +10,12 @@
 typedef struct {
     object *of;
     plan_id tail;
-} strand;
+} branch;
 
 typedef struct {
     stream *of;
     capture *from; /* the enclosing capture that had it, if one did */
-} borrowing;
+} captured_stream;
 
 struct capture {
     capture *outer;
@@ -24,10 +24,10 @@ struct capture {
     pthread_mutex_t lock; /* guards the rest */
     plan *into;
     plan_id origin;
-    strand *strands;
+    branch *branches;
     size_t count;
-    borrowing *borrowed;
-    size_t borrowed_count;
+    captured_stream *streams;
+    size_t stream_count;
 };
 
 status capture_refuse_wait(void)
@@ -41,15 +41,15 @@ status capture_refuse_wait(void)
 static plan_id *tail_of(capture *self, object *of)
 {
     size_t i = self->count;
-    while (i > 0 && self->strands[i - 1].of != of)
+    while (i > 0 && self->branches[i - 1].of != of)
         i--;
     if (i == 0) {
         i = ++self->count;
-        self->strands = memory_resize(self->strands, self->count, sizeof *self->strands);
-        self->strands[i - 1] = (strand){of, self->origin};
+        self->branches = memory_resize(self->branches, self->count, sizeof *self->branches);
+        self->branches[i - 1] = (branch){of, self->origin};
         object_ref(of);
     }
-    return &self->strands[i - 1].tail;
+    return &self->branches[i - 1].tail;
 }
 
 /* Adds what other code has queued on the stream. The capture is locked. */
@@ -66,7 +66,7 @@ static status collect(capture *self, stream *on)
     return outcome;
 }
 
-static status leave(capture *self, status outcome)
+static status unlock(capture *self, status outcome)
 {
     pthread_mutex_unlock(&self->lock);
     return outcome;
@@ -83,26 +83,26 @@ static status check_stream(const capture *self, const stream *on)
 }
 
 /* On success the capture is locked. */
-static status enter(capture *self, stream *on, plan_id **tail)
+static status lock_at_stream(capture *self, stream *on, plan_id **tail)
 {
     TRY(check_stream(self, on));
     pthread_mutex_lock(&self->lock);
     status outcome = collect(self, on);
     *tail = tail_of(self, &on->base);
-    return outcome == STATUS_OK ? outcome : leave(self, outcome);
+    return outcome == STATUS_OK ? outcome : unlock(self, outcome);
 }
 
 RARE status capture_add(capture *self, stream *on, backend_work work, object *const *used, size_t count)
 {
     plan_id *tail;
-    TRY(enter(self, on, &tail));
-    return leave(self, plan_add(self->into, tail, work, used, count));
+    TRY(lock_at_stream(self, on, &tail));
+    return unlock(self, plan_add(self->into, tail, work, used, count));
 }
 
 status capture_append(capture *self, stream *on, object *holder, const plan *part)
 {
     plan_id *tail;
-    TRY(enter(self, on, &tail));
+    TRY(lock_at_stream(self, on, &tail));
     plan_id end = *tail, last_run = *tail_of(self, holder);
     end = plan_join(self->into, end, last_run == self->origin ? PLAN_START : last_run);
     status outcome = plan_append(self->into, &end, part);
@@ -110,16 +110,16 @@ status capture_append(capture *self, stream *on, object *holder, const plan *par
         *tail_of(self, &on->base) = end;
         *tail_of(self, holder) = end;
     }
-    return leave(self, outcome);
+    return unlock(self, outcome);
 }
 
 status capture_record(capture *self, stream *on, stream_event *event)
 {
     plan_id *tail;
-    TRY(enter(self, on, &tail));
+    TRY(lock_at_stream(self, on, &tail));
     event->capture = self->serial;
     event->node = *tail;
-    return leave(self, STATUS_OK);
+    return unlock(self, STATUS_OK);
 }
 
 status capture_wait(capture *self, stream *on, const stream_event *event)
@@ -127,79 +127,79 @@ status capture_wait(capture *self, stream *on, const stream_event *event)
     if (event->capture != self->serial)
         return FAIL("inside a capture or a task, a stream can wait only for an event of the same body");
     plan_id *tail;
-    TRY(enter(self, on, &tail));
+    TRY(lock_at_stream(self, on, &tail));
     *tail = plan_join(self->into, *tail, event->node);
-    return leave(self, STATUS_OK);
+    return unlock(self, STATUS_OK);
 }
 
 /* STATUS_PENDING while a capture has it that does not enclose this one. */
-static status try_to_borrow(capture *self, stream *on, capture **from)
+static status try_take_stream(capture *self, stream *on, capture **from)
 {
     for (*from = self->outer; *from; *from = (*from)->outer) {
         pthread_mutex_lock(&(*from)->lock);
         if (on->captured_by == *from) {
             status outcome = collect(*from, on);
             on->captured_by = outcome == STATUS_OK ? self : *from;
-            return leave(*from, outcome);
+            return unlock(*from, outcome);
         }
-        leave(*from, STATUS_OK);
+        unlock(*from, STATUS_OK);
     }
     return stream_capture_begin(on, self);
 }
 
-static status borrow(capture *self, stream *on)
+static status take_stream(capture *self, stream *on)
 {
     status outcome = STATUS_OK;
     capture *from;
     pthread_mutex_lock(&self->lock);
     if (on->captured_by != self) {
-        while ((outcome = try_to_borrow(self, on, &from)) == STATUS_PENDING &&
-               (outcome = stream_capture_pause(on)) == STATUS_OK)
+        while ((outcome = try_take_stream(self, on, &from)) == STATUS_PENDING &&
+               (outcome = stream_capture_wait(on)) == STATUS_OK)
             ;
         if (outcome == STATUS_OK) {
-            self->borrowed = memory_resize(self->borrowed, self->borrowed_count + 1, sizeof *self->borrowed);
-            self->borrowed[self->borrowed_count++] = (borrowing){on, from};
+            self->streams = memory_resize(self->streams, self->stream_count + 1, sizeof *self->streams);
+            self->streams[self->stream_count++] = (captured_stream){on, from};
         }
     }
-    return leave(self, outcome);
+    return unlock(self, outcome);
 }
 
 /* The default stream comes first, so that captures on different threads take turns and none waits for the other. */
-status capture_lend(capture *self, stream *on)
+status capture_include_stream(capture *self, stream *on)
 {
     TRY(check_stream(self, on));
-    TRY(borrow(self, &self->owner->default_stream));
-    return borrow(self, on);
+    TRY(take_stream(self, &self->owner->default_stream));
+    return take_stream(self, on);
 }
 
-static void give_back(capture *self)
+static void release_streams(capture *self)
 {
-    for (; self->borrowed_count > 0; self->borrowed_count--) {
-        borrowing last = self->borrowed[self->borrowed_count - 1];
+    for (; self->stream_count > 0; self->stream_count--) {
+        captured_stream last = self->streams[self->stream_count - 1];
         stream_capture_end(last.of, last.from);
     }
-    free(self->borrowed);
+    free(self->streams);
 }
 
-status capture_keep(capture *self, object *used)
+status capture_hold(capture *self, object *used)
 {
     pthread_mutex_lock(&self->lock);
-    return leave(self, use_set_add_all(&self->into->kept, &used, 1));
+    return unlock(self, use_set_add_all(&self->into->held, &used, 1));
 }
 
-status capture_gather(capture *self)
+status capture_join_all(capture *self)
 {
     status outcome = STATUS_OK;
     pthread_mutex_lock(&self->lock);
-    for (size_t i = 0; i < self->borrowed_count && outcome == STATUS_OK; i++)
-        outcome = collect(self, self->borrowed[i].of);
+    for (size_t i = 0; i < self->stream_count && outcome == STATUS_OK; i++)
+        outcome = collect(self, self->streams[i].of);
     plan_id all = PLAN_START;
     for (; self->count > 0; self->count--) {
-        all = plan_join(self->into, all, self->strands[self->count - 1].tail);
-        object_unref(self->strands[self->count - 1].of);
+        all = plan_join(self->into, all, self->branches[self->count - 1].tail);
+        object_unref(self->branches[self->count - 1].of);
     }
     self->origin = all == PLAN_START ? self->origin : all;
-    return leave(self, outcome);
+    return unlock(self, outcome);
 }
 
 status capture_body(context *owner, scope_body body, size_t calls, plan *into)
@@ -213,9 +213,9 @@ status capture_body(context *owner, scope_body body, size_t calls, plan *into)
     within.capture = &self;
     within.in_finalizer = scope_finalizing();
     status outcome = scope_end(&within, scope_call(&within, body, calls));
-    give_back(&self);
-    capture_gather(&self);
-    free(self.strands);
+    release_streams(&self);
+    capture_join_all(&self);
+    free(self.branches);
     if (outcome != STATUS_OK)
         plan_free(into);
     object_unuse(&owner->base);

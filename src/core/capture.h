@@ -30,8 +30,8 @@ status capture_append(capture *self, stream *on, object *holder, const plan *par
 status capture_record(capture *self, stream *on, stream_event *event);
 status capture_wait(capture *self, stream *on, const stream_event *event);
 /* From now on, what other code queues on the stream is recorded too. */
-status capture_lend(capture *self, stream *on);
+status capture_include_stream(capture *self, stream *on);
 /* For memory whose address other code has. */
-status capture_keep(capture *self, object *used);
+status capture_hold(capture *self, object *used);
 /* Makes all later work wait for all that is there. */
-status capture_gather(capture *self);
+status capture_join_all(capture *self);

@@ -76,7 +76,7 @@ status context_primary(device *on, context **found)
 
 status context_new_child(context *self, size_t size, const object_class *class, void *made)
 {
-    stream_collect_now_and_then();
+    stream_collect_periodically();
     object_drain(false);
     TRY(object_acquire(&self->base));
     void *child = object_new(size, class, &self->base);
@@ -87,9 +87,9 @@ status context_new_child(context *self, size_t size, const object_class *class, 
 /* That would spoil a recording, and whoever borrows any stream has the default one. */
 static status sync_back_end(context *self)
 {
-    TRY(stream_visit(&self->default_stream));
+    TRY(stream_begin_query(&self->default_stream));
     status outcome = DISPATCH(&self->dispatcher, context_sync);
-    self->default_stream.visitors--;
+    self->default_stream.queries--;
     return outcome;
 }
 

@@ -35,7 +35,7 @@ void *object_new(size_t size, const object_class *class, object *context)
     return self;
 }
 
-static void bury(object *self)
+static void unlist(object *self)
 {
     pthread_mutex_lock(&lock);
     LIST_REMOVE(self, listed);
@@ -53,7 +53,7 @@ status object_built(object *self, status outcome, void *made)
         memcpy(made, &self, sizeof(object *));
         object_unuse(self);
     } else {
-        bury(self);
+        unlist(self);
         object_unref(self);
     }
     return outcome;
@@ -229,7 +229,7 @@ void object_drain(bool force)
     }
     for (object *next; queue && (next = next_to_release(force));) {
         next->class->release(next);
-        bury(next);
+        unlist(next);
     }
 }
 

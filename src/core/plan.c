@@ -55,7 +55,7 @@ static status check_room(const plan *self, size_t operations, size_t nodes)
 status plan_add(plan *self, plan_id *tail, backend_work work, object *const *used, size_t count)
 {
     TRY(check_room(self, backend_operations(work), 1));
-    TRY(use_set_add_all(&self->kept, used, count));
+    TRY(use_set_add_all(&self->held, used, count));
     *tail = add_node(self, *tail, PLAN_START, copy_work(work));
     return STATUS_OK;
 }
@@ -63,7 +63,7 @@ status plan_add(plan *self, plan_id *tail, backend_work work, object *const *use
 status plan_append(plan *self, plan_id *tail, const plan *part)
 {
     TRY(check_room(self, part->operations, part->last));
-    use_set_retain_all(&self->kept, &part->kept);
+    use_set_retain_all(&self->held, &part->held);
     plan_id shift = self->last, start = *tail;
     bool *followed = memory_new(part->last + 1, sizeof *followed);
     for (plan_id id = 1; id <= part->last; id++) {
@@ -85,6 +85,6 @@ void plan_free(plan *self)
     for (plan_id id = 1; id <= self->last; id++)
         free((void *)self->nodes[id].work.details);
     free(self->nodes);
-    use_set_clear(&self->kept);
+    use_set_clear(&self->held);
     *self = (plan){0};
 }

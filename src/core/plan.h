@@ -21,7 +21,7 @@ typedef struct {
     plan_id last;
     size_t capacity, operations;
     bool needs_streams; /* it has work that a graph cannot hold */
-    use_set kept;       /* what the work uses */
+    use_set held;       /* what the work uses */
 } plan;
 
 /* A node that ends when both have. It may be one of them. */

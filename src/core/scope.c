@@ -64,7 +64,7 @@ static bool shares_events(const scope *self, const stream *other)
 status scope_join(scope *self)
 {
     if (self->capture)
-        return capture_gather(self->capture);
+        return capture_join_all(self->capture);
     status outcome = STATUS_OK;
     lock(self);
     for (use_set_cursor at = {.set = &self->used}; outcome == STATUS_OK && use_set_next(&at);) {
@@ -78,7 +78,7 @@ status scope_join(scope *self)
 status scope_advance(scope *self)
 {
     if (self->capture)
-        return capture_gather(self->capture);
+        return capture_join_all(self->capture);
     lock(self);
     forget_origin(self);
     return unlock(self, self->forks || self->forks_expected ? stream_mark(self->own, &self->origin) : STATUS_OK);
@@ -109,12 +109,12 @@ static status fork_stream(scope *self, stream *other)
     return shares_events(self, other) ? stream_wait(other, self->origin) : stream_event_sync(self->origin);
 }
 
-RARE status scope_admit(scope *self, stream *used, size_t operations)
+RARE status scope_before_queue(scope *self, stream *used, size_t operations)
 {
     if (used->base.context == self->own->base.context)
         self->operations += operations;
     else
-        self->strayed = context_of(&used->base)->device;
+        self->other_device = context_of(&used->base)->device;
     if (used == self->own)
         return STATUS_OK;
     lock(self);

@@ -39,10 +39,10 @@ typedef struct scope {
     size_t forks;
     bool forks_expected; /* the caller may set this, from an earlier call of the body */
 
-    atomic_int teams;          /* the parallel_for calls that are sharing it */
-    atomic_size_t operations;  /* queued in its own context */
-    _Atomic(device *) strayed; /* where it queued work in another context, if it did */
-    atomic_bool foreign;       /* whether other code had a stream of its context, on which it may have queued more */
+    atomic_int teams;               /* the parallel_for calls that are sharing it */
+    atomic_size_t operations;       /* queued in its own context */
+    _Atomic(device *) other_device; /* where it queued work in another context, if it did */
+    atomic_bool foreign; /* whether other code had a stream of its context, on which it may have queued more */
 } scope;
 
 /* This thread's, or NULL. */
@@ -82,4 +82,4 @@ status scope_advance(scope *self);
 status scope_call(scope *self, scope_body body, size_t calls);
 
 /* That many operations are about to be queued on that stream. */
-status scope_admit(scope *self, stream *used, size_t operations);
+status scope_before_queue(scope *self, stream *used, size_t operations);

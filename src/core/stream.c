@@ -43,19 +43,19 @@ RARE static void set_busy(stream *self, bool busy)
 }
 
 /* Locks it at a time when it is not lent. */
-static status lock_own(stream *self)
+static status lock_uncaptured(stream *self)
 {
     for (pthread_mutex_lock(&self->lock); self->captured_by; pthread_mutex_lock(&self->lock)) {
         pthread_mutex_unlock(&self->lock);
-        TRY(stream_capture_pause(self));
+        TRY(stream_capture_wait(self));
     }
     return STATUS_OK;
 }
 
-status stream_visit(stream *self)
+status stream_begin_query(stream *self)
 {
-    TRY(lock_own(self));
-    self->visitors++;
+    TRY(lock_uncaptured(self));
+    self->queries++;
     pthread_mutex_unlock(&self->lock);
     return STATUS_OK;
 }
@@ -67,12 +67,12 @@ static void release_finished_batch(stream *self)
     dispatcher *via = context_dispatcher(&self->base);
     if (pthread_mutex_trylock(&self->lock) != 0)
         return;
-    if (self->kept.count > MAX_UNFENCED_OBJECTS && !self->captured_by &&
-        (!self->earlier.count || DISPATCH(via, event_finish, self->fence, 0) == STATUS_OK) &&
+    if (self->held.count > MAX_UNFENCED_OBJECTS && !self->captured_by &&
+        (!self->fenced.count || DISPATCH(via, event_finish, self->fence, 0) == STATUS_OK) &&
         DISPATCH(via, fence_signal, self->native, &self->fence) == STATUS_OK) {
-        use_set_clear(&self->earlier);
-        self->earlier = self->kept;
-        self->kept = (use_set){0};
+        use_set_clear(&self->fenced);
+        self->fenced = self->held;
+        self->held = (use_set){0};
         self->submitted++;
     }
     pthread_mutex_unlock(&self->lock);
@@ -83,30 +83,30 @@ static void become_idle(stream *self)
     if (self->fence)
         DISPATCH(context_dispatcher(&self->base), event_close, self->fence);
     self->fence = NULL;
-    use_set_clear(&self->earlier);
-    use_set_clear(&self->kept);
+    use_set_clear(&self->fenced);
+    use_set_clear(&self->held);
     set_busy(self, false);
     object_unuse(&self->base);
 }
 
 /* Lets go of what the stream keeps if it turns out idle and nothing was queued meanwhile. The caller has a use of it.
    A mere look leaves a faulted stream busy, so that the next wait reports the fault. */
-static status settle(stream *self, bool wait)
+static status check_idle(stream *self, bool wait)
 {
     if (wait)
-        TRY(lock_own(self));
+        TRY(lock_uncaptured(self));
     else if (pthread_mutex_trylock(&self->lock) != 0)
         return STATUS_PENDING;
     uint64_t seen = self->submitted;
     bool captured = self->captured_by != NULL;
-    self->visitors++;
+    self->queries++;
     pthread_mutex_unlock(&self->lock);
 
     dispatcher *via = context_dispatcher(&self->base);
     status outcome = captured ? STATUS_PENDING
                      : wait   ? dispatch_wait(via, DISPATCH_stream_finish, self->native)
                               : DISPATCH(via, stream_finish, self->native, 0);
-    self->visitors--;
+    self->queries--;
     if (outcome == STATUS_OK || (outcome == STATUS_LOST && wait)) {
         pthread_mutex_lock(&self->lock);
         if (self->busy && self->submitted == seen)
@@ -118,7 +118,7 @@ static status settle(stream *self, bool wait)
     return outcome;
 }
 
-static status settle_all(const context *owner, bool wait)
+static status check_all_idle(const context *owner, bool wait)
 {
     size_t count = 0;
     pthread_mutex_lock(&busy_lock);
@@ -132,8 +132,8 @@ static status settle_all(const context *owner, bool wait)
     pthread_mutex_unlock(&busy_lock);
     status outcome = STATUS_OK;
     for (size_t i = 0; i < count; i++) {
-        status settled = outcome == STATUS_INTERRUPTED ? outcome : settle(found[i], wait);
-        outcome = settled == STATUS_OK ? outcome : settled;
+        status checked = outcome == STATUS_INTERRUPTED ? outcome : check_idle(found[i], wait);
+        outcome = checked == STATUS_OK ? outcome : checked;
         object_unuse(&found[i]->base);
     }
     free(found);
@@ -142,23 +142,23 @@ static status settle_all(const context *owner, bool wait)
 
 status stream_sync_all(const context *owner)
 {
-    return settle_all(owner, true);
+    return check_all_idle(owner, true);
 }
 
 bool stream_all_done(void)
 {
-    return settle_all(NULL, false) != STATUS_PENDING;
+    return check_all_idle(NULL, false) != STATUS_PENDING;
 }
 
 void stream_collect(void)
 {
     if (scope_current)
         return;
-    settle_all(NULL, false);
+    check_all_idle(NULL, false);
     object_drain(false);
 }
 
-void stream_collect_now_and_then(void)
+void stream_collect_periodically(void)
 {
     static atomic_uint made;
     if (++made % COLLECT_EVERY == 0)
@@ -182,8 +182,8 @@ status stream_new(context *owner, int priority, stream **made)
 static status begin(stream *self, size_t operations, object *const *used, size_t count)
 {
     if (scope_of_work())
-        TRY(scope_admit(scope_current, self, operations));
-    TRY(lock_own(self));
+        TRY(scope_before_queue(scope_current, self, operations));
+    TRY(lock_uncaptured(self));
     status outcome = STATUS_OK;
     if (!self->busy || object_closed(&self->base)) {
         outcome = object_acquire(&self->base);
@@ -191,7 +191,7 @@ static status begin(stream *self, size_t operations, object *const *used, size_t
             set_busy(self, true);
     }
     if (outcome == STATUS_OK)
-        outcome = use_set_add_all(&self->kept, used, count);
+        outcome = use_set_add_all(&self->held, used, count);
     self->submitted++;
     return outcome == STATUS_OK ? outcome : stream_end(self, outcome);
 }
@@ -216,7 +216,7 @@ status stream_expect_foreign(stream *self)
     return STATUS_OK;
 }
 
-static status hand_over(stream *self, backend_work work)
+static status enqueue(stream *self, backend_work work)
 {
     dispatcher *via = context_dispatcher(&self->base);
     return work.kind == BACKEND_LAUNCH     ? DISPATCH(via, launch, self->native, work.launch)
@@ -230,19 +230,19 @@ status stream_submit(stream *self, backend_work work, object *const *used, size_
     if (capture_current())
         return capture_add(capture_current(), self, work, used, count);
     TRY(stream_begin(self, used, count));
-    return stream_end(self, RECORDER_QUEUING(hand_over(self, work), backend_operations(work)));
+    return stream_end(self, RECORDER_QUEUING(enqueue(self, work), backend_operations(work)));
 }
 
 status stream_finish(stream *self)
 {
-    return settle(self, true);
+    return check_idle(self, true);
 }
 
 status stream_sync(stream *self)
 {
     TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
-    status outcome = settle(self, true);
+    status outcome = check_idle(self, true);
     object_unuse(&self->base);
     object_drain(false);
     return outcome;
@@ -258,10 +258,10 @@ status stream_done(stream *self, bool *done)
 {
     TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
-    status outcome = stream_visit(self);
+    status outcome = stream_begin_query(self);
     if (outcome == STATUS_OK) {
         outcome = DISPATCH(context_dispatcher(&self->base), stream_finish, self->native, 0);
-        self->visitors--;
+        self->queries--;
     }
     object_unuse(&self->base);
     return answer_done(outcome, done);
@@ -275,7 +275,7 @@ static status record(stream *self, stream_event **made)
     object_retain(self->base.context);
     stream_event *event = object_new(sizeof *event, &stream_event_class, self->base.context);
     event->native = native;
-    use_set_retain(&self->kept, &event->base);
+    use_set_retain(&self->held, &event->base);
     return object_built(&event->base, STATUS_OK, made);
 }
 
@@ -293,14 +293,14 @@ status stream_record(stream *self, stream_event **made)
         TRY(context_new_child(context_of(&self->base), sizeof *event, &stream_event_class, &event));
         return object_built(&event->base, capture_record(capture_current(), self, event), made);
     }
-    stream_collect_now_and_then();
+    stream_collect_periodically();
     return stream_mark(self, made);
 }
 
 status stream_join(stream *self, stream *other)
 {
     stream_event *last = NULL;
-    TRY(lock_own(other));
+    TRY(lock_uncaptured(other));
     other->submitted++;
     status outcome = other->busy ? record(other, &last) : STATUS_OK;
     pthread_mutex_unlock(&other->lock);
@@ -318,7 +318,7 @@ status stream_gate(stream *self, double limit, volatile gate_signals **signals)
                       RECORDED(DISPATCH(context_dispatcher(&self->base), gate, self->native, limit, signals), OP_GATE));
 }
 
-static status check_real(const stream_event *event)
+static status check_not_captured(const stream_event *event)
 {
     TRY(capture_refuse_wait());
     return event->native ? STATUS_OK
@@ -330,7 +330,7 @@ status stream_wait(stream *self, stream_event *event)
 {
     if (capture_current())
         return capture_wait(capture_current(), self, event);
-    TRY(check_real(event));
+    TRY(check_not_captured(event));
     if (context_dispatcher(&self->base)->backend != context_dispatcher(&event->base)->backend)
         return FAIL("a stream on %s cannot wait for an event on %s; use event:sync()",
                     context_of(&self->base)->device->id, context_of(&event->base)->device->id);
@@ -340,14 +340,14 @@ status stream_wait(stream *self, stream_event *event)
 
 status stream_event_sync(stream_event *self)
 {
-    TRY(check_real(self));
+    TRY(check_not_captured(self));
     return OBJECT_USING(&self->base,
                         dispatch_wait(context_dispatcher(&self->base), DISPATCH_event_finish, self->native));
 }
 
 status stream_event_done(stream_event *self, bool *done)
 {
-    TRY(check_real(self));
+    TRY(check_not_captured(self));
     dispatcher *via = context_dispatcher(&self->base);
     return answer_done(OBJECT_USING(&self->base, DISPATCH(via, event_finish, self->native, 0)), done);
 }

@@ -14,13 +14,13 @@ typedef struct stream {
     void *native;
     int priority;
     _Atomic(struct capture *) captured_by; /* see loan.h; it is set from NULL only under the lock */
-    _Atomic(pthread_t) borrower;
-    atomic_int visitors;  /* threads that are asking the back end about it, which a loan waits for */
+    _Atomic(pthread_t) capturing_thread;
+    atomic_int queries;   /* threads that are asking the back end about it, which a loan waits for */
     pthread_mutex_t lock; /* guards the next five */
-    use_set kept;
+    use_set held;
     uint64_t submitted;
     bool busy;
-    use_set earlier; /* what the work before the fence uses */
+    use_set fenced; /* what the work before the fence uses */
     void *fence;
     LIST_ENTRY(stream) among_busy;
 } stream;
@@ -46,7 +46,7 @@ status stream_begin(stream *self, object *const *used, size_t count);
 status stream_end(stream *self, status outcome); /* returns `outcome` */
 
 /* Waits until it is not lent, and counts a visitor, which the caller takes off again. */
-status stream_visit(stream *self);
+status stream_begin_query(stream *self);
 /* Other code may be queueing work here, which a body must include and a wait must know of. Outside a capture. */
 status stream_expect_foreign(stream *self);
 
@@ -61,7 +61,7 @@ bool stream_all_done(void);
 /* Releases whatever finished work was keeping, without waiting. */
 void stream_collect(void);
 /* For each object that is made: the same, once in many calls. */
-void stream_collect_now_and_then(void);
+void stream_collect_periodically(void);
 
 status stream_record(stream *self, stream_event **made);
 /* The same, but it never releases garbage. */

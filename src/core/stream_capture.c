@@ -11,10 +11,10 @@ static void release(object *base)
 
 static const object_class work_class = {.name = "library's recorded work", .release = release};
 
-status stream_capture_pause(const stream *self)
+status stream_capture_wait(const stream *self)
 {
     const struct capture *holder = self->captured_by;
-    bool inside = holder && pthread_equal(self->borrower, pthread_self());
+    bool inside = holder && pthread_equal(self->capturing_thread, pthread_self());
     for (const scope *each = scope_current; holder && each; each = each->outer)
         inside |= each->capture == holder; /* as its workers are */
     if (inside)
@@ -22,9 +22,9 @@ status stream_capture_pause(const stream *self)
     return interrupt_nap();
 }
 
-static void let_go(stream *self)
+static void detach(stream *self)
 {
-    self->borrower = 0;
+    self->capturing_thread = 0;
     self->captured_by = NULL;
     object_count_busy(self->base.context, -1);
     object_unuse(&self->base);
@@ -42,15 +42,15 @@ status stream_capture_begin(stream *self, struct capture *to)
         object_unuse(&self->base);
         return STATUS_PENDING;
     }
-    self->borrower = pthread_self();
+    self->capturing_thread = pthread_self();
     object_count_busy(self->base.context, 1);
     status outcome = STATUS_OK;
-    while (self->visitors > 0 && outcome == STATUS_OK)
+    while (self->queries > 0 && outcome == STATUS_OK)
         outcome = interrupt_nap();
     if (outcome == STATUS_OK)
         outcome = DISPATCH(context_dispatcher(&self->base), foreign_begin, self->native);
     if (outcome != STATUS_OK)
-        let_go(self);
+        detach(self);
     return outcome;
 }
 
@@ -71,7 +71,7 @@ void stream_capture_end(stream *self, struct capture *from)
 {
     if (!from) {
         DISPATCH(context_dispatcher(&self->base), foreign_end, self->native);
-        let_go(self);
+        detach(self);
         return;
     }
     stream_capture_work *left = NULL;

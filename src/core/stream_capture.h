@@ -17,4 +17,4 @@ status stream_capture_collect(stream *self, stream_capture_work **made);
 void stream_capture_end(stream *self, struct capture *from);
 
 /* A short wait for a stream that is lent. It fails where the loan could not end before this thread goes on. */
-status stream_capture_pause(const stream *self);
+status stream_capture_wait(const stream *self);

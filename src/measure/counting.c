@@ -78,11 +78,11 @@ status counting_refuse_if_shared(context *on)
     TRY(sharing_ping_burst(&watch, on));
     if (!watch.slow && !on->device->facts.mps)
         return STATUS_OK;
-    timer turn;
+    timer exclusive;
     sharing_verdict verdict;
-    TRY(timer_open(&turn, on, TIMER_EVENTS, FLUSH_WARM));
+    TRY(timer_open(&exclusive, on, TIMER_EVENTS, FLUSH_WARM));
     status outcome = sharing_judge(&watch, on, 0, false, &verdict);
-    timer_close(&turn);
+    timer_close(&exclusive);
     return outcome == STATUS_OK && verdict == SHARING_PRESENT ? sharing_refuse(on) : outcome;
 }
 

@@ -81,10 +81,10 @@ status event_timer_read_first(event_timer *self, subject *timed, double *seconds
    reads the host's time, and stays for a body that calls a library. */
 static status learn_null_stream(event_timer *self, subject *timed, const bracket *taken, bool gated)
 {
-    double empty = 0, least = fmax(MIN_WORK_SECONDS, 1.5 * self->tick);
+    double empty = 0, margin = fmax(MIN_WORK_SECONDS, 1.5 * self->tick);
     if (gated) {
         TRY(event_timer_empty(self, &empty));
-        timed->null_stream_outlasts = taken->null_seconds > (1 + MIN_MISSED_SHARE) * taken->own_seconds + least;
+        timed->null_stream_outlasts = taken->null_seconds > (1 + MIN_MISSED_SHARE) * taken->own_seconds + margin;
     }
     if (gated && (timed->null_stream_outlasts || taken->null_seconds > empty + MAX_DELAY_SECONDS))
         timed->null_stream = SUBJECT_NULL_USED;
@@ -124,14 +124,14 @@ static status check_complete(event_timer *self, subject *timed, const bracket *t
 
 status event_timer_read(event_timer *self, subject *timed, size_t calls, subject_sample *reading)
 {
-    bool may_stray = subject_may_stray(timed, self->context);
+    bool may_be_unseen = subject_may_queue_unseen(timed, self->context);
     bracket taken = {gate_seconds_for(timed, calls),
-                     .with_null_stream = may_stray && timed->null_stream != SUBJECT_NULL_UNUSED};
+                     .with_null_stream = may_be_unseen && timed->null_stream != SUBJECT_NULL_UNUSED};
     TRY(run(&taken, self->context, timed, calls));
     bool expired = !taken.gate.signals || taken.gate.signals->expired;
     timed->behind_gate = (size_t)taken.gate.queued / calls;
     timed->expiries = expired ? timed->expiries + 1 : 0;
     *reading = (subject_sample){.seconds = fmax(taken.own_seconds, taken.null_seconds)};
     reading->ungated = taken.gate.opened_by ? taken.gate.opened_by : expired ? "time_limit" : NULL;
-    return may_stray ? check_complete(self, timed, &taken, reading) : STATUS_OK;
+    return may_be_unseen ? check_complete(self, timed, &taken, reading) : STATUS_OK;
 }

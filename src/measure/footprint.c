@@ -58,7 +58,7 @@ static void visit_region(walk *self, snapshot_region region, bool writes)
 
 static void visit_library_call(walk *self)
 {
-    const body_inputs *inputs = self->of->inputs;
+    const inputs_state *inputs = self->of->inputs;
     for (size_t i = 0; i < inputs->exposure_count && !self->of->calls_library; i++)
         if (inputs->exposures[i].here)
             visit_region(self, inputs->exposures[i].region, true);
@@ -68,7 +68,7 @@ static void visit_library_call(walk *self)
 /* Looks for exposed addresses among the words of some arguments. */
 static void visit_words(walk *self, const unsigned char *bytes, size_t size)
 {
-    const body_inputs *inputs = self->of->inputs;
+    const inputs_state *inputs = self->of->inputs;
     for (uint64_t at = 0, word; inputs->exposure_count && at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
         for (const inputs_exposure *each = inputs->exposures; each < inputs->exposures + inputs->exposure_count; each++)
@@ -100,14 +100,14 @@ static bool launch_writes(const kernel *of, const unsigned char *arguments, cons
 static void visit_bound(walk *self, const launch_bound *bound)
 {
     visit_values(self, bound->kernel, bound->call.arguments);
-    for (use_set_cursor at = {.set = &bound->kept}; use_set_next(&at);)
+    for (use_set_cursor at = {.set = &bound->held}; use_set_next(&at);)
         visit(self, at.item, launch_writes(bound->kernel, bound->call.arguments, at.item));
 }
 
 static void visit_graph(walk *self, graph *of)
 {
     pthread_mutex_lock(&of->lock);
-    visit_all(self, &of->plan.kept);
+    visit_all(self, &of->plan.held);
     for (plan_id id = 1; id <= of->plan.last; id++) {
         const backend_work work = of->plan.nodes[id].work;
         if (work.kind == BACKEND_FOREIGN)
@@ -196,7 +196,7 @@ static status on_library_call(scope_observer *self)
     return end(&now);
 }
 
-void footprint_start(footprint *self, body_inputs *inputs)
+void footprint_start(footprint *self, inputs_state *inputs)
 {
     self->observer = (scope_observer){on_access, on_launch, on_library_call};
     self->inputs = inputs;

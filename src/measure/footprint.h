@@ -10,7 +10,7 @@
 /* Starts as zeros. */
 typedef struct {
     scope_observer observer; /* for the scope of a function, whose work is not known ahead */
-    body_inputs *inputs;     /* NULL until footprint_start */
+    inputs_state *inputs;    /* NULL until footprint_start */
     intervals used;
     use_set followed;          /* objects whose memory is all in those */
     uint64_t pointees_version; /* when those were followed */
@@ -18,7 +18,7 @@ typedef struct {
 } footprint;
 
 /* From now on, what the body may write is saved in `inputs`. */
-void footprint_start(footprint *self, body_inputs *inputs);
+void footprint_start(footprint *self, inputs_state *inputs);
 /* Adds the memory of a bound launch, a graph or a flow. */
 status footprint_add(footprint *self, object *body);
 void footprint_free(footprint *self);

@@ -5,12 +5,12 @@
 #include "base/memory.h"
 #include "core/scope.h"
 
-void inputs_open(body_inputs *inputs)
+void inputs_open(inputs_state *inputs)
 {
-    *inputs = (body_inputs){.lock = PTHREAD_MUTEX_INITIALIZER, .last_serial = object_last_serial()};
+    *inputs = (inputs_state){.lock = PTHREAD_MUTEX_INITIALIZER, .last_serial = object_last_serial()};
 }
 
-void inputs_close(body_inputs *inputs)
+void inputs_close(inputs_state *inputs)
 {
     snapshot_free(&inputs->original);
     for (; inputs->exposure_count > 0; inputs->exposure_count--)
@@ -20,13 +20,13 @@ void inputs_close(body_inputs *inputs)
     object_clear(&inputs->own_stream);
 }
 
-bool inputs_include(const body_inputs *inputs, const object *item)
+bool inputs_include(const inputs_state *inputs, const object *item)
 {
     return item->serial <= inputs->last_serial;
 }
 
 /* The copies are no part of the body, so the scope steps aside for them. Its gate stays attended, and so opens. */
-status inputs_save_added(body_inputs *inputs)
+status inputs_save_added(inputs_state *inputs)
 {
     if (inputs->original.added_count == 0)
         return STATUS_OK;
@@ -57,7 +57,7 @@ static use_set list_buffers(const context *owner)
     return found;
 }
 
-status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_bytes)
+status inputs_save_all(inputs_state *inputs, const context *owner, size_t max_bytes)
 {
     use_set buffers = list_buffers(owner);
     size_t bytes = 0;
@@ -70,7 +70,7 @@ status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_byt
     return inputs_save_added(inputs);
 }
 
-static void add_exposures(body_inputs *inputs, const buffer *whole, intervals *addresses, bool here)
+static void add_exposures(inputs_state *inputs, const buffer *whole, intervals *addresses, bool here)
 {
     for (size_t i = 0; i < addresses->count; i++) {
         inputs_exposure added = {snapshot_region_of(whole), here};
@@ -82,7 +82,7 @@ static void add_exposures(body_inputs *inputs, const buffer *whole, intervals *a
     intervals_free(addresses);
 }
 
-void inputs_find_exposures(body_inputs *inputs, const context *owner)
+void inputs_find_exposures(inputs_state *inputs, const context *owner)
 {
     use_set buffers = list_buffers(owner), allocations = {0};
     for (use_set_cursor at = {.set = &buffers}; use_set_next(&at);) {

@@ -18,16 +18,16 @@ typedef struct {
     uint64_t last_serial; /* later objects were made by a body */
     size_t saves;         /* how often it has had to stop and save */
     stream *own_stream;   /* or NULL. A body that is under way may be holding the default one */
-} body_inputs;
+} inputs_state;
 
-void inputs_open(body_inputs *inputs);
+void inputs_open(inputs_state *inputs);
 /* Lists the context's memory whose address has been read. */
-void inputs_find_exposures(body_inputs *inputs, const context *owner);
-void inputs_close(body_inputs *inputs);
+void inputs_find_exposures(inputs_state *inputs, const context *owner);
+void inputs_close(inputs_state *inputs);
 /* Saves every buffer of the context, so that no call has to stop for one, unless they have more than `max_bytes`. */
-status inputs_save_all(body_inputs *inputs, const context *owner, size_t max_bytes);
+status inputs_save_all(inputs_state *inputs, const context *owner, size_t max_bytes);
 
 /* Whether an object is older than the measurement. */
-bool inputs_include(const body_inputs *inputs, const object *item);
+bool inputs_include(const inputs_state *inputs, const object *item);
 /* Copies what has been added to the snapshot. A body may be under way. */
-status inputs_save_added(body_inputs *inputs);
+status inputs_save_added(inputs_state *inputs);

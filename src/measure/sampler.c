@@ -27,8 +27,8 @@ static status warm_up(const sampler *self, timer *on, subject *each)
         TRY(timer_time(on, each, 1, &sample));
     double span = on->context->dispatcher.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
     /* A function's first gated call also looks at the null stream, and is better not a sample. */
-    for (bool due = subject_may_stray(each, on->context); self->warmup < 0 && (due || clock_now() - started < span);
-         due = false)
+    for (bool due = subject_may_queue_unseen(each, on->context);
+         self->warmup < 0 && (due || clock_now() - started < span); due = false)
         TRY(timer_time(on, each, 1, &sample));
     return STATUS_OK;
 }
@@ -62,10 +62,10 @@ static status size_batches(sampler *self, timer *on)
     return STATUS_OK;
 }
 
-static status take_sample(timer *on, sampler_candidate *candidate, bool displaced, double *seconds)
+static status take_sample(timer *on, sampler_candidate *candidate, bool follows_others, double *seconds)
 {
     subject_sample sample;
-    if (displaced && on->cache == FLUSH_WARM)
+    if (follows_others && on->cache == FLUSH_WARM)
         TRY(timer_prime(on, &candidate->subject));
     TRY(timer_time(on, &candidate->subject, candidate->batch, &sample));
     *seconds = sample.seconds;
@@ -77,7 +77,7 @@ static status take_sample(timer *on, sampler_candidate *candidate, bool displace
 }
 
 /* A GPU's power cap acts on a mean over some tens of milliseconds, so idling between samples keeps its clocks up. */
-static status rest(const sampler *self, double busy_seconds)
+static status idle_for_duty(const sampler *self, double busy_seconds)
 {
     for (double until = clock_now() + busy_seconds * (1 / self->duty - 1); clock_now() < until;)
         TRY(interrupt_nap());
@@ -98,7 +98,7 @@ static status take_round(sampler *self, timer *on, sharing_watch *watch)
         sampler_candidate *candidate = &self->candidates[order[i]];
         TRY(take_sample(on, candidate, count > 1, &round[order[i]]));
         TRY(sharing_ping_if_due(watch, on->context));
-        TRY(rest(self, round[order[i]] * (double)candidate->batch));
+        TRY(idle_for_duty(self, round[order[i]] * (double)candidate->batch));
     }
     stopping_rule_add(&self->samples, round);
     return STATUS_OK;

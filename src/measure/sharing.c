@@ -7,11 +7,11 @@
 
 /* Switching to another context and back takes longer than the first. A sample shorter than the second fits in one turn,
    so a neighbour delays more pings than it spoils samples. */
-static const double SLOW_PING_SECONDS = 100e-6, TURN_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
+static const double SLOW_PING_SECONDS = 100e-6, TIME_SLICE_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
 static const double MIN_PROBE_SECONDS = 5e-3, MAX_PROBE_SECONDS = 1, MAX_LOST_SHARE = 0.02;
 enum { LONGER_PROBE = 4, BURST_PINGS = 3 };
 /* NVML's utilization is a mean over up to a second. */
-static const double MPS_PATIENCE_SECONDS = 2.5;
+static const double MPS_WAIT_SECONDS = 2.5;
 
 static status ping(sharing_watch *self, context *on)
 {
@@ -53,7 +53,7 @@ static status probe(context *on, double seconds, bool *interrupted)
 /* Under MPS, processes run side by side and take no turns. So this one idles, and sees whether the GPU does. */
 static status judge_mps(device *of, sharing_verdict *verdict)
 {
-    for (double until = clock_now() + MPS_PATIENCE_SECONDS; clock_now() < until;) {
+    for (double until = clock_now() + MPS_WAIT_SECONDS; clock_now() < until;) {
         unsigned percent;
         status outcome = DISPATCH(&of->dispatcher, device_utilization, of->ordinal, &percent);
         if (outcome == STATUS_UNAVAILABLE || (outcome == STATUS_OK && percent <= 100 * MAX_LOST_SHARE))
@@ -81,7 +81,7 @@ status sharing_judge(const sharing_watch *self, context *on, double sample_secon
     if (on->device->facts.mps)
         return judge_mps(on->device, verdict);
     bool delayed = self->slow > 0 && 4 * self->slow >= self->pings, first, second;
-    if (!on->dispatcher.backend->is_gpu || (!delayed && sample_seconds < TURN_SECONDS))
+    if (!on->dispatcher.backend->is_gpu || (!delayed && sample_seconds < TIME_SLICE_SECONDS))
         return STATUS_OK;
     double seconds = fmax(sample_seconds, MIN_PROBE_SECONDS), longer = fmin(LONGER_PROBE * seconds, MAX_PROBE_SECONDS);
     TRY(probe(on, delayed || uneven ? longer : fmin(seconds, longer), &first));

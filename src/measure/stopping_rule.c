@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 /* The rule looks at this many rounds first, then each time that they have grown by half. */
-enum { FIRST_LOOK = 16 };
+enum { FIRST_CHECK = 16 };
 
 /* Stopping as soon as an interval is narrow favours the ones that are narrow by luck, which miss more often. So the
    rule works with a lower risk, to end below the 5% that is promised. */
@@ -23,7 +23,7 @@ static stats summarise(const stopping_rule *self, size_t series, bool ratios)
         const double *round = &self->values[i * self->series];
         column[i] = ratios ? round[series] / round[0] : round[series];
     }
-    bool by_rule = !self->wanted && self->rounds >= FIRST_LOOK;
+    bool by_rule = !self->wanted && self->rounds >= FIRST_CHECK;
     stats found = stats_of(column, self->rounds, by_rule ? RISK_OF_RULE : RISK);
     free(column);
     return found;
@@ -42,13 +42,13 @@ stats stopping_rule_ratios(const stopping_rule *self, size_t series)
 /* Lowers `verdict` to what this interval allows. A tick comes back from the timer rounded, hence the margin. */
 static stopping_rule_stop judge(stopping_rule_stop verdict, stats found, double precision, double tick)
 {
-    double reach = fmax(found.median - found.low, found.high - found.median);
-    if (verdict == STOPPING_RULE_GOING || reach <= precision * found.median)
+    double half_width = fmax(found.median - found.low, found.high - found.median);
+    if (verdict == STOPPING_RULE_GOING || half_width <= precision * found.median)
         return verdict;
-    return reach <= 1.01 * tick ? STOPPING_RULE_TICK : STOPPING_RULE_GOING;
+    return half_width <= 1.01 * tick ? STOPPING_RULE_TICK : STOPPING_RULE_GOING;
 }
 
-static stopping_rule_stop look(const stopping_rule *self)
+static stopping_rule_stop check(const stopping_rule *self)
 {
     stats first = stopping_rule_times(self, 0);
     stopping_rule_stop verdict = judge(STOPPING_RULE_PRECISION, first, self->precision, self->ticks[0]);
@@ -62,21 +62,21 @@ static stopping_rule_stop look(const stopping_rule *self)
 
 void stopping_rule_add(stopping_rule *self, const double *round)
 {
-    if (self->rounds == self->next_look) {
-        self->next_look = self->rounds ? self->rounds + self->rounds / 2 : FIRST_LOOK;
-        self->values = memory_resize(self->values, self->next_look * self->series, sizeof *self->values);
+    if (self->rounds == self->next_check) {
+        self->next_check = self->rounds ? self->rounds + self->rounds / 2 : FIRST_CHECK;
+        self->values = memory_resize(self->values, self->next_check * self->series, sizeof *self->values);
     }
     memcpy(&self->values[self->rounds++ * self->series], round, self->series * sizeof *round);
     if (self->rounds == (self->wanted ? self->wanted : STOPPING_RULE_MAX_SAMPLES / self->series))
         self->stopped_by = STOPPING_RULE_SAMPLES;
-    else if (!self->wanted && self->rounds == self->next_look)
-        self->stopped_by = look(self);
+    else if (!self->wanted && self->rounds == self->next_check)
+        self->stopped_by = check(self);
 }
 
 void stopping_rule_clear(stopping_rule *self)
 {
     free(self->values);
     self->values = NULL;
-    self->rounds = self->next_look = 0;
+    self->rounds = self->next_check = 0;
     self->stopped_by = STOPPING_RULE_GOING;
 }

@@ -28,7 +28,7 @@ typedef struct {
     double ticks[STOPPING_RULE_MAX_SERIES]; /* or in seconds */
 
     stopping_rule_stop stopped_by;
-    size_t rounds, next_look;
+    size_t rounds, next_check;
     double *values; /* round after round */
 } stopping_rule;
 

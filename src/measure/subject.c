@@ -8,7 +8,7 @@ static bool is_function(scope_body body)
     return body.call && !body.handle;
 }
 
-bool subject_may_stray(const subject *self, const context *on)
+bool subject_may_queue_unseen(const subject *self, const context *on)
 {
     return on->dispatcher.backend->is_gpu && is_function(self->body) && !self->replay;
 }
@@ -18,7 +18,7 @@ static status watch_handle(subject *self, scope_body body)
     return body.handle && self->memory.inputs ? footprint_add(&self->memory, body.handle) : STATUS_OK;
 }
 
-status subject_watch(subject *self, context *on, body_inputs *inputs)
+status subject_watch(subject *self, context *on, inputs_state *inputs)
 {
     footprint_start(&self->memory, inputs);
     if ((is_function(self->body) || is_function(self->reset)) && !inputs->own_stream)
@@ -51,7 +51,7 @@ static status queue(subject *self, context *on, scope_body body, size_t runs, si
     self->operations = within.operations ? (within.operations + calls - 1) / calls : within.foreign;
     self->foreign |= within.foreign;
     self->forks = (within.forks + calls - 1) / calls;
-    const device *elsewhere = within.strayed;
+    const device *elsewhere = within.other_device;
     if (elsewhere && !self->operations)
         return FAIL("all of the body's work is in another context (on %s) than the measurement; name that one with "
                     "the option context",

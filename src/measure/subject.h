@@ -44,9 +44,9 @@ static inline bool subject_is_automatic(const subject *self)
 }
 
 /* Whether a sample runs code of the script's on a GPU, which may queue work where gpulua does not see it. */
-bool subject_may_stray(const subject *self, const context *on);
+bool subject_may_queue_unseen(const subject *self, const context *on);
 /* From now on, whatever it or its reset may write is first saved in `inputs`. */
-status subject_watch(subject *self, context *on, body_inputs *inputs);
+status subject_watch(subject *self, context *on, inputs_state *inputs);
 /* Queues that many calls, or the replay, on the default stream. `origin` is an event there, and `gate` may be NULL. */
 status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, dispatch_gate *gate);
 /* Runs one call of the body to its end, with no gate, and gives the time between events around it. */

@@ -28,12 +28,12 @@ status timer_get_ready(timer *self, subject *next)
 static status finish(timer *self, const subject *timed)
 {
     TRY(stream_finish(stream_of(self)));
-    if (!subject_may_stray(timed, self->context))
+    if (!subject_may_queue_unseen(timed, self->context))
         return STATUS_OK;
-    bool strays = timed->foreign;
-    if (!strays)
-        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &strays));
-    return strays ? context_sync_foreign(self->context, NULL) : STATUS_OK;
+    bool null_busy = timed->foreign;
+    if (!null_busy)
+        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &null_busy));
+    return null_busy ? context_sync_foreign(self->context, NULL) : STATUS_OK;
 }
 
 static double seconds_between(struct timeval from, struct timeval to)
@@ -132,7 +132,7 @@ status timer_prime(timer *self, subject *primed)
 /* A capture itself sees only that work on the null stream which outlasts the library's call. */
 status timer_capture(timer *self, subject *captured, size_t calls)
 {
-    if (subject_may_stray(captured, self->context) && captured->foreign &&
+    if (subject_may_queue_unseen(captured, self->context) && captured->foreign &&
         captured->null_stream == SUBJECT_NULL_UNKNOWN)
         TRY(event_timer_read(&self->events, captured, 1, &(subject_sample){0}));
     if (captured->null_stream_outlasts)
@@ -149,7 +149,7 @@ void timer_use_events(timer *self)
     self->kind = TIMER_EVENTS;
 }
 
-static status take_turn(device *on)
+static status lock_device(device *on)
 {
     while (atomic_exchange(&on->measuring, true)) {
         TRY(interrupt_check());
@@ -181,7 +181,7 @@ status timer_open(timer *self, context *on, timer_kind kind, flush_state cache)
     if (scope_current)
         return FAIL("a measurement cannot start inside the body or the reset of another, a capture or a task");
     *self = (timer){.context = on, .kind = kind, .cache = cache};
-    TRY(take_turn(on->device));
+    TRY(lock_device(on->device));
     inputs_open(&self->inputs);
     status outcome = object_acquire(&on->base);
     if (outcome != STATUS_OK)

@@ -14,7 +14,7 @@ typedef struct {
     double tick;
     event_timer events;
     buffer *filler; /* for flush_queue */
-    body_inputs inputs;
+    inputs_state inputs;
     size_t late_saves;   /* samples that were spoilt by saving inputs */
     double busy_seconds; /* in all timed calls */
     bool tracing;

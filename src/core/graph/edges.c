@@ -11,8 +11,8 @@ enum { MAX_COPIED_WIDTH = 8 };
 typedef struct {
     plan_id same_as; /* itself, unless it is a join of one node */
     uint32_t uses;
-    uint32_t width; /* at most how many edges waiting for it takes */
-    uint32_t wired; /* its place in the graph plus 1, or 0 */
+    uint32_t width;  /* at most how many edges waiting for it takes */
+    uint32_t number; /* its place in the graph plus 1, or 0 */
     plan_id seen_by;
 } note;
 
@@ -22,19 +22,19 @@ typedef struct {
     plan_id *stack;
     backend_graph made;
     size_t edge_count, edge_capacity;
-} wiring;
+} builder;
 
-static plan_id before(const wiring *self, plan_id id, int which)
+static plan_id before(const builder *self, plan_id id, int which)
 {
     return self->notes[self->source->nodes[id].after[which]].same_as;
 }
 
-static bool has_work(const wiring *self, plan_id id)
+static bool has_work(const builder *self, plan_id id)
 {
     return self->source->nodes[id].work.kind != BACKEND_JOIN;
 }
 
-static void count_uses(wiring *self)
+static void count_uses(builder *self)
 {
     for (plan_id id = 1; id <= self->source->last; id++) {
         plan_id a = before(self, id, 0), b = before(self, id, 1);
@@ -45,7 +45,7 @@ static void count_uses(wiring *self)
             self->notes[before(self, id, which)].uses++;
 }
 
-static void add_edge(wiring *self, uint32_t from)
+static void add_edge(builder *self, uint32_t from)
 {
     if (self->edge_count == self->edge_capacity) {
         self->edge_capacity = 2 * self->edge_capacity + 16;
@@ -54,7 +54,7 @@ static void add_edge(wiring *self, uint32_t from)
     self->made.edges[self->edge_count++] = from;
 }
 
-static void add_edges(wiring *self, plan_id to)
+static void add_edges(builder *self, plan_id to)
 {
     size_t depth = 0;
     for (self->stack[depth++] = to; depth > 0;) {
@@ -65,30 +65,30 @@ static void add_edges(wiring *self, plan_id to)
             if (id == PLAN_START || about->seen_by == to)
                 continue;
             about->seen_by = to;
-            if (about->wired)
-                add_edge(self, about->wired - 1);
+            if (about->number)
+                add_edge(self, about->number - 1);
             else
                 self->stack[depth++] = id;
         }
     }
 }
 
-static void add_node(wiring *self, plan_id id)
+static void add_node(builder *self, plan_id id)
 {
     size_t first = self->edge_count;
     add_edges(self, id);
     self->made.nodes[self->made.count++] =
         (backend_node){self->source->nodes[id].work, first, (uint32_t)(self->edge_count - first)};
-    self->notes[id].wired = self->made.count;
+    self->notes[id].number = self->made.count;
 }
 
 backend_graph edges_of(const plan *source)
 {
     size_t room = source->last + 1;
-    wiring self = {.source = source,
-                   .notes = memory_new(room, sizeof(note)),
-                   .stack = memory_new(room, sizeof(plan_id)),
-                   .made.nodes = memory_new(room, sizeof(backend_node))};
+    builder self = {.source = source,
+                    .notes = memory_new(room, sizeof(note)),
+                    .stack = memory_new(room, sizeof(plan_id)),
+                    .made.nodes = memory_new(room, sizeof(backend_node))};
     count_uses(&self);
     for (plan_id id = 1; id <= source->last; id++) {
         note *about = &self.notes[id];

@@ -54,9 +54,9 @@ status executor_new(context *owner, const plan *source, bool on_streams, executo
     TRY(context_new_child(owner, sizeof *self, &executor_class, &self));
     self->base.release_waits = owner->dispatcher.backend->is_gpu && !on_streams;
     self->operations = source->operations;
-    backend_graph wired = edges_of(source);
-    lanes placed = lanes_of(&wired, on_streams ? MAX_STREAMS : MAX_GRAPH_LANES);
-    backend_free_graph(&wired);
+    backend_graph unplaced = edges_of(source);
+    lanes placed = lanes_of(&unplaced, on_streams ? MAX_STREAMS : MAX_GRAPH_LANES);
+    backend_free_graph(&unplaced);
     status outcome = on_streams ? open_lanes(self, &placed)
                                 : DISPATCH(&owner->dispatcher, graph_build, &placed.graph, &self->native);
     lanes_free(&placed);

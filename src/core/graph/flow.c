@@ -49,12 +49,12 @@ status flow_new_token(flow *self, const char *name, flow_token **made)
 
 /* Addressing is unified, so a token's own address is one that no buffer has. Keeping the data keeps its addresses from
    being given out again. */
-static status locate(flow_access access, use_set *kept, hazards_access *ranges, size_t *count)
+static status locate(flow_access access, use_set *held, hazards_access *ranges, size_t *count)
 {
     TRY(object_acquire(access.data));
     const buffer *data = access.data->class == &buffer_class ? (buffer *)access.data : NULL;
     uintptr_t start = data ? (uintptr_t)data->address : (uintptr_t)access.data;
-    use_set_retain(kept, data ? data->owner : access.data);
+    use_set_retain(held, data ? data->owner : access.data);
     if (!data || data->bytes)
         ranges[(*count)++] = (hazards_access){start, start + (data ? data->bytes : 1), access.writes};
     object_unuse(access.data);
@@ -89,7 +89,7 @@ status flow_add(flow *self, const char *name, const flow_access *accesses, size_
     plan work = {0};
     status outcome = STATUS_OK;
     for (size_t i = 0; i < count && outcome == STATUS_OK; i++)
-        outcome = locate(accesses[i], &work.kept, ranges, &located);
+        outcome = locate(accesses[i], &work.held, ranges, &located);
     if (outcome == STATUS_OK && body.call)
         outcome = capture_body(context_of(&self->graph.base), body, 1, &work);
     if (outcome == STATUS_OK && (outcome = graph_lock(&self->graph)) == STATUS_OK)

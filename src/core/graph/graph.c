@@ -69,7 +69,7 @@ static status run(graph *self, stream *on)
         return STATUS_OK;
     scope *within = scope_current;
     if (scope_of_work())
-        TRY(scope_admit(within, on, self->plan.operations));
+        TRY(scope_before_queue(within, on, self->plan.operations));
     scope_current = NULL;
     status outcome = RECORDED(executor_run(self->built, &self->base, on), OP_GRAPH_LAUNCH);
     scope_current = within;

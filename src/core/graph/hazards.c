@@ -9,11 +9,11 @@
 typedef struct hazards_span {
     uintptr_t start, end;
     struct hazards_span *sides[2];
-    uint64_t rank;
+    uint64_t priority;
     plan_id writer, readers;
     plan_id readers_of_all; /* of every span in this subtree */
     plan_id all_writers;    /* of the subtree, if `summed` */
-    bool summed;
+    bool writers_known;
 } span;
 
 /* One access in progress. */
@@ -34,7 +34,7 @@ static plan_id join(const visit *self, plan_id a, plan_id b)
 static span *new_span(hazards *self, uintptr_t start, uintptr_t end, plan_id writer, plan_id readers)
 {
     span *made = memory_new(1, sizeof *made);
-    *made = (span){start, end, .rank = elements_mix(0, self->spans_made++), .writer = writer, .readers = readers};
+    *made = (span){start, end, .priority = elements_mix(0, self->spans_made++), .writer = writer, .readers = readers};
     return made;
 }
 
@@ -46,14 +46,14 @@ static void free_spans(span *tree)
 }
 
 /* Before a subtree's members change. */
-static void unseal(const visit *self, span *tree)
+static void push_down(const visit *self, span *tree)
 {
     for (int side = 0; side < 2; side++)
         if (tree->sides[side])
             tree->sides[side]->readers_of_all = join(self, tree->sides[side]->readers_of_all, tree->readers_of_all);
     tree->readers = join(self, tree->readers, tree->readers_of_all);
     tree->readers_of_all = PLAN_START;
-    tree->summed = false;
+    tree->writers_known = false;
 }
 
 /* By the spans' starts. */
@@ -63,7 +63,7 @@ static void split(const visit *self, span *tree, uintptr_t at, span **below, spa
         *below = *rest = NULL;
         return;
     }
-    unseal(self, tree);
+    push_down(self, tree);
     if (tree->start < at) {
         *below = tree;
         split(self, tree->sides[1], at, &tree->sides[1], rest);
@@ -77,8 +77,8 @@ static span *merge(const visit *self, span *low, span *high)
 {
     if (!low || !high)
         return low ? low : high;
-    span *top = low->rank > high->rank ? low : high;
-    unseal(self, top);
+    span *top = low->priority > high->priority ? low : high;
+    push_down(self, top);
     if (top == low)
         top->sides[1] = merge(self, low->sides[1], high);
     else
@@ -115,7 +115,7 @@ static plan_id before_read(const visit *self, span *tree, uintptr_t start, uintp
 {
     if (!tree || !touches(self, start, end))
         return PLAN_START;
-    if (tree->summed && covers(self, start, end))
+    if (tree->writers_known && covers(self, start, end))
         return tree->all_writers;
     plan_id found = before_read(self, tree->sides[0], start, tree->start);
     if (touches(self, tree->start, tree->end))
@@ -123,7 +123,7 @@ static plan_id before_read(const visit *self, span *tree, uintptr_t start, uintp
     found = join(self, found, before_read(self, tree->sides[1], tree->end, end));
     if (covers(self, start, end)) {
         tree->all_writers = found;
-        tree->summed = true;
+        tree->writers_known = true;
     }
     return found;
 }

@@ -14,26 +14,26 @@ typedef struct {
 
 typedef struct {
     const lanes *placed;
-    note *notes; /* by node, and then one for the start */
-    note **owed; /* by lane, the node at its end whose fence has not been signalled yet */
+    note *notes;        /* by node, and then one for the start */
+    note **unsignalled; /* by lane, the node at its end whose fence has not been signalled yet */
     schedule made;
 } scheduler;
 
-static void signal_owed(scheduler *self, uint16_t lane)
+static void signal_lane_end(scheduler *self, uint16_t lane)
 {
-    note *owed = self->owed[lane];
-    self->owed[lane] = NULL;
-    if (!owed || !owed->fenced)
+    note *unsignalled = self->unsignalled[lane];
+    self->unsignalled[lane] = NULL;
+    if (!unsignalled || !unsignalled->fenced)
         return;
-    owed->fence = (uint32_t)self->made.fences++;
-    self->made.commands[self->made.count++] = (schedule_command){SCHEDULE_SIGNAL, lane, .fence = owed->fence};
+    unsignalled->fence = (uint32_t)self->made.fences++;
+    self->made.commands[self->made.count++] = (schedule_command){SCHEDULE_SIGNAL, lane, .fence = unsignalled->fence};
 }
 
 static void wait_for(scheduler *self, uint16_t lane, uint32_t node)
 {
     uint16_t other = node < self->placed->graph.count ? self->placed->lane_of[node] : 0;
-    if (self->owed[other] == &self->notes[node])
-        signal_owed(self, other);
+    if (self->unsignalled[other] == &self->notes[node])
+        signal_lane_end(self, other);
     self->made.commands[self->made.count++] = (schedule_command){SCHEDULE_WAIT, lane, .fence = self->notes[node].fence};
 }
 
@@ -58,7 +58,7 @@ static void issue(scheduler *self, uint32_t at)
     const backend_graph *graph = &self->placed->graph;
     const backend_node *node = &graph->nodes[at];
     uint16_t lane = self->placed->lane_of[at];
-    signal_owed(self, lane);
+    signal_lane_end(self, lane);
     if (lane != 0 && node->edge_count == 0)
         wait_for(self, lane, graph->count);
     for (uint32_t edge = 0; edge < node->edge_count; edge++)
@@ -66,7 +66,7 @@ static void issue(scheduler *self, uint32_t at)
             wait_for(self, lane, graph->edges[node->first_edge + edge]);
     if (node->work.kind != BACKEND_JOIN)
         self->made.commands[self->made.count++] = (schedule_command){SCHEDULE_WORK, lane, .work = node->work};
-    self->owed[lane] = &self->notes[at];
+    self->unsignalled[lane] = &self->notes[at];
 }
 
 schedule schedule_of(const lanes *placed)
@@ -76,13 +76,13 @@ schedule schedule_of(const lanes *placed)
     scheduler self = {placed, memory_new(count + 1, sizeof(note)), memory_new(placed->count, sizeof(note *)),
                       .made = {memory_new(room, sizeof(schedule_command)), .lanes = placed->count}};
     find_fences(&self);
-    self.owed[0] = &self.notes[count];
+    self.unsignalled[0] = &self.notes[count];
     for (uint32_t at = 0; at < count; at++)
         issue(&self, at);
     for (uint32_t at = 0; at < count; at++)
         if (placed->lane_of[at] != 0 && !self.notes[at].followed)
             wait_for(&self, 0, at);
     free(self.notes);
-    free(self.owed);
+    free(self.unsignalled);
     return self.made;
 }

@@ -8,7 +8,7 @@
 static void release(object *base)
 {
     launch_bound *self = (launch_bound *)base;
-    use_set_clear(&self->kept);
+    use_set_clear(&self->held);
     object_drop(&self->stream->base);
 }
 
@@ -134,7 +134,7 @@ status launch_bind(const launch_request *request, launch_bound **made)
     self->stream = on;
     self->call = call;
     self->call.arguments = (unsigned char *)memory_copy(call.arguments, call.bytes);
-    status outcome = use_set_add_all(&self->kept, request->used, request->used_count);
+    status outcome = use_set_add_all(&self->held, request->used, request->used_count);
     if (outcome != STATUS_OK)
         release(&self->base);
     return object_built(&self->base, outcome, made);

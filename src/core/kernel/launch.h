@@ -19,7 +19,7 @@ typedef struct {
     kernel *kernel;
     stream *stream; /* on which it has a handle */
     backend_launch call;
-    use_set kept;
+    use_set held;
 } launch_bound;
 
 extern const object_class launch_bound_class;

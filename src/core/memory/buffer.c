@@ -98,7 +98,7 @@ static status reclaim(void)
     return STATUS_OK;
 }
 
-static status obtain(buffer *self)
+static status allocate_block(buffer *self)
 {
     context *owner = context_of(&self->base);
     if (self->block.numa_node >= 0 && !buffer_on_host(self))
@@ -130,7 +130,7 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
 {
     buffer *self;
     TRY(start(owner, request, &self));
-    status outcome = obtain(self);
+    status outcome = allocate_block(self);
     if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
         free_block(self);
     self->base.release_waits = owner->dispatcher.backend->is_gpu && request->kind != BACKEND_PAGEABLE;
@@ -173,7 +173,7 @@ static void add_pointee(buffer *self, object *owner)
         use_set_retain(&self->pointees->owners, owner);
 }
 
-static status link_to(buffer *self, buffer *other, bool to_its_pointees)
+static status add_pointees(buffer *self, buffer *other, bool to_its_pointees)
 {
     use_set both = {0};
     status outcome = use_set_add_all(&both, (object *[]){&self->base, &other->base}, 2);
@@ -193,12 +193,12 @@ static status link_to(buffer *self, buffer *other, bool to_its_pointees)
 
 status buffer_point_to(buffer *self, buffer *target)
 {
-    return link_to(self, target, false);
+    return add_pointees(self, target, false);
 }
 
 status buffer_point_like(buffer *self, buffer *source)
 {
-    return self->type->kind == TYPE_SCALAR ? STATUS_OK : link_to(self, source, true);
+    return self->type->kind == TYPE_SCALAR ? STATUS_OK : add_pointees(self, source, true);
 }
 
 uint64_t buffer_pointees_version(void)

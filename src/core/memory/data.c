@@ -110,9 +110,9 @@ status data_random(buffer *self, uint64_t seed, stream *on)
 typedef struct {
     buffer *buffer;
     char *address;
-} end;
+} copy_end;
 
-static status move(end to, end from, size_t size, stream *on)
+static status move(copy_end to, copy_end from, size_t size, stream *on)
 {
     return transfer_move(to.buffer, from.buffer, &(copy_job){.to = to.address, .from = from.address, .run = size}, on);
 }
@@ -125,7 +125,7 @@ status data_copy(buffer *to, buffer *from, stream *on)
     transfer_place at;
     TRY(transfer_enter(to, from, on, &at));
     TRY(buffer_point_like(to, from));
-    TRY(move((end){to, to->address}, (end){from, from->address}, same ? 0 : to->bytes, at.on));
+    TRY(move((copy_end){to, to->address}, (copy_end){from, from->address}, same ? 0 : to->bytes, at.on));
     return transfer_leave(at);
 }
 
@@ -134,11 +134,11 @@ status data_write(buffer *self, size_t offset, const void *bytes, size_t size, s
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     if (at.waits)
-        return move((end){self, self->address + offset}, (end){NULL, (char *)bytes}, size, at.on);
+        return move((copy_end){self, self->address + offset}, (copy_end){NULL, (char *)bytes}, size, at.on);
     buffer *staged;
     TRY(transfer_scratch(context_of(&at.on->base), type_of_scalar(SCALAR_U8), size, BACKEND_PINNED, &staged));
     memcpy(staged->address, bytes, size);
-    status outcome = move((end){self, self->address + offset}, (end){staged, staged->address}, size, at.on);
+    status outcome = move((copy_end){self, self->address + offset}, (copy_end){staged, staged->address}, size, at.on);
     object_drop(&staged->base);
     return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }
@@ -147,11 +147,11 @@ status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *
 {
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
-    return move((end){NULL, bytes}, (end){self, self->address + offset}, size, at.on);
+    return move((copy_end){NULL, bytes}, (copy_end){self, self->address + offset}, size, at.on);
 }
 
 /* Compares `count` elements, adding to a verdict in `found`, which the stream's device reaches. */
-static status compare_part(elementwise work, end a, end b, size_t count, buffer *found)
+static status compare_part(elementwise work, copy_end a, copy_end b, size_t count, buffer *found)
 {
     work.job.data = a.address;
     work.job.other = b.address;
@@ -177,19 +177,19 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
             TRY(transfer_scratch(run_by, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
         }
     }
-    end found = {scratch[2], scratch[2]->address};
+    copy_end found = {scratch[2], scratch[2]->address};
     for (size_t done = 0; done < total; done += step) {
         size_t count = MIN(total - done, step);
-        end part[2];
+        copy_end part[2];
         for (int i = 0; i < 2; i++) {
-            end source = {sides[i], sides[i]->address + done * size};
-            part[i] = scratch[i] ? (end){scratch[i], scratch[i]->address} : source;
+            copy_end source = {sides[i], sides[i]->address + done * size};
+            part[i] = scratch[i] ? (copy_end){scratch[i], scratch[i]->address} : source;
             TRY(move(part[i], source, scratch[i] ? count * size : 0, work.on));
         }
         elements_verdict here = {UINT64_MAX, verdict->count, verdict->largest};
-        TRY(move(found, (end){NULL, (char *)&here}, sizeof here, work.on));
+        TRY(move(found, (copy_end){NULL, (char *)&here}, sizeof here, work.on));
         TRY(compare_part(work, part[0], part[1], count, scratch[2]));
-        TRY(move((end){NULL, (char *)&here}, found, sizeof here, work.on));
+        TRY(move((copy_end){NULL, (char *)&here}, found, sizeof here, work.on));
         here.first = verdict->count ? verdict->first : done + here.first;
         *verdict = here;
     }

@@ -16,13 +16,13 @@ static exposure *exposures;
 static size_t exposure_count;
 
 /* One worker's launch would stop the driver's recording for a moment, in which another's library could queue work. */
-static status involve(stream *self)
+static status expect_work_on(stream *self)
 {
     for (const scope *each = scope_of_work(); each; each = each->outer)
         if (each->capture && each->teams > 0)
             return FAIL("the workers of a parallel_for inside a capture or a task cannot use a library; call it before "
                         "or after them");
-    return capture_current() ? capture_lend(capture_current(), self) : stream_expect_foreign(self);
+    return capture_current() ? capture_include_stream(capture_current(), self) : stream_expect_foreign(self);
 }
 
 static void forget_unused(void)
@@ -52,7 +52,7 @@ status foreign_expose_stream(stream *self)
     }
     pthread_mutex_unlock(&lock);
     TRY(SCOPE_NOTIFY(on_library_call));
-    return involve(self);
+    return expect_work_on(self);
 }
 
 status foreign_expose_memory(buffer *self)
@@ -61,10 +61,10 @@ status foreign_expose_memory(buffer *self)
     buffer_expose(self);
     object_unuse(&self->base);
     TRY(SCOPE_NOTIFY(on_access, &self->base, NULL));
-    return capture_current() ? capture_keep(capture_current(), &self->base) : STATUS_OK;
+    return capture_current() ? capture_hold(capture_current(), &self->base) : STATUS_OK;
 }
 
-static status involve_exposed(context *owner)
+static status expect_work_on_exposed(context *owner)
 {
     use_set found = {0};
     pthread_mutex_lock(&lock);
@@ -73,9 +73,9 @@ static status involve_exposed(context *owner)
         if (context_of(&each->of->base) == owner && pthread_equal(each->reader, pthread_self()))
             use_set_add_all(&found, (object *[]){&each->of->base}, 1);
     pthread_mutex_unlock(&lock);
-    status outcome = scope_of_work() ? involve(&owner->default_stream) : STATUS_OK;
+    status outcome = scope_of_work() ? expect_work_on(&owner->default_stream) : STATUS_OK;
     for (use_set_cursor at = {.set = &found}; outcome == STATUS_OK && use_set_next(&at);)
-        outcome = involve((stream *)at.item);
+        outcome = expect_work_on((stream *)at.item);
     use_set_clear(&found);
     return outcome;
 }
@@ -89,19 +89,19 @@ static status enter_on_host(context *owner)
     return stream_expect_foreign(&owner->default_stream);
 }
 
-static status find_strays(context *owner, bool *strays)
+static status poll_null_stream(context *owner, bool *null_busy)
 {
-    *strays = false;
-    return capture_current() ? DISPATCH(&owner->dispatcher, foreign_strays, strays) : STATUS_OK;
+    *null_busy = false;
+    return capture_current() ? DISPATCH(&owner->dispatcher, foreign_strays, null_busy) : STATUS_OK;
 }
 
 /* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
 static status enter_on_gpu(context *owner)
 {
-    for (bool strays;;) {
-        TRY(find_strays(owner, &strays));
-        if (!strays)
-            return involve_exposed(owner);
+    for (bool null_busy;;) {
+        TRY(poll_null_stream(owner, &null_busy));
+        if (!null_busy)
+            return expect_work_on_exposed(owner);
         TRY(interrupt_nap());
     }
 }
@@ -122,10 +122,10 @@ status foreign_enter(foreign_call *call, context *owner)
 /* The streams are told again, since a wait inside the call may have found them idle. */
 static status leave_gpu(const foreign_call *call)
 {
-    bool strays;
-    TRY(involve_exposed(call->owner));
-    TRY(find_strays(call->owner, &strays));
-    if (strays)
+    bool null_busy;
+    TRY(expect_work_on_exposed(call->owner));
+    TRY(poll_null_stream(call->owner, &null_busy));
+    if (null_busy)
         return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "
                     "stream.handle");
     return STATUS_OK;

@@ -6,15 +6,15 @@
 typedef struct {
     char *address;
     uint64_t strides[COPY_MAX_RANK];
-} lattice;
+} strided_view;
 
 typedef struct {
     uint64_t element, counts[COPY_MAX_RANK];
 } block;
 
-static lattice lattice_of(const strided_request *request, const strided_side *side)
+static strided_view view_of(const strided_request *request, const strided_side *side)
 {
-    lattice found = {.address = side->buffer->address};
+    strided_view found = {.address = side->buffer->address};
     uint64_t unit = side->buffer->type->size;
     for (int i = request->rank - 1; i >= 0; i--) {
         found.address += side->origin[i] * unit;
@@ -24,14 +24,14 @@ static lattice lattice_of(const strided_request *request, const strided_side *si
     return found;
 }
 
-static lattice packed(const block *shape, char *address)
+static strided_view packed(const block *shape, char *address)
 {
     uint64_t row = shape->element * shape->counts[0];
-    return (lattice){address, {shape->element, row, row * shape->counts[1]}};
+    return (strided_view){address, {shape->element, row, row * shape->counts[1]}};
 }
 
 /* With as few dimensions and as long runs as can be. */
-static copy_job job_of(const block *shape, lattice to, lattice from)
+static copy_job job_of(const block *shape, strided_view to, strided_view from)
 {
     copy_job job = {.to = to.address, .from = from.address, .run = shape->element};
     for (int i = 0; i < COPY_MAX_RANK; i++) {
@@ -49,7 +49,7 @@ static copy_job job_of(const block *shape, lattice to, lattice from)
     return job;
 }
 
-static uintptr_t row_start(const block *shape, lattice of, uint64_t row)
+static uintptr_t row_start(const block *shape, strided_view of, uint64_t row)
 {
     return (uintptr_t)of.address + row % shape->counts[1] * of.strides[1] + row / shape->counts[1] * of.strides[2];
 }
@@ -65,7 +65,7 @@ static bool rows_meet(const block *shape, uintptr_t a, uint64_t a_stride, uintpt
 }
 
 /* Both sides' rows ascend, so one walk along them finds every pair that could meet. */
-static bool overlap(const block *shape, lattice a, lattice b)
+static bool overlap(const block *shape, strided_view a, strided_view b)
 {
     uint64_t rows = shape->counts[1] * shape->counts[2], reach = shape->counts[0] - 1;
     for (uint64_t i = 0, j = 0; i < rows && j < rows;) {
@@ -79,32 +79,32 @@ static bool overlap(const block *shape, lattice a, lattice b)
 }
 
 /* Packs a side into a buffer beside it, or unpacks it from there, and waits. */
-static status repack(const block *shape, buffer *side, lattice of, buffer *parcel, bool unpacks)
+static status repack(const block *shape, buffer *side, strided_view of, buffer *staging, bool unpacks)
 {
     stream *on = &context_of(&side->base)->default_stream;
-    copy_job job =
-        unpacks ? job_of(shape, of, packed(shape, parcel->address)) : job_of(shape, packed(shape, parcel->address), of);
-    TRY(transfer_move(unpacks ? side : parcel, unpacks ? parcel : side, &job, on));
+    copy_job job = unpacks ? job_of(shape, of, packed(shape, staging->address))
+                           : job_of(shape, packed(shape, staging->address), of);
+    TRY(transfer_move(unpacks ? side : staging, unpacks ? staging : side, &job, on));
     return stream_sync(on);
 }
 
 /* For ends that no one processor reaches, where the driver cannot follow the strides either. */
-static status stage(const block *shape, buffer *const sides[2], lattice ends[2], buffer *parcels[2], stream *on)
+static status stage(const block *shape, buffer *const sides[2], strided_view ends[2], buffer *staging[2], stream *on)
 {
     uint64_t count = shape->counts[0] * shape->counts[1] * shape->counts[2];
     TRY(stream_sync(on));
     for (int i = 0; i < 2; i++)
         if (job_of(shape, ends[i], ends[i]).rank > 0)
             TRY(transfer_scratch(context_of(&sides[i]->base), sides[i]->type, count,
-                                 buffer_on_host(sides[i]) ? BACKEND_PAGEABLE : BACKEND_DEVICE, &parcels[i]));
-    if (parcels[1])
-        TRY(repack(shape, sides[1], ends[1], parcels[1], false));
-    const copy_job across = {.to = parcels[0] ? parcels[0]->address : ends[0].address,
-                             .from = parcels[1] ? parcels[1]->address : ends[1].address,
+                                 buffer_on_host(sides[i]) ? BACKEND_PAGEABLE : BACKEND_DEVICE, &staging[i]));
+    if (staging[1])
+        TRY(repack(shape, sides[1], ends[1], staging[1], false));
+    const copy_job across = {.to = staging[0] ? staging[0]->address : ends[0].address,
+                             .from = staging[1] ? staging[1]->address : ends[1].address,
                              .run = count * shape->element};
-    TRY(transfer_move(parcels[0] ? parcels[0] : sides[0], parcels[1] ? parcels[1] : sides[1], &across, on));
+    TRY(transfer_move(staging[0] ? staging[0] : sides[0], staging[1] ? staging[1] : sides[1], &across, on));
     TRY(stream_sync(on));
-    return parcels[0] ? repack(shape, sides[0], ends[0], parcels[0], true) : STATUS_OK;
+    return staging[0] ? repack(shape, sides[0], ends[0], staging[0], true) : STATUS_OK;
 }
 
 /* Whether it is rows at a pitch, as the driver takes them. */
@@ -136,7 +136,7 @@ status strided_copy(const strided_request *request, stream *on)
     block shape = {to->type->size, {1, 1, 1}};
     for (int i = 0; i < request->rank; i++)
         shape.counts[request->rank - 1 - i] = request->extent[i];
-    lattice ends[2] = {lattice_of(request, &request->to), lattice_of(request, &request->from)};
+    strided_view ends[2] = {view_of(request, &request->to), view_of(request, &request->from)};
     copy_job job = job_of(&shape, ends[0], ends[1]);
     if (copy_bytes(&job) == 0 ||
         (job.to == job.from && memcmp(job.to_strides, job.from_strides, sizeof job.to_strides) == 0))
@@ -147,11 +147,11 @@ status strided_copy(const strided_request *request, stream *on)
     transfer_place at;
     TRY(transfer_enter(to, from, on, &at));
     TRY(buffer_point_like(to, from));
-    buffer *parcels[2] = {0};
+    buffer *staging[2] = {0};
     status outcome = goes_directly(to, from, &job, context_of(&at.on->base))
                          ? transfer_move(to, from, &job, at.on)
-                         : stage(&shape, (buffer *[]){to, from}, ends, parcels, at.on);
+                         : stage(&shape, (buffer *[]){to, from}, ends, staging, at.on);
     for (int i = 0; i < 2; i++)
-        object_clear(&parcels[i]);
+        object_clear(&staging[i]);
     return outcome == STATUS_OK ? transfer_leave(at) : outcome;
 }

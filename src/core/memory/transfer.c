@@ -40,8 +40,8 @@ status transfer_leave(transfer_place at)
 status transfer_run_on_cpu(stream *on, backend_work work, object *const *used, size_t count)
 {
     TRY(stream_sync(on));
-    use_set kept = {0};
-    status outcome = use_set_add_all(&kept, used, count);
+    use_set held = {0};
+    status outcome = use_set_add_all(&held, used, count);
     if (outcome == STATUS_OK) {
         int64_t started = clock_nanoseconds();
         if (work.kind == BACKEND_COPY)
@@ -50,7 +50,7 @@ status transfer_run_on_cpu(stream *on, backend_work work, object *const *used, s
             cpu_elements(work.elements);
         recorder_note_work(started);
     }
-    use_set_clear(&kept);
+    use_set_clear(&held);
     return outcome;
 }
 
@@ -81,14 +81,14 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     if (on_host(to) && on_host(from))
         return transfer_run_on_cpu(on, work, used, 2);
     /* Waits before the copy and after it, since CUDA may read pageable memory before a stream's earlier work ends. */
-    stream *carrier = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
+    stream *gpu_stream = on_gpu(context_of(&on->base)) ? on : &context_of(used[on_host(to)])->default_stream;
     TRY(stream_sync(on));
-    TRY(stream_submit(carrier, work, used, 2));
-    return stream_sync(carrier);
+    TRY(stream_submit(gpu_stream, work, used, 2));
+    return stream_sync(gpu_stream);
 }
 
 /* The host device's memory counts as a device's, except beside a GPU's. */
-static int distance(const buffer *side)
+static int memory_level(const buffer *side)
 {
     if (!side || side->block.kind == BACKEND_PINNED || side->block.kind == BACKEND_PAGEABLE)
         return 0;
@@ -97,9 +97,9 @@ static int distance(const buffer *side)
 
 operation transfer_direction(const buffer *to, const buffer *from)
 {
-    if (distance(to) == distance(from))
-        return distance(to) ? OP_DEVICE_COPY : OP_HOST_COPY;
-    return distance(to) > distance(from) ? OP_UPLOAD : OP_DOWNLOAD;
+    if (memory_level(to) == memory_level(from))
+        return memory_level(to) ? OP_DEVICE_COPY : OP_HOST_COPY;
+    return memory_level(to) > memory_level(from) ? OP_UPLOAD : OP_DOWNLOAD;
 }
 
 const char *transfer_name(const buffer *side)
