@@ -61,6 +61,17 @@ function console:prompt()
   return text:match("^.*\27%[%?2004l(.*)") or text
 end
 
+-- Waits until the REPL has used another tenth of a second of processor time.
+function console:await_work()
+  local path, user_time = ("/proc/%d/stat"):format(self.id), "%) " .. ("%S+ "):rep(11) .. "(%d+)"
+  local function ticks() return tonumber(t.read(path):match(user_time)) end
+  local wanted, deadline = ticks() + 10, gpu.now() + TIMEOUT_SECONDS
+  while ticks() < wanted do
+    assert(self:listen() and gpu.now() < deadline, "the REPL is not working: " .. self.unread)
+  end
+  return self
+end
+
 -- Types keys and Enter, and returns what that printed.
 function console:ask(keys) return self:type(keys .. "\r"):prompt() end
 

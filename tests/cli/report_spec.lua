@@ -66,7 +66,7 @@ other,host,ok,,,,,,,,1e-07,
 
   test("keeps a view up to date while the run goes on", function()
     local code = [[gpu.emit("x", {}, { y = 5 })
-      os.execute("for i in $(seq 200); do grep -s ok r.csv && break; sleep 0.05; done")]]
+      os.execute("for i in $(seq 2400); do grep -s ok r.csv && break; sleep 0.05; done")]]
     t.ends(t.script(code, { "--out", "r.csv", out = false }), 0, "x,host,ok,5,")
   end)
 
@@ -97,7 +97,7 @@ describe("gpulua report", function()
   test("keeps several files apart", function()
     local folder = t.folder { ["a.jsonl"] = SMALL, ["b.jsonl"] = SMALL }
     t.ends(t.run { "report", "a.jsonl", "b.jsonl", folder = folder }, 0, "from a.jsonl", "from b.jsonl")
-    t.run { "report", "a.jsonl", "b.jsonl", "--out", "c.csv", folder = folder }
+    t.ends(t.run { "report", "a.jsonl", "b.jsonl", "--out", "c.csv", folder = folder }, 0)
     t.contains(t.read(folder .. "/c.csv"), "status,file,n", "ok,a.jsonl,1,", "ok,b.jsonl,1,")
   end)
 

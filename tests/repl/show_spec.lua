@@ -53,7 +53,7 @@ describe("the REPL shows", function()
       "noise: much"
     )
     t.contains(show(measurement { 4e-6 }), "4.000 us |█| 4.000 us")
-    local slow, quick = t.busy(2e-3), t.busy(1e-4)
+    local slow, quick = t.busy(3e-2), t.busy(1e-4)
     t.contains(show(gpu.measure(quick, { samples = 2 })), "median ", "histogram", "on " .. t.device.id)
     local compared = gpu.compare({ { "a slow", slow }, { "quick", quick } }, { samples = 6 })
     assert.matches("ratio.*\nquick .*\na slow ", show(compared))

@@ -62,7 +62,7 @@ describe("a results file of format 1", function()
 end)
 
 describe("a row", function()
-  test("is refused before it is spelt out, if shared tables make it too large", function()
+  test("is refused before it is turned into JSON, if shared tables make it too large", function()
     local code = 'local v = { 1 } for _ = 1, 30 do v = { v, v } end gpu.emit("s", {}, { v = v })'
     t.ends(t.run { "-e", code, device = "host" }, 1, "too large for a results file")
   end)

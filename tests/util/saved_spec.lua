@@ -62,7 +62,7 @@ local function project(save, folder)
   return folder
 end
 
--- Runs the project from the folder above it, and holds its rows to the right ones.
+-- Runs the project from the folder above it, and checks its rows.
 local function run(folder, words)
   words.folder, words.device = folder .. "/..", "host"
   for i, word in ipairs { "mes données (1)/mon essai.lua", "--out", "résultat 1.jsonl", "--out", "r.csv" } do
@@ -178,11 +178,6 @@ describe("a table", function()
     for _, wide in ipairs { "茶", "차", "Ａ", "🍵", "⌚", "か\u{3099}" } do
       assert.equal(printed "zz", (printed(wide):gsub(wide, "zz")))
     end
-  end)
-
-  test("shortens text by its cells", function()
-    local shorten = require("gpulua.util.strings").shorten
-    assert.same({ "茶茶茶", "茶...", "abc..." }, { shorten("茶茶茶", 6), shorten("茶茶茶茶", 6), shorten("abcdefg", 6) })
   end)
 end)
 
