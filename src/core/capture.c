@@ -6,7 +6,7 @@
 #include "core/context.h"
 #include "core/stream_capture.h"
 
-/* A stream or a graph that has been used since the last gathering. */
+/* The last node of a stream, or of a graph's runs, that has been used since the last capture_join_all. */
 typedef struct {
     object *of;
     plan_id tail;
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     stream *of;
-    capture *from; /* the enclosing capture that had it, if one did */
+    capture *from; /* the enclosing capture that the stream was taken from, or NULL */
 } captured_stream;
 
 struct capture {
@@ -52,7 +52,7 @@ static plan_id *tail_of(capture *self, object *of)
     return &self->branches[i - 1].tail;
 }
 
-/* Adds what other code has queued on the stream. The capture is locked. */
+/* Adds what other code has queued on the stream to the plan, as one node. The capture must be locked. */
 static status collect(capture *self, stream *on)
 {
     stream_capture_work *found = NULL;
@@ -82,7 +82,7 @@ static status check_stream(const capture *self, const stream *on)
     return STATUS_OK;
 }
 
-/* On success the capture is locked. */
+/* Locks the capture, collects other code's work, and gives the stream's last node. A failure leaves it unlocked. */
 static status lock_at_stream(capture *self, stream *on, plan_id **tail)
 {
     TRY(check_stream(self, on));
@@ -132,7 +132,7 @@ status capture_wait(capture *self, stream *on, const stream_event *event)
     return unlock(self, STATUS_OK);
 }
 
-/* STATUS_PENDING while a capture has it that does not enclose this one. */
+/* Takes the stream from an enclosing capture, or starts capturing it. STATUS_PENDING if any other capture has it. */
 static status try_take_stream(capture *self, stream *on, capture **from)
 {
     for (*from = self->outer; *from; *from = (*from)->outer) {
@@ -164,7 +164,7 @@ static status take_stream(capture *self, stream *on)
     return unlock(self, outcome);
 }
 
-/* The default stream comes first, so that captures on different threads take turns and none waits for the other. */
+/* Takes the default stream first, as a lock on the context: two threads' captures then cannot deadlock over streams. */
 status capture_include_stream(capture *self, stream *on)
 {
     TRY(check_stream(self, on));

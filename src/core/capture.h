@@ -1,5 +1,5 @@
-/* Records a body's work in a plan instead of queueing it. Unless a library asks for a stream, none is touched and the
-   driver is not in capture mode, so neither an error, a finalizer nor another thread has anything to spoil. */
+/* Records a body's work in a plan instead of queueing it. The driver's capture mode is used only when a library asks
+   for a stream. Otherwise no stream is touched, so no error, finalizer or other thread can spoil a capture. */
 #pragma once
 
 #include "core/plan.h"
@@ -7,31 +7,31 @@
 
 typedef struct capture capture;
 
-/* Records that many calls in turn. `into` has no nodes yet, and a failure frees it. */
+/* Records `calls` calls of the body, one after another. `into` must have no nodes yet, and a failure frees it. */
 status capture_body(struct context *owner, scope_body body, size_t calls, plan *into);
 
-/* The rest is for the operations that find their thread inside one. */
+/* Returns the capture that this thread's work goes to, or NULL. Operations then call the functions below. */
 static inline capture *capture_current(void)
 {
     scope *within = scope_of_work();
     return within ? within->capture : NULL;
 }
 
-/* Work that is only captured is not in a profile. */
+/* Like RECORDED, but leaves work that is only being captured out of the profile. */
 #define RECORDED_WORK(call, ...) RECORDED_IF(!capture_current(), call, __VA_ARGS__)
 
-/* Fails inside a capture, whose work will not have run. */
+/* Fails inside a capture, where there is nothing to wait for since the work does not run. */
 status capture_refuse_wait(void);
 
 status capture_add(capture *self, stream *on, backend_work work, object *const *used, size_t count);
-/* It also follows the last part that `holder` gave. */
+/* Appends a graph's plan after the stream's work, and after the last run of that graph, `holder`, in this capture. */
 status capture_append(capture *self, stream *on, object *holder, const plan *part);
-/* Fills in an event that stands for what the stream has so far. */
+/* Makes `event` stand for the work that the stream has so far. */
 status capture_record(capture *self, stream *on, stream_event *event);
 status capture_wait(capture *self, stream *on, const stream_event *event);
-/* From now on, what other code queues on the stream is recorded too. */
+/* Puts the stream in the driver's capture mode, so that what other code queues on it is recorded too. */
 status capture_include_stream(capture *self, stream *on);
-/* For memory whose address other code has. */
+/* Makes the plan hold an object, such as a buffer whose address other code has been given. */
 status capture_hold(capture *self, object *used);
-/* Makes all later work wait for all that is there. */
+/* Makes all later work, on any stream, wait for all that has been recorded so far. */
 status capture_join_all(capture *self);

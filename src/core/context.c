@@ -84,7 +84,8 @@ status context_new_child(context *self, size_t size, const object_class *class, 
     return STATUS_OK;
 }
 
-/* That would spoil a recording, and whoever borrows any stream has the default one. */
+/* Waits for the whole context in the back end, at a time when none of its streams is in capture mode, since that wait
+   would invalidate the capture. Checking the default stream is enough: a capture always takes that one first. */
 static status sync_back_end(context *self)
 {
     TRY(stream_begin_query(&self->default_stream));
@@ -93,7 +94,7 @@ static status sync_back_end(context *self)
     return outcome;
 }
 
-/* The null stream comes first because that wait can be interrupted. */
+/* Waits for the null stream first, because Ctrl-C can interrupt that wait and not the back end's. */
 status context_sync_foreign(context *self, double *unseen_seconds)
 {
     TRY(stream_finish(&self->null_stream));
@@ -108,8 +109,7 @@ status context_sync(context *self)
 {
     TRY(capture_refuse_wait());
     TRY(object_acquire(&self->base));
-    /* The streams come first because that wait can be interrupted; the back end then covers work that C modules queued.
-     */
+    /* Ctrl-C can interrupt the wait for the streams, so it comes first. The back end's then covers C modules' work. */
     status outcome = stream_sync_all(self);
     if (outcome == STATUS_OK)
         outcome = sync_back_end(self);

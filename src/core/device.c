@@ -107,7 +107,7 @@ static status select_default(void)
     }
     if (!*selection)
         device_select("cuda");
-    /* A task that sees one GPU has most likely been given that one for itself. */
+    /* No warning if the task sees only one GPU: the launcher has most likely given it that one for itself. */
     if (strcmp(selection, "cuda") == 0 && device_count_gpus(&count) == STATUS_OK && count > 1 &&
         local_rank >= (uint64_t)count)
         fprintf(stderr,
@@ -130,7 +130,7 @@ int64_t device_peak_bandwidth(const device *self)
     return facts->memory_clock > 0 && facts->bus_width > 0 ? 2 * facts->memory_clock * facts->bus_width / 8 : -1;
 }
 
-/* An H200 clears 426 GB/s. A card with slower memory is taken to need longer. */
+/* Estimates the clearing at 400 GB/s, since an H200 clears 426 GB/s, or at an eighth of the peak if that is lower. */
 void device_note_free(device *self, size_t bytes)
 {
     double rate = fmin(400e9, (double)device_peak_bandwidth(self) / 8);

@@ -8,7 +8,7 @@
 #include "core/scope.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-/* The objects that have a resource. Contexts are listed apart, since every row waits for all of them. */
+/* The objects that have a resource. Contexts are listed apart, since each row of results waits for all contexts. */
 static LIST_HEAD(list, object) contexts, children;
 static atomic_size_t alive_count;
 static _Atomic uint64_t last_serial;

@@ -1,7 +1,7 @@
-/* The one lifetime rule. All Lua states share an object, which has two lives:
+/* The one lifetime rule. All Lua states share an object, which has two counts:
 
    - Its resource lasts while it has *uses*. Being open with at least one handle is one use; queued work, slices, bound
-     launches and a context's children have one each. The last use only queues the release: object_drain performs it.
+     launches and a context's children have one each. Losing the last use only queues the release, for object_drain.
    - Its struct lasts while it has *references*, so a closed handle can still be recognised and described. */
 #pragma once
 
@@ -32,7 +32,7 @@ struct object {
     atomic_bool complete; /* set by object_built, or by the maker of a context; until then object_list leaves it out */
     bool release_waits;   /* releasing would wait for running work, so it is put off while the context is busy */
 
-    /* The line that a profile charges its release to: where a script got it, and then where it was closed. */
+    /* The script line that a profile charges the release to: where it was closed, or else where it was made. */
     _Atomic tree_ticket site;
     /* Guarded by object.c's lock. */
     atomic_bool open_use;
@@ -41,12 +41,12 @@ struct object {
     object *queued, *deferred;
 };
 
-/* A zeroed struct that begins with an object, on which the caller has a handle. It takes over a use of `context` from
-   the caller, if there is one. Another thread may close that context at any moment, so its new child is kept from
-   release until object_built. */
+/* Returns a zeroed struct that begins with an object, on which the caller has a handle. If there is a `context`, the
+   object takes over the caller's use of it. Another thread may close that context at any moment, so the object also
+   gets an extra use, which prevents its release until object_built. */
 void *object_new(size_t size, const object_class *class, object *context);
-/* Ends the construction of a context's child, and returns `outcome`. On success `*made` is set to it. On failure it is
-   freed without `release`, so the constructor must have undone its work. */
+/* Ends the construction of a context's child, and returns `outcome`. On success `*made` is set to the child. On failure
+   the child is freed without `release`, so the constructor must have undone its work. */
 status object_built(object *self, status outcome, void *made);
 
 void object_hold(object *self); /* adds a handle */
@@ -82,16 +82,16 @@ void object_close(object *self);
 void object_close_children(object *context);
 void object_abandon_children(object *context);
 
-/* Counts a context's streams that have unfinished work. */
+/* Adds to a context's count of busy streams. At 0, the releases that were put off are queued again. */
 void object_count_busy(object *context, int change);
-/* Performs the queued releases. Only `force` does so inside a body, or performs those that may wait. */
+/* Performs the queued releases. Without `force` it does nothing inside a body, and puts off those that would wait. */
 void object_drain(bool force);
 
-/* The contexts whose resource exists, and perhaps all other such objects, with a reference each. The caller drops those
-   and frees the list. */
+/* Lists the contexts whose resource exists and, `with_children`, all other such objects. Each has a reference, which
+   the caller drops before it frees the list. */
 object **object_list(bool with_children, size_t *count);
 /* Calls `visit` for each object that object_list gives. */
 void object_for_each(bool with_children, void (*visit)(object *, void *), void *data);
 size_t object_count(void);
-/* The serial of the newest object. */
+/* Returns the serial of the newest object. */
 uint64_t object_last_serial(void);

@@ -1,5 +1,5 @@
-/* Work and its order, as data: what a graph or a flow will run. A node comes after at most two earlier ones, so a node
-   without work, a join, stands for a set of any size. Not locked; starts as zeros. */
+/* Work and its order, as data: what a graph or a flow will run. A node waits for at most two earlier ones. To wait for
+   more, it waits for a tree of joins, which are nodes without work. Not locked; starts as zeros. */
 #pragma once
 
 #include "backend/backend.h"
@@ -7,7 +7,7 @@
 
 enum { PLAN_MAX_OPERATIONS = 1000000, PLAN_MAX_NODES = 1 << 26 };
 
-/* A node's place, from 1. */
+/* A node's index, from 1. PLAN_START stands for no node. */
 typedef uint32_t plan_id;
 enum { PLAN_START = 0 };
 
@@ -24,13 +24,13 @@ typedef struct {
     use_set held;       /* what the work uses */
 } plan;
 
-/* A node that ends when both have. It may be one of them. */
+/* Returns a node that ends when both `a` and `b` have. It may be one of them. */
 plan_id plan_join(plan *self, plan_id a, plan_id b);
-/* A new node with no work. */
+/* Returns a new node that has no work and waits for `after`. */
 plan_id plan_mark(plan *self, plan_id after);
 
-/* These two add nothing when they fail. They put their nodes after `*tail`, and move that to their end. Copies of the
-   work stay where they are until plan_free. */
+/* These two add copies of the work after `*tail`, and move `*tail` to the end of what they added. A failure adds no
+   node. The copies keep their addresses until plan_free. */
 status plan_add(plan *self, plan_id *tail, backend_work work, object *const *used, size_t count);
 status plan_append(plan *self, plan_id *tail, const plan *part);
 

@@ -15,7 +15,8 @@ scope *scope_switch(scope *self)
     return before;
 }
 
-/* Forks and joins are not the body's work, so the scope steps aside for them. Its gate stays attended. */
+/* Locks the scope and suspends it on this thread, since forks and joins are not the body's work. The gate still opens
+   before anything that would wait behind it. */
 static void lock(scope *self)
 {
     pthread_mutex_lock(&self->lock);
@@ -55,7 +56,7 @@ status scope_end(scope *self, status outcome)
     return outcome;
 }
 
-/* Events do not cross between the host and a GPU. There the calling thread does the waiting. */
+/* Whether events can order the two streams. Between the host and a GPU they cannot, so the calling thread waits. */
 static bool shares_events(const scope *self, const stream *other)
 {
     return context_dispatcher(&other->base)->backend == context_dispatcher(&self->own->base)->backend;
@@ -74,7 +75,7 @@ status scope_join(scope *self)
     return unlock(self, outcome);
 }
 
-/* An event costs time, so a body that is not known to fork gets none until it does. */
+/* Records the new origin only for a body that is known to fork, since an event costs time. */
 status scope_advance(scope *self)
 {
     if (self->capture)
@@ -98,7 +99,7 @@ status scope_call(scope *self, scope_body body, size_t calls)
     return STATUS_OK;
 }
 
-/* From the origin, not from the present: streams do not wait for one another outside a body either. */
+/* Makes `other` wait for the origin only, not for later work: outside a body, too, streams run independently. */
 static status fork_stream(scope *self, stream *other)
 {
     if (!self->origin)

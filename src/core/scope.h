@@ -1,12 +1,12 @@
-/* A body in progress, measured or captured. While one runs, "no stream" means its stream, other streams that it uses
-   are forked from that one and joined to it, and no release is performed. The workers of a parallel_for share their
-   caller's. */
+/* A body that is being measured or captured. While it runs, "no stream" means the body's stream, other streams that it
+   uses are forked from that one and joined to it, and no release is performed. The workers of a parallel_for share
+   their caller's scope. */
 #pragma once
 
 #include "core/device.h"
 #include "core/stream.h"
 
-/* Queues work. One that is absent has no `call`. */
+/* Something that queues work. An absent body has no `call`. */
 typedef struct {
     status (*call)(void *data, stream *on);
     void *data;
@@ -27,32 +27,31 @@ struct scope_observer {
 typedef struct scope {
     struct scope *outer;
     struct capture *capture;  /* if set after scope_begin, it takes the work and does the forking and joining */
-    bool in_finalizer;        /* whether that capture began in one */
+    bool in_finalizer;        /* whether that capture began inside a finalizer */
     stream *own;              /* the default stream of its context */
     dispatch_gate *gate;      /* or NULL */
     scope_observer *observer; /* NULL, unless it is set after scope_begin */
 
     pthread_mutex_t lock; /* guards the next five */
-    stream_event *origin; /* where other streams fork, or NULL for wherever `own` then is */
+    stream_event *origin; /* the event that other streams fork from; if NULL, the next fork records one */
     use_set used;         /* the other streams of this call */
     use_set forked;       /* those of them that wait for the present origin */
     size_t forks;
     bool forks_expected; /* the caller may set this, from an earlier call of the body */
 
-    atomic_int teams;               /* the parallel_for calls that are sharing it */
+    atomic_int teams;               /* how many parallel_for calls are sharing the scope */
     atomic_size_t operations;       /* queued in its own context */
-    _Atomic(device *) other_device; /* where it queued work in another context, if it did */
-    atomic_bool foreign; /* whether other code had a stream of its context, on which it may have queued more */
+    _Atomic(device *) other_device; /* the device of another context that got work, or NULL */
+    atomic_bool foreign;            /* other code had a stream of the context, and may have queued more */
 } scope;
 
-/* This thread's, or NULL. */
+/* This thread's scope, or NULL. */
 extern _Thread_local scope *scope_current;
 
 /* Whether this thread is running a finalizer. The bindings set it. */
 extern bool (*scope_finalizing)(void);
 
-/* The one that this thread's work belongs to, or NULL. A finalizer that happens to run in a capture is no part of it.
- */
+/* Returns the scope that this thread's work belongs to, or NULL. A finalizer that interrupts a capture has none. */
 static inline scope *scope_of_work(void)
 {
     scope *within = dispatch_any_body() ? scope_current : NULL;
@@ -66,20 +65,20 @@ static inline scope *scope_of_work(void)
         notified && notified->observer ? notified->observer->event(notified->observer, ##__VA_ARGS__) : STATUS_OK; \
     })
 
-/* Makes `self`, which may be NULL, this thread's, and returns the one before. */
+/* Makes `self`, which may be NULL, this thread's scope, and returns the one before. */
 scope *scope_switch(scope *self);
 
-/* `origin` is an event of `own`, or NULL. scope_end must follow. */
+/* Starts a scope on this thread. `origin` is an event of `own`, or NULL. scope_end must follow. */
 void scope_begin(scope *self, stream *own, stream_event *origin, dispatch_gate *gate);
-/* Joins, unless `outcome`, which it returns, is a failure. */
+/* Ends the scope. If `outcome` is a failure it is returned; otherwise the streams are joined first. */
 status scope_end(scope *self, status outcome);
 
 /* Makes the body's stream wait for what its other streams have so far. */
 status scope_join(scope *self);
-/* After a join: makes their later work wait for what the body's stream has so far. */
+/* After a join: makes the other streams' later work wait for what the body's stream has so far. */
 status scope_advance(scope *self);
-/* Calls the body that many times. A call begins when all streams of the one before have ended. */
+/* Calls the body `calls` times. Each call's work begins when the last call's has ended on all streams. */
 status scope_call(scope *self, scope_body body, size_t calls);
 
-/* That many operations are about to be queued on that stream. */
+/* Counts the operations that are about to be queued on `used`, and forks that stream if it is new to this call. */
 status scope_before_queue(scope *self, stream *used, size_t operations);

@@ -7,7 +7,7 @@
 #include "core/context.h"
 #include "core/stream_capture.h"
 
-/* How many objects a script may make between looks for finished work, and a busy stream may keep without a fence. */
+/* Finished work is looked for once in COLLECT_EVERY new objects. See release_finished_batch for the other limit. */
 enum { COLLECT_EVERY = 256, MAX_UNFENCED_OBJECTS = 1024 };
 
 static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -42,7 +42,7 @@ RARE static void set_busy(stream *self, bool busy)
     object_count_busy(self->base.context, busy ? 1 : -1);
 }
 
-/* Locks it at a time when it is not lent. */
+/* Locks the stream, after waiting until it is not in the driver's capture mode. */
 static status lock_uncaptured(stream *self)
 {
     for (pthread_mutex_lock(&self->lock); self->captured_by; pthread_mutex_lock(&self->lock)) {
@@ -60,8 +60,8 @@ status stream_begin_query(stream *self)
     return STATUS_OK;
 }
 
-/* A stream that gets work faster than it does it is never idle, so what it keeps goes in batches, each behind a fence.
- */
+/* Releases objects of a stream that is never idle. Once the stream holds more than MAX_UNFENCED_OBJECTS, this records a
+   fence after them. They are released with the next batch, after that fence has passed. */
 static void release_finished_batch(stream *self)
 {
     dispatcher *via = context_dispatcher(&self->base);
@@ -89,8 +89,8 @@ static void become_idle(stream *self)
     object_unuse(&self->base);
 }
 
-/* Lets go of what the stream keeps if it turns out idle and nothing was queued meanwhile. The caller has a use of it.
-   A mere look leaves a faulted stream busy, so that the next wait reports the fault. */
+/* Polls the stream or waits for it, and releases what it holds if it is idle and nothing was queued meanwhile. The
+   caller has a use of it. A poll leaves a faulted stream busy, so that the next wait reports the fault. */
 static status check_idle(stream *self, bool wait)
 {
     if (wait)
@@ -267,7 +267,7 @@ status stream_done(stream *self, bool *done)
     return answer_done(outcome, done);
 }
 
-/* The stream is locked and busy. */
+/* Records an event, which the stream then holds. The stream must be locked and busy. */
 static status record(stream *self, stream_event **made)
 {
     void *native;
@@ -285,7 +285,7 @@ status stream_mark(stream *self, stream_event **made)
     return stream_end(self, record(self, made));
 }
 
-/* Events bracket timed work, so making one does not drain the release queue, except now and then. */
+/* Drains the release queue only periodically, not for every event, because events bracket timed work. */
 status stream_record(stream *self, stream_event **made)
 {
     if (capture_current()) {
@@ -325,7 +325,7 @@ static status check_not_captured(const stream_event *event)
                          : FAIL("the event was recorded in a capture or a task, where it only orders that body's work");
 }
 
-/* The recording stream keeps the event until it has happened, and this one keeps it until it has been waited for. */
+/* The stream that recorded the event holds it until it has happened, and `self` holds it until the wait is over. */
 status stream_wait(stream *self, stream_event *event)
 {
     if (capture_current())

@@ -16,7 +16,7 @@ status stream_capture_wait(const stream *self)
     const struct capture *holder = self->captured_by;
     bool inside = holder && pthread_equal(self->capturing_thread, pthread_self());
     for (const scope *each = scope_current; holder && each; each = each->outer)
-        inside |= each->capture == holder; /* as its workers are */
+        inside |= each->capture == holder; /* this thread is one of that capture's workers */
     if (inside)
         return FAIL("the stream is recording a library's work for a capture, and can do nothing else until that ends");
     return interrupt_nap();
@@ -30,7 +30,7 @@ static void detach(stream *self)
     object_unuse(&self->base);
 }
 
-/* The context counts as busy, which puts off the releases that would wait for it. */
+/* Counts the context as busy while the stream is captured, which puts off the releases that would wait for it. */
 status stream_capture_begin(stream *self, struct capture *to)
 {
     struct capture *none = NULL;

@@ -1,5 +1,5 @@
-/* A stream that is lent to a capture records what other code queues on it. That must be the very stream, since a
-   library may have been given its handle long before. Meanwhile other threads wait to use it. */
+/* A stream in the driver's capture mode, which records what other code queues on it. No substitute stream would do,
+   since a library may have been given this one's handle long before. Meanwhile other threads wait to use it. */
 #pragma once
 
 #include "core/stream.h"
@@ -9,12 +9,12 @@ typedef struct {
     backend_foreign work;
 } stream_capture_work;
 
-/* STATUS_PENDING if it is lent already. stream_capture_end follows a success. */
+/* Starts capture mode, until stream_capture_end. Gives STATUS_PENDING if another capture has the stream. */
 status stream_capture_begin(stream *self, struct capture *to);
-/* What has been queued since the last time, with a handle on it; `*made` is left alone if nothing has. */
+/* Gives a handle on the work that was queued since the last call. `*made` is left alone if there is none. */
 status stream_capture_collect(stream *self, stream_capture_work **made);
-/* Drops what was not collected. The stream goes back to the capture that it was taken from, or to none. */
+/* Drops the work that was not collected. The stream returns to the capture `from`, or leaves capture mode for NULL. */
 void stream_capture_end(stream *self, struct capture *from);
 
-/* A short wait for a stream that is lent. It fails where the loan could not end before this thread goes on. */
+/* Sleeps briefly for a captured stream. Fails if this thread is inside that capture, which could then never end. */
 status stream_capture_wait(const stream *self);

@@ -1,5 +1,5 @@
-/* A set that has one use of each object in it. Not locked. Adding an object that is already there costs no atomic
-   operation, which is what keeps repeated launches cheap. */
+/* A set that holds one use of each object in it. Not locked; starts as zeros. Adding an object that is already there
+   costs no atomic operation, which keeps repeated launches cheap. */
 #pragma once
 
 #include "core/object.h"
@@ -9,7 +9,7 @@ typedef struct {
     size_t capacity, count;
 } use_set;
 
-/* Fails at an object that is closed, even when the set has it. */
+/* Adds the objects. Fails at the first that is closed, even if the set has it already. */
 status use_set_add_all(use_set *set, object *const *items, size_t count);
 /* Adds an object of which the caller has a use, closed or not. */
 void use_set_retain(use_set *set, object *item);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 
-/* A clock that is capped below the nominal one has risen once it has stood still this long. */
+/* A clock that is capped below the nominal one counts as risen once it has not grown for STILL_SECONDS. */
 static const double STILL_SECONDS = 0.1, MAX_SECONDS = 1;
 
 static status probe(context *on, double *clock, double *tick)
@@ -24,7 +24,7 @@ status clocks_await(context *on, double *tick)
     for (double started = clock_now(), rose = started;;) {
         TRY(probe(on, &clock, tick));
         if (of->settled_clock > 0 && clock > of->settled_clock)
-            of->settled_clock = clock; /* it had only paused */
+            of->settled_clock = clock; /* the clock had only paused, not settled */
         if (clock >= 0.98 * goal)
             return STATUS_OK;
         double now = clock_now();

@@ -13,7 +13,7 @@ bool counting_repeats(const session *counters)
     return counters->passes > 1 || counters->needs_duration;
 }
 
-/* The events' own time is taken off. What is left runs from the start of the work to its end, as in Nsight Compute. */
+/* Times the body, less the events' own time. That leaves the time from its start to its end, as in Nsight Compute. */
 static status find_duration(timer *on, subject *counted, double *seconds)
 {
     double times[MAX_TIMINGS], empty;
@@ -55,8 +55,8 @@ static status count(timer *on, subject *counted, session *counters, bool warms)
     return outcome;
 }
 
-/* Counts can depend on the data where the time does not, so a flushed cache, which restoring cannot disturb, always has
-   it. Flushing by writing would leave dirty lines, whose eviction would be counted as the body's writes. */
+/* With a flushed cache, which restoring cannot disturb, the inputs are always restored: counts can depend on the data
+   even where the time does not. The flush reads, since evicting dirty lines would count as the body's writes. */
 status counting_run(timer *on, subject *counted, session *counters)
 {
     timer_use_events(on);
@@ -68,7 +68,7 @@ status counting_run(timer *on, subject *counted, session *counters)
     return count(on, counted, counters, on->cache == FLUSH_WARM);
 }
 
-/* The probe needs the device's turn, which a body that is being measured has already had checked. */
+/* Skips the check inside a body: its measurement has checked already, and holds the device lock that a probe needs. */
 status counting_refuse_if_shared(context *on)
 {
     sharing_watch watch = {0};
@@ -86,7 +86,7 @@ status counting_refuse_if_shared(context *on)
     return outcome == STATUS_OK && verdict == SHARING_PRESENT ? sharing_refuse(on) : outcome;
 }
 
-/* A function first runs uncounted, or the saving of its buffers would be counted. */
+/* Runs a function once uncounted first, so that the saving of its buffers is not counted. */
 status counting_run_alone(timer *on, subject *counted, session *counters)
 {
     if (subject_is_automatic(counted)) {

@@ -4,12 +4,12 @@
 #include "counters/session.h"
 #include "measure/timer.h"
 
-/* The session then has the values, with its times and rates fitted to the body's own work. The rig is left with the
-   events timer, and a clean cache in place of a cold one. */
+/* Counts after a measurement. The session then has the values, with its times and rates fitted to the body's own work.
+   The timer is left using events, and a clean cache in place of a cold one. */
 status counting_run(timer *on, subject *counted, session *counters);
 /* Whether a count takes more than one call of the body. */
 bool counting_repeats(const session *counters);
-/* For such a count that is no part of a measurement. The subject is new, and so is the rig, whose cache is warm. */
+/* Does such a repeating count outside a measurement. The subject and the timer must be new, and the cache warm. */
 status counting_run_alone(timer *on, subject *counted, session *counters);
-/* Before any count that is no part of a measurement: fails if another process is using the GPU. */
+/* Fails if another process is using the GPU. Call before any count that is no part of a measurement. */
 status counting_refuse_if_shared(context *on);

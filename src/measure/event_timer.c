@@ -4,10 +4,10 @@
 
 #include "base/toolkit.h"
 
-/* A gate expires when the body waits where the door cannot see it, in a C module say. Twice running is no accident. */
+/* A gate expires if the body waits outside DISPATCH, in a C module say. After MAX_EXPIRIES in a row, gating stops. */
 enum { MAX_EXPIRIES = 2, EMPTY_READINGS = 3 };
 static const double MIN_GATE_SECONDS = 0.1, MAX_GATE_SECONDS = 1, FIRST_GATE_SECONDS = 1e-3;
-/* Any operation adds more than the first to the time between two events. Busy memory adds up to the second. */
+/* Any operation adds more than MIN_WORK_SECONDS between two events. Busy memory adds up to MAX_DELAY_SECONDS. */
 static const double MIN_WORK_SECONDS = 0.5e-6, MAX_DELAY_SECONDS = 5e-6;
 /* Work that ends this much after the events counts as missed. */
 static const double MIN_MISSED_SECONDS = 15e-6, MIN_MISSED_SHARE = 0.03;
@@ -68,7 +68,7 @@ status event_timer_empty(event_timer *self, double *seconds)
     return STATUS_OK;
 }
 
-/* The gate's limit is short, since whatever loads lazily in a first call may wait for the device. */
+/* Gives the gate a short time limit, since whatever loads lazily in a first call may wait for the device. */
 status event_timer_read_first(event_timer *self, subject *timed, double *seconds)
 {
     bracket first = {.gate_seconds = FIRST_GATE_SECONDS};
@@ -77,8 +77,8 @@ status event_timer_read_first(event_timer *self, subject *timed, double *seconds
     return STATUS_OK;
 }
 
-/* The second pair of events delays a very short kernel, so it is dropped where it is not needed. Without a gate it only
-   reads the host's time, and stays for a body that calls a library. */
+/* Decides whether the null stream still needs its pair of events, which delays a very short kernel. Without a gate the
+   pair reads only the host's time and proves nothing, so it then stays for a body that calls a library. */
 static status learn_null_stream(event_timer *self, subject *timed, const bracket *taken, bool gated)
 {
     double empty = 0, margin = fmax(MIN_WORK_SECONDS, 1.5 * self->tick);
@@ -93,13 +93,14 @@ static status learn_null_stream(event_timer *self, subject *timed, const bracket
     return STATUS_OK;
 }
 
-/* Work on a library's own stream shows as a wait for the context. If it is short, no gate holds it and it is over by
-   then, but the events have nothing between them. A coarse timer cannot tell that from a short kernel. */
+/* Marks the sample incomplete if a library used a stream of its own. Long work there shows as a wait for the context.
+   Short work is over by then, since no gate holds it, but leaves nothing between the events. That second test needs a
+   fine timer: a coarse one cannot tell nothing from a short kernel. */
 static status find_other_streams(event_timer *self, subject_sample *reading)
 {
     double empty, waited;
     TRY(context_sync_foreign(self->context, &waited));
-    if (toolkit_sanitizes()) /* which has work of its own to do in every wait */
+    if (toolkit_sanitizes()) /* compute-sanitizer lengthens every wait with work of its own */
         return STATUS_OK;
     TRY(event_timer_empty(self, &empty));
     bool nothing =

@@ -4,16 +4,16 @@
 
 #include "measure/subject.h"
 
-/* Starts as zeros, apart from the first two. */
+/* The caller sets `context` and `tick`, and the rest starts as zeros. */
 typedef struct {
     context *context;
     double tick;
     double empty_seconds; /* 0 until it is needed */
 } event_timer;
 
-/* The context is idle before, and its default stream afterwards. */
+/* Times all the calls together. The context must be idle, and its default stream is idle afterwards. */
 status event_timer_read(event_timer *self, subject *timed, size_t calls, subject_sample *reading);
-/* For the first call of a bound launch, a graph or a flow. */
+/* Times the first call of a bound launch, a graph or a flow. */
 status event_timer_read_first(event_timer *self, subject *timed, double *seconds);
-/* The time between two events with nothing between them. */
+/* Gives the time between two events with nothing between them. */
 status event_timer_empty(event_timer *self, double *seconds);

@@ -3,8 +3,8 @@
 #include "core/memory/data.h"
 #include "core/memory/transfer.h"
 
-/* Writing takes L2's size, as in other tools, and reading twice that. Each CPU has an L2 of its own and takes no fixed
-   share of the work, so the host gets a margin. */
+/* Returns L2's size for a flush that writes, as other tools do, and twice that for one that reads. On the host each CPU
+   has its own L2 and takes no fixed share of the work, so the size is multiplied by twice their number. */
 static size_t filler_bytes(const device *of, flush_state wanted)
 {
     size_t size = of->facts.l2_size > 0 ? (size_t)of->facts.l2_size : 2 << 20;

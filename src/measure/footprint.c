@@ -4,14 +4,14 @@
 #include "core/kernel/launch.h"
 #include "core/memory/tensor_map.h"
 
-/* One look at what some work uses. */
+/* One traversal of the objects that some work uses. */
 typedef struct {
     footprint *of;
-    use_set followed; /* the objects that a body made, which must not be kept for longer */
-    use_set pending;  /* what pointers lead to. A chain of them may be too long to follow on the stack */
+    use_set followed; /* visited objects that the body made, which must not be held after the walk */
+    use_set pending;  /* pointees yet to be visited. A chain of them may be too long for recursion */
 } walk;
 
-/* Whether this is the first visit to it. */
+/* Marks the object as visited, and returns whether this is the first visit. */
 static bool follow(walk *self, object *item)
 {
     use_set *followed = inputs_include(self->of->inputs, item) ? &self->of->followed : &self->followed;
@@ -84,7 +84,7 @@ static void visit_values(walk *self, const kernel *of, const unsigned char *argu
             visit_words(self, arguments + of->params.offsets[i], of->params.params[i].size);
 }
 
-/* Whether its address is among the arguments, or inside a struct there, other than as a pointer to const. */
+/* Whether the buffer's address is among the arguments, or inside a struct there, other than as a pointer to const. */
 static bool launch_writes(const kernel *of, const unsigned char *arguments, const object *item)
 {
     for (size_t i = 0; item->class == &buffer_class && i < of->params.count; i++) {
@@ -118,7 +118,7 @@ static void visit_graph(walk *self, graph *of)
     pthread_mutex_unlock(&of->lock);
 }
 
-/* The item has a use. `writes` is about a buffer's own elements. */
+/* Adds the memory that an object, of which the caller has a use, leads to. `writes` applies to a buffer's elements. */
 static void visit(walk *self, object *item, bool writes)
 {
     const object_class *class = item->class;
@@ -147,7 +147,7 @@ static walk begin(scope_observer *observer)
     return (walk){.of = of};
 }
 
-/* One that is closed is passed over, and the work itself then says so. */
+/* Visits an object unless it is NULL or closed. The work that uses a closed one reports the error itself. */
 static void visit_open(walk *self, object *item, bool writes)
 {
     if (item && object_acquire(item) == STATUS_OK) {
@@ -189,6 +189,7 @@ static status on_launch(scope_observer *self, const object *launched, const unsi
     return end(&now);
 }
 
+/* A library may have been given any address that the measuring thread has read. */
 static status on_library_call(scope_observer *self)
 {
     walk now = begin(self);

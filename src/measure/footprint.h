@@ -12,8 +12,8 @@ typedef struct {
     scope_observer observer; /* for the scope of a function, whose work is not known ahead */
     inputs_state *inputs;    /* NULL until footprint_start */
     intervals used;
-    use_set followed;          /* objects whose memory is all in those */
-    uint64_t pointees_version; /* when those were followed */
+    use_set followed;          /* objects whose memory is all in `used` */
+    uint64_t pointees_version; /* buffer_pointees_version when they were followed */
     bool calls_library;
 } footprint;
 

@@ -25,7 +25,7 @@ bool inputs_include(const inputs_state *inputs, const object *item)
     return item->serial <= inputs->last_serial;
 }
 
-/* The copies are no part of the body, so the scope steps aside for them. Its gate stays attended, and so opens. */
+/* Suspends the scope, since the copies are not the body's work. The body's gate still opens before they wait. */
 status inputs_save_added(inputs_state *inputs)
 {
     if (inputs->original.added_count == 0)

@@ -3,10 +3,10 @@
 
 #include "measure/snapshot.h"
 
-/* Memory whose address was read before the measurement. It has a use of the owner. */
+/* Memory whose address was read before the measurement. The exposure holds a use of the region's owner. */
 typedef struct {
     snapshot_region region;
-    bool here; /* by the measuring thread. Another thread may be at work on its own */
+    bool here; /* read by the measuring thread. Other threads may be working on what they read */
 } inputs_exposure;
 
 /* What the bodies of one measurement share, since they may share buffers. */
@@ -16,15 +16,15 @@ typedef struct {
     inputs_exposure *exposures;
     size_t exposure_count;
     uint64_t last_serial; /* later objects were made by a body */
-    size_t saves;         /* how often it has had to stop and save */
-    stream *own_stream;   /* or NULL. A body that is under way may be holding the default one */
+    size_t saves;         /* how many times memory was added to the snapshot and copied */
+    stream *own_stream;   /* for the copies, or NULL. A running body's gate may block the default stream */
 } inputs_state;
 
 void inputs_open(inputs_state *inputs);
 /* Lists the context's memory whose address has been read. */
 void inputs_find_exposures(inputs_state *inputs, const context *owner);
 void inputs_close(inputs_state *inputs);
-/* Saves every buffer of the context, so that no call has to stop for one, unless they have more than `max_bytes`. */
+/* Saves all of the context's buffers, so that no call has to stop for one. Saves none if they exceed `max_bytes`. */
 status inputs_save_all(inputs_state *inputs, const context *owner, size_t max_bytes);
 
 /* Whether an object is older than the measurement. */

@@ -1,5 +1,4 @@
-/* The time during which a device ran kernels: from CUPTI's activity records on a GPU, and from the host device itself.
- */
+/* The time during which a device ran kernels. A GPU's comes from CUPTI's activity records; the host keeps its own. */
 #pragma once
 
 #include "core/context.h"

@@ -7,7 +7,7 @@
 
 static const double TOLERANCE = 0.03, MIN_SECONDS = 0.3e-6;
 
-/* A body is judged on fewer pairs when they take long. One that is clearly different then needs no interval. */
+/* Slow calls get fewer pairs: after ENOUGH_FOR_CLEAR_SECONDS, pairs that all differ by CLEAR_SHARE need no interval. */
 enum { MIN_PAIRS = 3, MAX_PAIRS = 48 };
 static const double RISK = 0.002, LONG_CALL_SECONDS = 5e-4, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
 
@@ -43,7 +43,7 @@ static status add_pair(pairs *self, timer *on, subject *timed, const snapshot *c
     return STATUS_OK;
 }
 
-/* Both sides copy the same bytes before a call, so they leave the caches alike and differ only in the data. */
+/* Times pairs of calls until the verdict is clear. Both sides first copy the same bytes, so only the data differs. */
 static status time_pairs(timer *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
 {
     pairs taken = {0};
@@ -63,8 +63,8 @@ static status time_pairs(timer *on, subject *judged, const snapshot *changed, re
     return STATUS_OK;
 }
 
-/* Noise alone makes about one series in 2000 show a difference. Needless restoring only costs time, but a batch would
-   be refused, so there a second series must show a difference in the same direction. */
+/* Compares the given data with `changed`. Noise alone makes about one series in 2000 differ. Needless restoring only
+   costs time, but a batch would be refused, so for a batch a second series must differ in the same direction. */
 static status compare_with(timer *on, subject *judged, const snapshot *changed, restoring_evidence evidence,
                            restoring_verdict *verdict)
 {
@@ -78,7 +78,8 @@ static status compare_with(timer *on, subject *judged, const snapshot *changed, 
     return STATUS_OK;
 }
 
-/* The latest data may be like the given by chance: after an even number of calls, say, or another candidate's. */
+/* Compares the given data with one call's output. The latest data may resemble the given by chance: after an even
+   number of calls, say, or after another candidate's. */
 static status compare_with_own_output(timer *on, subject *judged, snapshot *output, restoring_evidence evidence,
                                       restoring_verdict *verdict)
 {
@@ -87,8 +88,8 @@ static status compare_with_own_output(timer *on, subject *judged, snapshot *outp
     return compare_with(on, judged, output, evidence, verdict);
 }
 
-/* Another candidate may change the data back and forth, which neither comparison need meet. Restoring cannot disturb a
-   flushed cache, so there the samples themselves can be held against the restored calls. */
+/* Whether the samples' median and the restored calls' differ by a factor of two. Both comparisons can miss data that
+   another candidate changes back and forth. This test needs a flushed cache, which restoring cannot disturb. */
 static bool samples_differ(const timer *on, restoring_evidence evidence, double given_seconds)
 {
     return !evidence.alone && on->cache != FLUSH_WARM &&
@@ -100,7 +101,7 @@ static status probe(timer *on, subject *judged, restoring_evidence evidence, sna
 {
     snapshot *latest = &states[0];
     TRY(snapshot_save_like(latest, &on->inputs.original, &judged->memory.used));
-    if (latest->no_room) /* then that side simply follows another call */
+    if (latest->no_room) /* with no copy, a call on later data simply follows another call */
         snapshot_free(latest);
     TRY(compare_with(on, judged, latest, evidence, verdict));
     if (!verdict->needed && !(evidence.singly && evidence.even && evidence.alone))

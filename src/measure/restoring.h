@@ -15,9 +15,9 @@ typedef struct {
     double given_seconds, changed_seconds; /* if so, a call's time on the data that it was given and on later data */
 } restoring_verdict;
 
-/* The least difference from a time that counts. */
+/* Returns the smallest difference from `seconds` that counts as one. */
 double restoring_tolerance(const timer *on, double seconds);
-/* Fails if the rig has no whole copy of the inputs. */
+/* Fails if there was no room for a whole copy of the inputs. */
 status restoring_check_room(const timer *on);
-/* The subject is being watched. Any calls that this makes leave its buffers as they were. */
+/* Decides whether a watched subject needs restoring. Any calls that this makes leave its buffers as they were. */
 status restoring_judge(timer *on, subject *judged, restoring_evidence evidence, restoring_verdict *verdict);

@@ -11,7 +11,7 @@
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
 enum { BATCH_OPERATIONS = DISPATCH_GATE_CAPACITY / 2, OPERATIONS_PER_FORK = 4, SIZING_CALLS = 3 };
 
-/* A GPU's clocks have risen already. A CPU's cannot be seen, and its threads take time to wake. */
+/* The default warm-up. A GPU's clocks have risen by then. A CPU's cannot be seen, and its threads take time to wake. */
 static const double GPU_WARM_SECONDS = 1e-3, HOST_WARM_SECONDS = 2e-2;
 static const double SENSE_EVERY_SECONDS = 0.1;
 
@@ -26,7 +26,7 @@ static status warm_up(const sampler *self, timer *on, subject *each)
     for (int64_t call = 1; call < self->warmup; call++)
         TRY(timer_time(on, each, 1, &sample));
     double span = on->context->dispatcher.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
-    /* A function's first gated call also looks at the null stream, and is better not a sample. */
+    /* A function gets at least one gated call here: the first also probes the null stream, so is a poor sample. */
     for (bool due = subject_may_queue_unseen(each, on->context);
          self->warmup < 0 && (due || clock_now() - started < span); due = false)
         TRY(timer_time(on, each, 1, &sample));
@@ -44,8 +44,8 @@ static status quickest_call(timer *on, subject *each, double *seconds)
     return STATUS_OK;
 }
 
-/* Candidates share one size, or the timer's cost would be divided unequally and pass for a difference. Only one that
-   is too slow for that cost to matter gets a smaller batch. */
+/* Gives all candidates one batch size, since an unequal share of the timer's cost would pass for a difference. Only a
+   candidate that is too slow for that cost to matter gets a smaller batch. */
 static status size_batches(sampler *self, timer *on)
 {
     double seconds[STOPPING_RULE_MAX_SERIES], wanted = 1, fit = BATCH_OPERATIONS;
@@ -76,7 +76,7 @@ static status take_sample(timer *on, sampler_candidate *candidate, bool follows_
     return STATUS_OK;
 }
 
-/* A GPU's power cap acts on a mean over some tens of milliseconds, so idling between samples keeps its clocks up. */
+/* Idles to keep to the duty. A GPU's power cap acts on a mean over tens of milliseconds, so idling keeps clocks up. */
 static status idle_for_duty(const sampler *self, double busy_seconds)
 {
     for (double until = clock_now() + busy_seconds * (1 / self->duty - 1); clock_now() < until;)
@@ -84,7 +84,7 @@ static status idle_for_duty(const sampler *self, double busy_seconds)
     return STATUS_OK;
 }
 
-/* The order is shuffled, so that no candidate always follows the same one or falls in step with something periodic. */
+/* Samples each candidate once, in a shuffled order, so that none always follows the same one or a periodic event. */
 static status take_round(sampler *self, timer *on, sharing_watch *watch)
 {
     size_t count = self->samples.series, order[STOPPING_RULE_MAX_SERIES] = {0};
@@ -104,8 +104,8 @@ static status take_round(sampler *self, timer *on, sharing_watch *watch)
     return STATUS_OK;
 }
 
-/* A function with no warm-up has all buffers saved ahead, where that is cheap, so that its first call can be a sample.
- */
+/* Starts saving the inputs. With a function and no warm-up, all buffers are saved now if they are small enough, so that
+   the first call need not stop to save one and can be a sample. */
 static status watch_inputs(sampler *self, timer *on)
 {
     size_t count = self->samples.series;
@@ -216,7 +216,7 @@ static status judge_restoring(sampler *self, timer *on, size_t series)
     return STATUS_OK;
 }
 
-/* Restoring one candidate changes what it leaves for those that share its buffers, so they are restored too. */
+/* Marks the candidates that share memory with a restored one as restored too, since what it leaves them has changed. */
 static void restore_with(sampler *self, const subject *restored)
 {
     for (size_t i = 0; i < self->samples.series; i++) {

@@ -10,28 +10,28 @@ enum { SAMPLER_MAX_BATCH = 1000000 };
 
 typedef struct {
     subject subject;
-    size_t batch; /* calls per sample; 0 in all asks for as many as suit the bodies */
+    size_t batch; /* calls per sample; if 0 for all candidates, the sampler chooses */
 
-    /* Found; starts as zeros. */
+    /* Results; they start as zeros. */
     double user, system; /* summed over the samples */
-    size_t ungated;      /* samples */
+    size_t ungated;      /* how many samples' gates opened early */
     const char *why_ungated;
 } sampler_candidate;
 
 typedef struct {
     sampler_candidate *candidates; /* one per series */
-    bool singly;                   /* there is a gap between any two calls */
+    bool singly;                   /* each sample is one call, not a batch */
     bool in_graphs;                /* a sample's calls are replayed as one graph */
-    int64_t warmup;                /* calls; negative for as many as suit the body */
+    int64_t warmup;                /* calls; negative for the default time */
     bool counts;                   /* counters follow, so even one sample is not the last call */
     bool may_share;                /* another process may use the GPU meanwhile */
     double duty;                   /* the share of the time that samples may keep the device busy */
     double max_time;
     size_t min_rounds;     /* taken even after max_time */
-    size_t max_rounds;     /* whose time is the max_time, if that is shorter; 0 for no such bound */
-    stopping_rule samples; /* the caller sets its rule, all but the ticks */
+    size_t max_rounds;     /* stops sampling as max_time does; 0 for no limit */
+    stopping_rule samples; /* the caller sets its series, wanted and precision */
 
-    /* Found. */
+    /* Results. */
     sensors sensed;
     bool shared;
 } sampler;

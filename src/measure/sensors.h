@@ -10,7 +10,7 @@ typedef struct {
     bool any;
 } sensors;
 
-/* Begins anew, as the rig is about to run one body or several in turn. */
+/* Forgets earlier readings. `of_one_body` is false if several bodies are about to run in turn. */
 void sensors_start(sensors *self, const timer *on, bool of_one_body);
-/* Adds a reading, if the device gives one. Its power counts only if it can be no other work's. */
+/* Adds a reading, if the device gives one. Its power counts only once a single body has long kept the device busy. */
 void sensors_read(sensors *self, const timer *on);

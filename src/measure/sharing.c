@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 
-/* Switching to another context and back takes longer than the first. A sample shorter than the second fits in one turn,
-   so a neighbour delays more pings than it spoils samples. */
+/* A switch to another context and back takes longer than SLOW_PING_SECONDS. A sample shorter than TIME_SLICE_SECONDS
+   fits in one time slice, so another process delays more pings than it spoils samples. */
 static const double SLOW_PING_SECONDS = 100e-6, TIME_SLICE_SECONDS = 2e-3, PING_EVERY_SECONDS = 0.5e-3;
 static const double MIN_PROBE_SECONDS = 5e-3, MAX_PROBE_SECONDS = 1, MAX_LOST_SHARE = 0.02;
 enum { LONGER_PROBE = 4, BURST_PINGS = 3 };
@@ -40,7 +40,7 @@ status sharing_ping_burst(sharing_watch *self, context *on)
     return STATUS_OK;
 }
 
-/* Spins in a gate that nobody opens. */
+/* Spins in a gate that nobody opens, and tells whether another context took over MAX_LOST_SHARE of that time. */
 static status probe(context *on, double seconds, bool *interrupted)
 {
     volatile gate_signals *signals;
@@ -50,7 +50,7 @@ static status probe(context *on, double seconds, bool *interrupted)
     return STATUS_OK;
 }
 
-/* Under MPS, processes run side by side and take no turns. So this one idles, and sees whether the GPU does. */
+/* Idles, and sees whether the GPU's utilization falls. Under MPS, processes run side by side, with no time slices. */
 static status judge_mps(device *of, sharing_verdict *verdict)
 {
     for (double until = clock_now() + MPS_WAIT_SECONDS; clock_now() < until;) {
@@ -65,7 +65,7 @@ static status judge_mps(device *of, sharing_verdict *verdict)
     return STATUS_OK;
 }
 
-/* Pings that stay slow on a free GPU are the host's doing, or a tool's. */
+/* Pings again. If the pings stay slow on a free GPU, the cause is the host or a tool, and not another process. */
 static status judge_slow_pings(context *on, sharing_verdict *verdict)
 {
     sharing_watch later = {0};

@@ -1,4 +1,4 @@
-/* Finds out whether another process is using a GPU. The GPU gives contexts turns of about 2 ms, so a busy neighbour
+/* Finds out whether another process is using a GPU. The GPU gives contexts time slices of about 2 ms, so a busy process
    delays any new work, and leaves gaps in the clock of a kernel that spins. One that only holds a context does neither.
    The host device is never called shared. */
 #pragma once
@@ -21,9 +21,9 @@ typedef enum {
 status sharing_ping_burst(sharing_watch *self, context *on);
 /* Pings once, unless the last ping was only a moment ago. */
 status sharing_ping_if_due(sharing_watch *self, context *on);
-/* For samples of that length that lay between the pings. It probes only if they give cause, and longer if the samples
-   were `uneven`. The caller has the device's turn to measure. */
+/* Judges samples of that length, taken between the pings. It probes only after slow pings or long samples, and longer
+   if the samples were `uneven`. The caller must hold the device's `measuring` lock. */
 status sharing_judge(const sharing_watch *self, context *on, double sample_seconds, bool uneven,
                      sharing_verdict *verdict);
-/* The failure for a shared GPU. */
+/* Fails with the message for a shared GPU. */
 status sharing_refuse(const context *on);

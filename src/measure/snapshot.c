@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "core/memory/transfer.h"
 
-/* A store has at least the first size. From the second on, it is worth asking how much the device has free. */
+/* A store is a buffer for copies. From LARGE_STORE_BYTES on, it is worth asking how much the device has free. */
 enum { MIN_STORE_BYTES = 256 << 10, LARGE_STORE_BYTES = 256 << 20, ALIGNMENT = 256 };
 
 snapshot_region snapshot_region_of(const buffer *of)
@@ -27,7 +27,7 @@ void snapshot_add(snapshot *self, snapshot_region region)
     intervals_add(&self->covered, whole);
 }
 
-/* Takes at most half of what the device has free, since the body may allocate too. */
+/* Allocates on the host if the store would take over half of the device's free memory, which the body may need. */
 static status make_store(const buffer *original, buffer **made)
 {
     context *owner = context_of(&original->base);
@@ -41,7 +41,7 @@ static status make_store(const buffer *original, buffer **made)
     return outcome == STATUS_NO_MEMORY ? transfer_scratch(owner, bytes, size, BACKEND_PAGEABLE, made) : outcome;
 }
 
-/* Puts the piece's copy after that of the one before, if it fits there. */
+/* Places the piece's copy after the previous piece's, if it fits in that store, or else in a new store. */
 static status find_room(snapshot_piece *piece, const snapshot_piece *before)
 {
     const buffer *own = piece->original;
@@ -74,7 +74,7 @@ static status add_piece(snapshot *self, const snapshot_region *region)
         object_drop(&piece.original->base);
         return outcome;
     }
-    object_retain(&piece.original->base); /* a handle's use would end with the context */
+    object_retain(&piece.original->base); /* a handle's own use would end when the context closes */
     object_retain(&piece.store->base);
     self->pieces = memory_resize(self->pieces, self->count + 1, sizeof *self->pieces);
     self->pieces[self->count++] = piece;
@@ -107,7 +107,7 @@ static void forget_added(snapshot *self)
         object_unuse(self->added[self->added_count - 1].owner);
 }
 
-/* The part of it that can still be reached, which is none once its context is closed. */
+/* Returns the piece's addresses, or none once its context is closed. */
 static interval addresses_of(const snapshot_piece *piece)
 {
     return object_closed(&piece->original->base) ? (interval){0} : snapshot_region_of(piece->original).addresses;
@@ -119,7 +119,7 @@ static stream *stream_for(const snapshot_piece *piece, stream *preferred)
     return preferred && context_of(&preferred->base) == owner ? preferred : &owner->default_stream;
 }
 
-/* Waits once for each run of pieces on one stream. */
+/* Waits for the streams of the pieces from `first` on, once for each run of pieces on one stream. */
 static status wait_for_pieces(const snapshot *self, size_t first, stream *preferred)
 {
     for (const stream *last = NULL; first < self->count; first++) {

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     buffer *original; /* a view of the region */
-    buffer *store;    /* which small pieces share */
+    buffer *store;    /* holds the copy; small pieces share one */
     char *copy;
 } snapshot_piece;
 
@@ -29,15 +29,15 @@ typedef struct {
 } snapshot;
 
 snapshot_region snapshot_region_of(const buffer *of);
-/* Asks for whatever of the region it does not cover yet. It takes a use of the owner, which must have one. */
+/* Adds what is not yet covered of the region, for snapshot_save to copy. The region's owner must have a use. */
 void snapshot_add(snapshot *self, snapshot_region region);
-/* Copies what was added, and waits for that. It uses `on` for that stream's context, and else the default stream. Lack
-   of room is no failure: it sets `no_room`. */
+/* Copies what was added, and waits. Memory in the context of `on`, which may be NULL, is copied on that stream, and
+   other memory on its default stream. Lack of room is no failure: it sets `no_room`. */
 status snapshot_save(snapshot *self, stream *on);
 /* Saves the present contents of what `like` has copies of, where that is `within`. */
 status snapshot_save_like(snapshot *self, const snapshot *like, const intervals *within);
-/* Whether it covers any address that is in both sets. */
+/* Whether the snapshot covers any address that is in both sets. */
 bool snapshot_covers_any(const snapshot *self, const intervals *one, const intervals *other);
-/* Puts back what is `within`, and waits for that. No other work may be using it. */
+/* Puts back the saved bytes that lie `within`, and waits. No other work may be using that memory. */
 status snapshot_restore(const snapshot *self, const intervals *within);
 void snapshot_free(snapshot *self);

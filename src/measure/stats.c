@@ -14,12 +14,12 @@ static double log_factorial(size_t n)
     return lgamma_r((double)n + 1, &sign);
 }
 
-/* How many samples fall below the true median is binomial. This is the greatest k for which fewer than k do so with a
-   chance of at most `tail`. */
+/* Returns the greatest k for which the chance that fewer than k samples fall below the true median is at most `tail`.
+   That number of samples is binomial. */
 static size_t rank_for(size_t count, double tail)
 {
     double n = (double)count, chance = 0;
-    size_t k = (size_t)fmax(0, n / 2 - 5 * sqrt(n)); /* ten standard deviations out, nothing is left to add */
+    size_t k = (size_t)fmax(0, n / 2 - 5 * sqrt(n)); /* terms beyond ten standard deviations add nothing */
     for (;; k++) {
         chance += exp(log_factorial(count) - log_factorial(k) - log_factorial(count - k) - n * M_LN2);
         if (chance > tail)

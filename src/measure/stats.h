@@ -5,7 +5,7 @@
 
 typedef struct {
     double median;
-    double low, high; /* its interval; NaN when there are too few samples for one */
+    double low, high; /* the median's confidence interval; NaN with too few samples */
     double min, max, mean;
     double stddev; /* NaN for one sample */
     double noise;  /* the range of the middle 80%, over the median */

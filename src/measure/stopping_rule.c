@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-/* The rule looks at this many rounds first, then each time that they have grown by half. */
+/* The rule first checks the intervals after this many rounds, then each time that the rounds have grown by half. */
 enum { FIRST_CHECK = 16 };
 
 /* Stopping as soon as an interval is narrow favours the ones that are narrow by luck, which miss more often. So the
@@ -39,7 +39,7 @@ stats stopping_rule_ratios(const stopping_rule *self, size_t series)
     return summarise(self, series, true);
 }
 
-/* Lowers `verdict` to what this interval allows. A tick comes back from the timer rounded, hence the margin. */
+/* Returns `verdict`, lowered to what this interval allows. A tick comes back from the timer rounded, hence the 1.01. */
 static stopping_rule_stop judge(stopping_rule_stop verdict, stats found, double precision, double tick)
 {
     double half_width = fmax(found.median - found.low, found.high - found.median);

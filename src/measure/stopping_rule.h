@@ -25,17 +25,17 @@ typedef struct {
     size_t series;
     size_t wanted;                          /* rounds, or 0 to stop by precision */
     double precision;                       /* how far an interval's ends may lie from its median, as a share of that */
-    double ticks[STOPPING_RULE_MAX_SERIES]; /* or in seconds */
+    double ticks[STOPPING_RULE_MAX_SERIES]; /* the timer's step by series; ends that near will do too */
 
     stopping_rule_stop stopped_by;
     size_t rounds, next_check;
     double *values; /* round after round */
 } stopping_rule;
 
-/* May set `stopped_by`, which the caller may also do. */
+/* Adds one sample of each series, and sets `stopped_by` once there are enough. The caller may set that too. */
 void stopping_rule_add(stopping_rule *self, const double *round);
 stats stopping_rule_times(const stopping_rule *self, size_t series);
-/* Of the series' time over the first one's, round by round, so that drift cancels. */
+/* Returns the statistics of the series' time over the first series', round by round, so that drift cancels. */
 stats stopping_rule_ratios(const stopping_rule *self, size_t series);
-/* Frees the samples. It can then take new ones. */
+/* Frees the samples. The rule can then take new ones. */
 void stopping_rule_clear(stopping_rule *self);

@@ -27,7 +27,7 @@ status subject_watch(subject *self, context *on, inputs_state *inputs)
     return watch_handle(self, self->reset);
 }
 
-/* `within` has begun, and this ends it. */
+/* Calls the body or the reset in a scope that has begun, and ends that scope. */
 static status call_in(scope *within, subject *self, const scope_body *body, size_t calls)
 {
     within->observer = self->memory.inputs && is_function(*body) ? &self->memory.observer : NULL;
@@ -37,7 +37,7 @@ static status call_in(scope *within, subject *self, const scope_body *body, size
     return outcome;
 }
 
-/* `runs` of `body` make up `calls` calls. */
+/* Queues `body` `runs` times, which stands for `calls` calls of the subject, and notes what one call did. */
 static status queue(subject *self, context *on, scope_body body, size_t runs, size_t calls, stream_event *origin,
                     dispatch_gate *gate)
 {
@@ -89,7 +89,7 @@ status subject_run(subject *self, context *on, double *seconds)
     return outcome;
 }
 
-/* A reset may work in any context, and what it does tells nothing about the body. */
+/* Does not go through queue(): a reset may work in any context, and what it does tells nothing about the body. */
 status subject_reset(subject *self, context *on)
 {
     if (!self->reset.call)

@@ -9,24 +9,24 @@ typedef enum { SUBJECT_NULL_UNKNOWN, SUBJECT_NULL_UNUSED, SUBJECT_NULL_USED } su
 typedef struct {
     scope_body body, reset;
     bool steady;   /* its buffers are never to be restored */
-    uint64_t seed; /* of the seeds that each call of the body, or of the reset, draws */
+    uint64_t seed; /* starts the sequence of seeds anew in each call of the body or the reset */
 
     /* The rest starts as zeros. */
     graph *replay;            /* if there is one, it stands for the calls of a sample */
-    footprint memory;         /* which has no `inputs` unless it is being watched */
+    footprint memory;         /* has no `inputs` until subject_watch */
     const snapshot *restored; /* what is put back before each call, or NULL */
 
     /* What earlier calls showed. */
     size_t calls;
     double first_seconds;              /* 0 unless the first call was timed by itself */
-    size_t operations, forks, kernels; /* per call; kernels only with their timer */
-    kernel_run longest;                /* likewise */
-    size_t behind_gate;                /* per call, with the waits and events that order its work */
+    size_t operations, forks, kernels; /* per call; `kernels` only with the kernel timer */
+    kernel_run longest;                /* only with the kernel timer */
+    size_t behind_gate;                /* operations per call, with the waits and events among them */
     double host_seconds;               /* per call */
     bool foreign;                      /* in any call, other code had one of the context's streams */
     subject_null_stream null_stream;
-    bool null_stream_outlasts; /* its work there takes longer than that on its own streams */
-    int expiries;              /* of the gate, in a row */
+    bool null_stream_outlasts; /* its null-stream work outlasts that on its own streams */
+    int expiries;              /* how many gates in a row have reached their time limit */
 } subject;
 
 /* What a timer read for some calls of a subject. */
@@ -37,7 +37,7 @@ typedef struct {
     bool incomplete;     /* with the events timer: the events missed some of the body's work */
 } subject_sample;
 
-/* Whether it is gpulua's to restore its buffers. */
+/* Whether gpulua may restore the subject's buffers, which it does not with a reset or with `steady`. */
 static inline bool subject_is_automatic(const subject *self)
 {
     return !self->reset.call && !self->steady;
@@ -45,14 +45,14 @@ static inline bool subject_is_automatic(const subject *self)
 
 /* Whether a sample runs code of the script's on a GPU, which may queue work where gpulua does not see it. */
 bool subject_may_queue_unseen(const subject *self, const context *on);
-/* From now on, whatever it or its reset may write is first saved in `inputs`. */
+/* From now on, whatever the body or its reset may write is first saved in `inputs`. */
 status subject_watch(subject *self, context *on, inputs_state *inputs);
 /* Queues that many calls, or the replay, on the default stream. `origin` is an event there, and `gate` may be NULL. */
 status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, dispatch_gate *gate);
 /* Runs one call of the body to its end, with no gate, and gives the time between events around it. */
 status subject_run(subject *self, context *on, double *seconds);
-/* Runs the reset to its end, or restores. */
+/* Runs the reset to its end. Without one, it restores the buffers if `restored` is set. */
 status subject_reset(subject *self, context *on);
-/* Records that many calls as its replay, and runs that once, which puts it on the device. */
+/* Captures that many calls as the subject's replay, and runs that graph once, which uploads it to the device. */
 status subject_capture(subject *self, context *on, size_t calls);
 void subject_free(subject *self);

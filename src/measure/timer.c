@@ -24,7 +24,7 @@ status timer_get_ready(timer *self, subject *next)
     return stream_sync(stream_of(self));
 }
 
-/* Waits for the body's work. Code that was never given a stream can have used only the null stream. */
+/* Waits for the body's work. Other code that was never given a stream can have used only the null stream. */
 static status finish(timer *self, const subject *timed)
 {
     TRY(stream_finish(stream_of(self)));
@@ -71,7 +71,7 @@ static status time_kernels(timer *self, subject *timed, size_t calls, stream_eve
     return STATUS_OK;
 }
 
-/* The sample's times are those of all its calls. */
+/* Takes one sample, whose times are those of all the calls together. */
 static status read_timer(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
     *sample = (subject_sample){0};
@@ -84,8 +84,8 @@ static status read_timer(timer *self, subject *timed, size_t calls, subject_samp
     return outcome;
 }
 
-/* A function has stopped in mid-call to have a buffer saved. If it keeps finding new ones, all are saved. A first
-   sample is to begin with the buffers as they were given. */
+/* Prepares to retake a sample in which a function stopped to have a buffer saved. A first sample begins again from the
+   given data. If the function keeps finding new buffers, all are saved. */
 static status prepare_retake(timer *self, subject *timed, bool was_first)
 {
     if (was_first)
@@ -129,7 +129,7 @@ status timer_prime(timer *self, subject *primed)
     return STATUS_OK;
 }
 
-/* A capture itself sees only that work on the null stream which outlasts the library's call. */
+/* First times a library's call with events, since a capture sees only the null-stream work that outlasts the call. */
 status timer_capture(timer *self, subject *captured, size_t calls)
 {
     if (subject_may_queue_unseen(captured, self->context) && captured->foreign &&
@@ -162,7 +162,7 @@ static status set_up(timer *self)
 {
     device *of = self->context->device;
     TRY(context_sync(self->context));
-    /* NVML is slow to start, and the GPU would idle between the last sample and its reading. */
+    /* Starts NVML now. That is slow, and the GPU would otherwise idle between the last sample and its reading. */
     DISPATCH(&of->dispatcher, device_sense, of->ordinal, &(backend_readings){0});
     TRY(device_await_clearing(of));
     TRY(clocks_await(self->context, &self->tick));

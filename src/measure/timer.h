@@ -1,5 +1,4 @@
-/* Takes single samples of a subject: it readies its buffers and the cache, and reads a timer. A device has one rig at a
-   time. */
+/* Takes single samples of a subject: prepares its buffers and the cache, and times it. A device has one open timer. */
 #pragma once
 
 #include "measure/event_timer.h"
@@ -20,18 +19,18 @@ typedef struct {
     bool tracing;
 } timer;
 
-/* Waits for the device's turn, for the context, and for the clocks to rise. timer_close follows a success, once the
-   subjects are freed. */
+/* Takes the device's `measuring` lock, and waits for the context and for the clocks to rise. timer_close follows a
+   success, once the subjects are freed. */
 status timer_open(timer *self, context *on, timer_kind kind, flush_state cache);
 void timer_close(timer *self);
 
-/* Leaves the device idle and the cache in its state, after the subject's reset. */
+/* Resets the subject, puts the cache in its state, and leaves the device idle. */
 status timer_get_ready(timer *self, subject *next);
-/* Runs one call that is no sample. */
+/* Runs one call that is not a sample. */
 status timer_prime(timer *self, subject *primed);
 /* Gives the subject a replay of that many calls. */
 status timer_capture(timer *self, subject *captured, size_t calls);
-/* Times `calls` calls, back to back. */
+/* Times `calls` calls, back to back, and gives the times per call. */
 status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample);
-/* From now on it times with events. That ends the kernel timer's tracing, which would disturb counters. */
+/* Switches to the events timer. That ends the kernel timer's tracing, which would disturb counters. */
 void timer_use_events(timer *self);

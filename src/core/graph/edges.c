@@ -4,15 +4,15 @@
 
 #include "base/memory.h"
 
-/* A join of more nodes than this stays, if it is used twice. */
+/* A join of more nodes than this becomes an empty node if it is used twice. Other joins are replaced by edges. */
 enum { MAX_COPIED_WIDTH = 8 };
 
-/* About a node of the plan. */
+/* What is known about one node of the plan. */
 typedef struct {
-    plan_id same_as; /* itself, unless it is a join of one node */
+    plan_id same_as; /* itself or, for a join of only one node, that node */
     uint32_t uses;
-    uint32_t width;  /* at most how many edges waiting for it takes */
-    uint32_t number; /* its place in the graph plus 1, or 0 */
+    uint32_t width;  /* an upper bound on the edges needed to wait for it */
+    uint32_t number; /* its index in the graph plus 1, or 0 if it is not there */
     plan_id seen_by;
 } note;
 

@@ -7,16 +7,16 @@
 #include "core/graph/edges.h"
 #include "core/graph/schedule.h"
 
-/* No GPU runs more kernels at once than there are streams here. A graph has lanes because CUDA's time to instantiate
-   one is its nodes times its branches, and each fork makes new branches unless an edge ties them to old ones. */
+/* No GPU runs more than MAX_STREAMS kernels at once. A graph's branches are bounded too, because CUDA's time to
+   instantiate it is its nodes times its branches, and each fork makes new ones unless an edge ties them to old ones. */
 enum { MAX_STREAMS = 128, MAX_GRAPH_LANES = 512 };
 
 struct executor {
     object base;
     size_t operations;
-    void *native; /* or else the rest */
+    void *native; /* the back end's graph, or NULL if the fields below run the plan on streams */
     schedule order;
-    stream **lanes; /* all but the first, which is the stream that it is run on */
+    stream **lanes; /* by lane. Lane 0 has none: it is the stream given to executor_run */
     void **fences;  /* the schedule's, then one for the end of a run; made by their first signal */
 };
 
@@ -86,7 +86,7 @@ static status issue_all(executor *self, stream *on, object *const used[2])
     return STATUS_OK;
 }
 
-/* What was issued before a failure still comes before the stream's later work, and before the next run. */
+/* Issues the schedule. After a failure, what was issued still precedes the stream's later work and the next run. */
 static status run_on_lanes(executor *self, stream *on, object *const used[2])
 {
     uint32_t end = (uint32_t)self->order.fences;

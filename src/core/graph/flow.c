@@ -47,8 +47,8 @@ status flow_new_token(flow *self, const char *name, flow_token **made)
     return object_built(&token->base, STATUS_OK, made);
 }
 
-/* Addressing is unified, so a token's own address is one that no buffer has. Keeping the data keeps its addresses from
-   being given out again. */
+/* Adds the access's address range to `ranges`. A token gets its own address, which no buffer has since addressing is
+   unified. The plan holds the data, so that its addresses are not given out again. */
 static status locate(flow_access access, use_set *held, hazards_access *ranges, size_t *count)
 {
     TRY(object_acquire(access.data));
@@ -81,7 +81,7 @@ static status place_task(flow *self, const char *name, const hazards_access *ran
     return STATUS_OK;
 }
 
-/* The data is located first, because the body may close it. */
+/* Locates the data before it calls the body, which may close it. */
 status flow_add(flow *self, const char *name, const flow_access *accesses, size_t count, scope_body body)
 {
     hazards_access *ranges = memory_new(count, sizeof *ranges);

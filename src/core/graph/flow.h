@@ -32,5 +32,5 @@ status flow_new(context *owner, bool on_streams, flow **made);
 status flow_new_token(flow *self, const char *name, flow_token **made);
 /* Calls the body, if there is one, and records its work. A failure adds nothing. */
 status flow_add(flow *self, const char *name, const flow_access *accesses, size_t count, scope_body body);
-/* Of its tasks; otherwise as graph_draw. */
+/* Like graph_draw, but with a node for each task. */
 status flow_draw(flow *self, graph_drawing *drawing);

@@ -59,7 +59,8 @@ status graph_capture(context *owner, scope_body body, size_t calls, graph **made
     return object_built(&self->base, outcome, made);
 }
 
-/* To a body it is all work on one stream: the runner's own streams begin and end there. */
+/* Queues the graph, or records it in a capture. A body counts it as work on `on` alone, since the executor's own
+   streams fork from that stream and join it. */
 static status run(graph *self, stream *on)
 {
     if (capture_current())
@@ -81,7 +82,7 @@ status graph_run(graph *self, stream *on)
     if (on && on->base.context != self->base.context)
         return FAIL("the stream belongs to another context than the %s", self->base.class->name);
     if (self->on_streams)
-        stream_collect(); /* nothing else may look at its streams, which would keep the context busy */
+        stream_collect(); /* or else its pool's streams might never be seen idle, and the context would stay busy */
     TRY(SCOPE_NOTIFY(on_access, &self->base, NULL));
     TRY(graph_lock(self));
     return graph_unlock(self, run(self, on ? on : &context_of(&self->base)->default_stream));

@@ -1,4 +1,4 @@
-/* Recorded work that can be run again and again. It keeps what that work uses. */
+/* Recorded work that can be run again and again. A graph holds the objects that its work uses. */
 #pragma once
 
 #include "core/graph/executor.h"
@@ -16,15 +16,15 @@ typedef struct {
 
 extern const object_class graph_class;
 
-/* Records that many calls of the body in turn, and builds the graph. */
+/* Records `calls` calls of the body, one after another, and builds the graph. */
 status graph_capture(context *owner, scope_body body, size_t calls, graph **made);
-/* NULL is the default stream. Inside a capture, the work is recorded there. */
+/* Queues a run on `on`, or on the default stream for NULL. Inside a capture, the work is recorded there. */
 status graph_run(graph *self, stream *on);
 scope_body graph_as_body(graph *self);
 status graph_build(graph *self);
 size_t graph_operations(graph *self);
 
-/* Takes a use and the lock, unless it is closed. graph_unlock returns `outcome`. */
+/* graph_lock takes a use and the lock, or fails if the graph is closed. graph_unlock returns `outcome`. */
 status graph_lock(graph *self);
 status graph_unlock(graph *self, status outcome);
 void graph_release(object *base);
@@ -35,6 +35,6 @@ typedef struct {
     reduction order;
 } graph_drawing;
 
-/* Of its operations. graph_erase must follow, after a failure too. */
+/* Gives a label for each operation, and the edges between them. graph_erase must follow, after a failure too. */
 status graph_draw(graph *self, graph_drawing *drawing);
 void graph_erase(graph_drawing *drawing);

@@ -11,8 +11,8 @@ typedef struct hazards_span {
     struct hazards_span *sides[2];
     uint64_t priority;
     plan_id writer, readers;
-    plan_id readers_of_all; /* of every span in this subtree */
-    plan_id all_writers;    /* of the subtree, if `summed` */
+    plan_id readers_of_all; /* a join of the tasks that have read every span in this subtree */
+    plan_id all_writers;    /* a join of the subtree's writers, if `writers_known` */
     bool writers_known;
 } span;
 
@@ -45,7 +45,7 @@ static void free_spans(span *tree)
     free(tree);
 }
 
-/* Before a subtree's members change. */
+/* Moves `readers_of_all` to the span and its children, and forgets `all_writers`. Call before the subtree changes. */
 static void push_down(const visit *self, span *tree)
 {
     for (int side = 0; side < 2; side++)
@@ -56,7 +56,7 @@ static void push_down(const visit *self, span *tree)
     tree->writers_known = false;
 }
 
-/* By the spans' starts. */
+/* Splits a tree into the spans that start below `at`, and the rest. */
 static void split(const visit *self, span *tree, uintptr_t at, span **below, span **rest)
 {
     if (!tree) {
@@ -86,7 +86,7 @@ static span *merge(const visit *self, span *low, span *high)
     return top;
 }
 
-/* Makes a span start there. */
+/* Makes a span start at `at`, by cutting the one that holds it in two. */
 static void cut(const visit *self, uintptr_t at)
 {
     span *holder = self->of->root, *below, *rest;
@@ -110,7 +110,7 @@ static bool covers(const visit *self, uintptr_t start, uintptr_t end)
     return self->access.start <= start && end <= self->access.end;
 }
 
-/* In the next three, the tree tiles `start` to `end`. */
+/* Returns a join of the writers that a read must wait for. Here and below, `tree` tiles `start` to `end`. */
 static plan_id before_read(const visit *self, span *tree, uintptr_t start, uintptr_t end)
 {
     if (!tree || !touches(self, start, end))
@@ -128,7 +128,7 @@ static plan_id before_read(const visit *self, span *tree, uintptr_t start, uintp
     return found;
 }
 
-/* A span's readers come after its writer, which then needs no edge of its own. */
+/* Returns what a write must wait for: each span's readers, which follow its writer, or else that writer. */
 static plan_id before_write(const visit *self, const span *tree, uintptr_t start, uintptr_t end, bool read)
 {
     if (!tree || !touches(self, start, end))

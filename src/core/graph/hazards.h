@@ -1,5 +1,5 @@
-/* Who last wrote each byte, and who has read it since, as nodes of one plan. An access costs about the logarithm of the
-   number of ranges, however many of them it covers. Not locked; starts as zeros. */
+/* Tracks which task last wrote each byte, and which have read it since, as nodes of one plan. An access costs about the
+   logarithm of the number of ranges, however many of them it covers. Not locked; starts as zeros. */
 #pragma once
 
 #include "core/plan.h"
@@ -16,11 +16,11 @@ typedef struct {
     uint64_t spans_made;
     struct {
         plan_id a, b, both;
-    } joins[HAZARDS_JOINS]; /* recent ones, so that tasks with the same needs wait for the same node */
+    } joins[HAZARDS_JOINS]; /* a cache, so that tasks with the same needs wait for the same node */
 } hazards;
 
-/* A node that ends when the accesses may begin. */
+/* Returns a node that ends when the accesses may begin. */
 plan_id hazards_before(hazards *self, plan *order, const hazards_access *accesses, size_t count);
-/* Notes that `task` makes them. */
+/* Records that the node `task` makes the accesses. */
 void hazards_note(hazards *self, plan *order, const hazards_access *accesses, size_t count, plan_id task);
 void hazards_free(hazards *self);

@@ -51,7 +51,7 @@ static bool ends_before_node(const placer *self, size_t lane)
     return follower && self->lanes[self->made.lane_of[follower - 1]].needed >= follower;
 }
 
-/* A tail that nothing has waited for may be a long task that is meant to run beside all the rest. */
+/* Prefers a lane whose tail has been waited for, then the earlier tail. A tail that has not may be a long task. */
 static bool is_likelier_idle(const placer *self, size_t lane, size_t other)
 {
     lane_state a = self->lanes[lane], b = self->lanes[other];

@@ -4,13 +4,13 @@
 #include "backend/backend.h"
 
 typedef struct {
-    backend_graph
-        graph; /* breadth first. A node waits for the one before it in its lane, and for at most one per lane */
+    /* Breadth first. A node waits for the one before it in its lane, and for at most one node of each other lane. */
+    backend_graph graph;
     uint16_t *lane_of;
     size_t count;
 } lanes;
 
-/* A node goes in a lane whose end it is known to follow, or in a new one. Only when there are `most` can it gain an
-   order that it did not have. */
+/* Puts each node in a lane whose last node it is known to follow, or else in a new lane. Only when all `max_lanes` are
+   in use can a node gain a dependency that it did not have. */
 lanes lanes_of(const backend_graph *source, size_t max_lanes);
 void lanes_free(lanes *self);

@@ -1,5 +1,5 @@
-/* Takes a block of the shown nodes at a time, and passes a bit for each of them down the plan. That keeps the memory
-   linear, and a pass ends where the last edge from its block could. */
+/* Takes a block of the shown nodes at a time, and passes one bit for each of them down the plan. That keeps the memory
+   linear. A pass stops at the last node that an edge from its block could reach. */
 #include "core/graph/reduction.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 enum { WORDS = 4, BLOCK = 64 * WORDS };
 
-/* The block's nodes that a node comes after: with no shown node between, and with one. */
+/* The block's nodes that a node follows: `near` by a path with no shown node between, and `far` by a path with one. */
 typedef struct {
     uint64_t near[WORDS], far[WORDS];
 } ancestry;

@@ -6,9 +6,9 @@
 enum { REDUCTION_MAX_EDGES = 4000000 };
 
 typedef struct {
-    uint32_t (*edges)[2]; /* from and to, as places in the list of nodes; the caller frees them, after a failure too */
+    uint32_t (*edges)[2]; /* from and to, as indices into `shown`; the caller frees them, after a failure too */
     size_t count;
 } reduction;
 
-/* `shown` ascends. */
+/* Finds the edges among the nodes in `shown`, which must be in ascending order. */
 status reduction_of(const plan *source, const plan_id *shown, size_t count, reduction *found);

@@ -1,4 +1,4 @@
-/* Lanes as a list of commands, for one thread to issue to as many streams. */
+/* Turns lanes into a list of commands, which one thread issues to one stream per lane. */
 #pragma once
 
 #include "core/graph/lanes.h"
@@ -10,7 +10,7 @@ typedef struct {
     backend_work work;
 } schedule_command;
 
-/* Everything comes after what lane 0 had before, and before what it gets afterwards. */
+/* All commands run after the earlier work of lane 0's stream, and before its later work. */
 typedef struct {
     schedule_command *commands; /* the caller frees them */
     size_t count, lanes, fences;

@@ -29,7 +29,7 @@ static status check_threads(const kernel *self, uint64_t threads)
     return STATUS_OK;
 }
 
-/* Opts in to the device's whole shared memory, which the driver grants to this function for every kernel object. */
+/* Opts in to all of the device's shared memory, not just `bytes`: kernel objects of one function share the setting. */
 static status allow_shared(kernel *self, uint64_t bytes)
 {
     if (bytes <= self->shared_allowed)
@@ -67,7 +67,7 @@ RARE static status add_clusters(const launch_request *request, backend_launch *c
     return STATUS_OK;
 }
 
-/* For blocks that must be on the device at the same time. */
+/* Checks a cluster or cooperative launch, whose blocks must be on the device at the same time. */
 RARE static status check_together(const launch_request *request, backend_launch *call)
 {
     object *target = &request->kernel->base;

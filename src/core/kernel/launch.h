@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     object base;
     kernel *kernel;
-    stream *stream; /* on which it has a handle */
+    stream *stream; /* the bound launch has a handle on it */
     backend_launch call;
     use_set held;
 } launch_bound;
@@ -26,7 +26,7 @@ extern const object_class launch_bound_class;
 
 status launch_now(const launch_request *request);
 status launch_bind(const launch_request *request, launch_bound **made);
-/* NULL runs it on the stream that it was bound to. */
+/* Queues the launch on `on`, or for NULL on the stream that it was bound to. */
 status launch_run(launch_bound *self, stream *on);
-/* How many blocks fit on one multiprocessor, and the share of its warps that they fill. */
+/* Gives how many blocks fit on one multiprocessor, and the share of its warps that they fill. */
 status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction);

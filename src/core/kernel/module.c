@@ -43,7 +43,7 @@ static void dispose_module(object *base)
 static void release_kernel(object *base)
 {
     object *from = &((kernel *)base)->module->base;
-    if (base->closed && from->uses == 1) /* its closing is what unloads the module */
+    if (base->closed && from->uses == 1) /* closing this kernel unloads the module, so a profile charges it here */
         from->site = base->site;
     object_unuse(from);
 }
@@ -116,7 +116,8 @@ status module_compile(context *owner, const compile_request *request, module **m
 }
 
 /* Checks the parameters against the driver's, and takes its offsets: an over-aligned struct need not lie where C++
-   would put it. Asking past the last is an error that compute-sanitizer reports, and a source's count is certain. */
+   would put it. With a source the count is certain, so this asks for no further parameter: that is a driver error,
+   which compute-sanitizer would report. */
 static status adopt_layout(kernel *self)
 {
     signature *params = &self->params;
@@ -140,7 +141,7 @@ static status adopt_layout(kernel *self)
     }
 }
 
-/* Only a first lookup goes to the back end. Loading may wait for the device, so it opens a measurement's gate. */
+/* Finds a function, and asks the back end only the first time: loading may wait, and so opens a measurement's gate. */
 static status find_function(module *self, const char *symbol, const module_function **found)
 {
     for (*found = self->loaded; *found; *found = (*found)->next)
@@ -222,7 +223,7 @@ status module_kernel(module *self, const char *name, type *const *params, size_t
     return object_built(&found->base, outcome, made);
 }
 
-/* Asks the compiler. */
+/* Finds a global's element type by compiling the source again. A struct, or any precompiled global, is bytes. */
 static status find_type(const module *self, const char *name, type **of)
 {
     *of = type_of_scalar(SCALAR_U8);
@@ -246,7 +247,7 @@ static status find_type(const module *self, const char *name, type **of)
     return outcome;
 }
 
-/* Only variables inside a namespace have mangled symbols. */
+/* Returns a variable's symbol, which is mangled only inside a namespace. */
 static char *mangle(const char *name)
 {
     if (!strstr(name, "::"))
@@ -265,7 +266,7 @@ static char *mangle(const char *name)
     return symbol;
 }
 
-/* The module is locked. */
+/* Asks the back end for a variable's address and size, and adds it to `placed`. The module must be locked. */
 static status locate(module *self, const variable *wanted, void **address, size_t *bytes)
 {
     TRY(DISPATCH(context_dispatcher(&self->base), module_global, self->native, wanted->symbol, address, bytes));
@@ -274,7 +275,7 @@ static status locate(module *self, const variable *wanted, void **address, size_
     return STATUS_OK;
 }
 
-/* A symbol that the back end does not export is passed over. */
+/* Skips any symbol that the back end does not export. */
 void module_variables(module *self, intervals *into)
 {
     pthread_mutex_lock(&self->lock);

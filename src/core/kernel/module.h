@@ -16,17 +16,17 @@ typedef struct module_function {
 typedef struct {
     object base;
     void *native;
-    _Atomic(module_function *) loaded; /* those that have been looked up */
+    _Atomic(module_function *) loaded; /* the functions that have been looked up */
     char *file;
     /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
     char *source, *arch, *headers;
     memory_strings options, kernels;
     bool nvcc;
-    compile_result built; /* it keeps its image only if that is a cubin */
+    compile_result built; /* has an image only if that is a cubin */
     buffer_pointees pointees;
     pthread_mutex_t lock; /* guards the next two */
-    variables unplaced;   /* those that are not in the next yet */
-    intervals placed;     /* its variables' addresses */
+    variables unplaced;   /* variables whose addresses have not been looked up */
+    intervals placed;     /* the addresses of the others */
 } module;
 
 typedef struct {
@@ -43,13 +43,13 @@ typedef struct {
 extern const object_class module_class, module_kernel_class;
 
 status module_compile(context *owner, const compile_request *request, module **made);
-/* `image` is PTX, a cubin or a fatbin, followed by a NUL byte. */
+/* Loads `image`, which is PTX, a cubin or a fatbin, followed by a NUL byte. */
 status module_load(context *owner, const char *file, const char *image, size_t size, module **made);
-/* Only a precompiled kernel takes `params`; they are compared with what the driver knows of it. */
+/* Looks up a kernel. Only a precompiled one takes `params`, which are checked against the driver's. */
 status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made);
-/* Adds the addresses of its variables: those that its image lists, and any others that module_global has found. The
-   caller has a use of it. */
+/* Adds the addresses of the module's variables to `into`: those that its image lists, and any others that module_global
+   has found. The caller has a use of the module. */
 void module_variables(module *self, intervals *into);
-/* `name` may be qualified, as in "tables::sine". Without a type `of`, a scalar or an array of them has its own, and
-   anything else is bytes. */
+/* Makes a buffer over a global, whose name may be qualified, as in "tables::sine". If `of` is NULL, a scalar or an
+   array of scalars has its declared type, and anything else is bytes. */
 status module_global(module *self, const char *name, type *of, buffer **made);

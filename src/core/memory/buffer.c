@@ -250,7 +250,7 @@ bool buffer_on_host(const buffer *self)
     return !context_dispatcher(&self->base)->backend->is_gpu || kind == BACKEND_PINNED || kind == BACKEND_PAGEABLE;
 }
 
-/* Some GPUs can fault pageable memory in, but a script should not work on one machine only. */
+/* Pageable memory never counts as reachable from a GPU. Some can fault it in, but a script should work on all. */
 bool buffer_reachable(const buffer *self, const context *from)
 {
     const context *home = context_of(&self->base);

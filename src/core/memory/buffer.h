@@ -12,7 +12,7 @@ typedef struct {
     size_t extents[BUFFER_MAX_DIMENSIONS];
 } buffer_shape;
 
-/* The memory that pointers stored in some other memory refer to. It is kept until that memory goes. */
+/* Holds the memory that pointers stored in an allocation or a module point to, until that owner is released. */
 typedef struct {
     use_set owners;
     bool itself;
@@ -33,11 +33,11 @@ typedef struct {
     size_t count, bytes;
     char *address;
     char *name;                /* or NULL */
-    backend_block block;       /* a view copies only the kind and the node */
-    object *owner;             /* whose memory it is: itself, or an object of which it has a use */
+    backend_block block;       /* a view has only the kind and the NUMA node */
+    object *owner;             /* whose memory it is: itself, or an object that it has a use of */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
-    bool borrowed;              /* its memory is other code's to free */
+    bool borrowed;              /* other code owns the memory, and frees it */
     bool guarded;               /* its block ends with a guard */
     buffer_exposure *exposures; /* of an allocation */
 } buffer;
@@ -54,32 +54,32 @@ typedef struct {
 extern const object_class buffer_class;
 extern const char *const buffer_memory_names[];
 
-/* SIZE_MAX if that overflows. */
+/* Returns the size of the request's elements together, or SIZE_MAX if that overflows. */
 size_t buffer_bytes_for(const buffer_request *request);
-/* When memory runs out, this waits for queued work that may be keeping garbage, and tries again. */
+/* Allocates. When memory runs out, this waits for queued work, performs all queued releases, and tries again. */
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
-/* The range must lie inside `whole`. */
+/* Makes a view of `count` elements from `offset`, which must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
-/* A view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */
+/* Makes a view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */
 status buffer_view(object *owner, buffer_pointees *pointees, void *address, const buffer_request *request,
                    buffer **made);
-/* A view of memory that is other code's to keep and to free. */
+/* Makes a view of memory that other code owns and frees. */
 status buffer_borrow(context *owner, void *address, const buffer_request *request, buffer **made);
 
-/* Keeps the memory of `target` for as long as that of `self`. */
+/* Records that `self` stores a pointer into `target`, whose memory then lasts as long as that of `self`. */
 status buffer_point_to(buffer *self, buffer *target);
-/* For a copy: keeps whatever `source` points to as well. */
+/* Records, for a copy, that `self` now points to whatever `source` points to. */
 status buffer_point_like(buffer *self, buffer *source);
-/* Adds the owners of what the memory of `owner` points to, which may include itself. */
+/* Adds to `into` the owners of all that the memory of `owner` points to, which may include `owner`. */
 void buffer_list_pointees(buffer_pointees *pointees, object *owner, use_set *into);
 void buffer_forget_pointees(buffer_pointees *pointees);
 
-/* Rises whenever some memory comes to point to more. */
+/* Returns a counter that rises whenever any memory gains a pointee. */
 uint64_t buffer_pointees_version(void);
 
-/* This thread has read the address of the buffer, which has a use. */
+/* Records that this thread has read the buffer's address. The caller has a use of the buffer. */
 void buffer_expose(buffer *self);
-/* Adds what has been exposed of an allocation: to this thread, and to any. */
+/* Adds the parts of an allocation whose address was read: by this thread to `here`, and by any thread to `anywhere`. */
 void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywhere);
 
 /* Returns the buffer that owns the memory, which may be `self`, or NULL for a module's global. `self` has a use. */
@@ -87,5 +87,5 @@ buffer *buffer_allocation(const buffer *self);
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);
 bool buffer_overlaps(const buffer *a, const buffer *b);
-/* Whether it is plain host memory. */
+/* Whether the buffer is in plain host memory. */
 bool buffer_on_host(const buffer *self);

@@ -71,7 +71,7 @@ status data_prefetch(buffer *self, const device *to, stream *on)
     return transfer_leave(at);
 }
 
-/* Comparing integers with themselves reads each and finds nothing to report. */
+/* Compares the integers with themselves, which reads each and finds nothing to report. */
 status data_touch(buffer *self, stream *on)
 {
     elementwise work = prepare(ELEMENTS_COMPARE, self, on);
@@ -81,7 +81,7 @@ status data_touch(buffer *self, stream *on)
     return submit(&work, &work.job);
 }
 
-/* Random values skip pointers, and each run of a struct has a sequence of its own. */
+/* Submits the job for one run of scalars in a struct. Each run gets its own random sequence, and pointers get none. */
 static status submit_run(const type *leaf, size_t offset, size_t length, void *data)
 {
     elementwise *work = data;
@@ -164,7 +164,7 @@ static status compare_part(elementwise work, copy_end a, copy_end b, size_t coun
     return type_visit(a.buffer->type, 0, submit_run, &work);
 }
 
-/* `scratch` receives the buffers that this allocates: the verdict's, and one for each side that must be staged. */
+/* Compares in chunks. `scratch` receives the buffers that this allocates: one per staged side, then the verdict's. */
 static status compare(elementwise work, buffer *const sides[2], buffer *scratch[3], elements_verdict *verdict)
 {
     context *run_by = context_of(&work.on->base);

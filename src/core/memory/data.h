@@ -9,14 +9,14 @@
 status data_fill(buffer *self, const void *element, stream *on);
 status data_random(buffer *self, uint64_t seed, stream *on);
 status data_prefetch(buffer *self, const device *to, stream *on);
-/* Reads a buffer of u64, for the effect on caches. It needs a stream. */
+/* Reads a buffer of u64, only for the effect on caches. `on` must not be NULL. */
 status data_touch(buffer *self, stream *on);
-/* The buffers have the same size. */
+/* The buffers must have the same size. */
 status data_copy(buffer *to, buffer *from, stream *on);
 /* `bytes` may be reused on return. */
 status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on);
 
-/* These two have an answer to wait for: a stream only narrows what they wait for first. */
+/* These two always wait for their result. With a stream, they first wait only for that stream's work. */
 status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on);
 /* The buffers have the same type and length. `b` is the reference that `rtol` scales. */
 status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict);

@@ -15,7 +15,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static exposure *exposures;
 static size_t exposure_count;
 
-/* One worker's launch would stop the driver's recording for a moment, in which another's library could queue work. */
+/* Tells the body or the capture that other code may queue work on the stream. Workers inside a capture are refused: one
+   worker's launch pauses the driver's capture mode, and another's library could queue work in that gap. */
 static status expect_work_on(stream *self)
 {
     for (const scope *each = scope_of_work(); each; each = each->outer)
@@ -95,7 +96,7 @@ static status poll_null_stream(context *owner, bool *null_busy)
     return capture_current() ? DISPATCH(&owner->dispatcher, foreign_strays, null_busy) : STATUS_OK;
 }
 
-/* In a capture, earlier work on the null stream is waited for, or this call's could not be told from it. */
+/* In a capture this first waits for the null stream, so that any work found there afterwards is this call's. */
 static status enter_on_gpu(context *owner)
 {
     for (bool null_busy;;) {
@@ -119,7 +120,7 @@ status foreign_enter(foreign_call *call, context *owner)
     return outcome;
 }
 
-/* The streams are told again, since a wait inside the call may have found them idle. */
+/* Marks the streams busy again, since a wait inside the call may have found them idle. */
 static status leave_gpu(const foreign_call *call)
 {
     bool null_busy;

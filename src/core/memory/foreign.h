@@ -3,7 +3,7 @@
 
 #include "core/memory/buffer.h"
 
-/* Before a stream's native handle, or a buffer's address, is given out. */
+/* Call these before giving out a stream's native handle, or a buffer's address. */
 status foreign_expose_stream(stream *self);
 status foreign_expose_memory(buffer *self);
 
@@ -12,8 +12,8 @@ typedef struct {
     dispatcher *outer;
 } foreign_call;
 
-/* Brackets a call, during which the context stays current. It may queue work on any stream whose handle this thread has
-   been given. On the host device it has none, so it waits for the context. After a failure there is no foreign_leave.
- */
+/* Bracket a call of other code, during which the context stays current. That code may queue work on any stream whose
+   handle this thread has been given. The host device has no handles, so there foreign_enter waits for the context. If
+   foreign_enter fails, foreign_leave is not called. */
 status foreign_enter(foreign_call *call, context *owner);
 status foreign_leave(foreign_call *call);

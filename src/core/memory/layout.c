@@ -15,7 +15,7 @@ static bool is_integer(const type *of, size_t size)
     return of->kind == TYPE_SCALAR && of->code < SCALAR_F16 && of->size == size;
 }
 
-/* Bytes, or a struct that is one array of them. */
+/* Whether the type is a byte, or a struct that is one array of bytes. */
 static bool is_raw(const type *of)
 {
     if (of->kind == TYPE_STRUCT)
@@ -91,8 +91,8 @@ static bool is_known(const signature_member *member)
     return member->code != SIGNATURE_OPAQUE || member->member_count > 0;
 }
 
-/* Where members are unknown, only the alignment tells of them. Unless it is packed, a struct has no wider scalar, and a
-   looser alignment would put its members elsewhere. */
+/* Checks the alignment, which is the only evidence about unknown members. Unless the kernel's struct is packed, it has
+   no scalar wider than its alignment, and a type with a smaller alignment would put its members elsewhere. */
 static bool alignment_matches(const signature_param *param, const type *given)
 {
     return param->alignment == 1 || is_known(param->element) || is_raw(given) ||
@@ -149,7 +149,7 @@ static void put_type(FILE *out, const type *of)
     fputs(of->field_count > SHOWN_MEMBERS ? ", ... }" : of->field_count ? " }" : of->name, out);
 }
 
-/* `at` is the offset of the first difference, or NULL when the sizes or the alignments tell them apart. */
+/* Fails, naming both layouts. `at` is the first differing offset, or NULL if the sizes or alignments differ. */
 static status refuse(const signature_param *param, const type *given, const size_t *at)
 {
     char *text;
@@ -179,10 +179,10 @@ static status compare(const signature_param *param, const type *given)
     return is_raw(given) || matches(param->element, 0, given, &at) ? STATUS_OK : refuse(param, given, &at);
 }
 
-/* A comparison takes time in proportion to the members, so the last type that passed is remembered. */
+/* Remembers the last type that passed, since a comparison takes time in proportion to the members. */
 status layout_check(signature_param *param, const type *given)
 {
-    if (!param->element) /* a precompiled kernel's */
+    if (!param->element) /* a precompiled kernel has only sizes */
         return param->pointer || param->size == given->size
                    ? STATUS_OK
                    : FAIL("has %zu bytes, but %s has %zu", param->size, given->name, given->size);

@@ -8,13 +8,14 @@ typedef struct {
     unsigned char bytes[BACKEND_GUARD_BYTES];
 } guard;
 
-/* Returns a byte that belongs to that allocation and place. It is none of the common ones, such as 0, 1 and 255. */
+/* Returns a pseudo-random byte for that allocation and index, and never a common one such as 0, 1 or 255. */
 static unsigned char odd_byte(const buffer *of, size_t place)
 {
     return (unsigned char)(0x81 + elements_mix(of->base.serial, place) % 0x70);
 }
 
-/* Every second byte makes it a modest number in each floating-point type. Adding to a NaN might not change it. */
+/* Returns the guard's bytes. Every second one is 0x3E, which makes the guard a small finite number in the wider
+   floating-point types. A NaN would not do, since adding to it might not change it. */
 static guard guard_of(const buffer *of)
 {
     guard made;
@@ -31,7 +32,7 @@ static status note_nan_bits(const type *leaf, size_t offset, size_t length, void
     return STATUS_OK;
 }
 
-/* A NaN equals nothing. The other bits are for the integers, where -1 or 0 would be a common result. */
+/* Returns the fill word: a NaN, which equals nothing, for floats, and neither 0 nor -1 for integers. */
 static uint32_t poison_of(const buffer *of)
 {
     uint32_t word = 0;
@@ -63,7 +64,7 @@ status poison_fill(buffer *self)
     return STATUS_OK;
 }
 
-/* `whole` may be closed, so the copies name `self`, which keeps it. */
+/* Reads and repairs the guard through `self`, since the allocation's own handle may be closed. */
 static status check_guard(buffer *self, stream *on, size_t *overrun)
 {
     const buffer *whole = buffer_allocation(self);

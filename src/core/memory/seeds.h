@@ -7,7 +7,7 @@
 typedef uint64_t seeds;
 
 uint64_t seeds_next(void);
-/* Gives this thread the sequence `index` of those that `seed` stands for, and returns its place in the one before.
-   Work whose thread or number of repeats varies between runs takes such a sequence of its own. */
+/* Switches this thread to the sequence for `seed` and `index`, and returns its old place, for seeds_resume. Work whose
+   thread or number of repeats varies between runs takes a sequence of its own, so that other seeds do not vary. */
 seeds seeds_branch(uint64_t seed, uint64_t index);
 void seeds_resume(seeds place);

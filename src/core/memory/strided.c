@@ -2,7 +2,7 @@
 
 #include "core/memory/transfer.h"
 
-/* One side's elements, in bytes and innermost first. */
+/* Where one side's elements lie. Strides are in bytes, innermost first. */
 typedef struct {
     char *address;
     uint64_t strides[COPY_MAX_RANK];
@@ -30,7 +30,7 @@ static strided_view packed(const block *shape, char *address)
     return (strided_view){address, {shape->element, row, row * shape->counts[1]}};
 }
 
-/* With as few dimensions and as long runs as can be. */
+/* Returns the copy as a job with the fewest dimensions and the longest runs. */
 static copy_job job_of(const block *shape, strided_view to, strided_view from)
 {
     copy_job job = {.to = to.address, .from = from.address, .run = shape->element};
@@ -54,7 +54,7 @@ static uintptr_t row_start(const block *shape, strided_view of, uint64_t row)
     return (uintptr_t)of.address + row % shape->counts[1] * of.strides[1] + row / shape->counts[1] * of.strides[2];
 }
 
-/* The remainders of a's elements repeat after b's step, so no more than that many need a look. */
+/* Whether two rows share an element. The remainders of a's addresses repeat after b's step, which bounds the loop. */
 static bool rows_meet(const block *shape, uintptr_t a, uint64_t a_stride, uintptr_t b, uint64_t b_stride)
 {
     uint64_t first = a < b ? (b - a + a_stride - 1) / a_stride : 0, last = b + (shape->counts[0] - 1) * b_stride;
@@ -64,7 +64,7 @@ static bool rows_meet(const block *shape, uintptr_t a, uint64_t a_stride, uintpt
     return false;
 }
 
-/* Both sides' rows ascend, so one walk along them finds every pair that could meet. */
+/* Whether the sides share an element. The rows of both ascend, so one merging walk finds every pair that could. */
 static bool overlap(const block *shape, strided_view a, strided_view b)
 {
     uint64_t rows = shape->counts[1] * shape->counts[2], reach = shape->counts[0] - 1;
@@ -78,7 +78,7 @@ static bool overlap(const block *shape, strided_view a, strided_view b)
     return false;
 }
 
-/* Packs a side into a buffer beside it, or unpacks it from there, and waits. */
+/* Packs a side into its staging buffer, or unpacks it from there, and waits. */
 static status repack(const block *shape, buffer *side, strided_view of, buffer *staging, bool unpacks)
 {
     stream *on = &context_of(&side->base)->default_stream;
@@ -88,7 +88,7 @@ static status repack(const block *shape, buffer *side, strided_view of, buffer *
     return stream_sync(on);
 }
 
-/* For ends that no one processor reaches, where the driver cannot follow the strides either. */
+/* Copies through packed buffers, for when no processor reaches both sides and the driver cannot follow the strides. */
 static status stage(const block *shape, buffer *const sides[2], strided_view ends[2], buffer *staging[2], stream *on)
 {
     uint64_t count = shape->counts[0] * shape->counts[1] * shape->counts[2];
@@ -107,14 +107,14 @@ static status stage(const block *shape, buffer *const sides[2], strided_view end
     return staging[0] ? repack(shape, sides[0], ends[0], staging[0], true) : STATUS_OK;
 }
 
-/* Whether it is rows at a pitch, as the driver takes them. */
+/* Whether the strides describe rows at a pitch, as the driver's 2D and 3D copies take them. */
 static bool is_pitched(const copy_job *job, const uint64_t *strides)
 {
     return job->rank > 0 && job->rank <= 2 && strides[0] <= INT32_MAX &&
            (job->rank == 1 || (strides[1] % strides[0] == 0 && strides[1] / strides[0] >= job->counts[0]));
 }
 
-/* A kernel is quicker within a GPU, and for short rows from the host. */
+/* Whether the driver should do the copy. A kernel is quicker within a GPU, and for short rows to or from the host. */
 static bool suits_driver(const buffer *to, const buffer *from, const copy_job *job)
 {
     return buffer_on_host(to) != buffer_on_host(from) && job->run >= (buffer_on_host(to) ? 16 : 128) &&

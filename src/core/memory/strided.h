@@ -15,5 +15,5 @@ typedef struct {
     size_t extent[COPY_MAX_RANK];
 } strided_request;
 
-/* The buffers have the same type, and both blocks lie inside theirs. `on` is as in core/memory/data.h. */
+/* The buffers must have the same type, and each block must lie inside its buffer. `on` is as in core/memory/data.h. */
 status strided_copy(const strided_request *request, stream *on);

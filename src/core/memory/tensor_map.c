@@ -1,4 +1,4 @@
-/* The driver refuses all of these limits with one code, so they are checked here, by name. */
+/* The driver gives one error code for all of these limits, so they are checked here, where each can be named. */
 #include "core/memory/tensor_map.h"
 
 enum { ALIGNMENT = 16 };

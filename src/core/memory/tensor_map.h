@@ -1,4 +1,4 @@
-/* A buffer as the tensor memory accelerator sees it, to pass to a kernel by value. It keeps the buffer's memory. */
+/* A buffer as the tensor memory accelerator (TMA) sees it, to pass to a kernel by value. It holds the buffer. */
 #pragma once
 
 #include "core/memory/buffer.h"
@@ -14,7 +14,7 @@ typedef struct {
 
 extern const object_class tensor_map_class;
 
-/* Whether the accelerator can follow the buffer at all. */
+/* Fails, with the reason, if the TMA cannot address the buffer at all. */
 status tensor_map_check(const buffer *of);
-/* For a buffer that has passed the check. `wanted` gives the box, the swizzle, the promotion and the fill. */
+/* Needs a buffer that passed tensor_map_check. `wanted` gives the box, the swizzle, the L2 promotion and the fill. */
 status tensor_map_new(buffer *of, backend_tensor wanted, tensor_map **made);

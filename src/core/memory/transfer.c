@@ -59,7 +59,7 @@ static bool on_host(const buffer *side)
     return !side || buffer_on_host(side);
 }
 
-/* Whether the stream's device can copy it in the background. */
+/* Whether the stream's device can copy that side asynchronously. */
 static bool queues(const buffer *side, const stream *on)
 {
     if (!side)
@@ -87,7 +87,7 @@ status transfer_move(buffer *to, buffer *from, const copy_job *job, stream *on)
     return stream_sync(gpu_stream);
 }
 
-/* The host device's memory counts as a device's, except beside a GPU's. */
+/* Ranks memory for a copy's direction: 0 for host memory, 1 for the host device's own, and 2 for a GPU's. */
 static int memory_level(const buffer *side)
 {
     if (!side || side->block.kind == BACKEND_PINNED || side->block.kind == BACKEND_PAGEABLE)

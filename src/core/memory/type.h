@@ -7,7 +7,7 @@
 typedef enum { TYPE_SCALAR, TYPE_POINTER, TYPE_STRUCT } type_kind;
 
 enum { TYPE_MAX_BYTES = 1 << 20, TYPE_MAX_FIELDS = 1024, TYPE_MAX_DEPTH = 16 };
-enum { TYPE_MAX_ALIGNMENT = 256 }; /* that of a new buffer */
+enum { TYPE_MAX_ALIGNMENT = 256 }; /* the alignment of a new buffer */
 
 typedef struct type type;
 
@@ -42,7 +42,7 @@ struct type {
 
 extern const object_class type_class;
 
-/* "f32", "f32*", "void*" or "float4". These last as long as the process. */
+/* Finds a type by a name such as "f32", "f32*", "void*" or "float4". Such types last as long as the process. */
 status type_find(const char *name, type **found);
 type *type_of_scalar(scalar code);
 /* Copies the fields and works out their offsets. The caller gets a handle. */
@@ -58,7 +58,7 @@ typedef struct {
     size_t start, end;
 } type_run;
 
-/* The run that holds a byte of a value. A scalar's or a pointer's has no end, as in an array of them. */
+/* Returns the run that holds the byte at `offset`. If `self` is no struct the run has no end, as in an array. */
 type_run type_run_at(const type *self, size_t offset);
 
 /* Calls `visit` for every run of `length` adjacent scalars or pointers in a value at `offset`. Padding is left out. */

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-/* A vector's name is a stem and an ending. */
+/* A vector's name is a prefix and a suffix. */
 static const struct {
     const char *name;
     scalar code;
@@ -30,7 +30,7 @@ static const struct {
 };
 static const char *const suffixes[] = {"1", "2", "3", "4", "4_16a", "4_32a"};
 
-/* The 16-bit floats come only in pairs, and only 8-byte scalars have a choice of alignment. */
+/* Whether CUDA has the vector. 16-bit floats come only in pairs, and only 8-byte lanes have a choice of alignment. */
 static bool exists(const type *lane, const char *suffix)
 {
     if (lane->code == SCALAR_F16 || lane->code == SCALAR_BF16)

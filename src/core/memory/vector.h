@@ -3,5 +3,5 @@
 
 #include "core/memory/type.h"
 
-/* The vector type of that name, which lasts as long as the process, or NULL. */
+/* Returns the vector type of that name, which lasts as long as the process, or NULL. */
 type *vector_find(const char *name);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* The allocation or the global that a buffer, of which the caller has a use, lies in. */
+/* Returns the allocation that a buffer lies in, or the buffer itself for a global. The caller has a use of it. */
 static const buffer *whole_of(const buffer *self)
 {
     return buffer_allocation(self) ? buffer_allocation(self) : self;
@@ -13,9 +13,9 @@ static bool holds(const buffer *self, const char *address)
     return !self->borrowed && (uintptr_t)address - (uintptr_t)self->address < self->block.bytes;
 }
 
-/* An open buffer on memory of gpulua's that holds the address, with a use; or NULL. Of a global's views it is the
-   largest. `found` is NULL, or one with a use that is known to do. `dying` tells of a closed one whose memory has yet
-   to be freed. */
+/* Returns, with a use, an open buffer whose allocation or global holds the address, or NULL. Among a global's views it
+   picks the largest. `found` is NULL, or such a buffer with a use. `dying` is set if the address lies in a closed
+   buffer whose memory has yet to be freed. */
 static buffer *find_holder(const char *address, buffer *found, bool *dying)
 {
     size_t count;
@@ -38,7 +38,7 @@ static buffer *find_holder(const char *address, buffer *found, bool *dying)
     return found;
 }
 
-/* Checks that the request fits there, and corrects its kind. */
+/* Checks that the request fits at the address, and sets its kind to that of the memory there. */
 static status place(context *owner, char *address, const buffer *holder, buffer_request *request)
 {
     backend_block found = {address, UINTPTR_MAX - (uintptr_t)address, request->kind, -1};
@@ -60,14 +60,14 @@ static status place(context *owner, char *address, const buffer *holder, buffer_
     }
     size_t offset = (size_t)(address - (char *)found.address), bytes = buffer_bytes_for(request);
     size_t room = offset < found.bytes ? found.bytes - offset : 0; /* the address may lie in a guard */
-    if (bytes > room && bytes != SIZE_MAX)                         /* which the making of the buffer refuses */
+    if (bytes > room && bytes != SIZE_MAX)                         /* buffer.c refuses SIZE_MAX as too large */
         return FAIL("the buffer would have %zu bytes, but the allocation ends %zu after %p", bytes, room,
                     (void *)address);
     request->kind = found.kind;
     return STATUS_OK;
 }
 
-/* It takes over the use of `known`, which may be NULL. */
+/* Makes the buffer. `known` is NULL, or a buffer that holds the address, whose use this takes over. */
 static status wrap(context *owner, void *address, buffer *known, buffer_request request, buffer **made)
 {
     bool dying = false;
@@ -88,7 +88,7 @@ status wrap_address(context *owner, void *address, const buffer_request *request
     return wrap(owner, address, NULL, *request, made);
 }
 
-/* Its address would not do, since an empty buffer's lies in no allocation, or in the next one. */
+/* Passes the buffer on, not just its address: an empty buffer's address lies in no allocation, or in the next one. */
 status wrap_buffer(context *owner, buffer *over, const buffer_request *request, buffer **made)
 {
     TRY(object_acquire(&over->base));

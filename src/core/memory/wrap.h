@@ -1,10 +1,10 @@
-/* Buffers over memory that is already there, which is checked as far as anyone knows its owner and its end. */
+/* Buffers over existing memory. Its owner and its end are checked wherever gpulua or the driver knows them. */
 #pragma once
 
 #include "core/memory/buffer.h"
 
-/* It keeps the memory only if that is a buffer's. The request's kind is a guess for when the back end cannot tell; with
-   BACKEND_DEVICE a GPU must. */
+/* Makes a buffer at the address, which holds the memory only if that is another buffer's. The request's kind is used
+   when the back end cannot tell the kind. On a GPU, any kind but BACKEND_PAGEABLE then fails. */
 status wrap_address(context *owner, void *address, const buffer_request *request, buffer **made);
-/* The same from where another buffer begins. */
+/* Like wrap_address, at the start of another buffer. */
 status wrap_buffer(context *owner, buffer *over, const buffer_request *request, buffer **made);
