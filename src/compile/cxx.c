@@ -1,12 +1,12 @@
 /* Compiles for the host device with the system's C++ compiler: to an object, whose symbols give the signatures and the
    `extern __shared__` arrays, then to a shared library. */
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "compile/compile.h"
+#include "compile/elf_symbols.h"
 #include "compile/headers.h"
 #include "compile/scratch_dir.h"
 
@@ -163,24 +163,22 @@ static status read_headers(const char *folder, compile_result *result)
     return STATUS_OK;
 }
 
-static void read_symbols(const char *object, memory_strings *link, memory_strings *signatures)
+/* Collects the signatures, and adds a linker option for each `extern __shared__` array. */
+static void read_symbols(const char *object, size_t size, memory_strings *link, compile_result *result)
 {
     static const char probe[] = "_Z16gpulua_signatureILi";
-    const Elf64_Ehdr *file = (const void *)object;
-    const Elf64_Shdr *sections = (const void *)(object + file->e_shoff);
-    for (const Elf64_Shdr *section = sections; section < sections + file->e_shnum; section++) {
-        const Elf64_Sym *symbols = (const void *)(object + section->sh_offset);
-        for (size_t i = 0; section->sh_type == SHT_SYMTAB && i < section->sh_size / sizeof *symbols; i++) {
-            const char *name = object + sections[section->sh_link].sh_offset + symbols[i].st_name;
-            if (ELF64_ST_TYPE(symbols[i].st_info) == STT_TLS && symbols[i].st_shndx == SHN_UNDEF)
-                memory_strings_add(link, memory_format("-Wl,--defsym=%s=gpulua_dynamic_shared", name));
-            if (strncmp(name, probe, strlen(probe)) == 0) {
-                size_t index = strtoul(name + strlen(probe), NULL, 10);
-                while (signatures->count <= index)
-                    memory_strings_add(signatures, memory_copy("", 0));
-                free(signatures->items[index]);
-                signatures->items[index] = memory_format("%s", name);
-            }
+    elf_symbols file;
+    elf_symbol symbol;
+    elf_symbols_open(object, size, &file);
+    for (size_t i = 0; elf_symbols_at(&file, i, &symbol); i++) {
+        if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_TLS && symbol.entry.st_shndx == SHN_UNDEF)
+            memory_strings_add(link, memory_format("-Wl,--defsym=%s=gpulua_dynamic_shared", symbol.name));
+        if (strncmp(symbol.name, probe, strlen(probe)) == 0) {
+            size_t index = strtoul(symbol.name + strlen(probe), NULL, 10);
+            while (result->signatures.count <= index)
+                memory_strings_add(&result->signatures, memory_copy("", 0));
+            free(result->signatures.items[index]);
+            result->signatures.items[index] = memory_format("%s", symbol.name);
         }
     }
 }
@@ -193,8 +191,7 @@ static status link_library(const compile_request *request, const char *folder, c
     memory_strings command = {0};
     scratch_dir_add_words(&command,
                           (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
-    if (size >= sizeof(Elf64_Ehdr) && memcmp(object, ELFMAG, SELFMAG) == 0)
-        read_symbols(object, &command, &result->signatures);
+    read_symbols(object, size, &command, result);
     free(object);
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
