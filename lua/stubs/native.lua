@@ -35,6 +35,7 @@
 ---@field json fun(value: any): string
 ---@field from_json fun(text: string): table?, string?
 ---@field compile fun(request: gpulua.CompileRequest): string?, string, string, table the cubin, PTX, log and symbols
+---@field includes fun(source: string, options: string[]): string[], boolean the headers' paths, and whether that is all
 ---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module

@@ -32,9 +32,6 @@ static struct {
 
 #define LIBRARY "libnvrtc.so." GPULUA_CUDA_MAJOR
 
-/* An option that gives a header's path, a line feed and its text. */
-#define HEADER "--header="
-
 #define STDINT "#include <cuda/std/cstdint>\n"
 #define LIMITS "#include <cuda/std/climits>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
@@ -61,6 +58,7 @@ static const includes_stand_in stand_ins[] = {
     {"cstdint", IN_STD("cstdint")},
     {"cstddef", IN_STD("cstddef")},
     {"cmath", IN_STD("cmath")},
+    {NULL, NULL},
 };
 
 static status load(void)
@@ -84,11 +82,6 @@ static status identify(char **identity)
     return STATUS_OK;
 }
 
-static bool is_header(const char *option)
-{
-    return strncmp(option, HEADER, strlen(HEADER)) == 0 && strchr(option, '\n');
-}
-
 static memory_strings list_options(const compile_request *request, const char *source)
 {
     memory_strings options = {0};
@@ -99,7 +92,7 @@ static memory_strings list_options(const compile_request *request, const char *s
     for (const char *const *name = compile_probe_headers(request, source); *name; name++)
         memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/%s", files_root(), *name));
     for (const char *const *option = request->options; *option; option++)
-        if (!compile_option_in_source(*option) && !is_header(*option))
+        if (!compile_option_in_source(*option))
             memory_strings_add(&options, memory_format("%s", *option));
     memory_strings_add(&options, memory_format("-I%s/kernels/runtime/include", files_root()));
     char *headers = toolkit_find_headers();
@@ -114,15 +107,8 @@ static memory_strings list_options(const compile_request *request, const char *s
 /* NVRTC does not tell which headers it read, the toolkit's among them. */
 static void list_headers(const compile_request *request, compile_result *result)
 {
-    includes_search search = {.stand_ins = stand_ins, .stand_in_count = COUNT_OF(stand_ins)};
     memory_strings options = list_options(request, request->source);
-    for (size_t i = 0; i < options.count; i++) {
-        const char *option = options.items[i];
-        if (strncmp(option, "-I", 2) == 0)
-            memory_strings_add(&search.folders, memory_format("%s", option + 2 + strspn(option + 2, "= ")));
-    }
-    includes_list(&search, request->source, &result->headers);
-    memory_strings_free(&search.folders);
+    result->headers = includes_find(request->source, (const char *const *)options.items, stand_ins).paths;
     memory_strings_free(&options);
 }
 
@@ -202,21 +188,37 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     return lower(program, probes, &result->signatures);
 }
 
+/* Adds a header for nvrtcCreateProgram, under its real path. */
+static void add_as_text(const char *path, const char *const *options, memory_strings *names, memory_strings *texts)
+{
+    char *real = realpath(path, NULL), *text;
+    size_t size;
+    if (!real || files_read(path, &text, &size) != STATUS_OK) {
+        free(real);
+        return;
+    }
+    memory_strings_add(names, real);
+    memory_strings_add(texts, includes_with_real_paths(text, path, options));
+    free(text);
+}
+
+/* NVRTC cannot read a file that has a byte-order mark. If one of the user's headers does, NVRTC gets them all as text.
+   It finds such a header only by the exact name in the #include, so every #include is given the header's real path. */
 static nvrtcResult create(const compile_request *request, const char *source, nvrtcProgram *program)
 {
     memory_strings names = {0}, texts = {0};
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
-        memory_strings_add(&names, memory_format("%s", stand_ins[i].name));
-        memory_strings_add(&texts, memory_format("%s", stand_ins[i].text));
+    for (const includes_stand_in *each = stand_ins; each->name; each++) {
+        memory_strings_add(&names, memory_format("%s", each->name));
+        memory_strings_add(&texts, memory_format("%s", each->text));
     }
-    for (const char *const *option = request->options; *option; option++)
-        if (is_header(*option)) {
-            const char *path = *option + strlen(HEADER), *end = strchr(path, '\n');
-            memory_strings_add(&names, memory_format("%.*s", (int)(end - path), path));
-            memory_strings_add(&texts, memory_format("%s", end + 1));
-        }
-    nvrtcResult code = api.nvrtcCreateProgram(program, source, request->file, (int)names.count,
+    includes users = includes_find(source, request->options, NULL);
+    for (size_t i = 0; users.has_byte_order_mark && i < users.paths.count; i++)
+        add_as_text(users.paths.items[i], request->options, &names, &texts);
+    char *rewritten = users.has_byte_order_mark ? includes_with_real_paths(source, NULL, request->options) : NULL;
+    nvrtcResult code = api.nvrtcCreateProgram(program, rewritten ? rewritten : source, request->file, (int)names.count,
                                               (const char *const *)texts.items, (const char *const *)names.items);
+    free(rewritten);
+    memory_strings_free(&users.paths);
     memory_strings_free(&names);
     memory_strings_free(&texts);
     return code;

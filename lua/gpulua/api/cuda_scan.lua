@@ -1,6 +1,4 @@
 -- What can be learnt from CUDA source without compiling it.
-local native = require "gpulua.native"
-local sources = require "gpulua.util.sources"
 
 local cuda_scan = {}
 
@@ -47,41 +45,6 @@ local function code_of(source, with_literals)
   end
   parts[#parts + 1] = text:sub(from)
   return table.concat(parts, " ")
-end
-
----The user's headers that a source may include. Conditions are ignored, so the list can only be too long.
----@param source string
----@param folders string[] where the compiler looks
----@return { path: string, text: string }[] headers
----@return boolean complete false when a macro or a test decides what is included
-function cuda_scan.headers(source, folders)
-  local found, seen, complete = {}, {}, true
-
-  ---@param text string
-  ---@param beside string?
-  local function visit(text, beside)
-    text = text:find("include", 1, true) and code_of(text, true) or ""
-    complete = complete and not text:find("__has_include", 1, true)
-    -- A header that is only asked about counts too, since its coming or going changes the code.
-    for rest in text:gsub("__has_include%s*%(", "\n#include "):gmatch("#[ \t]*include([^\n]*)") do
-      local name = rest:match('^%s*"([^"]+)"') or rest:match("^%s*<([^>]+)>")
-      complete = complete and name ~= nil
-      for i = 0, name and #folders or -1 do
-        local folder = i == 0 and (beside or ".") or folders[i]
-        local path = name:find("^/") and name or folder .. "/" .. name
-        local real = native.real_path(path)
-        local header = real and not seen[real] and sources.read(real)
-        if real and header then
-          seen[real] = true
-          found[#found + 1] = { path = path, text = header }
-          visit(header, sources.folder_of(path))
-        end
-      end
-    end
-  end
-
-  visit(source)
-  return found, complete
 end
 
 ---@param code string

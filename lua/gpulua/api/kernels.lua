@@ -87,7 +87,6 @@ end
 ---@param spec gpulua.Code
 ---@param folder string
 ---@return string[] options
----@return string[] folders where headers are sought
 ---@return "headers"|"options"|nil unseen what an option brings in from a file
 local function list_options(spec, folder)
   local options, defines = { "-I" .. folder }, {}
@@ -99,17 +98,16 @@ local function list_options(spec, folder)
   end
   table.sort(defines)
   table.move(defines, 1, #defines, #options + 1, options)
-  local given, folders, unseen = given_options(spec), {}, nil
+  local given, unseen = given_options(spec), nil
   table.move(given, 1, #given, #options + 1, options)
   for _, option in ipairs(options) do
-    folders[#folders + 1] = option:match("^%-I[= ]?(.+)")
     if option:find("^@") or option:find("^%-[-X].*[=,]@") or option:find("^%-optf") or option:find("^%-+options") then
       unseen = "options"
     elseif option:find("^%-+[%a-]*include") or option:find("^%-i") then
       unseen = unseen or "headers"
     end
   end
-  return options, folders, unseen
+  return options, unseen
 end
 
 ---@param spec gpulua.Code
@@ -130,18 +128,17 @@ local function request_for(spec, arch, choose)
   local path, bytes = read(spec)
   local file = path or "<source>"
   local source = required(sources.text(bytes, file))
-  local options, folders, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
-  local headers, complete = cuda_scan.headers(source, folders)
-  local contents, needs_resaving = {}, false
-  for i, header in ipairs(headers) do
-    needs_resaving = needs_resaving or header.text:find("^\xEF\xBB\xBF") ~= nil or header.text:find("\r[^\n]") ~= nil
-    results.source(header.path, header.text, header.path)
-    contents[i] = header.path .. " " .. native.hash(header.text)
+  local options, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
+  local headers, complete = native.includes(source, options)
+  local contents = {}
+  for _, header in ipairs(headers) do
+    local text = sources.read(header)
+    if text then
+      results.source(header, text, header)
+      contents[#contents + 1] = header .. " " .. native.hash(text)
+    end
   end
   local nvcc = spec.compiler == "nvcc"
-  if needs_resaving and arch and not nvcc then
-    source = require("gpulua.api.resaved").include(source, headers, folders, options)
-  end
   local lists_headers = nvcc and arch ~= nil -- so the cache can watch those that the scan has missed
   local cacheable = lists_headers and unseen ~= "options" or complete and not unseen
   return {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "bind/args/value.h"
+#include "compile/includes.h"
 #include "compile/sass.h"
 #include "core/kernel/module.h"
 
@@ -83,7 +84,27 @@ static int compile(lua_State *L)
     return 4;
 }
 
+static void push_strings(lua_State *L, const memory_strings *list)
+{
+    lua_newtable(L);
+    for (size_t i = 0; i < list->count; i++) {
+        lua_pushstring(L, list->items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+}
+
+static int find_includes(lua_State *L)
+{
+    const char *source = check_string(L, 1, "source");
+    includes found = includes_find(source, check_strings(L, 2, "options", MAX_STRINGS), NULL);
+    push_strings(L, &found.paths);
+    memory_strings_free(&found.paths);
+    lua_pushboolean(L, !found.is_incomplete);
+    return 2;
+}
+
 const luaL_Reg bind_module_natives[] = {{"compile", compile},
+                                        {"includes", find_includes},
                                         {"compile_module", compile_module},
                                         {"load_module", load_module},
                                         {"sass", sass},
