@@ -13,7 +13,7 @@
 #include "host_abi.h"
 
 #define GPULUA_HOST 1
-#define __global__
+#define __global__ __attribute__((__used__, __aligned__(HOST_ABI_KERNEL_ALIGNMENT)))
 #define __device__
 #define __host__
 #define __constant__

@@ -6,7 +6,7 @@
 ---@field file string
 ---@field arch string? nil for the host
 ---@field options string[]
----@field kernels string[]
+---@field kernels string[]? nil for every kernel that is not a template
 ---@field headers string? identifies the headers' contents; nil bypasses the cache
 ---@field nvcc boolean
 
@@ -37,7 +37,7 @@
 ---@field compile fun(request: gpulua.CompileRequest): string?, string, string, table the cubin, PTX, log and symbols
 ---@field includes fun(source: string, options: string[]): string[], boolean the headers' paths, and whether that is all
 ---@field sass fun(cubin: string?, kernel: string?): string
----@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module
+---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module, string[]
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
 local native = {}
 

@@ -1,5 +1,5 @@
-/* An entry is a header, the image, then NUL-terminated strings (PTX, log, symbols, signatures, headers), then a hash of
- * all that. */
+/* An entry is a header, the image, then NUL-terminated strings (PTX, log, kernels, symbols, signatures, headers), then
+ * a hash of all that. */
 #include "compile/cache.h"
 
 #include <stdio.h>
@@ -10,10 +10,10 @@
 #include "base/files.h"
 #include "compile/headers.h"
 
-enum { LISTS = 3 };
+enum { LISTS = 4 };
 #define LISTS_OF(result) \
     { \
-        &(result)->symbols, &(result)->signatures, &(result)->headers \
+        &(result)->kernels, &(result)->symbols, &(result)->signatures, &(result)->headers \
     }
 
 typedef struct {
@@ -87,7 +87,8 @@ static char *encode(hash key, const compile_result *result, size_t *size)
     char *bytes;
     FILE *out = open_memstream(&bytes, size);
     const memory_strings *lists[] = LISTS_OF(result);
-    fwrite(&(header){result->size, {lists[0]->count, lists[1]->count, lists[2]->count}}, sizeof(header), 1, out);
+    fwrite(&(header){result->size, {lists[0]->count, lists[1]->count, lists[2]->count, lists[3]->count}},
+           sizeof(header), 1, out);
     fwrite(result->image, 1, result->size, out);
     put_string(out, result->ptx);
     put_string(out, result->log);

@@ -9,15 +9,25 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "base/suggest.h"
 #include "compile/cache.h"
 #include "compile/headers.h"
+#include "compile/kernel_names.h"
 #include "profile/recorder.h"
+
+/* Diagnostics give this name to the probes, which gpulua appends to a source. */
+#define PROBES "<gpulua>"
+
+const char *const compile_all_kernels[] = {NULL};
+static const char *const no_kernels[] = {NULL};
 
 /* members.h takes 5 ms to read, which a source is spared if it can have no struct of its own. */
 const char *const *compile_probe_headers(const compile_request *request, const char *source)
 {
     static const char *const all[] = {"type_layout.h", "members.h", "signature.h", NULL};
     static const char *const fewer[] = {"type_layout.h", "signature.h", NULL};
+    if (request->kernels == compile_all_kernels)
+        return fewer;
     for (const char *const *option = request->options; *option; option++)
         if (strstr(*option, "-include"))
             return all;
@@ -55,7 +65,7 @@ static char *with_probes(const compile_request *request, bool deep)
     fputs("#line 1 \"", out);
     for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
         fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
-    fprintf(out, "\"\n%s\n\n#line 1 \"" COMPILE_APPENDIX "\"\n", request->source);
+    fprintf(out, "\"\n%s\n\n#line 1 \"" PROBES "\"\n", request->source);
     size_t i = 0;
     for (; request->kernels[i]; i++)
         fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", i, deep, request->kernels[i]);
@@ -82,83 +92,201 @@ static hash hash_runtime_headers(hash key)
     return key;
 }
 
-static status make_key(const compile_tool *tool, const compile_request *request, const char *source, hash *key)
+static const compile_tool *tool_for(const compile_request *request)
+{
+    return !request->arch ? &compile_with_cxx : request->nvcc ? &compile_with_nvcc : &compile_with_nvrtc;
+}
+
+static status make_key(const compile_request *request, hash *key)
 {
     char *identity;
-    TRY(tool->identify(&identity));
+    TRY(tool_for(request)->identify(&identity));
+    char *source = with_probes(request, true);
     /* The compilers' built-in options are part of gpulua, hence its version. */
     *key = hash_runtime_headers(hash_string(hash_string(HASH_START, GPULUA_VERSION), identity));
-    free(identity);
     *key = hash_string(hash_string(*key, source), request->headers);
+    *key = hash_string(*key, request->kernels == compile_all_kernels ? "all" : "named");
     *key = hash_string(*key, request->arch ? request->arch : "host");
     for (const char *const *option = request->options; *option; option++)
         *key = hash_string(*key, *option);
+    free(source);
+    free(identity);
     return STATUS_OK;
 }
 
-/* When the first error lies in a probe, the source compiled and the name asked for is what is wrong. */
-static status explain(const compile_request *request, const char *log)
+static status run_tool(const compile_request *request, bool deep, compile_result *result)
 {
-    const char *error = strstr(log, "error: "), *line = error;
-    while (line && line > log && line[-1] != '\n')
-        line--;
-    if (line && strncmp(line, COMPILE_APPENDIX, strlen(COMPILE_APPENDIX)) == 0 && !strstr(log, "at end of")) {
-        size_t wanted = strtoul(line + strlen(COMPILE_APPENDIX) + 1, NULL, 10), count = 0;
-        while (request->kernels[count])
-            count++;
-        if (wanted >= 1 && wanted <= count)
-            return FAIL("%s has no kernel '%s' (a template needs its arguments, as in \"name<float>\", and overloads "
-                        "need names of their own): %.*s",
-                        request->file, request->kernels[wanted - 1], (int)strcspn(error, "\n"), error);
-        if (request->variable)
-            return FAIL("%s has no global '%s'", request->file, request->variable);
-    }
-    /* A message has a limit, which the warnings before the error could fill. */
-    return FAIL("%s:\n%s", status_message(), line && line - log > 2000 ? line : log);
-}
-
-/* Asking for a struct's members is an error for a few legal structs. The source is then compiled without asking. */
-static status run(const compile_tool *tool, const compile_request *request, const char *source, compile_result *result)
-{
-    status outcome = tool->run(request, source, result);
-    if (outcome != STATUS_FAILED || !result->log || !strstr(result->log, "gpulua::described<"))
-        return outcome;
     compile_free(result);
-    char *shallow = with_probes(request, false);
-    outcome = tool->run(request, shallow, result);
-    free(shallow);
+    char *source = with_probes(request, deep);
+    status outcome = tool_for(request)->run(request, source, result);
+    free(source);
     return outcome;
 }
 
-/* Stores the result too, unless the request bypasses the cache or a header was saved meanwhile. */
-static status build(const compile_tool *tool, const compile_request *request, const char *source, hash key,
-                    compile_result *result)
+/* Compiles the request with probes for `kernels`, replacing what `result` held. Asking for a struct's members is an
+   error for a few legal structs; the source is then compiled again without asking. */
+static status run(compile_request request, const char *const *kernels, compile_result *result)
 {
-    bool reads_cpath = tool != &compile_with_nvrtc;
+    request.kernels = kernels ? kernels : no_kernels;
+    status outcome = run_tool(&request, true, result);
+    if (outcome == STATUS_FAILED && result->log && strstr(result->log, "gpulua::described<"))
+        outcome = run_tool(&request, false, result);
+    for (const char *const *name = request.kernels; *name; name++)
+        memory_strings_add(&result->kernels, memory_format("%s", *name));
+    return outcome;
+}
+
+/* Sets `result->defined`. A tool's shortcuts fail for a few sources and options, so a full compile has the last word.
+ */
+static status list_kernels(compile_request request, compile_result *result)
+{
+    request.headers = NULL;
+    status outcome = run(request, compile_all_kernels, result);
+    return outcome == STATUS_FAILED ? run(request, no_kernels, result) : outcome;
+}
+
+/* Returns the line of the log that has the first error, or NULL. */
+static const char *first_error(const char *log)
+{
+    const char *line = log ? strstr(log, "error: ") : NULL;
+    while (line && line > log && line[-1] != '\n')
+        line--;
+    return line;
+}
+
+/* Returns the number, from 1, of the probe that has the first error, or 0. The source itself has then compiled, and
+   the probe's name is wrong. An error "at end of source" is the source's own, such as a missing brace. */
+static size_t failed_probe(const char *log)
+{
+    const char *line = first_error(log);
+    if (!line || strncmp(line, PROBES, strlen(PROBES)) != 0 || strstr(log, "at end of"))
+        return 0;
+    return strtoul(line + strlen(PROBES) + 1, NULL, 10);
+}
+
+/* Returns the name of an extern "C" kernel with its namespace, which the symbol lacks. The compiler tells the
+   namespace when it complains of a conflicting declaration. */
+static char *qualified_name(compile_request request, const char *name)
+{
+    char *source = memory_format(
+        "%s\n\n#line 1 \"<conflict>\"\nextern \"C\" __global__ void %s(struct gpulua_other *);", request.source, name);
+    compile_result conflict = {0};
+    request.source = source;
+    run(request, no_kernels, &conflict);
+    const char *complaint = conflict.log ? strstr(conflict.log, "<conflict>") : NULL;
+    char *qualified = kernel_names_in_log(complaint ? complaint : "", name);
+    compile_free(&conflict);
+    free(source);
+    return qualified;
+}
+
+/* Compiles again, with probes for the kernels in `result->defined`. */
+static status run_defined(const compile_request *request, compile_result *result)
+{
+    memory_strings names = result->defined;
+    result->defined = (memory_strings){0};
+    status outcome;
+    while ((outcome = run(*request, (const char *const *)names.items, result)) == STATUS_FAILED) {
+        size_t i = failed_probe(result->log) - 1;
+        if (i >= names.count || strchr(names.items[i], ':'))
+            break;
+        char *plain = names.items[i];
+        names.items[i] = qualified_name(*request, plain);
+        free(plain);
+        if (!strchr(names.items[i], ':'))
+            break;
+    }
+    memory_strings_free(&names);
+    return outcome;
+}
+
+static bool same_names(const memory_strings *a, const memory_strings *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (strcmp(a->items[i], b->items[i]) != 0)
+            return false;
+    return a->count == b->count;
+}
+
+/* The key of a cache entry that has only the kernels which this text had last, under whatever options. */
+static hash names_key(const compile_request *request)
+{
+    return hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), "kernels"), request->source);
+}
+
+/* Compiles every kernel that is not a template. The probes need the kernels' names, so a quick compile lists those
+   first. The variants of a tuning run skip it: they try the names that the source had last time, and the result shows
+   whether those were right. */
+static status run_all(const compile_request *request, compile_result *result)
+{
+    compile_result last = {0};
+    status outcome = STATUS_FAILED;
+    if (cache_load(names_key(request), &last))
+        outcome = run(*request, (const char *const *)last.kernels.items, result);
+    compile_free(&last);
+    if (outcome == STATUS_OK && same_names(&result->kernels, &result->defined))
+        return STATUS_OK;
+    TRY(outcome == STATUS_FAILED ? list_kernels(*request, result) : outcome);
+    return run_defined(request, result);
+}
+
+/* Fails for a name that the compiler does not know as one kernel, and suggests those that it does. */
+static status fail_unknown_kernel(const compile_request *request, const char *name, const char *error)
+{
+    compile_result listed = {0};
+    suggest nearest = {.typed = name};
+    list_kernels(*request, &listed);
+    for (size_t i = 0; i < listed.defined.count; i++)
+        if (strcmp(listed.defined.items[i], name) != 0)
+            suggest_offer(&nearest, listed.defined.items[i]);
+    status outcome = FAIL("%s has no kernel '%s'%s: %.*s", request->file, name,
+                          nearest.count ? suggest_text(&nearest)
+                                        : " (a template needs its arguments, as in \"name<float>\", and overloads need "
+                                          "names of their own)",
+                          (int)strcspn(error, "\n"), error);
+    compile_free(&listed);
+    return outcome;
+}
+
+/* Sets the message for a compile that has failed. */
+static status explain(const compile_request *request, const compile_result *failed)
+{
+    const char *line = first_error(failed->log);
+    size_t probe = failed_probe(failed->log);
+    if (probe && probe <= failed->kernels.count)
+        return fail_unknown_kernel(request, failed->kernels.items[probe - 1], strstr(line, "error: "));
+    if (probe && request->variable)
+        return FAIL("%s has no global '%s'", request->file, request->variable);
+    /* A message has a limit, which the warnings before the error could fill. */
+    return FAIL("%s:\n%s", status_message(), line && line - failed->log > 2000 ? line : failed->log);
+}
+
+/* Compiles, and stores the result unless the request bypasses the cache or a header was saved meanwhile. */
+static status build(const compile_request *request, hash key, compile_result *result)
+{
+    bool reads_cpath = tool_for(request) != &compile_with_nvrtc, wants_all = request->kernels == compile_all_kernels;
     struct timespec started;
     clock_gettime(CLOCK_REALTIME, &started);
-    status outcome = run(tool, request, source, result);
-    if (outcome == STATUS_OK && request->headers && headers_record(&result->headers, reads_cpath, started))
+    status outcome = wants_all ? run_all(request, result) : run(*request, request->kernels, result);
+    if (outcome == STATUS_OK && request->headers && headers_record(&result->headers, reads_cpath, started)) {
         cache_store(key, result);
-    return outcome == STATUS_FAILED && result->log ? explain(request, result->log) : outcome;
+        if (wants_all)
+            cache_store(names_key(request), &(compile_result){"", 0, "", "", .kernels = result->kernels});
+    }
+    return outcome == STATUS_FAILED && result->log ? explain(request, result) : outcome;
 }
 
 static status compile(const compile_request *request, compile_result *result)
 {
-    const compile_tool *tool = !request->arch  ? &compile_with_cxx
-                               : request->nvcc ? &compile_with_nvcc
-                                               : &compile_with_nvrtc;
     *result = (compile_result){0};
     TRY(interrupt_check());
-    char *source = with_probes(request, true);
     hash key = 0;
-    status outcome = request->headers ? make_key(tool, request, source, &key) : STATUS_OK;
+    status outcome = request->headers ? make_key(request, &key) : STATUS_OK;
     if (outcome == STATUS_OK && !(request->headers && cache_load(key, result)))
-        outcome = build(tool, request, source, key, result);
+        outcome = build(request, key, result);
     memory_strings_free(&result->headers); /* a module keeps its result, and these may be a thousand */
     if (outcome != STATUS_OK)
         compile_free(result);
-    free(source);
     return outcome;
 }
 
@@ -178,8 +306,10 @@ void compile_free(compile_result *result)
     free(result->image);
     free(result->ptx);
     free(result->log);
+    memory_strings_free(&result->kernels);
     memory_strings_free(&result->symbols);
     memory_strings_free(&result->signatures);
+    memory_strings_free(&result->defined);
     memory_strings_free(&result->headers);
     *result = (compile_result){0};
 }

@@ -8,7 +8,9 @@
 #include "compile/compile.h"
 #include "compile/elf_symbols.h"
 #include "compile/headers.h"
+#include "compile/kernel_names.h"
 #include "compile/scratch_dir.h"
+#include "runtime/host_abi.h"
 
 /* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
 static const char *const cuda_headers[] = {
@@ -114,11 +116,11 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
      * freely. */
-    scratch_dir_add_words(&command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC",
-                                                     "-fno-gnu-unique", "-fno-extern-tls-init",
-                                                     "-fno-semantic-interposition", "-fno-strict-aliasing",
-                                                     "-fno-math-errno", "-fdata-sections", "-ftls-model=local-dynamic",
-                                                     "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
+    scratch_dir_add_words(
+        &command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
+                                   "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
+                                   "-fno-math-errno", "-fdata-sections", "-ffunction-sections",
+                                   "-ftls-model=local-dynamic", "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
     for (const char *const *name = compile_probe_headers(request, source); *name; name++)
         memory_strings_add(&command, memory_format("-include%s/kernels/runtime/%s", files_root(), *name));
@@ -126,6 +128,9 @@ static status compile_object(const compile_request *request, const char *source,
     for (const char *const *option = request->options; *option; option++)
         if (!compile_option_in_source(*option))
             add_option(&command, *option);
+    /* The macro skips libstdc++'s special maths functions, which take half of a small compile's time. */
+    if (request->kernels == compile_all_kernels)
+        scratch_dir_add_words(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
     scratch_dir_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
     memory_strings_add(&command, memory_format("%s/gpulua_unit.d", folder));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
@@ -163,7 +168,8 @@ static status read_headers(const char *folder, compile_result *result)
     return STATUS_OK;
 }
 
-/* Collects the signatures, and adds a linker option for each `extern __shared__` array. */
+/* Collects the kernels and the signatures, and adds a linker option for each `extern __shared__` array. A symbol with a
+   dot is a piece or a copy of a function, made by the optimiser. */
 static void read_symbols(const char *object, size_t size, memory_strings *link, compile_result *result)
 {
     static const char probe[] = "_Z16gpulua_signatureILi";
@@ -173,6 +179,9 @@ static void read_symbols(const char *object, size_t size, memory_strings *link, 
     for (size_t i = 0; elf_symbols_at(&file, i, &symbol); i++) {
         if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_TLS && symbol.entry.st_shndx == SHN_UNDEF)
             memory_strings_add(link, memory_format("-Wl,--defsym=%s=gpulua_dynamic_shared", symbol.name));
+        if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC &&
+            symbol.section.sh_addralign == HOST_ABI_KERNEL_ALIGNMENT && !strchr(symbol.name, '.'))
+            kernel_names_add(&result->defined, symbol.name);
         if (strncmp(symbol.name, probe, strlen(probe)) == 0) {
             size_t index = strtoul(symbol.name + strlen(probe), NULL, 10);
             while (result->signatures.count <= index)
@@ -193,6 +202,10 @@ static status link_library(const compile_request *request, const char *folder, c
                           (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     read_symbols(object, size, &command, result);
     free(object);
+    if (request->kernels == compile_all_kernels) {
+        memory_strings_free(&command);
+        return STATUS_OK;
+    }
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
     TRY(execute(&command, folder, request->file));

@@ -7,6 +7,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "compile/headers.h"
+#include "compile/kernel_names.h"
 #include "compile/scratch_dir.h"
 
 /* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
@@ -110,9 +111,9 @@ static status write_inputs(const compile_request *request, const char *source, c
     return scratch_dir_write(folder, "gpulua_options", preprocessor_options(request, folder));
 }
 
-static bool is_virtual(const compile_request *request)
+static bool stops_at_ptx(const compile_request *request)
 {
-    return strncmp(request->arch, "compute_", 8) == 0;
+    return strncmp(request->arch, "compute_", 8) == 0 || request->kernels == compile_all_kernels;
 }
 
 static status execute(const compile_request *request, const char *folder)
@@ -121,14 +122,16 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings command = {0};
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
-    scratch_dir_add_words(&command, (const char *[]){is_virtual(request) ? "-ptx" : "-cubin", "-arch", request->arch,
+    scratch_dir_add_words(&command, (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch", request->arch,
                                                      "--keep", "--keep-dir", folder, NULL});
     memory_strings_add(&command, response_option(folder));
+    if (request->kernels == compile_all_kernels) /* unoptimised PTX is enough */
+        memory_strings_add(&command, memory_format("-Ofc=max"));
     for (const char *const *option = request->options; *option; option++)
         if (!is_for_preprocessor(*option))
             memory_strings_add(&command, memory_format("%s", *option));
-    memory_strings_add(&command,
-                       memory_format("--output-file=%s/gpulua_unit.%s", folder, is_virtual(request) ? "ptx" : "cubin"));
+    memory_strings_add(
+        &command, memory_format("--output-file=%s/gpulua_unit.%s", folder, stops_at_ptx(request) ? "ptx" : "cubin"));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
     status outcome = scratch_dir_run(folder, &command);
     if (outcome == STATUS_UNAVAILABLE)
@@ -185,7 +188,8 @@ static status build(const compile_request *request, const char *source, const ch
     TRY(write_inputs(request, source, folder));
     TRY(execute(request, folder));
     TRY(scratch_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
-    TRY(scratch_dir_read(folder, is_virtual(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
+    kernel_names_add_ptx(&result->defined, result->ptx);
+    TRY(scratch_dir_read(folder, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
                          &result->size));
     TRY(read_entries(request, result));
     return read_headers(folder, result);

@@ -8,6 +8,7 @@
 #include "base/toolkit.h"
 #include "compile/compile.h"
 #include "compile/includes.h"
+#include "compile/kernel_names.h"
 #include "compile/scratch_dir.h"
 
 #define FUNCTIONS(X) \
@@ -85,7 +86,13 @@ static status identify(char **identity)
 static memory_strings list_options(const compile_request *request, const char *source)
 {
     memory_strings options = {0};
-    memory_strings_add(&options, memory_format("-arch=%s", request->arch));
+    if (request->kernels == compile_all_kernels) { /* unoptimised PTX is enough */
+        memory_strings_add(&options,
+                           memory_format("-arch=compute_%s", request->arch + strcspn(request->arch, "0123456789")));
+        memory_strings_add(&options, memory_format("-Ofc=max"));
+    } else {
+        memory_strings_add(&options, memory_format("-arch=%s", request->arch));
+    }
     /* cuda.h and many users' headers declare functions without saying where they run. */
     memory_strings_add(&options, memory_format("-default-device"));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
@@ -178,6 +185,7 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot compile %s for %s (%s)", request->file, request->arch, api.nvrtcGetErrorString(code));
     result->ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size);
+    kernel_names_add_ptx(&result->defined, result->ptx);
     result->image = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->size);
     if (result->size == 0) { /* a virtual architecture: the driver finishes the job */
         free(result->image);

@@ -72,8 +72,8 @@ describe("a kernel", function()
 
   test("is compiled once, and a damaged cache costs only time", function()
     local cache = t.folder()
-    local run =
-      { "-e", ("gpu.kernel { source = %q, defines = { VALUE = 1 } }"):format(STORE), env = { GPULUA_CACHE = cache } }
+    local code = ("gpu.kernel { source = %q, name = 'store', defines = { VALUE = 1 } }"):format(STORE)
+    local run = { "-e", code, env = { GPULUA_CACHE = cache } }
     t.ends(t.run(run), 0)
     local entry = t.shell("ls -i", cache).out
     t.ends(t.run(run), 0)
@@ -110,8 +110,8 @@ describe("a kernel", function()
   end)
 
   test("that cannot be found says why", function()
-    t.raises(function() t.kernel(t.SPIN, { name = "spun" }) end, "has no kernel 'spun'")
-    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "spin, busy, meet, gate")
+    t.raises(function() t.kernel(t.SPIN, { name = "spun" }) end, "has no kernel 'spun' (did you mean 'spin'?)")
+    t.raises(function() t.kernel(t.SPIN) end, "name must say which", "busy, gate, meet, spin")
     t.raises(function() gpu.kernel { file = "kernels/stream.cu", name = "triad" } end, "no kernel 'triad'", "template")
     t.raises(function() gpu.kernel { file = "absent.cu" } end, "cannot find absent.cu")
     t.raises(function() gpu.kernel { name = "k" } end, "either source or file")

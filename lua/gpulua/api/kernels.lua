@@ -2,7 +2,6 @@
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local results = require "gpulua.api.run_session"
-local cuda_scan = require "gpulua.api.cuda_scan"
 local sources = require "gpulua.util.sources"
 
 local kernels = {}
@@ -122,9 +121,9 @@ end
 
 ---@param spec gpulua.Code
 ---@param arch string?
----@param choose fun(source: string, file: string): string[] picks the kernels
+---@param names string[]? nil for every kernel that is not a template
 ---@return gpulua.CompileRequest
-local function request_for(spec, arch, choose)
+local function request_for(spec, arch, names)
   local path, bytes = read(spec)
   local file = path or "<source>"
   local source = required(sources.text(bytes, file))
@@ -147,7 +146,7 @@ local function request_for(spec, arch, choose)
     file = file,
     arch = arch,
     options = options,
-    kernels = choose(source, file),
+    kernels = names,
     headers = cacheable and table.concat(contents, "\n") or nil,
   }
 end
@@ -200,15 +199,16 @@ end
 
 ---@param context gpulua.Context
 ---@param spec gpulua.Code
----@param choose fun(source: string, file: string): string[]
+---@param names string[]? nil for every kernel that is not a template
 ---@return gpulua.Module
-local function load(context, spec, choose)
+---@return string[]? names of its kernels, unless it is precompiled
+local function load(context, spec, names)
   local kind = precompiled_kind(spec)
   if kind then
     return load_precompiled(context, spec, kind)
   end
   local native_arch = context.device.arch
-  return native.compile_module(context, request_for(spec, native_arch and (spec.arch or native_arch), choose))
+  return native.compile_module(context, request_for(spec, native_arch and (spec.arch or native_arch), names))
 end
 
 ---@param names string[]
@@ -223,12 +223,9 @@ local function check_names(names)
 end
 
 ---@param spec gpulua.ModuleSpec
----@return fun(source: string): string[]
-local function listed_or_all(spec)
-  local names = spec.kernels and check_names(check.list(spec.kernels, "string", "kernels"))
-  return function(source)
-    return names or (cuda_scan.kernels(source))
-  end
+---@return string[]?
+local function listed_kernels(spec)
+  return spec.kernels and check_names(check.list(spec.kernels, "string", "kernels"))
 end
 
 ---@param context gpulua.Context
@@ -237,22 +234,20 @@ end
 ---@return gpulua.Module
 function kernels.module(context, spec, surplus)
   check_spec(spec, surplus, "kernels")
-  return load(context, spec, listed_or_all(spec))
+  return (load(context, spec, listed_kernels(spec)))
 end
 
----@param source string
+---Returns the name of a source's one kernel, or fails.
+---@param names string[]
 ---@param file string
 ---@return string
-local function only_kernel(source, file)
-  local plain, templates = cuda_scan.kernels(source)
-  if #plain ~= 1 or #templates > 0 then
-    local all = table.concat(plain, ", ")
-      .. (plain[1] and templates[1] and ", " or "")
-      .. table.concat(templates, "<...>, ")
-      .. (templates[1] and "<...>" or "")
-    check.fail("name must say which kernel to take; %s has %s", file, all == "" and "no __global__ function" or all)
+local function only_kernel(names, file)
+  if #names == 0 then
+    check.fail('%s has no __global__ function, or only templates, which need a name such as "k<float>"', file)
+  elseif #names > 1 then
+    check.fail("name must say which kernel to take; %s has %s", file, table.concat(names, ", "))
   end
-  return plain[1]
+  return names[1]
 end
 
 ---@param context gpulua.Context
@@ -261,15 +256,12 @@ end
 ---@return gpulua.Kernel
 function kernels.kernel(context, spec, surplus)
   check_spec(spec, surplus, "name", "params")
-  local name = spec.name
-  if name ~= nil or precompiled_kind(spec) then
+  local name, is_precompiled = spec.name, precompiled_kind(spec)
+  if name ~= nil or is_precompiled then
     check.type(name, "string", "name")
   end
-  local module <close> = load(context, spec, function(source, file)
-    name = name or only_kernel(source, file)
-    return check_names { name }
-  end)
-  return module:kernel(name --[[@as string]], { params = spec.params })
+  local module <close>, names = load(context, spec, name and not is_precompiled and check_names { name } or nil)
+  return module:kernel(name or only_kernel(names or {}, spec.file or "<source>"), { params = spec.params })
 end
 
 ---@param spec gpulua.ModuleSpec
@@ -278,7 +270,7 @@ end
 function kernels.compile(spec, surplus)
   check_spec(spec, surplus, "kernels")
   check.type(spec.arch, "string", "arch")
-  local cubin, ptx, log, symbols = native.compile(request_for(spec, spec.arch, listed_or_all(spec)))
+  local cubin, ptx, log, symbols = native.compile(request_for(spec, spec.arch, listed_kernels(spec)))
   local methods = {}
   ---@param name string?
   ---@return string

@@ -19,17 +19,31 @@ static compile_request check_request(lua_State *L, int index)
         .file = check_string(L, key + 1, "file"),
         .arch = check_string_or(L, key + 2, "arch", NULL),
         .options = check_strings(L, key + 3, "options", MAX_STRINGS),
-        .kernels = check_strings(L, key + 4, "kernels", MAX_STRINGS),
+        .kernels = lua_isnil(L, key + 4) ? compile_all_kernels : check_strings(L, key + 4, "kernels", MAX_STRINGS),
         .headers = check_string_or(L, key + 5, "headers", NULL),
         .nvcc = lua_toboolean(L, key + 6),
     };
+}
+
+static void push_strings(lua_State *L, const memory_strings *list)
+{
+    lua_newtable(L);
+    for (size_t i = 0; i < list->count; i++) {
+        lua_pushstring(L, list->items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
 }
 
 static int compile_module(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     compile_request request = check_request(L, 2);
-    return handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
+    handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
+    module *made = (module *)handle_object(L, -1);
+    for (size_t i = made->kernels.count; i < made->built.kernels.count; i++)
+        memory_strings_add(&made->kernels, memory_format("%s", made->built.kernels.items[i]));
+    push_strings(L, &made->kernels);
+    return 2;
 }
 
 static int load_module(lua_State *L)
@@ -78,19 +92,10 @@ static int compile(lua_State *L)
     lua_newtable(L);
     for (size_t i = 0; i < built.symbols.count; i++) {
         lua_pushstring(L, built.symbols.items[i]);
-        lua_setfield(L, -2, request.kernels[i]);
+        lua_setfield(L, -2, built.kernels.items[i]);
     }
     compile_free(&built);
     return 4;
-}
-
-static void push_strings(lua_State *L, const memory_strings *list)
-{
-    lua_newtable(L);
-    for (size_t i = 0; i < list->count; i++) {
-        lua_pushstring(L, list->items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
 }
 
 static int find_includes(lua_State *L)
