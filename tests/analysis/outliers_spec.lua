@@ -96,6 +96,17 @@ describe("report --outliers", function()
     }, named(outliers(folder)))
   end)
 
+  test("blames a task's exit status on the device that explains it, or else on all of its devices", function()
+    local function task(second)
+      local rows = t.results({ { {}, second } }, { device = "cuda:1", ending = 1 }):match("^.-\n.-\n(.*)")
+      local start = t.results({ { {}, { median = 1 } } }, { ending = false })
+      start = start:gsub('"devices":%[', '%0{"id":"cuda:1","name":"Card"},')
+      return outliers(t.folder { ["r.jsonl"] = start .. rows }).out
+    end
+    t.contains(task "failed", "cuda:1  -     Card   1 point failed: s: because; its run ended with", "1 of 2 devices")
+    t.contains(task { median = 1 }, "cuda:0  -     Card   its run ended with status 1", "2 of 2 devices")
+  end)
+
   test("names tasks that fell to the host, had no device, or left nothing", function()
     local folder = fleet { { 1 }, { 1 }, { 1 }, { 1, options = { device = "host" } } }
     assert.same({ [4] = "it fell to the host device" }, named(outliers(folder)))

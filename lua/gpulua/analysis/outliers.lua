@@ -173,7 +173,7 @@ local function add_endings(all)
   local blamed = {}
   for _, device in ipairs(all) do
     local explained = false
-    for _, other in ipairs(device.ending and device.company or {}) do
+    for _, other in ipairs(device.ending and device.task_devices or {}) do
       explained = explained or other.faults[1] ~= nil and other.ending == device.ending
     end
     blamed[#blamed + 1] = device.ending and (device.faults[1] or not explained) and device or nil

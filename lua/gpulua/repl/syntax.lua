@@ -138,14 +138,14 @@ function syntax.statements(text)
   return pieces
 end
 
----@class gpulua.Declaration
+---@class gpulua.LocalStatement
 ---@field names string[]
 ---@field attributes table<integer, gpulua.Lexeme[]> by a name's position, the three tokens of its <const> or <close>
 ---@field last integer where the statement ends in the text
 
 ---@param tokens gpulua.Lexeme[]
 ---@param at integer where `local` is
----@return gpulua.Declaration
+---@return gpulua.LocalStatement
 local function declaration_at(tokens, at)
   local found, is_function = { names = {}, attributes = {} }, tokens[at + 1].text == "function"
   at = is_function and at + 1 or at
@@ -166,7 +166,7 @@ local function declaration_at(tokens, at)
 end
 
 ---@param tokens gpulua.Lexeme[] of a chunk that compiles
----@return gpulua.Declaration[] declarations the `local` statements of its top level
+---@return gpulua.LocalStatement[] declarations the `local` statements of its top level
 function syntax.declarations(tokens)
   local found = {}
   for i, token in ipairs(tokens) do
