@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "bind/args/peek.h"
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "cli/editor.h"
@@ -11,7 +10,6 @@
 static int protected_main(lua_State *L)
 {
     char **words = lua_touserdata(L, 1);
-    peek_check_layout(L);
     state_introduce();
     state_open(L);
     luaL_requiref(L, "gpulua.process", process_open, false);

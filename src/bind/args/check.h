@@ -8,6 +8,10 @@
 
 #include "base/status.h"
 
+#if LUA_VERSION_NUM != 504
+#error "gpulua needs Lua 5.4"
+#endif
+
 #define CHECK_RAISES RARE __attribute__((cold)) _Noreturn
 
 /* Whether a chunk is one of gpulua's own modules. */

@@ -1,16 +1,14 @@
 #include "bind/args/configuration.h"
 
-#include "bind/args/peek.h"
-
 enum { DEFAULT_BLOCK = 256 };
 
-void configuration_dimensions(lua_State *L, int index, const char *what, uint64_t into[3])
+enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE, KEY_COUNT };
+static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", "cluster", "cooperative", NULL};
+
+RARE static void read_extents(lua_State *L, int index, const char *what, uint64_t into[3])
 {
-    into[1] = into[2] = 1;
-    if (!lua_istable(L, index)) {
-        into[0] = (uint64_t)check_integer(L, index, what, 1, LUA_MAXINTEGER);
-        return;
-    }
+    if (!lua_istable(L, index))
+        check_integer(L, index, what, 1, LUA_MAXINTEGER); /* raises */
     size_t count = check_list(L, index, what, 3);
     if (count == 0)
         check_fail(L, "%s must be a number or { x, y, z }, got an empty table", what);
@@ -21,49 +19,63 @@ void configuration_dimensions(lua_State *L, int index, const char *what, uint64_
     }
 }
 
-#define KEY_IS(name) (entry->key_length == sizeof(name) - 1 && memcmp(entry->key, name, sizeof(name) - 1) == 0)
-
-/* Takes a correct configuration in one dimension, and leaves anything else to read_fully. */
-static bool read_quickly(lua_State *L, int index, launch_request *request, uint64_t *threads)
+void configuration_dimensions(lua_State *L, int index, const char *what, uint64_t into[3])
 {
-    peek_entry entries[PEEK_MAX];
-    int count = peek_table(L, index, entries);
-    for (const peek_entry *entry = entries; entry - entries < count; entry++) {
-        if (entry->block) {
-            object *given = handle_object_in(entry->block, entry->block_size);
-            if (!KEY_IS("stream") || !given || given->class != &stream_class)
-                return false;
-            request->stream = (stream *)given;
-            continue;
-        }
-        uint64_t *into = KEY_IS("grid")      ? request->grid
-                         : KEY_IS("block")   ? request->block
-                         : KEY_IS("threads") ? threads
-                         : KEY_IS("shared")  ? &request->shared
-                                             : NULL;
-        if (!into || entry->integer < (into != &request->shared))
-            return false;
-        *into = (uint64_t)entry->integer;
-    }
-    return count >= 0;
+    lua_Integer x = lua_type(L, index) == LUA_TNUMBER ? lua_tointeger(L, index) : 0;
+    into[0] = (uint64_t)x;
+    into[1] = into[2] = 1;
+    if (x < 1)
+        read_extents(L, index, what, into);
 }
 
-RARE static void read_fully(lua_State *L, int index, launch_request *request, uint64_t threads[3])
+/* Returns the position in `keys` of the key at `index`, or KEY_COUNT. Unrolled, each comparison is with constants. */
+static int find_key(lua_State *L, int index)
 {
-    enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE };
-    static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", "cluster", "cooperative", NULL};
+    size_t length;
+    const char *name = lua_tolstring(L, index, &length);
+#pragma GCC unroll 7
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (length == strlen(keys[key]) && memcmp(name, keys[key], strlen(keys[key])) == 0)
+            return key;
+    return KEY_COUNT;
+}
+
+/* Walks the table once, and sets `at` to the stack position of each value. This is check_options made for speed: all
+   keys and values stay on the stack, where at most 16 of the LUA_MINSTACK free slots hold them. */
+static void push_entries(lua_State *L, int index, int at[KEY_COUNT])
+{
     if (!lua_istable(L, index))
         check_expected(L, index, "the launch configuration", "a table such as { grid = 4, block = 256 }");
-    int first = check_options(L, index, keys);
-    uint64_t *into[] = {request->grid, request->block, threads};
-    for (int key = GRID; key <= THREADS; key++)
-        if (!lua_isnil(L, first + key))
-            configuration_dimensions(L, first + key, keys[key], into[key]);
-    request->shared = (uint64_t)check_integer_or(L, first + SHARED, "shared", 0, LUA_MAXINTEGER, 0);
-    request->stream = handle_check_or_nil(L, first + STREAM, &stream_class, "stream");
-    if (!lua_isnil(L, first + CLUSTER))
-        configuration_dimensions(L, first + CLUSTER, "cluster", request->cluster);
-    request->cooperative = check_boolean(L, first + COOPERATIVE, "cooperative");
+    int top = lua_gettop(L);
+    lua_pushnil(L);
+    for (int position = top + 1; lua_next(L, index); position += 2) {
+        int key = find_key(L, position);
+        if (key == KEY_COUNT) {
+            lua_settop(L, top);
+            check_options(L, index, keys); /* raises the usual error for that key */
+            return;
+        }
+        at[key] = position + 1;
+        lua_pushvalue(L, position);
+    }
+}
+
+/* Checks the values in a fixed order, so that the error for a table does not depend on how Lua hashes its keys. */
+static void read_table(lua_State *L, int index, launch_request *request, uint64_t threads[3])
+{
+    int at[KEY_COUNT] = {0};
+    push_entries(L, index, at);
+    if (at[GRID])
+        configuration_dimensions(L, at[GRID], "grid", request->grid);
+    if (at[BLOCK])
+        configuration_dimensions(L, at[BLOCK], "block", request->block);
+    if (at[THREADS])
+        configuration_dimensions(L, at[THREADS], "threads", threads);
+    request->shared = at[SHARED] ? (uint64_t)check_integer(L, at[SHARED], "shared", 0, LUA_MAXINTEGER) : 0;
+    request->stream = at[STREAM] ? handle_check(L, at[STREAM], &stream_class, "stream") : NULL;
+    if (at[CLUSTER])
+        configuration_dimensions(L, at[CLUSTER], "cluster", request->cluster);
+    request->cooperative = at[COOPERATIVE] && check_boolean(L, at[COOPERATIVE], "cooperative");
 }
 
 /* A grid that comes from `threads` is rounded up to whole clusters. */
@@ -80,12 +92,9 @@ RARE static void fit_clusters(launch_request *request, bool rounds)
 void configuration_check(lua_State *L, int index, launch_request *request)
 {
     uint64_t threads[3] = {0, 1, 1}, *grid = request->grid, *block = request->block;
-    grid[0] = block[0] = request->shared = request->cluster[0] = 0;
-    request->cooperative = false;
+    grid[0] = block[0] = request->cluster[0] = 0;
     grid[1] = grid[2] = block[1] = block[2] = 1;
-    request->stream = NULL;
-    if (!read_quickly(L, index, request, threads))
-        read_fully(L, index, request, threads);
+    read_table(L, index, request, threads);
     if (!threads[0] == !grid[0])
         check_fail(L, "the launch configuration needs either grid or threads%s", threads[0] ? ", not both" : "");
     if (!block[0] && !threads[0])

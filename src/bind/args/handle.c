@@ -13,15 +13,10 @@ typedef struct {
 /* The mark; the registry's key for the weak table from object to handle; and a metatable's for its handle_type. */
 static const char handles_key;
 
-object *handle_object_in(const void *block, size_t size)
-{
-    const handle *found = block;
-    return found && size == sizeof *found && found->mark == &handles_key ? found->object : NULL;
-}
-
 object *handle_object(lua_State *L, int index)
 {
-    return handle_object_in(lua_touserdata(L, index), lua_rawlen(L, index));
+    const handle *found = lua_touserdata(L, index);
+    return found && lua_rawlen(L, index) == sizeof *found && found->mark == &handles_key ? found->object : NULL;
 }
 
 CHECK_RAISES static void refuse(lua_State *L, int index, const object_class *class, const char *what)

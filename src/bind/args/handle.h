@@ -24,8 +24,6 @@ int handle_push_members(lua_State *L);
 
 /* The object of any handle, open or closed; NULL for other values. */
 object *handle_object(lua_State *L, int index);
-/* The same for the memory of a userdata. */
-object *handle_object_in(const void *block, size_t size);
 /* The object of an open handle of that class. `what` is NULL for a method's self. */
 void *handle_check(lua_State *L, int index, const object_class *class, const char *what);
 void *handle_check_or_nil(lua_State *L, int index, const object_class *class, const char *what);
