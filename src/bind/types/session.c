@@ -111,16 +111,22 @@ static int start(lua_State *L)
     return 0;
 }
 
-static int stop(lua_State *L)
+/* Ends a count that takes one pass. If the GPU asks for another, the error ends with `advice`. */
+static void stop_only_pass(lua_State *L, session *self, const char *advice)
 {
-    check_no_options(L, 2, "stop");
-    session *self = self_of(L);
     bool finished = false;
     check_status(L, session_stop_pass(self, &finished));
     if (!finished) {
         session_abort(self);
-        check_fail(L, "the GPU needs another pass for these metrics; use session:count(body), which repeats the body");
+        check_fail(L, "the GPU needs another pass for these metrics; %s", advice);
     }
+}
+
+static int stop(lua_State *L)
+{
+    check_no_options(L, 2, "stop");
+    session *self = self_of(L);
+    stop_only_pass(L, self, "use session:count(body), which repeats the body");
     return bind_push_counts(L, self);
 }
 
@@ -143,13 +149,11 @@ enum { SESSION = 1, BODY, OPTIONS, RESET, SHARED };
 /* The one call runs as it would between start and stop, so it may time itself or start a measurement. */
 static void count_once(lua_State *L, session *self)
 {
-    for (bool finished = false; !finished;) {
-        if (lua_toboolean(L, RESET))
-            run_body(L, RESET, self);
-        check_status(L, session_start_pass(self));
-        run_body(L, BODY, self);
-        check_status(L, session_stop_pass(self, &finished));
-    }
+    if (lua_toboolean(L, RESET))
+        run_body(L, RESET, self);
+    check_status(L, session_start_pass(self));
+    run_body(L, BODY, self);
+    stop_only_pass(L, self, "CUPTI planned only one, so count fewer of them at once");
 }
 
 /* Nothing may raise while the rig is open. */
