@@ -5,7 +5,7 @@
 ---@alias gpulua.Completer fun(line: string): string?, string?
 
 ---@class gpulua.editor
----@field start fun(most_entries: integer)
+---@field start fun(max_entries: integer)
 ---@field read fun(prompt: string, complete: gpulua.Completer): string? nil at the end of the input, or after a signal
 ---@field remember fun(entry: string)
 local editor = {}

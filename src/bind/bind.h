@@ -2,8 +2,10 @@
 #pragma once
 
 #include "bind/args/handle.h"
-#include "bind/args/push.h"
+#include "bind/args/stack.h"
 #include "bind/types/types.h"
+
+#define bind_push_known stack_push_known /* as src/cli calls it */
 
 /* These open the module "gpulua", and "gpulua.native" and "gpulua.recorder", which are for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
@@ -11,7 +13,7 @@ int bind_open_native(lua_State *L);
 int bind_open_recorder(lua_State *L);
 
 /* profile.c: waits for every context, and lets a running profile collect the records of their work. Pushes nothing. */
-int bind_settle(lua_State *L);
+int bind_sync_all(lua_State *L);
 
 int bind_parallel_for(lua_State *L); /* parallel.c */
 int bind_measure(lua_State *L);      /* measure.c */

@@ -104,7 +104,7 @@ static const char *const forwarded[][3] = {
 static int forward(lua_State *L)
 {
     const char *const *entry = forwarded[lua_tointeger(L, lua_upvalueindex(1))];
-    return bind_forward(L, entry[1], entry[2]);
+    return stack_forward(L, entry[1], entry[2]);
 }
 
 static const luaL_Reg functions[] = {

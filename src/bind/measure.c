@@ -37,7 +37,7 @@ typedef struct {
     body_place places[STOPPING_RULE_MAX_SERIES][2]; /* of each body and its reset */
 } job;
 
-static int end_job(lua_State *L)
+static int close_job(lua_State *L)
 {
     job *self = lua_touserdata(L, 1);
     sampler_free(&self->run);
@@ -52,7 +52,7 @@ static job *push_job(lua_State *L)
     job *self = memset(lua_newuserdatauv(L, sizeof *self, 0), 0, sizeof *self);
     self->run.candidates = self->candidates;
     if (luaL_newmetatable(L, "gpulua.measurement")) {
-        lua_pushcfunction(L, end_job);
+        lua_pushcfunction(L, close_job);
         lua_setfield(L, -2, "__close");
     }
     lua_setmetatable(L, -2);
@@ -153,7 +153,7 @@ static void push_statistics(lua_State *L, const stopping_rule *samples, size_t s
     set_number(L, "ratio_low", ratios.low);
     set_number(L, "ratio_high", ratios.high);
     set_number(L, "tick", samples->ticks[series]);
-    bind_set_string(L, "stopped_by", stopping_rule_stop_names[samples->stopped_by]);
+    stack_set_string(L, "stopped_by", stopping_rule_stop_names[samples->stopped_by]);
     lua_createtable(L, (int)samples->rounds, 0);
     for (size_t i = 0; i < samples->rounds; i++) {
         lua_pushnumber(L, samples->values[i * samples->series + series]);
@@ -166,12 +166,12 @@ static void set_longest(lua_State *L, const kernel_run *run)
 {
     lua_newtable(L);
     char *name = demangle_kernel_name(run->symbol);
-    bind_set_string(L, "name", name);
+    stack_set_string(L, "name", name);
     free(name);
-    bind_set_integer(L, "blocks", run->blocks);
-    bind_set_integer(L, "threads", run->threads);
-    bind_set_integer(L, "registers", run->registers);
-    bind_set_integer(L, "shared_bytes", run->shared_bytes);
+    stack_set_integer(L, "blocks", run->blocks);
+    stack_set_integer(L, "threads", run->threads);
+    stack_set_integer(L, "registers", run->registers);
+    stack_set_integer(L, "shared_bytes", run->shared_bytes);
     lua_setfield(L, -2, "longest");
 }
 
@@ -179,19 +179,19 @@ static void push_result(lua_State *L, const job *self, size_t series)
 {
     const sampler_candidate *found = &self->candidates[series];
     push_statistics(L, &self->run.samples, series);
-    bind_set_string(L, "timer", timers[self->timer_kind]);
-    bind_set_string(L, "cache", caches[self->cache]);
-    bind_set_string(L, "replay", replays[self->replay]);
-    bind_set_integer(L, "batch", (int64_t)found->batch);
-    bind_set_integer(L, "operations", (int64_t)found->subject.operations);
+    stack_set_string(L, "timer", timers[self->timer_kind]);
+    stack_set_string(L, "cache", caches[self->cache]);
+    stack_set_string(L, "replay", replays[self->replay]);
+    stack_set_integer(L, "batch", (int64_t)found->batch);
+    stack_set_integer(L, "operations", (int64_t)found->subject.operations);
     set_flag(L, "restored", found->subject.restored != NULL);
     set_flag(L, "shared", self->run.shared);
     if (self->timer_kind == TIMER_EVENTS) {
-        bind_set_integer(L, "ungated", (int64_t)found->ungated);
-        bind_set_string(L, "why_ungated", found->why_ungated);
+        stack_set_integer(L, "ungated", (int64_t)found->ungated);
+        stack_set_string(L, "why_ungated", found->why_ungated);
     }
     if (self->timer_kind == TIMER_KERNEL)
-        bind_set_integer(L, "kernels", (int64_t)found->subject.kernels);
+        stack_set_integer(L, "kernels", (int64_t)found->subject.kernels);
     if (found->subject.longest.nanoseconds)
         set_longest(L, &found->subject.longest);
     if (self->timer_kind == TIMER_WALL) {

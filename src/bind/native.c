@@ -159,7 +159,7 @@ static const luaL_Reg functions[] = {
     {"extra_counters", extra_counters},
     {"real_path", real_path},
     {"expand", expand},
-    {"sync_all", bind_settle},
+    {"sync_all", bind_sync_all},
     {"release", release},
     {"fault", fault},
     {"in_body", in_body},

@@ -13,14 +13,14 @@
 enum { MAX_DEPTH = 8 };
 
 /* Stack positions. */
-enum { FIRST = 1, LAST, FUNCTION, OPTIONS, WORKERS, JOB, LINK, PACKAGE, PATH, CPATH, RESULTS, OUTBOXES, ERROR };
+enum { FIRST = 1, LAST, FUNCTION, OPTIONS, WORKERS, JOB, REFS, PACKAGE, PATH, CPATH, RESULTS, OUTBOXES, ERROR };
 
 static int free_job(lua_State *L)
 {
     workers_job *job = lua_touserdata(L, 1);
     for (workers_message *next; job->messages; job->messages = next) {
         next = job->messages->next;
-        marshal_free(&job->messages->parcel);
+        marshal_free(&job->messages->packed);
         free(job->messages->name);
         free(job->messages);
     }
@@ -50,10 +50,10 @@ static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, in
     job->workers = workers;
     job->depth = workers_depth() + 1;
     job->caller = L;
-    job->link = LINK;
+    job->refs = REFS;
     job->messages = job->last = memory_new(1, sizeof *job->messages);
     pthread_mutex_init(&job->lock, NULL);
-    marshal_new_link(L);
+    marshal_new_refs(L);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(L, -1, "package");
     lua_replace(L, PACKAGE);
@@ -74,14 +74,14 @@ static void send_body(lua_State *L)
 {
     lua_pushcfunction(L, send_function);
     lua_pushvalue(L, JOB);
-    lua_pushvalue(L, LINK);
+    lua_pushvalue(L, REFS);
     lua_pushvalue(L, FUNCTION);
     if (lua_pcall(L, 3, 0, 0) != LUA_OK)
         check_fail(L, "%s", lua_tostring(L, -1));
 }
 
 /* The workers' failures are in their reports. */
-static status run_team(lua_State *L, workers_job *job)
+static status run_workers(lua_State *L, workers_job *job)
 {
     job->counted = session_of_thread();
     job->seed = seeds_next();
@@ -113,7 +113,7 @@ static uint64_t read_reports(lua_State *L, const workers_job *job)
             memcpy(&iteration, at, sizeof iteration);
             workers_entry kind = (workers_entry)at[sizeof iteration];
             at += sizeof iteration + 1;
-            marshal_unpack(L, LINK, &workers_hooks, "the result", false, &at);
+            marshal_unpack(L, REFS, &workers_hooks, "the result", false, &at);
             if (kind != WORKERS_ERROR) {
                 lua_rawseti(L, kind == WORKERS_RESULT ? RESULTS : OUTBOXES, (lua_Integer)iteration + 1);
             } else if (iteration < failed) {
@@ -128,7 +128,7 @@ static uint64_t read_reports(lua_State *L, const workers_job *job)
 
 static int deliver(lua_State *L)
 {
-    return bind_forward(L, "gpulua.api.run_session", "deliver");
+    return stack_forward(L, "gpulua.api.run_session", "deliver");
 }
 
 /* Rows wait for the contexts here, where that holds up no worker. Ctrl-C must not cost the rows already made. */
@@ -192,7 +192,7 @@ int bind_parallel_for(lua_State *L)
         check_fail(L, "parallel_for nests at most %d deep", MAX_DEPTH);
     workers_job *job = push_job(L, first, count, (int)(workers < count ? workers : count));
     send_body(L);
-    RECORDED(run_team(L, job), OP_PARALLEL_FOR);
+    RECORDED(run_workers(L, job), OP_PARALLEL_FOR);
     uint64_t failed = read_reports(L, job);
     deliver_outboxes(L);
     raise_failures(L, job, failed);

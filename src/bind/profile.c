@@ -87,43 +87,43 @@ static void set_identity(lua_State *L, const tree_node *node)
     } traits[] = {{"own", OPERATION_OWN}, {"moves", OPERATION_MOVES}, {"item", OPERATION_DEVICE}};
     const tree_key *key = &node->key;
     char *subject = title_subject(key);
-    bind_set_string(L, "name", subject);
+    stack_set_string(L, "name", subject);
     free(subject);
-    bind_set_string(L, "operation", operation_name(key->operation));
-    bind_set_string(L, "title", node->title);
+    stack_set_string(L, "operation", operation_name(key->operation));
+    stack_set_string(L, "title", node->title);
     for (size_t i = 0; i < COUNT_OF(traits); i++) {
         lua_pushboolean(L, operation_is(key->operation, traits[i].trait));
         lua_setfield(L, -2, traits[i].key);
     }
     if (key->site) {
-        bind_set_string(L, "func", key->site->function);
-        bind_set_string(L, "file", key->site->file);
-        bind_set_integer(L, "line", key->site->line);
+        stack_set_string(L, "func", key->site->function);
+        stack_set_string(L, "file", key->site->file);
+        stack_set_integer(L, "line", key->site->line);
     }
     if (key->grid[0]) {
         set_extents(L, "grid", key->grid);
         set_extents(L, "block", key->block);
     }
     if (key->number && operation_is(key->operation, OPERATION_MOVES))
-        bind_set_integer(L, "dimensions", key->number);
+        stack_set_integer(L, "dimensions", key->number);
 }
 
 static void push_node(lua_State *L, const tree_node *node)
 {
     lua_createtable(L, 0, 20);
-    bind_set_integer(L, "id", (int64_t)tree_ticket_for(node));
-    bind_set_integer(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
-    bind_set_integer(L, "thread", node->thread);
+    stack_set_integer(L, "id", (int64_t)tree_ticket_for(node));
+    stack_set_integer(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
+    stack_set_integer(L, "thread", node->thread);
     set_identity(L, node);
-    bind_set_integer(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
-    bind_set_integer(L, "inclusive", node->inclusive);
-    bind_set_integer(L, "bytes", node->bytes);
-    bind_set_integer(L, "queued", node->queued);
-    bind_set_integer(L, "cpu_time", node->cpu_time);
-    bind_set_integer(L, "inflated", node->inflated);
-    bind_set_integer(L, "records", node->records);
-    bind_set_integer(L, "host_device", node->device_time[0]);
-    bind_set_integer(L, "gpu", node->device_time[1]);
+    stack_set_integer(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
+    stack_set_integer(L, "inclusive", node->inclusive);
+    stack_set_integer(L, "bytes", node->bytes);
+    stack_set_integer(L, "queued", node->queued);
+    stack_set_integer(L, "cpu_time", node->cpu_time);
+    stack_set_integer(L, "inflated", node->inflated);
+    stack_set_integer(L, "records", node->records);
+    stack_set_integer(L, "host_device", node->device_time[0]);
+    stack_set_integer(L, "gpu", node->device_time[1]);
 }
 
 static bool is_within(const tree_node *node, const tree_node *root)
@@ -145,10 +145,10 @@ static int push_tree(lua_State *L, const tree_node *root)
             lua_rawseti(L, -2, ++count);
         }
     }
-    bind_set_integer(L, "merged", summary->merged);
-    bind_set_integer(L, "omitted", summary->omitted);
-    bind_set_integer(L, "dropped", summary->dropped);
-    bind_set_string(L, "problem", *summary->problem ? summary->problem : NULL);
+    stack_set_integer(L, "merged", summary->merged);
+    stack_set_integer(L, "omitted", summary->omitted);
+    stack_set_integer(L, "dropped", summary->dropped);
+    stack_set_string(L, "problem", *summary->problem ? summary->problem : NULL);
     return 1;
 }
 
@@ -157,16 +157,16 @@ static int read_tree(lua_State *L)
     return tree_get_summary()->first ? push_tree(L, tree_get_summary()->first) : 0;
 }
 
-static status settle(void)
+static status sync_and_flush(void)
 {
     status outcome = context_sync_all();
     flush_activity(false);
     return outcome;
 }
 
-int bind_settle(lua_State *L)
+int bind_sync_all(lua_State *L)
 {
-    check_status(L, RECORDED(settle(), OP_WAIT));
+    check_status(L, RECORDED(sync_and_flush(), OP_WAIT));
     return 0;
 }
 
@@ -174,7 +174,7 @@ int bind_settle(lua_State *L)
 static int run_profiled(lua_State *L)
 {
     enum { REGION = 1, BEFORE, AFTER };
-    bind_settle(L);
+    bind_sync_all(L);
     stream_collect();
     region *whole = region_insert(L, REGION);
     if (!recorder_on) {
@@ -188,7 +188,7 @@ static int run_profiled(lua_State *L)
     lua_insert(L, BEFORE);
     lua_call(L, lua_gettop(L) - AFTER, LUA_MULTRET);
     luaL_checkstack(L, 8, NULL);
-    bind_settle(L);
+    bind_sync_all(L);
     region_end(whole);
     push_tree(L, root);
     lua_insert(L, AFTER);
@@ -203,7 +203,7 @@ static int profile(lua_State *L)
         check_fail(L, "gpu.profile cannot start in a %s; call it around that, and use gpu.region inside",
                    scope_current ? "measurement, a capture or a task" : "parallel_for worker");
     lua_pop(L, 1);
-    return region_shield(L, run_profiled);
+    return region_protect(L, run_profiled);
 }
 
 int bind_open_recorder(lua_State *L)

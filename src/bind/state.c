@@ -122,7 +122,7 @@ HOT static const tree_site *locate(void)
     return running ? region_locate(running) : NULL;
 }
 
-void state_introduce(void)
+void state_install_callbacks(void)
 {
     recorder_locate = locate;
     scope_finalizing = is_finalizing;

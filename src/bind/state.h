@@ -4,7 +4,7 @@
 #include <lua.h>
 
 /* Lets the layers below ask about the running script. Call once, before any thread starts. */
-void state_introduce(void);
+void state_install_callbacks(void);
 
 /* A C function, to be called protected: opens the standard libraries and gpulua, and adds the bundled modules' paths.
  */

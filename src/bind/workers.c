@@ -9,20 +9,20 @@
 #include "bind/state.h"
 #include "core/memory/seeds.h"
 
-/* One worker's turn at a job. */
+/* One worker's worker at a job. */
 typedef struct {
     workers_job *job;
     workers_report *report;
     const workers_message *read; /* the last one unpacked */
     size_t complete;             /* the size of the report's whole entries */
     bool unpacking;
-} turn;
+} worker;
 
 /* In place of the number of a table of globals. */
 enum { LOADED_MODULES = 0 };
 
-/* Registry keys, set during a turn. */
-static const char turn_key, link_key, outbox_key;
+/* Registry keys, set during a worker. */
+static const char worker_key, refs_key, outbox_key;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static lua_State *pool[THREADS_MAX_WORKERS];
@@ -35,27 +35,27 @@ int workers_depth(void)
     return depth;
 }
 
-static turn *turn_of(lua_State *L)
+static worker *worker_of(lua_State *L)
 {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &turn_key);
-    turn *current = lua_touserdata(L, -1);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &worker_key);
+    worker *current = lua_touserdata(L, -1);
     lua_pop(L, 1);
     if (!current)
         check_fail(L, "this function's globals belonged to a parallel_for that has ended");
     return current;
 }
 
-void workers_send(lua_State *L, workers_job *job, int link, const char *name)
+void workers_send(lua_State *L, workers_job *job, int refs, const char *name)
 {
     /* The list always ends with an empty message: the job owns it if packing fails, and workers stop before it. */
     workers_message *message = job->last;
-    marshal_free(&message->parcel);
-    marshal_pack(L, link, &workers_hooks, name, true, &message->parcel);
+    marshal_free(&message->packed);
+    marshal_pack(L, refs, &workers_hooks, name, true, &message->packed);
     message->name = memory_format("%s", name);
     message->next = job->last = memory_new(1, sizeof *message);
 }
 
-/* Runs in the caller's state: (job, link, number of the globals, name) gives the message with that global. */
+/* Runs in the caller's state: (job, refs, number of the globals, name) gives the message with that global. */
 static int send_global(lua_State *L)
 {
     workers_job *job = lua_touserdata(L, 1);
@@ -82,7 +82,7 @@ static status ask_caller(workers_job *job, lua_Integer globals, const char *name
     lua_State *L = job->caller;
     lua_pushcfunction(L, send_global);
     lua_pushlightuserdata(L, job);
-    lua_pushvalue(L, job->link);
+    lua_pushvalue(L, job->refs);
     lua_pushinteger(L, globals);
     lua_pushlightuserdata(L, (void *)name);
     status outcome = lua_pcall(L, 4, 1, 0) == LUA_OK
@@ -94,20 +94,20 @@ static status ask_caller(workers_job *job, lua_Integer globals, const char *name
     return outcome;
 }
 
-/* Pushes a message's value. Later messages refer to earlier ones, so those are unpacked first; the link keeps them. */
-static void push_message(lua_State *L, turn *current, const workers_message *wanted)
+/* Pushes a message's value. Later messages refer to earlier ones, so those are unpacked first; the refs keeps them. */
+static void push_message(lua_State *L, worker *current, const workers_message *wanted)
 {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &link_key);
-    int link = lua_gettop(L);
-    while (lua_rawgetp(L, link, wanted) == LUA_TNIL) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &refs_key);
+    int refs = lua_gettop(L);
+    while (lua_rawgetp(L, refs, wanted) == LUA_TNIL) {
         const workers_message *next = current->read ? current->read->next : current->job->messages;
-        const char *at = next->parcel.bytes;
+        const char *at = next->packed.bytes;
         lua_createtable(L, 1, 0);
         current->unpacking = true;
-        marshal_unpack(L, link, &workers_hooks, next->name, true, &at);
+        marshal_unpack(L, refs, &workers_hooks, next->name, true, &at);
         current->unpacking = false;
         lua_rawseti(L, -2, 1);
-        lua_rawsetp(L, link, next);
+        lua_rawsetp(L, refs, next);
         current->read = next;
         lua_pop(L, 1);
     }
@@ -119,7 +119,7 @@ static int read_global(lua_State *L)
 {
     if (lua_type(L, 2) != LUA_TSTRING)
         return 0;
-    turn *current = turn_of(L);
+    worker *current = worker_of(L);
     const workers_message *message;
     check_status(L, ask_caller(current->job, lua_tointeger(L, lua_upvalueindex(1)), lua_tostring(L, 2), &message));
     push_message(L, current, message);
@@ -131,7 +131,7 @@ static int read_global(lua_State *L)
 
 static int write_global(lua_State *L)
 {
-    workers_report *report = turn_of(L)->report;
+    workers_report *report = worker_of(L)->report;
     if (!report->written)
         report->written = memory_format("%s", luaL_tolstring(L, 2, NULL));
     lua_settop(L, 3);
@@ -172,12 +172,12 @@ static void new_outbox(lua_State *L)
 }
 
 /* Pops the value. */
-static void add_entry(lua_State *L, turn *current, int link, uint64_t iteration, workers_entry kind)
+static void add_entry(lua_State *L, worker *current, int refs, uint64_t iteration, workers_entry kind)
 {
-    marshal_parcel *entries = &current->report->entries;
+    marshal_buffer *entries = &current->report->entries;
     marshal_put(L, entries, &iteration, sizeof iteration);
     marshal_put(L, entries, &(char){(char)kind}, 1);
-    marshal_pack(L, link, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
+    marshal_pack(L, refs, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
     current->complete = entries->size;
 }
 
@@ -188,14 +188,14 @@ static bool take_iteration(workers_job *job, uint64_t *iteration)
 
 static int work(lua_State *L)
 {
-    enum { TURN = 1, LINK, HANDLER };
-    turn *current = lua_touserdata(L, TURN);
+    enum { WORKER = 1, REFS, HANDLER };
+    worker *current = lua_touserdata(L, WORKER);
     workers_job *job = current->job;
-    lua_pushvalue(L, TURN);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &turn_key);
-    marshal_new_link(L);
-    lua_pushvalue(L, LINK);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &link_key);
+    lua_pushvalue(L, WORKER);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &worker_key);
+    marshal_new_refs(L);
+    lua_pushvalue(L, REFS);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &refs_key);
     lua_pushcfunction(L, state_traceback);
     new_outbox(L);
     lua_getglobal(L, "package");
@@ -215,14 +215,14 @@ static int work(lua_State *L)
             job->failed = true;
         workers_outbox(L);
         if (lua_rawlen(L, -1)) {
-            add_entry(L, current, LINK, iteration, WORKERS_OUTBOX);
+            add_entry(L, current, REFS, iteration, WORKERS_OUTBOX);
             new_outbox(L);
         }
         lua_settop(L, function + 1);
         if (failed || !lua_isnil(L, -1))
-            add_entry(L, current, LINK, iteration, failed ? WORKERS_ERROR : WORKERS_RESULT);
+            add_entry(L, current, REFS, iteration, failed ? WORKERS_ERROR : WORKERS_RESULT);
     }
-    const char *written = current->report->written ? NULL : marshal_find_write(L, LINK);
+    const char *written = current->report->written ? NULL : marshal_find_write(L, REFS);
     if (written)
         current->report->written = memory_format("%s", written);
     return 0;
@@ -240,7 +240,7 @@ static int refuse_locale(lua_State *L)
 
 static int watch_modules(lua_State *L)
 {
-    return bind_forward(L, "gpulua.api.inputs", "watch_modules");
+    return stack_forward(L, "gpulua.api.inputs", "watch_modules");
 }
 
 /* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
@@ -249,14 +249,15 @@ static int require_copy(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
     const workers_message *message;
-    turn *current = turn_of(L);
-    bool is_users = strncmp(name, "gpulua", 6) != 0;
-    if (is_users && !current->unpacking && ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
+    worker *current = worker_of(L);
+    bool is_user_module = strncmp(name, "gpulua", 6) != 0;
+    if (is_user_module && !current->unpacking &&
+        ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
         push_message(L, current, message);
         if (lua_toboolean(L, -1))
             return 1;
     }
-    if (is_users) {
+    if (is_user_module) {
         lua_pushcfunction(L, watch_modules);
         lua_call(L, 0, 0);
     }
@@ -303,7 +304,7 @@ static status take_state(lua_State **L)
 /* A pooled state must keep no handle alive, since no collection would come to free it. */
 static void return_state(lua_State *L)
 {
-    const char *const keys[] = {&turn_key, &link_key, &outbox_key};
+    const char *const keys[] = {&worker_key, &refs_key, &outbox_key};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         lua_pushnil(L);
         lua_rawsetp(L, LUA_REGISTRYINDEX, keys[i]);
@@ -318,7 +319,7 @@ static void return_state(lua_State *L)
         lua_close(L);
 }
 
-static status take_turn(turn *current)
+static status run_in_pooled_state(worker *current)
 {
     lua_State *L;
     TRY(take_state(&L));
@@ -339,17 +340,17 @@ static status take_turn(turn *current)
     return outcome;
 }
 
-void workers_run(int worker, void *data)
+void workers_run(int number, void *data)
 {
     workers_job *job = data;
     if (job->failed || job->next >= job->count)
         return;
-    turn current = {.job = job, .report = &job->reports[worker]};
+    worker current = {.job = job, .report = &job->reports[number]};
     tree_node *outer = recorder_current();
     recorder_switch(job->profiled);
     int outer_depth = depth;
     depth = job->depth;
-    status outcome = RECORDED(take_turn(&current), OP_WORKER, .number = worker);
+    status outcome = RECORDED(run_in_pooled_state(&current), OP_WORKER, .number = number);
     depth = outer_depth;
     recorder_switch(outer);
     if (outcome != STATUS_OK) {

@@ -10,7 +10,7 @@
 
 /* Something that the caller has packed for the workers: first the function, then each global that one asked for. */
 typedef struct workers_message {
-    marshal_parcel parcel;
+    marshal_buffer packed;
     char *name;
     _Atomic(struct workers_message *) next;
 } workers_message;
@@ -19,7 +19,7 @@ typedef struct workers_message {
 typedef enum { WORKERS_RESULT, WORKERS_OUTBOX, WORKERS_ERROR } workers_entry;
 
 typedef struct {
-    marshal_parcel entries;
+    marshal_buffer entries;
     char *failure; /* a problem that belongs to no iteration */
     char *written; /* a copied variable that the worker changed */
 } workers_report;
@@ -39,7 +39,7 @@ typedef struct {
     /* The caller's state is idle until the join, so a worker that holds the lock may use it. */
     pthread_mutex_t lock;
     lua_State *caller;
-    int link;
+    int refs;
     workers_message *messages, *last;
 
     int workers;
@@ -49,10 +49,10 @@ typedef struct {
 extern const marshal_hooks workers_hooks;
 
 /* Packs the value on top of the caller's stack as the job's next message, and pops it. */
-void workers_send(lua_State *L, workers_job *job, int link, const char *name);
+void workers_send(lua_State *L, workers_job *job, int refs, const char *name);
 /* That of the job which this thread works for, or 0. */
 int workers_depth(void);
 /* For threads_run. */
-void workers_run(int worker, void *job);
+void workers_run(int number, void *job);
 /* In a worker, the list whose entries gpulua.results gets at the join; elsewhere nil. */
 int workers_outbox(lua_State *L);

@@ -72,14 +72,14 @@ static const char *const bindings[][2] = {
 
 static int start(lua_State *L)
 {
-    int most_entries = (int)luaL_checkinteger(L, 1);
+    int max_entries = (int)luaL_checkinteger(L, 1);
     setlocale(LC_CTYPE, "C.UTF-8"); /* as scripts are; in the C locale libedit drops all but ASCII */
     screen = isatty(STDOUT_FILENO) ? stdout : stderr;
     editor = el_init("gpulua", stdin, screen, stderr);
     entries = history_init();
     if (!editor || !entries)
         return luaL_error(L, "the line editor cannot start");
-    history(entries, &(HistEvent){0}, H_SETSIZE, most_entries);
+    history(entries, &(HistEvent){0}, H_SETSIZE, max_entries);
     el_set(editor, EL_HIST, history, entries);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);

@@ -10,7 +10,7 @@
 static int protected_main(lua_State *L)
 {
     char **words = lua_touserdata(L, 1);
-    state_introduce();
+    state_install_callbacks();
     state_open(L);
     luaL_requiref(L, "gpulua.process", process_open, false);
     luaL_requiref(L, "gpulua.editor", editor_open, false);
@@ -20,7 +20,7 @@ static int protected_main(lua_State *L)
         lua_pushstring(L, words[i]);
         lua_rawseti(L, 1, i);
     }
-    return bind_forward(L, "gpulua.cli.main", "main");
+    return stack_forward(L, "gpulua.cli.main", "main");
 }
 
 int main(int count, char **words)

@@ -72,26 +72,26 @@ void check_expected(lua_State *L, int index, const char *what, const char *wante
     check_fail(L, "%s must be %s, got %s", what, wanted, check_describe(L, index));
 }
 
-RARE lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most)
+RARE lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer min, lua_Integer max)
 {
     int exact = 0;
     lua_Integer value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &exact) : 0;
-    if (exact && value >= least && value <= most)
+    if (exact && value >= min && value <= max)
         return value;
     const char *got = check_describe(L, index);
-    if (least > most)
+    if (min > max)
         check_fail(L, "%s is out of range, because there are no elements; got %s", what, got);
-    if (most < LUA_MAXINTEGER)
-        check_fail(L, "%s must be an integer from %I to %I, got %s", what, least, most, got);
-    if (least > LUA_MININTEGER)
-        check_fail(L, "%s must be an integer of at least %I, got %s", what, least, got);
+    if (max < LUA_MAXINTEGER)
+        check_fail(L, "%s must be an integer from %I to %I, got %s", what, min, max, got);
+    if (min > LUA_MININTEGER)
+        check_fail(L, "%s must be an integer of at least %I, got %s", what, min, got);
     check_fail(L, "%s must be an integer, got %s", what, got);
 }
 
-lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most,
+lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer min, lua_Integer max,
                              lua_Integer otherwise)
 {
-    return lua_isnoneornil(L, index) ? otherwise : check_integer(L, index, what, least, most);
+    return lua_isnoneornil(L, index) ? otherwise : check_integer(L, index, what, min, max);
 }
 
 double check_positive_or(lua_State *L, int index, const char *what, double otherwise)
@@ -156,14 +156,14 @@ int check_choice(lua_State *L, int index, const char *what, const char *const *c
     fail_unknown(L, what, typed, choices);
 }
 
-RARE size_t check_list(lua_State *L, int index, const char *what, size_t most)
+RARE size_t check_list(lua_State *L, int index, const char *what, size_t max)
 {
     index = lua_absindex(L, index);
     if (!lua_istable(L, index))
         check_expected(L, index, what, "a list");
     size_t length = lua_rawlen(L, index);
-    if (length > most)
-        check_fail(L, "%s has %I entries; the limit is %I", what, (lua_Integer)length, (lua_Integer)most);
+    if (length > max)
+        check_fail(L, "%s has %I entries; the limit is %I", what, (lua_Integer)length, (lua_Integer)max);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
         if (!lua_isinteger(L, -2) || (lua_Unsigned)lua_tointeger(L, -2) - 1 >= length)
             check_fail(L, "%s must be a list numbered from 1 without gaps, but one of its keys is %s", what,
@@ -171,10 +171,10 @@ RARE size_t check_list(lua_State *L, int index, const char *what, size_t most)
     return length;
 }
 
-const char **check_strings(lua_State *L, int index, const char *what, size_t most)
+const char **check_strings(lua_State *L, int index, const char *what, size_t max)
 {
     index = lua_absindex(L, index);
-    size_t count = check_list(L, index, what, most);
+    size_t count = check_list(L, index, what, max);
     const char **strings = lua_newuserdatauv(L, (count + 1) * sizeof(char *), 0);
     for (size_t i = 0; i < count; i++) {
         const char *entry = lua_pushfstring(L, "%s[%I]", what, (lua_Integer)i + 1);

@@ -32,8 +32,8 @@ static inline void check_status(lua_State *L, status outcome)
 }
 
 /* Any number with an integral value. Strings are not converted. */
-lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most);
-lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most,
+lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer min, lua_Integer max);
+lua_Integer check_integer_or(lua_State *L, int index, const char *what, lua_Integer min, lua_Integer max,
                              lua_Integer otherwise);
 /* A finite number above 0, or `otherwise` for nil. */
 double check_positive_or(lua_State *L, int index, const char *what, double otherwise);
@@ -45,10 +45,10 @@ bool check_boolean(lua_State *L, int index, const char *what);
 /* The position of a string among `choices`, which end with NULL. */
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
 /* The length of a table that has the keys 1 to n and no others. */
-size_t check_list(lua_State *L, int index, const char *what, size_t most);
+size_t check_list(lua_State *L, int index, const char *what, size_t max);
 /* Pushes the memory of, and returns, a NULL-terminated array of the list's strings. It lasts while both are on the
  * stack. */
-const char **check_strings(lua_State *L, int index, const char *what, size_t most);
+const char **check_strings(lua_State *L, int index, const char *what, size_t max);
 
 /* For a function that has no options: refuses a table at `index`, which would seem to have had an effect. */
 void check_no_options(lua_State *L, int index, const char *function);

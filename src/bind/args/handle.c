@@ -19,7 +19,7 @@ object *handle_object(lua_State *L, int index)
     return found && lua_rawlen(L, index) == sizeof *found && found->mark == &handles_key ? found->object : NULL;
 }
 
-CHECK_RAISES static void refuse(lua_State *L, int index, const object_class *class, const char *what)
+CHECK_RAISES static void fail_check(lua_State *L, int index, const object_class *class, const char *what)
 {
     object *self = handle_object(L, index);
     if (self && self->class == class)
@@ -35,7 +35,7 @@ void *handle_check(lua_State *L, int index, const object_class *class, const cha
 {
     object *self = handle_object(L, index);
     if (!self || self->class != class || object_closed(self))
-        refuse(L, index, class, what);
+        fail_check(L, index, class, what);
     return self;
 }
 
@@ -85,7 +85,7 @@ static void copy_with_methods(lua_State *L, const handle_type *type)
 }
 
 /* Leaves the handle that this state already has of the object, if any, in place of the new one. */
-static void adopt(lua_State *L)
+static void intern(lua_State *L)
 {
     object *self = handle_object(L, -1);
     lua_rawgetp(L, LUA_REGISTRYINDEX, self->class);
@@ -112,7 +112,7 @@ RARE void handle_push(lua_State *L, object *self)
 {
     *(object **)handle_start(L) = self;
     object_hold(self);
-    adopt(L);
+    intern(L);
 }
 
 int handle_finish(lua_State *L, status outcome, size_t weight)
@@ -121,7 +121,7 @@ int handle_finish(lua_State *L, status outcome, size_t weight)
     object *made = handle_object(L, -1);
     if (made->site == RECORDER_UNLISTED)
         made->site = recorder_site();
-    adopt(L);
+    intern(L);
     size_t kilobytes = 1 + weight / 1024; /* or handles, which outlast a cycle for their finalizers, would pile up */
     if (lua_gc(L, LUA_GCISRUNNING) == 1)
         lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
@@ -178,8 +178,8 @@ static int on_tostring(lua_State *L)
 static _Noreturn void fail_unknown_key(lua_State *L)
 {
     const handle_type *type = own_type(L);
-    if (lua_type(L, 2) == LUA_TNUMBER && type->indexed)
-        check_fail(L, "%s", type->indexed);
+    if (lua_type(L, 2) == LUA_TNUMBER && type->index_hint)
+        check_fail(L, "%s", type->index_hint);
     suggest nearest = {.typed = luaL_tolstring(L, 2, NULL)};
     for (lua_pushnil(L); lua_next(L, lua_upvalueindex(2)); lua_pop(L, 1))
         suggest_offer(&nearest, lua_tostring(L, -2));

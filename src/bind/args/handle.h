@@ -14,7 +14,7 @@ typedef struct {
     void (*describe)(lua_State *L, object *self);
     const luaL_Reg *metamethods;   /* optional */
     status (*close)(object *self); /* optional, in place of the usual one */
-    const char *indexed;           /* optional: what to tell someone who writes handle[1] */
+    const char *index_hint;        /* optional: what to tell someone who writes handle[1] */
     bool hot_methods;              /* spend a metatable on each handle, so that finding a method calls no C function */
 } handle_type;
 

@@ -8,8 +8,8 @@
 typedef struct {
     lua_State *L;
     lua_Debug frame;
-    char spelt[48];
-} place;
+    char fallback[48];
+} script_frame;
 
 /* Pops the variable's value. */
 static bool holds(lua_State *L, const char *variable, int function)
@@ -20,7 +20,7 @@ static bool holds(lua_State *L, const char *variable, int function)
 }
 
 /* A function that C has called has no name for Lua, but a local, an upvalue or a global may hold it. */
-static const char *variable_with(lua_State *L, int function)
+static const char *variable_holding(lua_State *L, int function)
 {
     lua_Debug frame;
     const char *name;
@@ -47,23 +47,23 @@ static const char *variable_with(lua_State *L, int function)
 /* Slow, and so done once for each line. */
 RARE static const char *function_at(void *data)
 {
-    place *at = data;
+    script_frame *at = data;
     if (at->frame.linedefined == 0)
         return "main chunk";
     const char *name = NULL;
     int top = lua_gettop(at->L);
     if (lua_checkstack(at->L, 8)) {
         lua_getinfo(at->L, "nf", &at->frame);
-        name = at->frame.name ? at->frame.name : variable_with(at->L, top + 1);
+        name = at->frame.name ? at->frame.name : variable_holding(at->L, top + 1);
         lua_settop(at->L, top);
     }
-    snprintf(at->spelt, sizeof at->spelt, "function <line %d>", at->frame.linedefined);
-    return name && *name != '?' ? name : at->spelt;
+    snprintf(at->fallback, sizeof at->fallback, "function <line %d>", at->frame.linedefined);
+    return name && *name != '?' ? name : at->fallback;
 }
 
 const tree_site *region_locate(lua_State *L)
 {
-    place at;
+    script_frame at;
     at.L = L;
     if (!check_find_script(L, 1, &at.frame))
         return NULL;
@@ -83,7 +83,7 @@ int region_call(lua_State *L, lua_CFunction function, const recorder_call *call)
     return outcome == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 
-int region_shield(lua_State *L, lua_CFunction function)
+int region_protect(lua_State *L, lua_CFunction function)
 {
     bool in_coroutine = !lua_pushthread(L);
     lua_pop(L, 1);
@@ -143,5 +143,5 @@ int region_run(lua_State *L)
         check_fail(L, "the region's name has %I bytes; the limit is %d", (lua_Integer)lua_rawlen(L, 1),
                    TREE_MAX_NAME_LENGTH);
     check_callable(L, 2, "what the region runs");
-    return region_shield(L, run_region);
+    return region_protect(L, run_region);
 }

@@ -16,9 +16,9 @@ typedef struct {
     void (*finish)(void);
 } region;
 
-/* Puts an empty one on the stack, in a function that region_shield has called. */
+/* Puts an empty one on the stack, in a function that region_protect has called. */
 region *region_insert(lua_State *L, int index);
-int region_shield(lua_State *L, lua_CFunction function);
+int region_protect(lua_State *L, lua_CFunction function);
 /* Lists it in the profile, if there is one. `call` may be NULL. */
 void region_begin(region *self, const recorder_call *call);
 /* Ends it early. */

@@ -39,7 +39,7 @@ void value_push_type(lua_State *L, type *of)
         lua_pushstring(L, of->name);
 }
 
-static lua_Integer greatest(scalar code)
+static lua_Integer max_of(scalar code)
 {
     static const lua_Integer limits[] = {INT8_MAX,  INT16_MAX,  INT32_MAX,  INT64_MAX,
                                          UINT8_MAX, UINT16_MAX, UINT32_MAX, INT64_MAX};
@@ -48,19 +48,19 @@ static lua_Integer greatest(scalar code)
 
 RARE static uint64_t encode_integer(lua_State *L, int index, scalar code, bool strict, const value_site *site)
 {
-    lua_Integer most = greatest(code), least = code < SCALAR_U8 ? -most - 1 : 0;
+    lua_Integer max = max_of(code), min = code < SCALAR_U8 ? -max - 1 : 0;
     int exact = 0;
     if (lua_type(L, index) == LUA_TNUMBER) {
         lua_Integer whole = lua_tointegerx(L, index, &exact);
-        if (exact && ((whole >= least && whole <= most) || (code == SCALAR_U64 && !strict && lua_isinteger(L, index))))
+        if (exact && ((whole >= min && whole <= max) || (code == SCALAR_U64 && !strict && lua_isinteger(L, index))))
             return (uint64_t)whole;
         double number = lua_tonumber(L, index);
         if (code == SCALAR_U64 && number >= 0x1p63 && number < 0x1p64)
             return (uint64_t)number;
     }
     char wanted[96];
-    snprintf(wanted, sizeof wanted, "an integer from %lld to %llu (%s)", least,
-             code == SCALAR_U64 ? ~0ULL : (unsigned long long)most, type_of_scalar(code)->name);
+    snprintf(wanted, sizeof wanted, "an integer from %lld to %llu (%s)", min,
+             code == SCALAR_U64 ? ~0ULL : (unsigned long long)max, type_of_scalar(code)->name);
     value_expected(L, index, site, wanted);
 }
 
@@ -68,7 +68,7 @@ uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const v
 {
     if (code < SCALAR_F16) {
         lua_Unsigned count = lua_isinteger(L, index) ? (lua_Unsigned)lua_tointeger(L, index) : ~0ULL;
-        return count <= (lua_Unsigned)greatest(code) ? count : encode_integer(L, index, code, strict, site);
+        return count <= (lua_Unsigned)max_of(code) ? count : encode_integer(L, index, code, strict, site);
     }
     if (lua_type(L, index) != LUA_TNUMBER)
         value_expected(L, index, site, "a number");
@@ -83,7 +83,7 @@ uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const v
     return bits;
 }
 
-static uint64_t encode_pointer(lua_State *L, int index, const type *of, const value_site *site, value_links *links)
+static uint64_t encode_pointer(lua_State *L, int index, const type *of, const value_site *site, value_visitor *visitor)
 {
     if (lua_islightuserdata(L, index) && !lua_touserdata(L, index))
         return 0;
@@ -95,8 +95,8 @@ static uint64_t encode_pointer(lua_State *L, int index, const type *of, const va
     buffer *target = (buffer *)given;
     if (!layout_points_to(of->code, target->type))
         value_expected(L, index, site, lua_pushfstring(L, "a buffer of %s", type_of_scalar((scalar)of->code)->name));
-    if (links)
-        links->add(L, site, target, links);
+    if (visitor)
+        visitor->add(L, site, target, visitor);
     return (uintptr_t)target->address;
 }
 
@@ -125,7 +125,7 @@ static const type_field *find_field(lua_State *L, int key, const type *of, const
 }
 
 static void encode_array(lua_State *L, int index, const type_field *field, char *to, const value_site *site,
-                         value_links *links)
+                         value_visitor *visitor)
 {
     if (!lua_istable(L, index) || lua_rawlen(L, index) > field->length)
         value_expected(L, index, site, lua_pushfstring(L, "a list of at most %I values", (lua_Integer)field->length));
@@ -133,7 +133,7 @@ static void encode_array(lua_State *L, int index, const type_field *field, char 
     for (size_t i = 0; i < length; i++) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
         value_encode(L, lua_gettop(L), field->type, to + i * field->type->size,
-                     &(value_site){.parent = site, .index = (lua_Integer)i + 1}, links);
+                     &(value_site){.parent = site, .index = (lua_Integer)i + 1}, visitor);
         lua_pop(L, 1);
     }
 }
@@ -147,7 +147,7 @@ static void refuse_twice(lua_State *L, int index, const value_site *field)
     lua_pop(L, 1);
 }
 
-static void encode_struct(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links)
+static void encode_struct(lua_State *L, int index, type *of, char *to, const value_site *site, value_visitor *visitor)
 {
     luaL_checkstack(L, 8, NULL);
     if (!lua_istable(L, index))
@@ -160,20 +160,20 @@ static void encode_struct(lua_State *L, int index, type *of, char *to, const val
         if (lua_isinteger(L, value - 1))
             refuse_twice(L, index, &inner);
         if (field->length)
-            encode_array(L, value, field, to + field->offset, &inner, links);
+            encode_array(L, value, field, to + field->offset, &inner, visitor);
         else
-            value_encode(L, value, field->type, to + field->offset, &inner, links);
+            value_encode(L, value, field->type, to + field->offset, &inner, visitor);
     }
 }
 
 /* Both devices are little-endian, so a narrow value is the start of its 64 bits. */
-RARE void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links)
+RARE void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_visitor *visitor)
 {
     if (of->kind == TYPE_STRUCT) {
-        encode_struct(L, index, of, to, site, links);
+        encode_struct(L, index, of, to, site, visitor);
         return;
     }
-    uint64_t bits = of->kind == TYPE_POINTER ? encode_pointer(L, index, of, site, links)
+    uint64_t bits = of->kind == TYPE_POINTER ? encode_pointer(L, index, of, site, visitor)
                                              : value_scalar(L, index, (scalar)of->code, false, site);
     memcpy(to, &bits, of->size);
 }

@@ -4,7 +4,7 @@
 #include "bind/args/handle.h"
 #include "core/memory/buffer.h"
 
-/* Where a value sits, spelt out only when it is wrong: "values[3].position[2]". */
+/* Where a value sits, fallback out only when it is wrong: "values[3].position[2]". */
 typedef struct value_site {
     const struct value_site *parent; /* NULL at the root */
     const char *name;                /* NULL for a position in a list */
@@ -13,9 +13,9 @@ typedef struct value_site {
 } value_site;
 
 /* Told of each buffer whose address is stored. */
-typedef struct value_links {
-    void (*add)(lua_State *L, const value_site *site, buffer *target, struct value_links *self);
-} value_links;
+typedef struct value_visitor {
+    void (*add)(lua_State *L, const value_site *site, buffer *target, struct value_visitor *self);
+} value_visitor;
 
 CHECK_RAISES void value_expected(lua_State *L, int index, const value_site *site, const char *wanted);
 
@@ -25,8 +25,8 @@ void value_push_type(lua_State *L, type *of);
 
 /* Refuses a number that does not fit. For u64 a negative integer stands for its bits, unless `strict`. */
 uint64_t value_scalar(lua_State *L, int index, scalar code, bool strict, const value_site *site);
-/* Writes every byte, padding and omitted fields as zeros. `links` may be NULL. */
-void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_links *links);
+/* Writes every byte, padding and omitted fields as zeros. `visitor` may be NULL. */
+void value_encode(lua_State *L, int index, type *of, char *to, const value_site *site, value_visitor *visitor);
 void value_push(lua_State *L, type *of, const char *from);
 
 /* Marks the table on top of the stack as a value of a struct; and the struct that a table is marked with, or NULL. */

@@ -16,18 +16,18 @@ typedef enum {
     MARSHAL_C_FUNCTION,
     MARSHAL_OBJECT,
     MARSHAL_NAMED,
-    MARSHAL_SENT,  /* its number in the link */
-    MARSHAL_AGAIN, /* its place among this value's new ones */
+    MARSHAL_SENT,   /* its number in the refs */
+    MARSHAL_REPEAT, /* its place among this value's new ones */
     MARSHAL_NEW_TABLE,
     MARSHAL_NEW_FUNCTION,
     MARSHAL_NEW_GLOBALS,  /* has no contents */
     MARSHAL_SAME_UPVALUE, /* a function, then which of its upvalues */
 } marshal_tag;
 
-/* The parts of a link, which are tables. */
+/* The parts of a refs, which are tables. */
 enum {
     MARSHAL_NUMBERS = 1, /* value to number; also an upvalue's id to { function, position } */
     MARSHAL_VALUES,      /* number to value */
-    MARSHAL_SHADOWS,     /* in a worker, number to what the value held when it arrived */
+    MARSHAL_SNAPSHOTS,   /* in a worker, number to what the value held when it arrived */
     MARSHAL_NAMES,       /* in a worker, number to the variable through which it arrived */
 };

@@ -1,6 +1,6 @@
 /* Copies values between Lua states, through parcels of bytes. These functions raise Lua errors.
 
-   Each side keeps a *link*: a table that numbers the tables and functions which the caller has *sent* to its workers.
+   Each side keeps a *refs*: a table that numbers the tables and functions which the caller has *sent* to its workers.
    Whatever was sent once is referred to by number afterwards, in either direction. So sharing and cycles survive, and a
    worker that returns its copy of a table returns the caller's original. */
 #pragma once
@@ -16,7 +16,7 @@ typedef struct {
     size_t size, capacity;
     object **objects;
     size_t object_count;
-} marshal_parcel;
+} marshal_buffer;
 
 /* What copying needs from the bindings. */
 typedef struct {
@@ -26,18 +26,18 @@ typedef struct {
     void (*push_globals)(lua_State *L, lua_Integer number);
 } marshal_hooks;
 
-void marshal_new_link(lua_State *L);
+void marshal_new_refs(lua_State *L);
 /* Pushes what has that number. */
-void marshal_push_sent(lua_State *L, int link, lua_Integer number);
+void marshal_push_sent(lua_State *L, int refs, lua_Integer number);
 
-/* Adds the value on top of the stack to a parcel, and pops it. `name` is what errors call it. A worker must unpack the
+/* Adds the value on top of the stack to a packed, and pops it. `name` is what errors call it. A worker must unpack the
    parcels that were packed with `send` in the same order, also with `send`. */
-void marshal_pack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send,
-                  marshal_parcel *parcel);
+void marshal_pack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send,
+                  marshal_buffer *packed);
 /* Pushes the next value, and moves `*at` past it. */
-void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send, const char **at);
-void marshal_put(lua_State *L, marshal_parcel *parcel, const void *bytes, size_t size);
-void marshal_free(marshal_parcel *parcel);
+void marshal_unpack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send, const char **at);
+void marshal_put(lua_State *L, marshal_buffer *packed, const void *bytes, size_t size);
+void marshal_free(marshal_buffer *packed);
 
 /* On a worker's side: the variable behind a copy that has changed since it was unpacked, or NULL. */
-const char *marshal_find_write(lua_State *L, int link);
+const char *marshal_find_write(lua_State *L, int refs);

@@ -11,43 +11,43 @@
 typedef struct {
     lua_State *L;
     const marshal_hooks *hooks;
-    marshal_parcel *parcel;
+    marshal_buffer *packed;
     bool send;
     const char *name; /* of the variable being packed */
-    int sent, named, places, fresh, names;
+    int sent, named, positions, added, names;
     lua_Integer count;
 } packer;
 
-void marshal_put(lua_State *L, marshal_parcel *parcel, const void *bytes, size_t size)
+void marshal_put(lua_State *L, marshal_buffer *packed, const void *bytes, size_t size)
 {
-    if (parcel->size + size > parcel->capacity) {
-        size_t capacity = 2 * (parcel->size + size) + 256;
-        char *larger = realloc(parcel->bytes, capacity);
+    if (packed->size + size > packed->capacity) {
+        size_t capacity = 2 * (packed->size + size) + 256;
+        char *larger = realloc(packed->bytes, capacity);
         if (!larger) {
             luaL_error(L, "not enough memory");
             return;
         }
-        parcel->bytes = larger;
-        parcel->capacity = capacity;
+        packed->bytes = larger;
+        packed->capacity = capacity;
     }
-    memcpy(parcel->bytes + parcel->size, bytes, size);
-    parcel->size += size;
+    memcpy(packed->bytes + packed->size, bytes, size);
+    packed->size += size;
 }
 
-void marshal_free(marshal_parcel *parcel)
+void marshal_free(marshal_buffer *packed)
 {
-    for (size_t i = 0; i < parcel->object_count; i++)
-        object_drop(parcel->objects[i]);
-    free(parcel->objects);
-    free(parcel->bytes);
-    *parcel = (marshal_parcel){0};
+    for (size_t i = 0; i < packed->object_count; i++)
+        object_drop(packed->objects[i]);
+    free(packed->objects);
+    free(packed->bytes);
+    *packed = (marshal_buffer){0};
 }
 
 static void put(const packer *self, marshal_tag tag, const void *data, size_t size)
 {
-    marshal_put(self->L, self->parcel, &(char){(char)tag}, 1);
+    marshal_put(self->L, self->packed, &(char){(char)tag}, 1);
     if (size)
-        marshal_put(self->L, self->parcel, data, size);
+        marshal_put(self->L, self->packed, data, size);
 }
 
 static void put_integer(const packer *self, marshal_tag tag, lua_Integer number)
@@ -60,7 +60,7 @@ static void put_string(const packer *self, marshal_tag tag, int index)
     size_t length;
     const char *text = lua_tolstring(self->L, index, &length);
     put_integer(self, tag, (lua_Integer)length);
-    marshal_put(self->L, self->parcel, text, length);
+    marshal_put(self->L, self->packed, text, length);
 }
 
 static bool put_plain(const packer *self, int index)
@@ -87,10 +87,10 @@ static bool put_object(const packer *self, int index)
     object *found = self->hooks->to_object(self->L, index);
     if (!found)
         return false;
-    marshal_parcel *parcel = self->parcel;
-    if ((parcel->object_count & (parcel->object_count - 1)) == 0)
-        parcel->objects = memory_resize(parcel->objects, 2 * parcel->object_count, sizeof(object *));
-    object_hold(parcel->objects[parcel->object_count++] = found);
+    marshal_buffer *packed = self->packed;
+    if ((packed->object_count & (packed->object_count - 1)) == 0)
+        packed->objects = memory_resize(packed->objects, 2 * packed->object_count, sizeof(object *));
+    object_hold(packed->objects[packed->object_count++] = found);
     put(self, MARSHAL_OBJECT, &found, sizeof(object *));
     return true;
 }
@@ -114,28 +114,28 @@ static void add_new(packer *self, int index, const char *name)
     lua_State *L = self->L;
     lua_pushvalue(L, index);
     lua_pushinteger(L, ++self->count);
-    lua_rawset(L, self->places);
+    lua_rawset(L, self->positions);
     lua_pushvalue(L, index);
-    lua_rawseti(L, self->fresh, self->count);
+    lua_rawseti(L, self->added, self->count);
     lua_pushstring(L, name);
     lua_rawseti(L, self->names, self->count);
 }
 
-static int write_code(lua_State *L, const void *bytes, size_t size, void *parcel)
+static int write_code(lua_State *L, const void *bytes, size_t size, void *packed)
 {
-    marshal_put(L, parcel, bytes, size);
+    marshal_put(L, packed, bytes, size);
     return 0;
 }
 
 static void put_function(packer *self, int index)
 {
     put_integer(self, MARSHAL_NEW_FUNCTION, 0);
-    size_t start = self->parcel->size;
+    size_t start = self->packed->size;
     lua_pushvalue(self->L, index);
-    lua_dump(self->L, write_code, self->parcel, false);
+    lua_dump(self->L, write_code, self->packed, false);
     lua_pop(self->L, 1);
-    lua_Integer length = (lua_Integer)(self->parcel->size - start);
-    memcpy(self->parcel->bytes + start - sizeof length, &length, sizeof length);
+    lua_Integer length = (lua_Integer)(self->packed->size - start);
+    memcpy(self->packed->bytes + start - sizeof length, &length, sizeof length);
     add_new(self, index, self->name);
 }
 
@@ -152,7 +152,7 @@ static void put_value(packer *self, int index)
     lua_State *L = self->L;
     index = lua_absindex(L, index);
     if (put_plain(self, index) || put_object(self, index) || put_known(self, index, self->sent, MARSHAL_SENT) ||
-        put_known(self, index, self->places, MARSHAL_AGAIN))
+        put_known(self, index, self->positions, MARSHAL_REPEAT))
         return;
     if (self->send && is_globals(self, index)) {
         put(self, MARSHAL_NEW_GLOBALS, NULL, 0);
@@ -195,7 +195,7 @@ static void put_upvalues(packer *self, int function)
     int top = lua_gettop(L);
     for (int i = 1; (self->name = lua_getupvalue(L, function, i)); i++, lua_settop(L, top)) {
         void *id = lua_upvalueid(L, function, i);
-        if (lua_rawgetp(L, self->places, id) == LUA_TTABLE ||
+        if (lua_rawgetp(L, self->positions, id) == LUA_TTABLE ||
             (self->send && lua_rawgetp(L, self->sent, id) == LUA_TTABLE)) {
             lua_rawgeti(L, -1, 1);
             lua_rawgeti(L, -2, 2);
@@ -208,19 +208,19 @@ static void put_upvalues(packer *self, int function)
         lua_rawseti(L, -2, 1);
         lua_pushinteger(L, i);
         lua_rawseti(L, -2, 2);
-        lua_rawsetp(L, self->places, id);
+        lua_rawsetp(L, self->positions, id);
         put_value(self, top + 1);
     }
 }
 
 /* Only now that nothing has failed do the new values get their numbers. */
-static void number_sent(const packer *self, int link)
+static void number_sent(const packer *self, int refs)
 {
     lua_State *L = self->L;
-    lua_rawgeti(L, link, MARSHAL_VALUES);
+    lua_rawgeti(L, refs, MARSHAL_VALUES);
     int values = lua_gettop(L);
     lua_Integer before = (lua_Integer)lua_rawlen(L, values);
-    for (lua_pushnil(L); lua_next(L, self->places); lua_pop(L, 1)) {
+    for (lua_pushnil(L); lua_next(L, self->positions); lua_pop(L, 1)) {
         lua_pushvalue(L, -2);
         if (lua_isinteger(L, -2)) {
             lua_pushvalue(L, -1);
@@ -239,30 +239,30 @@ static int push_table(lua_State *L)
     return lua_gettop(L);
 }
 
-void marshal_pack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send,
-                  marshal_parcel *parcel)
+void marshal_pack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send,
+                  marshal_buffer *packed)
 {
     int root = lua_gettop(L);
-    packer self = {.L = L, .hooks = hooks, .parcel = parcel, .send = send, .name = name};
+    packer self = {.L = L, .hooks = hooks, .packed = packed, .send = send, .name = name};
     luaL_checkstack(L, 24, NULL);
     if (!put_plain(&self, root) && !put_object(&self, root)) {
-        lua_rawgeti(L, link, MARSHAL_NUMBERS);
+        lua_rawgeti(L, refs, MARSHAL_NUMBERS);
         self.sent = lua_gettop(L);
         named_push_all(L);
         self.named = lua_gettop(L);
-        self.places = push_table(L);
-        self.fresh = push_table(L);
+        self.positions = push_table(L);
+        self.added = push_table(L);
         self.names = push_table(L);
         put_value(&self, root);
         for (lua_Integer i = 1; i <= self.count; i++, lua_settop(L, self.names)) {
             lua_rawgeti(L, self.names, i);
             self.name = lua_tostring(L, -1);
             if (self.name)
-                (lua_rawgeti(L, self.fresh, i) == LUA_TTABLE ? put_table_contents : put_upvalues)(&self,
+                (lua_rawgeti(L, self.added, i) == LUA_TTABLE ? put_table_contents : put_upvalues)(&self,
                                                                                                   self.names + 2);
         }
         if (send)
-            number_sent(&self, link);
+            number_sent(&self, refs);
     }
     lua_settop(L, root - 1);
 }

@@ -12,11 +12,11 @@ typedef struct {
     const marshal_hooks *hooks;
     const char *at;
     const char *name; /* of the variable being unpacked */
-    int sent, fresh, names;
+    int sent, added, names;
     lua_Integer before, count;
 } unpacker;
 
-void marshal_new_link(lua_State *L)
+void marshal_new_refs(lua_State *L)
 {
     lua_createtable(L, MARSHAL_NAMES, 0);
     for (int part = 1; part <= MARSHAL_NAMES; part++) {
@@ -25,9 +25,9 @@ void marshal_new_link(lua_State *L)
     }
 }
 
-void marshal_push_sent(lua_State *L, int link, lua_Integer number)
+void marshal_push_sent(lua_State *L, int refs, lua_Integer number)
 {
-    lua_rawgeti(L, link, MARSHAL_VALUES);
+    lua_rawgeti(L, refs, MARSHAL_VALUES);
     lua_rawgeti(L, -1, number);
     lua_remove(L, -2);
 }
@@ -43,7 +43,7 @@ static const char *take(unpacker *self, size_t size)
 static void add_new(unpacker *self, const char *name)
 {
     lua_pushvalue(self->L, -1);
-    lua_rawseti(self->L, self->fresh, ++self->count);
+    lua_rawseti(self->L, self->added, ++self->count);
     lua_pushstring(self->L, name);
     lua_rawseti(self->L, self->names, self->count);
 }
@@ -92,8 +92,8 @@ static void push_value(unpacker *self)
         push_counted(self, tag);
         break;
     case MARSHAL_SENT:
-    case MARSHAL_AGAIN:
-        lua_rawgeti(L, tag == MARSHAL_SENT ? self->sent : self->fresh, TAKE(self, lua_Integer));
+    case MARSHAL_REPEAT:
+        lua_rawgeti(L, tag == MARSHAL_SENT ? self->sent : self->added, TAKE(self, lua_Integer));
         break;
     case MARSHAL_NEW_TABLE:
         lua_newtable(L);
@@ -148,7 +148,7 @@ static void fill_upvalues(unpacker *self, int function)
 }
 
 /* A table of what a table or a function's upvalues hold now. */
-static void push_shadow(lua_State *L, int value)
+static void push_snapshot(lua_State *L, int value)
 {
     lua_newtable(L);
     if (lua_isfunction(L, value)) {
@@ -163,18 +163,18 @@ static void push_shadow(lua_State *L, int value)
     }
 }
 
-static void number_sent(const unpacker *self, int link)
+static void number_sent(const unpacker *self, int refs)
 {
     lua_State *L = self->L;
-    lua_rawgeti(L, link, MARSHAL_NUMBERS);
-    lua_rawgeti(L, link, MARSHAL_SHADOWS);
-    lua_rawgeti(L, link, MARSHAL_NAMES);
-    int names = lua_gettop(L), shadows = names - 1, numbers = names - 2;
+    lua_rawgeti(L, refs, MARSHAL_NUMBERS);
+    lua_rawgeti(L, refs, MARSHAL_SNAPSHOTS);
+    lua_rawgeti(L, refs, MARSHAL_NAMES);
+    int names = lua_gettop(L), snapshots = names - 1, numbers = names - 2;
     for (lua_Integer i = 1; i <= self->count; i++) {
-        lua_rawgeti(L, self->fresh, i);
+        lua_rawgeti(L, self->added, i);
         if (lua_rawgeti(L, self->names, i) != LUA_TNIL) {
-            push_shadow(L, names + 1);
-            lua_rawseti(L, shadows, self->before + i);
+            push_snapshot(L, names + 1);
+            lua_rawseti(L, snapshots, self->before + i);
         }
         lua_rawseti(L, names, self->before + i);
         lua_pushvalue(L, -1);
@@ -184,7 +184,7 @@ static void number_sent(const unpacker *self, int link)
     }
 }
 
-void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const char *name, bool send, const char **at)
+void marshal_unpack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send, const char **at)
 {
     luaL_checkstack(L, 24, NULL);
     unpacker self = {.L = L, .hooks = hooks, .at = *at, .name = name};
@@ -193,9 +193,9 @@ void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const ch
         *at = self.at;
         return;
     }
-    lua_rawgeti(L, link, MARSHAL_VALUES);
+    lua_rawgeti(L, refs, MARSHAL_VALUES);
     self.sent = lua_gettop(L);
-    self.fresh = self.sent + 1;
+    self.added = self.sent + 1;
     self.names = self.sent + 2;
     self.before = (lua_Integer)lua_rawlen(L, self.sent);
     lua_newtable(L);
@@ -206,10 +206,10 @@ void marshal_unpack(lua_State *L, int link, const marshal_hooks *hooks, const ch
         lua_rawgeti(L, self.names, i);
         self.name = lua_tostring(L, -1);
         if (self.name)
-            (lua_rawgeti(L, self.fresh, i) == LUA_TTABLE ? fill_table : fill_upvalues)(&self, root + 2);
+            (lua_rawgeti(L, self.added, i) == LUA_TTABLE ? fill_table : fill_upvalues)(&self, root + 2);
     }
     if (send)
-        number_sent(&self, link);
+        number_sent(&self, refs);
     lua_copy(L, root, self.sent);
     lua_settop(L, self.sent);
     *at = self.at;
@@ -235,22 +235,23 @@ static bool contained(lua_State *L, int part, int whole)
     return true;
 }
 
-const char *marshal_find_write(lua_State *L, int link)
+const char *marshal_find_write(lua_State *L, int refs)
 {
-    lua_rawgeti(L, link, MARSHAL_VALUES);
-    lua_rawgeti(L, link, MARSHAL_NAMES);
-    lua_rawgeti(L, link, MARSHAL_SHADOWS);
-    int shadows = lua_gettop(L), names = shadows - 1, values = shadows - 2, value = shadows + 1, shadow = shadows + 2;
-    for (lua_Integer i = 1; lua_rawgeti(L, values, i) != LUA_TNIL; i++, lua_settop(L, shadows)) {
-        if (lua_rawgeti(L, shadows, i) == LUA_TNIL)
+    lua_rawgeti(L, refs, MARSHAL_VALUES);
+    lua_rawgeti(L, refs, MARSHAL_NAMES);
+    lua_rawgeti(L, refs, MARSHAL_SNAPSHOTS);
+    int snapshots = lua_gettop(L), names = snapshots - 1, values = snapshots - 2, value = snapshots + 1,
+        snapshot = snapshots + 2;
+    for (lua_Integer i = 1; lua_rawgeti(L, values, i) != LUA_TNIL; i++, lua_settop(L, snapshots)) {
+        if (lua_rawgeti(L, snapshots, i) == LUA_TNIL)
             continue;
-        if (lua_istable(L, value) && !(contained(L, value, shadow) && contained(L, shadow, value))) {
+        if (lua_istable(L, value) && !(contained(L, value, snapshot) && contained(L, snapshot, value))) {
             lua_rawgeti(L, names, i);
             return lua_tostring(L, -1);
         }
         const char *upvalue;
         for (int position = 1; (upvalue = lua_getupvalue(L, value, position)); position++) {
-            lua_rawgeti(L, shadow, position);
+            lua_rawgeti(L, snapshot, position);
             if (!pop_same(L))
                 return upvalue;
         }

@@ -27,13 +27,13 @@ static int return_self(lua_State *L, status outcome)
 }
 
 typedef struct {
-    value_links base;
+    value_visitor base;
     buffer *holder;
-} stored_links;
+} pointer_holder;
 
-static void keep_target(lua_State *L, const value_site *site, buffer *target, value_links *links)
+static void hold_target(lua_State *L, const value_site *site, buffer *target, value_visitor *visitor)
 {
-    check_status(L, buffer_point_to(((stored_links *)links)->holder, target));
+    check_status(L, buffer_point_to(((pointer_holder *)visitor)->holder, target));
 }
 
 static int fill(lua_State *L)
@@ -43,7 +43,7 @@ static int fill(lua_State *L)
     stream *on = check_stream_option(L, 3);
     char *element = lua_newuserdatauv(L, self->type->size, 0);
     value_encode(L, 2, self->type, element, &(value_site){.name = "the value"},
-                 &(stored_links){{keep_target}, self}.base);
+                 &(pointer_holder){{hold_target}, self}.base);
     return return_self(L, RECORDED_WORK(data_fill(self, element, on), OP_FILL, {self->name}, .bytes = self->bytes));
 }
 
@@ -104,11 +104,11 @@ static int set(lua_State *L)
     stream *on = check_stream_option(L, 4);
     char *bytes = lua_newuserdatauv(L, count * size, 0);
     const value_site list = {.name = "values"};
-    stored_links links = {{keep_target}, self};
+    pointer_holder visitor = {{hold_target}, self};
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
         value_encode(L, lua_gettop(L), self->type, bytes + i * size,
-                     &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &links.base);
+                     &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &visitor.base);
         lua_pop(L, 1);
     }
     return write_bytes(L, self, offset * size, bytes, count * size, on);
@@ -320,7 +320,7 @@ static int check(lua_State *L)
 static int save_npy(lua_State *L)
 {
     self_of(L);
-    return bind_forward(L, "gpulua.api.npy", "save");
+    return stack_forward(L, "gpulua.api.npy", "save");
 }
 
 static int length(lua_State *L)
@@ -345,7 +345,7 @@ static void field(lua_State *L, object *base, int which)
         break;
     case BYTES:
     case NUMA:
-        bind_push_known(L, which == BYTES ? (int64_t)self->bytes : self->block.numa_node);
+        stack_push_known(L, which == BYTES ? (int64_t)self->bytes : self->block.numa_node);
         break;
     case ADDRESS:
         check_status(L, foreign_expose_memory((buffer *)base));
@@ -398,6 +398,7 @@ const handle_type bind_buffer = {
     .field = field,
     .describe = describe,
     .metamethods = metamethods,
-    .indexed = "a buffer cannot be indexed: read with buffer:at(offset) and write with buffer:set({ value }, offset); "
-               "offsets start at 0",
+    .index_hint =
+        "a buffer cannot be indexed: read with buffer:at(offset) and write with buffer:set({ value }, offset); "
+        "offsets start at 0",
 };

@@ -19,19 +19,19 @@ static int sync_all(lua_State *L)
 static int make_kernel(lua_State *L)
 {
     self_of(L);
-    return bind_forward(L, "gpulua.api.kernels", "kernel");
+    return stack_forward(L, "gpulua.api.kernels", "kernel");
 }
 
 static int make_module(lua_State *L)
 {
     self_of(L);
-    return bind_forward(L, "gpulua.api.kernels", "module");
+    return stack_forward(L, "gpulua.api.kernels", "module");
 }
 
 static int load_npy(lua_State *L)
 {
     self_of(L);
-    return bind_forward(L, "gpulua.api.npy", "load");
+    return stack_forward(L, "gpulua.api.npy", "load");
 }
 
 static int call_within(lua_State *L)

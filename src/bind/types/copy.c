@@ -17,16 +17,16 @@ static buffer *check_array(lua_State *L, int option, int key)
     return array;
 }
 
-/* From a list, or from a number for a list of one. Without either, all are `least`. */
-static void check_numbers(lua_State *L, int option, int key, int given, lua_Integer least, size_t *into)
+/* From a list, or from a number for a list of one. Without either, all are `min`. */
+static void check_numbers(lua_State *L, int option, int key, int given, lua_Integer min, size_t *into)
 {
     int index = option + key;
     for (int i = 0; i < given; i++)
-        into[i] = (size_t)least;
+        into[i] = (size_t)min;
     if (lua_isnil(L, index))
         return;
     if (given == 1 && lua_type(L, index) == LUA_TNUMBER) {
-        into[0] = (size_t)check_integer(L, index, keys[key], least, LUA_MAXINTEGER);
+        into[0] = (size_t)check_integer(L, index, keys[key], min, LUA_MAXINTEGER);
         return;
     }
     size_t count = check_list(L, index, keys[key], BUFFER_MAX_DIMENSIONS);
@@ -35,7 +35,7 @@ static void check_numbers(lua_State *L, int option, int key, int given, lua_Inte
     for (int i = 1; i <= given; i++) {
         const char *what = lua_pushfstring(L, "%s[%d]", keys[key], i);
         lua_rawgeti(L, index, i);
-        into[i - 1] = (size_t)check_integer(L, -1, what, least, LUA_MAXINTEGER);
+        into[i - 1] = (size_t)check_integer(L, -1, what, min, LUA_MAXINTEGER);
         lua_pop(L, 2);
     }
 }

@@ -47,9 +47,9 @@ void bind_set_readings(lua_State *L, const backend_readings *readings)
         NULL,           "applications_clocks", "power_cap",        "hardware_slowdown",
         "sync_boost",   "software_thermal",    "hardware_thermal", "power_brake",
         "display_clock"};
-    bind_push_known(L, readings->sm_clock);
+    stack_push_known(L, readings->sm_clock);
     lua_setfield(L, -2, "sm_clock");
-    bind_push_known(L, readings->memory_clock);
+    stack_push_known(L, readings->memory_clock);
     lua_setfield(L, -2, "memory_clock");
     if (readings->milliwatts >= 0) {
         lua_pushnumber(L, (double)readings->milliwatts / 1000);
@@ -130,7 +130,7 @@ static void field(lua_State *L, object *base, int which)
     else if (which == ECC && facts->ecc >= 0)
         lua_pushboolean(L, facts->ecc != 0);
     else
-        bind_push_known(L, numbers[which]);
+        stack_push_known(L, numbers[which]);
 }
 
 static void describe(lua_State *L, object *base)

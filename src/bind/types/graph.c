@@ -52,7 +52,7 @@ int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn)
     if (has_argument)
         check_fail(L, "dot takes no argument: it returns the text, to write where you like");
     check_status(L, drawn);
-    return listed == LUA_OK ? bind_forward(L, "gpulua.views.dot", "text") : lua_error(L);
+    return listed == LUA_OK ? stack_forward(L, "gpulua.views.dot", "text") : lua_error(L);
 }
 
 static int call(lua_State *L)

@@ -11,11 +11,11 @@ enum { MAX_USED = 1024 };
 
 /* A launch being read from Lua. It lives on the C stack and is not cleared: that would cost more than the launch. */
 typedef struct {
-    value_links links;
+    value_visitor visitor;
     launch_request request;
     object *used[MAX_USED];
     _Alignas(uint64_t) unsigned char arguments[SIGNATURE_MAX_BYTES];
-} pending;
+} pending_launch;
 
 static kernel *self_of(lua_State *L)
 {
@@ -29,9 +29,9 @@ static void use(lua_State *L, launch_request *request, object *used)
     request->used[request->used_count++] = used;
 }
 
-static void use_buffer(lua_State *L, const value_site *site, buffer *target, value_links *links)
+static void use_buffer(lua_State *L, const value_site *site, buffer *target, value_visitor *visitor)
 {
-    launch_request *request = &((pending *)links)->request;
+    launch_request *request = &((pending_launch *)visitor)->request;
     if (!buffer_reachable(target, context_of(&request->kernel->base))) {
         handle_push(L, &target->base);
         value_expected(L, lua_gettop(L), site,
@@ -48,7 +48,8 @@ RARE static void check_layout(lua_State *L, signature_param *param, const value_
         check_fail(L, "argument %I (%s) of %s %s", site->index, param->spelling, site->name, status_message());
 }
 
-static uint64_t check_pointer(lua_State *L, int index, signature_param *param, const value_site *site, pending *launch)
+static uint64_t check_pointer(lua_State *L, int index, signature_param *param, const value_site *site,
+                              pending_launch *launch)
 {
     object *given = handle_object(L, index);
     if (!given && lua_islightuserdata(L, index) && !lua_touserdata(L, index))
@@ -65,7 +66,7 @@ static uint64_t check_pointer(lua_State *L, int index, signature_param *param, c
                             param->code < SCALAR_COUNT ? type_of_scalar((scalar)param->code)->name : "u8 or i8"));
     if ((uintptr_t)target->address & (param->alignment - 1))
         value_expected(L, index, site, lua_pushfstring(L, "aligned to %d bytes", (int)param->alignment));
-    use_buffer(L, site, target, &launch->links);
+    use_buffer(L, site, target, &launch->visitor);
     return (uintptr_t)target->address;
 }
 
@@ -83,7 +84,7 @@ static uint64_t check_number(lua_State *L, int index, int code, const value_site
 }
 
 RARE static void check_aggregate(lua_State *L, int index, signature_param *param, const value_site *site, char *to,
-                                 pending *launch)
+                                 pending_launch *launch)
 {
     object *given = handle_object(L, index);
     if (given && given->class == &tensor_map_class && param->size == BACKEND_TENSOR_MAP_BYTES) {
@@ -101,10 +102,10 @@ RARE static void check_aggregate(lua_State *L, int index, signature_param *param
                 ? "a tensor map, made by buffer:tensor_map"
                 : lua_pushfstring(L, "a struct value of %d bytes, made by calling a gpu.struct", (int)param->size));
     check_layout(L, param, site, of);
-    value_encode(L, index, of, to, site, &launch->links);
+    value_encode(L, index, of, to, site, &launch->visitor);
 }
 
-static void check_argument(lua_State *L, size_t position, pending *launch)
+static void check_argument(lua_State *L, size_t position, pending_launch *launch)
 {
     const kernel *self = launch->request.kernel;
     signature_param *param = &self->params.params[position];
@@ -132,11 +133,11 @@ RARE static const char *push_signature(lua_State *L, const kernel *self)
     return lua_tostring(L, -1);
 }
 
-static void check_launch(lua_State *L, pending *launch)
+static void check_launch(lua_State *L, pending_launch *launch)
 {
     kernel *self = self_of(L);
     int given = lua_gettop(L) - 2, wanted = (int)self->params.count;
-    launch->links.add = use_buffer;
+    launch->visitor.add = use_buffer;
     launch->used[0] = &self->base;
     launch->request.kernel = self;
     launch->request.arguments = launch->arguments;
@@ -154,7 +155,7 @@ static void check_launch(lua_State *L, pending *launch)
 
 HOT static int launch_once(lua_State *L)
 {
-    pending launch;
+    pending_launch launch;
     check_launch(L, &launch);
     check_status(L, launch_now(&launch.request));
     return 0;
@@ -162,7 +163,7 @@ HOT static int launch_once(lua_State *L)
 
 static int check_and_bind(lua_State *L)
 {
-    pending launch;
+    pending_launch launch;
     check_launch(L, &launch);
     return handle_finish(L, launch_bind(&launch.request, handle_start(L)), 0);
 }
@@ -220,7 +221,7 @@ static void field(lua_State *L, object *base, int which)
     else if (which == SIGNATURE)
         push_signature(L, self);
     else
-        bind_push_known(L, numbers[which - REGISTERS]);
+        stack_push_known(L, numbers[which - REGISTERS]);
 }
 
 static void describe(lua_State *L, object *base)

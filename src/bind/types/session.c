@@ -163,11 +163,11 @@ static void count_repeatedly(lua_State *L, session *self)
     body_caller caller = body_begin(L, owner);
     body_place places[] = {{&caller, .index = BODY}, {&caller, .index = RESET}};
     subject counted = body_find_subject(places, seeds_next(), "session");
-    timer bench;
-    check_status(L, timer_open(&bench, owner, TIMER_EVENTS, FLUSH_WARM));
-    status outcome = counting_run_alone(&bench, &counted, self);
+    timer events;
+    check_status(L, timer_open(&events, owner, TIMER_EVENTS, FLUSH_WARM));
+    status outcome = counting_run_alone(&events, &counted, self);
     subject_free(&counted);
-    timer_close(&bench);
+    timer_close(&events);
     body_finish(&caller, outcome);
 }
 

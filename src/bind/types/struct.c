@@ -121,7 +121,7 @@ static void push_fields(lua_State *L, const type *self)
         lua_setfield(L, -2, "type");
         lua_pushinteger(L, (lua_Integer)field->offset);
         lua_setfield(L, -2, "offset");
-        bind_push_known(L, field->length ? (int64_t)field->length : -1);
+        stack_push_known(L, field->length ? (int64_t)field->length : -1);
         lua_setfield(L, -2, "length");
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }

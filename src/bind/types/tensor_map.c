@@ -15,17 +15,17 @@ static void check_box(lua_State *L, int index, int rank, uint32_t *box)
     }
 }
 
-/* None, `least` bytes, or twice or four times that; as a number, or as CUDA spells it. */
-static unsigned check_bytes(lua_State *L, int index, const char *what, int least)
+/* None, `min` bytes, or twice or four times that; as a number, or as CUDA spells it. */
+static unsigned check_bytes(lua_State *L, int index, const char *what, int min)
 {
     const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
     if (lua_isnil(L, index) || strcmp(text, "none") == 0)
         return 0;
-    for (int bytes = 0; bytes <= 4 * least; bytes += bytes ? bytes : least)
+    for (int bytes = 0; bytes <= 4 * min; bytes += bytes ? bytes : min)
         if (lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) == bytes
                                               : strcmp(text, lua_pushfstring(L, "%dB", bytes)) == 0)
             return (unsigned)bytes;
-    check_expected(L, index, what, lua_pushfstring(L, "0, %d, %d or %d (bytes)", least, 2 * least, 4 * least));
+    check_expected(L, index, what, lua_pushfstring(L, "0, %d, %d or %d (bytes)", min, 2 * min, 4 * min));
 }
 
 int bind_buffer_tensor_map(lua_State *L)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bind/args/handle.h"
-#include "bind/args/push.h"
+#include "bind/args/stack.h"
 #include "core/graph/graph.h"
 #include "counters/session.h"
 

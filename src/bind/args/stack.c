@@ -1,6 +1,6 @@
-#include "bind/args/push.h"
+#include "bind/args/stack.h"
 
-int bind_forward(lua_State *L, const char *module_name, const char *function)
+int stack_forward(lua_State *L, const char *module_name, const char *function)
 {
     int arguments = lua_gettop(L);
     lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
@@ -13,7 +13,7 @@ int bind_forward(lua_State *L, const char *module_name, const char *function)
     return lua_gettop(L);
 }
 
-void bind_push_known(lua_State *L, int64_t number)
+void stack_push_known(lua_State *L, int64_t number)
 {
     if (number < 0)
         lua_pushnil(L);
@@ -21,13 +21,13 @@ void bind_push_known(lua_State *L, int64_t number)
         lua_pushinteger(L, number);
 }
 
-void bind_set_string(lua_State *L, const char *key, const char *value)
+void stack_set_string(lua_State *L, const char *key, const char *value)
 {
     lua_pushstring(L, value);
     lua_setfield(L, -2, key);
 }
 
-void bind_set_integer(lua_State *L, const char *key, int64_t value)
+void stack_set_integer(lua_State *L, const char *key, int64_t value)
 {
     lua_pushinteger(L, value);
     lua_setfield(L, -2, key);
