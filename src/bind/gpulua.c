@@ -78,11 +78,9 @@ static int handles(lua_State *L)
     for (size_t i = 0; i < count; i++) {
         if (all[i]->class != &context_class || !((context *)all[i])->primary) {
             lua_createtable(L, 0, 2);
-            lua_pushstring(L, all[i]->class->name);
-            lua_setfield(L, -2, "type");
-            lua_pushboolean(L, all[i]->open_use);
-            lua_setfield(L, -2, "open");
-            lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+            stack_set_string(L, "type", all[i]->class->name);
+            stack_set_boolean(L, "open", all[i]->open_use);
+            stack_append(L);
         }
         object_unref(all[i]);
     }
@@ -144,7 +142,6 @@ int bind_open_gpulua(lua_State *L)
     }
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");
-    lua_pushliteral(L, GPULUA_VERSION);
-    lua_setfield(L, -2, "version");
+    stack_set_string(L, "version", GPULUA_VERSION);
     return 1;
 }

@@ -1,6 +1,7 @@
 /* Records of the results format, to JSON and back. gpulua.records has already reduced them to what JSON holds: UTF-8
    strings, lists, and tables with string keys, with no cycle. */
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "bind/bind.h"

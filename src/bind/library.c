@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "bind/args/stack.h"
 
 enum { GLOBALS = 1, SEARCH, PATH }; /* find_own's upvalues */
 
@@ -43,13 +44,11 @@ static void add_paths(lua_State *L, int package)
 static void push_copy_of_globals(lua_State *L)
 {
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    luaL_getsubtable(L, -1, "gpulua.globals");
-    lua_remove(L, -2);
     lua_pushglobaltable(L);
-    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
-        lua_pushvalue(L, -2);
-        lua_insert(L, -2);
-    }
+    stack_push_copy(L, -1);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -4, "gpulua.globals");
+    lua_replace(L, -3);
     lua_pop(L, 1);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, LUA_GNAME);

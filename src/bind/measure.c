@@ -47,19 +47,6 @@ static int close_job(lua_State *L)
     return 0;
 }
 
-static job *push_job(lua_State *L)
-{
-    job *self = memset(lua_newuserdatauv(L, sizeof *self, 0), 0, sizeof *self);
-    self->run.candidates = self->candidates;
-    if (luaL_newmetatable(L, "gpulua.measurement")) {
-        lua_pushcfunction(L, close_job);
-        lua_setfield(L, -2, "__close");
-    }
-    lua_setmetatable(L, -2);
-    lua_toclose(L, -1);
-    return self;
-}
-
 static int choice_or(lua_State *L, int option, int which, const char *const *choices, int otherwise)
 {
     return lua_isnil(L, option + which) ? otherwise : check_choice(L, option + which, keys[which], choices);
@@ -129,14 +116,6 @@ static void set_number(lua_State *L, const char *key, double value)
     }
 }
 
-static void set_flag(lua_State *L, const char *key, bool value)
-{
-    if (value) {
-        lua_pushboolean(L, true);
-        lua_setfield(L, -2, key);
-    }
-}
-
 static void push_statistics(lua_State *L, const stopping_rule *samples, size_t series)
 {
     stats times = stopping_rule_times(samples, series), ratios = stopping_rule_ratios(samples, series);
@@ -184,8 +163,10 @@ static void push_result(lua_State *L, const job *self, size_t series)
     stack_set_string(L, "replay", replays[self->replay]);
     stack_set_integer(L, "batch", (int64_t)found->batch);
     stack_set_integer(L, "operations", (int64_t)found->subject.operations);
-    set_flag(L, "restored", found->subject.restored != NULL);
-    set_flag(L, "shared", self->run.shared);
+    if (found->subject.restored)
+        stack_set_boolean(L, "restored", true);
+    if (self->run.shared)
+        stack_set_boolean(L, "shared", true);
     if (self->timer_kind == TIMER_EVENTS) {
         stack_set_integer(L, "ungated", (int64_t)found->ungated);
         stack_set_string(L, "why_ungated", found->why_ungated);
@@ -225,7 +206,9 @@ static int measure(lua_State *L)
     lua_settop(L, OPEN_SESSION);
     luaL_checkstack(L, 32, NULL);
     body_caller caller = body_begin(L, on);
-    job *self = push_job(L);
+    job *self = stack_push_closable(L, sizeof *self, "gpulua.measurement", close_job);
+    lua_toclose(L, -1);
+    self->run.candidates = self->candidates;
     self->caller = caller;
     read_job(L, self);
     check_status(L, timer_open(&self->timer, on, self->timer_kind, self->cache));

@@ -177,9 +177,7 @@ int bind_open_native(lua_State *L)
 {
     luaL_newlib(L, functions);
     luaL_setfuncs(L, bind_module_natives, 0);
-    lua_pushstring(L, files_root());
-    lua_setfield(L, -2, "root");
-    lua_pushstring(L, *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
-    lua_setfield(L, -2, "toolkit");
+    stack_set_string(L, "root", files_root());
+    stack_set_string(L, "toolkit", *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
     return 1;
 }

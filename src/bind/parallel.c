@@ -113,7 +113,7 @@ static uint64_t read_reports(lua_State *L, const workers_job *job)
             memcpy(&iteration, at, sizeof iteration);
             workers_entry kind = (workers_entry)at[sizeof iteration];
             at += sizeof iteration + 1;
-            marshal_unpack(L, REFS, &workers_hooks, "the result", false, &at);
+            marshal_unpack(L, REFS, "the result", NULL, &at);
             if (kind != WORKERS_ERROR) {
                 lua_rawseti(L, kind == WORKERS_RESULT ? RESULTS : OUTBOXES, (lua_Integer)iteration + 1);
             } else if (iteration < failed) {
@@ -137,8 +137,7 @@ static void deliver_outboxes(lua_State *L)
     lua_pushnil(L);
     if (!lua_next(L, OUTBOXES))
         return;
-    workers_outbox(L);
-    status synced = lua_isnil(L, -1) ? RECORDED(context_sync_all(), OP_WAIT) : STATUS_OK;
+    status synced = workers_depth() == 0 ? RECORDED(context_sync_all(), OP_WAIT) : STATUS_OK;
     check_status(L, synced == STATUS_INTERRUPTED ? STATUS_OK : synced);
     lua_State *before = state_pause(L);
     lua_pushcfunction(L, deliver);

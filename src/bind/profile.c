@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/workers.h"
@@ -81,20 +80,15 @@ static void set_extents(lua_State *L, const char *key, const unsigned extents[3]
 
 static void set_identity(lua_State *L, const tree_node *node)
 {
-    static const struct {
-        const char *key;
-        int trait;
-    } traits[] = {{"own", OPERATION_OWN}, {"moves", OPERATION_MOVES}, {"item", OPERATION_DEVICE}};
     const tree_key *key = &node->key;
     char *subject = title_subject(key);
     stack_set_string(L, "name", subject);
     free(subject);
     stack_set_string(L, "operation", operation_name(key->operation));
     stack_set_string(L, "title", node->title);
-    for (size_t i = 0; i < COUNT_OF(traits); i++) {
-        lua_pushboolean(L, operation_is(key->operation, traits[i].trait));
-        lua_setfield(L, -2, traits[i].key);
-    }
+    stack_set_boolean(L, "own", operation_is(key->operation, OPERATION_OWN));
+    stack_set_boolean(L, "moves", operation_is(key->operation, OPERATION_MOVES));
+    stack_set_boolean(L, "item", operation_is(key->operation, OPERATION_DEVICE));
     if (key->site) {
         stack_set_string(L, "func", key->site->function);
         stack_set_string(L, "file", key->site->file);
@@ -138,11 +132,10 @@ static int push_tree(lua_State *L, const tree_node *root)
     const tree_summary *summary = tree_get_summary();
     luaL_checkstack(L, 8, NULL);
     lua_newtable(L);
-    lua_Integer count = 0;
     for (const tree_node *each = root; each; each = each->later) {
         if (is_within(each, root)) {
             push_node(L, each);
-            lua_rawseti(L, -2, ++count);
+            stack_append(L);
         }
     }
     stack_set_integer(L, "merged", summary->merged);
@@ -198,11 +191,9 @@ static int run_profiled(lua_State *L)
 static int profile(lua_State *L)
 {
     check_callable(L, 1, "what is profiled");
-    workers_outbox(L);
-    if (!lua_isnil(L, -1) || scope_current)
+    if (workers_depth() > 0 || scope_current)
         check_fail(L, "gpu.profile cannot start in a %s; call it around that, and use gpu.region inside",
                    scope_current ? "measurement, a capture or a task" : "parallel_for worker");
-    lua_pop(L, 1);
     return region_protect(L, run_profiled);
 }
 

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "bind/bind.h"
+#include "bind/args/stack.h"
 #include "bind/state.h"
 #include "core/memory/seeds.h"
 
@@ -30,6 +30,8 @@ static size_t pooled;
 
 static _Thread_local int depth;
 
+static void push_globals(lua_State *L, lua_Integer number);
+
 int workers_depth(void)
 {
     return depth;
@@ -50,7 +52,7 @@ void workers_send(lua_State *L, workers_job *job, int refs, const char *name)
     /* The list always ends with an empty message: the job owns it if packing fails, and workers stop before it. */
     workers_message *message = job->last;
     marshal_free(&message->packed);
-    marshal_pack(L, refs, &workers_hooks, name, true, &message->packed);
+    marshal_pack(L, refs, name, true, &message->packed);
     message->name = memory_format("%s", name);
     message->next = job->last = memory_new(1, sizeof *message);
 }
@@ -104,7 +106,7 @@ static void push_message(lua_State *L, worker *current, const workers_message *w
         const char *at = next->packed.bytes;
         lua_createtable(L, 1, 0);
         current->unpacking = true;
-        marshal_unpack(L, refs, &workers_hooks, next->name, true, &at);
+        marshal_unpack(L, refs, next->name, push_globals, &at);
         current->unpacking = false;
         lua_rawseti(L, -2, 1);
         lua_rawsetp(L, refs, next);
@@ -157,8 +159,6 @@ static void push_globals(lua_State *L, lua_Integer number)
     lua_setmetatable(L, -2);
 }
 
-const marshal_hooks workers_hooks = {handle_object, handle_push, push_globals};
-
 int workers_outbox(lua_State *L)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &outbox_key);
@@ -177,7 +177,7 @@ static void add_entry(lua_State *L, worker *current, int refs, uint64_t iteratio
     marshal_buffer *entries = &current->report->entries;
     marshal_put(L, entries, &iteration, sizeof iteration);
     marshal_put(L, entries, &(char){(char)kind}, 1);
-    marshal_pack(L, refs, &workers_hooks, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
+    marshal_pack(L, refs, kind == WORKERS_ERROR ? "the error" : "the result", false, entries);
     current->complete = entries->size;
 }
 
@@ -199,10 +199,8 @@ static int work(lua_State *L)
     lua_pushcfunction(L, state_traceback);
     new_outbox(L);
     lua_getglobal(L, "package");
-    lua_pushstring(L, job->path);
-    lua_setfield(L, -2, "path");
-    lua_pushstring(L, job->cpath);
-    lua_setfield(L, -2, "cpath");
+    stack_set_string(L, "path", job->path);
+    stack_set_string(L, "cpath", job->cpath);
     push_message(L, current, job->messages);
     int function = lua_gettop(L);
     for (uint64_t iteration; take_iteration(job, &iteration); lua_settop(L, function)) {
@@ -238,11 +236,6 @@ static int refuse_locale(lua_State *L)
     check_fail(L, "os.setlocale cannot be used in a parallel_for worker, since all threads share the locale");
 }
 
-static int watch_modules(lua_State *L)
-{
-    return stack_forward(L, "gpulua.api.inputs", "watch_modules");
-}
-
 /* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
    loaded here; so is whatever a C module requires while it is being loaded for a copy. */
 static int require_copy(lua_State *L)
@@ -258,12 +251,11 @@ static int require_copy(lua_State *L)
             return 1;
     }
     if (is_user_module) {
-        lua_pushcfunction(L, watch_modules);
+        stack_require(L, "gpulua.api.inputs");
+        lua_getfield(L, -1, "watch_modules");
         lua_call(L, 0, 0);
     }
-    lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
-    lua_pushvalue(L, 1);
-    lua_call(L, 1, 1);
+    stack_require(L, name);
     return 1;
 }
 

@@ -46,8 +46,6 @@ typedef struct {
     workers_report reports[];
 } workers_job;
 
-extern const marshal_hooks workers_hooks;
-
 /* Packs the value on top of the caller's stack as the job's next message, and pops it. */
 void workers_send(lua_State *L, workers_job *job, int refs, const char *name);
 /* That of the job which this thread works for, or 0. */

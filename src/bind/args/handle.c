@@ -3,7 +3,10 @@
 #include <limits.h>
 
 #include "base/suggest.h"
+#include "bind/args/stack.h"
 #include "core/stream.h"
+
+enum { CONTEXT_FIELD = -1 };
 
 typedef struct {
     const void *mark; /* tells ours from other userdata without a look at the metatable */
@@ -66,12 +69,7 @@ static int index_handle(lua_State *L)
 static void copy_with_methods(lua_State *L, const handle_type *type)
 {
     int shared = lua_gettop(L);
-    lua_createtable(L, 0, 8);
-    for (lua_pushnil(L); lua_next(L, shared);) {
-        lua_pushvalue(L, -2);
-        lua_insert(L, -2);
-        lua_rawset(L, shared + 1);
-    }
+    stack_push_copy(L, shared);
     lua_newtable(L);
     luaL_setfuncs(L, type->methods, 0);
     lua_createtable(L, 0, 1);
@@ -191,10 +189,16 @@ static int on_index(lua_State *L)
 {
     lua_pushvalue(L, 2);
     int found = lua_rawget(L, lua_upvalueindex(2));
-    if (found == LUA_TNUMBER)
-        own_type(L)->field(L, handle_check(L, 1, own_type(L)->class, NULL), (int)lua_tointeger(L, -1));
-    else if (found == LUA_TNIL)
+    if (found == LUA_TNIL)
         fail_unknown_key(L);
+    if (found != LUA_TNUMBER)
+        return 1;
+    int which = (int)lua_tointeger(L, -1);
+    object *self = handle_check(L, 1, own_type(L)->class, NULL);
+    if (which == CONTEXT_FIELD)
+        handle_push(L, self->context);
+    else
+        own_type(L)->field(L, self, which);
     return 1;
 }
 
@@ -209,11 +213,10 @@ static int on_newindex(lua_State *L)
 static void push_members(lua_State *L, const handle_type *type)
 {
     lua_newtable(L);
-    luaL_setfuncs(L, type->methods, 0);
-    for (int i = 0; type->fields[i]; i++) {
-        lua_pushinteger(L, i);
-        lua_setfield(L, -2, type->fields[i]);
-    }
+    if (type->methods)
+        luaL_setfuncs(L, type->methods, 0);
+    for (int i = 0; type->fields[i]; i++)
+        stack_set_integer(L, type->fields[i], strcmp(type->fields[i], "context") == 0 ? CONTEXT_FIELD : i);
     lua_pushlightuserdata(L, (void *)type);
     lua_pushcclosure(L, on_close, 1);
     lua_setfield(L, -2, "close");
@@ -234,8 +237,7 @@ void handle_register(lua_State *L, const handle_type *type)
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &handles_key) == LUA_TNIL) {
         lua_newtable(L);
         lua_createtable(L, 0, 1);
-        lua_pushliteral(L, "v");
-        lua_setfield(L, -2, "__mode");
+        stack_set_string(L, "__mode", "v");
         lua_setmetatable(L, -2);
         lua_rawsetp(L, LUA_REGISTRYINDEX, &handles_key);
     }
@@ -252,9 +254,7 @@ void handle_register(lua_State *L, const handle_type *type)
         luaL_setfuncs(L, type->metamethods, 0);
     lua_pushlightuserdata(L, (void *)type);
     lua_rawsetp(L, -2, &handles_key);
-    lua_pushstring(L, type->class->name);
-    lua_setfield(L, -2, "__name");
-    lua_pushstring(L, type->class->name);
-    lua_setfield(L, -2, "__metatable");
+    stack_set_string(L, "__name", type->class->name);
+    stack_set_string(L, "__metatable", type->class->name);
     lua_rawsetp(L, LUA_REGISTRYINDEX, type->class);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "bind/args/check.h"
+#include "bind/args/stack.h"
 #include "profile/nvtx.h"
 
 typedef struct {
@@ -112,13 +113,7 @@ static int close_region(lua_State *L)
 
 region *region_insert(lua_State *L, int index)
 {
-    region *self = lua_newuserdatauv(L, sizeof *self, 0);
-    *self = (region){0};
-    if (luaL_newmetatable(L, "gpulua.region")) {
-        lua_pushcfunction(L, close_region);
-        lua_setfield(L, -2, "__close");
-    }
-    lua_setmetatable(L, -2);
+    region *self = stack_push_closable(L, sizeof *self, "gpulua.region", close_region);
     lua_insert(L, index);
     lua_toclose(L, index);
     return self;

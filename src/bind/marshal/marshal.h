@@ -18,13 +18,8 @@ typedef struct {
     size_t object_count;
 } marshal_buffer;
 
-/* What copying needs from the bindings. */
-typedef struct {
-    object *(*to_object)(lua_State *L, int index);
-    void (*push_object)(lua_State *L, object *self);
-    /* Pushes a stand-in for the caller's table of globals with that number. Globals are sent as they are asked for. */
-    void (*push_globals)(lua_State *L, lua_Integer number);
-} marshal_hooks;
+/* Pushes a worker's proxy for the caller's table of globals that has that number. */
+typedef void (*marshal_globals)(lua_State *L, lua_Integer number);
 
 void marshal_new_refs(lua_State *L);
 /* Pushes what has that number. */
@@ -32,10 +27,9 @@ void marshal_push_sent(lua_State *L, int refs, lua_Integer number);
 
 /* Adds the value on top of the stack to a packed, and pops it. `name` is what errors call it. A worker must unpack the
    parcels that were packed with `send` in the same order, also with `send`. */
-void marshal_pack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send,
-                  marshal_buffer *packed);
+void marshal_pack(lua_State *L, int refs, const char *name, bool send, marshal_buffer *packed);
 /* Pushes the next value, and moves `*at` past it. */
-void marshal_unpack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send, const char **at);
+void marshal_unpack(lua_State *L, int refs, const char *name, marshal_globals push_globals, const char **at);
 void marshal_put(lua_State *L, marshal_buffer *packed, const void *bytes, size_t size);
 void marshal_free(marshal_buffer *packed);
 

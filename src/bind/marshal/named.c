@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-static const char names_key, examined_key;
+#include "bind/args/stack.h"
 
 /* The value and its name are on top of the stack. The first name wins. */
 static void add_name(lua_State *L, int names)
@@ -56,8 +56,8 @@ static bool found_on(lua_State *L, int loaded, const char *name, const char *pat
 static void examine(lua_State *L, bool all)
 {
     luaL_checkstack(L, 16, NULL);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &names_key);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &examined_key);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpulua.names");
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpulua.examined");
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     int loaded = lua_gettop(L), examined = loaded - 1, names = loaded - 2;
     for (lua_pushnil(L); lua_next(L, loaded); lua_settop(L, loaded + 1)) {
@@ -77,10 +77,6 @@ static void examine(lua_State *L, bool all)
 
 void named_open(lua_State *L)
 {
-    lua_newtable(L);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &names_key);
-    lua_newtable(L);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &examined_key);
     examine(L, true);
     lua_pop(L, 1);
 }
@@ -93,9 +89,8 @@ void named_push_all(lua_State *L)
 void named_push(lua_State *L, const char *name, size_t length)
 {
     size_t module = strnlen(name, length);
-    lua_getfield(L, LUA_REGISTRYINDEX, "gpulua.require");
-    lua_pushlstring(L, name, module);
-    lua_call(L, 1, 1);
+    stack_require(L, lua_pushlstring(L, name, module));
+    lua_remove(L, -2);
     if (module < length) {
         lua_pushlstring(L, name + module + 1, length - module - 1);
         lua_gettable(L, -2);

@@ -1,8 +1,8 @@
-#include <lauxlib.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "bind/args/handle.h"
 #include "bind/marshal/format.h"
 #include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
@@ -10,7 +10,6 @@
 /* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
-    const marshal_hooks *hooks;
     marshal_buffer *packed;
     bool send;
     const char *name; /* of the variable being packed */
@@ -84,7 +83,7 @@ static bool put_plain(const packer *self, int index)
 
 static bool put_object(const packer *self, int index)
 {
-    object *found = self->hooks->to_object(self->L, index);
+    object *found = handle_object(self->L, index);
     if (!found)
         return false;
     marshal_buffer *packed = self->packed;
@@ -239,11 +238,10 @@ static int push_table(lua_State *L)
     return lua_gettop(L);
 }
 
-void marshal_pack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send,
-                  marshal_buffer *packed)
+void marshal_pack(lua_State *L, int refs, const char *name, bool send, marshal_buffer *packed)
 {
     int root = lua_gettop(L);
-    packer self = {.L = L, .hooks = hooks, .packed = packed, .send = send, .name = name};
+    packer self = {.L = L, .packed = packed, .send = send, .name = name};
     luaL_checkstack(L, 24, NULL);
     if (!put_plain(&self, root) && !put_object(&self, root)) {
         lua_rawgeti(L, refs, MARSHAL_NUMBERS);
@@ -257,9 +255,12 @@ void marshal_pack(lua_State *L, int refs, const marshal_hooks *hooks, const char
         for (lua_Integer i = 1; i <= self.count; i++, lua_settop(L, self.names)) {
             lua_rawgeti(L, self.names, i);
             self.name = lua_tostring(L, -1);
-            if (self.name)
-                (lua_rawgeti(L, self.added, i) == LUA_TTABLE ? put_table_contents : put_upvalues)(&self,
-                                                                                                  self.names + 2);
+            if (!self.name)
+                continue;
+            if (lua_rawgeti(L, self.added, i) == LUA_TTABLE)
+                put_table_contents(&self, lua_gettop(L));
+            else
+                put_upvalues(&self, lua_gettop(L));
         }
         if (send)
             number_sent(&self, refs);

@@ -1,7 +1,8 @@
-#include <lauxlib.h>
 #include <math.h>
 #include <string.h>
 
+#include "bind/args/handle.h"
+#include "bind/args/stack.h"
 #include "bind/marshal/format.h"
 #include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
@@ -9,7 +10,7 @@
 /* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
-    const marshal_hooks *hooks;
+    marshal_globals push_globals;
     const char *at;
     const char *name; /* of the variable being unpacked */
     int sent, added, names;
@@ -84,7 +85,7 @@ static void push_value(unpacker *self)
         lua_pushcfunction(L, TAKE(self, lua_CFunction));
         break;
     case MARSHAL_OBJECT:
-        self->hooks->push_object(L, TAKE(self, void *));
+        handle_push(L, TAKE(self, void *));
         break;
     case MARSHAL_STRING:
     case MARSHAL_NAMED:
@@ -100,7 +101,7 @@ static void push_value(unpacker *self)
         add_new(self, self->name);
         break;
     case MARSHAL_NEW_GLOBALS:
-        self->hooks->push_globals(L, self->before + self->count + 1);
+        self->push_globals(L, self->before + self->count + 1);
         add_new(self, NULL);
         break;
     default:
@@ -150,17 +151,13 @@ static void fill_upvalues(unpacker *self, int function)
 /* A table of what a table or a function's upvalues hold now. */
 static void push_snapshot(lua_State *L, int value)
 {
-    lua_newtable(L);
-    if (lua_isfunction(L, value)) {
-        for (int i = 1; lua_getupvalue(L, value, i); i++)
-            lua_rawseti(L, -2, i);
+    if (lua_istable(L, value)) {
+        stack_push_copy(L, value);
         return;
     }
-    for (lua_pushnil(L); lua_next(L, value);) {
-        lua_pushvalue(L, -2);
-        lua_insert(L, -2);
-        lua_rawset(L, -4);
-    }
+    lua_newtable(L);
+    for (int i = 1; lua_getupvalue(L, value, i); i++)
+        lua_rawseti(L, -2, i);
 }
 
 static void number_sent(const unpacker *self, int refs)
@@ -184,10 +181,10 @@ static void number_sent(const unpacker *self, int refs)
     }
 }
 
-void marshal_unpack(lua_State *L, int refs, const marshal_hooks *hooks, const char *name, bool send, const char **at)
+void marshal_unpack(lua_State *L, int refs, const char *name, marshal_globals push_globals, const char **at)
 {
     luaL_checkstack(L, 24, NULL);
-    unpacker self = {.L = L, .hooks = hooks, .at = *at, .name = name};
+    unpacker self = {.L = L, .push_globals = push_globals, .at = *at, .name = name};
     if (**at <= MARSHAL_NAMED) {
         push_value(&self);
         *at = self.at;
@@ -205,10 +202,14 @@ void marshal_unpack(lua_State *L, int refs, const marshal_hooks *hooks, const ch
     for (lua_Integer i = 1; i <= self.count; i++, lua_settop(L, root)) {
         lua_rawgeti(L, self.names, i);
         self.name = lua_tostring(L, -1);
-        if (self.name)
-            (lua_rawgeti(L, self.added, i) == LUA_TTABLE ? fill_table : fill_upvalues)(&self, root + 2);
+        if (!self.name)
+            continue;
+        if (lua_rawgeti(L, self.added, i) == LUA_TTABLE)
+            fill_table(&self, lua_gettop(L));
+        else
+            fill_upvalues(&self, lua_gettop(L));
     }
-    if (send)
+    if (push_globals)
         number_sent(&self, refs);
     lua_copy(L, root, self.sent);
     lua_settop(L, self.sent);

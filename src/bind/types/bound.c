@@ -10,13 +10,6 @@ HOT static int call(lua_State *L)
     return 0;
 }
 
-static const char *const fields[] = {"context", NULL};
-
-static void field(lua_State *L, object *base, int which)
-{
-    handle_push(L, base->context);
-}
-
 static void describe(lua_State *L, object *base)
 {
     const launch_bound *self = (launch_bound *)base;
@@ -26,12 +19,12 @@ static void describe(lua_State *L, object *base)
                     context_of(base)->device->id);
 }
 
-static const luaL_Reg methods[] = {{NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__call", call}, {NULL, NULL}};
+static const char *const fields[] = {"context", NULL};
 
 const handle_type bind_bound = {.class = &launch_bound_class,
-                                .methods = methods,
+
                                 .fields = fields,
-                                .field = field,
+
                                 .describe = describe,
                                 .metamethods = metamethods};

@@ -329,8 +329,8 @@ static int length(lua_State *L)
     return 1;
 }
 
-enum { SHAPE, BYTES, TYPE, NAME, MEMORY, NUMA, CONTEXT, ADDRESS };
-static const char *const fields[] = {"shape", "bytes", "type", "name", "memory", "numa", "context", "address", NULL};
+enum { SHAPE, BYTES, TYPE, NAME, MEMORY, NUMA, ADDRESS };
+static const char *const fields[] = {"shape", "bytes", "type", "name", "memory", "numa", "address", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
@@ -353,9 +353,6 @@ static void field(lua_State *L, object *base, int which)
         break;
     case TYPE:
         value_push_type(L, self->type);
-        break;
-    case CONTEXT:
-        handle_push(L, base->context);
         break;
     default:
         lua_pushstring(L, which == NAME ? self->name : buffer_memory_names[self->block.kind]);

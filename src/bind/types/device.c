@@ -63,7 +63,7 @@ void bind_set_readings(lua_State *L, const backend_readings *readings)
     for (size_t bit = 1; bit < COUNT_OF(reasons); bit++) {
         if (readings->throttle >> bit & 1) {
             lua_pushstring(L, reasons[bit]);
-            lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+            stack_append(L);
         }
     }
     lua_setfield(L, -2, "throttle");
@@ -83,11 +83,6 @@ static int sensors(lua_State *L)
     lua_newtable(L);
     bind_set_readings(L, &readings);
     return 1;
-}
-
-static void push_text(lua_State *L, const char *text)
-{
-    lua_pushstring(L, *text ? text : NULL);
 }
 
 enum {
@@ -126,7 +121,7 @@ static void field(lua_State *L, object *base, int which)
         [PEAK_BANDWIDTH] = peak,        [CLOCK] = facts->clock,       [MEMORY_CLOCK] = facts->memory_clock,
         [BUS_WIDTH] = facts->bus_width, [ECC] = facts->ecc,           [NUMA_NODE] = facts->numa_node};
     if (texts[which])
-        push_text(L, texts[which]);
+        lua_pushstring(L, *texts[which] ? texts[which] : NULL);
     else if (which == ECC && facts->ecc >= 0)
         lua_pushboolean(L, facts->ecc != 0);
     else

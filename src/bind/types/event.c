@@ -33,19 +33,13 @@ static int elapsed(lua_State *L)
     return 1;
 }
 
-static const char *const fields[] = {"context", NULL};
-
-static void field(lua_State *L, object *base, int which)
-{
-    handle_push(L, base->context);
-}
-
 static void describe(lua_State *L, object *base)
 {
     lua_pushfstring(L, "event on %s", context_of(base)->device->id);
 }
 
 static const luaL_Reg methods[] = {{"sync", sync_event}, {"done", done}, {"elapsed", elapsed}, {NULL, NULL}};
+static const char *const fields[] = {"context", NULL};
 
 const handle_type bind_event = {
-    .class = &stream_event_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+    .class = &stream_event_class, .methods = methods, .fields = fields, .describe = describe};

@@ -118,16 +118,15 @@ static int length(lua_State *L)
     return 1;
 }
 
-/* The first two are a graph's. */
-enum { BACKEND = 2 };
-static const char *const fields[] = {"context", "operations", "backend", NULL};
+enum { OPERATIONS, BACKEND };
+static const char *const fields[] = {"operations", "backend", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     if (which == BACKEND)
         lua_pushstring(L, backends[((graph *)base)->on_streams]);
     else
-        bind_graph.field(L, base, which);
+        lua_pushinteger(L, (lua_Integer)graph_operations((graph *)base));
 }
 
 static void describe(lua_State *L, object *base)
@@ -148,14 +147,11 @@ const handle_type bind_flow = {.class = &flow_class,
                                .describe = describe,
                                .metamethods = metamethods};
 
-static const char *const token_fields[] = {"context", "name", NULL};
+static const char *const token_fields[] = {"name", "context", NULL};
 
 static void token_field(lua_State *L, object *base, int which)
 {
-    if (which == 0)
-        handle_push(L, base->context);
-    else
-        lua_pushstring(L, ((flow_token *)base)->name);
+    lua_pushstring(L, ((flow_token *)base)->name);
 }
 
 static void describe_token(lua_State *L, object *base)
@@ -164,10 +160,8 @@ static void describe_token(lua_State *L, object *base)
     lua_pushfstring(L, name ? "token '%s'" : "token", name);
 }
 
-static const luaL_Reg token_methods[] = {{NULL, NULL}};
-
 const handle_type bind_token = {.class = &flow_token_class,
-                                .methods = token_methods,
+
                                 .fields = token_fields,
                                 .field = token_field,
                                 .describe = describe_token};

@@ -66,15 +66,11 @@ static int dot(lua_State *L)
     return bind_push_dot(L, &drawing, graph_draw(handle_check(L, 1, &graph_class, NULL), &drawing));
 }
 
-enum { CONTEXT, OPERATIONS };
-static const char *const fields[] = {"context", "operations", NULL};
+static const char *const fields[] = {"operations", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
-    if (which == CONTEXT)
-        handle_push(L, base->context);
-    else
-        lua_pushinteger(L, (lua_Integer)graph_operations((graph *)base));
+    lua_pushinteger(L, (lua_Integer)graph_operations((graph *)base));
 }
 
 static void describe(lua_State *L, object *base)

@@ -50,18 +50,16 @@ static void collect(void *list, const char *name, const char *description, const
 
 int bind_list_counters(lua_State *L, int pattern, const device *of, const char *chip)
 {
-    static const char *const keys[] = {"name", "description", "unit"};
     memory_strings found = {0};
     const catalog into = {check_string_or(L, pattern, "the pattern", ""), collect, &found};
     status outcome = chip ? metrics_list(chip, &into) : session_list(of, &into);
     lua_newtable(L);
     for (size_t i = 0; i < found.count; i += 3) {
         lua_createtable(L, 0, 3);
-        for (size_t key = 0; key < 3; key++) {
-            lua_pushstring(L, found.items[i + key]);
-            lua_setfield(L, -2, keys[key]);
-        }
-        lua_rawseti(L, -2, (lua_Integer)(i / 3) + 1);
+        stack_set_string(L, "name", found.items[i]);
+        stack_set_string(L, "description", found.items[i + 1]);
+        stack_set_string(L, "unit", found.items[i + 2]);
+        stack_append(L);
     }
     memory_strings_free(&found);
     check_status(L, outcome);
@@ -193,24 +191,23 @@ static int count(lua_State *L)
     return bind_push_counts(L, self);
 }
 
-enum { EVENTS, MISSING, PASSES, CONTEXT };
+enum { EVENTS, MISSING, PASSES };
 static const char *const fields[] = {"events", "missing", "passes", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const session *self = (session *)base;
-    if (which == CONTEXT) {
-        handle_push(L, base->context);
-    } else if (which == PASSES) {
+    if (which == PASSES) {
         lua_pushinteger(L, (lua_Integer)self->passes);
-    } else {
-        lua_newtable(L);
-        for (size_t i = 0; i < self->count; i++) {
-            lua_pushstring(L, which == EVENTS ? self->events[i].name : self->events[i].missing);
-            if (which == EVENTS)
-                lua_rawseti(L, -2, (lua_Integer)i + 1);
-            else
-                lua_setfield(L, -2, self->events[i].name);
+        return;
+    }
+    lua_newtable(L);
+    for (const session_event *event = self->events; event < self->events + self->count; event++) {
+        if (which == MISSING) {
+            stack_set_string(L, event->name, event->missing);
+        } else {
+            lua_pushstring(L, event->name);
+            stack_append(L);
         }
     }
 }

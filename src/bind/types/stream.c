@@ -54,18 +54,15 @@ static int done(lua_State *L)
     return 1;
 }
 
-enum { CONTEXT, PRIORITY, HANDLE };
-static const char *const fields[] = {"context", "priority", "handle", NULL};
+enum { PRIORITY, HANDLE };
+static const char *const fields[] = {"priority", "handle", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     stream *self = (stream *)base;
     if (which == HANDLE)
         check_status(L, foreign_expose_stream(self));
-    if (which == CONTEXT)
-        handle_push(L, base->context);
-    else
-        lua_pushinteger(L, which == HANDLE ? (lua_Integer)self->native : self->priority);
+    lua_pushinteger(L, which == HANDLE ? (lua_Integer)self->native : self->priority);
 }
 
 static void describe(lua_State *L, object *base)

@@ -115,14 +115,12 @@ static void push_fields(lua_State *L, const type *self)
     for (size_t i = 0; i < self->field_count; i++) {
         const type_field *field = &self->fields[i];
         lua_createtable(L, 0, 4);
-        lua_pushstring(L, field->name);
-        lua_setfield(L, -2, "name");
+        stack_set_string(L, "name", field->name);
         value_push_type(L, field->type);
         lua_setfield(L, -2, "type");
-        lua_pushinteger(L, (lua_Integer)field->offset);
-        lua_setfield(L, -2, "offset");
-        stack_push_known(L, field->length ? (int64_t)field->length : -1);
-        lua_setfield(L, -2, "length");
+        stack_set_integer(L, "offset", (int64_t)field->offset);
+        if (field->length)
+            stack_set_integer(L, "length", (int64_t)field->length);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
 }
@@ -152,11 +150,10 @@ static int equal(lua_State *L)
     return 1;
 }
 
-static const luaL_Reg methods[] = {{NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__call", make_value}, {"__eq", equal}, {NULL, NULL}};
 
 const handle_type bind_struct = {.class = &type_class,
-                                 .methods = methods,
+
                                  .fields = fields,
                                  .field = field,
                                  .describe = describe,

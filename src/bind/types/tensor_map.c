@@ -44,13 +44,6 @@ int bind_buffer_tensor_map(lua_State *L)
     return handle_finish(L, tensor_map_new(of, wanted, handle_start(L)), 0);
 }
 
-static const char *const fields[] = {"context", NULL};
-
-static void field(lua_State *L, object *base, int which)
-{
-    handle_push(L, base->context);
-}
-
 static void describe(lua_State *L, object *base)
 {
     const tensor_map *self = (tensor_map *)base;
@@ -63,7 +56,6 @@ static void describe(lua_State *L, object *base)
     lua_concat(L, 2);
 }
 
-static const luaL_Reg methods[] = {{NULL, NULL}};
+static const char *const fields[] = {"context", NULL};
 
-const handle_type bind_tensor_map = {
-    .class = &tensor_map_class, .methods = methods, .fields = fields, .field = field, .describe = describe};
+const handle_type bind_tensor_map = {.class = &tensor_map_class, .fields = fields, .describe = describe};
