@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/library.h"
 #include "bind/marshal/named.h"
+#include "bind/site.h"
 
 /* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */
 enum { INSTRUCTIONS_ALLOWED = 10000, SECONDS_ALLOWED = 1 };
@@ -119,7 +119,7 @@ static bool is_finalizing(void)
 
 HOT static const tree_site *locate(void)
 {
-    return running ? region_locate(running) : NULL;
+    return running ? site_find(running) : NULL;
 }
 
 void state_install_callbacks(void)

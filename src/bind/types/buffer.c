@@ -1,8 +1,9 @@
+#include "bind/types/buffer.h"
+
 #include "bind/args/value.h"
 #include "bind/types/types.h"
 #include "core/memory/data.h"
 #include "core/memory/foreign.h"
-#include "core/memory/poison.h"
 #include "core/memory/seeds.h"
 #include "core/memory/transfer.h"
 
@@ -114,7 +115,7 @@ static int set(lua_State *L)
     return write_bytes(L, self, offset * size, bytes, count * size, on);
 }
 
-static const char *read_elements(lua_State *L, buffer *self, size_t offset, size_t count, stream *on)
+const char *bind_read_elements(lua_State *L, buffer *self, size_t offset, size_t count, stream *on)
 {
     size_t size = self->type->size;
     char *bytes = lua_newuserdatauv(L, count * size, 0);
@@ -129,7 +130,7 @@ static int get(lua_State *L)
     if (count > MAX_LISTED)
         check_fail(L, "get returns at most %d elements, not %I; give an offset and a count, or use save_npy",
                    MAX_LISTED, (lua_Integer)count);
-    const char *bytes = read_elements(L, self, offset, count, check_stream_option(L, 4));
+    const char *bytes = bind_read_elements(L, self, offset, count, check_stream_option(L, 4));
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         value_push(L, self->type, bytes + i * self->type->size);
@@ -150,7 +151,7 @@ static int at(lua_State *L)
     for (int i = 0; given > 1 && i < given; i++)
         offset = offset * self->shape.extents[i] +
                  (size_t)check_integer(L, 2 + i, "the offset", 0, (lua_Integer)self->shape.extents[i] - 1);
-    value_push(L, self->type, read_elements(L, self, offset, 1, NULL));
+    value_push(L, self->type, bind_read_elements(L, self, offset, 1, NULL));
     return 1;
 }
 
@@ -184,7 +185,15 @@ static int slice(lua_State *L)
     return handle_finish(L, buffer_slice(self, offset, count, handle_start(L)), 0);
 }
 
-static buffer *check_like(lua_State *L, const buffer *self, const char *what)
+const char *bind_push_shape(lua_State *L, const buffer_shape *shape)
+{
+    for (int i = 0; i < shape->rank; i++)
+        lua_pushfstring(L, "[%I]", (lua_Integer)shape->extents[i]);
+    lua_concat(L, shape->rank);
+    return lua_tostring(L, -1);
+}
+
+buffer *bind_check_same_type(lua_State *L, const buffer *self, const char *what)
 {
     buffer *other = handle_check(L, 2, &buffer_class, what);
     if (!type_same(self->type, other->type))
@@ -194,127 +203,12 @@ static buffer *check_like(lua_State *L, const buffer *self, const char *what)
 
 static int copy_from(lua_State *L)
 {
-    buffer *self = self_of(L), *source = check_like(L, self, "the source");
+    buffer *self = self_of(L), *source = bind_check_same_type(L, self, "the source");
     if (source->count != self->count)
         check_fail(L, "the source has %I elements and the destination %I; slice one to the other's length",
                    (lua_Integer)source->count, (lua_Integer)self->count);
     stream *on = check_stream_option(L, 3);
     return return_self(L, RECORDED_WORK(data_copy(self, source, on), TRANSFER_CALL(self, source, 1, self->bytes)));
-}
-
-static double check_tolerance(lua_State *L, int index, const char *what)
-{
-    double tolerance = lua_tonumber(L, index);
-    if (!lua_isnil(L, index) && (lua_type(L, index) != LUA_TNUMBER || !(tolerance >= 0 && tolerance < INFINITY)))
-        check_expected(L, index, what, "a finite number of at least 0");
-    return tolerance;
-}
-
-static void push_difference(lua_State *L, buffer *const sides[2], const elements_verdict *verdict, stream *on)
-{
-    char shown[2][32], largest[32];
-    for (int i = 0; i < 2 && sides[i]->type->kind != TYPE_STRUCT; i++) {
-        value_push(L, sides[i]->type, read_elements(L, sides[i], verdict->first, 1, on));
-        if (lua_isinteger(L, -1))
-            snprintf(shown[i], sizeof shown[i], sides[i]->type->code == SCALAR_U64 ? "%llu" : "%lld",
-                     lua_tointeger(L, -1));
-        else
-            snprintf(shown[i], sizeof shown[i], "%.*g", sides[i]->type->size == 8 ? 17 : 9, lua_tonumber(L, -1));
-    }
-    snprintf(largest, sizeof largest, "%g", elements_decode(SCALAR_F64, verdict->largest));
-    const char *pair =
-        sides[0]->type->kind == TYPE_STRUCT ? "" : lua_pushfstring(L, " (%s, expected %s)", shown[0], shown[1]);
-    lua_pushfstring(L, "the first difference is at offset %I%s; the largest error is %s; values that differ: %I",
-                    (lua_Integer)verdict->first, pair, largest, (lua_Integer)verdict->count);
-}
-
-static const char *push_shape(lua_State *L, const buffer_shape *shape)
-{
-    for (int i = 0; i < shape->rank; i++)
-        lua_pushfstring(L, "[%I]", (lua_Integer)shape->extents[i]);
-    lua_concat(L, shape->rank);
-    return lua_tostring(L, -1);
-}
-
-/* Pushes the reason when they differ. A flat buffer matches any shape of its length. */
-static bool compare_shapes(lua_State *L, const buffer *a, const buffer *b)
-{
-    int rank = a->shape.rank;
-    if (a->count != b->count) {
-        lua_pushfstring(L, "the lengths differ: %I and %I elements", (lua_Integer)a->count, (lua_Integer)b->count);
-        return false;
-    }
-    if (rank == 1 || b->shape.rank == 1 ||
-        (rank == b->shape.rank && memcmp(a->shape.extents, b->shape.extents, (size_t)rank * sizeof(size_t)) == 0))
-        return true;
-    const char *first = push_shape(L, &a->shape);
-    lua_pushfstring(L, "the shapes differ: %s and %s", first, push_shape(L, &b->shape));
-    return false;
-}
-
-typedef struct {
-    buffer *sides[2];
-    double rtol, atol;
-    stream *on;
-} comparison;
-
-static comparison check_comparison(lua_State *L)
-{
-    luaL_checkstack(L, 16 + BUFFER_MAX_DIMENSIONS, NULL);
-    comparison wanted = {.sides = {self_of(L)}};
-    wanted.sides[1] = check_like(L, wanted.sides[0], "the buffer to compare with");
-    int option = check_options(L, 3, (const char *[]){"rtol", "atol", "stream", NULL});
-    wanted.rtol = check_tolerance(L, option, "rtol");
-    wanted.atol = check_tolerance(L, option + 1, "atol");
-    wanted.on = handle_check_or_nil(L, option + 2, &stream_class, "stream");
-    return wanted;
-}
-
-/* Pushes the reason when they differ. */
-static bool compare(lua_State *L, const comparison *wanted)
-{
-    buffer *self = wanted->sides[0], *other = wanted->sides[1];
-    if (!compare_shapes(L, self, other))
-        return false;
-    elements_verdict verdict = {0};
-    check_status(L, RECORDED_WORK(data_compare(self, other, wanted->rtol, wanted->atol, wanted->on, &verdict),
-                                  OP_COMPARE, {self->name}));
-    if (verdict.count)
-        push_difference(L, wanted->sides, &verdict, wanted->on);
-    return verdict.count == 0;
-}
-
-static int equals(lua_State *L)
-{
-    const comparison wanted = check_comparison(L);
-    bool same = compare(L, &wanted);
-    lua_pushboolean(L, same);
-    if (!same)
-        lua_insert(L, -2);
-    return same ? 1 : 2;
-}
-
-/* Both guards are looked at, and so mended, even when the values differ. The output's fault is the one that is named.
- */
-static int check(lua_State *L)
-{
-    const comparison wanted = check_comparison(L);
-    const char *why = compare(L, &wanted) ? NULL : lua_tostring(L, -1);
-    int blamed = 1;
-    for (int side = 2; side >= 1; side--) {
-        buffer *each = wanted.sides[side - 1];
-        stream *on = wanted.on && wanted.on->base.context != each->base.context ? NULL : wanted.on;
-        size_t overrun = 0;
-        check_status(L, RECORDED(poison_check_guard(each, on, &overrun), OP_GUARD));
-        if (overrun) {
-            why = lua_pushfstring(L, "something wrote past the end of its memory, by at least %I byte%s",
-                                  (lua_Integer)overrun, overrun == 1 ? "" : "s");
-            blamed = side;
-        }
-    }
-    if (why)
-        check_fail(L, "check of %s failed: %s", check_describe(L, blamed), why);
-    return return_self(L, STATUS_OK);
 }
 
 static int save_npy(lua_State *L)
@@ -364,7 +258,7 @@ static void describe(lua_State *L, object *base)
     const buffer *self = (buffer *)base;
     lua_pushfstring(L, self->name ? "buffer '%s' " : "buffer ", self->name);
     lua_pushstring(L, self->type->name);
-    push_shape(L, &self->shape);
+    bind_push_shape(L, &self->shape);
     lua_pushfstring(L, " in %s memory on %s", buffer_memory_names[self->block.kind], context_of(base)->device->id);
     lua_concat(L, 4);
 }
@@ -379,8 +273,8 @@ static const luaL_Reg methods[] = {
     {"set_bytes", set_bytes},
     {"slice", slice},
     {"copy_from", copy_from},
-    {"equals", equals},
-    {"check", check},
+    {"equals", bind_buffer_equals},
+    {"check", bind_buffer_check},
     {"prefetch", prefetch},
     {"tensor_map", bind_buffer_tensor_map},
     {"save_npy", save_npy},

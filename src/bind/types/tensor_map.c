@@ -1,5 +1,6 @@
 #include "core/memory/tensor_map.h"
 
+#include "bind/types/buffer.h"
 #include "bind/types/types.h"
 
 static void check_box(lua_State *L, int index, int rank, uint32_t *box)

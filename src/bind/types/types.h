@@ -18,7 +18,6 @@ int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
 int bind_context_capture(lua_State *L);
 int bind_context_tasks(lua_State *L);
-int bind_buffer_tensor_map(lua_State *L);
 int bind_copy(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_chip_passes(lua_State *L);
