@@ -1,7 +1,7 @@
 ---@meta gpulua.editor
 -- src/cli/editor.c
 
----Gets the line up to the cursor, and gives text to insert there and text to print above the line.
+---Takes the line up to the cursor. Returns text to insert there and text to print above the line.
 ---@alias gpulua.Completer fun(line: string): string?, string?
 
 ---@class gpulua.editor

@@ -13,7 +13,7 @@ static int now(lua_State *L)
     return 1;
 }
 
-/* NULL for the selected one. */
+/* Returns the device with that id, or the selected device for NULL. */
 static device *find_device(lua_State *L, const char *id)
 {
     device *found = NULL;
@@ -54,7 +54,7 @@ static int selected_context(lua_State *L)
     return primary_context(L);
 }
 
-/* The upvalue is a method of contexts. */
+/* Calls a method of contexts (the upvalue) on the primary context: gpu.alloc(...) is gpu.context():alloc(...). */
 static int on_primary_context(lua_State *L)
 {
     primary_context(L);

@@ -1,5 +1,5 @@
-/* Records of the results format, to JSON and back. gpulua.records has already reduced them to what JSON holds: UTF-8
-   strings, lists, and tables with string keys, with no cycle. */
+/* Records of the results format, to JSON and back. gpulua.results.records has already reduced them to what JSON holds:
+   UTF-8 strings, lists, and tables with string keys, with no cycle. */
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static json_t *table_to_json(lua_State *L, int index)
     return made;
 }
 
-/* The value is on top of the stack. */
+/* Converts the value at `index`, which must be the top of the stack. */
 static json_t *to_json(lua_State *L, int index)
 {
     switch (lua_type(L, index)) {
@@ -61,7 +61,7 @@ int bind_encode_json(lua_State *L)
     return 1;
 }
 
-/* Returns false, with the stack in disorder, for a value that is nested too deep. */
+/* Pushes the value. Returns false, and leaves parts of it on the stack, if it is nested too deep. */
 static bool push_value(lua_State *L, json_t *value, int depth)
 {
     json_t *item;
@@ -101,7 +101,7 @@ static bool push_value(lua_State *L, json_t *value, int depth)
     return true;
 }
 
-/* Gives the value, in which null is NaN; or nil and what is wrong. */
+/* Returns the decoded value, in which null is NaN; or nil and the problem. */
 int bind_decode_json(lua_State *L)
 {
     size_t size;

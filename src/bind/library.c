@@ -8,7 +8,8 @@
 
 enum { GLOBALS = 1, SEARCH, PATH }; /* find_own's upvalues */
 
-/* The __index of package.preload, which `require` asks before it searches. */
+/* Returns the loader of one of gpulua's own modules or of argparse, with the saved path and globals. It is the __index
+   of package.preload, where `require` looks before it searches. */
 static int find_own(lua_State *L)
 {
     const char *name = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
@@ -40,7 +41,8 @@ static void add_paths(lua_State *L, int package)
     lua_setfield(L, package, "cpath");
 }
 
-/* It is listed as a module, so that parallel_for knows it by name and never copies it. */
+/* Pushes a copy of the globals. The copy is also stored as the module "gpulua.globals", so that parallel_for passes it
+   by name and never copies it. */
 static void push_copy_of_globals(lua_State *L)
 {
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);

@@ -1,4 +1,4 @@
-/* How a Lua state finds modules, and gpulua's own above all. */
+/* How a Lua state finds modules, and how gpulua's own are isolated from the script. */
 #pragma once
 
 #include <lua.h>

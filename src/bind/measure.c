@@ -52,7 +52,7 @@ static int choice_or(lua_State *L, int option, int which, const char *const *cho
     return lua_isnil(L, option + which) ? otherwise : check_choice(L, option + which, keys[which], choices);
 }
 
-/* Returns the calls per sample, or 0 to have them chosen. */
+/* Reads timer, replay and cache. Returns the calls per sample, or 0 if the sampler is to choose. */
 static size_t read_method(lua_State *L, job *self, int option)
 {
     self->timer_kind = (timer_kind)choice_or(L, option, TIMER, timers, TIMER_EVENTS);
@@ -95,7 +95,7 @@ static void read_job(lua_State *L, job *self)
     read_rule(L, &self->run, option);
     self->run.may_share = check_boolean(L, option + SHARED, "shared");
     self->run.counts = !lua_isnil(L, OPEN_SESSION);
-    uint64_t seed = seeds_next(); /* one for all, so that a reset gives each the same data */
+    uint64_t seed = seeds_next(); /* shared, so that a reset gives each body the same data */
     for (size_t i = 0; i < count; i++) {
         self->places[i][0] = (body_place){&self->caller, BODIES, (int)i + 1};
         self->places[i][1] = (body_place){&self->caller, RESETS, (int)i + 1};
@@ -107,7 +107,7 @@ static void read_job(lua_State *L, job *self)
     }
 }
 
-/* NaN stands for a figure that there is none of. */
+/* Sets a field, unless the value is NaN, which means that there is no such figure. */
 static void set_number(lua_State *L, const char *key, double value)
 {
     if (!isnan(value)) {
@@ -183,7 +183,8 @@ static void push_result(lua_State *L, const job *self, size_t series)
         bind_set_readings(L, &self->run.sensed.all);
 }
 
-/* The session is asked for only now, since the GPU idles while one is set up. */
+/* Adds `counters` to each result. The session is opened only after the timing, because the GPU idles while it is set
+   up. */
 static void count_all(lua_State *L, job *self, int results)
 {
     timer_use_events(&self->timer);
@@ -224,7 +225,8 @@ static int measure(lua_State *L)
     return 1;
 }
 
-/* Catching its error also keeps a dead coroutine from having the device's turn for ever. */
+/* region_call closes the job even in a coroutine that dies of an error. Otherwise its timer would stay open, and block
+   every later measurement on the device. */
 int bind_measure(lua_State *L)
 {
     return region_call(L, measure, &(recorder_call){.operation = OP_MEASURE});

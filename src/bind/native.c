@@ -46,7 +46,7 @@ static int hash_of(lua_State *L)
     return 1;
 }
 
-/* Set once, before the script starts any worker. */
+/* Returns the script's folder. The first call with an argument sets it, and must come before any worker starts. */
 static int script_folder(lua_State *L)
 {
     static char *folder;
@@ -56,7 +56,8 @@ static int script_folder(lua_State *L)
     return 1;
 }
 
-/* What --counters adds to every measurement. Set like the script's folder. */
+/* Returns the events that --counters adds to every measurement, after adding any arguments to them. Add only before any
+   worker starts. */
 static int extra_counters(lua_State *L)
 {
     static memory_strings names;
@@ -85,7 +86,7 @@ static int expand(lua_State *L)
     return 1;
 }
 
-/* Frees what has been closed or collected, and gives how many objects still have a resource. */
+/* Frees what has been closed or collected, and returns how many objects still have a resource. */
 static int release(lua_State *L)
 {
     object_drain(false);

@@ -9,7 +9,8 @@
 #include "bind/workers.h"
 #include "core/memory/seeds.h"
 
-/* Each loop has new Lua states, so Lua's own limit on the depth of the C stack starts afresh in it. */
+/* Each nested loop runs in other Lua states, so Lua's own limit on the depth of the C stack does not stop a
+   recursion. */
 enum { MAX_DEPTH = 8 };
 
 /* Stack positions. */
@@ -33,6 +34,7 @@ static int free_job(lua_State *L)
     return 0;
 }
 
+/* Pushes the values from JOB to CPATH. */
 static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, int workers)
 {
     size_t size = sizeof(workers_job) + (size_t)workers * sizeof(workers_report);
@@ -70,6 +72,7 @@ static int send_function(lua_State *L)
     return 0;
 }
 
+/* Packs the loop's function as the first message. A failure is raised again with the script's line. */
 static void send_body(lua_State *L)
 {
     lua_pushcfunction(L, send_function);
@@ -80,7 +83,7 @@ static void send_body(lua_State *L)
         check_fail(L, "%s", lua_tostring(L, -1));
 }
 
-/* The workers' failures are in their reports. */
+/* Runs the workers and waits for them. The status is only for RECORDED: their failures are in their reports. */
 static status run_workers(lua_State *L, workers_job *job)
 {
     job->counted = session_of_thread();
@@ -99,7 +102,8 @@ static status run_workers(lua_State *L, workers_job *job)
     return STATUS_OK;
 }
 
-/* Returns the first iteration that failed, whose error it leaves at ERROR, or the count. */
+/* Unpacks the reports into RESULTS and OUTBOXES. Returns the first iteration that failed, and leaves its error at
+   ERROR; or returns the number of iterations if none did. */
 static uint64_t read_reports(lua_State *L, const workers_job *job)
 {
     uint64_t failed = job->count;
@@ -131,7 +135,8 @@ static int deliver(lua_State *L)
     return stack_forward(L, "gpulua.api.run_session", "deliver");
 }
 
-/* Rows wait for the contexts here, where that holds up no worker. Ctrl-C must not cost the rows already made. */
+/* Hands the rows that workers emitted to the run session. The outermost loop first waits for queued work, here and not
+   in a worker, which it would hold up. Ctrl-C does not stop the delivery, so no row is lost. */
 static void deliver_outboxes(lua_State *L)
 {
     lua_pushnil(L);

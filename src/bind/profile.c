@@ -13,6 +13,7 @@
 /* How long a script that has failed waits for its queued work. */
 static const double LAST_WAIT_SECONDS = 0.25;
 
+/* Pushes the failure's message, or nil for success. */
 static int problem_of(lua_State *L, status outcome)
 {
     lua_pushstring(L, outcome == STATUS_OK ? NULL : status_message());
@@ -38,7 +39,7 @@ static int start(lua_State *L)
     return 0;
 }
 
-/* After a fault, CUPTI has no records to give. */
+/* Collects the activity records, unless the GPU has faulted, after which CUPTI has none. */
 static void flush_activity(bool force)
 {
     if (!dispatch_first_fault())
@@ -163,7 +164,8 @@ int bind_sync_all(lua_State *L)
     return 0;
 }
 
-/* Gives the tree under its call, before and after, and then the function's results. */
+/* Runs a function under a profile. Returns the tree under this call from before and from after the function ran, and
+   then the function's results. */
 static int run_profiled(lua_State *L)
 {
     enum { REGION = 1, BEFORE, AFTER };

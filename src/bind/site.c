@@ -10,7 +10,7 @@ typedef struct {
     char fallback[48];
 } script_frame;
 
-/* Pops the variable's value. */
+/* Pops a variable's value, and returns whether it is the function and the variable has a real name. */
 static bool holds(lua_State *L, const char *variable, int function)
 {
     bool same = lua_rawequal(L, -1, function);
@@ -18,7 +18,8 @@ static bool holds(lua_State *L, const char *variable, int function)
     return same && *variable && *variable != '(';
 }
 
-/* A function that C has called has no name for Lua, but a local, an upvalue or a global may hold it. */
+/* Returns the name of a local, an upvalue or a global that holds the function, or NULL. Lua itself knows no name for a
+   function that C has called. */
 static const char *variable_holding(lua_State *L, int function)
 {
     lua_Debug frame;
@@ -43,7 +44,7 @@ static const char *variable_holding(lua_State *L, int function)
     return NULL;
 }
 
-/* Slow, and so done once for each line. */
+/* Returns the name of a frame's function. This is slow, so tree_find_site asks only once for each line. */
 RARE static const char *function_at(void *data)
 {
     script_frame *at = data;

@@ -9,14 +9,16 @@
 #include "bind/marshal/named.h"
 #include "bind/site.h"
 
-/* Between two raises after Ctrl-C: enough for a __close handler to tidy up. The time is for a loop of slow calls. */
+/* After Ctrl-C, "interrupted" is raised again and again. These limit the gap, which is enough for a __close handler to
+   clean up. The time limit is for a loop of few but slow calls. */
 enum { INSTRUCTIONS_ALLOWED = 10000, SECONDS_ALLOWED = 1 };
 
 static _Thread_local lua_State *volatile running;
 static _Thread_local volatile double raise_by;
 static const char catchers_key; /* the registry's set of the functions that catch errors */
 
-/* Raising again as pcall returns keeps a retry loop from swallowing the interruption. */
+/* Raises "interrupted" when either limit is reached, and whenever a function that catches errors returns, so that a
+   retry loop cannot swallow the interruption. */
 static void on_hook(lua_State *L, lua_Debug *event)
 {
     if (event->event == LUA_HOOKRET && clock_now() < raise_by) {
@@ -58,7 +60,8 @@ lua_State *state_pause(lua_State *L)
     return before;
 }
 
-/* A hook belongs to one coroutine, so resuming one must say that it is now the one that runs. */
+/* Calls upvalue 1, which resumes the coroutine, and records that coroutine as running meanwhile. A hook belongs to one
+   coroutine, so state_notify must know which one runs. */
 static int call_as(lua_State *L, lua_State *coroutine)
 {
     lua_pushvalue(L, lua_upvalueindex(1));
@@ -91,6 +94,7 @@ static int wrap(lua_State *L)
     return 1;
 }
 
+/* Wraps coroutine.wrap and coroutine.resume in call_as, and stores the set of resume, pcall and xpcall for on_hook. */
 static void watch_catchers(lua_State *L)
 {
     lua_getglobal(L, "coroutine");
@@ -111,7 +115,7 @@ static void watch_catchers(lua_State *L)
     lua_rawsetp(L, LUA_REGISTRYINDEX, &catchers_key);
 }
 
-/* Inside a finalizer, Lua refuses every request to the collector. */
+/* Returns whether a finalizer is running: lua_gc then refuses every request. */
 static bool is_finalizing(void)
 {
     return running && lua_gc(running, LUA_GCISRUNNING) < 0;
@@ -136,7 +140,9 @@ int state_open(lua_State *L)
     luaL_requiref(L, "gpulua.recorder", bind_open_recorder, false);
     luaL_requiref(L, "gpulua", bind_open_gpulua, false);
     lua_setglobal(L, "gpu");
-    named_open(L); /* first, or `require` could be named after the copy, and a worker's own be passed over */
+    /* This comes before library_open copies the globals. Otherwise `require` could get its name from that copy, and a
+       worker would find the original under that name and not its own replacement. */
+    named_open(L);
     library_open(L);
     return 0;
 }
@@ -162,7 +168,7 @@ int state_traceback(lua_State *L)
         if (strncmp(line, "\t[C]", 4) != 0)
             kept = luaL_bufflen(&text);
     }
-    luaL_buffsub(&text, luaL_bufflen(&text) - kept); /* the C frames under the script */
+    luaL_buffsub(&text, luaL_bufflen(&text) - kept); /* drop the C frames below the script */
     luaL_pushresult(&text);
     return 1;
 }

@@ -9,19 +9,19 @@
 #include "bind/state.h"
 #include "core/memory/seeds.h"
 
-/* One worker's worker at a job. */
+/* One worker's state during a job. */
 typedef struct {
     workers_job *job;
     workers_report *report;
-    const workers_message *read; /* the last one unpacked */
+    const workers_message *read; /* the last message unpacked */
     size_t complete;             /* the size of the report's whole entries */
     bool unpacking;
 } worker;
 
-/* In place of the number of a table of globals. */
+/* Stands for package.loaded where the number of a table of globals is expected. */
 enum { LOADED_MODULES = 0 };
 
-/* Registry keys, set during a worker. */
+/* Registry keys, set while a state works for a job. */
 static const char worker_key, refs_key, outbox_key;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -57,7 +57,8 @@ void workers_send(lua_State *L, workers_job *job, int refs, const char *name)
     message->next = job->last = memory_new(1, sizeof *message);
 }
 
-/* Runs in the caller's state: (job, refs, number of the globals, name) gives the message with that global. */
+/* Runs in the caller's state, with the arguments (job, refs, number of a table of globals, name). Returns the message
+   that holds that global, which is packed on the first request. */
 static int send_global(lua_State *L)
 {
     workers_job *job = lua_touserdata(L, 1);
@@ -78,6 +79,7 @@ static int send_global(lua_State *L)
     return 1;
 }
 
+/* Gets the message with one of the caller's globals, by running send_global under the job's lock. */
 static status ask_caller(workers_job *job, lua_Integer globals, const char *name, const workers_message **message)
 {
     pthread_mutex_lock(&job->lock);
@@ -96,7 +98,8 @@ static status ask_caller(workers_job *job, lua_Integer globals, const char *name
     return outcome;
 }
 
-/* Pushes a message's value. Later messages refer to earlier ones, so those are unpacked first; the refs keeps them. */
+/* Pushes a message's value. A message may refer to earlier ones, so those are unpacked first. The reference table
+   caches each value, in a list of one since it may be nil. */
 static void push_message(lua_State *L, worker *current, const workers_message *wanted)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &refs_key);
@@ -116,7 +119,7 @@ static void push_message(lua_State *L, worker *current, const workers_message *w
     lua_rawgeti(L, -1, 1);
 }
 
-/* The __index of the table of globals read so far. */
+/* Fetches a global from the caller, and caches it. It is the __index of a proxy's cache. */
 static int read_global(lua_State *L)
 {
     if (lua_type(L, 2) != LUA_TSTRING)
@@ -131,6 +134,7 @@ static int read_global(lua_State *L)
     return 1;
 }
 
+/* The __newindex of a proxy. It reports the write, which the caller would never see, and applies it to the cache. */
 static int write_global(lua_State *L)
 {
     workers_report *report = worker_of(L)->report;
@@ -141,7 +145,8 @@ static int write_global(lua_State *L)
     return 0;
 }
 
-/* The stand-in stays empty, so that every write to it is seen. */
+/* Pushes a proxy for a table of the caller's globals. Values go in a cache behind it, and the proxy stays empty, so
+   that every write reaches write_global. */
 static void push_globals(lua_State *L, lua_Integer number)
 {
     lua_newtable(L);
@@ -171,7 +176,7 @@ static void new_outbox(lua_State *L)
     lua_rawsetp(L, LUA_REGISTRYINDEX, &outbox_key);
 }
 
-/* Pops the value. */
+/* Pops a value, and adds it to the worker's report. */
 static void add_entry(lua_State *L, worker *current, int refs, uint64_t iteration, workers_entry kind)
 {
     marshal_buffer *entries = &current->report->entries;
@@ -236,8 +241,9 @@ static int refuse_locale(lua_State *L)
     check_fail(L, "os.setlocale cannot be used in a parallel_for worker, since all threads share the locale");
 }
 
-/* A module that the caller has loaded is copied like any value. One that it has not, or that cannot be copied, is
-   loaded here; so is whatever a C module requires while it is being loaded for a copy. */
+/* A worker's `require`. A module that the caller has loaded is copied like any value. One that the caller has not
+   loaded, or that cannot be copied, is loaded here. So is whatever a C module requires while a message is being
+   unpacked. */
 static int require_copy(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
@@ -293,7 +299,8 @@ static status take_state(lua_State **L)
     return outcome;
 }
 
-/* A pooled state must keep no handle alive, since no collection would come to free it. */
+/* Puts a state back in the pool, or closes it if the pool is full. It collects garbage first: an idle state never does,
+   so its handles would keep their objects alive. */
 static void return_state(lua_State *L)
 {
     const char *const keys[] = {&worker_key, &refs_key, &outbox_key};

@@ -8,14 +8,15 @@
 #include "core/scope.h"
 #include "counters/session.h"
 
-/* Something that the caller has packed for the workers: first the function, then each global that one asked for. */
+/* A value that the caller has packed for the workers: first the function, then each global or module that one asked
+   for. */
 typedef struct workers_message {
     marshal_buffer packed;
     char *name;
     _Atomic(struct workers_message *) next;
 } workers_message;
 
-/* An entry in a worker's report is an iteration, one of these as a char, and a packed value. */
+/* An entry in a worker's report is an iteration's number, one of these kinds as a char, and a packed value. */
 typedef enum { WORKERS_RESULT, WORKERS_OUTBOX, WORKERS_ERROR } workers_entry;
 
 typedef struct {
@@ -29,17 +30,17 @@ typedef struct {
     uint64_t count;
     _Atomic uint64_t next;
     atomic_bool failed;
-    int depth; /* 1 for a loop that no worker has started */
+    int depth; /* 1 for a loop that is not inside a worker */
     const char *path, *cpath;
-    uint64_t seed; /* of its iterations' seeds */
-    session *counted;
+    uint64_t seed;       /* from which each iteration's seed is derived */
+    session *counted;    /* the counter session that the workers join, or NULL */
     scope *within;       /* the body that the loop is a part of, or NULL */
     tree_node *profiled; /* the call that a profile lists the workers under */
 
-    /* The caller's state is idle until the join, so a worker that holds the lock may use it. */
+    /* The caller's state is idle until all workers have ended, so a worker that holds the lock may use it. */
     pthread_mutex_t lock;
     lua_State *caller;
-    int refs;
+    int refs; /* the stack position of the caller's reference table */
     workers_message *messages, *last;
 
     int workers;
@@ -48,9 +49,10 @@ typedef struct {
 
 /* Packs the value on top of the caller's stack as the job's next message, and pops it. */
 void workers_send(lua_State *L, workers_job *job, int refs, const char *name);
-/* That of the job which this thread works for, or 0. */
+/* Returns the depth of the job that this thread works for, or 0 outside a worker. */
 int workers_depth(void);
-/* For threads_run. */
+/* Runs iterations until none is left or one has failed. It is the callback of threads_run. */
 void workers_run(int number, void *job);
-/* In a worker, the list whose entries gpulua.results gets at the join; elsewhere nil. */
+/* In a worker, pushes the list of calls to the run session that the caller makes after the loop. Elsewhere pushes
+   nil. */
 int workers_outbox(lua_State *L);

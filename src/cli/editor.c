@@ -15,7 +15,7 @@ enum { PROMPT = 1, COMPLETER }; /* read's arguments */
 static EditLine *editor;
 static History *entries;
 static FILE *screen;
-static lua_State *reader; /* inside read */
+static lua_State *reader; /* the state that is in read_line */
 
 static const char *prompt(EditLine *self)
 {
@@ -37,8 +37,8 @@ static unsigned char complete(EditLine *self, int key)
     return listing ? CC_REDISPLAY : inserted ? CC_REFRESH : CC_REFRESH_BEEP;
 }
 
-/* Takes what a terminal has marked as pasted for text, so that its tabs complete nothing and its lines stay together.
- */
+/* Inserts a bracketed paste as plain text, so that its tabs complete nothing and its lines stay one input. Terminals
+   send line ends as CR, LF or both, and each becomes one LF. */
 static unsigned char paste(EditLine *self, int key)
 {
     static const wchar_t end[] = L"\033[201~";
@@ -73,7 +73,7 @@ static const char *const bindings[][2] = {
 static int start(lua_State *L)
 {
     int max_entries = (int)luaL_checkinteger(L, 1);
-    setlocale(LC_CTYPE, "C.UTF-8"); /* as scripts are; in the C locale libedit drops all but ASCII */
+    setlocale(LC_CTYPE, "C.UTF-8"); /* in the C locale, libedit drops all but ASCII */
     screen = isatty(STDOUT_FILENO) ? stdout : stderr;
     editor = el_init("gpulua", stdin, screen, stderr);
     entries = history_init();
@@ -86,13 +86,13 @@ static int start(lua_State *L)
     el_set(editor, EL_PROMPT, prompt);
     el_wset(editor, EL_ADDFN, L"gpulua-complete", L"Complete a name", complete);
     el_wset(editor, EL_ADDFN, L"gpulua-paste", L"Insert pasted text", paste);
-    el_source(editor, NULL); /* first, since choosing vi's keys there resets every binding */
+    el_source(editor, NULL); /* before our bindings: choosing vi mode in ~/.editrc resets every binding */
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
         el_set(editor, EL_BIND, bindings[i][0], bindings[i][1], NULL);
     return 0;
 }
 
-static void mark_pastes(bool wanted)
+static void set_bracketed_paste(bool wanted)
 {
     const char *terminal = getenv("TERM");
     if (terminal && strcmp(terminal, "dumb") != 0)
@@ -100,17 +100,17 @@ static void mark_pastes(bool wanted)
     fflush(screen);
 }
 
-/* Gives nil at the end of the input, or after a signal. */
+/* Returns a line, or nil at the end of the input or after a signal. */
 static int read_line(lua_State *L)
 {
     luaL_checkstring(L, PROMPT);
     lua_settop(L, COMPLETER);
     reader = L;
     fflush(stdout);
-    mark_pastes(true);
+    set_bracketed_paste(true);
     int count;
     const char *line = el_gets(editor, &count);
-    mark_pastes(false);
+    set_bracketed_paste(false);
     lua_pushstring(L, line);
     return 1;
 }

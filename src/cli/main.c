@@ -1,4 +1,4 @@
-/* Opens a Lua state and hands the command line to gpulua.cli. */
+/* Opens a Lua state and hands the command line to gpulua.cli.main. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -25,7 +25,7 @@ static int protected_main(lua_State *L)
 
 int main(int count, char **words)
 {
-    /* Rows and prints appear as they happen, in a batch job's log too, and survive a crash. */
+    /* Flush each line, so that output appears at once in a batch job's log too, and survives a crash. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then an error like a full disk */
     lua_State *L = luaL_newstate();

@@ -5,6 +5,7 @@ enum { DEFAULT_BLOCK = 256 };
 enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE, KEY_COUNT };
 static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", "cluster", "cooperative", NULL};
 
+/* Reads a value that is not a positive integer, and so must be a list of extents. */
 RARE static void read_extents(lua_State *L, int index, const char *what, uint64_t into[3])
 {
     if (!lua_istable(L, index))
@@ -78,7 +79,7 @@ static void read_table(lua_State *L, int index, launch_request *request, uint64_
     request->cooperative = at[COOPERATIVE] && check_boolean(L, at[COOPERATIVE], "cooperative");
 }
 
-/* A grid that comes from `threads` is rounded up to whole clusters. */
+/* Takes the kernel's own cluster size unless one was given. With `rounds`, rounds the grid up to whole clusters. */
 RARE static void fit_clusters(launch_request *request, bool rounds)
 {
     bool given = request->cluster[0] != 0;

@@ -4,7 +4,7 @@
 #include "bind/args/handle.h"
 #include "core/kernel/launch.h"
 
-/* Sets those in the request, whose kernel must be set. */
+/* Reads that table into the request, whose kernel must be set. It leaves values on the stack. */
 void configuration_check(lua_State *L, int index, launch_request *request);
-/* A number or { x, y, z }. */
+/* Reads a number or { x, y, z }. Missing extents are 1. */
 void configuration_dimensions(lua_State *L, int index, const char *what, uint64_t into[3]);

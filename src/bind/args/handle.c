@@ -9,11 +9,12 @@
 enum { CONTEXT_FIELD = -1 };
 
 typedef struct {
-    const void *mark; /* tells ours from other userdata without a look at the metatable */
+    const void *mark; /* &handles_key, which identifies a handle faster than its metatable would */
     object *object;
 } handle;
 
-/* The mark; the registry's key for the weak table from object to handle; and a metatable's for its handle_type. */
+/* Its address is a handle's mark, the registry's key for the weak table from object to handle, and a metatable's key
+   for its handle_type. */
 static const char handles_key;
 
 object *handle_object(lua_State *L, int index)
@@ -55,7 +56,7 @@ void *handle_start(lua_State *L)
     return &made->object;
 }
 
-/* Its upvalues are the usual __index and the handle. */
+/* The __index of a table from copy_with_methods. It calls the type's __index (upvalue 1) on the handle (upvalue 2). */
 static int index_handle(lua_State *L)
 {
     lua_pushvalue(L, lua_upvalueindex(1));
@@ -82,7 +83,8 @@ static void copy_with_methods(lua_State *L, const handle_type *type)
     lua_replace(L, shared);
 }
 
-/* Leaves the handle that this state already has of the object, if any, in place of the new one. */
+/* Gives the new handle on top of the stack its metatable, and records it as the object's. If this state already has a
+   handle of the object, that one replaces the new one. */
 static void intern(lua_State *L)
 {
     object *self = handle_object(L, -1);
@@ -120,7 +122,8 @@ int handle_finish(lua_State *L, status outcome, size_t weight)
     if (made->site == RECORDER_UNLISTED)
         made->site = recorder_site();
     intern(L);
-    size_t kilobytes = 1 + weight / 1024; /* or handles, which outlast a cycle for their finalizers, would pile up */
+    /* Always step: a handle with a finalizer survives one extra cycle, so even small ones would pile up. */
+    size_t kilobytes = 1 + weight / 1024;
     if (lua_gc(L, LUA_GCISRUNNING) == 1)
         lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
     return 1;
@@ -131,7 +134,7 @@ static const handle_type *own_type(lua_State *L)
     return lua_touserdata(L, lua_upvalueindex(1));
 }
 
-/* Open or closed. */
+/* Returns the object of argument 1, which may be closed. */
 static object *check_self(lua_State *L)
 {
     object *self = handle_object(L, 1);
@@ -150,12 +153,12 @@ static int on_gc(lua_State *L)
 
 static int on_close(lua_State *L)
 {
-    if (lua_isuserdata(L, 1) && !handle_object(L, 1)) /* a finalizer may close what the collector has already let go */
+    if (lua_isuserdata(L, 1) && !handle_object(L, 1)) /* a finalizer may close a handle whose __gc has run */
         return 0;
     object *self = check_self(L);
     if (own_type(L)->close) {
         status outcome = own_type(L)->close(self);
-        if (lua_isnoneornil(L, 2)) /* else __close is unwinding, and that error is the one to keep */
+        if (lua_isnoneornil(L, 2)) /* otherwise __close is unwinding an error, which must not be replaced */
             check_status(L, outcome);
     } else {
         object_close(self);
@@ -184,7 +187,7 @@ static _Noreturn void fail_unknown_key(lua_State *L)
     check_fail(L, "the %s has no field '%s'%s", type->class->name, nearest.typed, suggest_text(&nearest));
 }
 
-/* The second upvalue maps a method's name to the method, and a field's name to its number. */
+/* The __index of every type. Upvalue 2 maps a method's name to the method, and a field's name to its number. */
 static int on_index(lua_State *L)
 {
     lua_pushvalue(L, 2);

@@ -4,7 +4,6 @@
 #include "bind/args/stack.h"
 #include "profile/nvtx.h"
 
-/* A coroutine that dies closes nothing, so the error is caught, and raised again. */
 int region_call(lua_State *L, lua_CFunction function, const recorder_call *call)
 {
     lua_pushcfunction(L, function);

@@ -138,7 +138,7 @@ static void encode_array(lua_State *L, int index, const type_field *field, char 
     }
 }
 
-/* For a vector's field that is given by its position. */
+/* Raises if a vector's field, which was given by position, is also given by name. */
 static void refuse_twice(lua_State *L, int index, const value_site *field)
 {
     lua_pushstring(L, field->name);
@@ -210,7 +210,8 @@ void value_push(lua_State *L, type *of, const char *from)
         lua_pushinteger(L, of->code < SCALAR_U8 ? elements_signed(bits, (unsigned)of->size) : (lua_Integer)bits);
 }
 
-/* The mark is a metatable, kept with the struct's handle, which parallel_for copies like any other. */
+/* The mark is a metatable, cached in the user value of the struct's handle. parallel_for copies it like any
+   metatable. */
 void value_mark_struct(lua_State *L, type *of)
 {
     handle_push(L, &of->base);

@@ -16,15 +16,15 @@ typedef enum {
     MARSHAL_C_FUNCTION,
     MARSHAL_OBJECT,
     MARSHAL_NAMED,
-    MARSHAL_SENT,   /* its number in the refs */
-    MARSHAL_REPEAT, /* its place among this value's new ones */
+    MARSHAL_SENT,   /* followed by its number in the reference table */
+    MARSHAL_REPEAT, /* followed by its position among the new values */
     MARSHAL_NEW_TABLE,
     MARSHAL_NEW_FUNCTION,
-    MARSHAL_NEW_GLOBALS,  /* has no contents */
-    MARSHAL_SAME_UPVALUE, /* a function, then which of its upvalues */
+    MARSHAL_NEW_GLOBALS,  /* has no contents: a worker asks for each global */
+    MARSHAL_SAME_UPVALUE, /* an upvalue's position, then the function that shares it */
 } marshal_tag;
 
-/* The parts of a refs, which are tables. */
+/* The parts of a reference table, each a table itself. */
 enum {
     MARSHAL_NUMBERS = 1, /* value to number; also an upvalue's id to { function, position } */
     MARSHAL_VALUES,      /* number to value */

@@ -6,7 +6,7 @@
 
 #include "bind/args/stack.h"
 
-/* The value and its name are on top of the stack. The first name wins. */
+/* Pops a value and the name above it, and records the name unless the value has one already. */
 static void add_name(lua_State *L, int names)
 {
     lua_pushvalue(L, -2);
@@ -18,7 +18,7 @@ static void add_name(lua_State *L, int names)
     }
 }
 
-/* The module's name and value are on top of the stack. */
+/* Names a module, and the C functions and userdata in it. Its name and its value are on top of the stack. */
 static void add_module(lua_State *L, int names)
 {
     int module = lua_gettop(L);
@@ -39,6 +39,7 @@ static void add_module(lua_State *L, int names)
     }
 }
 
+/* Returns whether package.searchpath finds the module on package[path]. */
 static bool found_on(lua_State *L, int loaded, const char *name, const char *path)
 {
     int top = lua_gettop(L);
@@ -53,6 +54,8 @@ static bool found_on(lua_State *L, int loaded, const char *name, const char *pat
     return found;
 }
 
+/* Pushes the table of names, after adding the modules not examined before: all of them, or only gpulua's and C
+   modules. */
 static void examine(lua_State *L, bool all)
 {
     luaL_checkstack(L, 16, NULL);

@@ -4,10 +4,9 @@
 
 #include <lua.h>
 
-/* Notes the modules of a state that has just been opened. */
+/* Names all the modules of a state that has just been opened. */
 void named_open(lua_State *L);
-/* Pushes the table from such a value to "module" or "module\0field", after adding the modules loaded since last time.
- */
+/* Pushes the table from each such value to its name, "module" or "module\0field", with newly loaded modules added. */
 void named_push_all(lua_State *L);
 /* Pushes this state's value of that name, loading its module if need be. */
 void named_push(lua_State *L, const char *name, size_t length);

@@ -7,14 +7,17 @@
 #include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
 
-/* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
     marshal_buffer *packed;
     bool send;
     const char *name; /* of the variable being packed */
-    int sent, named, positions, added, names;
-    lua_Integer count;
+    /* The stack positions of tables: */
+    int sent;          /* value to its number in the reference table */
+    int named;         /* value to its name in named.h */
+    int positions;     /* new value to its position; also an upvalue's id to { function, position } */
+    int added, names;  /* position to the new value, and to the variable that holds it */
+    lua_Integer count; /* of new values */
 } packer;
 
 void marshal_put(lua_State *L, marshal_buffer *packed, const void *bytes, size_t size)
@@ -94,6 +97,7 @@ static bool put_object(const packer *self, int index)
     return true;
 }
 
+/* Packs the number or the name that `table` has for the value. Returns false if it has none. */
 static bool put_known(const packer *self, int index, int table, marshal_tag tag)
 {
     lua_State *L = self->L;
@@ -107,7 +111,7 @@ static bool put_known(const packer *self, int index, int table, marshal_tag tag)
     return kind != LUA_TNIL;
 }
 
-/* Without a name, a new value has no contents to pack. */
+/* Records a new value, whose contents are packed later. With a NULL name it has no contents. */
 static void add_new(packer *self, int index, const char *name)
 {
     lua_State *L = self->L;
@@ -212,7 +216,7 @@ static void put_upvalues(packer *self, int function)
     }
 }
 
-/* Only now that nothing has failed do the new values get their numbers. */
+/* Numbers the new values in the reference table. This comes last, so that a failure leaves that table unchanged. */
 static void number_sent(const packer *self, int refs)
 {
     lua_State *L = self->L;

@@ -7,14 +7,13 @@
 #include "bind/marshal/marshal.h"
 #include "bind/marshal/named.h"
 
-/* The ints are stack positions of tables. */
 typedef struct {
     lua_State *L;
     marshal_globals push_globals;
     const char *at;
-    const char *name; /* of the variable being unpacked */
-    int sent, added, names;
-    lua_Integer before, count;
+    const char *name;          /* of the variable being unpacked */
+    int sent, added, names;    /* stack positions of lists: the values sent before, the new ones, and their variables */
+    lua_Integer before, count; /* the lengths of the first two */
 } unpacker;
 
 void marshal_new_refs(lua_State *L)
@@ -118,7 +117,7 @@ static void fill_table(unpacker *self, int table)
     }
     push_value(self);
     if (lua_istable(L, -1)) {
-        /* The original's finalizer must not run for each copy as well, and Lua looks for one only at this moment. */
+        /* Hide __gc while the metatable is set, which is when Lua looks for it, so that a copy has no finalizer. */
         int metatable = lua_gettop(L);
         lua_pushliteral(L, "__gc");
         lua_pushliteral(L, "__gc");
@@ -148,7 +147,7 @@ static void fill_upvalues(unpacker *self, int function)
     }
 }
 
-/* A table of what a table or a function's upvalues hold now. */
+/* Pushes a table of a table's present entries, or of a function's present upvalues. */
 static void push_snapshot(lua_State *L, int value)
 {
     if (lua_istable(L, value)) {
@@ -160,6 +159,7 @@ static void push_snapshot(lua_State *L, int value)
         lua_rawseti(L, -2, i);
 }
 
+/* Numbers the new values in the reference table, and stores a snapshot of each for marshal_find_write. */
 static void number_sent(const unpacker *self, int refs)
 {
     lua_State *L = self->L;
@@ -216,7 +216,7 @@ void marshal_unpack(lua_State *L, int refs, const char *name, marshal_globals pu
     *at = self.at;
 }
 
-/* Compares and pops the two values on top of the stack. */
+/* Pops two values, and returns whether they are the same. Two NaNs are. */
 static bool pop_same(lua_State *L)
 {
     bool same = lua_rawequal(L, -1, -2) || (lua_type(L, -1) == LUA_TNUMBER && lua_type(L, -2) == LUA_TNUMBER &&

@@ -1,4 +1,4 @@
-/* The two ways to make a buffer. */
+/* context:alloc and context:wrap, which make buffers. */
 #include "bind/args/value.h"
 #include "bind/types/types.h"
 #include "core/memory/poison.h"
@@ -24,7 +24,7 @@ static status allocate(context *owner, const buffer_request *request, buffer **m
     return RECORDED(buffer_alloc(owner, request, made), OP_ALLOC, {request->name}, .bytes = buffer_bytes_for(request));
 }
 
-/* The type, the shape and the options, whose keys are name, memory and perhaps numa. */
+/* Reads the type, the shape and the options, from `index` on. `keys` are name, memory and perhaps numa. */
 static buffer_request check_request(lua_State *L, int index, const char *const *keys)
 {
     buffer_request request = {.type = value_check_type(L, index, "the element type")};
@@ -45,7 +45,7 @@ int bind_context_alloc(lua_State *L)
     request.guarded = poison_wanted(owner);
     buffer **made = handle_start(L);
     status outcome = allocate(owner, &request, made);
-    /* Twice, because a finalizer can be all that kept another handle. */
+    /* Collect garbage and retry. Twice, because an object that awaits its finalizer may hold another handle. */
     for (int retry = 0; retry < 2 && outcome == STATUS_NO_MEMORY; retry++) {
         lua_gc(L, LUA_GCCOLLECT);
         outcome = allocate(owner, &request, made);

@@ -32,6 +32,7 @@ typedef struct {
     buffer *holder;
 } pointer_holder;
 
+/* Keeps a buffer alive as long as the buffer that stores its address. */
 static void hold_target(lua_State *L, const value_site *site, buffer *target, value_visitor *visitor)
 {
     check_status(L, buffer_point_to(((pointer_holder *)visitor)->holder, target));
@@ -78,6 +79,7 @@ static size_t check_range(lua_State *L, int index, size_t total, size_t *count)
     return offset;
 }
 
+/* Reads an optional offset, at which `count` units must fit within `total`. */
 static size_t check_room(lua_State *L, int index, size_t count, size_t total, const char *unit)
 {
     size_t offset = (size_t)check_integer_or(L, index, "the offset", 0, (lua_Integer)total, 0);

@@ -31,7 +31,7 @@ static void push_difference(lua_State *L, buffer *const sides[2], const elements
                     (lua_Integer)verdict->first, pair, largest, (lua_Integer)verdict->count);
 }
 
-/* Pushes the reason when they differ. A flat buffer matches any shape of its length. */
+/* Returns whether the shapes match, and pushes the reason if not. A flat buffer matches any shape of its length. */
 static bool compare_shapes(lua_State *L, const buffer *a, const buffer *b)
 {
     int rank = a->shape.rank;
@@ -65,7 +65,7 @@ static comparison check_comparison(lua_State *L)
     return wanted;
 }
 
-/* Pushes the reason when they differ. */
+/* Returns whether the buffers match, and pushes the reason if not. */
 static bool compare(lua_State *L, const comparison *wanted)
 {
     buffer *self = wanted->sides[0], *other = wanted->sides[1];
@@ -89,8 +89,8 @@ int bind_buffer_equals(lua_State *L)
     return same ? 1 : 2;
 }
 
-/* Both guards are looked at, and so mended, even when the values differ. The output's fault is the one that is named.
- */
+/* Checking a guard also repairs it, so both buffers' guards are checked even when the values differ. An overrun is
+   reported before a difference, and one of `self` before one of the other buffer. */
 int bind_buffer_check(lua_State *L)
 {
     const comparison wanted = check_comparison(L);

@@ -73,10 +73,12 @@ static void describe(lua_State *L, object *base)
     lua_pushfstring(L, "%scontext on %s", ((context *)base)->primary ? "primary " : "", ((context *)base)->device->id);
 }
 
+/* Closes the context, and aborts this thread's running counter session if that was closed with it. Only this thread can
+   stop the session, which would otherwise keep the context from being freed. */
 static status close_context(object *base)
 {
     status outcome = context_close((context *)base);
-    session *running = session_of_thread(); /* which only this thread can stop, and which keeps its context */
+    session *running = session_of_thread();
     if (running) {
         if (object_closed(&running->base))
             session_abort(running);

@@ -3,7 +3,8 @@
 #include "core/memory/strided.h"
 #include "core/memory/transfer.h"
 
-/* A side's three keys follow one another. */
+/* Each side has its buffer, origin and step in that order, so DST_ORIGIN and DST_STEP also serve as offsets from
+   SRC. */
 enum { DST, DST_ORIGIN, DST_STEP, SRC, SRC_ORIGIN, SRC_STEP, EXTENT, STREAM };
 static const char *const keys[] = {"dst",      "dst_origin", "dst_step", "src", "src_origin",
                                    "src_step", "extent",     "stream",   NULL};
@@ -17,7 +18,7 @@ static buffer *check_array(lua_State *L, int option, int key)
     return array;
 }
 
-/* From a list, or from a number for a list of one. Without either, all are `min`. */
+/* Reads `given` numbers from a list, or one from a plain number. If the option is nil, all are `min`. */
 static void check_numbers(lua_State *L, int option, int key, int given, lua_Integer min, size_t *into)
 {
     int index = option + key;
@@ -40,7 +41,7 @@ static void check_numbers(lua_State *L, int option, int key, int given, lua_Inte
     }
 }
 
-/* In the buffer's own dimensions. */
+/* Reads one side's origin and step, in the buffer's own dimensions. */
 static strided_side check_side(lua_State *L, int option, int key, buffer *array)
 {
     strided_side side = {.buffer = array, .step = {1, 1, 1}};
@@ -55,7 +56,8 @@ static size_t elements_that_fit(const strided_side *side, int i)
     return side->origin[i] < side->size[i] ? (side->size[i] - side->origin[i] - 1) / side->step[i] + 1 : 0;
 }
 
-/* An origin past the end gives 1, which check_bounds then refuses. */
+/* Sets the extent to all of the source from its origin on. An origin past the end gives 1, which check_bounds
+   refuses. */
 static void take_all(const strided_side *source, strided_request *request)
 {
     for (int i = 0, own = source->buffer->shape.rank - request->rank; i < request->rank; i++, own++) {
@@ -73,7 +75,8 @@ static void check_bounds(lua_State *L, const strided_side *side, int i, size_t e
             (lua_Integer)side->size[i]);
 }
 
-/* In the copy's dimensions. A buffer that has fewer goes without the first ones in which the block is flat. */
+/* Checks a side's bounds, and returns it in the copy's dimensions. A buffer of lower rank skips the first dimensions in
+   which the extent is at most 1. */
 static strided_side fit_side(lua_State *L, const strided_request *request, const strided_side *own, const char *name)
 {
     strided_side side = {.buffer = own->buffer};

@@ -3,7 +3,7 @@
 /* A CUDA context takes hundreds of megabytes of the device. */
 enum { CONTEXT_WEIGHT = 256 << 20 };
 
-/* `count` is that of the method's arguments. */
+/* Returns the device, and refuses an options table after the method's `count` arguments. */
 static device *self_of(lua_State *L, const char *method, int count)
 {
     device *self = handle_check(L, 1, &device_class, NULL);
@@ -42,7 +42,7 @@ static int counters(lua_State *L)
 
 void bind_set_readings(lua_State *L, const backend_readings *readings)
 {
-    /* By NVML's bit. The first only says that the GPU is idle. */
+    /* Indexed by NVML's bit number. Bit 0 only says that the GPU is idle. */
     static const char *const reasons[] = {
         NULL,           "applications_clocks", "power_cap",        "hardware_slowdown",
         "sync_boost",   "software_thermal",    "hardware_thermal", "power_brake",

@@ -42,7 +42,7 @@ static int token(lua_State *L)
 enum { READ, WRITE, RW, NAME, RUN };
 static const char *const keys[] = {"read", "write", "rw", "name", "run", NULL};
 
-/* One handle may stand in for a list. */
+/* Returns how many buffers and tokens an option has. A single handle counts as a list of one. */
 static size_t count_data(lua_State *L, int index, const char *key)
 {
     return lua_istable(L, index) ? check_list(L, index, key, MAX_LISTED) : !lua_isnil(L, index);

@@ -25,6 +25,8 @@ int bind_run_graph(lua_State *L, const object_class *class)
     return 0;
 }
 
+/* Returns a drawing's labels, and its edges as a flat list of pairs. It runs protected, so the drawing is always
+   freed. */
 static int list_drawing(lua_State *L)
 {
     const graph_drawing *drawing = lua_touserdata(L, 1);

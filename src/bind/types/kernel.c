@@ -9,7 +9,7 @@
 
 enum { MAX_USED = 1024 };
 
-/* A launch being read from Lua. It lives on the C stack and is not cleared: that would cost more than the launch. */
+/* A launch being read from Lua. It lives on the C stack and is not zeroed, which would cost more than the launch. */
 typedef struct {
     value_visitor visitor;
     launch_request request;
@@ -204,7 +204,7 @@ static int sass(lua_State *L)
     return bind_push_sass(L, self->module->built.image, self->module->built.size, self->symbol);
 }
 
-/* The first three are the module's. */
+/* The first three have the same positions as the module's fields, which answer for them. */
 enum { LOG, PTX, CUBIN, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
 static const char *const fields[] = {"log",          "ptx",         "cubin",       "name",    "signature", "registers",
                                      "shared_bytes", "local_bytes", "max_threads", "context", NULL};

@@ -40,7 +40,8 @@ int bind_chip_passes(lua_State *L)
     return 1;
 }
 
-/* The sources hold locks while they list, so nothing may raise until they have finished. */
+/* Copies one entry of a catalog. CUPTI and PAPI are listed under locks, so no Lua call, which could raise, is made
+   here. */
 static void collect(void *list, const char *name, const char *description, const char *unit)
 {
     memory_strings_add(list, memory_format("%s", name));
@@ -128,7 +129,8 @@ static int stop(lua_State *L)
     return bind_push_counts(L, self);
 }
 
-/* A bound launch keeps the stream that it was bound to; the whole context is counted either way. */
+/* Calls the body at `index`, and aborts the count if it raises. A function gets the default stream. A handle gets none,
+   so a bound launch keeps its own; the whole context is counted either way. */
 static void run_body(lua_State *L, int index, session *self)
 {
     bool bound = handle_object(L, index) != NULL;
@@ -141,10 +143,11 @@ static void run_body(lua_State *L, int index, session *self)
     }
 }
 
-/* The session, the body and the reset are at those places on the stack. */
+/* Stack positions in session:count. */
 enum { SESSION = 1, BODY, OPTIONS, RESET, SHARED };
 
-/* The one call runs as it would between start and stop, so it may time itself or start a measurement. */
+/* Counts a single call. The body runs as it would between start and stop, so it may time itself or start a
+   measurement. */
 static void count_once(lua_State *L, session *self)
 {
     if (lua_toboolean(L, RESET))
@@ -154,7 +157,7 @@ static void count_once(lua_State *L, session *self)
     stop_only_pass(L, self, "CUPTI planned only one, so count fewer of them at once");
 }
 
-/* Nothing may raise while the rig is open. */
+/* Counts a body that must run several times. Nothing may raise while the timer is open. */
 static void count_repeatedly(lua_State *L, session *self)
 {
     context *owner = context_of(&self->base);

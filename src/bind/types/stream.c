@@ -2,7 +2,8 @@
 #include "core/capture.h"
 #include "core/memory/foreign.h"
 
-/* Streams hurry the collector only once they pile up: a loop that closes each would pay for its cycles in vain. */
+/* A new stream speeds up the collector only once many objects exist. A loop that closes each stream would otherwise pay
+   for collections that free nothing. */
 enum { STREAM_WEIGHT = 16 << 10, FEW_OBJECTS = 128 };
 
 int bind_context_stream(lua_State *L)

@@ -19,7 +19,7 @@ static int split(lua_State *L, int index, const char *const *keys)
     return list;
 }
 
-/* 0 for nil. */
+/* Reads a power of two, or returns 0 for nil. */
 static size_t read_alignment(lua_State *L, int index, const char *what)
 {
     size_t alignment = (size_t)check_integer_or(L, index, what, 1, TYPE_MAX_ALIGNMENT, 0);
@@ -88,7 +88,7 @@ int bind_new_struct(lua_State *L)
     return handle_finish(L, type_new_struct(&request, handle_start(L)), 0);
 }
 
-/* Checks the fields now, so that a mistake is reported where it was written. */
+/* The __call of a struct. It encodes the value once, only so that a mistake is reported where it was written. */
 static int make_value(lua_State *L)
 {
     type *self = handle_check(L, 1, &type_class, NULL);
@@ -98,7 +98,7 @@ static int make_value(lua_State *L)
     value_encode(L, 2, self, lua_newuserdatauv(L, self->size, 0), &(value_site){.name = "the struct's value"}, NULL);
     lua_newtable(L);
     for (lua_pushnil(L); lua_next(L, 2);) {
-        if (lua_isinteger(L, -2)) /* a vector's, which reads back by name */
+        if (lua_isinteger(L, -2)) /* a vector's field by position is stored by name */
             lua_pushstring(L, self->fields[lua_tointeger(L, -2) - 1].name);
         else
             lua_pushvalue(L, -2);

@@ -16,7 +16,8 @@ static void check_box(lua_State *L, int index, int rank, uint32_t *box)
     }
 }
 
-/* None, `min` bytes, or twice or four times that; as a number, or as CUDA spells it. */
+/* Reads a size of 0, `min`, 2 * `min` or 4 * `min` bytes: as a number, or as CUDA spells it, such as "none" or
+   "64B". */
 static unsigned check_bytes(lua_State *L, int index, const char *what, int min)
 {
     const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";

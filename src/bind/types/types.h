@@ -1,6 +1,6 @@
 /* The Lua types, one to a file, and the functions that those files offer to each other and to the layer above. The
    types share this header because they refer to each other in a circle: a context makes buffers, which name their
-   context. */
+   context. The prefix is bind_, since the core has buffer_, stream_ and the like. */
 #pragma once
 
 #include "bind/args/handle.h"
