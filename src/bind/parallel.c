@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "bind/args/region.h"
 #include "bind/bind.h"
 #include "bind/state.h"
 #include "bind/workers.h"
@@ -38,14 +39,7 @@ static int free_job(lua_State *L)
 static workers_job *push_job(lua_State *L, lua_Integer first, uint64_t count, int workers)
 {
     size_t size = sizeof(workers_job) + (size_t)workers * sizeof(workers_report);
-    workers_job *job = memset(lua_newuserdatauv(L, size, 0), 0, size);
-    if (luaL_newmetatable(L, "gpulua.job")) {
-        lua_pushcfunction(L, free_job);
-        lua_setfield(L, -2, "__close");
-        lua_pushcfunction(L, free_job); /* an abandoned coroutine closes nothing */
-        lua_setfield(L, -2, "__gc");
-    }
-    lua_setmetatable(L, JOB);
+    workers_job *job = stack_push_closable(L, size, "gpulua.job", free_job);
     lua_toclose(L, JOB);
     job->first = first;
     job->count = count;
@@ -175,7 +169,7 @@ static void raise_failures(lua_State *L, const workers_job *job, uint64_t failed
     }
 }
 
-int bind_parallel_for(lua_State *L)
+static int parallel_for(lua_State *L)
 {
     lua_Integer first = check_integer(L, FIRST, "the first index", LUA_MININTEGER, LUA_MAXINTEGER);
     lua_Integer last = check_integer(L, LAST, "the last index", LUA_MININTEGER, LUA_MAXINTEGER);
@@ -202,4 +196,9 @@ int bind_parallel_for(lua_State *L)
     raise_failures(L, job, failed);
     lua_pushvalue(L, RESULTS);
     return 1;
+}
+
+int bind_parallel_for(lua_State *L)
+{
+    return region_protect(L, parallel_for);
 }

@@ -16,8 +16,8 @@ typedef struct {
     void (*finish)(void); /* called at the end, if set */
 } region;
 
-/* Calls a function that uses region_insert. In a coroutine it goes through region_call, because a coroutine that dies
-   of an error closes nothing. */
+/* Calls a function that has to-be-closed values, such as a region. In a coroutine it goes through region_call, because
+   a coroutine that dies of an error closes nothing. */
 int region_protect(lua_State *L, lua_CFunction function);
 /* Inserts a region that has not begun at that stack index. */
 region *region_insert(lua_State *L, int index);
