@@ -39,8 +39,8 @@ describe("the name of", function()
     m.each(function(note)
       local key = note(mutated(words "name memory numa", words "nam mem ory") .. "_")
       local _, problem = m.attempt(gpu.alloc, "u8", 1, { [key] = 1 })
-      local suggested = assert(problem:match "unknown option '.*'(.-); expected one of name, memory, numa$")
-      assert.is_truthy(suggested == "" or suggested == "?)")
+      local ending = assert(problem:match "unknown option '.*'(.-); expected one of name, memory, numa$")
+      assert.equal(problem:find "%(did you mean '" and "?)" or "", ending)
       for name in (problem:match "%(did you mean (.*)%?%)" or ""):gmatch "'(.-)'" do
         assert.is_truthy(name == "name" or name == "memory" or name == "numa")
       end

@@ -8,25 +8,43 @@ describe("parallel_for", function()
     assert.same({ 4, 1, 0, 1, 4, 9 }, gpu.parallel_for(-2, 3e0, function(j) return j * j end, { workers = 4 }))
     assert.same({}, gpu.parallel_for(1, 0, error))
     assert.same({ false, [3] = "c" }, gpu.parallel_for(1, 3, function(j) return ({ false, nil, "c" })[j] end))
-    assert.equal(100000, #gpu.parallel_for(1, 100000, function(j) return j end))
+    local many = gpu.parallel_for(1, 100000, function(j) return -j end)
+    for j = 1, 100001 do
+      assert(many[j] == (j <= 100000 and -j or nil), j)
+    end
     assert.same({ math.maxinteger }, gpu.parallel_for(math.maxinteger, math.maxinteger, function(j) return j end))
   end)
 
-  test("uses more threads than there are CPUs, and no more than asked", function()
-    local function threads(workers, tasks)
-      local distinct, count = {}, 0
-      for _, id in
-        ipairs(gpu.parallel_for(1, tasks, function()
-          probe.doze(100)
-          return probe.thread()
-        end, { workers = workers }))
-      do
-        count, distinct[id] = count + (distinct[id] and 0 or 1), true
-      end
-      return count
+  local function count_distinct(list)
+    local seen, count = {}, 0
+    for _, value in ipairs(list) do
+      count, seen[value] = count + (seen[value] and 0 or 1), true
     end
-    assert.is_true(threads(64, 128) > 32)
-    assert.is_true(threads(2, 6) <= 2)
+    return count
+  end
+
+  test("uses more threads than there are CPUs", function()
+    local arrivals, deadline = t.folder() .. "/arrivals", os.time() + 120
+    -- Each iteration adds a byte to the file, and holds its thread until 33 have done so.
+    local threads = gpu.parallel_for(1, 64, function()
+      local file <close> = assert(io.open(arrivals, "a"))
+      assert(file:write("x")):flush()
+      while file:seek("end") < 33 do
+        assert(os.time() < deadline, "33 iterations never ran at once")
+        probe.doze(5)
+      end
+      return probe.thread()
+    end, { workers = 64 })
+    assert.is_true(count_distinct(threads) >= 33)
+  end)
+
+  test("uses no more threads than asked", function()
+    local threads = gpu.parallel_for(1, 12, function()
+      probe.doze(10)
+      return probe.thread()
+    end, { workers = 2 })
+    assert.equal(12, #threads)
+    assert.is_true(count_distinct(threads) <= 2)
   end)
 
   test("shares gpulua's objects, both ways", function()
@@ -163,6 +181,19 @@ describe("parallel_for", function()
     assert.same({ 1 }, gpu.parallel_for(1, 1, math.abs))
   end)
 
+  test("leaves no object behind when it fails in a coroutine", function()
+    local before = t.count_handles "buffer"
+    local _, problem = coroutine.resume(coroutine.create(function()
+      local buffer = gpu.alloc("u8", 1)
+      gpu.parallel_for(1, 1, function() error(#buffer .. " byte") end)
+    end))
+    t.contains(problem, "1 byte", "iteration 1")
+    collectgarbage()
+    collectgarbage()
+    require("gpulua.native").release()
+    assert.equal(before, t.count_handles "buffer")
+  end)
+
   test("nests", function()
     local base = 100
     assert.same(
@@ -184,7 +215,7 @@ describe("parallel_for", function()
   end)
 
   test("takes 1024 workers and no more", function()
-    assert.equal(3, #gpu.parallel_for(1, 3, math.abs, { workers = 1024 }))
+    assert.same({ 1, 2, 3 }, gpu.parallel_for(1, 3, math.abs, { workers = 1024 }))
     t.raises(function() gpu.parallel_for(1, 1e9, print, { workers = 1025 }) end, "from 1 to 1024, got 1025")
   end)
 

@@ -4,8 +4,9 @@ local test = t.tests(it, pending)
 
 local WORKERS, ONE = { workers = 8 }, t.ONE
 
--- The counter is pinned memory of the primary context, so it outlasts any other.
-local function scene(ctx)
+-- Makes one object of each kind in a context. Returns functions that use them, the buffer that counts their launches,
+-- the objects, and a flow. That buffer is pinned memory of the primary context, so it outlasts any other context.
+local function make_objects(ctx)
   local count = t.of("u64", { 0 }, { memory = "pinned" })
   local tick = t.own(ctx:kernel { file = "kernels/timing.cu", name = "tick" })
   local run, view = t.own(tick:bind(ONE, count)), t.own(count:slice())
@@ -15,7 +16,7 @@ local function scene(ctx)
   end
   local stream, data = t.own(ctx:stream()), t.own(ctx:alloc("i32", 64)):fill(1)
   local graph, event = t.own(ctx:capture(run)), t.own(stream:record())
-  -- Each queues one launch, as the last thing that can fail.
+  -- Each function queues exactly one launch if it succeeds, and none if it fails.
   local uses = {
     function() run() end,
     function() run(stream) end,
@@ -61,7 +62,7 @@ end
 
 describe("workers that share objects", function()
   test("allocate, launch and capture at once, and lose no work", function()
-    local uses, count, _, flow = scene(gpu.context())
+    local uses, count, _, flow = make_objects(gpu.context())
     local function all()
       gpu.parallel_for(1, 400, function(j)
         uses[j % #uses + 1]()
@@ -75,7 +76,7 @@ describe("workers that share objects", function()
 
   test("add to a flow while others run and draw it", function()
     for _, backend in ipairs { "graph", "streams" } do
-      local uses, count = scene(gpu.context())
+      local uses, count = make_objects(gpu.context())
       local flow, data = t.own(gpu.tasks { backend = backend }), t.alloc("u8", 8)
       gpu.parallel_for(0, 47, function(j)
         local part <close> = data:slice(j % 8, 1)
@@ -89,7 +90,7 @@ describe("workers that share objects", function()
   end)
 
   test("queue one body's work together", function()
-    local uses, count = scene(gpu.context())
+    local uses, count = make_objects(gpu.context())
     local function body()
       gpu.parallel_for(1, 40, function(j) uses[j % 6 + 1]() end, WORKERS)
     end
@@ -109,7 +110,7 @@ describe("workers that share objects", function()
   test("close them under one another, and each call does its work or says what is closed", function()
     for round = 1, 12 do
       local ctx = round % 4 == 0 and t.own(t.device:new_context()) or gpu.context()
-      local uses, count, handles = scene(ctx)
+      local uses, count, handles = make_objects(ctx)
       handles[round % #handles + 1] = round % 4 == 0 and ctx or handles[1]
       local done = gpu.parallel_for(1, 240, function(j)
         if j > 60 and j % 16 < 2 then

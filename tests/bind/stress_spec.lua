@@ -24,7 +24,7 @@ describe("random calls of every public function", function()
     survives { MISUSE, "--calls", 5000, device = "cuda:0", env = env }
   end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU to take the stand-in's place")
 
-  test("cannot miss one", function()
+  test("fail if a public function has no arguments to be called with", function()
     local code = ("gpu.novel = print package.path = %q .. package.path dofile(%q)"):format(
       t.root .. "/tests/stress/?.lua;",
       MISUSE
@@ -39,7 +39,7 @@ describe("memory", function()
     assert.equal(6, select(2, result.out:gsub("flat\n", "")))
   end)
 
-  test("that does not is noticed", function()
+  test("that grows is reported", function()
     local result = t.run { STEADY, "--launches", 1000, "--streams", 100, "--leak", "4MiB", device = "host" }
     t.contains(t.ends(result, 1, "memory has grown").out, "GREW: device, heap, objects")
   end)
