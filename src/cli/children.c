@@ -1,4 +1,3 @@
-/* Forked processes that run side by side and each write to their leader through a pipe. */
 #include "cli/children.h"
 
 #include <errno.h>
@@ -12,14 +11,14 @@
 #include "bind/bind.h"
 #include "cli/supervisor.h"
 
-enum { TURN_MILLISECONDS = 50 };
+enum { POLL_MILLISECONDS = 50 };
 
-static volatile pid_t ids[LIMITS_MAX_GPUS]; /* 0 once it has been reaped */
+static volatile pid_t ids[LIMITS_MAX_GPUS]; /* 0 once that child has been reaped */
 static struct pollfd pipes[LIMITS_MAX_GPUS];
-static int endings[LIMITS_MAX_GPUS];
+static int statuses[LIMITS_MAX_GPUS];
 static volatile sig_atomic_t count, received;
 
-static void pass_on(int number)
+static void forward_signal(int number)
 {
     int saved = errno;
     received = number;
@@ -34,12 +33,12 @@ static int close_file(lua_State *L)
     return luaL_fileresult(L, fclose(((luaL_Stream *)lua_touserdata(L, 1))->f) == 0, NULL);
 }
 
-/* Gives nothing in the leader, and in the member the file to write to. Members are numbered from 1. */
-static int start_member(lua_State *L)
+/* Forks. Returns nothing in the parent, and in the child the file to write to. Children are numbered from 1. */
+static int fork_with_pipe(lua_State *L)
 {
     int ends[2];
     pid_t id;
-    if (count == LIMITS_MAX_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(pass_on)) < 0)
+    if (count == LIMITS_MAX_GPUS || pipe2(ends, O_CLOEXEC) != 0 || (id = supervisor_fork(forward_signal)) < 0)
         return luaL_error(L, "cannot start a process: %s", strerror(errno));
     close(ends[id != 0]);
     if (id == 0) {
@@ -56,11 +55,12 @@ static int start_member(lua_State *L)
     return 0;
 }
 
-/* A process that the member has left behind may keep the pipe open, so its end is what counts. */
-static int hear(lua_State *L, int i)
+/* Pushes the text that a child has sent, or its exit status once it has ended and its pipe is empty. Returns 0 if there
+   is neither. The pipe's closing is not awaited, since a process that the child has left behind may hold it open. */
+static int read_child(lua_State *L, int i)
 {
     char bytes[1 << 16];
-    if (ids[i] && waitpid(ids[i], &endings[i], pipes[i].revents == POLLHUP ? 0 : WNOHANG) > 0)
+    if (ids[i] && waitpid(ids[i], &statuses[i], pipes[i].revents == POLLHUP ? 0 : WNOHANG) > 0)
         ids[i] = 0;
     ssize_t size = poll(&pipes[i], 1, 0) > 0 ? read(pipes[i].fd, bytes, sizeof bytes) : 0;
     if (size > 0) {
@@ -70,14 +70,14 @@ static int hear(lua_State *L, int i)
     } else {
         close(pipes[i].fd);
         pipes[i].fd = -1;
-        lua_pushinteger(L, WIFSIGNALED(endings[i]) ? 128 + WTERMSIG(endings[i]) : WEXITSTATUS(endings[i]));
+        lua_pushinteger(L, WIFSIGNALED(statuses[i]) ? 128 + WTERMSIG(statuses[i]) : WEXITSTATUS(statuses[i]));
     }
     return 1;
 }
 
-/* After a short wait, a table by member of the text that each has sent, or once it has ended of its exit status. When
-   all have, it gives nil and the signal that was passed on to them, if any; and numbering starts again. */
-static int hear_members(lua_State *L)
+/* Waits briefly, and returns a table by child of what read_child pushes. Once all children have ended, returns nil and
+   any signal that was forwarded to them, and numbering starts again. */
+static int read_children(lua_State *L)
 {
     int open = 0;
     for (int i = 0; i < count; i++)
@@ -88,29 +88,29 @@ static int hear_members(lua_State *L)
         bind_push_known(L, received ? received : -1);
         return 2;
     }
-    poll(pipes, (nfds_t)count, TURN_MILLISECONDS);
+    poll(pipes, (nfds_t)count, POLL_MILLISECONDS);
     lua_newtable(L);
     for (int i = 0; i < count; i++)
-        if (pipes[i].fd >= 0 && hear(L, i))
+        if (pipes[i].fd >= 0 && read_child(L, i))
             lua_rawseti(L, -2, i + 1);
     return 1;
 }
 
-static int stop_members(lua_State *L)
+static int stop_children(lua_State *L)
 {
-    pass_on(SIGTERM);
+    forward_signal(SIGTERM);
     return 0;
 }
 
-/* For when they are over: signals have their usual effect again. */
-static int dismiss_members(lua_State *L)
+/* Gives signals their default effects again. Call it once the children have ended. */
+static int restore_signals(lua_State *L)
 {
     supervisor_handle_signals(SIG_DFL);
     return 0;
 }
 
-const luaL_Reg children_functions[] = {{"start_member", start_member},
-                                       {"hear_members", hear_members},
-                                       {"stop_members", stop_members},
-                                       {"dismiss_members", dismiss_members},
+const luaL_Reg children_functions[] = {{"fork_with_pipe", fork_with_pipe},
+                                       {"read_children", read_children},
+                                       {"stop_children", stop_children},
+                                       {"restore_signals", restore_signals},
                                        {NULL, NULL}};

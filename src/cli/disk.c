@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 
-/* "file", "folder", "other" or nil. */
+/* Returns "file", "folder" or "other", or nil if nothing is there. */
 static int path_kind(lua_State *L)
 {
     struct stat about;
@@ -45,7 +45,8 @@ static int descriptor(lua_State *L)
     return fileno(((luaL_Stream *)luaL_checkudata(L, 1, LUA_FILEHANDLE))->f);
 }
 
-/* False when another process has the lock. A forked child does not share it, so it ends with the parent. */
+/* Locks a file for writing, and returns false if another process has it locked. A forked child does not inherit the
+   lock, so the lock ends with the parent. */
 static int lock(lua_State *L)
 {
     struct flock whole = {.l_type = F_WRLCK};
@@ -58,7 +59,7 @@ static int truncate_to(lua_State *L)
     return luaL_fileresult(L, ftruncate(descriptor(L), (off_t)luaL_checkinteger(L, 2)) == 0, NULL);
 }
 
-/* The columns of the terminal that a file is, 0 if it does not say; or nil. */
+/* Returns a terminal's width in columns, which is 0 if unknown; or nil if the file is not a terminal. */
 static int terminal_width(lua_State *L)
 {
     struct winsize size;

@@ -26,6 +26,7 @@ static int set_local_rank(lua_State *L)
     return 0;
 }
 
+/* Sends stderr to /dev/null. */
 static int silence(lua_State *L)
 {
     return luaL_fileresult(L, freopen("/dev/null", "w", stderr) != NULL, NULL);
@@ -47,27 +48,28 @@ static void listen_for_signals(void)
     listening = true;
 }
 
-static const char *last_words;
-static struct termios usual_modes;
+static const char *crash_message;
+static struct termios terminal_modes;
 
-/* Restores the terminal's modes. Queued work can crash while the editor, on another thread, is about to change them, so
-   its input first becomes a pipe that stays empty. */
+/* Restores the terminal's modes, prints the crash message and exits. Queued work can crash while the editor, on another
+   thread, is about to change the modes, so the editor's input first becomes a pipe that stays empty. */
 static void on_crash(int number)
 {
     int terminal = dup(STDIN_FILENO), empty[2];
     if (pipe(empty) == 0)
         dup2(empty[0], STDIN_FILENO);
-    tcsetattr(terminal, TCSANOW, &usual_modes);
-    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+    tcsetattr(terminal, TCSANOW, &terminal_modes);
+    (void)!write(STDERR_FILENO, crash_message, strlen(crash_message));
     _exit(1);
 }
 
-/* For the REPL, which Ctrl-C does not end, and which has no supervisor to explain a crash. */
+/* Sets up signals for the REPL: Ctrl-C never ends the process, and a crash prints the given text, since there is no
+   supervisor to report it. */
 static int interact(lua_State *L)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    last_words = memory_format("%s", luaL_checkstring(L, 1));
-    tcgetattr(STDIN_FILENO, &usual_modes);
+    crash_message = memory_format("%s", luaL_checkstring(L, 1));
+    tcgetattr(STDIN_FILENO, &terminal_modes);
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         signal(crashes[i], on_crash);
     interrupt_be_patient();
@@ -85,12 +87,12 @@ static int clear_interrupt(lua_State *L)
 {
     bool cleared = interrupt_clear();
     if (cleared)
-        clearerr(stdout); /* a write that it cut short is no failure */
+        clearerr(stdout); /* a write that Ctrl-C cut short is no failure */
     lua_pushboolean(L, cleared);
     return 1;
 }
 
-/* Like xpcall with a traceback, and Ctrl-C interrupts it. */
+/* Calls a function as xpcall does, with a traceback. Ctrl-C raises an error in the function. */
 static int run(lua_State *L)
 {
     lua_pushcfunction(L, state_traceback);
@@ -110,14 +112,15 @@ static int signal_received(lua_State *L)
     return 1;
 }
 
-/* The script's finalizers run. Contexts are left to the operating system, which frees them sooner, unless a tool may be
-   looking for leaks. While kernels may still be running, so are the libraries' exit handlers. */
-static int leave(lua_State *L)
+/* Closes the Lua state, which runs the script's finalizers, and exits. Contexts are closed only if asked, for a tool
+   that looks for leaks: the operating system frees them sooner. Unless all work has finished, the libraries' exit
+   handlers are skipped, since kernels may still be running. */
+static int exit_process(lua_State *L)
 {
     int code = (int)luaL_checkinteger(L, 1);
-    bool idle = lua_toboolean(L, 2), tidy = lua_toboolean(L, 3);
+    bool idle = lua_toboolean(L, 2), close_contexts = lua_toboolean(L, 3);
     lua_close(L);
-    if (idle && tidy)
+    if (idle && close_contexts)
         context_close_all();
     if (fflush(NULL) != 0 || ferror(stdout)) {
         fputs("gpulua: some output could not be written\n", stderr);
@@ -135,7 +138,7 @@ static const luaL_Reg functions[] = {
     {"run", run},
     {"stop_listening", stop_listening},
     {"signal", signal_received},
-    {"exit", leave},
+    {"exit", exit_process},
     {"interact", interact},
     {"interrupt", interrupt},
     {"clear_interrupt", clear_interrupt},

@@ -1,4 +1,5 @@
-/* The module "gpulua.process": what the command line needs from C. */
+/* The module "gpulua.process": the process, signal and file primitives of the command line. lua/stubs/process.lua
+   lists its functions. */
 #pragma once
 
 #include <lua.h>

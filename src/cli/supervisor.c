@@ -1,4 +1,3 @@
-/* The script's process, and the socket between it and its parent. lua/gpulua/run/supervisor.lua has the protocol. */
 #include "cli/supervisor.h"
 
 #include <errno.h>
@@ -11,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Longer than the child allows itself. */
+/* How long after a signal the child is killed. This is longer than the child gives itself to stop. */
 enum { GRACE_SECONDS = 4 };
 
 static volatile pid_t child;
-static int ending; /* the child's, once it has been reaped */
+static int child_status; /* from waitpid */
 static int channel = -1;
 static volatile sig_atomic_t received;
 
@@ -71,7 +70,7 @@ static int start_child(lua_State *L)
     return 1;
 }
 
-/* For either side. The other one's death shows elsewhere. */
+/* Sends text to the other process. A failure is ignored: `receive` reports that the other process has died. */
 static int send_text(lua_State *L)
 {
     size_t left;
@@ -85,23 +84,24 @@ static int send_text(lua_State *L)
     return 0;
 }
 
+/* Reaps the child, or with -1 any orphan too, and keeps the child's status. */
 static void reap(pid_t which, int options)
 {
     int status;
     for (pid_t ended; (ended = waitpid(which, &status, options)) > 0;) {
         if (ended == child) {
             child = 0;
-            ending = status;
+            child_status = status;
         }
     }
 }
 
-/* What the other side has sent; "" if that is nothing within so many seconds, and nil once it has ended. */
+/* Returns what the other process has sent: "" if nothing comes within the given seconds, and nil once it has ended. */
 static int receive(lua_State *L)
 {
     char bytes[1 << 16];
     ssize_t size = 0;
-    if (received && child) /* again, since a child inside os.execute ignores SIGINT */
+    if (received && child) /* send the signal again, since a child inside os.execute ignores SIGINT */
         kill(child, received);
     if (lua_isnoneornil(L, 1) ||
         poll(&(struct pollfd){channel, POLLIN, 0}, 1, (int)(1000 * luaL_checknumber(L, 1))) > 0) {
@@ -150,13 +150,13 @@ static int wait_for_child(lua_State *L)
         reap(child, 0);
     close(channel);
     alarm(0);
-    int killer = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
-    int own = killer ? killer : WEXITSTATUS(ending) - 128;
-    bool told = own == SIGINT || own == SIGTERM || (killer == SIGPIPE && output_is_closed());
-    int stopper = received ? received : told ? own : 0;
-    lua_pushinteger(L, stopper ? 128 + stopper : killer ? 1 : WEXITSTATUS(ending));
-    lua_pushstring(L, killer && !stopper ? strsignal(killer) : NULL);
-    lua_pushboolean(L, stopper);
+    int killer = WIFSIGNALED(child_status) ? WTERMSIG(child_status) : 0;
+    int ended_by = killer ? killer : WEXITSTATUS(child_status) - 128;
+    bool told = ended_by == SIGINT || ended_by == SIGTERM || (killer == SIGPIPE && output_is_closed());
+    int stop_signal = received ? received : told ? ended_by : 0;
+    lua_pushinteger(L, stop_signal ? 128 + stop_signal : killer ? 1 : WEXITSTATUS(child_status));
+    lua_pushstring(L, killer && !stop_signal ? strsignal(killer) : NULL);
+    lua_pushboolean(L, stop_signal);
     return 3;
 }
 
@@ -173,14 +173,8 @@ static int own_id(lua_State *L)
 }
 
 const luaL_Reg supervisor_functions[] = {
-    {"start_child", start_child},
-    {"send", send_text},
-    {"receive", receive},
-    {"stop_child", stop_child},
-    {"stop_orphan", stop_orphan},
-    {"wait_for_child", wait_for_child},
-    {"stopping", stopping},
-    {"pause", pause_for},
-    {"id", own_id},
+    {"start_child", start_child}, {"send", send_text},          {"receive", receive},
+    {"stop_child", stop_child},   {"stop_orphan", stop_orphan}, {"wait_for_child", wait_for_child},
+    {"stopping", stopping},       {"pause", pause_for},         {"id", own_id},
     {NULL, NULL},
 };

@@ -1,4 +1,5 @@
-/* The parent's and the child's ends of a supervised run, as functions for gpulua.runner. */
+/* Forks the script's process, and carries messages between it and its parent. lua/gpulua/run/supervisor.lua has the
+   protocol. */
 #pragma once
 
 #include <lauxlib.h>
@@ -6,7 +7,8 @@
 
 /* Sets what Ctrl-C, SIGTERM, a hang-up and an alarm do. */
 void supervisor_handle_signals(void (*handler)(int));
-/* As fork. The parent gets that handler, and the child the usual effects; it dies with the parent. */
+/* Forks. In the parent those signals then call the handler. In the child they have their default effects, and the child
+   is killed when the parent dies. */
 pid_t supervisor_fork(void (*handler)(int));
 
 extern const luaL_Reg supervisor_functions[];

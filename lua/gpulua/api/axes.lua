@@ -8,11 +8,12 @@ local axes = { MAX_POINTS = 1000000 }
 
 local MAX_AXES = 64
 
+---Returns the number of steps from first to last, plus as much as rounding may have taken away.
 ---@param first number
 ---@param last number
 ---@param step number
 ---@param multiply boolean?
----@return number steps from one to the other, with as much added as rounding may have taken away
+---@return number
 local function steps_between(first, last, step, multiply)
   if multiply then
     return (math.log(last) - math.log(first)) / math.log(step) + math.min(0.5, 1e-12 / math.abs(math.log(step)))
@@ -23,16 +24,17 @@ local function steps_between(first, last, step, multiply)
   return (last + 0.0 - first) / step + math.min(0.5, 1e-15 * math.max(math.abs(first / step), math.abs(last / step)))
 end
 
+---Rounds a value to 15 digits of the largest term that it came from, which drops the error of floating point.
 ---@param value number
----@param size number of the terms that it came from
----@return number value without what rounding has added in the last two digits of those
-local function tidy(value, size)
+---@param size number that term's
+---@return number
+local function round_off(value, size)
   local decimals = 14 - math.floor(math.log(size, 10))
   local format = decimals > 0 and decimals < 99 and ("%%.%df"):format(decimals) or "%.15g"
   return units.whole(tonumber(format:format(value)) or value)
 end
 
----Bounds are included. A step of 0.1 gives 0.3, and not what three additions come to.
+---Returns the values from first to last, both included. A step of 0.1 gives exactly 0.3, unlike three additions.
 ---@param first number
 ---@param last number
 ---@param step number
@@ -55,7 +57,8 @@ function axes.series(first, last, step, multiply)
     if not units.is_finite(value) then
       return nil, "it spans more than a number can hold"
     elseif not (exact and value > last) then
-      values[i + 1] = math.tointeger(value) or tidy(value, math.max(math.abs(value), multiply and 0 or math.abs(first)))
+      local size = math.max(math.abs(value), multiply and 0 or math.abs(first))
+      values[i + 1] = math.tointeger(value) or round_off(value, size)
     end
   end
   return values
@@ -160,7 +163,7 @@ function axes.space(declared, replace)
   return self
 end
 
----A new table each time, as it would read back from a results file.
+---Returns a point as a new table, equal to what a results file would give back.
 ---@param index integer from 1
 ---@return table<string, any>
 function Space:point(index)

@@ -1,5 +1,5 @@
--- The counter session that measurements borrow. Giving a GPU's counters to a new session takes over ten times as long
--- as a count, so the points of a sweep share one.
+-- Caches the counter session that measurements use. Opening a session on a GPU takes over ten times as long as a
+-- count, so the points of a sweep share one. Each Lua state has its own cache.
 local run_session = require "gpulua.api.run_session"
 
 local counter_cache = {}
@@ -15,7 +15,7 @@ function counter_cache.close()
   end
 end
 
----To be closed when a measurement ends. A sweep lets go at its own end.
+---Closing this guard closes the cached session. Inside a sweep, the session stays open until the sweep ends.
 counter_cache.GUARD = setmetatable({}, {
   __close = function()
     if not run_session.current().in_sweep then
@@ -24,7 +24,7 @@ counter_cache.GUARD = setmetatable({}, {
   end,
 })
 
----What was missing is asked for again, since another process may have had the counters.
+---Returns a session for these events. A cached one that lacks some is opened anew: another process may have had them.
 ---@param context gpulua.Context
 ---@param events string[]
 ---@return gpulua.Session

@@ -12,21 +12,21 @@ local explain = {}
 local KEYS = { "flops", "reset", "cache", "timer", "shared", "context", "name", "quiet" }
 local SHOWN = { __tostring = require("gpulua.views.explanation").text }
 
----Takes the warnings about single counters out, since one reason covers them all.
+---Drops the warnings about single counters, since one reason covers them all, and adds those about attributes.
 ---@param found gpulua.Explanation
----@param trace gpulua.Trace
-local function mend_warnings(found, trace)
+---@param details gpulua.MeasureDetails
+local function adjust_warnings(found, details)
   for i = #found.warnings, 1, -1 do
     if found.warnings[i]:find("^counters: cuda:::") then
       table.remove(found.warnings, i)
     end
   end
-  if not trace.longest and found.device ~= "host" then
+  if not details.longest and found.device ~= "host" then
     local text = "attributes: only the kernel timer gives them, so too few threads or low occupancy cannot be told"
     table.insert(found.warnings, text)
-  elseif (trace.kernels or 1) > 1 then
+  elseif (details.kernels or 1) > 1 then
     local format = "kernels: the time and the counts cover all %d, and the attributes are those of the longest"
-    table.insert(found.warnings, format:format(trace.kernels))
+    table.insert(found.warnings, format:format(details.kernels))
   end
 end
 
@@ -45,7 +45,7 @@ function explain.explain(body, options)
   for i, name in ipairs(names) do
     events[i] = "cuda:::" .. name
   end
-  local measured, trace = measure.traced(body, {
+  local measured, details = measure.with_details(body, {
     context = context,
     counters = events,
     samples = 7,
@@ -56,12 +56,12 @@ function explain.explain(body, options)
     flops = options.flops,
   })
   local found = measured --[[@as gpulua.Explanation]]
-  for i, name in ipairs(not trace.missing[events[1] or ""] and names or {}) do
+  for i, name in ipairs(not details.missing[events[1] or ""] and names or {}) do
     found.counters[name], found.counters[events[i]] = found.counters[events[i]], nil
   end
-  why_not = why_not or trace.missing[events[1]]
-  mend_warnings(found, trace)
-  found.kernel = trace.longest
+  why_not = why_not or details.missing[events[1]]
+  adjust_warnings(found, details)
+  found.kernel = details.longest
   found.name = options.name or found.kernel and found.kernel.name or "the body"
   findings.add(found, findings.limits_of(context.device), not why_not)
   found.bottleneck, found.verdict = diagnosis.of(found, why_not)

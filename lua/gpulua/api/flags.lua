@@ -100,7 +100,7 @@ local function store(line, flag, value)
   table.insert(line.given, flag.name)
 end
 
----After `--`, every word is the script's.
+---Separates the common flags from the script's name and its own words. After `--`, every word is the script's.
 ---@param words string[]
 ---@return gpulua.CommandLine
 ---@return string? problem
@@ -145,7 +145,8 @@ function flags.split(words)
   return line
 end
 
----@param words string[] a script's, which it has refused
+---Returns advice if one of a script's refused words was meant for gpulua itself.
+---@param words string[]
 ---@return string? advice
 function flags.misplaced(words)
   for _, word in ipairs(words) do

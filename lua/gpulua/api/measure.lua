@@ -7,13 +7,13 @@ local warnings = require "gpulua.api.warnings"
 
 local measure = {}
 
----What a measurement has seen beside its result.
----@class gpulua.Trace
+---What gpu.explain needs of a measurement, beside its result.
+---@class gpulua.MeasureDetails
 ---@field kernels integer? per call, with the kernel timer
 ---@field longest gpulua.ExplainedKernel? likewise, on a GPU
----@field missing table<string, string> why each counter is that could not be read
+---@field missing table<string, string> for each counter that could not be read, the reason
 
--- C checks the first of these. A candidate may have its own of the second.
+-- C checks the keys of METHOD. A candidate of gpu.compare may have its own value for those of OWN.
 local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared" }
 local OWN = { "bytes", "flops", "reset" }
 local KEYS = { "bytes", "flops", "reset", "peak", "counters", "context", table.unpack(METHOD) }
@@ -49,7 +49,7 @@ local function check_options(options)
   return options
 end
 
----A function does not say where its work goes, but a bound launch, a graph or a flow does.
+---Returns the context to measure in: the option's, else that of a bound launch, graph or flow, else the selected one.
 ---@param candidates gpulua.Candidate[]
 ---@param options { context: gpulua.Context? }
 ---@return gpulua.Context
@@ -85,7 +85,7 @@ end
 ---@param candidates gpulua.Candidate[]
 ---@param options gpulua.MeasureOptions
 ---@return gpulua.Comparison[]
----@return gpulua.Trace trace of the first
+---@return gpulua.MeasureDetails details of the first
 local function sample(candidates, options)
   run_session.current():check_arguments()
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
@@ -107,7 +107,7 @@ local function sample(candidates, options)
     counter_cache.close() -- an idle session adds a little to the host's cost of a launch
   end
   local results = native.measure(context, bodies, resets, method, events[1] and open_session)
-  local trace = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
+  local details = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
   for i, result in ipairs(results) do
     result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
     result.real = result.user and result.mean
@@ -115,25 +115,25 @@ local function sample(candidates, options)
     result.warnings = warnings.about(result, options, missing)
     result.operations, result.kernels, result.why_ungated, result.longest = nil, nil, nil, nil
   end
-  return results, trace
+  return results, details
 end
 
 ---@param body gpulua.Body
 ---@param options gpulua.MeasureOptions?
 ---@return gpulua.Measurement
----@return gpulua.Trace
-function measure.traced(body, options)
+---@return gpulua.MeasureDetails
+function measure.with_details(body, options)
   native.check_body(body, "the body")
-  local results, trace = sample({ { "", body } }, check_options(options))
+  local results, details = sample({ { "", body } }, check_options(options))
   results[1].ratio, results[1].ratio_low, results[1].ratio_high = nil, nil, nil
-  return results[1], trace
+  return results[1], details
 end
 
 ---@param body gpulua.Body
 ---@param options gpulua.MeasureOptions?
 ---@return gpulua.Measurement
 function measure.measure(body, options)
-  return (measure.traced(body, options))
+  return (measure.with_details(body, options))
 end
 
 ---@param candidate gpulua.Candidate

@@ -89,6 +89,7 @@ local function is_choice(option, value)
   return false
 end
 
+---Reads an option's value, and checks it against the option's bounds and choices.
 ---@param option gpulua.Option
 ---@param text string
 ---@return any value
@@ -183,7 +184,7 @@ local function describe(option)
 end
 
 ---Spells each flag as it was declared and joins it to its value, which argparse would take for a flag if negative.
----A switch's value goes to a hidden option.
+---A boolean's value goes to a hidden option, --set:NAME.
 ---@param words string[]
 ---@param declared table<string, gpulua.Option>
 ---@return string[]

@@ -1,4 +1,4 @@
--- What --axis gives, and whether the script has those axes.
+-- Reads the values of --axis, and checks that the script's sweeps have those axes.
 local check = require "gpulua.util.check"
 local options = require "gpulua.api.options"
 local units = require "gpulua.util.units"
@@ -45,7 +45,7 @@ local function numbers_in(item)
   return values and values[1] and values, problem or "it has no values"
 end
 
----The script's own values say how the text is read, so "1" stays text on an axis of texts.
+---Reads one item of a list as the types that the script's own values have, so "1" stays text on an axis of strings.
 ---@param item string
 ---@param kinds table<type, boolean>
 ---@return any[]? values

@@ -12,15 +12,15 @@ local KEYS = { "x", "y", "series", "out", "width", "height" }
 
 ---@param options gpulua.PlotOptions
 ---@param key "width"|"height"
----@param least integer
+---@param minimum integer
 ---@return integer?
-local function size(options, key, least)
+local function size(options, key, minimum)
   local value = options[key]
   local whole = type(value) == "number" and math.tointeger(value) or 0
   if value ~= nil and options.out then
     check.fail("%s is for the terminal, and has no effect on %s", key, options.out)
-  elseif value ~= nil and (whole < least or whole > 1000) then
-    check.fail("%s must be an integer from %d to 1000, got %s", key, least, native.describe(value))
+  elseif value ~= nil and (whole < minimum or whole > 1000) then
+    check.fail("%s must be an integer from %d to 1000, got %s", key, minimum, native.describe(value))
   end
   return value and whole
 end
@@ -32,7 +32,7 @@ local function is_row(value)
 end
 
 ---@param value any
----@return gpulua.Row[]? rows for one explanation, or for a list of them
+---@return gpulua.Row[]? rows if the value is an explanation or a list of them
 local function rows_of_explanations(value)
   local rows, seen = {}, {}
   for i, one in ipairs(type(value) ~= "table" and {} or value.verdict and { value } or value) do

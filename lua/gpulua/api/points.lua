@@ -1,4 +1,4 @@
--- Running a sweep's points: preparing them on workers, and turning whatever each one does into a row.
+-- Evaluates a sweep's points: prepares them on workers, runs them, and turns whatever each one does into a row.
 local check = require "gpulua.util.check"
 local strings = require "gpulua.util.strings"
 local sweep_info = require "gpulua.results.sweep_info"
@@ -11,8 +11,8 @@ local points = {}
 -- A batch has this many points for each worker. No point is measured while one is prepared, so compilers cannot
 -- disturb a time.
 local ROUNDS = 4
--- Collecting after every point would take quadratic time in a long sweep. Large buffers do not wait for this, since
--- the collector is told their size.
+-- Collecting after every point would take quadratic time in a long sweep, so once collections are slow they are spaced
+-- out. Large buffers are still freed soon, since the collector is told their size.
 local CHEAP_COLLECTION, FREE_SECONDS, PAUSE_PER_SECOND_SPENT = 1e-3, 0.2, 10
 
 local SKIP = {
@@ -31,7 +31,7 @@ end
 ---@field status "ok"|"skipped"|"failed"
 ---@field result any the reason, unless it is ok
 
----Workers call this too.
+---Calls a function, and returns whether it succeeded, skipped its point or failed. Workers call this too.
 ---@param action function
 ---@param ... any
 ---@return gpulua.Outcome

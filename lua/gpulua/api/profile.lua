@@ -4,10 +4,10 @@ local recorder = require "gpulua.recorder"
 local profile = {}
 
 local TOTALS = { "calls", "inclusive", "bytes", "queued", "cpu_time", "inflated", "records", "gpu", "host_device" }
-local MISHAPS = { "merged", "omitted", "dropped" }
--- A node takes these over from the script's calls under it.
-local HANDED_UP = { "records", "missing", "inflated", "gpu", "host_device" }
-local SUMMED = { "calls", "inclusive", "exclusive", "bytes", "cpu_time", table.unpack(HANDED_UP) }
+local LOSSES = { "merged", "omitted", "dropped" }
+-- A node's figure includes those of the script's calls under it.
+local FROM_CHILDREN = { "records", "missing", "inflated", "gpu", "host_device" }
+local SUMMED = { "calls", "inclusive", "exclusive", "bytes", "cpu_time", table.unpack(FROM_CHILDREN) }
 local IDENTITY = { "operation", "name", "title", "dimensions", "grid", "block", "func", "file", "line" }
 
 local Profile = {}
@@ -19,22 +19,22 @@ function Profile:__tostring()
 end
 
 ---@param tree gpulua.Tree
----@param before gpulua.Tree an earlier reading, which has its first nodes
+---@param before gpulua.Tree an earlier reading, whose nodes are the tree's first
 local function subtract(tree, before)
   for i, old in ipairs(before) do
     for _, key in ipairs(TOTALS) do
       tree[i][key] = tree[i][key] - old[key]
     end
   end
-  for _, key in ipairs(MISHAPS) do
+  for _, key in ipairs(LOSSES) do
     tree[key] = tree[key] - before[key]
   end
 end
 
----Gives each node its children, and what follows from them.
+---Gives each node its children, its exclusive time, and its children's GPU times.
 ---@param tree gpulua.Tree
 ---@return gpulua.Node[] nodes the root, and those under it that were called
-local function link(tree)
+local function attach_children(tree)
   local by_id, nodes = {}, {}
   for _, node in ipairs(tree) do
     local parent = by_id[node.parent]
@@ -49,7 +49,7 @@ local function link(tree)
     local parent = by_id[node.parent]
     parent.exclusive = parent.exclusive - (node.thread == parent.thread and node.inclusive or 0)
     parent.missing = math.max(0, parent.missing - (node.item and node.records or 0))
-    for _, key in ipairs(node.own and {} or HANDED_UP) do
+    for _, key in ipairs(node.own and {} or FROM_CHILDREN) do
       parent[key] = parent[key] + node[key]
     end
   end
@@ -101,7 +101,7 @@ end
 ---@param entries gpulua.ProfileEntry[]?
 ---@param depth integer?
 ---@return gpulua.ProfileEntry[] entries with one for those nodes, and then those under it
-local function unfold(alike, is_shown, entries, depth)
+local function flatten(alike, is_shown, entries, depth)
   entries, depth = entries or {}, depth or 0
   entries[#entries + 1] = entry_of(alike, depth)
   local children = {}
@@ -111,14 +111,14 @@ local function unfold(alike, is_shown, entries, depth)
     end
   end
   for _, each in ipairs(group(children)) do
-    unfold(each, is_shown, entries, depth + 1)
+    flatten(each, is_shown, entries, depth + 1)
   end
   return entries
 end
 
 ---@param node gpulua.Node
 ---@return boolean
-local function is_scripts(node)
+local function is_script_call(node)
   return not node.own
 end
 
@@ -130,7 +130,7 @@ local function own_entries(nodes)
     own[#own + 1] = node.own and node or nil
   end
   for _, each in ipairs(group(own)) do
-    unfold(each, is_scripts, entries)
+    flatten(each, is_script_call, entries)
   end
   return entries
 end
@@ -148,7 +148,7 @@ local function thread_entries(nodes)
   end
   table.sort(numbers)
   for i, number in ipairs(numbers) do
-    threads[i] = unfold(roots[number], function(child)
+    threads[i] = flatten(roots[number], function(child)
       return child.thread == number
     end)
   end
@@ -176,32 +176,33 @@ local function warnings_about(tree, root)
   return warnings
 end
 
----@param tree gpulua.Tree which this uses up
+---@param tree gpulua.Tree is changed, and cannot be used again
 ---@return gpulua.Profile
 function profile.of(tree)
-  local nodes = link(tree)
+  local nodes = attach_children(tree)
   return setmetatable({
-    entries = unfold({ nodes[1] }, is_scripts),
+    entries = flatten({ nodes[1] }, is_script_call),
     own = own_entries(nodes),
     threads = thread_entries(nodes),
     warnings = warnings_about(tree, nodes[1]),
   }, Profile)
 end
 
+---Returns the profile of what happened between two readings, and then the profiled function's results.
 ---@param before gpulua.Tree
 ---@param tree gpulua.Tree
 ---@param ... any
 ---@return gpulua.Profile, any ...
-local function conclude(before, tree, ...)
+local function difference(before, tree, ...)
   subtract(tree, before)
-  tree[1].calls = 1 -- it had begun by the first reading
+  tree[1].calls = 1 -- the root had begun by the first reading, so subtracting left it no call
   return profile.of(tree), ...
 end
 
 ---@param ... any the function and its arguments
 ---@return gpulua.Profile, any ...
 function profile.run(...)
-  return conclude(recorder.profile(...))
+  return difference(recorder.profile(...))
 end
 
 return profile

@@ -29,6 +29,7 @@ local run_session = {}
 ---@field sweeps table<string, gpulua.Layout> by name
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
+---@field fault_reported boolean? in the REPL, whether the user has been told of a CUDA fault
 ---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
 ---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds spent on it
 ---@field package begun boolean? whether the run record has been written

@@ -1,4 +1,4 @@
--- gpu.sweep, gpu.skip and gpu.best: which points run, in what order, and the rows that they come to.
+-- gpu.sweep, gpu.skip and gpu.best: which points run, and in what order. points.lua runs them.
 local axes = require "gpulua.api.axes"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
@@ -99,6 +99,7 @@ local function full_grid(plan, evaluate)
   return evaluate(chosen)
 end
 
+---Runs a sweep with a strategy.
 ---@param spec gpulua.Sweep
 ---@param strategy gpulua.Strategy
 ---@return gpulua.Row[]

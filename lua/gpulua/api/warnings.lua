@@ -8,11 +8,11 @@ local warnings = {}
 
 local MAX_NOISE = 0.15
 
--- The others are settings, which hold the clock steady.
+-- The throttle reasons that slow a GPU under load. The other reasons are settings, which hold the clock steady.
 local SLOWING =
   { power_cap = true, hardware_slowdown = true, software_thermal = true, hardware_thermal = true, power_brake = true }
 
--- By the operation that opened the gate.
+-- What the body did to open the gate that holds back a sample's work, by back-end operation.
 local UNGATED = {
   stream_finish = "synchronises",
   event_finish = "synchronises",
@@ -79,7 +79,7 @@ end
 
 ---@param result table as C made it, with its rates
 ---@param options gpulua.MeasureOptions
----@param missing table<string, string> why each counter is that could not be read
+---@param missing table<string, string> for each counter that could not be read, the reason
 ---@return string[]
 function warnings.about(result, options, missing)
   local found = records.list({})

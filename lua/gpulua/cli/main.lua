@@ -105,8 +105,8 @@ local function run_script(line, words)
   elseif line.device == "all" then
     return require("gpulua.run.multi_gpu").run(job)
   end
-  local found = needs_device and require("gpulua.run.device_probe").run(true)
-  job.line = placeholders.fill(line, job.shard, found and (found.selected or { id = "none", name = "" }) or nil)
+  local device = needs_device and (require("gpulua.run.device_probe").run("selected")[1] or { id = "none", name = "" })
+  job.line = placeholders.fill(line, job.shard, device or nil)
   job.output = require("gpulua.run.output").new(job.line)
   return require("gpulua.run.runner").run(job)
 end

@@ -14,14 +14,14 @@ local figures = {}
 local MAX_ROWS, MAX_TABLES = 60, 10
 local BINS, LEVELS = 24, { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
----Samples far above the rest are counted apart, or they would press all others into one bin.
+---Returns a histogram in one line. Samples far above the rest are counted apart, or all others would share one bin.
 ---@param samples number[]
 ---@return string
 local function histogram(samples)
   local sorted = table.move(samples, 1, #samples, 1, {})
   table.sort(sorted)
-  local low, most_of_them, last = sorted[1], sorted[math.ceil(0.9 * #sorted)], #sorted
-  while most_of_them > low and sorted[last] > low + 4 * (most_of_them - low) do
+  local low, p90, last = sorted[1], sorted[math.ceil(0.9 * #sorted)], #sorted
+  while p90 > low and sorted[last] > low + 4 * (p90 - low) do
     last = last - 1
   end
   local high, counts, tallest, bars = sorted[last], {}, 0, {}
@@ -84,7 +84,7 @@ function figures.measurement(result)
   return card.of(figures.headline(result), facts)
 end
 
----Of many rows, the first and the last are shown.
+---Returns rows as a table. Of more than MAX_ROWS, it shows the first and the last.
 ---@param rows gpulua.Row[] of one sweep on one device
 ---@param info gpulua.Layout
 ---@return string

@@ -12,14 +12,12 @@ local syntax = require "gpulua.repl.syntax"
 
 local loop = {}
 
-local told_of_fault = false
-
 ---@return string
 local function about_history()
   return input.from_terminal and history.is_kept() and " Your history is kept." or ""
 end
 
----A sweep has printed its table already, gpu.emit its row, and gpu.explain its text.
+---Returns whether a statement's value has been printed already: a sweep's rows, gpu.emit's row, or an explanation.
 ---@param value any
 ---@return boolean
 local function was_printed(value)
@@ -35,7 +33,7 @@ local function was_printed(value)
 end
 
 ---@param ... any
-local function answer(...)
+local function print_values(...)
   if ... ~= nil then
     scope.declare("_", (...))
   end
@@ -44,7 +42,7 @@ local function answer(...)
   end
 end
 
----A traceback with one line of Lua in it adds nothing to the message.
+---Prints an error. Its traceback is left out unless it has more than one line of Lua.
 ---@param problem any
 local function report(problem)
   local show = require "gpulua.repl.show"
@@ -57,6 +55,7 @@ local function report(problem)
   check.notice("%s%s", show.one(message or problem), is_deep and frames:gsub(": in [^\n]*$", ": in main chunk") or "")
 end
 
+---Runs one statement, or the script, and reports its error or its interruption.
 ---@param job gpulua.Job
 ---@param action function
 ---@param ... any
@@ -67,7 +66,7 @@ local function attempt(job, action, ...)
   local ok, problem = process.run(action, ...)
   if not ok and process.signal() ~= 15 then
     if not process.signal() then
-      process.run(report, problem) -- which may call a __tostring that only Ctrl-C ends
+      process.run(report, problem) -- through `run`, so that Ctrl-C can end an endless __tostring
     end
     if process.clear_interrupt() then
       check.notice("interrupted")
@@ -81,8 +80,8 @@ local function attempt(job, action, ...)
   if problem then
     check.notice("%s", problem)
   end
-  if native.fault() and not told_of_fault then
-    told_of_fault = true
+  if native.fault() and not session.fault_reported then
+    session.fault_reported = true
     check.notice(
       "a restart is needed, because %s.\nLua's values can still be read. Leave with Ctrl-D and start gpulua again.%s",
       native.fault(),
@@ -92,7 +91,7 @@ local function attempt(job, action, ...)
   return ok and not process.clear_interrupt()
 end
 
----An expression is tried first. A `;` after it keeps its values from being printed.
+---Runs a statement, as an expression if it is one. A `;` after an expression keeps its values from being printed.
 ---@param job gpulua.Job
 ---@param text string
 ---@param line integer where it begins in the input
@@ -113,7 +112,7 @@ local function evaluate(job, text, line)
     local values = table.pack(chunk())
     local returned = not is_expression and not rawequal(values[1], scope.THROUGH)
     if returned or is_expression and not text:find(";$") then
-      answer(table.unpack(values, 1, values.n))
+      print_values(table.unpack(values, 1, values.n))
     end
     goes_on = not returned
   end) and goes_on
@@ -139,7 +138,7 @@ end
 
 ---@param text string
 ---@return boolean
-local function is_farewell(text)
+local function is_exit(text)
   local word = text:gsub("%(%s*%)", ""):match("^(%a+)%s*;?$")
   return (word == "exit" or word == "quit") and scope.get(word) == nil
 end
@@ -149,7 +148,7 @@ end
 ---@return boolean leaving
 local function run_input(job, text)
   for _, statement in ipairs(syntax.statements(text)) do
-    if is_farewell(statement.text) then
+    if is_exit(statement.text) then
       return true
     elseif not evaluate(job, statement.text, statement.line) then
       break
@@ -158,7 +157,7 @@ local function run_input(job, text)
   return false
 end
 
----Returns at the end of the input, or after SIGTERM.
+---Runs the script, if there is one, and then the REPL. Returns at the end of the input, or after SIGTERM.
 ---@param job gpulua.Job
 function loop.run(job)
   input.start()

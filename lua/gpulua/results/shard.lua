@@ -32,12 +32,12 @@ function shard.text(self)
   return ("%d/%d"):format(self.index, self.count)
 end
 
----The points are dealt out in rounds. Each starts at a pseudo-random shard, since any fixed step is in time with some
----axis. The seed is the first point, or short sweeps would all go the same way. Files that are resumed or merged rely
----on this order.
+---Returns the places of a shard's points. The points are dealt out in rounds, one to each shard. Each round starts at
+---a pseudo-random shard, since with any fixed step some axis would give a shard only one value. The seed is the first
+---point, or all short sweeps would go to the same shards. Resuming and merging rely on this order.
 ---@param self gpulua.Shard
 ---@param keys string[] of all the points
----@return integer[] places of those that are this shard's
+---@return integer[] places
 function shard.places(self, keys)
   local state, places = tonumber(native.hash(keys[1] or ""):sub(-16), 16), {}
   for round = 0, (#keys - 1) // self.count do

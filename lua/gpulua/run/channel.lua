@@ -1,4 +1,4 @@
--- How the script's process reaches the rest of its run: by messages to the supervisor, or, in process, directly.
+-- How the script's process gets its records into the output files: through the supervisor, or with none directly.
 local check = require "gpulua.util.check"
 local run_record = require "gpulua.run.run_record"
 local native = require "gpulua.native"
@@ -9,7 +9,7 @@ local strings = require "gpulua.util.strings"
 local channel = {}
 
 -- The script waits until its rows are in the files, so that killing the run loses none. That wait is longer than a
--- trivial point, so rows that follow each other this quickly share one, for a while.
+-- trivial point, so rows that come within QUICK_SECONDS of each other share one wait, for MAX_UNCONFIRMED_SECONDS.
 local QUICK_SECONDS, MAX_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 
 ---@class gpulua.Channel
@@ -27,12 +27,12 @@ function channel.refuse_resume(change)
   check.refuse("cannot resume: %s. Put it back, or start again with --overwrite or another --out", change)
 end
 
+---Returns the part that both kinds of channel share.
 ---@param job gpulua.Job
 ---@param restart gpulua.Restart?
 ---@return gpulua.Channel
 local function new(job, restart)
-  local data = job.output.data
-  local self = {}
+  local self, data = {}, job.output.data
   local checked = restart or not (data and data.last)
 
   function self.refuse(change)
@@ -104,7 +104,7 @@ function channel.direct(job)
     if job.output.has_files and not problem then
       problem = job.output:write(require("gpulua.util.lines").splitter():feed(text)) or job.output:refresh()
     end
-    if problem and not text:find('^{"record":"run"') then -- which may be written on the way out
+    if problem and not text:find('^{"record":"run"') then -- the run record may be written while exiting
       os.exit(1)
     end
   end

@@ -4,8 +4,8 @@ local shard = require "gpulua.results.shard"
 
 local launcher = {}
 
--- Each has the rank, the number of tasks and the rank on this host. MPI comes first: inside an allocation, mpirun
--- starts its daemons with srun, and its tasks inherit their variables.
+-- Each MPI's variables for the rank, the number of tasks and the rank on this host. They are read before Slurm's:
+-- inside an allocation, mpirun starts its daemons with srun, and its tasks inherit the daemons' variables.
 local MPI = {
   { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK" },
   { "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK" },
@@ -20,7 +20,8 @@ local function number(name)
   return math.tointeger((os.getenv(name) or ""):match("^%-?%d+$") or "")
 end
 
----A job that was submitted from a step has that one's variables, which shows if it has fewer tasks.
+---Returns whether srun started this process. A job that was submitted from a step inherits that step's variables,
+---which shows if the job has fewer tasks than the step.
 ---@return boolean
 local function in_step()
   local step = number("SLURM_STEP_ID") or number("SLURM_STEPID") or number("SLURM_STEP_NUM_TASKS") and 0
@@ -28,6 +29,7 @@ local function in_step()
   return step ~= nil and step >= 0 and step < SPECIAL_STEPS and not inherited
 end
 
+---Returns this task's rank on its host, or 0.
 ---@return integer
 function launcher.local_rank()
   for _, names in ipairs(MPI) do
@@ -50,7 +52,7 @@ local function place_in(rank, size)
   return { index = index, count = count }
 end
 
----Among the tasks that were started together.
+---Returns this task's place among those that srun or mpirun started together.
 ---@return gpulua.Shard? place nil, with no problem, if nothing started several
 ---@return string? problem
 local function place_among_tasks()
@@ -64,14 +66,15 @@ local function place_among_tasks()
   end
   local size = os.getenv("SLURM_STEP_NUM_TASKS") and "SLURM_STEP_NUM_TASKS" or "SLURM_NTASKS"
   local place, problem = place_in("SLURM_PROCID", size)
-  local on_terminal = require("gpulua.process").terminal_width(io.stdin) -- what is started from one inherits the port
+  local on_terminal = require("gpulua.process").terminal_width(io.stdin) -- SLURM_PTY_PORT may be only inherited
   if place and place.count > 1 and os.getenv("SLURM_PTY_PORT") and on_terminal then
     return nil, ("this is srun's terminal, which only one of its %d tasks has"):format(place.count)
   end
   return place, problem
 end
 
----A rerun of some elements has a count of its own, so only an array that looks whole is believed.
+---Returns this job's place in its array. An array that does not look whole is refused, since a rerun of some elements
+---has a count of its own.
 ---@return gpulua.Shard? place
 ---@return string? problem
 local function place_in_array()
@@ -86,6 +89,7 @@ local function place_in_array()
   return { index = id - first, count = count }
 end
 
+---Returns the shard of --shard auto. In a job array, each element's share is split among its tasks.
 ---@return gpulua.Shard? shard
 ---@return string? problem
 local function automatic_shard()

@@ -1,5 +1,5 @@
--- --device all. Each GPU has a member: a whole run, with its own supervisor, that sends its records here. They become
--- one run's, in the files that the GPUs share and in one table.
+-- --device all. Each GPU has a child process: a whole run, with its own supervisor, that sends its records here. They
+-- become one run's records, in the files that the GPUs share and in one table.
 local check = require "gpulua.util.check"
 local lines = require "gpulua.util.lines"
 local output = require "gpulua.run.output"
@@ -31,7 +31,8 @@ local function check_line(line)
   return own > 0
 end
 
----Rows are recalled by the GPU's number, and one card's must not pass for another's.
+---Returns how the GPUs differ from those of a resumed file, or nil. Rows are recalled by the GPU's number, so each
+---number must still be the same card.
 ---@param data gpulua.Dataset a resumed file's
 ---@param gpus gpulua.DeviceFacts[]
 ---@return string? change
@@ -46,10 +47,10 @@ local function changed_gpu(data, gpus)
   end
 end
 
----The rows of a member's own resumed file belong in the table too.
+---Sends the parent the rows of a child's own resumed file, since they belong in the table too.
 ---@param pipe file*
 ---@param data gpulua.Dataset
-local function send_earlier(pipe, data)
+local function send_previous(pipe, data)
   for _, sweep in ipairs(data.sweeps) do
     pipe:write(require("gpulua.results.sweep_info").record(sweep))
     for _, row in ipairs(sweep.rows) do
@@ -59,12 +60,13 @@ local function send_earlier(pipe, data)
   pipe:flush()
 end
 
+---Runs the script for one GPU, in the child process.
 ---@param job gpulua.Job
 ---@param device gpulua.DeviceFacts
 ---@param shared gpulua.Output?
 ---@param pipe file*
 ---@return integer status
-local function be_member(job, device, shared, pipe)
+local function run_child(job, device, shared, pipe)
   check.speaker = "gpulua: " .. device.id
   progress.silence()
   process.select_device(device.id)
@@ -75,7 +77,7 @@ local function be_member(job, device, shared, pipe)
   end
   local own = output.new(job.line)
   if own.data then
-    send_earlier(pipe, own.data)
+    send_previous(pipe, own.data)
   end
   own.data, own.has_files = shared and shared.data or own.data, true
   if own.profiling then
@@ -86,76 +88,76 @@ local function be_member(job, device, shared, pipe)
   return require("gpulua.run.runner").run(job)
 end
 
+---Writes the children's records to the shared files until all children have ended.
 ---@param shared gpulua.Output
----@param sieve gpulua.Sieve
----@return integer status the gravest
----@return string? problem with the files
-local function lead(shared, merger)
-  local splitters, gravest, problem = {}, 0, nil
-  local heard, signal = process.hear_members()
-  while heard do
+---@param merger gpulua.RecordMerger
+---@return integer status the highest of the children's
+---@return string? problem a failure to write the files
+local function collect(shared, merger)
+  local splitters, highest, problem = {}, 0, nil
+  local received, signal = process.read_children()
+  while received do
     local kept = {}
-    for i, news in pairs(heard) do
+    for i, news in pairs(received) do
       local id = merger.gpus[i].id
       splitters[i] = splitters[i] or lines.splitter()
       for _, line in ipairs(type(news) == "string" and splitters[i]:feed(news) or {}) do
-        kept[#kept + 1] = merger:sift(id, line)
+        kept[#kept + 1] = merger:add(id, line)
       end
       if type(news) == "number" then
-        merger.endings[id] = { status = news, cut_short = (merger.endings[id] or { cut_short = true }).cut_short }
-        gravest = math.max(gravest, news)
+        merger.endings[id].status, highest = news, math.max(highest, news)
       end
     end
     if not problem then
       problem = kept[1] and shared:write(kept) or shared:refresh()
       if problem then
-        process.stop_members()
+        process.stop_children()
       end
     end
     if kept[1] then
       progress.say(("%d rows so far"):format(merger.rows))
     end
-    heard, signal = process.hear_members()
+    received, signal = process.read_children()
   end
   progress.clear()
   local rest = merger:rest()
   problem = problem or rest[1] and shared:write(rest)
-  return problem and 1 or signal and 128 + signal or gravest, problem
+  return problem and 1 or signal and 128 + signal or highest, problem
 end
 
+---Runs the script on every GPU.
 ---@param job gpulua.Job without its output
----@return integer status
+---@return integer? status
 function multi_gpu.run(job)
   local separate, line = check_line(job.line), placeholders.fill(job.line, job.shard)
   line.out, line.resume = separate and {} or line.out, line.resume and not separate
   line.profile, line.trace, line.tau = false, nil, nil
-  local shared, found = output.new(line), require("gpulua.run.device_probe").run(false)
-  if not found.gpus[1] then
-    check.notice("--device all: %s", found.problem or "there is no GPU, since no NVIDIA driver is installed")
-    return shared:finish(1, true, shared:begin_for(job))
+  local shared, gpus, problem = output.new(line), require("gpulua.run.device_probe").run("all")
+  if not gpus[1] then
+    check.notice("--device all: %s", problem or "there is no GPU, since no NVIDIA driver is installed")
+    return shared:finish(1, true, shared:write_run_record(job))
   end
-  local change = shared.data and changed_gpu(shared.data, found.gpus)
+  local change = shared.data and changed_gpu(shared.data, gpus)
   if change then
     require("gpulua.run.channel").refuse_resume(change)
   end
-  for _, device in ipairs(found.gpus) do
-    local pipe = process.start_member()
+  for _, device in ipairs(gpus) do
+    local pipe = process.fork_with_pipe()
     if pipe then
-      process.exit(be_member(job, device, not separate and shared or nil, pipe), false)
+      process.exit(run_child(job, device, not separate and shared or nil, pipe), false)
     end
   end
-  local merger = require("gpulua.run.record_merger").new(found.gpus)
-  local status, unwritten = lead(shared, merger)
+  local merger = require("gpulua.run.record_merger").new(gpus)
+  local status, unwritten = collect(shared, merger)
   local cut_short = false
   for _, ending in pairs(merger.endings) do
-    cut_short = cut_short or ending.cut_short == true
+    cut_short = cut_short or ending.cut_short
   end
   shared.devices = merger.endings
   status = shared:finish(status, cut_short, unwritten)
-  process.dismiss_members()
-  require("gpulua.views.tables").side_by_side(shared:dataset(), found.gpus)
+  process.restore_signals()
+  require("gpulua.views.tables").side_by_side(shared:dataset(), gpus)
   process.exit(status, false)
-  return status
 end
 
 return multi_gpu

@@ -1,10 +1,10 @@
--- All that a run has recorded, the files of --out, and its profile. It belongs to the supervising process.
+-- A run's output: its records, the files of --out, and its profile. The supervising process owns it.
 local check = require "gpulua.util.check"
 local output_paths = require "gpulua.util.output_paths"
 
 local output = {}
 
--- A view is written whole, so it is brought up to date seldom enough to cost a twentieth of the time.
+-- A view (.csv or .md) is rewritten whole, so the pauses between keep that to a twentieth of the run's time.
 local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 
 ---@class gpulua.Output
@@ -16,7 +16,7 @@ local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 ---@field unread string[] records that are not in `data` yet
 ---@field begun boolean? whether this run has recorded anything
 ---@field devices table<string, table>? with --device all, how the process of each ended
----@field stale boolean?
+---@field stale boolean? whether the views lack some records
 ---@field due number when the views may next be written
 local Output = {}
 Output.__index = Output
@@ -50,7 +50,7 @@ function output.new(line)
   return self
 end
 
----Records are parsed only when a view or a restart needs them.
+---Returns all records so far. They are parsed only here, when a view or a restart needs them.
 ---@return gpulua.Dataset
 function Output:dataset()
   self.data = self.data or require("gpulua.results.dataset").new()
@@ -75,8 +75,8 @@ function Output:write(lines)
   return problem
 end
 
----Writes the views if they are due. One that is a pipe is written only the last time.
----@param when "now"|"last"|nil whether they are due or not
+---Writes the views if they are due. A view that is a pipe is written only the last time.
+---@param when "now"|"last"|nil writes them even if they are not due
 ---@return string? problem
 function Output:refresh(when)
   local started, problem = gpu.now(), nil
@@ -91,15 +91,16 @@ function Output:refresh(when)
   return problem
 end
 
----Ends the files of a run that began them. The views come first, so that the end record can tell of their failure.
+---Writes the profile, and ends the files if the run has recorded anything. The views come before the end record, so
+---that its status can show a failure to write them.
 ---@param status integer
 ---@param cut_short boolean?
----@param problem string? one that the files have already had
+---@param problem string? an earlier failure to write the files
 ---@return integer status
 function Output:finish(status, cut_short, problem)
-  local unprofiled = self.profiling and self.profiling:finish(status)
-  if unprofiled then
-    check.notice("%s", unprofiled)
+  local profile_problem = self.profiling and self.profiling:finish(status)
+  if profile_problem then
+    check.notice("%s", profile_problem)
     status = status == 0 and 1 or status
   end
   if self.begun and self.has_files then
@@ -116,11 +117,10 @@ function Output:finish(status, cut_short, problem)
   return problem and status == 0 and 1 or status
 end
 
----For a run that has failed before its script could say what it is. Without this, an older run's file would pass for
----this one's.
+---Writes the run record if the run failed before its script could. Else an older run's file would pass for this one.
 ---@param job gpulua.Job
 ---@return string? problem
-function Output:begin_for(job)
+function Output:write_run_record(job)
   if not self.begun and self.has_files and not self.data then
     return self:write { require("gpulua.results.records").line("run", require("gpulua.run.run_record").of_job(job)) }
   end

@@ -28,17 +28,18 @@ function placeholders.check(line)
   return needs_device
 end
 
----Slurm may show each task its GPU as cuda:0, so a part of the UUID goes with that.
+---Returns the text for {device}. It has a part of the UUID, since Slurm may show every task its GPU as cuda:0.
 ---@param device gpulua.DeviceFacts
 ---@return string
 local function name_of(device)
   return device.id:gsub(":", "") .. (device.uuid and "-" .. device.uuid:match("%x*", 5) or "")
 end
 
+---Returns a copy of the command line with the placeholders filled in. With no device, {device} stays.
 ---@param line gpulua.CommandLine
 ---@param shard gpulua.Shard
 ---@param device gpulua.DeviceFacts?
----@return gpulua.CommandLine filled a copy
+---@return gpulua.CommandLine
 function placeholders.fill(line, shard, device)
   local values = { shard = shard.index, host = native.host_name():gsub("/", "_"), device = device and name_of(device) }
   local filled = {}

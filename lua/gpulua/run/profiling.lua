@@ -10,7 +10,7 @@ local profiling = {}
 local TRACE_START = '{"traceEvents":'
 
 ---@class gpulua.Profiling
----@field heading string? for the table, where there are several
+---@field heading string? for the table, with --device all
 ---@field prints boolean?
 ---@field tau string?
 ---@field trace string?
@@ -66,7 +66,7 @@ function Profiling:open()
   end
 end
 
----An earlier run's files would pass for more threads of this one.
+---Writes a TAU file for each thread. An earlier run's files are removed, or they would pass for more threads.
 ---@param folder string
 ---@param threads gpulua.ProfileEntry[][]
 ---@return string? problem
@@ -85,7 +85,7 @@ local function write_tau(folder, threads)
   end
 end
 
----The files come first, since a closed stdout ends the process.
+---Writes the trace and the TAU files, and then prints the table. Printing is last, since a closed stdout ends the run.
 ---@param status integer
 ---@return string? problem
 function Profiling:finish(status)

@@ -7,8 +7,9 @@ local strings = require "gpulua.util.strings"
 
 local run_record = {}
 
+---Returns the fields of the run record that need no device.
 ---@param job gpulua.Job
----@return table fields those that can be had without touching a device
+---@return table fields
 function run_record.of_job(job)
   return records.plain({
     format = records.FORMAT,
@@ -41,7 +42,8 @@ function run_record.of_device(device)
   return { id = device.id, uuid = device.uuid, name = strings.to_utf8(device.name) }
 end
 
----Lists every device, or only the host when it is selected; none when the driver fails.
+---Returns all fields of the run record. It lists every device, only the host if that is selected, or none if the
+---driver fails.
 ---@param job gpulua.Job
 ---@return table fields
 function run_record.of_run(job)
@@ -53,6 +55,7 @@ function run_record.of_run(job)
   return fields
 end
 
+---Returns why a file cannot be resumed, or nil. This checks what is known before the script starts.
 ---@param data gpulua.Dataset with a row
 ---@param job gpulua.Job
 ---@return string? change
@@ -89,7 +92,8 @@ local function shown(value)
   return text == "[]" and "not given" or text
 end
 
----@param format string for a key
+---Returns the first difference between two tables as a sentence, or nil.
+---@param format string names a key
 ---@param old any
 ---@param new table<string, any>
 ---@return string? change
@@ -104,6 +108,7 @@ local function changed_entry(format, old, new)
   end
 end
 
+---Returns which of the device model, the options, --axis and --counters has changed since a file's last run, or nil.
 ---@param data gpulua.Dataset with a row
 ---@param new table the fields of this run
 ---@return string? change

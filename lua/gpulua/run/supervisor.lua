@@ -1,10 +1,10 @@
--- The parent of the script's process: it takes the records, keeps the time, and starts a new child when a point has
--- killed one. The child sends lines. Those that begin with { are records, and the others are messages:
+-- The parent of the script's process. It writes the records, enforces --timeout, and starts a new child when a point
+-- has killed one. The child sends lines. Those that begin with { are records, and the others are messages:
 --
 --   sweep RECORD        the sweep record, in case the first point never gets to send it
 --   point DEVICE KEY    a point begins
 --   prepare N ROUNDS    the workers begin to prepare N points, which may take ROUNDS times a point's limit
---   idle                that has ended
+--   idle                the point or the preparing has ended
 --   confirm             the child waits for a byte, which says that its records are in the files
 --   lost ["REASON"]     the point has faulted the CUDA context, and the child is leaving
 --   end [short]         the script is over; with "short", before its last line
@@ -18,29 +18,30 @@ local records = require "gpulua.results.records"
 local supervisor = {}
 
 local MAX_RESTARTS, MAX_IN_A_ROW = 1000, 100
--- The longest wait, in seconds. A turn counts for no more than twice this, so a suspended run does not time out.
-local SLICE = 0.25
--- Waking this process for every line would cost the child more than a trivial point does.
+-- The longest wait, in seconds. One wait counts for at most twice this, so a suspended run does not time out.
+local MAX_WAIT = 0.25
+-- After fewer lines than this the parent sleeps a moment. Waking it for each would cost more than a trivial point does.
 local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 
----@class gpulua.Errand
+---A point, or a batch being prepared, that --timeout limits.
+---@class gpulua.TimedTask
 ---@field device string?
 ---@field key string? a point's
 ---@field count integer? of the points being prepared
 ---@field left number seconds
 
 ---@class gpulua.Child
----@field task gpulua.Errand?
----@field overdue gpulua.Errand? the task for which it was killed
----@field sweep string?
----@field lost string?
+---@field task gpulua.TimedTask?
+---@field overdue gpulua.TimedTask? the task for which it was killed
+---@field sweep string? the record of the current sweep
+---@field lost string? why its CUDA context is unusable
 ---@field ending string? what followed "end"
 ---@field progressed boolean? whether it finished any point
----@field problem string? with the files
+---@field problem string? a failure to write the files
 
 ---@class gpulua.Restart
----@field row gpulua.Row? the failed one, which the new child shows
----@field prepare_singly integer?
+---@field row gpulua.Row? the row of the failed point, which the new child prints
+---@field prepare_singly integer? the size of the batch that the child died preparing
 
 ---@type table<string, fun(child: gpulua.Child, detail: string, timeout: number)>
 local messages = {}
@@ -60,7 +61,7 @@ function messages.prepare(child, detail, timeout)
 end
 
 function messages.idle(child)
-  if not child.lost then -- a child that leaves still closes its sweep
+  if not child.lost then -- a child that exits after a fault still sends "idle", as its sweep is closed
     child.progressed, child.task = child.progressed or child.task and child.task.key ~= nil, nil
   end
 end
@@ -73,10 +74,11 @@ messages["end"] = function(child, detail)
   child.ending, child.task = detail, nil
 end
 
+---Writes the records among the child's lines, and acts on the messages.
 ---@param job gpulua.Job
 ---@param child gpulua.Child
 ---@param received string[]
-local function take(job, child, received)
+local function handle_lines(job, child, received)
   local kept, confirm = {}, false
   for _, line in ipairs(received) do
     if line:byte() == ("{"):byte() then
@@ -97,17 +99,17 @@ local function take(job, child, received)
   end
 end
 
----Returns when the child has no more to say. Half a line from one that died is dropped.
+---Reads the child's lines until it ends, and kills it if a task outlasts --timeout. A torn last line is dropped.
 ---@param job gpulua.Job
 ---@return gpulua.Child
 local function watch(job)
   local child, splitter = {}, lines.splitter() ---@type gpulua.Child
   repeat
     local task, started = child.task, gpu.now()
-    local chunk = process.receive(math.min(SLICE, task and not child.overdue and task.left + 1e-3 or SLICE))
-    take(job, child, splitter:feed(chunk or ""))
+    local chunk = process.receive(math.min(MAX_WAIT, task and not child.overdue and task.left + 1e-3 or MAX_WAIT))
+    handle_lines(job, child, splitter:feed(chunk or ""))
     if chunk and task and task == child.task then
-      task.left = task.left - math.min(gpu.now() - started, 2 * SLICE)
+      task.left = task.left - math.min(gpu.now() - started, 2 * MAX_WAIT)
       child.overdue = child.overdue or task.left <= 0 and task or nil
     end
     if child.problem or child.overdue then
@@ -119,7 +121,7 @@ end
 
 ---@return table<string, boolean> ids of this process's children
 local function children()
-  local file <close> = io.open(("/proc/self/task/%d/children"):format(process.id()))
+  local file <close> = io.open("/proc/thread-self/children")
   local ids = {}
   for id in (file and file:read("a") or ""):gmatch("%d+") do
     ids[id] = true
@@ -127,8 +129,9 @@ local function children()
   return ids
 end
 
----Ending one of the dead child's processes makes that one's own our children in turn.
----@param spared table<string, boolean> those that the shell had started, as in `gpulua > >(tee log)`
+---Kills the processes that a dead child has left. Killing one makes this process the parent of its children, so this
+---repeats until none is left.
+---@param spared table<string, boolean> children that the shell had started, as in `gpulua > >(tee log)`
 local function stop_orphans(spared)
   repeat
     local any = false
@@ -138,12 +141,12 @@ local function stop_orphans(spared)
   until not any
 end
 
----Records the failure of the point that ended a child. One that was killed just as it finished is not charged.
+---Writes a failed row for the point that ended a child, unless the point had just finished when it was killed.
 ---@param job gpulua.Job
 ---@param child gpulua.Child
 ---@param death string
 ---@return gpulua.Restart
-local function charge(job, child, death)
+local function record_failure(job, child, death)
   local task, data = child.task, job.output:dataset()
   if not task or not task.key or child.overdue and child.overdue ~= task then
     return { prepare_singly = task and task.count }
@@ -160,6 +163,7 @@ local function charge(job, child, death)
   return { row = job.output:dataset().last }
 end
 
+---Ends the output files after the last child.
 ---@param job gpulua.Job
 ---@param child gpulua.Child
 ---@param status integer
@@ -172,19 +176,19 @@ local function conclude(job, child, status, crash)
     check.notice("the script's process died (%s). %s", crash, advice)
   end
   if crash or status > 128 then
-    problem = output:begin_for(job) or problem
+    problem = output:write_run_record(job) or problem
   end
   return output:finish(status, child.ending ~= "", problem)
 end
 
 ---@param job gpulua.Job
----@param be_child fun(restart: gpulua.Restart?) never returns
+---@param run_child fun(restart: gpulua.Restart?) never returns
 ---@return integer status
-function supervisor.run(job, be_child)
+function supervisor.run(job, run_child)
   local spared, restart, in_a_row, any_failed = children(), nil, 0, false
   for restarts = 0, MAX_RESTARTS do
     if not process.start_child() then
-      be_child(restart)
+      run_child(restart)
     end
     local child = watch(job)
     local status, crash, stopped = process.wait_for_child()
@@ -196,7 +200,7 @@ function supervisor.run(job, be_child)
     if child.problem or stopped or not (child.task or child.overdue) then
       return conclude(job, child, any_failed and status == 0 and 1 or status, crash)
     end
-    restart = charge(job, child, ("the process %s"):format(crash and "died: " .. crash or "exited with " .. status))
+    restart = record_failure(job, child, "the process " .. (crash and "died: " .. crash or "exited with " .. status))
     local row, row_text = restart.row, require "gpulua.results.row_text"
     local what = row and row_text.label(row, job.output.data.named[row.sweep]) or "a point"
     any_failed, in_a_row = any_failed or restart.row ~= nil, child.progressed and 1 or in_a_row + 1

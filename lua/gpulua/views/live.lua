@@ -29,7 +29,8 @@ function live.new(silent, muted)
   return setmetatable({ silent = silent, muted = muted, explained = {} }, LiveTable)
 end
 
----The row has the first word of each warning. The whole goes to stderr, the first time that a sweep has that word.
+---Prints a row's warnings on stderr, each the first time that the sweep has one of its kind. The table shows only a
+---warning's first word.
 ---@param row gpulua.Row
 function LiveTable:print_warnings(row)
   local words = {}
@@ -44,6 +45,7 @@ function LiveTable:print_warnings(row)
   end
 end
 
+---Returns the bar to draw beside a sweep's metric, if any.
 ---@param row gpulua.Row
 ---@param info gpulua.Layout
 ---@return { heading: string, share: number? }?

@@ -17,11 +17,12 @@ local function duration(seconds)
     or whole .. " s"
 end
 
+---Turns the progress line off in this process.
 function progress.silence()
   on_terminal = false
 end
 
----The line fills the terminal's width, so that whatever is printed next begins on a line of its own.
+---Replaces the progress line. The text is padded to the terminal's width, so the next output starts a new line.
 ---@param text string
 function progress.say(text)
   if on_terminal then
@@ -44,7 +45,7 @@ function progress.show(row, info, place, count, left)
   end
 end
 
----@param always boolean? for the supervisor, which does not know what its child has left there
+---@param always boolean? erases it even if this process has shown none, as the supervisor does for its dead child
 function progress.clear(always)
   if shown or always and on_terminal then
     io.stderr:write("\r\27[K")
