@@ -2,8 +2,7 @@
 -- src/cli/process.c, disk.c, children.c and supervisor.c
 
 ---@class gpulua.process
----@field select_device fun(id: string): string?
----@field set_local_rank fun(rank: integer)
+---@field select_device fun(id: string?, local_rank: integer): string?
 ---@field silence fun() sends stderr nowhere
 ---@field run fun(chunk: function, ...: string): boolean, any as xpcall, and Ctrl-C raises an error
 ---@field stop_listening fun() keeps Ctrl-C from raising errors

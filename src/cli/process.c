@@ -14,16 +14,13 @@
 #include "cli/disk.h"
 #include "cli/supervisor.h"
 
+/* Takes a device's id, or nil to leave the default, and the task's rank on its host. Returns any problem. */
 static int select_device(lua_State *L)
 {
-    lua_pushstring(L, device_select(luaL_checkstring(L, 1)) == STATUS_OK ? NULL : status_message());
+    const char *id = luaL_optstring(L, 1, NULL);
+    device_set_local_rank((uint64_t)luaL_checkinteger(L, 2));
+    lua_pushstring(L, !id || device_select(id) == STATUS_OK ? NULL : status_message());
     return 1;
-}
-
-static int set_local_rank(lua_State *L)
-{
-    device_set_local_rank((uint64_t)luaL_checkinteger(L, 1));
-    return 0;
 }
 
 /* Sends stderr to /dev/null. */
@@ -133,7 +130,6 @@ static int exit_process(lua_State *L)
 
 static const luaL_Reg functions[] = {
     {"select_device", select_device},
-    {"set_local_rank", set_local_rank},
     {"silence", silence},
     {"run", run},
     {"stop_listening", stop_listening},

@@ -66,10 +66,10 @@ describe("a command line", function()
     { "text" },
   }
   local function declare(list, given)
-    local own = run_session.current()
-    run_session.set_current(run_session.new { arguments = require("gpulua.api.arguments").new("s.lua", given) })
+    local own = run_session.current
+    run_session.current = run_session.new { arguments = require("gpulua.api.arguments").new("s.lua", given) }
     local ok, values = m.attempt(gpu.options, list)
-    run_session.set_current(own)
+    run_session.current = own
     return ok, values
   end
 

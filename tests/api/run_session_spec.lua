@@ -6,7 +6,7 @@ local test = t.tests(it, pending)
 
 -- Calls `action` with a new session as the current one. Returns the session, its records, and the text of those.
 local function within(settings, action)
-  local own, text, records = run_session.current(), "", {}
+  local own, text, records = run_session.current, "", {}
   settings.silent, settings.channel = true, {
     run_record = function() return "" end,
     write = function(more) text = text .. more end,
@@ -14,9 +14,9 @@ local function within(settings, action)
     check_settings = function() end,
   }
   local session = run_session.new(settings)
-  run_session.set_current(session)
+  run_session.current = session
   local ok, problem = pcall(action)
-  run_session.set_current(own)
+  run_session.current = own
   assert(ok, problem)
   for line in text:gmatch("[^\n]+") do
     records[#records + 1] = native.from_json(line)
@@ -44,7 +44,7 @@ describe("a run session", function()
       assert.same({ "sweep", "row", "row", "sweep", "row", "row" }, t.column(records, "record"))
       assert.same({ { x = 6 }, { square = 9 } }, { records[3].values, records[6].values })
     end
-    assert.is_nil(run_session.current().sweeps.squares)
+    assert.is_nil(run_session.current.sweeps.squares)
   end)
 
   test("has its own options and shard", function()

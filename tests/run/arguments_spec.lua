@@ -84,7 +84,7 @@ describe("a script that reads its own words", function()
       prints(code, "a --size -5 -v", "a", "--size", "-5", "-v")
     end
     prints("local p = require 'argparse' () p:option '--n' print(p:parse(arg).n)", "5", "--n", "5")
-    prints("arg[1] = nil arg[2] = 'c' table.insert(arg, 'x') print(table.concat(arg))", "xc", "a", "b")
+    prints("arg[2] = 'c' table.insert(arg, 'x') print(table.concat(arg))", "acx", "a", "b")
   end)
 
   test("gets them again after a restart, and is not blamed for a point that ran before", function()
@@ -99,6 +99,12 @@ describe("a script that reads its own words", function()
     result = t.ends(t.script(late, { "a" }), 0)
     assert.equal("a", result.rows[1].values.word)
     t.ends(t.script(late, { "a", "--resume", folder = result.folder }), 0)
+  end)
+
+  test("may read them in a worker's loop, at no cost in memory", function()
+    local code = [[print(gpu.parallel_for(1, 1, function()
+      for _ = 1, 1e5 do assert(arg[1] == "a") end return #require("gpulua.native").outbox() end)[1])]]
+    prints(code, "1", "a")
   end)
 
   test("leaves them to the REPL's prompt", function()

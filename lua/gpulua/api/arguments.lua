@@ -2,6 +2,7 @@
 -- them from `arg`, or by having `...`.
 local check = require "gpulua.util.check"
 local flags = require "gpulua.api.flags"
+local native = require "gpulua.native"
 local run_session = require "gpulua.api.run_session"
 
 local arguments = {}
@@ -10,77 +11,56 @@ local arguments = {}
 ---@field script string as the user named it
 ---@field words string[]
 ---@field flag_places integer[] of the words before `--` that look like flags
----@field arg table the script's global; it gets each word when the script first reads that word
----@field unread table<integer, string> the words that are not in `arg` yet
----@field is_read boolean? whether the script has looked at any word, or counted them
+---@field arg table the script's global
+---@field read table<integer, any> has the place of each word that the script has read, and 0 if it has counted them
 ---@field is_parsed boolean? whether gpu.options has taken all words
 ---@field is_checked boolean?
 local Arguments = {}
 Arguments.__index = Arguments
 
----Returns an empty table that reads like a list of the words, and reports each read to the script's session. Workers
----get copies of these functions, so they refer to no session themselves.
----@param unread table<integer, string>
+---Tells the script's session that a word has been read. A worker tells it once in an iteration, however often it reads.
+---@param place integer
+local function note_read(place)
+  local outbox, mark = native.outbox() or {}, "arg " .. place
+  outbox[mark] = outbox[mark] or run_session.call("note_read", place) or true
+end
+
+---Returns a proxy for a table, which notes each read of a word. Workers get copies, so it holds no session.
+---@param contents table
 ---@return table
-local function watched(unread)
-  local metatable = {}
-  function metatable.__index(_, place)
-    local word = unread[place]
-    if word then
-      run_session.call("take_argument", place)
-    end
-    return word
-  end
-  function metatable.__newindex(arg, place, value)
-    unread[place] = nil
-    rawset(arg, place, value)
-  end
-  function metatable.__len(arg)
-    run_session.call("take_argument", 0)
-    local count = 0
-    while unread[count + 1] or rawget(arg, count + 1) ~= nil do
-      count = count + 1
-    end
-    return count
-  end
-  function metatable.__pairs(arg)
-    local all = {}
-    for place in next, unread do
-      all[place] = arg[place]
-    end
-    for key, value in next, arg do
-      all[key] = value
-    end
-    return next, all
-  end
-  return setmetatable({}, metatable)
+local function watched(contents)
+  return setmetatable({}, {
+    __index = function(_, key)
+      if math.type(key) == "integer" and key > 0 then
+        note_read(key)
+      end
+      return contents[key]
+    end,
+    __newindex = contents,
+    __len = function()
+      note_read(0)
+      return #contents
+    end,
+    __pairs = function()
+      for place in ipairs(contents) do
+        note_read(place)
+      end
+      return next, contents
+    end,
+  })
 end
 
 ---@param script string
 ---@param words string[]
 ---@param flag_places integer[]?
+---@param reads_all boolean? whether the script counts as having read every word; `arg` is then a plain table
 ---@return gpulua.Arguments
-function arguments.new(script, words, flag_places)
-  local unread = table.move(words, 1, #words, 1, {})
-  local self = { script = script, words = words, flag_places = flag_places or {}, unread = unread }
-  self.arg = words[1] and watched(unread) or {}
+function arguments.new(script, words, flag_places, reads_all)
+  local contents = table.move(words, 1, #words, 1, {})
+  local self = { script = script, words = words, flag_places = flag_places or {}, read = {} }
+  table.move(words, 1, reads_all and #words or 0, 1, self.read)
+  self.arg = words[1] and not reads_all and watched(contents) or contents
   return setmetatable(self, Arguments)
-end
-
----@param place integer of the word that the script has read; 0 if it has only counted the words
-function Arguments:take(place)
-  self.is_read = true
-  if self.unread[place] then
-    self.arg[place] = self.unread[place]
-  end
-end
-
----Counts every word as read, and makes `arg` a plain table.
-function Arguments:take_all()
-  for place in pairs(self.unread) do
-    self:take(place)
-  end
-  setmetatable(self.arg, nil)
 end
 
 ---Returns a message for the first flag that the script has not read, or nil. Without gpu.options, a flag that is one
@@ -90,7 +70,7 @@ function Arguments:unknown_flag()
   for _, place in ipairs(self.is_parsed and {} or self.flag_places) do
     local word = self.words[place]
     local meant = flags.resembled_by(word)
-    if meant or self.unread[place] then
+    if meant or not self.read[place] then
       local advice = meant and ("did you mean --%s? If the flag is the script's own, put it after --"):format(meant)
         or flags.misplaced { word }
         or "a script declares its flags with gpu.options, before it measures anything"
@@ -102,16 +82,15 @@ end
 ---Returns a message if the script was given words and has looked at none, or nil.
 ---@return string? problem
 function Arguments:ignored()
-  local format = "%s has not read its argument '%s'"
-  return self.words[1] and not self.is_read and format:format(self.script, self.words[1]) or nil
+  local word = not (self.is_parsed or next(self.read)) and self.words[1]
+  return word and ("%s has not read its argument '%s'"):format(self.script, word) or nil
 end
 
 ---Ends the run for an unknown flag. This is called before every measurement, sweep and row, and acts the first time.
 ---Plain words get only a notice, since the script may yet read them.
 function Arguments:check()
-  local problem = not self.is_checked and self:unknown_flag()
-  if problem then
-    check.refuse("%s", problem)
+  if not self.is_checked and self:unknown_flag() then
+    check.refuse("%s", self:unknown_flag())
   elseif not self.is_checked and self:ignored() then
     check.notice("%s so far", self:ignored())
   end

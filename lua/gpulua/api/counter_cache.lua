@@ -18,7 +18,7 @@ end
 ---Closing this guard closes the cached session. Inside a sweep, the session stays open until the sweep ends.
 counter_cache.GUARD = setmetatable({}, {
   __close = function()
-    if not run_session.current().in_sweep then
+    if not run_session.current.in_sweep then
       counter_cache.close()
     end
   end,

@@ -66,7 +66,7 @@ function explain.explain(body, options)
   findings.add(found, findings.limits_of(context.device), not why_not)
   found.bottleneck, found.verdict = diagnosis.of(found, why_not)
   setmetatable(found, SHOWN)
-  local session = run_session.current()
+  local session = run_session.current
   if options.quiet == false or not (options.quiet or session.in_sweep or native.outbox()) then
     session.printed = found
     io.stdout:write(tostring(found), "\n")

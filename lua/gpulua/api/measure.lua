@@ -87,7 +87,7 @@ end
 ---@return gpulua.Comparison[]
 ---@return gpulua.MeasureDetails details of the first
 local function sample(candidates, options)
-  run_session.current():check_arguments()
+  run_session.current:check_arguments()
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   for i, candidate in ipairs(candidates) do
     bodies[i], resets[i] = candidate[2], (candidate.reset == nil and options or candidate).reset

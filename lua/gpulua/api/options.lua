@@ -7,8 +7,8 @@ local units = require "gpulua.util.units"
 
 local options = {}
 
-local truths = { ["true"] = true, yes = true, on = true, ["1"] = true }
-local falsehoods = { ["false"] = true, no = true, off = true, ["0"] = true }
+local BOOLEANS = { ["true"] = true, yes = true, on = true, ["1"] = true }
+BOOLEANS["false"], BOOLEANS.no, BOOLEANS.off, BOOLEANS["0"] = false, false, false, false
 
 ---@type table<string, { wanted: string, read: fun(text: string): any }>
 local types = {
@@ -25,9 +25,7 @@ local types = {
   boolean = {
     wanted = "true or false",
     read = function(text)
-      if truths[text:lower()] or falsehoods[text:lower()] then
-        return truths[text:lower()] == true
-      end
+      return BOOLEANS[text:lower()]
     end,
   },
   list = {
@@ -126,11 +124,8 @@ end
 local function validate(option, position)
   local name = option[1]
   if type(name) ~= "string" or not name:find("^%a[%w_-]*$") then
-    check.fail(
-      "option %d must begin with its name, of letters, digits, _ and -; got %s",
-      position,
-      native.describe(name)
-    )
+    local format = "option %d must begin with its name, of letters, digits, _ and -; got %s"
+    check.fail(format, position, native.describe(name))
   elseif flags.find(name) then
     check.fail("'%s' is one of gpulua's common flags; give the option another name", name)
   end
@@ -141,12 +136,8 @@ local function validate(option, position)
   check.list(option.choices, nil, "choices")
   local kind = type_of(option)
   if not types[kind] then
-    check.fail(
-      "the type of '%s' must be one of %s, got %s",
-      name,
-      listed(check.sorted_keys(types)),
-      native.describe(kind)
-    )
+    local known = listed(check.sorted_keys(types))
+    check.fail("the type of '%s' must be one of %s, got %s", name, known, native.describe(kind))
   elseif (option.min or option.max) and not (kind == "number" or kind == "integer" or kind == "bytes") then
     check.fail("'%s' is a %s, which has no min or max", name, kind)
   end
@@ -258,7 +249,7 @@ end
 ---@param list gpulua.Option[]
 ---@return table<string, any>
 function options.declare(list)
-  local session = run_session.current()
+  local session = run_session.current
   local arguments = session.arguments
   if not arguments or arguments.is_parsed then
     check.fail("gpu.options is called once, by the script itself, and not in a parallel_for worker")
@@ -266,7 +257,6 @@ function options.declare(list)
   end
   local parser, declared, values = new_parser(arguments.script, list)
   arguments.is_parsed = true
-  arguments:take_all()
   local parsed, given = parser:pparse(normalise(arguments.words, declared))
   if not parsed then
     local advice = flags.misplaced(arguments.words)

@@ -94,28 +94,18 @@ function overrides.values(session, name, own)
   return values
 end
 
----Returns a message for the first --axis that no sweep so far has had, or nil.
+---Returns a message for the first --axis that no sweep so far has had, or nil. Only at the script's end is that a
+---mistake, since a later sweep may have the axis.
 ---@param session gpulua.RunSession
----@return string? problem
-function overrides.unused(session)
+---@param sweep string? the one that is about to start, unless the script has ended
+---@return string? message
+function overrides.unused(session, sweep)
   for _, name in ipairs(check.sorted_keys(session.axes)) do
     if not session.axis_names[name] then
       local known = table.concat(check.sorted_keys(session.axis_names), ", ")
-      known = known == "" and "no sweep has axes" or "there are " .. known
-      local advice = session.option_names[name] and (". The script has an option --%s"):format(name) or ""
-      return ("--axis: there is no axis '%s'; %s%s"):format(name, known, advice)
-    end
-  end
-end
-
----Warns of each --axis that no sweep so far has had. Only the script's end shows whether a later sweep has it.
----@param session gpulua.RunSession
----@param sweep string
-function overrides.check_known(session, sweep)
-  for _, name in ipairs(check.sorted_keys(session.axes)) do
-    if not session.axis_names[name] then
-      local advice = session.option_names[name] and (". The script has an option --%s"):format(name) or ""
-      check.notice("--axis: '%s' has no axis '%s', which a later sweep must have%s", sweep, name, advice)
+      local problem = sweep and ("'%s' has no axis '%s', which a later sweep must have"):format(sweep, name)
+        or ("there is no axis '%s'; %s"):format(name, known == "" and "no sweep has axes" or "there are " .. known)
+      return "--axis: " .. problem .. (session.option_names[name] and ". The script has an option --" .. name or "")
     end
   end
 end

@@ -57,7 +57,7 @@ local function dataset_of(rows)
     end
     local copy = { sweep = row.sweep, point = row.point, device = row.device, status = row.status }
     copy.values = records.named(row.values, ("rows[%d].values"):format(i))
-    local info = run_session.current():info_of(row)
+    local info = run_session.current:info_of(row)
     if info then
       data:sweep_for(info)
     end

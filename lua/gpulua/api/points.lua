@@ -74,22 +74,6 @@ local function prepare_batch(plan, batch)
   return {}
 end
 
----Tells the supervisor which point is running, and so starts the clock of --timeout.
----@param plan gpulua.Plan
----@param point gpulua.Point
-local function announce(plan, point)
-  plan.session.channel.notify(("point %s %s"):format(plan.device, plan.key_of[point]))
-end
-
----@param plan gpulua.Plan
----@param point gpulua.Point
----@return gpulua.Outcome
-local function prepare_one(plan, point)
-  announce(plan, point)
-  local outcome = prepare(plan, { point })
-  return outcome.status == "ok" and outcome.result[1] or { status = "failed", result = "prepare: " .. outcome.result }
-end
-
 ---@param plan gpulua.Plan
 ---@param point table
 ---@param prepared any
@@ -141,9 +125,16 @@ end
 ---@param row gpulua.Row
 ---@param batch gpulua.Outcome[] of the points that are prepared and have not run; this point takes the first
 local function run_point(plan, row, batch)
-  local session, objects = plan.session, native.release()
-  local outcome = table.remove(batch, 1) or plan.spec.prepare and prepare_one(plan, row.point) or { status = "ok" }
-  announce(plan, row.point)
+  local session, objects, outcome = plan.session, native.release(), table.remove(batch, 1)
+  local message = ("point %s %s"):format(plan.device, plan.key_of[row.point]) -- starts the clock of --timeout
+  if not outcome and plan.spec.prepare then
+    session.channel.notify(message)
+    outcome = prepare(plan, { row.point })
+    outcome = outcome.status == "ok" and outcome.result[1]
+      or { status = "failed", result = "prepare: " .. outcome.result }
+  end
+  outcome = outcome or { status = "ok" }
+  session.channel.notify(message)
   session.prepare_singly = math.max(0, session.prepare_singly - 1)
   if outcome.status == "ok" then
     outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)

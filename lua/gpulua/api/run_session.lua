@@ -61,19 +61,9 @@ function run_session.new(settings)
   return self
 end
 
--- A parallel_for worker keeps this session, which has no channel: its rows and sources go to the script's at the join.
-local current = run_session.new({} --[[@as gpulua.RunSettings]])
-
----Returns the session that the functions of `gpu` use.
----@return gpulua.RunSession
-function run_session.current()
-  return current
-end
-
----@param session gpulua.RunSession
-function run_session.set_current(session)
-  current = session
-end
+---The session that the functions of `gpu` use. The runner, or a test, puts its own here. A parallel_for worker keeps
+---this one, which has no channel: the worker's rows and sources go to the script's session at the join.
+run_session.current = run_session.new({} --[[@as gpulua.RunSettings]])
 
 ---Returns the table in which rows are printed. Its modules are loaded on first use, which keeps start-up short.
 ---@return gpulua.LiveTable
@@ -89,9 +79,9 @@ function Session:check_arguments()
   end
 end
 
----@param place integer
-function Session:take_argument(place)
-  self.arguments:take(place)
+---@param place integer of a word that the script has read from `arg`
+function Session:note_read(place)
+  self.arguments.read[place] = true
 end
 
 ---Resets what the REPL counts for each statement.
@@ -281,7 +271,7 @@ end
 function run_session.call(method, ...)
   local outbox = native.outbox()
   if not outbox then
-    return current[method](current, ...)
+    return Session[method](run_session.current, ...)
   end
   table.insert(outbox, table.pack(method, ...))
 end

@@ -39,7 +39,7 @@ local function check_spec(spec)
   check.optional(spec.prepare, "function", "prepare")
   if native.outbox() or native.in_body() then
     check.fail("gpu.sweep cannot run in a parallel_for worker or in a body that is measured or captured")
-  elseif run_session.current().in_sweep then
+  elseif run_session.current.in_sweep then
     check.fail("a sweep cannot run inside another; give the outer one more axes")
   end
 end
@@ -53,7 +53,10 @@ local function make_plan(session, spec)
   local space = axes.space(spec.axes, function(name, values)
     return overrides.values(session, name, values)
   end)
-  overrides.check_known(session, info.name)
+  local notice = overrides.unused(session, info.name)
+  if notice then
+    check.notice("%s", notice)
+  end
   info.axes, info.widths = space.names, require("gpulua.results.row_text").widths(space.values, info.units)
   local known = session.sweeps[info.name]
   if known and known.metric ~= info.metric then
@@ -105,7 +108,7 @@ end
 ---@return gpulua.Row[]
 function sweep.search(spec, strategy)
   check_spec(spec)
-  local session = run_session.current()
+  local session = run_session.current
   session:check_arguments()
   local plan = make_plan(session, spec)
   native.sync_all()
@@ -145,7 +148,7 @@ function sweep.best(rows, options)
   end
   local name, better = sweep_info.goal(options or {})
   local first = rows[1] or {}
-  local info = run_session.current():info_of(first) or sweep_info.read { name = first.sweep or "rows" }
+  local info = run_session.current:info_of(first) or sweep_info.read { name = first.sweep or "rows" }
   name = name or info.metric
   better = better or direction.of(info, name, rows)
   if not better and metric.first(rows, name) then

@@ -116,8 +116,7 @@ end
 local function select_device(line)
   local origin, variable = line.device and "--device" or "GPULUA_DEVICE", os.getenv("GPULUA_DEVICE")
   line.device = line.device or variable ~= "" and variable or nil
-  process.set_local_rank(launcher.local_rank())
-  local problem = line.device and line.device ~= "all" and process.select_device(line.device)
+  local problem = process.select_device(line.device ~= "all" and line.device or nil, launcher.local_rank())
   if problem then
     check.refuse("%s: %s", origin, problem)
   end

@@ -119,7 +119,7 @@ function figures.rows(rows)
   end
   for i = 1, math.min(#groups, MAX_TABLES) do
     local first = groups[i][1]
-    texts[i] = table_of(groups[i], run_session.current():info_of(first) or sweep_info.read { name = first.sweep })
+    texts[i] = table_of(groups[i], run_session.current:info_of(first) or sweep_info.read { name = first.sweep })
   end
   texts[#texts + 1] = #groups > #texts and ("... %d more sweeps"):format(#groups - #texts) or nil
   return table.concat(texts, "\n\n")

@@ -21,7 +21,7 @@ end
 ---@param value any
 ---@return boolean
 local function was_printed(value)
-  local session = run_session.current()
+  local session = run_session.current
   local recent = session.recent or {}
   local last = recent[#recent]
   if value ~= nil and rawequal(value, session.printed) then
@@ -61,7 +61,7 @@ end
 ---@param ... any
 ---@return boolean succeeded
 local function attempt(job, action, ...)
-  local session = run_session.current()
+  local session = run_session.current
   session:begin_statement(not job.output.has_files)
   local ok, problem = process.run(action, ...)
   if not ok and process.signal() ~= 15 then
@@ -120,7 +120,7 @@ end
 
 ---@param job gpulua.Job
 local function run_script(job)
-  local session = run_session.current()
+  local session = run_session.current
   local chunk, problem = scope.compile(job.script.code, job.script.label)
   if not chunk then
     check.notice("%s", problem)
@@ -132,7 +132,6 @@ local function run_script(job)
       check.notice("%s", overrides.unused(session))
     end
   end
-  session.arguments:take_all() -- the prompt may read `arg` too
   session.arguments, session.axes = arguments.new("-i", {}), {}
 end
 

@@ -39,7 +39,7 @@ function help.run(job)
     end
   end
   rawset(os, "exit", function() stop {} end)
-  run_session.current().arguments = script.prepare(job)
+  run_session.current.arguments = script.prepare(job)
   local ok, problem = process.run(assert(job.script.chunk), table.unpack(job.line.rest))
   stop({}, not ok and "the script failed before any gpu.options: " .. check.error_text(problem) or nil)
 end

@@ -32,12 +32,11 @@ end
 ---Returns this task's rank on its host, or 0.
 ---@return integer
 function launcher.local_rank()
+  local rank
   for _, names in ipairs(MPI) do
-    if number(names[3]) then
-      return math.max(0, number(names[3]) or 0)
-    end
+    rank = rank or number(names[3])
   end
-  return math.max(0, number("SLURM_LOCALID") or 0)
+  return math.max(0, rank or number("SLURM_LOCALID") or 0)
 end
 
 ---@param rank string

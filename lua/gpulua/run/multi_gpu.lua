@@ -16,7 +16,7 @@ local multi_gpu = {}
 local function check_line(line)
   local own = 0
   for _, path in ipairs(line.out) do
-    own = own + (placeholders.has_device(path) and 1 or 0)
+    own = own + (path:find("{device}") and 1 or 0)
   end
   if line.interactive or line["in-process"] then
     check.refuse("--device all starts a process for each GPU, which the REPL and --in-process do not allow")
@@ -24,7 +24,7 @@ local function check_line(line)
     check.refuse("with --device all, every --out must have {device}, or none")
   end
   for _, flag in ipairs { "trace", "tau" } do
-    if line[flag] and not placeholders.has_device(line[flag]) then
+    if line[flag] and not line[flag]:find("{device}") then
       check.refuse("with --device all, --%s needs {device} in its path", flag)
     end
   end
@@ -69,7 +69,7 @@ end
 local function run_child(job, device, shared, pipe)
   check.speaker = "gpulua: " .. device.id
   progress.silence()
-  process.select_device(device.id)
+  process.select_device(device.id, require("gpulua.run.launcher").local_rank())
   job.line = placeholders.fill(job.line, job.shard, device)
   job.line.device, job.shares_files, job.silent = device.id, shared ~= nil, true
   if shared then

@@ -6,12 +6,6 @@ local placeholders = {}
 
 local PATTERN = "{(%l+)}"
 
----@param path string
----@return boolean
-function placeholders.has_device(path)
-  return path:find("{device}", 1, true) ~= nil
-end
-
 ---Ends the run if a path has an unknown placeholder.
 ---@param line gpulua.CommandLine
 ---@return boolean needs_device whether any path has {device}

@@ -48,22 +48,16 @@ local function check_tau(folder)
   return problem and check.refuse("%s", problem) or native.real_path(folder)
 end
 
----Checks the paths and makes missing folders, but changes no file.
+---Checks the paths, and makes missing folders and the memory that the script's processes will share. Changes no file.
 ---@param line gpulua.CommandLine
 ---@param others gpulua.Target[]
 ---@return gpulua.Profiling
 function profiling.new(line, others)
   local trace = line.trace and check_trace(native.expand(line.trace), others)
   local tau = line.tau and check_tau(native.expand(line.tau))
-  return setmetatable({ prints = line.profile, trace = trace, tau = tau }, Profiling)
-end
-
----Makes the recorder's memory, which the script's processes share with this one. Call it before the fork.
-function Profiling:open()
-  local problem = recorder.prepare(self.trace)
-  if problem then
-    check.refuse("%s", problem)
-  end
+  local problem = recorder.prepare(trace)
+  return problem and check.refuse("%s", problem)
+    or setmetatable({ prints = line.profile, trace = trace, tau = tau }, Profiling)
 end
 
 ---Writes a TAU file for each thread. An earlier run's files are removed, or they would pass for more threads.

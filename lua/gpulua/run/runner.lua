@@ -109,7 +109,7 @@ local function execute(job, to_output, restart)
     restart = restart,
     silent = job.silent,
   }
-  run_session.set_current(job.session)
+  run_session.current = job.session
   native.extra_counters(table.unpack(job.counters))
   if job.output.profiling then
     recorder.start()
@@ -154,10 +154,7 @@ function runner.run(job)
   local change = data and require("gpulua.run.run_record").changed_file(data, job)
   if change then
     channel.refuse_resume(change)
-  elseif job.output.profiling then
-    job.output.profiling:open()
-  end
-  if job.line["in-process"] or job.repl then
+  elseif job.line["in-process"] or job.repl then
     forward_command_sigint()
     execute(job, channel.direct(job))
   end

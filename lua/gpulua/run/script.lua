@@ -71,18 +71,17 @@ end
 ---@param job gpulua.Job
 ---@return gpulua.Arguments
 function script.prepare(job)
-  local folder, given = native.script_folder(), arguments.new(job.script.name, job.line.rest, job.line.flag_places)
+  local folder, line = native.script_folder(), job.line
   if not folder:find("[?;]") then
     rawset(package, "path", ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path))
     rawset(package, "cpath", ("%s/?.so;%s"):format(folder, package.cpath))
   end
-  given.arg[-1], given.arg[0] = job.words[0], job.script.path or job.script.name
-  rawset(package.loaded._G, "arg", given.arg)
   -- Reads of `...` cannot be watched, so a script that has it takes every word. The compiler tells which scripts do:
   -- their code does not compile as the body of a function without parameters.
-  if given.words[1] and not load("return function() " .. job.script.code .. "\nend") then
-    given:take_all()
-  end
+  local has_varargs = line.rest[1] and not load("return function() " .. job.script.code .. "\nend")
+  local given = arguments.new(job.script.name, line.rest, line.flag_places, has_varargs)
+  given.arg[-1], given.arg[0] = job.words[0], job.script.path or job.script.name
+  rawset(package.loaded._G, "arg", given.arg)
   confine_locale()
   inputs.watch()
   return given

@@ -43,35 +43,27 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@field row gpulua.Row? the row of the failed point, which the new child prints
 ---@field prepare_singly integer? the size of the batch that the child died preparing
 
----@type table<string, fun(child: gpulua.Child, detail: string, timeout: number)>
-local messages = {}
-
-function messages.sweep(child, detail)
-  child.sweep = detail .. "\n"
-end
-
-function messages.point(child, detail, timeout)
-  local device, key = detail:match("^(%S+) (.*)")
-  child.task = { device = device, key = key, left = timeout }
-end
-
-function messages.prepare(child, detail, timeout)
-  local count, rounds = detail:match("(%d+) (%d+)")
-  child.task = { count = math.tointeger(count), left = rounds * timeout }
-end
-
-function messages.idle(child)
-  if not child.lost then -- a child that exits after a fault still sends "idle", as its sweep is closed
+---Acts on one of the messages that are listed above.
+---@param child gpulua.Child
+---@param line string
+---@param timeout number
+local function handle_message(child, line, timeout)
+  local word, detail = line:match("^(%a+) ?(.*)\n")
+  if word == "point" then
+    local device, key = detail:match("^(%S+) (.*)")
+    child.task = { device = device, key = key, left = timeout }
+  elseif word == "prepare" then
+    local count, rounds = detail:match("(%d+) (%d+)")
+    child.task = { count = math.tointeger(count), left = rounds * timeout }
+  elseif word == "idle" and not child.lost then -- a child that exits after a fault sends "idle" as its sweep closes
     child.progressed, child.task = child.progressed or child.task and child.task.key ~= nil, nil
+  elseif word == "sweep" then
+    child.sweep = detail .. "\n"
+  elseif word == "lost" then
+    child.lost = native.from_json(detail)[1]
+  elseif word == "end" then
+    child.ending, child.task = detail, nil
   end
-end
-
-function messages.lost(child, detail)
-  child.lost = native.from_json(detail)[1]
-end
-
-messages["end"] = function(child, detail)
-  child.ending, child.task = detail, nil
 end
 
 ---Writes the records among the child's lines, and acts on the messages.
@@ -87,8 +79,7 @@ local function handle_lines(job, child, received)
     elseif line == "confirm\n" then
       confirm = true
     else
-      local word, detail = line:match("^(%a+) ?(.*)\n")
-      messages[word](child, detail, job.timeout or math.huge)
+      handle_message(child, line, job.timeout or math.huge)
     end
   end
   child.problem = kept[1] and job.output:write(kept) or job.output:refresh()
