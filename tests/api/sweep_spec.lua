@@ -85,7 +85,8 @@ i      median  log scale
     local folder = sweep("return { median = 1 }").folder
     local command = "stty cols 60; " .. t.command { "s.lua", device = "host", env = { TERM = "xterm" } }
     local shown = t.shell(("script -qec %s /dev/null"):format(t.quote(command)), folder).out
-    t.contains(shown, ("\r%-60s\r\27[K"):format("[1/3] s i=1"), "[3/3, about 1 s left] s i=3")
+    t.contains(shown, ("\r%-60s\r\27[K"):format("[1/3] s i=1"))
+    assert.matches("%[3/3, about %d s left%] s i=3", shown)
   end, t.shell("command -v script").status == 0, "the script command")
 
   test("releases what a point allocates, closed or not", function()

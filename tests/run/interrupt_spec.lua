@@ -6,7 +6,7 @@ local PRELUDE = ([[
   gpu.emit("before", {}, { x = 1 })
   local tidy <close> = setmetatable({}, { __close = function() print("tidied") end })
   local function ready() local file <close> = io.open("ready", "w") file:write(require("probe").pid()) end
-  local function forever() for _ = 1, 3e9 do end error("never interrupted") end
+  local function forever() for _ = 1, 3e10 do end error("never interrupted") end
 ]]):format(t.root .. "/build/tests/?.so")
 
 -- Sends the run each signal in turn once the script has called ready(). What a hang-up does is inherited, so it is set
@@ -61,7 +61,7 @@ describe("a signal", function()
 
   test("stops a wait for a kernel", function()
     local launch = ([[gpu.kernel { source = %q, name = "spin" }
-      :launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 8) ]]):format(t.SPIN)
+      :launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 60) ]]):format(t.SPIN)
     stopped_cleanly(interrupt(launch .. "ready() gpu.sync()", "INT", { device = t.device.id }), 130)
     stopped_cleanly(
       interrupt(

@@ -21,7 +21,7 @@ local function with(gpus, words, env)
   return words
 end
 
-local function listed(name, body) test(name, body, t.toolkit, "the CUDA Toolkit") end
+local function stand_in(name, body) test(name, body, t.toolkit, "the CUDA Toolkit") end
 
 local function fates(result)
   local found = {}
@@ -37,7 +37,7 @@ local function lines(text) return select(2, text:gsub("\n", "")) end
 local EVERY = "0 1,0 2,0 3,1 1,1 2,1 3,2 1,2 2,2 3"
 
 describe("--device all", function()
-  listed("runs a process on each GPU, and has one table and one run in one file", function()
+  stand_in("runs a process on each GPU, and has one table and one run in one file", function()
     local result = t.script(SCRIPT, with("AAB", { "--out", "r.csv" }))
     t.ends(result, 0, "s on 3 GPUs (Stand-in A, Stand-in B)")
     assert.same({ EVERY, 10 }, { fates(result), #result.rows })
@@ -48,14 +48,14 @@ describe("--device all", function()
     t.contains(result.err, "the same rows on host, and one of each is kept")
   end)
 
-  listed("runs them at the same time", function()
+  stand_in("runs them at the same time", function()
     local code = [[io.open("here" .. gpu.device().id, "w"):close()
       assert(os.execute "for i in $(seq 200); do [ $(ls here* | wc -l) = 3 ] && exit; sleep 0.1; done; exit 1")]]
     t.ends(t.script(code, with("AAA", {})), 0)
   end)
 
-  listed("charges a failure, a crash or a hang to its GPU, and finishes the rest", function()
-    for fate, words in pairs { error = {}, ["kill -9 $PPID"] = {}, ["sleep 30"] = { "--timeout", 1 } } do
+  stand_in("records a failure, a crash or a hang for its GPU alone, and finishes the rest", function()
+    for fate, words in pairs { error = {}, ["kill -9 $PPID"] = {}, ["sleep 30"] = { "--timeout", 3 } } do
       local result = t.ends(t.script(SCRIPT, with("AAA", words, { FATE = fate })), 1, "gpulua: cuda:1: s n=2 ")
       assert.equal(EVERY:gsub("1 2", "1 2 failed"), (fates(result)))
       local found = t.run { "report", "r.jsonl", "--outliers", folder = result.folder }
@@ -63,7 +63,7 @@ describe("--device all", function()
     end
   end)
 
-  listed("stops at a signal, and resumes, with one file or one for each", function()
+  stand_in("stops at a signal, and resumes, with one file or one for each", function()
     for _, out in ipairs { "r.jsonl", "{device}.jsonl" } do
       local folder = t.folder { ["s.lua"] = SCRIPT }
       local function command(fate)
@@ -79,7 +79,7 @@ describe("--device all", function()
     end
   end)
 
-  listed("has every GPU run a shard's points, and names each one's profile", function()
+  stand_in("has every GPU run a shard's points, and names each one's profile", function()
     local folder = t.folder { ["s.lua"] = SCRIPT }
     for _, which in ipairs { "0/2", "1/2" } do
       local words = { "s.lua", "--shard", which, "--out", "{shard}-{device}.jsonl", "--profile", folder = folder }
@@ -88,7 +88,7 @@ describe("--device all", function()
     t.contains(t.run({ "merge", ".", "--out", "all/all.jsonl", folder = folder }).out, "merged 8 rows")
   end)
 
-  listed("keeps the failure of a row on the host, whichever process has it, and a row that only one makes", function()
+  stand_in("keeps the failure of a row on the host, whichever process has it, and a row that only one makes", function()
     local code = [[local late = gpu.device().id == "cuda:1"
       if late then os.execute "for i in $(seq 200); do [ -e done ] && exit; sleep 0.05; done" end
       gpu.sweep { name = "s", device = "host", axes = { { n = { 1, 2, not late and 3 or nil } } }, run = function(p)
@@ -100,12 +100,12 @@ describe("--device all", function()
     t.contains(result.out, "planted")
   end)
 
-  listed("charges an error after a row on the host to the GPUs", function()
+  stand_in("blames the GPUs for an error after a row on the host", function()
     local folder = t.ends(t.script("gpu.emit('cpu', {}, {}, { device = 'host' }) error 'x'", with("AA", {})), 1).folder
     t.contains(t.run({ "report", "--outliers", folder }).out, "cuda:0", "cuda:1", "2 of 2 devices")
   end)
 
-  listed("refuses what it cannot share out", function()
+  stand_in("refuses what it cannot share out", function()
     local folder = t.ends(t.script(SCRIPT, with("AA", {})), 0).folder
     t.ends(t.script(SCRIPT, with("AA", { "--resume", folder = folder, device = "cuda:0" })), 2, "of --device all")
     local before = t.read(folder .. "/r.jsonl")
@@ -134,7 +134,7 @@ describe("--device all", function()
 end)
 
 describe("a task's own GPU", function()
-  listed("goes by its rank on the host, unless one is named", function()
+  stand_in("goes by its rank on the host, unless one is named", function()
     local function taken(gpus, device, env)
       local result = t.ends(t.run(with(gpus, { "-e", "io.write(gpu.device().id)", device = device }, env)), 0)
       return result.out .. (result.err:match "may share" or "")

@@ -153,7 +153,7 @@ describe("--profile, --tau and --trace", function()
   test("are written after Ctrl-C, and say that a running kernel has no time", function()
     for _, ending in ipairs { "gpu.sync()", "require('probe').doze(30)" } do
       local code = ([[tick() gpu.emit("row", {}, { x = 1 })
-        gpu.kernel({ source = %q, name = "spin" }):launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 6)
+        gpu.kernel({ source = %q, name = "spin" }):launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 60)
         io.open("ready", "w"):close() %s]]):format(t.SPIN, ending)
       local folder = t.folder { ["s.lua"] = PRELUDE .. code }
       local await = "for i in $(seq 600); do [ -e ready ] && break; sleep 0.05; done; sleep 0.2"
@@ -265,9 +265,9 @@ describe("the offload experiment", function()
   test("has uploads and downloads in 1, 2 and 3 dimensions, in regions", function()
     local result, rows = t.experiment("offload", { "--n", 19, "--steps", 3, "--profile" })
     assert.is_true(rows.offload[1].values.verified)
-    for _, way in ipairs { "upload", "download" } do
-      assert.matches(("   region %s\n[^\n]*%s %dD[^\n]*\n[^\n]*%s 2D[^\n]*\n[^\n]*%s %dD"):format(
-        way, way, way == "upload" and 1 or 3, way, way, way == "upload" and 3 or 1), result.out)
+    for name, first in pairs { upload = 1, download = 3 } do
+      local form = ("   region @\n[^\n]*@ %dD[^\n]*\n[^\n]*@ 2D[^\n]*\n[^\n]*@ %dD"):format(first, 4 - first)
+      assert.matches((form:gsub("@", name)), result.out)
     end
     assert.matches("\n +3  [^\n]* compute +launch spread <<<2x3x19, 16x8>>>", result.out)
   end)

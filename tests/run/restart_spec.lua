@@ -1,17 +1,14 @@
 local t = require "support"
 local test = t.tests(it, pending)
 
--- Five points, of which those in `bad` do what is given. Each run of the top level and of a point is logged.
-local function sweep(trouble, words)
-  words = words or {}
-  local code = ([[
+-- Returns a sweep of five points, whose third runs `trouble`. Each run of the top level and of a point is logged.
+local function sweep_code(trouble, words)
+  return ([[
     local function log(text) local file <close> = io.open("log", "a") file:write(text, " ") end
     log("top")
     local out = gpu.alloc("i32", 1)
     local write = gpu.kernel { source = "__global__ void k(int *x, long long at) { *(at ? (int *)at : x) = 1; }" }
-    local function spin(seconds)
-      gpu.kernel({ source = %q, name = "spin" }):launch({ grid = 1, block = 1 }, out, 1, seconds)
-    end
+    local spin = gpu.kernel { source = %q, name = "spin" }
     local function wild() write:launch({ grid = 1, block = 1 }, out, 8) end
     local function trouble(p) if p.i == 3 or %s then %s end end
     print("setup is", gpu.emit("setup", {}, { at = gpu.now() }, { quiet = true }).values.at)
@@ -26,8 +23,12 @@ local function sweep(trouble, words)
     words.prepare and "prepare = trouble," or "",
     words.prepare and "" or "trouble(p)"
   )
+end
+
+local function sweep(trouble, words)
+  words = words or {}
   words.device = words.device or t.device.id
-  local result = t.script(code, words)
+  local result = t.script(sweep_code(trouble, words), words)
   result.log = t.read(result.folder .. "/log")
   return result
 end
@@ -50,14 +51,14 @@ describe("a point that kills its process", function()
     assert.same({}, result.rows[4].values)
     t.contains(result.rows[4].reason, FAULT)
     local kinds = table.concat(t.column(t.records(result.folder .. "/r.jsonl"), "record"), " ")
-    assert.equal("run source sweep row sweep row row row row row end", kinds)
+    assert.equal("run source source sweep row sweep row row row row row end", kinds)
     local first, second = result.out:match("setup is\t(%S+).*setup is\t(%S+)")
     assert.same({ true, first }, { first ~= nil, second })
   end)
 
   test("does so with no --out too", function() third_failed(sweep("wild()", { out = false }), FAULT) end)
 
-  test("is charged for work that it never waited for, or whose error it caught", function()
+  test("fails for work that it never waited for, or whose error it caught", function()
     for _, trouble in ipairs { "wild() return", "pcall(function() wild() gpu.sync() end) return" } do
       local code = ([[local write = gpu.kernel { source = "__global__ void k(long long at) { *(int *)at = 1; }" }
         local function wild() write:launch({ grid = 1, block = 1 }, 8) end
@@ -138,35 +139,66 @@ describe("a point that kills its process", function()
 end)
 
 describe("--timeout", function()
+  -- The limit is long, so that a busy machine fails no healthy point. The runs mostly sleep, so all start together.
+  local LIMIT, awaits = 3, {}
+
+  -- Starts a script, and returns a function that waits for its result.
+  local function start(code, device)
+    local folder = t.folder { ["s.lua"] = code }
+    local command = t.command { "s.lua", "--out", "r.jsonl", "--timeout", LIMIT, device = device or "host" }
+    local pipe = io.popen(("cd %s && %s 2>err </dev/null"):format(t.quote(folder), command))
+    return function()
+      local result = { out = pipe:read("a"), status = select(3, pipe:close()), folder = folder }
+      result.err, result.log = t.read(folder .. "/err"), t.read(folder .. "/log")
+      result.statuses = t.column(t.records(folder .. "/r.jsonl", "row"), "status")
+      return result
+    end
+  end
+
+  local function sleep(limits) return ("os.execute('sleep %g')"):format(limits * LIMIT) end
+
+  local function points(count, run, prepare)
+    local format = [[ gpu.sweep { name = "s", axes = { { i = gpu.range(1, %d) } },
+      run = function(p) %s return {} end %s }]]
+    return format:format(count, run, prepare and (", prepare = function(p) %s end"):format(prepare) or "")
+  end
+
+  lazy_setup(function()
+    local orphan = "if p.i == 1 then os.execute('sleep 60 & echo $! >>pids') %s end"
+    local suspend = "os.execute([[up=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $up; sleep %g; kill -CONT $up]])"
+    awaits.kernel = start(sweep_code("spin:launch({ grid = 1, block = 1 }, out, 1, 60)", {}), t.device.id)
+    awaits.lua = start(points(2, orphan:format("for _ = 1, 1e11 do end")))
+    awaits.prepare = start(points(2, "", orphan:format(sleep(20))))
+    awaits.top = start(sleep(1.1) .. points(1, ""))
+    awaits.each = start(points(6, sleep(0.2)))
+    awaits.suspended = start(points(1, suspend:format(1.1 * LIMIT) .. sleep(0.1)))
+    local die = "if p.i == 2 then os.execute 'kill -9 $PPID' end " -- so that the first point is prepared alone
+    awaits.apart = start(points(2, sleep(0.55), die .. sleep(0.55)))
+  end)
+
   test("fails a point whose kernel runs on", function()
-    sweep("spin(0)") -- so that no limit is spent on compiling
-    assert.equal("top 1 2 3 top 4 5 ", third_failed(sweep("spin(30)", { "--timeout", "4" }), "timed out").log)
+    assert.equal("top 1 2 3 top 4 5 ", third_failed(awaits.kernel(), "timed out").log)
   end)
 
   test("fails a point that is stuck in Lua or in preparing, and leaves no process behind", function()
-    for _, prepare in ipairs { false, true } do
-      local stuck = "os.execute('sleep 60 & echo $! >>pids') for _ = 1, 1e10 do end"
-      local result = third_failed(sweep(stuck, { "--timeout=1.5s", device = "host", prepare = prepare }), "timed out")
-      for id in t.read(result.folder .. "/pids"):gmatch("%d+") do
+    for name, times in pairs { lua = 1, prepare = 2 } do -- once in its batch, and once alone
+      local result = t.ends(awaits[name](), 1, "s i=1 failed: timed out: it outlasted --timeout 3 s")
+      local pids = t.read(result.folder .. "/pids")
+      assert.same({ { "failed", "ok" }, times }, { result.statuses, select(2, pids:gsub("\n", "")) })
+      for id in pids:gmatch("%d+") do
         assert.is_nil(t.read(("/proc/%s/status"):format(id)))
       end
     end
   end)
 
   test("counts each point by itself, and not the top level or a suspension", function()
-    local code = [[os.execute("sleep 2.2") gpu.sweep { name = "s", axes = { { i = gpu.range(1, 6) } }, run = function(p)
-      if p.i == 6 then
-        os.execute("parent=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $parent; sleep 2.2; kill -CONT $parent")
-      end
-      os.execute("sleep 0.45") return {} end }]]
-    assert.equal(6, #t.ends(t.script(code, { "--timeout", "2" }), 0).rows)
+    for name, count in pairs { top = 1, each = 6, suspended = 1 } do
+      assert.equal(("ok"):rep(count), table.concat(t.ends(awaits[name](), 0).statuses), name)
+    end
   end)
 
   test("does not add a point's preparing to its running", function()
-    local result = t.script([[gpu.sweep { name = "s", axes = { { i = { 1, 2 } } },
-      prepare = function(p) os.execute(p.i == 1 and "sleep 1.1" or "kill -9 $PPID") end,
-      run = function() os.execute("sleep 1.1") return {} end }]], { "--timeout", "2" })
-    assert.same({ "ok", "failed" }, t.column(result.rows, "status"))
+    assert.same({ "ok", "failed" }, awaits.apart().statuses)
   end)
 
   test("is checked", function()

@@ -12,7 +12,7 @@ gpu.emit("setup", {}, { at = gpu.now() })
 local rows = gpu.sweep { name = "s", axes = { { i = gpu.range(1, 5) } }, run = function(p)
   log(p.i)
   if p.i == 1 then gpu.kernel { file = "k.cu" } end
-  if io.open("stop" .. p.i) then os.remove("stop" .. p.i) io.popen("kill -INT $PPID"):close() for _ = 1, 1e9 do end end
+  if os.remove("stop" .. p.i) then io.popen("kill -INT $PPID"):close() for _ = 1, 1e11 do end end
   assert(p.i ~= 2 or not io.open("fail"), "broken")
   return { median = p.i }
 end }
@@ -57,7 +57,7 @@ describe("--resume", function()
   end)
 
   test("runs the point again whose command Ctrl-C ended", function()
-    -- os.execute makes the script's own process deaf to the signal.
+    -- os.execute makes the script's own process ignore the signal.
     local code = [[gpu.sweep { name = "s", axes = { { i = { 1, 2 } } }, run = function(p)
       assert(p.i == 1 or io.open("once") or os.execute("touch once; kill -INT $(cut -d' ' -f4 /proc/$PPID/stat) $$"))
       return {} end }]]
@@ -207,11 +207,13 @@ describe("--resume", function()
   test("loses and repeats no row over 20 kills", function()
     local code = [[gpu.sweep { name = "s", axes = { { i = gpu.range(1, 400) } }, run = function(p)
       io.open("running", "w"):close()
-      for _ = 1, 1e9 do p.ends = p.ends or gpu.now() + 0.004 if gpu.now() > p.ends then break end end
+      local ends = gpu.now() + (p.i == 400 and os.getenv("AWAIT_KILL") and 60 or 0.004) -- however late the kill is
+      repeat until gpu.now() > ends
       return { at = gpu.now(), filler = ("x"):rep(5000) }
     end, columns = { "at" } }]]
     local folder, kept = t.folder { ["s.lua"] = code }, ""
     local command = t.command { "s.lua", "--out", "r.jsonl", "--resume", device = t.device.id }
+    command = "AWAIT_KILL=1 " .. command
     math.randomseed(4)
     for _ = 1, 20 do
       local killed = t.shell(
