@@ -98,11 +98,9 @@ end
 ---@class gpulua.Space
 ---@field names string[] slowest first, and by alphabet within an entry
 ---@field values table<string, any[]>
----@field strides table<string, integer>
 ---@field count integer
+---@field point fun(index: integer): gpulua.Point gives a new table, equal to what a results file would give back
 ---@field fail fun(format: string, ...: any) reports a mistake in the axes: as wrong usage if --axis gave any of them
-local Space = {}
-Space.__index = Space
 
 ---@param entry table<string, any[]>
 ---@param position integer
@@ -128,8 +126,8 @@ function axes.space(declared, replace)
   if type(declared) == "table" and not check.is_list(declared) then
     check.fail("axes must be a list, slowest first, as in { { n = { 1, 2 } }, { block = { 128, 256 } } }")
   end
-  local self = setmetatable({ names = {}, values = {}, strides = {}, count = 1, fail = check.fail }, Space)
-  local entries, product = {}, 1.0
+  local self = { names = {}, values = {}, count = 1, fail = check.fail }
+  local entries, strides, product = {}, {}, 1.0
   for position, entry in ipairs(check.list(declared, "table", "axes")) do
     local names, fail = names_in(entry, position), check.fail
     for _, name in ipairs(names) do
@@ -156,23 +154,19 @@ function axes.space(declared, replace)
   end
   for position = #entries, 1, -1 do
     for _, name in ipairs(entries[position]) do
-      self.values[name], self.strides[name] = records.plain(self.values[name], name, true), self.count
+      self.values[name], strides[name] = records.plain(self.values[name], name, true), self.count
     end
     self.count = self.count * #self.values[entries[position][1]]
   end
-  return self
-end
-
----Returns a point as a new table, equal to what a results file would give back.
----@param index integer from 1
----@return table<string, any>
-function Space:point(index)
-  local point = {}
-  for name, values in pairs(self.values) do
-    local value = values[(index - 1) // self.strides[name] % #values + 1]
-    point[name] = type(value) == "table" and records.plain(value, name) or value
+  function self.point(index)
+    local point = {}
+    for name, values in pairs(self.values) do
+      local value = values[(index - 1) // strides[name] % #values + 1]
+      point[name] = type(value) == "table" and records.plain(value, name) or value
+    end
+    return point
   end
-  return point
+  return self
 end
 
 return axes

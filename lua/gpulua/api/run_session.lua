@@ -10,7 +10,7 @@ local sweep_info = require "gpulua.results.sweep_info"
 local run_session = {}
 
 ---@class gpulua.RunSettings
----@field channel gpulua.Channel takes the records
+---@field channel gpulua.Channel? takes the records
 ---@field shard gpulua.Shard?
 ---@field arguments gpulua.Arguments?
 ---@field axes table<string, string>? the text of each --axis, by name
@@ -21,6 +21,7 @@ local run_session = {}
 ---@alias gpulua.Declaration { units: table<string, string>, better_stated: boolean? } what a sweep's records say
 
 ---@class gpulua.RunSession: gpulua.RunSettings
+---@field channel gpulua.Channel
 ---@field options table<string, any>? the values that gpu.options has returned
 ---@field option_names table<string, boolean>
 ---@field axis_names table<string, boolean> of all sweeps so far
@@ -63,7 +64,7 @@ end
 
 ---The session that the functions of `gpu` use. The runner, or a test, puts its own here. A parallel_for worker keeps
 ---this one, which has no channel: the worker's rows and sources go to the script's session at the join.
-run_session.current = run_session.new({} --[[@as gpulua.RunSettings]])
+run_session.current = run_session.new {}
 
 ---Returns the table in which rows are printed. Its modules are loaded on first use, which keeps start-up short.
 ---@return gpulua.LiveTable

@@ -67,8 +67,8 @@ local function make_plan(session, spec)
   local plan, seen = { session = session, spec = spec, info = info, points = {}, key_of = {} }, {}
   plan.device, plan.continues = sweep_info.device(spec.device).id, known ~= nil
   for index = 1, space.count do
-    if not spec.where or spec.where(space:point(index)) then
-      local point = space:point(index)
+    if not spec.where or spec.where(space.point(index)) then
+      local point = space.point(index)
       local key = records.key(info.name, point)
       if seen[key] then
         space.fail("the axes of '%s' give the point %s twice", info.name, native.json(point))

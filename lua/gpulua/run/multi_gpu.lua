@@ -151,7 +151,7 @@ function multi_gpu.run(job)
   local status, unwritten = collect(shared, merger)
   local cut_short = false
   for _, ending in pairs(merger.endings) do
-    cut_short = cut_short or ending.cut_short
+    cut_short = cut_short or ending.cut_short == true
   end
   shared.devices = merger.endings
   status = shared:finish(status, cut_short, unwritten)
