@@ -9,7 +9,7 @@ typedef enum { SUBJECT_NULL_UNKNOWN, SUBJECT_NULL_UNUSED, SUBJECT_NULL_USED } su
 typedef struct {
     scope_body body, reset;
     bool steady;   /* its buffers are never to be restored */
-    uint64_t seed; /* starts the sequence of seeds anew in each call of the body or the reset */
+    uint64_t seed; /* each sample, and each reset, draws its random seeds anew from this */
 
     /* The rest starts as zeros. */
     graph *replay;            /* if there is one, it stands for the calls of a sample */
