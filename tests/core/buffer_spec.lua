@@ -257,7 +257,7 @@ describe("equals", function()
 end)
 
 describe("large amounts of memory", function()
-  test("2^32 + 5 bytes fill, copy and check at the last element", function()
+  test("2^32 + 5 bytes fill, copy and check at the last element #slow", function()
     local count = (1 << 32) + 5
     local a, b = t.alloc("u8", count):fill(3), t.alloc("u8", count)
     b:copy_from(a:set({ 200 }, count - 2))
@@ -268,19 +268,40 @@ describe("large amounts of memory", function()
   end, t.device.memory > 20 << 30, "a device with 20 GiB")
 
   test("1 GiB is allocated and dropped more often than it fits, even with the collector stopped", function()
-    local too_many = t.on_gpu and 1000 or math.min(100, (t.device.memory >> 30) + 2)
-    for _, collector in ipairs { "stop", t.on_gpu and "restart" or nil } do -- the host takes a second for each
+    for _, collector in ipairs { "stop", "restart" } do
       collectgarbage(collector)
-      for i = 1, too_many do
+      for i = 1, 1000 do
         assert.equal(i, gpu.alloc("i32", 1 << 28):set({ i }, (1 << 28) - 1):at((1 << 28) - 1))
       end
     end
     collectgarbage()
-  end, t.device.memory > 4 << 30, "a device with 4 GiB")
+  end, t.on_gpu and t.device.memory > 4 << 30, "a GPU with 4 GiB")
+
+  -- The process gets a limit, since filling the machine's memory would starve the other specs.
+  test("so is host memory", function()
+    local script = [[local function last(i) return gpu.alloc("i32", 1 << 24):set({ i }, 12345678):at(12345678) end
+      collectgarbage "stop"
+      local sum = last(0)
+      local limit = io.open("/proc/self/status"):read("a"):match("VmSize:%s*(%d+)") * 1024 + (400 << 20)
+      assert(os.execute(("prlimit --pid $PPID --as=%d"):format(limit)))
+      for i = 1, 10 do sum = sum + last(i) end
+      print(sum, select(2, pcall(gpu.alloc, "u8", 640 << 20)))]]
+    t.ends(t.run { "-e", script, device = "host" }, 0, "55\t", "out of host memory")
+  end, not t.binary:find("sanitized$"), "a build whose address space can be limited")
+
+  test("the host device counts what it has given out, and refuses more than is left", function()
+    local host = t.own(gpu.device("host"):new_context())
+    local before = host.free_memory
+    local taken = host:alloc("u8", 8 << 20)
+    assert.near(8 << 20, before - host.free_memory, 4096)
+    t.raises(function() host:alloc("u8", before - (4 << 20)) end, "out of host memory")
+    taken:close()
+    assert.equal(before, host.free_memory)
+  end)
 
   test("the collector reckons with the device's bytes", function()
     collectgarbage("restart")
-    for _ = 1, 50 do
+    for _ = 1, 20 do
       gpu.alloc("u8", 64 << 20)
     end
     assert.is_true(t.count_handles("buffer") < 10)

@@ -126,12 +126,12 @@ describe("random strided copies", function()
     return found
   end
 
-  local function any_extent(longest)
+  local function any_extent(max_length)
     local extent = {}
     for i = 1, math.random(3) do
       extent[i] = math.random(4)
     end
-    extent[#extent] = math.random(math.random(2) == 1 and 5 or longest)
+    extent[#extent] = math.random(math.random(2) == 1 and 5 or max_length)
     return extent
   end
 
@@ -166,12 +166,12 @@ describe("random strided copies", function()
       local dst <close> = there[1]:alloc(element, to.shape, { memory = there[2] }):random(seed)
       local src <close> = here[1]:alloc(element, from.shape, { memory = here[2] }):random(-seed)
       local wanted, copy = expected(dst, to, src, from, extent), request(dst, to, src, from, extent)
-      local way = math.random(4)
-      if way == 4 and there[1] == here[1] and there[2] ~= "pageable" and here[2] ~= "pageable" then
+      local method = math.random(4)
+      if method == 4 and there[1] == here[1] and there[2] ~= "pageable" and here[2] ~= "pageable" then
         local graph <close> = here[1]:capture(function() gpu.copy(copy) end)
         graph()
       else
-        copy.stream = way == 1 and streams[there[1]] or way == 2 and streams[here[1]] or nil
+        copy.stream = method == 1 and streams[there[1]] or method == 2 and streams[here[1]] or nil
         gpu.copy(copy)
       end
       local _ = copy.stream and copy.stream:sync()

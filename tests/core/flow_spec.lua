@@ -1,5 +1,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
+local timing = require "measure.timing"
 
 local STEP = "__global__ void step(long long *x, int by) { *x = *x * 10 + by; }"
 
@@ -188,13 +189,13 @@ for _, backend in ipairs { "graph", "streams" } do
       for _, options in ipairs(methods) do
         options.samples = 3
         local r = gpu.measure(flow, options)
-        assert.is_true(r.min >= 4e-3 and not t.warning(r, "gate"), r.min)
+        assert.is_true(r.min >= 4e-3 and timing.gated(r), r.min)
       end
       local quick, brief = t.busy(0), new_flow()
       for i = 1, 6 do
         brief:task { [i % 3 == 0 and "rw" or "read"] = a, run = quick }
       end
-      assert.equal(0, gpu.measure(brief, { replay = "batch", samples = 3 }).ungated)
+      assert.is_true(timing.gated(gpu.measure(brief, { replay = "batch", samples = 3 })))
       assert.same({ "1>2", "1>3" }, edges_of(t.own(gpu.capture(flow))))
     end)
 

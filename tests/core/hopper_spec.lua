@@ -10,7 +10,7 @@ local function kernel(name) return t.own(gpu.kernel { file = FILE, name = name }
 local function counting(count) return gpu.range(0, count - 1) end
 
 -- Runs a bound launch directly, in a graph and on a flow's streams, each time after `before`.
-local function every_way(run, before, after)
+local function run_each_form(run, before, after)
   for _, body in ipairs { run, t.own(gpu.capture(run)), t.own(gpu.tasks { backend = "streams" }):task { run = run } } do
     before()
     body()
@@ -27,14 +27,14 @@ describe("a cluster", function()
         expected[i + 1] = i // size * size + (i + 1) % size
       end
       local run = t.own(rotate:bind({ grid = 32, block = 1, cluster = size }, out, from))
-      every_way(run, function() out:fill(-1) end, function() assert.same(expected, out:get()) end)
+      run_each_form(run, function() out:fill(-1) end, function() assert.same(expected, out:get()) end)
     end
   end)
 
   on_hopper("comes from __cluster_dims__, and rounds up a grid made from threads", function()
     local from, out, swap = t.of("i32", counting(4)), t.alloc("i32", 4), kernel "swap"
     local run = t.own(swap:bind({ threads = 3, block = 1 }, out, from))
-    every_way(run, function() out:fill(-1) end, function() assert.same({ 1, 0, 3, 2 }, out:get()) end)
+    run_each_form(run, function() out:fill(-1) end, function() assert.same({ 1, 0, 3, 2 }, out:get()) end)
     t.raises(function() swap:launch({ grid = 3, block = 1 }, out, from) end, "grid x is 3", "cluster's 2")
     t.raises(function() swap:launch({ grid = 4, block = 1, cluster = 4 }, out, from) end, "{ 2, 1, 1 }")
     t.raises(function() kernel("rotate"):launch({ grid = 64, block = 1, cluster = 64 }, out, from) end, "64 blocks")
@@ -56,7 +56,7 @@ describe("a cooperative launch", function()
     local out, sum = t.alloc("i32", 256 * blocks), t.alloc("i32", 1)
     local expected = t.alloc("i32", #out):fill(#out)
     local run = t.own(total:bind({ grid = blocks, block = 256, cooperative = true }, out, sum))
-    every_way(run, function() sum:fill(0) end, function() out:check(expected) end)
+    run_each_form(run, function() sum:fill(0) end, function() out:check(expected) end)
     assert.is_true(gpu.measure(run, { samples = 3 }).median > 1e-6)
     local too_many = { grid = blocks + 1, block = 256, cooperative = true }
     t.raises(function() total:launch(too_many, out, sum) end, "has " .. blocks + 1, blocks .. " of total fit")
@@ -76,7 +76,7 @@ describe("a tensor map", function()
       end
       t.contains(map, "boxes of 8x32 in buffer f32[16][64]")
       local run = t.own(load:bind(t.ONE, out, map, 10, 40, 256))
-      every_way(run, function() out:fill(-1) end, function() assert.same(expected, out:get()) end)
+      run_each_form(run, function() out:fill(-1) end, function() assert.same(expected, out:get()) end)
     end
     load:launch(t.ONE, out, t.own(source:tensor_map { box = { 2, 4 }, fill = "nan" }), 15, 0, 8)
     assert.same({ 960, true }, { out:at(0), out:at(4) ~= out:at(4) })

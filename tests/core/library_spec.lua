@@ -122,17 +122,17 @@ describe("call", function()
 
   on_gpu("is measured and counted on any stream whose handle it may have", function()
     local data, side = t.alloc("u8", 1 << 30), t.own(gpu.stream())
-    local kept, least = side.handle, data.bytes / t.device.peak_bandwidth / 2
+    local side_handle, min_seconds = side.handle, data.bytes / t.device.peak_bandwidth / 2
     gpu.parallel_for(1, 64, function() return side.handle end, { workers = 8 }) -- other readers take nothing from it
     local bodies = {
       function(stream) ctx:call(set, stream.handle, data, 1) end,
       function(stream) set(stream.handle, data, 1) end,
-      function() ctx:call(set, kept, data, 1) end,
+      function() ctx:call(set, side_handle, data, 1) end,
     }
     for _, body in ipairs(bodies) do
       for _, replay in ipairs { "single", "graph" } do
         local result = gpu.measure(body, { samples = 6, replay = replay })
-        assert.is_true(result.min > least and result.ungated == 0)
+        assert.is_true(result.min > min_seconds and result.ungated == 0)
         assert.is_nil(t.warning(result, "empty"))
       end
     end
@@ -182,14 +182,14 @@ describe("call", function()
 
   on_gpu("is captured in order with gpulua's own work, and keeps its buffers", function()
     local add, out, side = adder(), t.of("u8", { 0 }), t.own(gpu.stream())
-    local kept = side.handle
+    local side_handle = side.handle
     local function body(stream)
       local scratch <close> = gpu.alloc("u8", 1)
       ctx:call(set, stream.handle, scratch, 3)
       add:launch(t.ONE, scratch, 1)
       side:wait(t.own(stream:record()))
       ctx:call(function()
-        assert.equal(0, library.call("cuMemcpyAsync", out.address, scratch.address, 1, kept))
+        assert.equal(0, library.call("cuMemcpyAsync", out.address, scratch.address, 1, side_handle))
         add:launch({ grid = 1, block = 1, stream = side }, out, 2)
       end)
     end
@@ -273,8 +273,16 @@ describe("the cuBLAS module", function()
     assert.same({ 0, 0 }, c:get())
     graph()
     assert.same({ 321, 654 }, c:get())
-    local result = gpu.measure(body, { timer = "kernel", samples = 6 })
-    assert.is_true(result.min > 0)
+    local result, profiled = gpu.measure(body, { timer = "kernel", cache = "warm", samples = 6 }), math.huge
+    for _ = 1, 6 do
+      local sum = 0
+      for _, entry in ipairs(gpu.profile(body).entries) do
+        sum = sum + (entry.operation == "kernel" and entry.gpu or 0)
+      end
+      profiled = math.min(profiled, sum)
+    end
+    -- Both are the shortest of six warm runs, from CUPTI's records. They last microseconds, hence the wide margin.
+    assert.is_true(result.min > profiled / 2 and result.min < 2 * profiled, result.min .. " and " .. profiled)
     assert.same({}, { t.warning(result, "omitted"), t.warning(result, "gate") })
     for operation, run in pairs { call = body, ["graph launch"] = graph } do
       local profile = gpu.profile(run)

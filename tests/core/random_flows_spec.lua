@@ -1,8 +1,9 @@
 -- Seeded random flows over overlapping slices, against running their tasks one by one.
 local t = require "support"
 local test = t.tests(it, pending)
+local math = math -- a global is slow to reach through busted's environments
 
--- It reads at its start and again at its end, and writes at its end, so that any overlap with a rival shows.
+-- It reads at its start and again at its end, and writes at its end, so that any overlap with a conflicting task shows.
 local SOURCE = t.SPIN .. [[
 __device__ unsigned digest(const volatile unsigned *from, int count, unsigned sum) {
   for (int i = 0; i < count; i++) sum = sum * 2654435761u + from[i];
@@ -16,8 +17,8 @@ __global__ void mix(unsigned *to, int length, bool keeps, const unsigned *from, 
 }]]
 local LENGTH, BUFFERS = 900, 2
 
-local function any_range(span, longest)
-  local count = math.random(8) == 1 and math.random(0, span) or math.random(math.min(longest, span))
+local function any_range(span, max_count)
+  local count = math.random(8) == 1 and math.random(0, span) or math.random(math.min(max_count, span))
   return { buffer = math.random(BUFFERS), offset = math.random(0, span - count), count = count }
 end
 
@@ -50,21 +51,37 @@ local function conflict(a, b)
   return by_turn or overlap(a.to, b.to) or overlap(a.to, b.from) or overlap(a.from, b.to)
 end
 
-local function least_edges(tasks)
-  local ancestors, edges = {}, {}
+-- Returns the transitive reduction of the conflicts, as a set of the lines that a drawing has for them, and its size.
+local function reduced_edges(tasks)
+  local ancestors, edges, count = {}, {}, 0
   for to = 1, #tasks do
-    ancestors[to] = {}
+    local own = {} -- a bit for each task, 64 to a word
+    for word = 0, #tasks // 64 do
+      own[word] = 0
+    end
     for from = to - 1, 1, -1 do
-      if not ancestors[to][from] and conflict(tasks[from], tasks[to]) then
-        edges[#edges + 1], ancestors[to][from] = from .. ">" .. to, true
-        for earlier in pairs(ancestors[from]) do
-          ancestors[to][earlier] = true
+      if own[from // 64] >> from % 64 & 1 == 0 and conflict(tasks[from], tasks[to]) then
+        edges[("n%d -> n%d"):format(from, to)], count = true, count + 1
+        for word = 0, from // 64 do
+          own[word] = own[word] | ancestors[from][word]
         end
       end
     end
+    own[to // 64] = own[to // 64] | 1 << to % 64
+    ancestors[to] = own
   end
-  table.sort(edges)
-  return table.concat(edges, " ")
+  return edges, count
+end
+
+local function has_exactly(drawing, edges, count)
+  local seen = {}
+  for edge in drawing:gmatch("n%d+ %-> n%d+") do
+    if not edges[edge] or seen[edge] then
+      return false
+    end
+    seen[edge], count = true, count - 1
+  end
+  return count == 0
 end
 
 describe("random flows", function()
@@ -98,7 +115,7 @@ describe("random flows", function()
       local wanted = result_of(function()
         each_task(tasks, function(task, to, from) perform(task, to, from, 0) end)
       end)
-      local edges = least_edges(tasks)
+      local edges, count = reduced_edges(tasks)
       for _, backend in ipairs { "graph", "streams" } do
         local flow <close> = gpu.tasks { backend = backend }
         local turn <close> = flow:token()
@@ -110,7 +127,7 @@ describe("random flows", function()
           flow:task(spec)
         end)
         local which = ("seed %d on %s"):format(seed, backend)
-        assert.equal(edges, table.concat(select(2, t.drawing(flow:dot())), " "), which)
+        assert.is_true(has_exactly(flow:dot(), edges, count), which)
         assert.is_true(wanted == result_of(flow), which)
       end
     end

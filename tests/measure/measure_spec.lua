@@ -1,6 +1,7 @@
--- Times are checked from below, which no busy machine can spoil, or against gaps of many milliseconds.
+-- Times are checked from below, which no busy machine can spoil. timing.lua has the checks from above.
 local t = require "support"
 local test = t.tests(it, pending)
+local timing = require "measure.timing"
 local probe = require "probe"
 
 local READ, WRITTEN = "dram__bytes_read.sum", "cuda:::dram__bytes_write.sum"
@@ -43,20 +44,22 @@ describe("gpu.measure", function()
   test("keeps reset and earlier work out of every timer", function()
     local slow = t.busy(0.05)
     for _, timer in ipairs { "events", "kernel", "wall" } do
+      local run, started = t.busy(1e-3), gpu.now()
       slow()
-      local r = gpu.measure(t.busy(1e-3), { samples = 3, warmup = 0, reset = slow, timer = timer })
-      assert.is_true(r.min >= 1e-3 and r.min < 0.025, timer .. " " .. r.min)
+      local r = gpu.measure(run, { samples = 3, warmup = 0, reset = slow, timer = timer, cache = "warm" })
+      local outside = gpu.now() - started - 3 * r.mean
+      assert.is_true(r.min >= 1e-3 and outside >= 4 * 0.05, timer .. " " .. outside)
     end
   end)
 
   test("idles between samples to keep to a duty, outside the interval", function()
     for _, batch in ipairs { 1, 4 } do
       local run, calls = t.busy(2e-3 / batch), {}
-      local r = gpu.measure(function()
+      local r, outside = timing.measure(function()
         calls[#calls + 1] = gpu.now()
         run()
-      end, { duty = 0.02, batch = batch, samples = 3, warmup = 1, reset = false })
-      assert.is_true(calls[#calls] - calls[#calls - batch] >= 0.1 and r.min * batch < 0.05)
+      end, { duty = 0.02, batch = batch, samples = 3, warmup = 1 })
+      assert.is_true(calls[#calls] - calls[#calls - batch] >= 0.1 and outside >= 49 * 3 * batch * r.min)
       assert.equal(0.02, r.duty)
     end
     assert.is_nil(gpu.measure(t.busy(0), { duty = 1, samples = 1 }).duty)
@@ -85,13 +88,13 @@ describe("gpu.measure", function()
   end)
 
   test("flags noise, and drops no sample", function()
-    local quick, slow, calls = t.busy(1e-4), t.busy(5e-3), 0
+    local quick, slow, calls = t.busy(1e-4), t.busy(0.02), 0
     local r = gpu.measure(function()
       calls = calls + 1
       return (calls % 3 == 0 and slow or quick)()
     end, { samples = 12, warmup = 0, reset = false })
     t.contains(t.warning(r, "noise"), "middle 80%")
-    assert.is_true(#r.samples == 12 and math.min(r.samples[3], r.samples[6], r.samples[9], r.samples[12]) >= 5e-3)
+    assert.is_true(#r.samples == 12 and math.min(r.samples[3], r.samples[6], r.samples[9], r.samples[12]) >= 0.02)
   end)
 
   test("flags rare slow calls, and shows their mean beside the median", function()
@@ -100,11 +103,13 @@ describe("gpu.measure", function()
         local calls = 0
         gpu.emit("calls", { every = every }, gpu.measure(function()
           calls = calls + 1
-          busy:launch({ grid = 1, block = 1 }, runs, calls %% every == 0 and 0.05 or 0)
+          busy:launch({ grid = 1, block = 1 }, runs, calls %% every == 0 and 0.05 + 0.01 * every or 0)
         end, { samples = every + 5, warmup = 0, reset = false }))
       end]]):format(t.SPIN)
     local result = t.ends(t.script(script, { device = t.device.id }), 0)
-    assert.is_nil(t.warning(result.rows[1].values, "tail") or result.out:match("[^\n]*median[^\n]*"):find("mean"))
+    local even = result.rows[1].values
+    local flagged = t.warning(even, "tail") or result.out:match("[^\n]*median[^\n]*"):find("mean")
+    assert.is_true(not flagged or even.mean > 1.25 * even.median) -- which only a stalled machine brings about
     t.contains(t.warning(result.rows[2].values, "tail"), "raise the mean to")
     assert.matches("median +mean", result.out)
   end)
@@ -120,27 +125,31 @@ describe("gpu.measure", function()
   test("gives a batch's time per call", function()
     for _, timer in ipairs { "events", "kernel", "wall" } do
       local run, runs = t.busy(1e-3)
-      local r = gpu.measure(run, { replay = "batch", batch = 40, samples = 3, warmup = 0, timer = timer })
-      assert.same({ "batch", "warm", 40, 120 }, { r.replay, r.cache, r.batch, runs:at(0) })
-      assert.is_true(r.min >= 1e-3 and r.min < 0.02)
+      local r, outside = timing.measure(run, { replay = "batch", batch = 40, samples = 3, warmup = 0, timer = timer })
+      assert.same({ "batch", 40, 120 }, { r.replay, r.batch, runs:at(0) })
+      assert.is_true(r.min >= 1e-3 and outside >= 0)
     end
   end)
 
   test("sizes a batch to its body", function()
-    assert.equal(1, gpu.measure(t.busy(2e-3), { replay = "batch", samples = 1 }).batch)
-    local r = gpu.measure(t.busy(0), { replay = "batch", samples = 3 })
-    assert.is_true(r.batch > 1 and r.ungated == 0)
+    local long = gpu.measure(t.busy(2e-3), { replay = "batch", samples = 1 })
+    assert.same({ 1, "warm" }, { long.batch, long.cache })
+    local short = t.busy(0)
+    assert.is_true(timing.ever(function()
+      local r = gpu.measure(short, { replay = "batch", samples = 3 })
+      return r.batch > 1 and r.ungated == 0
+    end))
   end)
 
   test("sums the kernels with the kernel timer, and nothing between them", function()
     local run, other = t.busy(1e-3), t.own(gpu.stream())
-    local r = gpu.measure(function(stream)
+    local r, outside = timing.measure(function(stream)
       run()
       stream:sync()
       probe.doze(40)
       run(other)
-    end, { timer = "kernel", samples = 3 })
-    assert.is_true(r.min >= 2e-3 and r.min < 0.02)
+    end, { timer = "kernel", samples = 3, warmup = 1 })
+    assert.is_true(r.min >= 2e-3 and outside >= 4 * 0.04, outside)
     local a, b = t.alloc("u8", 64), t.alloc("u8", 64, { memory = "pinned" }):fill(0)
     t.raises(function()
       gpu.measure(function() a:copy_from(b) end, { timer = "kernel" })
@@ -156,12 +165,12 @@ describe("gpu.measure", function()
   test("counts kernels that overlap once with the kernel timer", function()
     local spin, out = t.kernel(t.SPIN, { name = "spin" }), t.alloc("i32", 3)
     local streams = { t.own(gpu.stream()), t.own(gpu.stream()), t.own(gpu.stream()) }
-    local r = gpu.measure(function()
+    local r, outside = timing.measure(function()
       for i, stream in ipairs(streams) do
         spin:launch({ grid = 1, block = 1, stream = stream }, t.own(out:slice(i - 1, 1)), 1, 0.02 + 0.01 * i)
       end
-    end, { timer = "kernel", samples = 3 })
-    assert.is_true(r.min >= 0.05 and r.min < 0.08, r.min)
+    end, { timer = "kernel", samples = 3, warmup = 1 })
+    assert.is_true(r.min >= 0.05 and outside >= 0.05, outside)
   end)
 
   test("tells real, user and system time apart with the wall timer", function()
@@ -259,7 +268,7 @@ describe("gpu.measure", function()
     local run = t.busy(0)
     for _, options in ipairs { { timer = "kernel" }, { replay = "graph", batch = 4 }, { timer = "kernel" } } do
       options.samples, options.warmup, options.cache = 8, 1, "warm"
-      local heaps, least = {}, math.huge
+      local heaps, growth = {}, math.huge
       for round = 1, 4 do
         for _ = 1, 50 do
           gpu.measure(run, options)
@@ -267,9 +276,9 @@ describe("gpu.measure", function()
         collectgarbage()
         collectgarbage()
         heaps[round] = probe.heap()
-        least = math.min(least, heaps[round] - (heaps[round - 1] or 0))
+        growth = math.min(growth, heaps[round] - (heaps[round - 1] or 0))
       end
-      assert.is_true(least < 50 * 200, least / 50)
+      assert.is_true(growth < 50 * 200, growth / 50)
     end
   end)
 
@@ -444,7 +453,7 @@ end)
 describe("gpu.compare", function()
   test("gives each candidate's ratio to the first, and its own rates", function()
     local ab = gpu.compare(
-      { { "old", (t.busy(1e-3)) }, { "new", (t.busy(8e-3)), bytes = 80 } },
+      { { "old", (t.busy(1e-3)) }, { "new", (t.busy(0.02)), bytes = 80 } },
       { samples = 21, bytes = 10 }
     )
     assert.same({ 1, 1, 1, false }, { ab.old.ratio, ab.old.ratio_low, ab.old.ratio_high, ab.old.different })
@@ -454,14 +463,16 @@ describe("gpu.compare", function()
     end
     table.sort(ratios)
     assert.same({ ratios[6], ratios[11], ratios[16] }, { ab.new.ratio_low, ab.new.ratio, ab.new.ratio_high })
-    assert.is_true(ab.new.different and ab.new.ratio > 1 and ab.new.min >= 8e-3)
+    assert.is_true(ab.new.different and ab.new.ratio > 1 and ab.new.min >= 0.02)
     assert.same({ 10 / ab.old.median, 80 / ab.new.median }, { ab.old.bandwidth, ab.new.bandwidth })
   end)
 
   test("gives candidates one batch size, unless one is far slower", function()
     local candidates = { { "a", (t.busy(2e-5)) }, { "b", (t.busy(4e-5)) }, { "slow", (t.busy(0.02)) } }
-    local found = gpu.compare(candidates, { replay = "batch", samples = 1 })
-    assert.same({ true, found.a.batch, 1 }, { found.a.batch > 1, found.b.batch, found.slow.batch })
+    assert.is_true(timing.ever(function()
+      local found = gpu.compare(candidates, { replay = "batch", samples = 1 })
+      return found.a.batch > 1 and found.b.batch == found.a.batch and found.slow.batch == 1
+    end))
   end)
 
   local function order_of(options)

@@ -9,7 +9,7 @@ local WORK = [[__global__ void work(float *out, int steps) {
 }]]
 
 -- Starts a process that has a context, and does `step` over and over until it is closed, or for a minute.
-local function neighbour(step)
+local function other_process(step)
   local folder = t.folder()
   local script = ([[local run = gpu.kernel { source = %q }:bind({ grid = 1, block = 32 }, gpu.alloc("f32", 32), 1e6)
     run() gpu.sync() print("ready") io.stdout:flush()
@@ -30,7 +30,7 @@ local function work(steps) return t.own(t.kernel(WORK):bind({ grid = 1, block = 
 describe("a measurement on a GPU", function()
   test("fails beside a busy process, unless it accepts that and is marked", function()
     local short, long = work(100), work(4e6)
-    local _ <close> = neighbour "run() gpu.sync()"
+    local _ <close> = other_process "run() gpu.sync()"
     for _, options in ipairs { {}, { timer = "kernel" }, { timer = "wall" }, { replay = "graph" } } do
       for _, run in ipairs { short, long } do
         options.samples = 3
@@ -53,7 +53,7 @@ describe("a measurement on a GPU", function()
   test("is right or fails beside a process that works now and then", function()
     local run = work(6e6)
     local alone = gpu.measure(run).median
-    local _ <close> = neighbour 'run() gpu.sync() os.execute "sleep 0.01"'
+    local _ <close> = other_process 'run() gpu.sync() os.execute "sleep 0.01"'
     for _ = 1, 5 do
       local ok, found = pcall(gpu.measure, run, { samples = 7 })
       assert.is_true(ok and found.median < 1.03 * alone or not ok and found:find("another process") ~= nil)
@@ -62,7 +62,7 @@ describe("a measurement on a GPU", function()
 
   test("is not disturbed by a process that only holds a context", function()
     local runs = { work(100), work(1.5e6) }
-    local _ <close> = neighbour 'os.execute "sleep 0.05"'
+    local _ <close> = other_process 'os.execute "sleep 0.05"'
     for i = 1, 20 do
       assert.is_nil(gpu.measure(runs[i % 2 + 1], { samples = 6, shared = i > 10 }).shared)
     end

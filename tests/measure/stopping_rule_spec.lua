@@ -1,6 +1,8 @@
 -- The statistics and the stopping rule, on made-up samples whose true median is known.
 local t = require "support"
 local test = t.tests(it, pending)
+-- Millions of samples are drawn, and a global is slow to reach through busted's environments.
+local math = math
 
 local function replay(draw, series, tick, options)
   options = options or {}
@@ -57,8 +59,8 @@ end)
 
 describe("the stopping rule", function()
   test("leaves an interval that covers the median 95% of the time", function()
-    math.randomseed(1)
     for name, shape in pairs(SHAPES) do
+      math.randomseed(1) -- for each, since the order of pairs varies between runs
       for _, spread in ipairs { 0.004, 0.008, 0.016 } do
         local covered = coverage(2000, function() return 1 + spread * shape() end)
         assert.is_true(covered >= 0.95 and covered < 0.995, ("%s, %g: %g"):format(name, spread, covered))
