@@ -1,5 +1,5 @@
-/* An entry is a header, the image, then NUL-terminated strings (PTX, log, kernels, symbols, signatures, headers), then
- * a hash of all that. */
+/* An entry has NUL-terminated strings: the PTX, the log, and each list with an empty string after it. Then come the
+   image, and a hash of all that. */
 #include "compile/cache.h"
 
 #include <stdio.h>
@@ -10,15 +10,10 @@
 #include "base/files.h"
 #include "compile/headers.h"
 
-enum { LISTS = 4 };
 #define LISTS_OF(result) \
     { \
         &(result)->kernels, &(result)->symbols, &(result)->signatures, &(result)->headers \
     }
-
-typedef struct {
-    size_t image_size, lengths[LISTS];
-} header;
 
 /* NULL when caching is off. */
 static char *folder(void)
@@ -40,23 +35,20 @@ static char *take_string(const char **at)
 
 static bool decode(hash key, const char *bytes, size_t size, compile_result *result)
 {
-    if (size < sizeof(header) + sizeof(hash))
+    if (size < sizeof(hash))
         return false;
+    const char *at = bytes, *end = bytes + size - sizeof(hash);
     hash sum = hash_bytes(key, bytes, size - sizeof sum);
-    if (memcmp(&sum, bytes + size - sizeof sum, sizeof sum) != 0)
+    if (memcmp(&sum, end, sizeof sum) != 0)
         return false;
-    header counts;
-    memcpy(&counts, bytes, sizeof counts);
-    const char *at = bytes + sizeof counts;
-    result->image = memory_copy(at, counts.image_size);
-    result->size = counts.image_size;
-    at += counts.image_size;
     result->ptx = take_string(&at);
     result->log = take_string(&at);
     memory_strings *lists[] = LISTS_OF(result);
-    for (size_t list = 0; list < LISTS; list++)
-        for (size_t i = 0; i < counts.lengths[list]; i++)
+    for (size_t list = 0; list < COUNT_OF(lists); list++, at++)
+        while (*at)
             memory_strings_add(lists[list], take_string(&at));
+    result->size = (size_t)(end - at);
+    result->image = memory_copy(at, result->size);
     return true;
 }
 
@@ -77,24 +69,16 @@ bool cache_load(hash key, compile_result *result)
     return found;
 }
 
-static void put_string(FILE *out, const char *string)
-{
-    fwrite(string, 1, strlen(string) + 1, out);
-}
-
 static char *encode(hash key, const compile_result *result, size_t *size)
 {
     char *bytes;
     FILE *out = open_memstream(&bytes, size);
+    fprintf(out, "%s%c%s%c", result->ptx, '\0', result->log, '\0');
     const memory_strings *lists[] = LISTS_OF(result);
-    fwrite(&(header){result->size, {lists[0]->count, lists[1]->count, lists[2]->count, lists[3]->count}},
-           sizeof(header), 1, out);
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i <= lists[list]->count; i++)
+            fprintf(out, "%s%c", i < lists[list]->count ? lists[list]->items[i] : "", '\0');
     fwrite(result->image, 1, result->size, out);
-    put_string(out, result->ptx);
-    put_string(out, result->log);
-    for (size_t list = 0; list < LISTS; list++)
-        for (size_t i = 0; i < lists[list]->count; i++)
-            put_string(out, lists[list]->items[i]);
     fflush(out);
     hash sum = hash_bytes(key, bytes, *size);
     fwrite(&sum, sizeof sum, 1, out);

@@ -13,6 +13,7 @@
 #include "compile/cache.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
+#include "compile/scratch_dir.h"
 #include "profile/recorder.h"
 
 /* Diagnostics give this name to the probes, which gpulua appends to a source. */
@@ -66,30 +67,17 @@ static char *with_probes(const compile_request *request, bool deep)
     for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
         fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
     fprintf(out, "\"\n%s\n\n#line 1 \"" PROBES "\"\n", request->source);
-    size_t i = 0;
-    for (; request->kernels[i]; i++)
-        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", i, deep, request->kernels[i]);
+    size_t count = 0;
+    for (; request->kernels[count]; count++)
+        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", count, deep,
+                request->kernels[count]);
     if (request->variable)
-        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\n", i, request->variable);
+        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\nGPULUA_EXPORT_VARIABLE(%zu)\n", count,
+                request->variable, count);
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, "GPULUA_EXPORT_KERNEL(%zu, %s)\n", i, request->kernels[i]);
     fclose(out);
     return text;
-}
-
-static hash hash_runtime_headers(hash key)
-{
-    static const char *const names[] = {"copy.h",      "cuda_prelude.h",    "elements.h",         "gate.h",
-                                        "host_abi.h",  "host_intrinsics.h", "host_prelude.h",     "members.h",
-                                        "signature.h", "type_layout.h",     "include/cub/cub.cuh"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *path = memory_format("%s/kernels/runtime/%s", files_root(), names[i]), *bytes;
-        size_t size;
-        if (files_read(path, &bytes, &size) == STATUS_OK) {
-            key = hash_bytes(key, bytes, size);
-            free(bytes);
-        }
-        free(path);
-    }
-    return key;
 }
 
 static const compile_tool *tool_for(const compile_request *request)
@@ -102,8 +90,8 @@ static status make_key(const compile_request *request, hash *key)
     char *identity;
     TRY(tool_for(request)->identify(&identity));
     char *source = with_probes(request, true);
-    /* The compilers' built-in options are part of gpulua, hence its version. */
-    *key = hash_runtime_headers(hash_string(hash_string(HASH_START, GPULUA_VERSION), identity));
+    /* gpulua's version stands for the options that the tools add, and its folder for the headers that they add. */
+    *key = hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), files_root()), identity);
     *key = hash_string(hash_string(*key, source), request->headers);
     *key = hash_string(*key, request->kernels == compile_all_kernels ? "all" : "named");
     *key = hash_string(*key, request->arch ? request->arch : "host");
@@ -117,6 +105,7 @@ static status make_key(const compile_request *request, hash *key)
 static status run_tool(const compile_request *request, bool deep, compile_result *result)
 {
     compile_free(result);
+    scratch_dir_add_words(&result->kernels, request->kernels);
     char *source = with_probes(request, deep);
     status outcome = tool_for(request)->run(request, source, result);
     free(source);
@@ -130,9 +119,7 @@ static status run(compile_request request, const char *const *kernels, compile_r
     request.kernels = kernels ? kernels : no_kernels;
     status outcome = run_tool(&request, true, result);
     if (outcome == STATUS_FAILED && result->log && strstr(result->log, "gpulua::described<"))
-        outcome = run_tool(&request, false, result);
-    for (const char *const *name = request.kernels; *name; name++)
-        memory_strings_add(&result->kernels, memory_format("%s", *name));
+        return run_tool(&request, false, result);
     return outcome;
 }
 
@@ -211,7 +198,7 @@ static bool same_names(const memory_strings *a, const memory_strings *b)
 /* The key of a cache entry that has only the kernels which this text had last, under whatever options. */
 static hash names_key(const compile_request *request)
 {
-    return hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), "kernels"), request->source);
+    return hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), "names"), request->source);
 }
 
 /* Compiles every kernel that is not a template. The probes need the kernels' names, so a quick compile lists those
@@ -239,11 +226,10 @@ static status fail_unknown_kernel(const compile_request *request, const char *na
     for (size_t i = 0; i < listed.defined.count; i++)
         if (strcmp(listed.defined.items[i], name) != 0)
             suggest_offer(&nearest, listed.defined.items[i]);
-    status outcome = FAIL("%s has no kernel '%s'%s: %.*s", request->file, name,
-                          nearest.count ? suggest_text(&nearest)
-                                        : " (a template needs its arguments, as in \"name<float>\", and overloads need "
-                                          "names of their own)",
-                          (int)strcspn(error, "\n"), error);
+    status outcome =
+        FAIL("%s has no kernel '%s'%s; a template needs its arguments, as in \"name<float>\", and overloads "
+             "need names of their own: %.*s",
+             request->file, name, suggest_text(&nearest), (int)strcspn(error, "\n"), error);
     compile_free(&listed);
     return outcome;
 }

@@ -87,28 +87,15 @@ static status execute(memory_strings *command, const char *folder, const char *f
     return outcome == STATUS_FAILED ? FAIL("%s does not compile", file) : outcome;
 }
 
-static status write_sources(const compile_request *request, const char *source, const char *folder,
-                            compile_result *result)
+static status write_sources(const char *source, const char *folder)
 {
-    char *text, *nested = memory_format("%s/cub", folder);
+    char *nested = memory_format("%s/cub", folder);
     files_make_folders(nested, 0700);
     free(nested);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
         TRY(scratch_dir_write(folder, cuda_headers[i],
                               memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
-    size_t size, i = 0;
-    FILE *out = open_memstream(&text, &size);
-    fputs(source, out);
-    for (; request->kernels[i]; i++) {
-        memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
-        fprintf(out,
-                "extern \"C\" void gpulua_entry_%zu(host_abi_block *gpulua_block) { gpulua_run(&%s, gpulua_block); }\n",
-                i, request->kernels[i]);
-    }
-    for (size_t probe = 0; probe < i + (request->variable != NULL); probe++)
-        fprintf(out, "char *gpulua_keep_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", probe, probe, probe);
-    fclose(out);
-    return scratch_dir_write(folder, "gpulua_unit.cpp", text);
+    return scratch_dir_write(folder, "gpulua_unit.cpp", memory_format("%s", source));
 }
 
 static status compile_object(const compile_request *request, const char *source, const char *folder)
@@ -132,40 +119,10 @@ static status compile_object(const compile_request *request, const char *source,
     if (request->kernels == compile_all_kernels)
         scratch_dir_add_words(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
     scratch_dir_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
-    memory_strings_add(&command, memory_format("%s/gpulua_unit.d", folder));
+    memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, folder));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
     return execute(&command, folder, request->file);
-}
-
-/* Takes a word of a Makefile rule, where a backslash precedes a blank or a #, and a $ is doubled. */
-static char *take_word(const char **at)
-{
-    char *word = memory_copy(*at, strcspn(*at, "\n")), *to = word;
-    for (; **at && **at != ' ' && **at != '\n'; ++*at) {
-        const char *c = *at;
-        *at += (c[0] == '\\' && c[1] && strchr(" \t#", c[1])) || (c[0] == '$' && c[1] == '$');
-        *to++ = **at;
-    }
-    *to = '\0';
-    return word;
-}
-
-/* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. */
-static status read_headers(const char *folder, compile_result *result)
-{
-    char *rule;
-    size_t size;
-    TRY(scratch_dir_read(folder, "gpulua_unit.d", &rule, &size));
-    for (const char *at = rule; *(at += strspn(at, " \n"));) {
-        char *word = take_word(&at);
-        if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(folder)))
-            free(word);
-        else
-            headers_add(&result->headers, word);
-    }
-    free(rule);
-    return STATUS_OK;
 }
 
 /* Collects the kernels and the signatures, and adds a linker option for each `extern __shared__` array. A symbol with a
@@ -209,7 +166,9 @@ static status link_library(const compile_request *request, const char *folder, c
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
     TRY(execute(&command, folder, request->file));
-    if (result->signatures.count != result->symbols.count + (request->variable != NULL))
+    for (size_t i = 0; i < result->kernels.count; i++)
+        memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
+    if (result->signatures.count != result->kernels.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
     return scratch_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
 }
@@ -234,10 +193,10 @@ static status blame_cuda(const compile_request *request, const char *log)
 
 static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
 {
-    TRY(write_sources(request, source, folder, result));
+    TRY(write_sources(source, folder));
     TRY(compile_object(request, source, folder));
     TRY(link_library(request, folder, result));
-    return read_headers(folder, result);
+    return headers_read_rule(folder, &result->headers);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "compile/scratch_dir.h"
 
 typedef struct {
     char text[17];
@@ -27,6 +28,36 @@ bool headers_add(memory_strings *paths, char *path)
     }
     memory_strings_add(paths, path);
     return true;
+}
+
+/* Takes a word of a Makefile rule, where a backslash precedes a blank or a #, and a $ is doubled. */
+static char *take_word(const char **at)
+{
+    char *word = memory_copy(*at, strcspn(*at, "\n")), *to = word;
+    for (; **at && **at != ' ' && **at != '\n'; ++*at) {
+        const char *c = *at;
+        *at += (c[0] == '\\' && c[1] && strchr(" \t#", c[1])) || (c[0] == '$' && c[1] == '$');
+        *to++ = **at;
+    }
+    *to = '\0';
+    return word;
+}
+
+/* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. */
+status headers_read_rule(const char *folder, memory_strings *paths)
+{
+    char *rule;
+    size_t size;
+    TRY(scratch_dir_read(folder, HEADERS_RULE, &rule, &size));
+    for (const char *at = rule; *(at += strspn(at, " \n"));) {
+        char *word = take_word(&at);
+        if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(folder)))
+            free(word);
+        else
+            headers_add(paths, word);
+    }
+    free(rule);
+    return STATUS_OK;
 }
 
 /* Takes the ctime, which no program can set back, as cp -p and tar do with the mtime. */

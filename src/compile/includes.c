@@ -1,30 +1,20 @@
 #include "compile/includes.h"
 
-#include <search.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "compile/headers.h"
 
 typedef struct {
     const char *const *options;
     const includes_stand_in *stand_ins;
     includes found;
-    void *names; /* a tsearch tree of the names already sought in the folders */
-    void *files; /* another, of the inodes already listed: "../" gives one file endless paths */
+    memory_strings inodes; /* of the files in `found`: "../" can give one file any number of paths */
 } walk;
-
-/* Adds a string to a tsearch tree, or frees it if it is there. Returns whether it was new. */
-static bool add_once(void **tree, char *text)
-{
-    char **node = tsearch(text, tree, (int (*)(const void *, const void *))strcmp);
-    if (node && *node == text)
-        return true;
-    free(text);
-    return false;
-}
 
 static const char *skip_byte_order_mark(const char *text)
 {
@@ -75,58 +65,43 @@ static char *take_name(const char **at)
     return name;
 }
 
-/* Returns the path of `name` beside the file `includer`, or in the working folder if that is NULL. */
-static char *path_beside(const char *includer, const char *name)
+/* Returns the path of `name` in one of the places where the compiler seeks it, or NULL if no file is there. Place 0 is
+   beside `includer`, and place N is the folder of the Nth option if that is an -I. */
+static char *find_in(size_t place, const char *name, const char *includer, const char *const *options,
+                     struct stat *about)
 {
-    includer = *name == '/' ? "" : includer ? includer : "./";
-    return memory_format("%.*s%s", (int)(files_name(includer) - includer), includer, name);
-}
-
-/* Returns the path of `name` in the folder of an -I option, or NULL for any other option. */
-static char *path_in(const char *option, const char *name)
-{
-    if (strncmp(option, "-I", 2) != 0)
+    const char *option = place ? options[place - 1] : "";
+    if (place && strncmp(option, "-I", 2) != 0)
         return NULL;
-    return *name == '/' ? memory_format("%s", name)
-                        : memory_format("%s/%s", option + 2 + strspn(option + 2, "= "), name);
-}
-
-static bool is_file(const char *path, struct stat *about)
-{
-    return path && stat(path, about) == 0 && S_ISREG(about->st_mode);
-}
-
-/* Lists the file if it exists and is new, and takes over `path`. includes_find reads the file later. */
-static void add_file(walk *self, char *path)
-{
-    struct stat about;
-    if (is_file(path, &about) && add_once(&self->files, memory_format("%llx:%llx", (unsigned long long)about.st_ino,
-                                                                      (unsigned long long)about.st_dev)))
-        memory_strings_add(&self->found.paths, path);
-    else
-        free(path);
+    char *path = *name == '/' ? memory_format("%s", name)
+                 : place      ? memory_format("%s/%s", option + 2 + strspn(option + 2, "= "), name)
+                              : memory_format("%.*s%s", (int)(files_name(includer) - includer), includer, name);
+    if (stat(path, about) == 0 && S_ISREG(about->st_mode))
+        return path;
+    free(path);
+    return NULL;
 }
 
 static void add_included(walk *self, const char *text, const char *includer);
 
-/* Lists the files that the header name at `*at` may stand for, and moves past the name. */
+/* Lists the new files that the header name at `*at` may stand for, and moves past the name. */
 static void add_named(walk *self, const char **at, const char *includer)
 {
-    bool is_quoted = **at == '"';
+    size_t place = **at == '"' ? 0 : 1;
     char *name = take_name(at);
-    if (!name) {
-        self->found.is_incomplete = true;
-        return;
+    self->found.is_incomplete |= !name;
+    for (struct stat about; name && (place == 0 || self->options[place - 1]); place++) {
+        char *path = find_in(place, name, includer, self->options, &about);
+        if (path &&
+            headers_add(&self->inodes, memory_format("%jx:%jx", (uintmax_t)about.st_ino, (uintmax_t)about.st_dev)))
+            memory_strings_add(&self->found.paths, path);
+        else
+            free(path);
     }
-    if (is_quoted)
-        add_file(self, path_beside(includer, name));
-    if (!add_once(&self->names, name))
-        return;
-    for (const char *const *option = self->options; *option; option++)
-        add_file(self, path_in(*option, name));
-    for (const includes_stand_in *each = self->stand_ins; each && each->name; each++)
+    for (const includes_stand_in *each = self->stand_ins; name && each && each->name; each++)
         if (strcmp(each->name, name) == 0)
-            add_included(self, each->text, NULL);
+            add_included(self, each->text, "./");
+    free(name);
 }
 
 static void add_included(walk *self, const char *text, const char *includer)
@@ -145,7 +120,7 @@ static void add_included(walk *self, const char *text, const char *includer)
 includes includes_find(const char *source, const char *const *options, const includes_stand_in *stand_ins)
 {
     walk self = {.options = options, .stand_ins = stand_ins};
-    add_included(&self, source, NULL);
+    add_included(&self, source, "./");
     for (size_t i = 0; i < self.found.paths.count; i++) {
         char *header;
         size_t size;
@@ -155,8 +130,7 @@ includes includes_find(const char *source, const char *const *options, const inc
             free(header);
         }
     }
-    tdestroy(self.names, free);
-    tdestroy(self.files, free);
+    memory_strings_free(&self.inodes);
     return self.found;
 }
 
@@ -164,14 +138,11 @@ includes includes_find(const char *source, const char *const *options, const inc
    it. Moves past the name. */
 static char *resolve(const char **at, const char *includer, const char *const *options)
 {
-    bool is_beside = includer && **at == '"';
-    char *name = take_name(at), *path = name && is_beside ? path_beside(includer, name) : NULL;
-    struct stat about;
-    for (; name && *options && !is_file(path, &about); options++) {
-        free(path);
-        path = path_in(*options, name);
-    }
-    char *real = is_file(path, &about) ? realpath(path, NULL) : NULL;
+    size_t place = includer && **at == '"' ? 0 : 1;
+    char *name = take_name(at), *path = NULL;
+    for (struct stat about; name && !path && (place == 0 || options[place - 1]); place++)
+        path = find_in(place, name, includer, options, &about);
+    char *real = path ? realpath(path, NULL) : NULL;
     free(path);
     free(name);
     return real;

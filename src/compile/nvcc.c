@@ -29,51 +29,38 @@ static status identify(char **identity)
     return STATUS_OK;
 }
 
-/* Each entry's initialiser instantiates a kernel, and leaves its symbol and its signature's side by side in the PTX. */
-static char *with_entries(const compile_request *request, const char *source)
-{
-    char *text;
-    size_t size, i = 0;
-    FILE *out = open_memstream(&text, &size);
-    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
-        fprintf(out, "#include <gpulua_%s>\n", *name);
-    fputs(source, out);
-    for (; request->kernels[i]; i++)
-        fprintf(out, "__device__ auto gpulua_entry_%zu = gpulua_pair(&gpulua_signature<%zu, gpulua_probe_%zu>, &%s);\n",
-                i, i, i, request->kernels[i]);
-    if (request->variable)
-        fprintf(out, "__device__ char *gpulua_entry_%zu = &gpulua_signature<%zu, gpulua_probe_%zu>;\n", i, i, i);
-    fclose(out);
-    return text;
-}
-
 static bool is_for_preprocessor(const char *option)
 {
     return option[0] == '-' && option[1] && strchr("IDU", option[1]);
 }
 
-static void put_word(FILE *out, const char *word)
+/* Writes one word of a response file, made of two strings, with every character escaped. */
+static void put_word(FILE *out, const char *start, const char *end)
 {
-    for (; *word; word++)
-        fprintf(out, "\\%c", *word);
+    for (const char *c = start; *c; c++)
+        fprintf(out, "\\%c", *c);
+    for (const char *c = end; *c; c++)
+        fprintf(out, "\\%c", *c);
     fputc('\n', out);
 }
 
-/* nvcc would split a folder's name at its commas and pass it through a shell. A response file for the preprocessor gets
-   past both. As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
-static char *preprocessor_options(const compile_request *request, const char *folder)
+/* Returns a response file for the host's preprocessor. nvcc itself would split a path at its commas and pass it through
+   a shell. As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
+static char *preprocessor_options(const compile_request *request, const char *source, const char *folder)
 {
-    char *text;
+    char *text, *runtime = memory_format("-include%s/kernels/runtime/", files_root());
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    put_word(out, "-I");
-    put_word(out, folder);
-    put_word(out, "-iquote");
-    put_word(out, request->options[0] + strlen("-I"));
+    fputs("-includecuda_runtime.h -MD -MT unit -MF\n", out);
+    put_word(out, folder, "/" HEADERS_RULE);
+    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+        put_word(out, runtime, *name);
+    put_word(out, "-iquote", request->options[0] + strlen("-I"));
     for (const char *const *option = request->options + 1; *option; option++)
         if (is_for_preprocessor(*option) && !compile_option_in_source(*option))
-            put_word(out, *option);
+            put_word(out, *option, "");
     fclose(out);
+    free(runtime);
     return text;
 }
 
@@ -88,27 +75,6 @@ static char *response_option(const char *folder)
     fputs("/gpulua_options\\\"", out);
     fclose(out);
     return text;
-}
-
-static status copy_header(const char *name, const char *folder)
-{
-    char *path = memory_format("%s/kernels/runtime/%s", files_root(), name), *header;
-    char *copy = memory_format("gpulua_%s", name);
-    size_t size;
-    status outcome = files_read(path, &header, &size);
-    if (outcome == STATUS_OK)
-        outcome = scratch_dir_write(folder, copy, header);
-    free(copy);
-    free(path);
-    return outcome;
-}
-
-static status write_inputs(const compile_request *request, const char *source, const char *folder)
-{
-    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
-        TRY(copy_header(*name, folder));
-    TRY(scratch_dir_write(folder, "gpulua_unit.cu", with_entries(request, source)));
-    return scratch_dir_write(folder, "gpulua_options", preprocessor_options(request, folder));
 }
 
 static bool stops_at_ptx(const compile_request *request)
@@ -142,9 +108,7 @@ static status execute(const compile_request *request, const char *folder)
 /* An entry reads: gpulua_entry_0[2] = {generic(SIGNATURE), KERNEL}; */
 static status read_entries(const compile_request *request, compile_result *result)
 {
-    size_t kernels = 0;
-    while (request->kernels[kernels])
-        kernels++;
+    size_t kernels = result->kernels.count;
     for (size_t i = 0; i < kernels + (request->variable != NULL); i++) {
         char *label = memory_format(i < kernels ? " gpulua_entry_%zu[" : " gpulua_entry_%zu =", i);
         char *probe = NULL, *symbol = NULL;
@@ -161,38 +125,18 @@ static status read_entries(const compile_request *request, compile_result *resul
     return STATUS_OK;
 }
 
-/* The preprocessor marks the start of each with: # 1 "PATH" 1. nvcc's own list of them cuts a path at a quote. */
-static status read_headers(const char *folder, compile_result *result)
-{
-    static const char mark[] = "\n# 1 \"";
-    char *text;
-    size_t size;
-    TRY(scratch_dir_read(folder, "gpulua_unit.cpp1.ii", &text, &size));
-    for (char *at = text; (at = strstr(at, mark));) {
-        char *path = at += strlen(mark), *to = path;
-        for (; *at && *at != '"'; at++)
-            *to++ = *(at += at[0] == '\\' && at[1]);
-        if (strncmp(at, "\" 1", 3) == 0 && strncmp(path, folder, strlen(folder)) != 0) {
-            *to = '\0';
-            at++;
-            headers_add(&result->headers, memory_format("%s", path));
-        }
-    }
-    free(text);
-    return STATUS_OK;
-}
-
 static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
 {
     size_t size;
-    TRY(write_inputs(request, source, folder));
+    TRY(scratch_dir_write(folder, "gpulua_unit.cu", memory_format("%s", source)));
+    TRY(scratch_dir_write(folder, "gpulua_options", preprocessor_options(request, source, folder)));
     TRY(execute(request, folder));
     TRY(scratch_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
     kernel_names_add_ptx(&result->defined, result->ptx);
     TRY(scratch_dir_read(folder, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
                          &result->size));
     TRY(read_entries(request, result));
-    return read_headers(folder, result);
+    return headers_read_rule(folder, &result->headers);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)

@@ -111,12 +111,13 @@ static memory_strings list_options(const compile_request *request, const char *s
     return options;
 }
 
-/* NVRTC does not tell which headers it read, the toolkit's among them. */
-static void list_headers(const compile_request *request, compile_result *result)
+/* Lists the headers that NVRTC may have read, the toolkit's among them, since it does not tell. */
+static void list_headers(const char *source, const memory_strings *options, memory_strings *paths)
 {
-    memory_strings options = list_options(request, request->source);
-    result->headers = includes_find(request->source, (const char *const *)options.items, stand_ins).paths;
-    memory_strings_free(&options);
+    *paths = includes_find(source, (const char *const *)options->items, stand_ins).paths;
+    for (size_t i = 0; i < options->count; i++)
+        if (strncmp(options->items[i], "-include=", strlen("-include=")) == 0)
+            memory_strings_add(paths, memory_format("%s", options->items[i] + strlen("-include=")));
 }
 
 static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *),
@@ -145,13 +146,15 @@ static void drop_prelude_warnings(char *log)
     *to = '\0';
 }
 
-static status lower(nvrtcProgram program, const memory_strings *expressions, memory_strings *lowered)
+/* Gives the symbols of the kernels, and then of the signatures, which is the order of the name expressions. */
+static status lower(nvrtcProgram program, const memory_strings *expressions, compile_result *result)
 {
     for (size_t i = 0; i < expressions->count; i++) {
         const char *name;
         if (api.nvrtcGetLoweredName(program, expressions->items[i], &name) != NVRTC_SUCCESS)
             return FAIL("NVRTC gave no symbol for %s", expressions->items[i]);
-        memory_strings_add(lowered, memory_format("%s", name));
+        memory_strings_add(i < result->kernels.count ? &result->symbols : &result->signatures,
+                           memory_format("%s", name));
     }
     return STATUS_OK;
 }
@@ -164,14 +167,14 @@ static bool seems_a_program(const char *source, const char *log)
 }
 
 static status build(nvrtcProgram program, const compile_request *request, const char *source,
-                    const memory_strings *kernels, const memory_strings *probes, compile_result *result)
+                    const memory_strings *expressions, compile_result *result)
 {
-    for (size_t i = 0; i < probes->count; i++)
-        api.nvrtcAddNameExpression(program, probes->items[i]);
-    for (size_t i = 0; i < kernels->count; i++)
-        api.nvrtcAddNameExpression(program, kernels->items[i]);
+    for (size_t i = 0; i < expressions->count; i++)
+        api.nvrtcAddNameExpression(program, expressions->items[i]);
     memory_strings options = list_options(request, source);
     nvrtcResult code = api.nvrtcCompileProgram(program, (int)options.count, (const char *const *)options.items);
+    if (code == NVRTC_SUCCESS && request->headers)
+        list_headers(request->source, &options, &result->headers);
     memory_strings_free(&options);
     size_t size;
     result->log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
@@ -192,8 +195,7 @@ static status build(nvrtcProgram program, const compile_request *request, const 
         result->image = memory_copy(result->ptx, size);
         result->size = size;
     }
-    TRY(lower(program, kernels, &result->symbols));
-    return lower(program, probes, &result->signatures);
+    return lower(program, expressions, result);
 }
 
 /* Adds a header for nvrtcCreateProgram, under its real path. */
@@ -240,17 +242,13 @@ static status run(const compile_request *request, const char *source, compile_re
     nvrtcResult code = create(request, source, &program);
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
-    memory_strings kernels = {0}, probes = {0};
-    for (const char *const *name = request->kernels; *name; name++)
-        memory_strings_add(&kernels, memory_format("%s", *name));
-    for (size_t i = 0; i < kernels.count + (request->variable != NULL); i++)
-        memory_strings_add(&probes, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
-    status outcome = build(program, request, source, &kernels, &probes, result);
-    memory_strings_free(&kernels);
-    memory_strings_free(&probes);
+    memory_strings expressions = {0};
+    scratch_dir_add_words(&expressions, request->kernels);
+    for (size_t i = 0; i < result->kernels.count + (request->variable != NULL); i++)
+        memory_strings_add(&expressions, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
+    status outcome = build(program, request, source, &expressions, result);
+    memory_strings_free(&expressions);
     api.nvrtcDestroyProgram(&program);
-    if (outcome == STATUS_OK && request->headers)
-        list_headers(request, result);
     return outcome;
 }
 

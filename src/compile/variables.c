@@ -26,10 +26,10 @@ static bool is_users(const char *name, size_t length)
 }
 
 /* A library for the host does not export its static variables. They are located by their offset from an exported
-   variable that cxx.c defines with the first kernel. */
+   variable that comes with the first kernel. */
 static void list_elf(const elf_symbols *file, variables *list)
 {
-    static const char anchor[] = "gpulua_keep_0";
+    static const char anchor[] = "gpulua_signature_0";
     elf_symbol symbol;
     uint64_t anchor_at = 0;
     for (size_t i = 0; file->header.e_machine != EM_CUDA && elf_symbols_at(file, i, &symbol); i++)
