@@ -1,8 +1,6 @@
 #include "compile/compile.h"
 
-#include <ctype.h>
 #include <elf.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,72 +11,12 @@
 #include "compile/cache.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
+#include "compile/probes.h"
 #include "compile/scratch_dir.h"
 #include "profile/recorder.h"
 
-/* Diagnostics give this name to the probes, which gpulua appends to a source. */
-#define PROBES "<gpulua>"
-
 const char *const compile_all_kernels[] = {NULL};
 static const char *const no_kernels[] = {NULL};
-
-/* members.h takes 5 ms to read, which a source is spared if it can have no struct of its own. */
-const char *const *compile_probe_headers(const compile_request *request, const char *source)
-{
-    static const char *const all[] = {"type_layout.h", "members.h", "signature.h", NULL};
-    static const char *const fewer[] = {"type_layout.h", "signature.h", NULL};
-    if (request->kernels == compile_all_kernels)
-        return fewer;
-    for (const char *const *option = request->options; *option; option++)
-        if (strstr(*option, "-include"))
-            return all;
-    return strstr(source, "struct") || strstr(source, "class") || strstr(source, "include") ? all : fewer;
-}
-
-/* On the command line, a macro such as N or T would rewrite the preludes and NVRTC's built-in header. Reserved names
-   and NDEBUG are meant for those. */
-bool compile_option_in_source(const char *option)
-{
-    return (strncmp(option, "-D", 2) == 0 || strncmp(option, "-U", 2) == 0) && isalpha((unsigned char)option[2]) &&
-           strncmp(option + 2, "NDEBUG", 6) != 0;
-}
-
-static void put_macros(FILE *out, const char *const *options)
-{
-    fputs("#line 1 \"<defines>\"\n", out);
-    for (; *options; options++) {
-        if (!compile_option_in_source(*options))
-            continue;
-        const char *name = *options + 2, *equals = strchr(name, '=');
-        fprintf(out, "#undef %.*s\n", (int)strcspn(name, "=("), name);
-        if (name[-1] == 'D')
-            fprintf(out, "#define %.*s %s\n", (int)strcspn(name, "="), name, equals ? equals + 1 : "1");
-    }
-}
-
-/* With `deep`, the probes also ask for the members of structs. */
-static char *with_probes(const compile_request *request, bool deep)
-{
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    put_macros(out, request->options);
-    fputs("#line 1 \"", out);
-    for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
-        fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
-    fprintf(out, "\"\n%s\n\n#line 1 \"" PROBES "\"\n", request->source);
-    size_t count = 0;
-    for (; request->kernels[count]; count++)
-        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", count, deep,
-                request->kernels[count]);
-    if (request->variable)
-        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\nGPULUA_EXPORT_VARIABLE(%zu)\n", count,
-                request->variable, count);
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, "GPULUA_EXPORT_KERNEL(%zu, %s)\n", i, request->kernels[i]);
-    fclose(out);
-    return text;
-}
 
 static const compile_tool *tool_for(const compile_request *request)
 {
@@ -89,7 +27,7 @@ static status make_key(const compile_request *request, hash *key)
 {
     char *identity;
     TRY(tool_for(request)->identify(&identity));
-    char *source = with_probes(request, true);
+    char *source = probes_source(request, true);
     /* gpulua's version stands for the options that the tools add, and its folder for the headers that they add. */
     *key = hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), files_root()), identity);
     *key = hash_string(hash_string(*key, source), request->headers);
@@ -106,7 +44,7 @@ static status run_tool(const compile_request *request, bool deep, compile_result
 {
     compile_free(result);
     scratch_dir_add_words(&result->kernels, request->kernels);
-    char *source = with_probes(request, deep);
+    char *source = probes_source(request, deep);
     status outcome = tool_for(request)->run(request, source, result);
     free(source);
     return outcome;
@@ -132,25 +70,6 @@ static status list_kernels(compile_request request, compile_result *result)
     return outcome == STATUS_FAILED ? run(request, no_kernels, result) : outcome;
 }
 
-/* Returns the line of the log that has the first error, or NULL. */
-static const char *first_error(const char *log)
-{
-    const char *line = log ? strstr(log, "error: ") : NULL;
-    while (line && line > log && line[-1] != '\n')
-        line--;
-    return line;
-}
-
-/* Returns the number, from 1, of the probe that has the first error, or 0. The source itself has then compiled, and
-   the probe's name is wrong. An error "at end of source" is the source's own, such as a missing brace. */
-static size_t failed_probe(const char *log)
-{
-    const char *line = first_error(log);
-    if (!line || strncmp(line, PROBES, strlen(PROBES)) != 0 || strstr(log, "at end of"))
-        return 0;
-    return strtoul(line + strlen(PROBES) + 1, NULL, 10);
-}
-
 /* Returns the name of an extern "C" kernel with its namespace, which the symbol lacks. The compiler tells the
    namespace when it complains of a conflicting declaration. */
 static char *qualified_name(compile_request request, const char *name)
@@ -174,7 +93,7 @@ static status run_defined(const compile_request *request, compile_result *result
     result->defined = (memory_strings){0};
     status outcome;
     while ((outcome = run(*request, (const char *const *)names.items, result)) == STATUS_FAILED) {
-        size_t i = failed_probe(result->log) - 1;
+        size_t i = probes_failed(result->log) - 1;
         if (i >= names.count || strchr(names.items[i], ':'))
             break;
         char *plain = names.items[i];
@@ -237,8 +156,8 @@ static status fail_unknown_kernel(const compile_request *request, const char *na
 /* Sets the message for a compile that has failed. */
 static status explain(const compile_request *request, const compile_result *failed)
 {
-    const char *line = first_error(failed->log);
-    size_t probe = failed_probe(failed->log);
+    const char *line = probes_first_error(failed->log);
+    size_t probe = probes_failed(failed->log);
     if (probe && probe <= failed->kernels.count)
         return fail_unknown_kernel(request, failed->kernels.items[probe - 1], strstr(line, "error: "));
     if (probe && request->variable)

@@ -45,12 +45,6 @@ typedef struct {
 
 extern const compile_tool compile_with_nvrtc, compile_with_nvcc, compile_with_cxx;
 
-/* Returns the files of kernels/runtime that a tool includes, in order, before `source`. The list ends with NULL. */
-const char *const *compile_probe_headers(const compile_request *request, const char *source);
-
-/* Whether an option is a -D or -U that the tool must leave out, because its source already has it as a directive. */
-bool compile_option_in_source(const char *option);
-
 /* Whether an image is machine code for a GPU, and not PTX, a fatbin or a library for the host. */
 bool compile_is_cubin(const char *image, size_t size);
 

@@ -9,6 +9,7 @@
 #include "compile/elf_symbols.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
+#include "compile/probes.h"
 #include "compile/scratch_dir.h"
 #include "runtime/host_abi.h"
 
@@ -109,11 +110,11 @@ static status compile_object(const compile_request *request, const char *source,
                                    "-fno-math-errno", "-fdata-sections", "-ffunction-sections",
                                    "-ftls-model=local-dynamic", "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
-    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+    for (const char *const *name = probes_headers(request, source); *name; name++)
         memory_strings_add(&command, memory_format("-include%s/kernels/runtime/%s", files_root(), *name));
     memory_strings_add(&command, memory_format("-I%s", folder));
     for (const char *const *option = request->options; *option; option++)
-        if (!compile_option_in_source(*option))
+        if (!probes_source_has(*option))
             add_option(&command, *option);
     /* The macro skips libstdc++'s special maths functions, which take half of a small compile's time. */
     if (request->kernels == compile_all_kernels)

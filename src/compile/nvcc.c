@@ -8,6 +8,7 @@
 #include "compile/compile.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
+#include "compile/probes.h"
 #include "compile/scratch_dir.h"
 
 /* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
@@ -53,11 +54,11 @@ static char *preprocessor_options(const compile_request *request, const char *so
     FILE *out = open_memstream(&text, &size);
     fputs("-includecuda_runtime.h -MD -MT unit -MF\n", out);
     put_word(out, folder, "/" HEADERS_RULE);
-    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+    for (const char *const *name = probes_headers(request, source); *name; name++)
         put_word(out, runtime, *name);
     put_word(out, "-iquote", request->options[0] + strlen("-I"));
     for (const char *const *option = request->options + 1; *option; option++)
-        if (is_for_preprocessor(*option) && !compile_option_in_source(*option))
+        if (is_for_preprocessor(*option) && !probes_source_has(*option))
             put_word(out, *option, "");
     fclose(out);
     free(runtime);

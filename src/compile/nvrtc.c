@@ -9,6 +9,7 @@
 #include "compile/compile.h"
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
+#include "compile/probes.h"
 #include "compile/scratch_dir.h"
 
 #define FUNCTIONS(X) \
@@ -96,10 +97,10 @@ static memory_strings list_options(const compile_request *request, const char *s
     /* cuda.h and many users' headers declare functions without saying where they run. */
     memory_strings_add(&options, memory_format("-default-device"));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
-    for (const char *const *name = compile_probe_headers(request, source); *name; name++)
+    for (const char *const *name = probes_headers(request, source); *name; name++)
         memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/%s", files_root(), *name));
     for (const char *const *option = request->options; *option; option++)
-        if (!compile_option_in_source(*option))
+        if (!probes_source_has(*option))
             memory_strings_add(&options, memory_format("%s", *option));
     memory_strings_add(&options, memory_format("-I%s/kernels/runtime/include", files_root()));
     char *headers = toolkit_find_headers();
