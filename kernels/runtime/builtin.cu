@@ -52,6 +52,7 @@ static __device__ uint64_t next_tick(uint64_t before)
     return now;
 }
 
+// Spins until the host opens the gate. After `limit` nanoseconds it measures the GPU's clocks instead, and ends.
 extern "C" __global__ void gpulua_gate(volatile gate_signals *signals, uint64_t limit)
 {
     const uint64_t MIN_GAP = 50000; // switching to another context and back takes several times as long

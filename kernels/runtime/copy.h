@@ -35,7 +35,7 @@ ELEMENTS_FUNCTION void copy_find_run(const copy_job *job, uint64_t index, char *
     }
 }
 
-/* The most bytes, up to 16, that can be moved at a time. */
+/* Returns the widest word, up to 16 bytes, to which all of the job's addresses and sizes are aligned. */
 ELEMENTS_FUNCTION unsigned copy_word(const copy_job *job)
 {
     uint64_t bits = 16 | (uint64_t)job->to | (uint64_t)job->from | job->run;

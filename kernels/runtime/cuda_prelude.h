@@ -1,5 +1,5 @@
-// What kernels take for granted under nvcc and NVRTC lacks. It precedes every source. The integer types are spelt as
-// libcu++ spells them, since the two may meet.
+// Types and constants that kernels have under nvcc, and that NVRTC lacks. This precedes every source that NVRTC
+// compiles. The integer types match libcu++'s, which a source may also include.
 #pragma once
 
 typedef signed char int8_t;
@@ -16,7 +16,7 @@ typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
 
-// The one addition of gpulua's own: a clock that reads the same way on the host device.
+// Returns the GPU's global timer. This is gpulua's own function, and the host device has it too.
 inline __device__ long long gpulua_nanoseconds()
 {
     long long now;

@@ -170,7 +170,7 @@ ELEMENTS_FUNCTION uint64_t elements_mix(uint64_t seed, uint64_t index)
     return x ^ x >> 31;
 }
 
-/* Floats take only as many bits as they hold exactly, so none rounds up to 1. */
+/* Returns a random scalar's bits. A float takes only as many random bits as it holds, so none rounds up to 1. */
 ELEMENTS_FUNCTION uint64_t elements_random(scalar type, uint64_t seed, uint64_t index)
 {
     uint64_t bits = elements_mix(seed, index);
@@ -180,7 +180,7 @@ ELEMENTS_FUNCTION uint64_t elements_random(scalar type, uint64_t seed, uint64_t 
     return elements_encode(type, (double)(int64_t)(bits >> 11 >> dropped << dropped) * 0x1p-53);
 }
 
-/* 0 when `a` is within the job's tolerance of `b`, else their distance. */
+/* Returns 0 when `a` is within the job's tolerance of `b`, else their distance. */
 ELEMENTS_FUNCTION double elements_error(const elements_job *job, uint64_t a, uint64_t b)
 {
     double error, reference;
@@ -228,7 +228,7 @@ ELEMENTS_FUNCTION void elements_visit(const elements_job *job, uint64_t begin, u
     }
 }
 
-/* The byte that a fill repeats without gaps, or -1 when it is not that simple. */
+/* Returns the one byte that a fill repeats without gaps, or -1 for any other job. */
 ELEMENTS_FUNCTION int elements_single_byte(const elements_job *job)
 {
     const unsigned char *bytes = (const unsigned char *)job->pattern;

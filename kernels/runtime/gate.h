@@ -4,7 +4,7 @@
 typedef struct {
     unsigned open; /* written by the host; the rest by the gate */
     unsigned expired;
-    /* A gate that expires reads its device's clocks, so one with no time to wait serves as a probe. */
+    /* A gate sets these when it expires, so one with a time limit of 0 just reads the device's clocks. */
     double clock; /* Hz, or 0 where that cannot be seen */
     double tick;  /* the timer's step, in seconds */
     double lost;  /* the seconds of its wait in which the GPU ran another context */

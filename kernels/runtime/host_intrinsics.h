@@ -149,7 +149,7 @@ inline long long gpulua_nanoseconds()
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-// A CPU's cycle counter does not follow its clock either.
+// Counts nanoseconds. A CPU's cycle counter would be no better, since it too ticks at a fixed rate.
 inline long long clock64()
 {
     return gpulua_nanoseconds();

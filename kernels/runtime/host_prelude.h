@@ -69,7 +69,7 @@ static __forceinline__ void start_threads(void (*kernel)(A...), host_abi_block *
     gridDim = dim3(block->grid[0], block->grid[1], block->grid[2]);
     blockDim = dim3(block->block[0], block->block[1], block->block[2]);
     blockIdx = {block->block_index[0], block->block_index[1], block->block_index[2]};
-    // Volatile keeps the compiler from reading two of these at once, which stalls on the store just before.
+    // Without volatile the compiler merges two of these loads, and the wide load stalls on the store just before.
     volatile unsigned *next = block->next;
     while (next[2] < block->block[2]) {
         threadIdx = {next[0], next[1], next[2]};

@@ -10,7 +10,7 @@
 namespace gpulua
 {
 
-constexpr int most_members = 32;
+constexpr int max_members = 32;
 
 // Converts to the parts of T that a structured binding may refuse: base classes and unions.
 template <class T> struct obstacle {
@@ -35,7 +35,7 @@ template <class T> extern __shared__ overlay<T> undefined;
 template <class T> extern overlay<T> undefined;
 #endif
 
-// Seeks a member among the bytes. For a bit-field the result is no constant.
+// Returns a member's offset, by comparing its address with each byte's. For a bit-field this is not a constant.
 template <class T, class Member> constexpr number offset_of(const Member &member, number from)
 {
     for (;; from++)
@@ -82,7 +82,7 @@ GPULUA_BINDINGS(16, (GPULUA_BB), e, GPULUA_NN)
 GPULUA_BINDINGS(20, (GPULUA_BB GPULUA_B), f, GPULUA_NN GPULUA_N(e))
 GPULUA_BINDINGS(24, (GPULUA_BB GPULUA_B GPULUA_B), g, GPULUA_NN GPULUA_N(e) GPULUA_N(f))
 GPULUA_BINDINGS(28, (GPULUA_BB GPULUA_B GPULUA_B GPULUA_B), h, GPULUA_NN GPULUA_N(e) GPULUA_N(f) GPULUA_N(g))
-template <> struct binding<most_members + 1> {
+template <> struct binding<max_members + 1> {
     template <class T> using fits = decltype(void(T{GPULUA_BB GPULUA_BB{}}));
     template <class T> using blocked = void;
 };
@@ -99,7 +99,7 @@ template <class T, int Count> constexpr bool fits<T, Count, typename binding<Cou
 template <class T, int Count, class = void> constexpr bool blocked = false;
 template <class T, int Count> constexpr bool blocked<T, Count, typename binding<Count>::template blocked<T>> = true;
 
-// Counts T's members. Gives 0 if they cannot be bound.
+// Returns the number of T's members, or 0 if a structured binding cannot name them.
 template <class T, int Count = 0> constexpr int count_members()
 {
     if constexpr (!fits<T, Count + 1>)
@@ -110,7 +110,7 @@ template <class T, int Count = 0> constexpr int count_members()
         return count_members<T, Count + 1>();
 }
 
-// A binding would take a std::array apart by its elements, and not by its one member.
+// Detects std::array, which a structured binding would split into its elements and not its one member.
 template <class T, class = void> constexpr bool is_container = false;
 template <class T> constexpr bool is_container<T, decltype(void(&T::fill), void((typename T::value_type *)0))> = true;
 

@@ -21,7 +21,7 @@ template <class T> struct read_only<const T> {
 template <int Pointer, int Code, unsigned long long Size, unsigned long long Alignment, int ReadOnly = 0>
 using packing = layout<Size << 32 | Alignment << 8 | ReadOnly << 7 | Code << 1 | Pointer>;
 
-// Follows a parameter's own number, unless that has told its scalar.
+// The numbers that describe a struct, after its parameter's own number. A scalar has none.
 template <class T, bool Deep, bool = code<T>::value == opaque> struct contents : layout<> {
 };
 template <class T, bool Deep> struct contents<T, Deep, true> : element<T, Deep> {
@@ -53,8 +53,8 @@ template <class Kernel> struct entry {
 
 } // namespace gpulua
 
-// These are used after the user's source, whose macros may have any plainer name. Deduction picks a kernel out from
-// C library functions of the same name, such as select.
+// These are used after the user's source, so their prefix keeps them apart from its macros. Deducing A... tells a
+// kernel from a C library function of the same name, such as select.
 template <bool Deep, class... A> __device__ typename gpulua::described<Deep, A...>::type gpulua_kernel(void (*)(A...));
 template <class T> using gpulua_variable = typename gpulua::variable<T>::type;
 template <int Index, class List> __device__ char gpulua_signature;

@@ -70,7 +70,7 @@ template <class T, size_t N> struct bare<volatile T[N]> : bare<T> {
 template <class T, size_t N> struct bare<const volatile T[N]> : bare<T> {
 };
 
-// A pointer may point to void, a function or a struct that is only declared. None of these can be in an array.
+// T's size and alignment. void, a function and an incomplete struct have none, and are told by T[1] being invalid.
 template <class T, class = void> struct storage {
     static constexpr unsigned long long size = 0, alignment = 1;
 };
@@ -142,7 +142,7 @@ template <> struct lane<__nv_fp8x2_e5m2> : bare<__nv_fp8_e5m2> {
 template <> struct lane<__nv_fp8x4_e5m2> : bare<__nv_fp8_e5m2> {
 };
 
-// A struct that is no vector. members.h adds what `Deep` asks for.
+// A struct that is not a vector. With `Deep`, a specialisation in members.h lists its members.
 template <class T, bool Deep, class = void> struct record : head<T, opaque> {
 };
 
@@ -153,7 +153,7 @@ struct compound<T, Deep, typename when<(code<typename lane<T>::type>::value < op
     : vector<T, typename lane<T>::type> {
 };
 
-// Describes any T that has no qualifiers and is no array.
+// Describes any T that has no qualifiers and is not an array.
 template <class T, bool Deep, bool = __is_class(T) && code<T>::value == opaque && (storage<T>::size != 0)>
 struct element : head<T, __is_enum(T) ? enumeration : code<T>::value> {
 };

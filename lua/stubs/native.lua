@@ -1,5 +1,5 @@
 ---@meta gpulua.native
--- src/bind/native.c
+-- The C functions that the Lua half calls: src/bind/native.c, and src/bind/types/module.c for the compiler.
 
 ---@class gpulua.CompileRequest
 ---@field source string
@@ -19,7 +19,7 @@
 ---@field check_body fun(body: any, what: string)
 ---@field measure fun(on: gpulua.Context, bodies: table, resets: table, method: table, open_session: function?): table[]
 ---@field hash fun(bytes: string): string
----@field script_folder fun(folder: string?): string
+---@field script_folder fun(folder: string?): string sets the folder, if one is given, and returns it
 ---@field extra_counters fun(...: string): string[] adds any given, and lists them all
 ---@field real_path fun(path: string): string?
 ---@field expand fun(path: string): string with a leading ~/ replaced by the home folder
@@ -34,7 +34,7 @@
 ---@field outbox fun(): table[]?
 ---@field json fun(value: any): string
 ---@field from_json fun(text: string): table?, string?
----@field compile fun(request: gpulua.CompileRequest): string?, string, string, table the cubin, PTX, log and symbols
+---@field compile fun(request: gpulua.CompileRequest): string?, string, string, table cubin, PTX, log, symbols by name
 ---@field includes fun(source: string, options: string[]): string[], boolean the headers' paths, and whether that is all
 ---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module, string[]

@@ -15,7 +15,7 @@
         &(result)->kernels, &(result)->symbols, &(result)->signatures, &(result)->headers \
     }
 
-/* NULL when caching is off. */
+/* Returns the cache's folder, or NULL when caching is off. */
 static char *folder(void)
 {
     const char *chosen = getenv("GPULUA_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");

@@ -61,8 +61,8 @@ static status run(compile_request request, const char *const *kernels, compile_r
     return outcome;
 }
 
-/* Sets `result->defined`. A tool's shortcuts fail for a few sources and options, so a full compile has the last word.
- */
+/* Sets `result->defined` by a quick compile. The quick one fails for a few valid sources and options, so a failure is
+   checked by a full compile. */
 static status list_kernels(compile_request request, compile_result *result)
 {
     request.headers = NULL;
@@ -114,7 +114,8 @@ static bool same_names(const memory_strings *a, const memory_strings *b)
     return a->count == b->count;
 }
 
-/* The key of a cache entry that has only the kernels which this text had last, under whatever options. */
+/* Returns the key of an entry that holds only the kernels' names from this text's last compile, whatever its options.
+ */
 static hash names_key(const compile_request *request)
 {
     return hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), "names"), request->source);

@@ -13,7 +13,7 @@
 #include "compile/scratch_dir.h"
 #include "runtime/host_abi.h"
 
-/* Where the toolkit's headers are on the system path they would compile, and then misbehave. */
+/* Each of these gets a stand-in with an #error. On the system's path, the real ones would compile and misbehave. */
 static const char *const cuda_headers[] = {
     "cooperative_groups.h",
     "cuda.h",
@@ -103,7 +103,7 @@ static status compile_object(const compile_request *request, const char *source,
 {
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
-     * freely. */
+       freely, hence -fno-strict-aliasing. */
     scratch_dir_add_words(
         &command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
                                    "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
@@ -174,8 +174,8 @@ static status link_library(const compile_request *request, const char *folder, c
     return scratch_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
 }
 
-/* The prelude cannot catch every spelling of these. */
-static status blame_cuda(const compile_request *request, const char *log)
+/* Names the CUDA-only feature that a failed compile's log shows, for the cases that host_prelude.h cannot refuse. */
+static status explain_cuda_only(const compile_request *request, const char *log)
 {
     static const char *const headers[] = {"error: cuda", "error: cub/", "error: thrust/", "error: cooperative_groups",
                                           "/cuda/",      "/cub/",       "/thrust/",       "/cooperative_groups/",
@@ -207,7 +207,7 @@ static status run(const compile_request *request, const char *source, compile_re
     status outcome = build(request, source, folder, result);
     result->log = scratch_dir_close(folder);
     result->ptx = memory_copy("", 0);
-    return outcome == STATUS_FAILED ? blame_cuda(request, result->log) : outcome;
+    return outcome == STATUS_FAILED ? explain_cuda_only(request, result->log) : outcome;
 }
 
 const compile_tool compile_with_cxx = {identify, run};

@@ -1,5 +1,5 @@
-/* A record reads "STAMP HASH PATH". The stamp, from stat, spares reading the file. The hash lets a file be touched,
-   copied, or seen from another node. Both are "-" for an absent file. */
+/* A record reads "STAMP HASH PATH". While the stamp, from stat, is the same, the file need not be read. Otherwise the
+   hash decides, so a file may be touched, copied, or seen from another node. Both are "-" for an absent file. */
 #include "compile/headers.h"
 
 #include <stdint.h>
@@ -30,7 +30,8 @@ bool headers_add(memory_strings *paths, char *path)
     return true;
 }
 
-/* Takes a word of a Makefile rule, where a backslash precedes a blank or a #, and a $ is doubled. */
+/* Returns the next word of a make rule and moves past it. In a word, a backslash precedes a blank or a #; $ is doubled.
+ */
 static char *take_word(const char **at)
 {
     char *word = memory_copy(*at, strcspn(*at, "\n")), *to = word;
@@ -60,7 +61,7 @@ status headers_read_rule(const char *folder, memory_strings *paths)
     return STATUS_OK;
 }
 
-/* Takes the ctime, which no program can set back, as cp -p and tar do with the mtime. */
+/* The stamp uses the ctime, since cp -p and tar set the mtime back. */
 static stamp stamp_of(const char *path)
 {
     struct stat about;
@@ -85,7 +86,7 @@ static hash_text hash_of(const char *path)
     return hash_format(sum);
 }
 
-/* Some file systems keep whole seconds. */
+/* A time with no nanoseconds may be from a file system that stores whole seconds, so it counts as later. */
 static bool is_after(struct timespec changed, struct timespec started)
 {
     if (changed.tv_sec != started.tv_sec)
@@ -93,7 +94,7 @@ static bool is_after(struct timespec changed, struct timespec started)
     return changed.tv_nsec == 0 || changed.tv_nsec > started.tv_nsec;
 }
 
-/* An empty entry stands for the working folder. */
+/* Adds each folder of a list such as "a:b", with a final slash. An empty entry means the working folder. */
 static void add_folders(memory_strings *folders, const char *list)
 {
     for (const char *at = list && *list ? list : NULL; at;) {
@@ -105,7 +106,7 @@ static void add_folders(memory_strings *folders, const char *list)
     }
 }
 
-/* The name by which a header may have been included, if it lies in one of `folders` or in a system's; else NULL. */
+/* Returns the name by which a header in one of `folders`, or in a system folder, may have been included; else NULL. */
 static const char *included_as(const char *path, const memory_strings *folders)
 {
     for (size_t i = 0; i < folders->count; i++)
@@ -115,7 +116,7 @@ static const char *included_as(const char *path, const memory_strings *folders)
     return system ? system + strlen("/include/") : NULL;
 }
 
-/* The path of `name` in `folder`, cut after its first absent part, which then stands for all that might be in it. */
+/* Returns the path of `name` in `folder`, or of its first missing subfolder: one record then covers all inside that. */
 static char *place_in(const char *folder, const char *name)
 {
     char *path = memory_format("%s%s", folder, name);

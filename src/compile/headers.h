@@ -10,7 +10,7 @@
 /* The file in a scratch folder to which `gcc -MD -MT unit -MF` writes the headers that it read. */
 #define HEADERS_RULE "gpulua_unit.d"
 
-/* Adds a path to a list unless it is there, and takes it over either way. Returns whether it was new. */
+/* Adds a path to a list, or frees it if the list has it. Returns whether it was new. */
 bool headers_add(memory_strings *paths, char *path);
 /* Adds the paths in that file, less those inside the scratch folder. */
 status headers_read_rule(const char *folder, memory_strings *paths);

@@ -11,7 +11,7 @@
 #include "compile/probes.h"
 #include "compile/scratch_dir.h"
 
-/* nvcc drives programs that may be updated without it: the host's preprocessor, cicc and ptxas. */
+/* Also covers the programs that nvcc runs, which may be updated without it: gcc's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
 {
     static const char *const variables[] = {
@@ -65,6 +65,7 @@ static char *preprocessor_options(const compile_request *request, const char *so
     return text;
 }
 
+/* Returns the option that passes the response file on, quoted for nvcc and for its shell. */
 static char *response_option(const char *folder)
 {
     char *text;
@@ -106,7 +107,7 @@ static status execute(const compile_request *request, const char *folder)
     return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
 }
 
-/* An entry reads: gpulua_entry_0[2] = {generic(SIGNATURE), KERNEL}; */
+/* Reads the symbols from the PTX, where an entry is: gpulua_entry_0[2] = {generic(SIGNATURE), KERNEL}; */
 static status read_entries(const compile_request *request, compile_result *result)
 {
     size_t kernels = result->kernels.count;

@@ -1,4 +1,4 @@
-/* Compiles for CUDA devices. */
+/* Compiles for CUDA devices with NVRTC, which is loaded at the first compile. */
 #include <nvrtc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,7 @@ static struct {
 #define LIMITS "#include <cuda/std/climits>\n"
 #define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
 
-/* NVRTC has the C library's functions built in, but none of its headers. */
+/* NVRTC has the C library's functions built in, but not its headers. These texts take the headers' place. */
 static const includes_stand_in stand_ins[] = {
     {"assert.h", ""},
     {"cassert", ""},
@@ -73,7 +73,7 @@ static status load(void)
     return toolkit_open(LIBRARY, "libnvrtc-builtins.so.*", symbols, COUNT_OF(symbols));
 }
 
-/* nvrtcVersion lacks the patch level, and asking it would load 100 MB that a cache hit does not need. */
+/* Identifies NVRTC by its file. nvrtcVersion lacks the patch level, and would load 100 MB even for a cache hit. */
 static status identify(char **identity)
 {
     char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
@@ -121,18 +121,18 @@ static void list_headers(const char *source, const memory_strings *options, memo
             memory_strings_add(paths, memory_format("%s", options->items[i] + strlen("-include=")));
 }
 
-static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *),
+static char *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
                    nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
 {
     *size = 0;
-    measure(program, size);
+    get_size(program, size);
     char *bytes = memory_new(*size + 1, 1);
     if (*size)
         get(program, bytes);
     return bytes;
 }
 
-/* libcu++ and many kernels define INFINITY or M_PI themselves. Warnings that they differ from ours are no news. */
+/* Removes remarks, and warnings that a macro of cuda_prelude.h was redefined, as libcu++ does with INFINITY. */
 static void drop_prelude_warnings(char *log)
 {
     char *to = log;
@@ -160,7 +160,7 @@ static status lower(nvrtcProgram program, const memory_strings *expressions, com
     return STATUS_OK;
 }
 
-static bool seems_a_program(const char *source, const char *log)
+static bool seems_to_have_host_code(const char *source, const char *log)
 {
     return strstr(source, "<<<") || strstr(source, " main(") || strstr(source, " main (") ||
            strstr(source, "\nmain(") ||
@@ -183,7 +183,7 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     if (code == NVRTC_ERROR_COMPILATION)
         return FAIL(
             "%s does not compile%s", request->file,
-            seems_a_program(request->source, result->log)
+            seems_to_have_host_code(request->source, result->log)
                 ? " with NVRTC; a file with host code, host headers or <<<>>> launches needs compiler = \"nvcc\""
                 : "");
     if (code != NVRTC_SUCCESS)
@@ -191,7 +191,7 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     result->ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size);
     kernel_names_add_ptx(&result->defined, result->ptx);
     result->image = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->size);
-    if (result->size == 0) { /* a virtual architecture: the driver finishes the job */
+    if (result->size == 0) { /* a compute_ architecture: the driver compiles the PTX when it loads it */
         free(result->image);
         result->image = memory_copy(result->ptx, size);
         result->size = size;

@@ -8,7 +8,7 @@
 /* Diagnostics give this name to the probes, which gpulua appends to a source. */
 #define PROBES "<gpulua>"
 
-/* members.h takes 5 ms to read, which a source is spared if it can have no struct of its own. */
+/* Leaves out members.h, which takes 5 ms to compile, where no kernel can have a struct parameter of the user's. */
 const char *const *probes_headers(const compile_request *request, const char *source)
 {
     static const char *const all[] = {"type_layout.h", "members.h", "signature.h", NULL};
@@ -21,8 +21,8 @@ const char *const *probes_headers(const compile_request *request, const char *so
     return strstr(source, "struct") || strstr(source, "class") || strstr(source, "include") ? all : fewer;
 }
 
-/* On the command line, a macro such as N or T would rewrite the preludes and NVRTC's built-in header. Reserved names
-   and NDEBUG are meant for those. */
+/* A macro such as N or T is defined in the text, since on the command line it would also rewrite the preludes and
+   NVRTC's built-in header. NDEBUG and names that begin with _ are meant for those headers, and stay options. */
 bool probes_source_has(const char *option)
 {
     return (strncmp(option, "-D", 2) == 0 || strncmp(option, "-U", 2) == 0) && isalpha((unsigned char)option[2]) &&

@@ -23,7 +23,7 @@ static status disassemble(const char *cubin, size_t size, const char *folder)
     return outcome;
 }
 
-static bool names(const char *at, const char *kernel)
+static bool is_symbol_of(const char *at, const char *kernel)
 {
     char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = demangle_kernel_name(symbol);
     bool same = strcmp(symbol, kernel) == 0 || strcmp(plain, kernel) == 0;
@@ -32,12 +32,12 @@ static bool names(const char *at, const char *kernel)
     return same;
 }
 
-/* Each function has a section, which begins with a rule that names it. */
+/* Copies one kernel's section of the listing. A section begins with a line of dashes that has its symbol. */
 static status cut(const char *listing, const char *kernel, char **text)
 {
     static const char rule[] = "//--------------------- ", code[] = "//--------------------- .text.";
     for (const char *at = strstr(listing, code); at; at = strstr(at + 1, code)) {
-        if (names(at + strlen(code), kernel)) {
+        if (is_symbol_of(at + strlen(code), kernel)) {
             const char *end = strstr(at + 1, rule);
             *text = memory_copy(at, end ? (size_t)(end - at) : strlen(at));
             return STATUS_OK;

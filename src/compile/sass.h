@@ -5,5 +5,5 @@
 
 #include "base/status.h"
 
-/* Of the kernel with that symbol or plain name, or of all for NULL. The caller frees the text. */
+/* Disassembles the kernel with that symbol or plain name, or every kernel for NULL. The caller frees the text. */
 status sass_of(const char *cubin, size_t size, const char *kernel, char **text);

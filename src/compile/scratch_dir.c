@@ -69,7 +69,7 @@ static status await(pid_t child, const char *program)
     return ending == 0 ? STATUS_OK : FAIL("%s failed", files_name(program));
 }
 
-/* A program's own temporary files go with the folder, even if it is killed. */
+/* Returns the environment with TMPDIR set to the folder, so that even a killed program leaves no files behind. */
 static memory_strings environment_in(const char *folder)
 {
     memory_strings settings = {0};

@@ -19,8 +19,8 @@ void signature_add(signature *list, signature_param param)
     list->bytes = offset + param.size;
 }
 
-/* A type's own brackets need not match, as in operator<, so its end is found from the outside: before the next
-   parameter there is its own bracket, and after the last there are also those of the list and of the variable. */
+/* Returns the T of the param<T> that `*at` points into, and moves past it. The brackets inside T need not match, as in
+   operator<, so its end is found backwards: one > precedes the next parameter, and three end the whole name. */
 static char *take_type(char **at)
 {
     char *start = *at, *next = strstr(start, ", " PARAM), *end = *at = next ? next : start + strlen(start);
@@ -29,7 +29,7 @@ static char *take_type(char **at)
     return memory_copy(start, (size_t)(end - start));
 }
 
-/* `*at` is in the demangled name, or NULL. */
+/* Returns the next parameter's type as text. `*at` is in the demangled name, or NULL if that has no more types. */
 static char *spell(const signature_param *param, char **at)
 {
     *at = *at ? strstr(*at, PARAM) : NULL;
@@ -39,7 +39,7 @@ static char *spell(const signature_param *param, char **at)
     return take_type(at);
 }
 
-/* Each number reads Ly123E. Gives 0 past the last. */
+/* Returns the number in the Ly123E at `*at` and moves past it, or returns 0 if there is none. */
 static size_t take_number(char **at)
 {
     if (strncmp(*at, "Ly", 2) != 0)
@@ -49,7 +49,7 @@ static size_t take_number(char **at)
     return number;
 }
 
-/* Reads all but the offset and the length, in the order of `head` in kernels/runtime/type_layout.h. */
+/* Reads an element, less its offset and length, in the order of `head` in kernels/runtime/type_layout.h. */
 static void take_element(char **at, signature_member *element)
 {
     element->code = (int)take_number(at);
@@ -64,7 +64,7 @@ static void take_element(char **at, signature_member *element)
     }
 }
 
-/* `*at` is past the parameter's own number, which is `packed`. */
+/* Decodes a parameter's number, as `packing` in kernels/runtime/signature.h made it. A struct's element is at `*at`. */
 static signature_param take_param(char **at, size_t packed)
 {
     signature_param param = {.pointer = packed & 1,
@@ -92,7 +92,7 @@ static char *demangle_types(const char *mangled, char *numbers)
     return text;
 }
 
-/* The layout reads 6layoutIJLy123ELy456EE. Each parameter has a number, which its element's may follow. */
+/* The numbers are mangled as 6layoutIJLy123ELy456EE. Each parameter has one, followed for a struct by its element's. */
 status signature_parse(const char *mangled, signature *list)
 {
     static const char layout[] = "6layoutIJ";

@@ -20,7 +20,7 @@ enum {
 };
 enum { SIGNATURE_MAX_PARAMS = 512, SIGNATURE_MAX_BYTES = 32764 };
 
-/* `length` adjacent values at `offset` in a struct. SIGNATURE_OPAQUE is itself a struct, whose members may be unknown.
+/* `length` adjacent values at `offset` in a struct. A SIGNATURE_OPAQUE value is a struct, perhaps of unknown members.
  */
 typedef struct signature_member {
     size_t offset, length;
@@ -35,11 +35,11 @@ typedef struct {
     bool pointer;
     int code; /* of the value, or of what it points to */
     size_t size;
-    size_t alignment; /* likewise */
+    size_t alignment; /* of the value, or of what it points to */
     char *spelling;
     bool read_only;            /* it points to const */
     signature_member *element; /* for SIGNATURE_OPAQUE in a source: the value, or what it points to; else NULL */
-    atomic_ullong accepted;    /* for core/memory/layout.c */
+    atomic_ullong accepted;    /* where core/memory/layout.c remembers a type that has matched */
 } signature_param;
 
 typedef struct {
@@ -49,7 +49,8 @@ typedef struct {
     size_t bytes;
 } signature;
 
-/* Takes over `param.spelling` and `param.element`. */
+/* Appends a parameter, and takes over `param.spelling` and `param.element`. */
 void signature_add(signature *list, signature_param param);
+/* Reads the symbol of a gpulua_signature variable. */
 status signature_parse(const char *mangled, signature *list);
 void signature_free(signature *list);

@@ -19,7 +19,7 @@ static void add(variables *list, const char *symbol, size_t length, int64_t offs
     list->items[list->count++] = (variable){memory_copy(symbol, length), offset, bytes};
 }
 
-/* gpulua's own variables are not, nor the compiler's, such as $str for a string. */
+/* Whether a variable is the user's: not gpulua's own, nor the compiler's, such as $str for a string. */
 static bool is_users(const char *name, size_t length)
 {
     return length > 0 && strcspn(name, "$.") >= length && !memmem(name, length, "gpulua", strlen("gpulua"));

@@ -15,6 +15,6 @@ typedef struct {
     size_t count;
 } variables;
 
-/* For a cubin, a library for the host, or PTX that a NUL byte follows. A fatbin's cannot be listed. */
+/* Lists the variables of a cubin, a library for the host, or PTX that a NUL byte follows. A fatbin gives none. */
 variables variables_of(const char *image, size_t size);
 void variables_free(variables *list);

@@ -6,6 +6,7 @@ local sources = require "gpulua.util.sources"
 
 local kernels = {}
 
+---Returns the value, or raises the problem at the script's line.
 ---@generic T
 ---@param value T?
 ---@param problem string?
@@ -18,7 +19,7 @@ local function required(value, problem)
 end
 
 ---@param spec gpulua.Code
----@param surplus any an argument after it
+---@param surplus any the argument after `spec`, which must be nil
 ---@param ... string the keys that this caller adds
 local function check_spec(spec, surplus, ...)
   check.type(spec, "table", "the description of the code")
@@ -38,6 +39,7 @@ local function check_spec(spec, surplus, ...)
   end
 end
 
+---Returns the -D option for one entry of `defines`.
 ---@param name any
 ---@param value any
 ---@return string
@@ -60,7 +62,7 @@ end
 
 local short_options = { ["--include-path"] = "-I", ["--define-macro"] = "-D", ["--undefine-macro"] = "-U" }
 
----Each becomes one word, also where a command line has two, as in { "-I", dir } or nvcc's { "-Xptxas", "-v" }.
+---Returns `spec.options` with each option as one word, also if given as two: { "-I", dir } or { "-Xptxas", "-v" }.
 ---@param spec gpulua.Code
 ---@return string[]
 local function given_options(spec)
@@ -84,9 +86,9 @@ local function given_options(spec)
 end
 
 ---@param spec gpulua.Code
----@param folder string
+---@param folder string the source's own
 ---@return string[] options
----@return "headers"|"options"|nil unseen what an option brings in from a file
+---@return "headers"|"options"|nil unseen what an option makes the compiler read, which native.includes cannot see
 local function list_options(spec, folder)
   local options, defines = { "-I" .. folder }, {}
   for _, path in ipairs(check.list(spec.include, "string", "include")) do
@@ -109,6 +111,7 @@ local function list_options(spec, folder)
   return options, unseen
 end
 
+---Reads the code, and records it as a source of the run.
 ---@param spec gpulua.Code
 ---@return string? path
 ---@return string bytes
@@ -138,7 +141,7 @@ local function request_for(spec, arch, names)
     end
   end
   local nvcc = spec.compiler == "nvcc"
-  local lists_headers = nvcc and arch ~= nil -- so the cache can watch those that the scan has missed
+  local lists_headers = nvcc and arch ~= nil -- the cache then watches headers that native.includes has missed
   local cacheable = lists_headers and unseen ~= "options" or complete and not unseen
   return {
     nvcc = nvcc,
@@ -151,7 +154,7 @@ local function request_for(spec, arch, names)
   }
 end
 
----The driver is given no length, and would read past the end of a file that was cut short.
+---Whether an image is as long as its header says. The driver takes no length, and would read past a short one's end.
 ---@param kind string
 ---@param image string
 ---@return boolean
