@@ -37,7 +37,7 @@ local function edit(path, value)
   t.ends(t.shell("touch -r before " .. t.quote(t.write(path, define(value)))), 0)
 end
 
-describe("the compile cache", function()
+describe("the compile cache #slow", function()
   for compiler, present in pairs { ["g++"] = true, nvcc = HAS_NVCC or false } do
     test(("of %s follows the variables that find headers, and edits there"):format(compiler), function()
       local files = { ["a b#$/v.h"] = define(11111), ["b/v.h"] = define(22222), ["c/other.h"] = "" }
@@ -90,6 +90,14 @@ describe("the compile cache", function()
     assert.same({ 11111, false }, compile { CUDA_HOME = folder .. "/A" })
     edit(folder .. "/A/include/v.h", 33333)
     assert.same({ 33333, true }, compile { CUDA_HOME = folder .. "/A" })
+  end, t.toolkit, "the CUDA Toolkit")
+
+  test("of NVRTC follows a header that is named only by one of the C library's stand-ins", function()
+    local files = { ["A/include/cuda_fp16.h"] = "", ["A/include/cuda/std/climits"] = define(11111) }
+    local folder, compile = project("nvrtc", "#include <limits.h>", files)
+    assert.same({ 11111, true }, compile { CUDA_HOME = folder .. "/A" })
+    edit(folder .. "/A/include/cuda/std/climits", 22222)
+    assert.same({ 22222, true }, compile { CUDA_HOME = folder .. "/A" })
   end, t.toolkit, "the CUDA Toolkit")
 
   test("of NVRTC does not file a header's new text under its old one", function()

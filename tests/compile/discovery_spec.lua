@@ -69,8 +69,9 @@ describe("a source's kernels", function()
 
   for _, compiler in ipairs { "g++", "nvrtc", "nvcc" } do
     local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or HAS_NVCC
+    local with = " with " .. compiler .. (compiler == "nvcc" and " #slow" or "")
 
-    test("are those that the compiler builds, less templates, with " .. compiler, function()
+    test("are those that the compiler builds, less templates," .. with, function()
       local lines = printed(compiler, 'show { file = "k.cu" }', { ["k.cu"] = MANY, ["header.h"] = HEADER })
       local listed, names = {}, assert(lines[1]:match "name must say which kernel to take; k.cu has (.*)", lines[1])
       for name in names:gmatch "[^, ]+" do
@@ -80,7 +81,7 @@ describe("a source's kernels", function()
       assert.same(require("gpulua.util.check").sorted_keys(VALUES), listed)
     end, present, compiler)
 
-    test("follow the defines, whatever the source had before, with " .. compiler, function()
+    test("follow the defines, whatever the source had before," .. with, function()
       local code = [[for which = 1, 4 do show { file = "k.cu", defines = { WHICH = which } } end
         show { file = "k.cu", defines = { WHICH = 3 }, name = "secnod" }]]
       local lines = printed(compiler, code, { ["k.cu"] = CHOSEN })

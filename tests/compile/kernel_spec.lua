@@ -230,7 +230,7 @@ describe("a module", function()
 end)
 
 describe("NVRTC, with no GPU", function()
-  test("compiles every bundled kernel", function()
+  test("compiles every bundled kernel #slow", function()
     local found = {}
     local defines = { T = "float", DOT_PACKETS = 8, LINE = 16, LAPS = 7 }
     local map = { NR = 10, R_MIN = 0, R_MAX = 1, NZ = 10, Z_MIN = -1, Z_MAX = 1, BLOCK = 32 }
@@ -253,7 +253,7 @@ describe("NVRTC, with no GPU", function()
     t.contains(gpu.compile { file = "kernels/stream.cu", arch = "sm_90", kernels = { "triad<float>" } }.ptx, "triadIf")
   end, t.toolkit, "the CUDA Toolkit")
 
-  test("finds the headers that kernels use", function()
+  test("finds the headers that kernels use #slow", function()
     local source = "__global__ void k(float *p) { *p = INFINITY + NAN + UINT64_C(1) + FLT_MAX + INT_MAX; }"
     for _, header in ipairs {
       "stdint.h",

@@ -24,7 +24,7 @@ local function with_nvcc(name, body) test(name, body, has "nvcc", "nvcc") end
 
 local function program(value) return t.folder { ["p.cu"] = PROGRAM, ["value.h"] = "#define VALUE " .. value } end
 
-describe("nvcc", function()
+describe("nvcc #slow", function()
   test("loads the kernels of a whole program, with their checks and their globals", function()
     local spec = { file = program(7) .. "/p.cu", compiler = "nvcc", kernels = { "store", "deep::add<double>" } }
     local module, out, x = t.own(gpu.module(spec)), t.alloc("i32", 1), t.of("f64", { 1, 2 })

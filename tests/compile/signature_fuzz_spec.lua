@@ -37,7 +37,7 @@ describe("a kernel's signature", function()
     return { name = name, source = source, arguments = arguments, expected = expected }
   end
 
-  test("is read whatever its types are called", function()
+  test("is read whatever its types are called #slow", function()
     m.each(function(note)
       local kernels, source, out = {}, PRELUDE, t.alloc("i64", 1)
       for i = 1, 40 do
