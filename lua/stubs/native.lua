@@ -19,8 +19,8 @@
 ---@field check_body fun(body: any, what: string)
 ---@field measure fun(on: gpulua.Context, bodies: table, resets: table, method: table, open_session: function?): table[]
 ---@field hash fun(bytes: string): string
----@field script_folder fun(folder: string?): string sets the folder, if one is given, and returns it
----@field extra_counters fun(...: string): string[] adds any given, and lists them all
+---@field script_folder fun(folder: string?): string returns the folder, which the first one given sets
+---@field extra_counters fun(...: string): string[] adds any given --counters events, and returns them all
 ---@field real_path fun(path: string): string?
 ---@field expand fun(path: string): string with a leading ~/ replaced by the home folder
 ---@field sync_all fun()

@@ -114,8 +114,7 @@ static bool same_names(const memory_strings *a, const memory_strings *b)
     return a->count == b->count;
 }
 
-/* Returns the key of an entry that holds only the kernels' names from this text's last compile, whatever its options.
- */
+/* Returns the key of an entry that has only the kernels' names from this text's last compile, with any options. */
 static hash names_key(const compile_request *request)
 {
     return hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), "names"), request->source);

@@ -30,8 +30,7 @@ bool headers_add(memory_strings *paths, char *path)
     return true;
 }
 
-/* Returns the next word of a make rule and moves past it. In a word, a backslash precedes a blank or a #; $ is doubled.
- */
+/* Returns a make rule's next word and moves past it. A backslash precedes a blank or a #, and a $ is doubled. */
 static char *take_word(const char **at)
 {
     char *word = memory_copy(*at, strcspn(*at, "\n")), *to = word;
