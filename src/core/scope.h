@@ -60,7 +60,7 @@ static inline scope *scope_of_work(void)
 
 /* Calls a function of the observer of this thread's body, and gives its status. With no observer it gives STATUS_OK. */
 #define SCOPE_NOTIFY(event, ...) \
-    ({ \
+    __extension__({ \
         const scope *notified = scope_of_work(); \
         notified && notified->observer ? notified->observer->event(notified->observer, ##__VA_ARGS__) : STATUS_OK; \
     })
