@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { GRACE_SECONDS = 2, MAX_THREADS = 4096 };
+enum { GRACE_SECONDS = 2, MAX_THREADS = 4096, REPEAT_NANOSECONDS = 20000000 };
 /* Other threads are notified by a different signal. A second SIGINT could reach one after the first was cleared. */
 enum { RELAY = SIGURG };
 
@@ -13,6 +14,15 @@ static atomic_int received;
 static atomic_bool interactive;
 static atomic_int registered[MAX_THREADS];
 static void (*notify_thread)(void);
+static atomic_int repeat_thread; /* the thread that called interrupt_repeat(true), or 0 */
+static timer_t repeat_timer;
+
+/* Runs the timer while a signal is pending and repeats are wanted. Only the thread that wants them may call this. */
+static void update_repeat_timer(void)
+{
+    struct timespec period = {.tv_nsec = repeat_thread && received ? REPEAT_NANOSECONDS : 0};
+    timer_settime(repeat_timer, 0, &(struct itimerspec){period, period}, NULL);
+}
 
 static void exit_by_signal(int number)
 {
@@ -46,6 +56,8 @@ static void on_signal(int number)
     }
     if (received)
         notify_thread();
+    if (repeat_thread == gettid())
+        update_repeat_timer();
     errno = saved;
 }
 
@@ -62,6 +74,14 @@ void interrupt_install(void (*notify)(void))
 void interrupt_be_patient(void)
 {
     interactive = true;
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = RELAY},
+                 &repeat_timer);
+}
+
+void interrupt_repeat(bool wanted)
+{
+    repeat_thread = wanted ? gettid() : 0;
+    update_repeat_timer();
 }
 
 bool interrupt_clear(void)

@@ -10,6 +10,9 @@
 void interrupt_install(void (*notify)(void));
 /* For the REPL: from now on Ctrl-C never ends the process. */
 void interrupt_be_patient(void);
+/* While `wanted`, a pending Ctrl-C or SIGTERM interrupts the main thread's blocking calls again and again. For the
+   REPL's line editor, which misses a signal that comes between two of its reads. */
+void interrupt_repeat(bool wanted);
 /* Clears a Ctrl-C, though not a SIGTERM, and returns whether there was one. */
 bool interrupt_clear(void);
 /* The signal received, or 0. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 
 enum { PROMPT = 1, COMPLETER }; /* read's arguments */
@@ -109,7 +110,9 @@ static int read_line(lua_State *L)
     fflush(stdout);
     set_bracketed_paste(true);
     int count;
+    interrupt_repeat(true);
     const char *line = el_gets(editor, &count);
+    interrupt_repeat(false);
     set_bracketed_paste(false);
     lua_pushstring(L, line);
     return 1;

@@ -109,6 +109,15 @@ describe("Ctrl-C in the REPL", function()
     assert.equal("if true then\n2\n", t.read(repl.folder .. HISTORY))
   end)
 
+  test("drops the input when it comes while the editor is busy with earlier keys", function()
+    local repl = console.start()
+    for _ = 1, 5 do
+      repl:type("'busy" .. ("x"):rep(3000)):await("busy")
+      repl:type(CTRL_C):prompt()
+      assert.equal("2\n", repl:ask "1 + 1")
+    end
+  end)
+
   test("stops any kind of work again and again, and leaves everything usable", function()
     local repl = console.start { device = t.device.id }
     repl:paste(([[
