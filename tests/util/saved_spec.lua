@@ -126,7 +126,7 @@ describe("a script with a module, a kernel and a header", function()
   for form_name, form in pairs(REFUSED) do
     test("is refused by name, and so is the REPL's input, with " .. form_name, function()
       local folder = project(tostring)
-      for _, name in ipairs { "noyau à moi.cu", "étiquette.lua", "mon essai.lua" } do
+      for _, name in ipairs { "en-tête 1.h", "noyau à moi.cu", "étiquette.lua", "mon essai.lua" } do
         t.write(folder .. "/" .. name, form.save(FILES[name]))
         local result = t.run { folder .. "/mon essai.lua", device = "host" }
         t.ends(result, name == "mon essai.lua" and 2 or 1, name .. " ", form.advice)

@@ -136,6 +136,7 @@ local function request_for(spec, arch, names)
   for _, header in ipairs(headers) do
     local text = sources.read(header)
     if text then
+      required(sources.text(text, header)) -- NVRTC would silently misread lone carriage returns
       results.source(header, text, header)
       contents[#contents + 1] = header .. " " .. native.hash(text)
     end
