@@ -5,6 +5,5 @@ exclude_files = { "build", ".deps" }
 
 files["tests"] = { std = "+busted" }
 files["tests/run.lua"] = { globals = { "arg" } }
-files["lua/gpulua/run/runner.lua"] = { globals = { "package" } }
 files["lua/gpulua/api/inputs.lua"] = { globals = { "package" } }
 files["lua/stubs"] = { globals = { "gpu" }, unused_args = false, ignore = { "241" } }

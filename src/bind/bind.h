@@ -5,8 +5,6 @@
 #include "bind/args/stack.h"
 #include "bind/types/types.h"
 
-#define bind_push_known stack_push_known /* as src/cli calls it */
-
 /* These open the module "gpulua", and "gpulua.native" and "gpulua.recorder", which are for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
 int bind_open_native(lua_State *L);

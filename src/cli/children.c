@@ -85,7 +85,7 @@ static int read_children(lua_State *L)
     if (open == 0) {
         count = 0;
         lua_pushnil(L);
-        bind_push_known(L, received ? received : -1);
+        stack_push_known(L, received ? received : -1);
         return 2;
     }
     poll(pipes, (nfds_t)count, POLL_MILLISECONDS);

@@ -105,7 +105,7 @@ static int run(lua_State *L)
 
 static int signal_received(lua_State *L)
 {
-    bind_push_known(L, interrupt_signal() ? interrupt_signal() : -1);
+    stack_push_known(L, interrupt_signal() ? interrupt_signal() : -1);
     return 1;
 }
 

@@ -25,7 +25,7 @@ end
 ---independent, so their half-widths add in quadrature.
 ---@param old gpulua.Row
 ---@param new gpulua.Row
----@param sweep gpulua.Layout
+---@param sweep gpulua.SweepInfo
 ---@param better gpulua.Direction
 ---@param threshold number
 ---@return string
@@ -60,7 +60,7 @@ verdict.KINDS = {
 
 ---@param old gpulua.Row?
 ---@param new gpulua.Row?
----@param sweep gpulua.Layout
+---@param sweep gpulua.SweepInfo
 ---@param better gpulua.Direction? needed if both rows have a figure
 ---@param threshold number
 ---@return string kind

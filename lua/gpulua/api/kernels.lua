@@ -1,7 +1,7 @@
 -- ctx:kernel, ctx:module and gpu.compile: from a script's description of some code to a request for the compiler.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
-local results = require "gpulua.api.run_session"
+local run_session = require "gpulua.api.run_session"
 local sources = require "gpulua.util.sources"
 
 local kernels = {}
@@ -118,7 +118,7 @@ end
 local function read(spec)
   local path = spec.file and required(sources.find(spec.file))
   local bytes = path and required(sources.read(path)) or spec.source --[[@as string]]
-  results.source(spec.file or "<source>", bytes, path)
+  run_session.source(spec.file or "<source>", bytes, path)
   return path, bytes
 end
 
@@ -137,7 +137,7 @@ local function request_for(spec, arch, names)
     local text = sources.read(header)
     if text then
       required(sources.text(text, header)) -- NVRTC would silently misread lone carriage returns
-      results.source(header, text, header)
+      run_session.source(header, text, header)
       contents[#contents + 1] = header .. " " .. native.hash(text)
     end
   end

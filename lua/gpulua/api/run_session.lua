@@ -14,7 +14,7 @@ local run_session = {}
 ---@field shard gpulua.Shard?
 ---@field arguments gpulua.Arguments?
 ---@field axes table<string, string>? the text of each --axis, by name
----@field previous gpulua.Earlier? the rows from before a restart or a resume
+---@field previous gpulua.PreviousRows? the rows from before a restart or a resume
 ---@field restart gpulua.Restart? set if this process replaces one that died
 ---@field silent boolean? whether another process prints the rows
 
@@ -27,7 +27,7 @@ local run_session = {}
 ---@field axis_names table<string, boolean> of all sweeps so far
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
 ---@field any_failed boolean?
----@field sweeps table<string, gpulua.Layout> by name
+---@field sweeps table<string, gpulua.SweepInfo> by name
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
 ---@field fault_reported boolean? in the REPL, whether the user has been told of a CUDA fault
@@ -36,12 +36,12 @@ local run_session = {}
 ---@field package begun boolean? whether the run record has been written
 ---@field package pending string[] source and plan records, which wait for the next row or point
 ---@field package declared table<string, gpulua.Declaration> by sweep
----@field package last_declared gpulua.Layout? the sweep of the last row
+---@field package last_declared gpulua.SweepInfo? the sweep of the last row
 ---@field package used table<string, table<string, boolean>> the points that have a row, by device and then by key
 ---@field package sources table<string, boolean> by hash and name
 ---@field package file_hashes table<string, string|false> by path; false once a file has had two
 ---@field package new_source string? a source that the top level has used, and no earlier process did
----@field package info_by_row table<gpulua.Row, gpulua.Layout> for the REPL, where other rows may reuse a sweep's name
+---@field package info_by_row table<gpulua.Row, gpulua.SweepInfo> for the REPL, where other rows may reuse a sweep's name
 ---@field package written_names table<string, boolean> the sweeps that the REPL's earlier statements have put in a file
 ---@field package live gpulua.LiveTable?
 local Session = {}
@@ -98,7 +98,7 @@ function Session:begin_statement(forget)
 end
 
 ---@param row gpulua.Row
----@return gpulua.Layout?
+---@return gpulua.SweepInfo?
 function Session:info_of(row)
   return self.info_by_row[row] or self.sweeps[row.sweep]
 end
@@ -130,7 +130,7 @@ function Session:declaration(name)
 end
 
 ---Fails if earlier rows of this name have a value in another unit, since all are shown in one table.
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 function Session:check_units(info)
   local known = (self:declaration(info.name) or {}).units or {}
   for key, unit in pairs(info.units) do
@@ -143,7 +143,7 @@ end
 ---Returns the sweep record that must precede a row, or "". A sweep's first row needs one, and so does a row that brings
 ---new units or a direction.
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return string
 function Session:declare(row, info)
   local known = self:declaration(info.name)
@@ -208,7 +208,7 @@ end
 ---Records a new row, and then prints it.
 ---@param key string
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param ends_point boolean?
 function Session:add_row(key, row, info, ends_point)
   local line = records.line("row", row)
@@ -223,7 +223,7 @@ end
 
 ---Records a row of gpu.emit. Returns that row, or the one that an earlier process made in its place.
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return gpulua.Row
 function Session:emit(row, info)
   local key = records.key(row.sweep, row.point)

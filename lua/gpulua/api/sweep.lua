@@ -18,7 +18,7 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 ---@class gpulua.Plan
 ---@field session gpulua.RunSession
 ---@field spec gpulua.Sweep
----@field info gpulua.Layout
+---@field info gpulua.SweepInfo
 ---@field device string
 ---@field points gpulua.Point[] all that `where` lets through, in every shard
 ---@field key_of table<gpulua.Point, string>

@@ -76,7 +76,7 @@ end
 ---@param self gpulua.Match
 ---@param old gpulua.Row
 ---@param new gpulua.Row
----@param sweep gpulua.Layout
+---@param sweep gpulua.SweepInfo
 local function warn_about(self, old, new, sweep)
   warn_if_differ(self, "the devices differ", self.old:device_of(old), self.new:device_of(new))
   local before, after = method_of(old, sweep.metric), method_of(new, sweep.metric)
@@ -144,7 +144,7 @@ local function find_directions(self, flag)
 end
 
 ---@param row gpulua.Row?
----@param sweep gpulua.Layout
+---@param sweep gpulua.SweepInfo
 ---@return string
 local function figure(row, sweep)
   if row and row.status ~= "ok" then
@@ -156,7 +156,7 @@ end
 ---Counts the verdict on a pair of rows, and returns their line of the table.
 ---@param self gpulua.Match
 ---@param table_ gpulua.Grid
----@param sweep gpulua.Layout
+---@param sweep gpulua.SweepInfo
 ---@param old gpulua.Row?
 ---@param new gpulua.Row?
 ---@param with_device boolean

@@ -86,7 +86,7 @@ end
 
 ---Returns rows as a table. Of more than MAX_ROWS, it shows the first and the last.
 ---@param rows gpulua.Row[] of one sweep on one device
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return string
 local function table_of(rows, info)
   local half, shown = MAX_ROWS // 2, rows

@@ -23,7 +23,7 @@ local path = under("GPULUA_HISTORY", "")
 local enabled = path ~= nil and path ~= "off"
 
 ---@return boolean
-function history.is_kept()
+function history.is_enabled()
   return enabled
 end
 

@@ -14,7 +14,7 @@ local loop = {}
 
 ---@return string
 local function about_history()
-  return input.from_terminal and history.is_kept() and " Your history is kept." or ""
+  return input.from_terminal and history.is_enabled() and " Your history is kept." or ""
 end
 
 ---Returns whether a statement's value has been printed already: a sweep's rows, gpu.emit's row, or an explanation.
@@ -110,7 +110,7 @@ local function evaluate(job, text, line)
   job.session.arguments = arguments.new("-i", {})
   return attempt(job, function()
     local values = table.pack(chunk())
-    local returned = not is_expression and not rawequal(values[1], scope.THROUGH)
+    local returned = not is_expression and not rawequal(values[1], scope.REACHED_END)
     if returned or is_expression and not text:find(";$") then
       print_values(table.unpack(values, 1, values.n))
     end

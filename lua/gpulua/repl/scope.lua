@@ -6,7 +6,7 @@ local syntax = require "gpulua.repl.syntax"
 local scope = { globals = package.loaded._G }
 
 ---A compiled chunk returns this if it reached its end without a `return`.
-scope.THROUGH = {}
+scope.REACHED_END = {}
 
 local REGISTER, THROUGH = "gpulua_register_local", "gpulua_ran_through"
 
@@ -96,7 +96,7 @@ function scope.compile(text, label)
   if not maker then
     return nil, problem
   end
-  local chunk = maker(register, scope.THROUGH)
+  local chunk = maker(register, scope.REACHED_END)
   for i = 1, debug.getinfo(chunk, "u").nups do
     local name = debug.getupvalue(chunk, i)
     if seen[name] then

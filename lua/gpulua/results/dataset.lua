@@ -30,7 +30,7 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@field runs gpulua.Run[]
 ---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
 
----@class gpulua.StoredSweep: gpulua.Layout
+---@class gpulua.StoredSweep: gpulua.SweepInfo
 ---@field rows gpulua.Row[]
 
 ---@class gpulua.Dataset

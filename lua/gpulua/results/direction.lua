@@ -60,14 +60,14 @@ end
 
 ---Returns the direction that a sweep is sure to have. Release 0.1.0 stored "lower" by default, so "lower" counts only
 ---if it is marked as stated.
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return gpulua.Direction?
 local function declared(info)
   return (info.better_stated or info.better == "higher") and info.better or nil
 end
 
 ---Returns a value's direction, if the script, the unit or the field tells it.
----@param info gpulua.Layout|gpulua.StoredSweep
+---@param info gpulua.SweepInfo|gpulua.StoredSweep
 ---@param name string the value's
 ---@param rows gpulua.Row[]? by default a stored sweep's own
 ---@return gpulua.Direction?
@@ -80,7 +80,7 @@ function direction.known(info, name, rows)
 end
 
 ---As `known`, but falls back on a stored `better` that is not marked as stated.
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param name string
 ---@param rows gpulua.Row[]?
 ---@return gpulua.Direction?
@@ -89,8 +89,8 @@ function direction.of(info, name, rows)
 end
 
 ---Merges a later record's direction into a sweep, so that the order of the files does not matter.
----@param sweep gpulua.Layout
----@param later gpulua.Layout
+---@param sweep gpulua.SweepInfo
+---@param later gpulua.SweepInfo
 function direction.join(sweep, later)
   if sweep.metric ~= later.metric then
     return
@@ -127,7 +127,7 @@ function direction.for_command(sweep, flag, older)
 end
 
 ---Returns the message for a value with no direction, which says how to give it one.
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param name string
 ---@param alternative string how else the user can give one to this command or function
 ---@return string

@@ -67,7 +67,7 @@ function metric.first(rows, name)
   end
 end
 
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param name string the value's
 ---@return string?
 function metric.unit(info, name)

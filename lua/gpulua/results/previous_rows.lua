@@ -3,7 +3,7 @@ local measurement = require "gpulua.results.measurement"
 
 local previous_rows = {}
 
----@class gpulua.Earlier
+---@class gpulua.PreviousRows
 ---@field data gpulua.Dataset
 ---@field taken table<gpulua.Row, boolean>
 ---@field hashes table<string, boolean> of the sources that the earlier runs used
@@ -11,7 +11,7 @@ local PreviousRows = {}
 PreviousRows.__index = PreviousRows
 
 ---@param data gpulua.Dataset which has at least one row
----@return gpulua.Earlier
+---@return gpulua.PreviousRows
 function previous_rows.new(data)
   local hashes = {}
   for _, source in ipairs(data.sources) do

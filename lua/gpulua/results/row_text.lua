@@ -103,7 +103,7 @@ end
 
 ---Returns a point as text, such as "n=65536 block=128".
 ---@param point table<string, any>
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return string
 function row_text.point(point, info)
   local flat, words = row_text.flatten(point), {}
@@ -115,14 +115,14 @@ end
 
 ---Returns the sweep's name, followed by the row's point.
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return string
 function row_text.label(row, info)
   return strings.printable(row.sweep) .. (next(row.point) and " " .. row_text.point(row.point, info) or "")
 end
 
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return string[] names of the values that a table shows
 ---@return table<string, any> flat
 function row_text.shown(row, info)

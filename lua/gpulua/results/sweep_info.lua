@@ -7,7 +7,7 @@ local strings = require "gpulua.util.strings"
 
 local sweep_info = {}
 
----@class gpulua.Layout
+---@class gpulua.SweepInfo
 ---@field name string
 ---@field axes string[] slowest first
 ---@field metric string
@@ -37,7 +37,7 @@ end
 ---@param name any
 ---@param options gpulua.RowOptions
 ---@param axes string[]
----@return gpulua.Layout
+---@return gpulua.SweepInfo
 function sweep_info.new(name, options, axes)
   check.type(name, "string", "the name")
   check.optional(options.quiet, "boolean", "quiet")
@@ -58,8 +58,8 @@ function sweep_info.new(name, options, axes)
 end
 
 ---Gives two sweeps of one name and metric the direction that either has. Fails if the later states the opposite one.
----@param earlier gpulua.Layout?
----@param later gpulua.Layout
+---@param earlier gpulua.SweepInfo?
+---@param later gpulua.SweepInfo
 function sweep_info.share_direction(earlier, later)
   if not earlier or earlier.metric ~= later.metric then
     return
@@ -81,7 +81,7 @@ function sweep_info.device(wanted)
   return is_device and wanted --[[@as gpulua.Device]] or gpu.device(wanted --[[@as string]])
 end
 
----@param self gpulua.Layout
+---@param self gpulua.SweepInfo
 ---@return string
 function sweep_info.record(self)
   return records.line("sweep", {
@@ -111,7 +111,7 @@ end
 
 ---Reads a sweep record. A key that is missing, or has an unknown form, gets its default.
 ---@param record table with a name
----@return gpulua.Layout
+---@return gpulua.SweepInfo
 function sweep_info.read(record)
   local better = (record.better == "lower" or record.better == "higher") and record.better or nil
   return {

@@ -122,19 +122,6 @@ function sources.portable(path)
   return real
 end
 
----Whether a script may run code that is not in its own text.
----@param text string
----@return boolean
-function sources.loads_code(text)
-  local rest = text:gsub("require[%s(]*[\"']gpulua[\"']", "")
-  for _, word in ipairs { "require", "dofile", "loadfile", "load%s*[(\"'[]" } do
-    if rest:find("%f[%w_]" .. word) then
-      return true
-    end
-  end
-  return false
-end
-
 ---Returns the comment that opens a script, without its dashes.
 ---@param text string
 ---@return string?

@@ -72,7 +72,7 @@ function Grid:put(line, key, heading, text, left, min_width)
 end
 
 ---@param point table<string, any>
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return gpulua.Line
 function Grid:add_point(point, info)
   local line, flat = {}, row_text.flatten(point)
@@ -86,7 +86,7 @@ function Grid:add_point(point, info)
 end
 
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param bar { heading: string, share: number? }? to go beside the metric
 ---@return gpulua.Line
 function Grid:add(row, info, bar)
@@ -131,7 +131,7 @@ end
 
 ---Lays out a complete list of rows, with bars in proportion to their metric.
 ---@param rows gpulua.Row[]
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param device_of (fun(row: gpulua.Row): string)? for a column after the point's
 ---@return gpulua.Grid
 ---@return gpulua.Line[]

@@ -47,7 +47,7 @@ end
 
 ---Returns the bar to draw beside a sweep's metric, if any.
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@return { heading: string, share: number? }?
 function LiveTable:bar_for(row, info)
   local current, value = self.current, info.widths and metric.value(row, info.metric)
@@ -62,7 +62,7 @@ function LiveTable:bar_for(row, info)
 end
 
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param is_new boolean? false for a row that was read back
 function LiveTable:show(row, info, is_new)
   self.muted = not is_new and self.muted ~= row and self.muted
@@ -93,7 +93,7 @@ end
 
 ---Says on stderr what went wrong in a sweep, with the whole reason for the first few failures.
 ---@param rows gpulua.Row[]
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param points integer in all shards
 function LiveTable:sum_up(rows, info, points)
   if self.muted then

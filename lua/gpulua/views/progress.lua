@@ -34,7 +34,7 @@ function progress.say(text)
 end
 
 ---@param row gpulua.Row
----@param info gpulua.Layout
+---@param info gpulua.SweepInfo
 ---@param place integer
 ---@param count integer
 ---@param left number|false seconds, once they can be estimated
