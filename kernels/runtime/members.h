@@ -117,6 +117,10 @@ template <class T> constexpr bool is_container<T, decltype(void(&T::fill), void(
 template <class T, bool = __is_aggregate(T) && !is_container<T>> constexpr int member_count = 0;
 template <class T> constexpr int member_count<T, true> = count_members<T>();
 
+template <class T> struct may_be_vector<T, true, typename when<__is_aggregate(T)>::type> {
+    static constexpr bool value = member_count<T> != 0;
+};
+
 template <class T> constexpr auto members_of()
 {
     return binding<member_count<T>>::template members<T>();

@@ -146,10 +146,16 @@ template <> struct lane<__nv_fp8x4_e5m2> : bare<__nv_fp8_e5m2> {
 template <class T, bool Deep, class = void> struct record : head<T, opaque> {
 };
 
+// False if T has the names of a vector's lanes in a union, beside other types. Only members.h can find that out.
+template <class T, bool Deep, class = void> struct may_be_vector {
+    static constexpr bool value = true;
+};
+
 template <class T, bool Deep, class = void> struct compound : record<T, Deep> {
 };
 template <class T, bool Deep>
-struct compound<T, Deep, typename when<(code<typename lane<T>::type>::value < opaque)>::type>
+struct compound<T, Deep,
+                typename when<(code<typename lane<T>::type>::value < opaque) && may_be_vector<T, Deep>::value>::type>
     : vector<T, typename lane<T>::type> {
 };
 

@@ -17,6 +17,8 @@ struct Tagged { float x; int y; };
 template <class T> class Pair { T parts[2]; public: using value_type = T; __device__ T imag() const; };
 class Hidden { float a, b, c, d; };
 struct Either { int kind; union { int i; float f; }; };
+struct Punned { union { float x; int i; }; };
+struct PartlyPunned { float x; union { float y; int i; }; };
 struct Bits { unsigned low : 4, high : 28; };
 struct Derived : Mixed { float z; };
 class HiddenWide { double a, b; };
@@ -80,6 +82,8 @@ local CASES = {
   { "HiddenWide *", { "f64", "double2" }, { "f32", "int2" } },
   { "Hidden *", { "f32", "float4" }, { "f64", "float3", "double2" } },
   { "Either *", { mixed, of("i32", "i32") }, { of "i32" } },
+  { "Punned *", { "i32", "f32" }, { "f64" } },
+  { "PartlyPunned *", { of("f32", "i32"), "f32" }, { "f64" } },
   { "Bits *", { "u32", of "u32" }, { mixed } },
   { "Derived *", { of("i32", "f32", "f32") }, { mixed } },
   { "Holder *", { of({ "f32", 4 }, "i32") }, { of { "f32", 5 } } },
