@@ -173,8 +173,14 @@ static int own_id(lua_State *L)
 }
 
 const luaL_Reg supervisor_functions[] = {
-    {"start_child", start_child}, {"send", send_text},          {"receive", receive},
-    {"stop_child", stop_child},   {"stop_orphan", stop_orphan}, {"wait_for_child", wait_for_child},
-    {"stopping", stopping},       {"pause", pause_for},         {"id", own_id},
+    {"start_child", start_child},
+    {"send", send_text},
+    {"receive", receive},
+    {"stop_child", stop_child},
+    {"stop_orphan", stop_orphan},
+    {"wait_for_child", wait_for_child},
+    {"stopping", stopping},
+    {"pause", pause_for},
+    {"id", own_id},
     {NULL, NULL},
 };

@@ -10,6 +10,8 @@ static const double TOLERANCE = 0.03, MIN_SECONDS = 0.3e-6;
 /* Slow calls get fewer pairs: after ENOUGH_FOR_CLEAR_SECONDS, pairs that all differ by CLEAR_SHARE need no interval. */
 enum { MIN_PAIRS = 3, MAX_PAIRS = 48 };
 static const double RISK = 0.002, LONG_CALL_SECONDS = 5e-4, ENOUGH_FOR_CLEAR_SECONDS = 1, CLEAR_SHARE = 0.25;
+/* Single calls that are still undecided after this long are restored, which is right either way. */
+static const double MAX_UNDECIDED_SECONDS = 3;
 
 typedef struct {
     double given[MAX_PAIRS], changed[MAX_PAIRS], differences[MAX_PAIRS];
@@ -44,7 +46,7 @@ static status add_pair(pairs *self, timer *on, subject *timed, const snapshot *c
 }
 
 /* Times pairs of calls until the verdict is clear. Both sides first copy the same bytes, so only the data differs. */
-static status time_pairs(timer *on, subject *judged, const snapshot *changed, restoring_verdict *verdict)
+static status time_pairs(timer *on, subject *judged, const snapshot *changed, bool singly, restoring_verdict *verdict)
 {
     pairs taken = {0};
     for (double started = clock_now(); taken.count < MAX_PAIRS && !verdict->needed;) {
@@ -57,6 +59,7 @@ static status time_pairs(timer *on, subject *judged, const snapshot *changed, re
         if (fabs(difference.median) <= tolerance && (taken.count >= MIN_PAIRS || shorter > LONG_CALL_SECONDS))
             break;
         verdict->needed = difference.low > tolerance || difference.high < -tolerance ||
+                          (taken.count >= MIN_PAIRS && spent > MAX_UNDECIDED_SECONDS && singly) ||
                           (taken.count >= MIN_PAIRS && spent > ENOUGH_FOR_CLEAR_SECONDS &&
                            (difference.min > clear || difference.max < -clear));
     }
@@ -68,11 +71,11 @@ static status time_pairs(timer *on, subject *judged, const snapshot *changed, re
 static status compare_with(timer *on, subject *judged, const snapshot *changed, restoring_evidence evidence,
                            restoring_verdict *verdict)
 {
-    TRY(time_pairs(on, judged, changed, verdict));
+    TRY(time_pairs(on, judged, changed, evidence.singly, verdict));
     if (!verdict->needed || evidence.singly)
         return STATUS_OK;
     restoring_verdict second = {0};
-    TRY(time_pairs(on, judged, changed, &second));
+    TRY(time_pairs(on, judged, changed, false, &second));
     verdict->needed = second.needed && (second.given_seconds > second.changed_seconds) ==
                                            (verdict->given_seconds > verdict->changed_seconds);
     return STATUS_OK;

@@ -28,8 +28,9 @@ void sensors_read(sensors *self, const timer *on)
     if (!power_is_own(self, on))
         now.milliwatts = -1;
     if (self->any) {
-        now.sm_clock = all->sm_clock < 0 ? now.sm_clock : MIN(all->sm_clock, now.sm_clock);
-        now.memory_clock = all->memory_clock < 0 ? now.memory_clock : MIN(all->memory_clock, now.memory_clock);
+        /* An unknown clock is negative, and so as an unsigned number it is never the lower one. */
+        now.sm_clock = (int64_t)MIN((uint64_t)all->sm_clock, (uint64_t)now.sm_clock);
+        now.memory_clock = (int64_t)MIN((uint64_t)all->memory_clock, (uint64_t)now.memory_clock);
         now.milliwatts = MAX(all->milliwatts, now.milliwatts);
         now.throttle |= all->throttle;
     }

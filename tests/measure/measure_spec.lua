@@ -448,6 +448,14 @@ describe("sensors", function()
     t.contains(result.out, "throttled: the GPU reported power_cap; throttled: the GPU reported hardware_thermal")
     assert.is_nil(result.out:find("reported applications"))
   end, t.on_gpu, "a GPU")
+
+  test("keep the clocks that were read when a later reading fails", function()
+    local script = [[local options = { timer = "wall", samples = 2, warmup = 0, cache = "warm", reset = false }
+      print(gpu.measure(function() os.execute "sleep 0.15" end, options).sm_clock, gpu.device():sensors().sm_clock)]]
+    local words = t.pretending { "-e", script, env = { CLOCK_READINGS = 4 } }
+    words.env.CUDA_HOME = t.root .. "/build/tests/throttled"
+    assert.equal("100000000\tnil\n", t.ends(t.run(words), 0).out)
+  end, t.toolkit, "the CUDA Toolkit")
 end)
 
 describe("gpu.compare", function()

@@ -269,6 +269,18 @@ describe("a body that uses up its input", function()
 end)
 
 describe("a body whose time does not depend on its data", function()
+  test("is restored anyway if noise leaves that undecided for seconds #slow", function()
+    local work, calls, given_calls = one(), 0, 0
+    local clear = t.own(t.kernel(t.SPIN, { name = "busy" }):bind(t.ONE, work, 0))
+    local result = gpu.measure(function()
+      local is_given = work:at(0) == 1
+      calls, given_calls = calls + 1, given_calls + (is_given and 1 or 0)
+      require("probe").doze(not is_given and 200 or given_calls % 3 == 0 and 1 or 500)
+      clear()
+    end, { timer = "wall", samples = 1, warmup = 1 })
+    assert.is_true(result.restored and calls < 24, calls)
+  end)
+
   test("is not refused a batch for one streak of slow calls that falls on the given data by chance", function()
     local work, streak = one(), 13
     local slow, clear = bound("look", one()), t.own(t.kernel(t.SPIN, { name = "busy" }):bind(t.ONE, work, 0))

@@ -1,5 +1,5 @@
 /* An NVML whose GPU is idle, held at its applications clocks, at its power cap and too hot. Its utilization is the
-   environment's UTILIZATION. */
+   environment's UTILIZATION. With CLOCK_READINGS, it gives a clock only that many times. */
 #include <stdlib.h>
 
 int nvmlInit_v2(void)
@@ -16,7 +16,9 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, void **device)
 int nvmlDeviceGetClockInfo(void *device, int which, unsigned *megahertz)
 {
     *megahertz = 100U * (unsigned)which;
-    return 0;
+    static unsigned long readings;
+    const char *limit = getenv("CLOCK_READINGS");
+    return limit && ++readings > strtoul(limit, NULL, 10);
 }
 
 int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts)
