@@ -68,6 +68,10 @@ function t.command(words)
   return table.concat(parts, " ")
 end
 
+function t.has_nvcc()
+  return t.toolkit and t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").status == 0
+end
+
 function t.run(words) return t.shell(t.command(words), words.folder) end
 
 -- Makes the words run on a stand-in driver's GPU, with a stand-in CUPTI that refuses nothing unless words.env says so.

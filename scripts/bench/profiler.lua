@@ -10,7 +10,7 @@ local opt = gpu.options {
 }
 
 local BATCH, BATCHES = sides.BATCH, 20
-local kernel, stream = gpu.kernel { file = sides.TOUCH }, gpu.stream()
+local kernel, stream = gpu.kernel { file = sides.TOUCH, name = "touch" }, gpu.stream()
 local a, b, c = gpu.alloc("f64", 32):fill(0), gpu.alloc("f64", 32):fill(1), gpu.alloc("f64", 32):fill(2)
 local configuration = { grid = 1, block = 32, stream = stream }
 local bound = kernel:bind(configuration, a, b, c, 32)

@@ -3,7 +3,7 @@ local gpu = require "gpulua"
 
 local opt = gpu.options { { "more", default = 0.0, min = 0, help = "plants a slowdown: 0.1 copies a tenth more" } }
 
-local copy = gpu.kernel { file = "copy.cu" }
+local copy = gpu.kernel { file = "copy.cu", name = "copy" }
 
 gpu.sweep {
   name = "copy",

@@ -127,7 +127,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    kernel_totals       is for the host device only. CUPTI has a GPU's.
    graph_build         may keep pointers to the nodes' work, which outlasts the graph's runs. Runs never overlap.
    foreign_*           are for libraries, on GPUs only. From foreign_begin to foreign_end a stream is in capture mode.
-                       foreign_take gives what it captured, and foreign_strays whether the null stream has work.
+                       foreign_take gives what it captured, and foreign_null_busy whether the null stream has work.
    launch_check        checks a launch that has clusters or is cooperative.
    gate                queues a kernel that holds up the stream until it is opened, or for `limit` seconds. A device has
                        one gate at a time, whose signals are valid until the next. */
@@ -174,7 +174,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(foreign_end, RELEASE, void *stream) \
     X(foreign_launch, QUEUES, void *stream, const backend_foreign *work) \
     X(foreign_close, RELEASE, const backend_foreign *work) \
-    X(foreign_strays, QUICK, bool *pending) \
+    X(foreign_null_busy, QUICK, bool *pending) \
     X(launch_check, QUICK, const backend_launch *launch) \
     X(gate, QUEUES, void *stream, double limit, volatile gate_signals **signals) \
     X(launch, QUEUES, void *stream, const backend_launch *launch)

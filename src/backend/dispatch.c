@@ -32,7 +32,7 @@ bool dispatch_any_body(void)
     return atomic_load_explicit(&running_bodies, memory_order_relaxed) > 0;
 }
 
-void dispatch_attend(dispatch_gate *gate)
+void dispatch_set_gate(dispatch_gate *gate)
 {
     closed_gate = gate;
 }
@@ -50,7 +50,7 @@ RARE static void rebind_held(void)
         held->backend->bind(held->context);
 }
 
-dispatcher *dispatch_stay(dispatcher *self)
+dispatcher *dispatch_hold_context(dispatcher *self)
 {
     dispatcher *before = held;
     held = self;

@@ -58,9 +58,9 @@ void dispatch_count_bodies(int change);
 bool dispatch_any_body(void);
 /* Sets the closed gate that this thread's work is queued behind, or NULL. An operation that could wait opens it
    first. */
-void dispatch_attend(dispatch_gate *gate);
+void dispatch_set_gate(dispatch_gate *gate);
 void dispatch_open_gate(dispatch_gate *gate, const char *why);
 
 /* Makes that context current on this thread again after every operation, for a library that relies on it. Returns the
    one that was held before. Either may be NULL. A held context counts as a running body. */
-dispatcher *dispatch_stay(dispatcher *self);
+dispatcher *dispatch_hold_context(dispatcher *self);

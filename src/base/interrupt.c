@@ -71,7 +71,7 @@ void interrupt_install(void (*notify)(void))
     sigaction(RELAY, &action, NULL);
 }
 
-void interrupt_be_patient(void)
+void interrupt_set_interactive(void)
 {
     interactive = true;
     timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = RELAY},
@@ -100,7 +100,7 @@ status interrupt_check(void)
     return interrupt_signal() ? FAIL_AS(STATUS_INTERRUPTED, "interrupted") : STATUS_OK;
 }
 
-status interrupt_nap(void)
+status interrupt_sleep(void)
 {
     usleep(100);
     return interrupt_check();
@@ -117,8 +117,8 @@ int interrupt_register(void)
     return -1;
 }
 
-void interrupt_unregister(int ticket)
+void interrupt_unregister(int slot)
 {
-    if (ticket >= 0)
-        registered[ticket] = 0;
+    if (slot >= 0)
+        registered[slot] = 0;
 }

@@ -9,7 +9,7 @@
    seconds after the signal (it is inside a C module, say, or the driver), it exits with 128 plus the signal. */
 void interrupt_install(void (*notify)(void));
 /* For the REPL: from now on Ctrl-C never ends the process. */
-void interrupt_be_patient(void);
+void interrupt_set_interactive(void);
 /* While `wanted`, a pending Ctrl-C or SIGTERM interrupts the main thread's blocking calls again and again. For the
    REPL's line editor, which misses a signal that comes between two of its reads. */
 void interrupt_repeat(bool wanted);
@@ -20,7 +20,7 @@ int interrupt_signal(void);
 /* Fails with STATUS_INTERRUPTED once a signal has come. */
 status interrupt_check(void);
 /* Sleeps briefly and then does interrupt_check, for a loop that polls. */
-status interrupt_nap(void);
-/* Adds the calling thread to those notified, and returns the ticket for interrupt_unregister. */
+status interrupt_sleep(void);
+/* Adds the calling thread to those notified, and returns the slot for interrupt_unregister. */
 int interrupt_register(void);
-void interrupt_unregister(int ticket);
+void interrupt_unregister(int slot);

@@ -46,6 +46,13 @@ void memory_strings_add(memory_strings *list, char *owned)
     list->items[list->count] = NULL;
 }
 
+void memory_strings_add_copies(memory_strings *list, const char *const *strings)
+{
+    list->items = list->items ? list->items : memory_new(1, sizeof(char *));
+    for (; *strings; strings++)
+        memory_strings_add(list, memory_format("%s", *strings));
+}
+
 void memory_strings_free(memory_strings *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -20,4 +20,6 @@ typedef struct {
 } memory_strings;
 
 void memory_strings_add(memory_strings *list, char *owned);
+/* Adds a copy of each of `strings`, which ends with NULL. Afterwards `items` is not NULL, even if it is empty. */
+void memory_strings_add_copies(memory_strings *list, const char *const *strings);
 void memory_strings_free(memory_strings *list);

@@ -86,10 +86,10 @@ static status run_workers(lua_State *L, workers_job *job)
     job->profiled = recorder_current();
     lua_State *before = state_pause(L);
     if (job->within)
-        job->within->teams++;
+        job->within->parallel_loops++;
     threads_run(job->workers, workers_run, job);
     if (job->within)
-        job->within->teams--;
+        job->within->parallel_loops--;
     state_switch(before);
     if (job->counted)
         object_unuse(&job->counted->base);

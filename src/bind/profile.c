@@ -106,8 +106,8 @@ static void set_identity(lua_State *L, const tree_node *node)
 static void push_node(lua_State *L, const tree_node *node)
 {
     lua_createtable(L, 0, 20);
-    stack_set_integer(L, "id", (int64_t)tree_ticket_for(node));
-    stack_set_integer(L, "parent", (int64_t)tree_ticket_for(node->key.parent));
+    stack_set_integer(L, "id", (int64_t)tree_ref_to(node));
+    stack_set_integer(L, "parent", (int64_t)tree_ref_to(node->key.parent));
     stack_set_integer(L, "thread", node->thread);
     set_identity(L, node);
     stack_set_integer(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);

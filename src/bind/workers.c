@@ -325,13 +325,13 @@ static status run_in_pooled_state(worker *current)
     session_share share;
     status outcome = session_join(current->job->counted, &share);
     if (outcome == STATUS_OK) {
-        int ticket = interrupt_register();
+        int slot = interrupt_register();
         lua_State *before = state_switch(L);
         scope *outer = scope_switch(current->job->within);
         outcome = call_protected(L, work, current);
         scope_switch(outer);
         state_switch(before);
-        interrupt_unregister(ticket);
+        interrupt_unregister(slot);
         status left = session_leave(&share);
         outcome = outcome == STATUS_OK ? left : outcome;
     }

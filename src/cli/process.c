@@ -69,7 +69,7 @@ static int interact(lua_State *L)
     tcgetattr(STDIN_FILENO, &terminal_modes);
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         signal(crashes[i], on_crash);
-    interrupt_be_patient();
+    interrupt_set_interactive();
     listen_for_signals();
     return 0;
 }

@@ -12,7 +12,6 @@
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/scratch_dir.h"
 #include "profile/recorder.h"
 
 const char *const compile_all_kernels[] = {NULL};
@@ -43,7 +42,7 @@ static status make_key(const compile_request *request, hash *key)
 static status run_tool(const compile_request *request, bool deep, compile_result *result)
 {
     compile_free(result);
-    scratch_dir_add_words(&result->kernels, request->kernels);
+    memory_strings_add_copies(&result->kernels, request->kernels);
     char *source = probes_source(request, deep);
     status outcome = tool_for(request)->run(request, source, result);
     free(source);

@@ -104,7 +104,7 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
        freely, hence -fno-strict-aliasing. */
-    scratch_dir_add_words(
+    memory_strings_add_copies(
         &command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
                                    "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
                                    "-fno-math-errno", "-fdata-sections", "-ffunction-sections",
@@ -118,8 +118,8 @@ static status compile_object(const compile_request *request, const char *source,
             add_option(&command, *option);
     /* The macro skips libstdc++'s special maths functions, which take half of a small compile's time. */
     if (request->kernels == compile_all_kernels)
-        scratch_dir_add_words(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
-    scratch_dir_add_words(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
+        memory_strings_add_copies(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
+    memory_strings_add_copies(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
     memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, folder));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
@@ -156,8 +156,8 @@ static status link_library(const compile_request *request, const char *folder, c
     size_t size;
     TRY(scratch_dir_read(folder, "gpulua_unit.o", &object, &size));
     memory_strings command = {0};
-    scratch_dir_add_words(&command,
-                          (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
+    memory_strings_add_copies(&command,
+                              (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     read_symbols(object, size, &command, result);
     free(object);
     if (request->kernels == compile_all_kernels) {

@@ -90,8 +90,8 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings command = {0};
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
-    scratch_dir_add_words(&command, (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch", request->arch,
-                                                     "--keep", "--keep-dir", folder, NULL});
+    memory_strings_add_copies(&command, (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch",
+                                                         request->arch, "--keep", "--keep-dir", folder, NULL});
     memory_strings_add(&command, response_option(folder));
     if (request->kernels == compile_all_kernels) /* unoptimised PTX is enough */
         memory_strings_add(&command, memory_format("-Ofc=max"));

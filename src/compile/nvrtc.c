@@ -244,7 +244,7 @@ static status run(const compile_request *request, const char *source, compile_re
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
     memory_strings expressions = {0};
-    scratch_dir_add_words(&expressions, request->kernels);
+    memory_strings_add_copies(&expressions, request->kernels);
     for (size_t i = 0; i < result->kernels.count + (request->variable != NULL); i++)
         memory_strings_add(&expressions, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
     status outcome = build(program, request, source, &expressions, result);

@@ -14,7 +14,7 @@ static status disassemble(const char *cubin, size_t size, const char *folder)
     memory_strings command = {0};
     TRY(toolkit_find_program("nvdisasm", &program));
     memory_strings_add(&command, program);
-    scratch_dir_add_words(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
+    memory_strings_add_copies(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
     memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
     status outcome = files_write(command.items[command.count - 1], cubin, size);
     if (outcome == STATUS_OK)

@@ -53,12 +53,6 @@ status scratch_dir_read(const char *folder, const char *name, char **bytes, size
     return outcome;
 }
 
-void scratch_dir_add_words(memory_strings *command, const char *const *words)
-{
-    for (; *words; words++)
-        memory_strings_add(command, memory_format("%s", *words));
-}
-
 static status await(pid_t child, const char *program)
 {
     int ending = 1;

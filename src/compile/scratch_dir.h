@@ -14,8 +14,6 @@ status scratch_dir_write(const char *folder, const char *name, char *text);
 /* Reads a file in the folder, as files_read does. */
 status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size);
 
-/* Appends a copy of each word. `words` ends with NULL. */
-void scratch_dir_add_words(memory_strings *command, const char *const *words);
 /* Runs the command, with no shell, and frees it. STATUS_UNAVAILABLE means that it did not start, and the message is
    the system's reason. */
 status scratch_dir_run(const char *folder, memory_strings *command);

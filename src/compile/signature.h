@@ -20,8 +20,8 @@ enum {
 };
 enum { SIGNATURE_MAX_PARAMS = 512, SIGNATURE_MAX_BYTES = 32764 };
 
-/* `length` adjacent values at `offset` in a struct. A SIGNATURE_OPAQUE value is a struct, perhaps of unknown members.
- */
+/* `length` adjacent values at `offset` in a struct. A SIGNATURE_OPAQUE value is a struct, perhaps of unknown
+   members. */
 typedef struct signature_member {
     size_t offset, length;
     int code;

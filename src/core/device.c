@@ -141,6 +141,6 @@ void device_note_free(device *self, size_t bytes)
 status device_await_clearing(device *self)
 {
     while (clock_now() < self->cleared_at)
-        TRY(interrupt_nap());
+        TRY(interrupt_sleep());
     return STATUS_OK;
 }

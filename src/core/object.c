@@ -146,7 +146,7 @@ void object_unuse(object *self)
     }
 }
 
-static void close_at(object *self, tree_ticket site)
+static void close_at(object *self, tree_ref site)
 {
     if (site && !self->closed && self->site != RECORDER_UNLISTED)
         self->site = site;
@@ -158,7 +158,7 @@ void object_close(object *self)
 {
     if (self->counted != self || !self->class->release)
         return;
-    tree_ticket site = recorder_site();
+    tree_ref site = recorder_site();
     pthread_mutex_lock(&lock);
     close_at(self, site);
     pthread_mutex_unlock(&lock);

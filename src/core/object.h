@@ -33,7 +33,7 @@ struct object {
     bool release_waits;   /* releasing would wait for running work, so it is put off while the context is busy */
 
     /* The script line that a profile charges the release to: where it was closed, or else where it was made. */
-    _Atomic tree_ticket site;
+    _Atomic tree_ref site;
     /* Guarded by object.c's lock. */
     atomic_bool open_use;
     int handles, busy;

@@ -11,7 +11,7 @@ scope *scope_switch(scope *self)
 {
     scope *before = scope_current;
     scope_current = self;
-    dispatch_attend(self ? self->gate : NULL);
+    dispatch_set_gate(self ? self->gate : NULL);
     return before;
 }
 

@@ -19,7 +19,7 @@ status stream_capture_wait(const stream *self)
         inside |= each->capture == holder; /* this thread is one of that capture's workers */
     if (inside)
         return FAIL("the stream is recording a library's work for a capture, and can do nothing else until that ends");
-    return interrupt_nap();
+    return interrupt_sleep();
 }
 
 static void detach(stream *self)
@@ -46,7 +46,7 @@ status stream_capture_begin(stream *self, struct capture *to)
     object_count_busy(self->base.context, 1);
     status outcome = STATUS_OK;
     while (self->queries > 0 && outcome == STATUS_OK)
-        outcome = interrupt_nap();
+        outcome = interrupt_sleep();
     if (outcome == STATUS_OK)
         outcome = DISPATCH(context_dispatcher(&self->base), foreign_begin, self->native);
     if (outcome != STATUS_OK)

@@ -228,7 +228,7 @@ status session_stop_pass(session *self, bool *finished)
     return outcome;
 }
 
-void session_fit(session *self, double seconds)
+void session_rescale(session *self, double seconds)
 {
     double busy_share = 1e9 * seconds / self->gpu_values[self->duration_index];
     for (const session_event *event = self->events; event < self->events + self->count; event++)

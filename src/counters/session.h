@@ -40,7 +40,7 @@ status session_start_pass(session *self);
 status session_stop_pass(session *self, bool *finished);
 /* Rescales the last count's times and rates to work that took `seconds`. CUPTI's range also covers some tens of
    microseconds of idle time around the work. */
-void session_fit(session *self, double seconds);
+void session_rescale(session *self, double seconds);
 /* Aborts the count, if this thread started it. */
 void session_abort(session *self);
 /* Whether a count is under way, on any thread. */

@@ -51,7 +51,7 @@ static status count(timer *on, subject *counted, session *counters, bool warms)
     if (outcome != STATUS_OK)
         session_abort(counters);
     else if (counters->needs_duration)
-        session_fit(counters, duration);
+        session_rescale(counters, duration);
     return outcome;
 }
 

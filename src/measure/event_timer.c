@@ -113,7 +113,7 @@ static status find_other_streams(event_timer *self, subject_sample *reading)
 static status check_complete(event_timer *self, subject *timed, const bracket *taken, subject_sample *reading)
 {
     if (!taken->with_null_stream)
-        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &reading->incomplete));
+        TRY(DISPATCH(&self->context->dispatcher, foreign_null_busy, &reading->incomplete));
     if (reading->incomplete)
         timed->null_stream = SUBJECT_NULL_USED;
     if (timed->foreign)

@@ -80,7 +80,7 @@ static status take_sample(timer *on, sampler_candidate *candidate, bool follows_
 static status idle_for_duty(const sampler *self, double busy_seconds)
 {
     for (double until = clock_now() + busy_seconds * (1 / self->duty - 1); clock_now() < until;)
-        TRY(interrupt_nap());
+        TRY(interrupt_sleep());
     return STATUS_OK;
 }
 

@@ -59,7 +59,7 @@ static status judge_mps(device *of, sharing_verdict *verdict)
         if (outcome == STATUS_UNAVAILABLE || (outcome == STATUS_OK && percent <= 100 * MAX_LOST_SHARE))
             return STATUS_OK;
         TRY(outcome);
-        TRY(interrupt_nap());
+        TRY(interrupt_sleep());
     }
     *verdict = SHARING_PRESENT;
     return STATUS_OK;

@@ -32,7 +32,7 @@ static status finish(timer *self, const subject *timed)
         return STATUS_OK;
     bool null_busy = timed->foreign;
     if (!null_busy)
-        TRY(DISPATCH(&self->context->dispatcher, foreign_strays, &null_busy));
+        TRY(DISPATCH(&self->context->dispatcher, foreign_null_busy, &null_busy));
     return null_busy ? context_sync_foreign(self->context, NULL) : STATUS_OK;
 }
 

@@ -14,7 +14,7 @@ bool recorder_on;
 const tree_site *(*recorder_locate)(void);
 
 static _Thread_local tree_node *current;
-static _Thread_local uint32_t announced;
+static _Thread_local uint32_t expected_records;
 static atomic_int passes;
 /* Guards what devices add to nodes, and keeps a late record out of a profile that has ended. */
 static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
@@ -22,7 +22,7 @@ static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
 static void describe(tree_node *made)
 {
     char *title = title_of(&made->key);
-    made->title = tree_keep(title);
+    made->title = tree_copy_text(title);
     free(title);
     trace_describe(made);
 }
@@ -110,7 +110,7 @@ static const tree_site *site_of(const recorder_call *call)
 {
     if (operation_is(call->operation, OPERATION_OWN))
         return NULL;
-    const tree_site *site = tree_redeem(call->site);
+    const tree_site *site = tree_resolve(call->site);
     site = site ? site : recorder_locate();
     return site || call->operation != OP_WORKER ? site : current->key.site;
 }
@@ -157,9 +157,9 @@ void recorder_switch(tree_node *node)
     current = node;
 }
 
-tree_ticket recorder_site(void)
+tree_ref recorder_site(void)
 {
-    return recorder_on ? tree_ticket_for(recorder_locate()) : 0;
+    return recorder_on ? tree_ref_to(recorder_locate()) : 0;
 }
 
 void recorder_count_passes(int change)
@@ -167,24 +167,24 @@ void recorder_count_passes(int change)
     passes += change;
 }
 
-void recorder_announce(size_t operations)
+void recorder_expect_records(size_t operations)
 {
-    announced = (uint32_t)operations;
+    expected_records = (uint32_t)operations;
 }
 
-status recorder_confirm(status outcome)
+status recorder_count_queued(status outcome)
 {
     if (current && outcome == STATUS_OK) {
-        current->queued += announced;
+        current->queued += expected_records;
         current->worked = true;
     }
-    announced = 0;
+    expected_records = 0;
     return outcome;
 }
 
 uint32_t recorder_records_due(void)
 {
-    return announced ? announced : 1;
+    return expected_records ? expected_records : 1;
 }
 
 void recorder_note_work(int64_t since)
@@ -197,7 +197,7 @@ void recorder_note_work(int64_t since)
 
 recorder_tag recorder_make_tag(void)
 {
-    return (recorder_tag){tree_ticket_for(current), trace_is_open() ? clock_nanoseconds() : 0, passes > 0};
+    return (recorder_tag){tree_ref_to(current), trace_is_open() ? clock_nanoseconds() : 0, passes > 0};
 }
 
 static tree_node *find_item(tree_node *call, const recorder_work *work)
@@ -217,7 +217,7 @@ static tree_node *find_item(tree_node *call, const recorder_work *work)
 void recorder_charge(recorder_tag tag, const recorder_work *work)
 {
     pthread_mutex_lock(&charging);
-    tree_node *node = recorder_on ? tree_redeem(tag.call) : NULL;
+    tree_node *node = recorder_on ? tree_resolve(tag.call) : NULL;
     if (node && operation_is(node->key.operation, OPERATION_ITEMS))
         node = find_item(node, work);
     if (node) {

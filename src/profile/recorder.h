@@ -25,7 +25,7 @@ typedef struct {
     int number;           /* a copy's dimensions, or a worker's index */
     const unsigned *grid, *block;
     uint64_t bytes;
-    tree_ticket site; /* in place of the present line */
+    tree_ref site; /* in place of the present line */
 } recorder_call;
 
 /* Begins a call, and returns its node, or NULL if it gets no entry. */
@@ -51,7 +51,7 @@ tree_node *recorder_current(void);
 void recorder_switch(tree_node *current);
 
 /* At any time: the present line, or 0. */
-tree_ticket recorder_site(void);
+tree_ref recorder_site(void);
 
 /* At any time: counts the counter passes under way, which slow everything down. */
 void recorder_count_passes(int change);
@@ -61,12 +61,12 @@ void recorder_count_passes(int change);
     __extension__({ \
         bool listed_ = __builtin_expect(recorder_on, 0); \
         if (listed_) \
-            recorder_announce(operations); \
+            recorder_expect_records(operations); \
         status queued_ = (call); \
-        listed_ ? recorder_confirm(queued_) : queued_; \
+        listed_ ? recorder_count_queued(queued_) : queued_; \
     })
-RARE void recorder_announce(size_t operations);
-RARE status recorder_confirm(status outcome);
+RARE void recorder_expect_records(size_t operations);
+RARE status recorder_count_queued(status outcome);
 /* At any time: how many records this thread's present call to the driver is due. */
 uint32_t recorder_records_due(void);
 
@@ -75,7 +75,7 @@ void recorder_note_work(int64_t since);
 
 /* Names the call that queued some work. It travels with the work, and comes back with its record. */
 typedef struct {
-    tree_ticket call;
+    tree_ref call;
     int64_t time;
     bool counted;
 } recorder_tag;

@@ -152,7 +152,7 @@ static json_t *text_of(const char *text)
 static const char *store_prefix(json_t *event)
 {
     char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
-    const char *kept = tree_keep(start);
+    const char *kept = tree_copy_text(start);
     free(start);
     free(text);
     json_decref(event);

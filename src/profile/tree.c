@@ -45,7 +45,7 @@ static void *allocate(size_t size)
     return block;
 }
 
-const char *tree_keep(const char *text)
+const char *tree_copy_text(const char *text)
 {
     return memcpy(allocate(strlen(text) + 1), text, strlen(text));
 }
@@ -160,12 +160,12 @@ tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made)
     return found ? found : add(*key, complete);
 }
 
-tree_ticket tree_ticket_for(const void *part)
+tree_ref tree_ref_to(const void *part)
 {
     return part ? resets << 32 | (uint64_t)((const char *)part - (char *)tree) : 0;
 }
 
-void *tree_redeem(tree_ticket ticket)
+void *tree_resolve(tree_ref ref)
 {
-    return ticket && ticket >> 32 == resets ? (char *)tree + (uint32_t)ticket : NULL;
+    return ref && ref >> 32 == resets ? (char *)tree + (uint32_t)ref : NULL;
 }

@@ -70,10 +70,10 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
 tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made));
 bool tree_has_key(const tree_node *node, const tree_key *key);
 /* For `complete`: returns a copy of the text that lasts as long as the node. */
-const char *tree_keep(const char *text);
+const char *tree_copy_text(const char *text);
 
 /* A reference to a site or a node that stays safe after the tree is reset. 0 is none. */
-typedef uint64_t tree_ticket;
-tree_ticket tree_ticket_for(const void *part);
+typedef uint64_t tree_ref;
+tree_ref tree_ref_to(const void *part);
 /* Returns the site or the node, or NULL if the tree has been reset since. */
-void *tree_redeem(tree_ticket ticket);
+void *tree_resolve(tree_ref ref);

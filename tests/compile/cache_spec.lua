@@ -2,8 +2,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
 
-local HAS_NVCC = t.toolkit and t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").status == 0
-
 -- Prints the kernel's VALUE, which has five digits.
 local SCRIPT = [[
 local compiler, spec = os.getenv "COMPILER", { source = io.open("k.cu"):read "a" }
@@ -38,7 +36,7 @@ local function edit(path, value)
 end
 
 describe("the compile cache #slow", function()
-  for compiler, present in pairs { ["g++"] = true, nvcc = HAS_NVCC or false } do
+  for compiler, present in pairs { ["g++"] = true, nvcc = t.has_nvcc() or false } do
     test(("of %s follows the variables that find headers, and edits there"):format(compiler), function()
       local files = { ["a b#$/v.h"] = define(11111), ["b/v.h"] = define(22222), ["c/other.h"] = "" }
       local folder, compile = project(compiler, "#include <v.h>", files)
@@ -76,7 +74,7 @@ describe("the compile cache #slow", function()
     assert.same({ 11111, true }, compile())
     t.write(folder .. "/v.h", "")
     assert.same({ 22222, true }, compile())
-  end, HAS_NVCC, "nvcc")
+  end, t.has_nvcc(), "nvcc")
 
   test("of NVRTC follows CUDA_HOME, and edits to the headers there", function()
     local files = {}

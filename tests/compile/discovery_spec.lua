@@ -2,8 +2,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
 
-local HAS_NVCC = t.toolkit and t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").status == 0
-
 local MANY = [[
 #include "header.h"
 #if 0
@@ -68,7 +66,7 @@ describe("a source's kernels", function()
   end)
 
   for _, compiler in ipairs { "g++", "nvrtc", "nvcc" } do
-    local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or HAS_NVCC
+    local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or t.has_nvcc()
     local with = " with " .. compiler .. (compiler == "nvcc" and " #slow" or "")
 
     test("are those that the compiler builds, less templates," .. with, function()

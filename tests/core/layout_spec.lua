@@ -2,8 +2,6 @@
 local t = require "support"
 local test = t.tests(it, pending)
 
-local HAS_NVCC = t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").status == 0
-
 local PRELUDE = [[
 struct Body { float mass; float4 place; };
 struct Mixed { int n; float x; };
@@ -144,7 +142,7 @@ describe("a layout", function()
   test("is checked in the same way under nvcc", function()
     check_cases(PRELUDE, CASES, "nvcc")
     check_cases(CUDA_PRELUDE, CUDA_CASES, "nvcc")
-  end, t.on_gpu and HAS_NVCC, "a GPU and nvcc")
+  end, t.on_gpu and t.has_nvcc(), "a GPU and nvcc")
 
   test("that is refused is named beside the kernel's", function()
     local kernel = t.kernel(PRELUDE .. "__global__ void k(Body *, Mixed) {}")
@@ -176,7 +174,8 @@ describe("a layout", function()
 
   test("is found without leaving a trace in the code, under strict options too", function()
     local source = "struct S { int a; float b[1000]; }; __global__ void k(S *s) { s->a = 1; }"
-    for compiler, strict in pairs { nvrtc = { "-G" }, nvcc = HAS_NVCC and { "-G", "-Werror=all-warnings" } or nil } do
+    local options = { nvrtc = { "-G" }, nvcc = t.has_nvcc() and { "-G", "-Werror=all-warnings" } or nil }
+    for compiler, strict in pairs(options) do
       local built = gpu.compile { source = source, arch = "sm_90", compiler = compiler, options = strict }
       t.contains(built.ptx, "Ly4004ELy2ELy0E") -- 4004 bytes, and 2 members
       assert.same({ "" }, { built.log, built.ptx:match "[^\n]*undefined" })
@@ -188,7 +187,7 @@ describe("a layout", function()
     local arguments = { ("\0"):rep(511):byte(1, -1) }
     arguments[512] = t.alloc("i32", 2)
     t.raises(function() t.kernel(source):launch(t.ONE, table.unpack(arguments)) end, "argument 512", "f32[2]")
-    for _, compiler in ipairs { t.toolkit and "nvrtc", HAS_NVCC and "nvcc" or nil } do
+    for _, compiler in ipairs { t.toolkit and "nvrtc", t.has_nvcc() and "nvcc" or nil } do
       t.contains(gpu.compile { source = source, arch = "sm_90", compiler = compiler }.ptx, "_param_511")
     end
   end)
@@ -201,6 +200,6 @@ describe("a layout", function()
   test("is told by NVRTC and nvcc, as a stand-in driver shows", function()
     local filters = { "--filter=rightly", "--filter=own types", "--filter=under nvcc" }
     local run = { t.root .. "/tests/run.lua", t.root .. "/tests/core/layout_spec.lua", "--", table.unpack(filters) }
-    t.ends(t.run(t.pretending(run)), 0, HAS_NVCC and "3 passed" or "2 passed")
+    t.ends(t.run(t.pretending(run)), 0, t.has_nvcc() and "3 passed" or "2 passed")
   end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU")
 end)

@@ -1,29 +1,9 @@
 local shard = require "gpulua.results.shard"
+local shards = require "shards"
 local t = require "support"
 local test = t.tests(it, pending)
 
-local SCRIPT = [[
-  gpu.emit("setup", {}, { ready = true })
-  local rows = gpu.sweep { name = "s", metric = "v", axes = { { a = gpu.range(1, 5) }, { b = { 1, 2, 3 } } },
-    better = "lower", where = function(p) return p.a ~= 2 and p.a <= (tonumber(os.getenv "LAST_A") or 5) end,
-    run = function(p) return { v = 100 - p.a * p.b } end }
-  print("own " .. #rows)
-]]
-
-local function run(folder, which, words)
-  words = words or {}
-  table.move({ "s.lua", "--shard", which, "--out", "r/{shard}.jsonl" }, 1, 5, #words + 1, words)
-  words.folder, words.device = folder, "host"
-  return t.run(words)
-end
-
-local function sharded(count)
-  local folder = t.folder { ["s.lua"] = SCRIPT }
-  for index = 0, count - 1 do
-    t.ends(run(folder, index .. "/" .. count), 0, "own " .. 12 // count)
-  end
-  return folder
-end
+local SCRIPT, run, sharded = shards.SCRIPT, shards.run, shards.sharded
 
 describe("--shard", function()
   test("deals out every point once, and evenly", function()

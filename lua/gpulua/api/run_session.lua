@@ -41,7 +41,7 @@ local run_session = {}
 ---@field package sources table<string, boolean> by hash and name
 ---@field package file_hashes table<string, string|false> by path; false once a file has had two
 ---@field package new_source string? a source that the top level has used, and no earlier process did
----@field package info_by_row table<gpulua.Row, gpulua.SweepInfo> for the REPL, where other rows may reuse a sweep's name
+---@field package info_by_row table<gpulua.Row, gpulua.SweepInfo> for the REPL, where a sweep's name may be reused
 ---@field package written_names table<string, boolean> the sweeps that the REPL's earlier statements have put in a file
 ---@field package live gpulua.LiveTable?
 local Session = {}

@@ -8,7 +8,7 @@ local scope = { globals = package.loaded._G }
 ---A compiled chunk returns this if it reached its end without a `return`.
 scope.REACHED_END = {}
 
-local REGISTER, THROUGH = "gpulua_register_local", "gpulua_ran_through"
+local REGISTER, REACHED_END = "gpulua_register_local", "gpulua_reached_end"
 
 ---@type table<string, { get: function, constant: boolean }>
 local variables = {}
@@ -79,7 +79,7 @@ end
 ---@return function? chunk
 ---@return string? problem
 function scope.compile(text, label)
-  local tokens, used, constants, seen = syntax.tokens(text), { REGISTER, THROUGH }, {}, {}
+  local tokens, used, constants, seen = syntax.tokens(text), { REGISTER, REACHED_END }, {}, {}
   for i = 0, #tokens do
     local name = i == 0 and "_ENV" or tokens[i].text -- every use of a global is a use of _ENV
     local variable = not seen[name] and variables[name]
@@ -91,7 +91,8 @@ function scope.compile(text, label)
   local maker, problem = load(table.concat(constants) .. text, label, "t")
   if maker then
     local format = "local %s = ...; return function(...) do %s\nend return %s end"
-    maker, problem = load(format:format(table.concat(used, ","), register_locals(text, tokens), THROUGH), label, "t")
+    local code = format:format(table.concat(used, ","), register_locals(text, tokens), REACHED_END)
+    maker, problem = load(code, label, "t")
   end
   if not maker then
     return nil, problem

@@ -6,7 +6,7 @@ local journal = {}
 ---@class gpulua.Journal
 ---@field path string
 ---@field file file*?
----@field keep gpulua.Extent? the part of the existing file to keep; nil once the first record is written
+---@field retained gpulua.Extent? the part of the existing file to keep; nil once the first record is written
 ---@field problem string? the first write error. Nothing is written after it, so a partial line stays the last
 local Journal = {}
 Journal.__index = Journal
@@ -29,7 +29,7 @@ end
 ---@return gpulua.Journal? journal
 ---@return string? problem
 function journal.new(path, overwrite, resumed)
-  local self = setmetatable({ path = path, keep = { bytes = 0 } }, Journal)
+  local self = setmetatable({ path = path, retained = { bytes = 0 } }, Journal)
   if process.path_kind(path) ~= "file" then
     return self
   elseif not overwrite and not resumed then
@@ -38,7 +38,7 @@ function journal.new(path, overwrite, resumed)
   local problem = self:open()
   if resumed and not problem then
     self.file:seek("set")
-    self.keep, problem = require("gpulua.results.reader").read(resumed, self.file, path)
+    self.retained, problem = require("gpulua.results.reader").read(resumed, self.file, path)
   end
   return not problem and self or nil, problem
 end
@@ -73,16 +73,16 @@ function Journal:begin()
   elseif self.file:seek("end") > 0 and is_new then
     return ("%s has appeared since this run began, and is left as it is"):format(self.path)
   end
-  local _, why = process.truncate(self.file, self.keep.bytes)
+  local _, why = process.truncate(self.file, self.retained.bytes)
   return why and ("cannot write %s: %s"):format(self.path, why)
 end
 
 ---@param text string whole records
 ---@return string? problem
 function Journal:write(text)
-  if self.keep then
+  if self.retained then
     self.problem = self:begin()
-    text, self.keep = self.keep.open and "\n" .. text or text, nil
+    text, self.retained = self.retained.open and "\n" .. text or text, nil
   end
   local why = not self.problem and (select(2, self.file:write(text)) or select(2, self.file:flush()))
   self.problem = why and ("cannot write %s: %s"):format(self.path, why) or self.problem

@@ -18,7 +18,7 @@ local result_files = {}
 function result_files.paths(words, outputs)
   local paths, seen, written = {}, {}, {}
   for _, target in ipairs(outputs) do
-    written[target.place] = target.path
+    written[target.real_path] = target.path
   end
   for _, word in ipairs(words) do
     word = native.expand(word)

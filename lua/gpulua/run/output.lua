@@ -45,7 +45,7 @@ function output.new(line)
     end
   end
   if self.data and not self.data.last then -- with no rows to keep, the run is a new one
-    self.data, self.journals[1].keep = nil, { bytes = 0 }
+    self.data, self.journals[1].retained = nil, { bytes = 0 }
   end
   return self
 end

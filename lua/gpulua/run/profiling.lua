@@ -24,7 +24,7 @@ Profiling.__index = Profiling
 local function check_trace(path, others)
   local place, problem = output_paths.probe(path)
   for _, other in ipairs(others) do
-    problem = other.place == place and ("--trace and --out both name %s"):format(path) or problem
+    problem = other.real_path == place and ("--trace and --out both name %s"):format(path) or problem
   end
   if problem then
     check.refuse("%s", problem)

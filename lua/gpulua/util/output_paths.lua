@@ -8,7 +8,7 @@ local output_paths = {}
 ---@class gpulua.Target
 ---@field path string
 ---@field kind string its extension
----@field place string the real path, which is the same for every name of one file
+---@field real_path string the real path, which is the same for every name of one file
 
 ---Returns a path's real path if the file can be written. Tests that by opening it, and removes a file that this made.
 ---@param path string
@@ -49,7 +49,7 @@ function output_paths.check(paths, kinds)
     if not place then
       return nil, problem
     end
-    found[#found + 1], seen[place] = not seen[place] and { path = path, kind = kind, place = place } or nil, true
+    found[#found + 1], seen[place] = not seen[place] and { path = path, kind = kind, real_path = place } or nil, true
   end
   return found
 end

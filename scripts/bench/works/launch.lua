@@ -9,7 +9,7 @@ local LIBRARIES = { { "cuda.core", "cuda.core" }, { "CuPy", "cupy" }, { "Triton"
 ---@param opt bench.Options
 ---@param add bench.Add
 return function(opt, add)
-  local baseline, kernel, stream = sides.baseline(), gpu.kernel { file = sides.TOUCH }, gpu.stream()
+  local baseline, kernel, stream = sides.baseline(), gpu.kernel { file = sides.TOUCH, name = "touch" }, gpu.stream()
   local a, b, c = gpu.alloc("f64", 32):fill(0), gpu.alloc("f64", 32):fill(1), gpu.alloc("f64", 32):fill(2)
   local configuration = { grid = 1, block = 32, stream = stream }
   local run = kernel:bind(configuration, a, b, c, 32)

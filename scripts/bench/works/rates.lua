@@ -20,7 +20,7 @@ local FIGURES = {
 ---@param metrics string[]
 ---@return table[] rows one for each size
 local function count_ours(sizes, metrics)
-  local script = ([[local copy = gpu.kernel { file = %q }
+  local script = ([[local copy = gpu.kernel { file = %q, name = "copy" }
     gpu.sweep { name = "rates", axes = { { n = { %s } } }, run = function(p)
       local to <close>, from = gpu.alloc("f32", p.n), gpu.alloc("f32", p.n):random(1)
       return gpu.measure(copy:bind({ threads = p.n, block = %d }, to, from, p.n))

@@ -8,7 +8,7 @@ local TURNS = 15
 return function(_, add)
   local process = require("baseline").process
   local script = ([[local a = gpu.alloc("f64", 32)
-    gpu.kernel { file = %q }:launch({ grid = 1, block = 32 }, a, a, a, 32)
+    gpu.kernel { file = %q, name = "touch" }:launch({ grid = 1, block = 32 }, a, a, a, 32)
     gpu.sync()]]):format(sides.TOUCH)
   local ours, theirs = sides.take_turns(TURNS, {
     function() return process(arg[-1], "--device", "cuda:0", "-e", script) end,

@@ -73,4 +73,4 @@ status cuda_foreign_end(void *context, void *stream);
 CUgraph cuda_foreign_graph(const backend_foreign *work);
 status cuda_foreign_launch(void *context, void *stream, const backend_foreign *work);
 status cuda_foreign_close(void *context, const backend_foreign *work);
-status cuda_foreign_strays(void *context, bool *pending);
+status cuda_foreign_null_busy(void *context, bool *pending);

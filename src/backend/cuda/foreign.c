@@ -89,7 +89,7 @@ status cuda_foreign_close(void *context, const backend_foreign *work)
     return STATUS_OK;
 }
 
-status cuda_foreign_strays(void *context, bool *pending)
+status cuda_foreign_null_busy(void *context, bool *pending)
 {
     CUresult code = driver.cuStreamQuery(CU_STREAM_LEGACY); // NOLINT(performance-no-int-to-ptr)
     *pending = code == CUDA_ERROR_NOT_READY;

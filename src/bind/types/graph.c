@@ -50,7 +50,7 @@ int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn)
     lua_pushcfunction(L, list_drawing);
     lua_pushlightuserdata(L, drawing);
     int listed = drawn == STATUS_OK ? lua_pcall(L, 1, 2, 0) : LUA_OK;
-    graph_erase(drawing);
+    graph_drawing_free(drawing);
     if (has_argument)
         check_fail(L, "dot takes no argument: it returns the text, to write where you like");
     check_status(L, drawn);

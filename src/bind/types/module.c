@@ -39,10 +39,7 @@ static int compile_module(lua_State *L)
     context *owner = handle_check(L, 1, &context_class, NULL);
     compile_request request = check_request(L, 2);
     handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
-    module *made = (module *)handle_object(L, -1);
-    for (size_t i = made->kernels.count; i < made->built.kernels.count; i++)
-        memory_strings_add(&made->kernels, memory_format("%s", made->built.kernels.items[i]));
-    push_strings(L, &made->kernels);
+    push_strings(L, &((module *)handle_object(L, -1))->built.kernels);
     return 2;
 }
 

@@ -144,7 +144,7 @@ status graph_draw(graph *self, graph_drawing *drawing)
     return graph_unlock(self, outcome);
 }
 
-void graph_erase(graph_drawing *drawing)
+void graph_drawing_free(graph_drawing *drawing)
 {
     memory_strings_free(&(memory_strings){drawing->labels, drawing->count});
     free(drawing->order.edges);

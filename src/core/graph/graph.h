@@ -35,6 +35,6 @@ typedef struct {
     reduction order;
 } graph_drawing;
 
-/* Gives a label for each operation, and the edges between them. graph_erase must follow, after a failure too. */
+/* Gives a label for each operation, and the edges between them. graph_drawing_free must follow, after a failure too. */
 status graph_draw(graph *self, graph_drawing *drawing);
-void graph_erase(graph_drawing *drawing);
+void graph_drawing_free(graph_drawing *drawing);

@@ -34,7 +34,6 @@ static void dispose_module(object *base)
     free(self->arch);
     free(self->headers);
     memory_strings_free(&self->options);
-    memory_strings_free(&self->kernels);
     compile_free(&self->built);
     variables_free(&self->unplaced);
     intervals_free(&self->placed);
@@ -85,14 +84,6 @@ static char *copy_string(const char *string)
     return string ? memory_format("%s", string) : NULL;
 }
 
-static memory_strings copy_strings(const char *const *strings)
-{
-    memory_strings list = {.items = memory_new(1, sizeof(char *))};
-    for (; *strings; strings++)
-        memory_strings_add(&list, copy_string(*strings));
-    return list;
-}
-
 status module_compile(context *owner, const compile_request *request, module **made)
 {
     compile_result built;
@@ -110,8 +101,7 @@ status module_compile(context *owner, const compile_request *request, module **m
     self->source = copy_string(request->source);
     self->arch = copy_string(request->arch);
     self->headers = copy_string(request->headers);
-    self->options = copy_strings(request->options);
-    self->kernels = copy_strings(request->kernels);
+    memory_strings_add_copies(&self->options, request->options);
     return STATUS_OK;
 }
 
@@ -193,12 +183,12 @@ static status find_compiled(kernel *self)
 {
     const module *from = self->module;
     suggest nearest = {.typed = self->name};
-    for (size_t i = 0; i < from->kernels.count; i++) {
-        if (strcmp(from->kernels.items[i], self->name) == 0) {
+    for (size_t i = 0; i < from->built.kernels.count; i++) {
+        if (strcmp(from->built.kernels.items[i], self->name) == 0) {
             TRY(signature_parse(from->built.signatures.items[i], &self->params));
             return find_kernel(self, from->built.symbols.items[i]);
         }
-        suggest_offer(&nearest, from->kernels.items[i]);
+        suggest_offer(&nearest, from->built.kernels.items[i]);
     }
     return FAIL("it is not among the module's kernels%s", suggest_text(&nearest));
 }

@@ -20,7 +20,7 @@ typedef struct {
     char *file;
     /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
     char *source, *arch, *headers;
-    memory_strings options, kernels;
+    memory_strings options;
     bool nvcc;
     compile_result built; /* has an image only if that is a cubin */
     buffer_pointees pointees;

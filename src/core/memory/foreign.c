@@ -20,7 +20,7 @@ static size_t exposure_count;
 static status expect_work_on(stream *self)
 {
     for (const scope *each = scope_of_work(); each; each = each->outer)
-        if (each->capture && each->teams > 0)
+        if (each->capture && each->parallel_loops > 0)
             return FAIL("the workers of a parallel_for inside a capture or a task cannot use a library; call it before "
                         "or after them");
     return capture_current() ? capture_include_stream(capture_current(), self) : stream_expect_foreign(self);
@@ -93,7 +93,7 @@ static status enter_on_host(context *owner)
 static status poll_null_stream(context *owner, bool *null_busy)
 {
     *null_busy = false;
-    return capture_current() ? DISPATCH(&owner->dispatcher, foreign_strays, null_busy) : STATUS_OK;
+    return capture_current() ? DISPATCH(&owner->dispatcher, foreign_null_busy, null_busy) : STATUS_OK;
 }
 
 /* In a capture this first waits for the null stream, so that any work found there afterwards is this call's. */
@@ -103,7 +103,7 @@ static status enter_on_gpu(context *owner)
         TRY(poll_null_stream(owner, &null_busy));
         if (!null_busy)
             return expect_work_on_exposed(owner);
-        TRY(interrupt_nap());
+        TRY(interrupt_sleep());
     }
 }
 
@@ -114,7 +114,7 @@ status foreign_enter(foreign_call *call, context *owner)
     TRY(object_acquire(&owner->base));
     status outcome = owner->dispatcher.backend->is_gpu ? enter_on_gpu(owner) : enter_on_host(owner);
     if (outcome == STATUS_OK)
-        call->outer = dispatch_stay(&owner->dispatcher);
+        call->outer = dispatch_hold_context(&owner->dispatcher);
     else
         object_unuse(&owner->base);
     return outcome;
@@ -135,7 +135,7 @@ static status leave_gpu(const foreign_call *call)
 status foreign_leave(foreign_call *call)
 {
     object *owner = &call->owner->base;
-    dispatch_stay(call->outer);
+    dispatch_hold_context(call->outer);
     status outcome = call->owner->dispatcher.backend->is_gpu && !object_closed(owner) ? leave_gpu(call) : STATUS_OK;
     object_unuse(owner);
     return outcome;
