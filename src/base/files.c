@@ -94,13 +94,12 @@ status files_write(const char *path, const void *bytes, size_t size)
 
 void files_make_folders(const char *path, unsigned mode)
 {
-    char *partial = memory_format("%s/", path);
+    MEMORY_AUTO char *partial = memory_format("%s/", path);
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(partial, mode);
         *slash = '/';
     }
-    free(partial);
 }
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)

@@ -2,7 +2,7 @@
    chose. */
 #pragma once
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -23,3 +23,13 @@ void memory_strings_add(memory_strings *list, char *owned);
 /* Adds a copy of each of `strings`, which ends with NULL. Afterwards `items` is not NULL, even if it is empty. */
 void memory_strings_add_copies(memory_strings *list, const char *const *strings);
 void memory_strings_free(memory_strings *list);
+
+/* These free a local pointer, or a local list, when it goes out of scope. A Lua error would jump past that, so they are
+   not for the bindings. */
+#define MEMORY_AUTO __attribute__((cleanup(memory_free_pointer)))
+#define MEMORY_AUTO_STRINGS __attribute__((cleanup(memory_strings_free)))
+
+static inline void memory_free_pointer(void *variable)
+{
+    free(*(void **)variable);
+}

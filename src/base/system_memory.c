@@ -34,10 +34,9 @@ static size_t lowest_limit(size_t limit, const char *root, char *group, const ch
 {
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
         *end = '\0';
-        char *path = memory_format("%s%s/%s", root, group, file);
+        MEMORY_AUTO char *path = memory_format("%s%s/%s", root, group, file);
         size_t own = read_number(path, "", 1);
         limit = own < limit ? own : limit;
-        free(path);
     }
     return limit;
 }

@@ -54,25 +54,23 @@ char *toolkit_find_headers(void)
 
 static void open_companions(const char *library, const char *names)
 {
-    char *pattern = memory_format("%.*s/%s", (int)(strrchr(library, '/') - library), library, names);
+    MEMORY_AUTO char *pattern = memory_format("%.*s/%s", (int)(strrchr(library, '/') - library), library, names);
     glob_t found;
     if (glob(pattern, 0, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
             dlopen(found.gl_pathv[i], RTLD_LAZY);
         globfree(&found);
     }
-    free(pattern);
 }
 
 status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count)
 {
-    char *path = toolkit_find_library(name);
+    MEMORY_AUTO char *path = toolkit_find_library(name);
     if (!path)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot find %s; set CUDA_HOME to the CUDA Toolkit's folder", name);
     if (companions)
         open_companions(path, companions);
     void *library = dlopen(path, RTLD_LAZY);
-    free(path);
     if (!library)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot load %s", dlerror());
     for (size_t i = 0; i < count; i++) {

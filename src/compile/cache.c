@@ -54,18 +54,15 @@ static bool decode(hash key, const char *bytes, size_t size, compile_result *res
 
 bool cache_load(hash key, compile_result *result)
 {
-    char *place = folder(), *bytes = NULL;
+    MEMORY_AUTO char *place = folder(), *bytes = NULL;
     if (!place)
         return false;
-    char *path = memory_format("%s/%s", place, hash_format(key).digits);
+    MEMORY_AUTO char *path = memory_format("%s/%s", place, hash_format(key).digits);
     size_t size;
     bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result) &&
                  headers_unchanged(&result->headers);
     if (!found)
         compile_free(result);
-    free(bytes);
-    free(path);
-    free(place);
     return found;
 }
 
@@ -88,21 +85,18 @@ static char *encode(hash key, const compile_result *result, size_t *size)
 
 void cache_store(hash key, const compile_result *result)
 {
-    char *place = folder();
+    MEMORY_AUTO char *place = folder();
     if (!place)
         return;
     files_make_folders(place, 0700);
-    char *path = memory_format("%s/%s", place, hash_format(key).digits), *draft = memory_format("%s.XXXXXX", path);
+    MEMORY_AUTO char *path = memory_format("%s/%s", place, hash_format(key).digits),
+                     *draft = memory_format("%s.XXXXXX", path);
     int descriptor = mkstemp(draft);
     if (descriptor >= 0) {
         close(descriptor);
         size_t size;
-        char *bytes = encode(key, result, &size);
+        MEMORY_AUTO char *bytes = encode(key, result, &size);
         if (files_write(draft, bytes, size) != STATUS_OK || rename(draft, path) != 0)
             unlink(draft);
-        free(bytes);
     }
-    free(draft);
-    free(path);
-    free(place);
 }

@@ -24,9 +24,9 @@ static const compile_tool *tool_for(const compile_request *request)
 
 static status make_key(const compile_request *request, hash *key)
 {
-    char *identity;
+    MEMORY_AUTO char *identity = NULL;
     TRY(tool_for(request)->identify(&identity));
-    char *source = probes_source(request, true);
+    MEMORY_AUTO char *source = probes_source(request, true);
     /* gpulua's version stands for the options that the tools add, and its folder for the headers that they add. */
     *key = hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), files_root()), identity);
     *key = hash_string(hash_string(*key, source), request->headers);
@@ -34,8 +34,6 @@ static status make_key(const compile_request *request, hash *key)
     *key = hash_string(*key, request->arch ? request->arch : "host");
     for (const char *const *option = request->options; *option; option++)
         *key = hash_string(*key, *option);
-    free(source);
-    free(identity);
     return STATUS_OK;
 }
 
@@ -43,10 +41,8 @@ static status run_tool(const compile_request *request, bool deep, compile_result
 {
     compile_free(result);
     memory_strings_add_copies(&result->kernels, request->kernels);
-    char *source = probes_source(request, deep);
-    status outcome = tool_for(request)->run(request, source, result);
-    free(source);
-    return outcome;
+    MEMORY_AUTO char *source = probes_source(request, deep);
+    return tool_for(request)->run(request, source, result);
 }
 
 /* Compiles the request with probes for `kernels`, replacing what `result` held. Asking for a struct's members is an
@@ -73,7 +69,7 @@ static status list_kernels(compile_request request, compile_result *result)
    namespace when it complains of a conflicting declaration. */
 static char *qualified_name(compile_request request, const char *name)
 {
-    char *source = memory_format(
+    MEMORY_AUTO char *source = memory_format(
         "%s\n\n#line 1 \"<conflict>\"\nextern \"C\" __global__ void %s(struct gpulua_other *);", request.source, name);
     compile_result conflict = {0};
     request.source = source;
@@ -81,27 +77,24 @@ static char *qualified_name(compile_request request, const char *name)
     const char *complaint = conflict.log ? strstr(conflict.log, "<conflict>") : NULL;
     char *qualified = kernel_names_in_log(complaint ? complaint : "", name);
     compile_free(&conflict);
-    free(source);
     return qualified;
 }
 
 /* Compiles again, with probes for the kernels in `result->defined`. */
 static status run_defined(const compile_request *request, compile_result *result)
 {
-    memory_strings names = result->defined;
+    MEMORY_AUTO_STRINGS memory_strings names = result->defined;
     result->defined = (memory_strings){0};
     status outcome;
     while ((outcome = run(*request, (const char *const *)names.items, result)) == STATUS_FAILED) {
         size_t i = probes_failed(result->log) - 1;
         if (i >= names.count || strchr(names.items[i], ':'))
             break;
-        char *plain = names.items[i];
+        MEMORY_AUTO char *plain = names.items[i];
         names.items[i] = qualified_name(*request, plain);
-        free(plain);
         if (!strchr(names.items[i], ':'))
             break;
     }
-    memory_strings_free(&names);
     return outcome;
 }
 

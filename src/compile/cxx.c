@@ -61,10 +61,9 @@ static const char *compiler(void)
 
 static status identify(char **identity)
 {
-    char *path = files_find_program(compiler());
+    MEMORY_AUTO char *path = files_find_program(compiler());
     *identity = scratch_dir_identify((const char *[]){path ? path : compiler(), NULL},
                                      (const char *[]){SCRATCH_DIR_GCC_VARIABLES, NULL});
-    free(path);
     return STATUS_OK;
 }
 
@@ -90,9 +89,8 @@ static status execute(memory_strings *command, const char *folder, const char *f
 
 static status write_sources(const char *source, const char *folder)
 {
-    char *nested = memory_format("%s/cub", folder);
+    MEMORY_AUTO char *nested = memory_format("%s/cub", folder);
     files_make_folders(nested, 0700);
-    free(nested);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
         TRY(scratch_dir_write(folder, cuda_headers[i],
                               memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
@@ -101,7 +99,7 @@ static status write_sources(const char *source, const char *folder)
 
 static status compile_object(const compile_request *request, const char *source, const char *folder)
 {
-    memory_strings command = {0};
+    MEMORY_AUTO_STRINGS memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
        freely, hence -fno-strict-aliasing. */
     memory_strings_add_copies(
@@ -152,18 +150,15 @@ static void read_symbols(const char *object, size_t size, memory_strings *link, 
 
 static status link_library(const compile_request *request, const char *folder, compile_result *result)
 {
-    char *object;
+    MEMORY_AUTO char *object = NULL;
     size_t size;
     TRY(scratch_dir_read(folder, "gpulua_unit.o", &object, &size));
-    memory_strings command = {0};
+    MEMORY_AUTO_STRINGS memory_strings command = {0};
     memory_strings_add_copies(&command,
                               (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     read_symbols(object, size, &command, result);
-    free(object);
-    if (request->kernels == compile_all_kernels) {
-        memory_strings_free(&command);
+    if (request->kernels == compile_all_kernels)
         return STATUS_OK;
-    }
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
     TRY(execute(&command, folder, request->file));

@@ -46,7 +46,7 @@ static char *take_word(const char **at)
 /* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. */
 status headers_read_rule(const char *folder, memory_strings *paths)
 {
-    char *rule;
+    MEMORY_AUTO char *rule = NULL;
     size_t size;
     TRY(scratch_dir_read(folder, HEADERS_RULE, &rule, &size));
     for (const char *at = rule; *(at += strspn(at, " \n"));) {
@@ -56,7 +56,6 @@ status headers_read_rule(const char *folder, memory_strings *paths)
         else
             headers_add(paths, word);
     }
-    free(rule);
     return STATUS_OK;
 }
 
@@ -76,13 +75,11 @@ static stamp stamp_of(const char *path)
 
 static hash_text hash_of(const char *path)
 {
-    char *bytes;
+    MEMORY_AUTO char *bytes = NULL;
     size_t size;
     if (files_read(path, &bytes, &size) != STATUS_OK)
         return (hash_text){"-"};
-    hash sum = hash_bytes(HASH_START, bytes, size);
-    free(bytes);
-    return hash_format(sum);
+    return hash_format(hash_bytes(HASH_START, bytes, size));
 }
 
 /* A time with no nanoseconds may be from a file system that stores whole seconds, so it counts as later. */
@@ -130,7 +127,7 @@ static char *place_in(const char *folder, const char *name)
 
 static void add_cpath_places(memory_strings *paths)
 {
-    memory_strings folders = {0};
+    MEMORY_AUTO_STRINGS memory_strings folders = {0};
     add_folders(&folders, getenv("CPATH"));
     add_folders(&folders, getenv("CPLUS_INCLUDE_PATH"));
     for (size_t i = 0, count = paths->count; i < count; i++) {
@@ -138,7 +135,6 @@ static void add_cpath_places(memory_strings *paths)
         for (size_t j = 0; name && j < folders.count; j++)
             headers_add(paths, place_in(folders.items[j], name));
     }
-    memory_strings_free(&folders);
 }
 
 static bool record(char **header, bool may_be_absent, struct timespec started)

@@ -88,7 +88,7 @@ static void add_included(walk *self, const char *text, const char *includer);
 static void add_named(walk *self, const char **at, const char *includer)
 {
     size_t place = **at == '"' ? 0 : 1;
-    char *name = take_name(at);
+    MEMORY_AUTO char *name = take_name(at);
     self->found.is_incomplete |= !name;
     for (struct stat about; name && (place == 0 || self->options[place - 1]); place++) {
         char *path = find_in(place, name, includer, self->options, &about);
@@ -101,7 +101,6 @@ static void add_named(walk *self, const char **at, const char *includer)
     for (const includes_stand_in *each = self->stand_ins; name && each && each->name; each++)
         if (strcmp(each->name, name) == 0)
             add_included(self, each->text, "./");
-    free(name);
 }
 
 static void add_included(walk *self, const char *text, const char *includer)
@@ -122,12 +121,11 @@ includes includes_find(const char *source, const char *const *options, const inc
     walk self = {.options = options, .stand_ins = stand_ins};
     add_included(&self, source, "./");
     for (size_t i = 0; i < self.found.paths.count; i++) {
-        char *header;
+        MEMORY_AUTO char *header = NULL;
         size_t size;
         if (files_read(self.found.paths.items[i], &header, &size) == STATUS_OK) {
             self.found.has_byte_order_mark |= skip_byte_order_mark(header) != header;
             add_included(&self, header, self.found.paths.items[i]);
-            free(header);
         }
     }
     memory_strings_free(&self.inodes);
@@ -139,13 +137,10 @@ includes includes_find(const char *source, const char *const *options, const inc
 static char *resolve(const char **at, const char *includer, const char *const *options)
 {
     size_t place = includer && **at == '"' ? 0 : 1;
-    char *name = take_name(at), *path = NULL;
+    MEMORY_AUTO char *name = take_name(at), *path = NULL;
     for (struct stat about; name && !path && (place == 0 || options[place - 1]); place++)
         path = find_in(place, name, includer, options, &about);
-    char *real = path ? realpath(path, NULL) : NULL;
-    free(path);
-    free(name);
-    return real;
+    return path ? realpath(path, NULL) : NULL;
 }
 
 char *includes_with_real_paths(const char *text, const char *path, const char *const *options)
@@ -155,12 +150,11 @@ char *includes_with_real_paths(const char *text, const char *path, const char *c
     FILE *out = open_memstream(&copy, &size);
     text = skip_byte_order_mark(text);
     for (const char *at = text, *name; (name = at = next_include(at));) {
-        char *real = resolve(&at, path, options);
+        MEMORY_AUTO char *real = resolve(&at, path, options);
         if (real && !strpbrk(real, "\"\n")) {
             fprintf(out, "%.*s\"%s\"", (int)(name - text), text, real);
             text = at;
         }
-        free(real);
     }
     fputs(text, out);
     fclose(out);

@@ -61,9 +61,8 @@ void kernel_names_add_ptx(memory_strings *names, const char *ptx)
         const char *end = entry ? strchr(entry, ')') : NULL;
         if (end && end[1 + strspn(end + 1, " \n")] != ';') {
             entry += strlen(".entry ");
-            char *symbol = memory_copy(entry, strcspn(entry, "("));
+            MEMORY_AUTO char *symbol = memory_copy(entry, strcspn(entry, "("));
             kernel_names_add(names, symbol);
-            free(symbol);
         }
     }
 }
@@ -71,9 +70,8 @@ void kernel_names_add_ptx(memory_strings *names, const char *ptx)
 /* NVIDIA's compilers write "a::k", and g++ 'void a::k(int*)'. An anonymous namespace is <unnamed> or {anonymous}. */
 char *kernel_names_in_log(const char *log, const char *name)
 {
-    char *ending = memory_format("::%s", name);
+    MEMORY_AUTO char *ending = memory_format("::%s", name);
     const char *end = strstr(log, ending), *at = end;
-    free(ending);
     while (at && at > log && !strchr(" \"", at[-1]))
         at--;
     char *qualified = memory_copy("", 0);

@@ -1,6 +1,5 @@
 /* Compiles the device half of an ordinary .cu file with the toolkit's nvcc. Its host code is read, and not built. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -17,16 +16,12 @@ static status identify(char **identity)
     static const char *const variables[] = {
         "NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",       "INCLUDES",
         "SYSTEM_INCLUDES", "PTXAS_FLAGS",        SCRATCH_DIR_GCC_VARIABLES, NULL};
-    char *nvcc;
+    MEMORY_AUTO char *nvcc = NULL;
     TRY(toolkit_find_program("nvcc", &nvcc));
     int length = (int)(files_name(nvcc) - nvcc);
-    char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
-    char *ptxas = memory_format("%.*sptxas", length, nvcc);
+    MEMORY_AUTO char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
+    MEMORY_AUTO char *ptxas = memory_format("%.*sptxas", length, nvcc);
     *identity = scratch_dir_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
-    free(ptxas);
-    free(cicc);
-    free(gcc);
-    free(nvcc);
     return STATUS_OK;
 }
 
@@ -49,7 +44,8 @@ static void put_word(FILE *out, const char *start, const char *end)
    a shell. As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
 static char *preprocessor_options(const compile_request *request, const char *source, const char *folder)
 {
-    char *text, *runtime = memory_format("-include%s/kernels/runtime/", files_root());
+    char *text;
+    MEMORY_AUTO char *runtime = memory_format("-include%s/kernels/runtime/", files_root());
     size_t size;
     FILE *out = open_memstream(&text, &size);
     fputs("-includecuda_runtime.h -MD -MT unit -MF\n", out);
@@ -61,7 +57,6 @@ static char *preprocessor_options(const compile_request *request, const char *so
         if (is_for_preprocessor(*option) && !probes_source_has(*option))
             put_word(out, *option, "");
     fclose(out);
-    free(runtime);
     return text;
 }
 
@@ -87,7 +82,7 @@ static bool stops_at_ptx(const compile_request *request)
 static status execute(const compile_request *request, const char *folder)
 {
     char *program;
-    memory_strings command = {0};
+    MEMORY_AUTO_STRINGS memory_strings command = {0};
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
     memory_strings_add_copies(&command, (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch",
@@ -112,11 +107,10 @@ static status read_entries(const compile_request *request, compile_result *resul
 {
     size_t kernels = result->kernels.count;
     for (size_t i = 0; i < kernels + (request->variable != NULL); i++) {
-        char *label = memory_format(i < kernels ? " gpulua_entry_%zu[" : " gpulua_entry_%zu =", i);
+        MEMORY_AUTO char *label = memory_format(i < kernels ? " gpulua_entry_%zu[" : " gpulua_entry_%zu =", i);
         char *probe = NULL, *symbol = NULL;
         const char *entry = strstr(result->ptx, label);
         int found = entry ? sscanf(entry, "%*[^(](%m[^)]), %m[^}]", &probe, &symbol) : 0;
-        free(label);
         if (probe)
             memory_strings_add(&result->signatures, probe);
         if (symbol)

@@ -76,11 +76,9 @@ static status load(void)
 /* Identifies NVRTC by its file. nvrtcVersion lacks the patch level, and would load 100 MB even for a cache hit. */
 static status identify(char **identity)
 {
-    char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
+    MEMORY_AUTO char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
     *identity = scratch_dir_identify((const char *[]){path ? path : "", headers, NULL},
                                      (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
-    free(headers);
-    free(path);
     return STATUS_OK;
 }
 
@@ -103,12 +101,11 @@ static memory_strings list_options(const compile_request *request, const char *s
         if (!probes_source_has(*option))
             memory_strings_add(&options, memory_format("%s", *option));
     memory_strings_add(&options, memory_format("-I%s/kernels/runtime/include", files_root()));
-    char *headers = toolkit_find_headers();
+    MEMORY_AUTO char *headers = toolkit_find_headers();
     if (headers) {
         memory_strings_add(&options, memory_format("-I%s", headers));
         memory_strings_add(&options, memory_format("-I%s/cccl", headers));
     }
-    free(headers);
     return options;
 }
 
@@ -172,11 +169,10 @@ static status build(nvrtcProgram program, const compile_request *request, const 
 {
     for (size_t i = 0; i < expressions->count; i++)
         api.nvrtcAddNameExpression(program, expressions->items[i]);
-    memory_strings options = list_options(request, source);
+    MEMORY_AUTO_STRINGS memory_strings options = list_options(request, source);
     nvrtcResult code = api.nvrtcCompileProgram(program, (int)options.count, (const char *const *)options.items);
     if (code == NVRTC_SUCCESS && request->headers)
         list_headers(request->source, &options, &result->headers);
-    memory_strings_free(&options);
     size_t size;
     result->log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
     drop_prelude_warnings(result->log);
@@ -202,22 +198,18 @@ static status build(nvrtcProgram program, const compile_request *request, const 
 /* Adds a header for nvrtcCreateProgram, under its real path. */
 static void add_as_text(const char *path, const char *const *options, memory_strings *names, memory_strings *texts)
 {
-    char *real = realpath(path, NULL), *text;
-    size_t size;
-    if (!real || files_read(path, &text, &size) != STATUS_OK) {
-        free(real);
-        return;
+    MEMORY_AUTO char *real = realpath(path, NULL), *text = NULL;
+    if (real && files_read(path, &text, &(size_t){0}) == STATUS_OK) {
+        memory_strings_add(names, memory_format("%s", real));
+        memory_strings_add(texts, includes_with_real_paths(text, path, options));
     }
-    memory_strings_add(names, real);
-    memory_strings_add(texts, includes_with_real_paths(text, path, options));
-    free(text);
 }
 
 /* NVRTC cannot read a file that has a byte-order mark. If one of the user's headers does, NVRTC gets them all as text.
    It finds such a header only by the exact name in the #include, so every #include is given the header's real path. */
 static nvrtcResult create(const compile_request *request, const char *source, nvrtcProgram *program)
 {
-    memory_strings names = {0}, texts = {0};
+    MEMORY_AUTO_STRINGS memory_strings names = {0}, texts = {0};
     for (const includes_stand_in *each = stand_ins; each->name; each++) {
         memory_strings_add(&names, memory_format("%s", each->name));
         memory_strings_add(&texts, memory_format("%s", each->text));
@@ -225,14 +217,11 @@ static nvrtcResult create(const compile_request *request, const char *source, nv
     includes users = includes_find(source, request->options, NULL);
     for (size_t i = 0; users.has_byte_order_mark && i < users.paths.count; i++)
         add_as_text(users.paths.items[i], request->options, &names, &texts);
-    char *rewritten = users.has_byte_order_mark ? includes_with_real_paths(source, NULL, request->options) : NULL;
-    nvrtcResult code = api.nvrtcCreateProgram(program, rewritten ? rewritten : source, request->file, (int)names.count,
-                                              (const char *const *)texts.items, (const char *const *)names.items);
-    free(rewritten);
+    MEMORY_AUTO char *rewritten =
+        users.has_byte_order_mark ? includes_with_real_paths(source, NULL, request->options) : NULL;
     memory_strings_free(&users.paths);
-    memory_strings_free(&names);
-    memory_strings_free(&texts);
-    return code;
+    return api.nvrtcCreateProgram(program, rewritten ? rewritten : source, request->file, (int)names.count,
+                                  (const char *const *)texts.items, (const char *const *)names.items);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)
@@ -243,12 +232,11 @@ static status run(const compile_request *request, const char *source, compile_re
     nvrtcResult code = create(request, source, &program);
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
-    memory_strings expressions = {0};
+    MEMORY_AUTO_STRINGS memory_strings expressions = {0};
     memory_strings_add_copies(&expressions, request->kernels);
     for (size_t i = 0; i < result->kernels.count + (request->variable != NULL); i++)
         memory_strings_add(&expressions, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
     status outcome = build(program, request, source, &expressions, result);
-    memory_strings_free(&expressions);
     api.nvrtcDestroyProgram(&program);
     return outcome;
 }

@@ -1,6 +1,5 @@
 #include "compile/sass.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/demangle.h"
@@ -11,25 +10,19 @@
 static status disassemble(const char *cubin, size_t size, const char *folder)
 {
     char *program;
-    memory_strings command = {0};
+    MEMORY_AUTO_STRINGS memory_strings command = {0};
     TRY(toolkit_find_program("nvdisasm", &program));
     memory_strings_add(&command, program);
     memory_strings_add_copies(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
     memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
-    status outcome = files_write(command.items[command.count - 1], cubin, size);
-    if (outcome == STATUS_OK)
-        return scratch_dir_run(folder, &command);
-    memory_strings_free(&command);
-    return outcome;
+    TRY(files_write(command.items[command.count - 1], cubin, size));
+    return scratch_dir_run(folder, &command);
 }
 
 static bool is_symbol_of(const char *at, const char *kernel)
 {
-    char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = demangle_kernel_name(symbol);
-    bool same = strcmp(symbol, kernel) == 0 || strcmp(plain, kernel) == 0;
-    free(symbol);
-    free(plain);
-    return same;
+    MEMORY_AUTO char *symbol = memory_copy(at, strcspn(at, " \n")), *plain = demangle_kernel_name(symbol);
+    return strcmp(symbol, kernel) == 0 || strcmp(plain, kernel) == 0;
 }
 
 /* Copies one kernel's section of the listing. A section begins with a line of dashes that has its symbol. */
@@ -51,13 +44,12 @@ status sass_of(const char *cubin, size_t size, const char *kernel, char **text)
     char *folder;
     TRY(scratch_dir_open(&folder));
     status outcome = disassemble(cubin, size, folder);
-    char *listing = scratch_dir_close(folder);
+    MEMORY_AUTO char *listing = scratch_dir_close(folder);
     if (outcome != STATUS_OK)
         status_explain("cannot disassemble: %s%s%s", status_message(), *listing ? "\n" : "", listing);
     else if (kernel)
         outcome = cut(listing, kernel, text);
     else
         *text = memory_format("%s", listing);
-    free(listing);
     return outcome;
 }

@@ -26,31 +26,28 @@ status scratch_dir_open(char **folder)
 
 char *scratch_dir_close(char *folder)
 {
-    char *path = memory_format("%s/gpulua_log", folder), *log = NULL;
+    MEMORY_AUTO char *path = memory_format("%s/gpulua_log", folder);
+    char *log = NULL;
     size_t size;
     if (access(path, F_OK) == 0)
         files_read(path, &log, &size);
     files_remove_tree(folder);
     free(folder);
-    free(path);
     return log ? log : memory_copy("", 0);
 }
 
 status scratch_dir_write(const char *folder, const char *name, char *text)
 {
-    char *path = memory_format("%s/%s", folder, name);
+    MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
     status outcome = files_write(path, text, strlen(text));
-    free(path);
     free(text);
     return outcome;
 }
 
 status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size)
 {
-    char *path = memory_format("%s/%s", folder, name);
-    status outcome = files_read(path, bytes, size);
-    free(path);
-    return outcome;
+    MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
+    return files_read(path, bytes, size);
 }
 
 static status await(pid_t child, const char *program)
@@ -74,22 +71,18 @@ static memory_strings environment_in(const char *folder)
     return settings;
 }
 
-status scratch_dir_run(const char *folder, memory_strings *command)
+status scratch_dir_run(const char *folder, const memory_strings *command)
 {
-    char *log = memory_format("%s/gpulua_log", folder);
+    MEMORY_AUTO char *log = memory_format("%s/gpulua_log", folder);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child;
-    memory_strings settings = environment_in(folder);
+    MEMORY_AUTO_STRINGS memory_strings settings = environment_in(folder);
     int error = posix_spawnp(&child, command->items[0], &actions, NULL, command->items, settings.items);
-    memory_strings_free(&settings);
     posix_spawn_file_actions_destroy(&actions);
-    status outcome = error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
-    memory_strings_free(command);
-    free(log);
-    return outcome;
+    return error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
 }
 
 char *scratch_dir_identify(const char *const *files, const char *const *variables)

@@ -14,9 +14,9 @@ status scratch_dir_write(const char *folder, const char *name, char *text);
 /* Reads a file in the folder, as files_read does. */
 status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size);
 
-/* Runs the command, with no shell, and frees it. STATUS_UNAVAILABLE means that it did not start, and the message is
+/* Runs the command, with no shell. STATUS_UNAVAILABLE means that it did not start, and the message is
    the system's reason. */
-status scratch_dir_run(const char *folder, memory_strings *command);
+status scratch_dir_run(const char *folder, const memory_strings *command);
 
 /* The environment variables that decide which headers and programs g++ uses. */
 #define SCRATCH_DIR_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"

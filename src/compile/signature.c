@@ -86,10 +86,8 @@ static char *demangle_types(const char *mangled, char *numbers)
     char *rest = numbers;
     while (strncmp(rest, "Ly", 2) == 0)
         take_number(&rest);
-    char *shorter = memory_format("%.*s%s", (int)(numbers - mangled), mangled, rest);
-    char *text = demangle_symbol(shorter);
-    free(shorter);
-    return text;
+    MEMORY_AUTO char *shorter = memory_format("%.*s%s", (int)(numbers - mangled), mangled, rest);
+    return demangle_symbol(shorter);
 }
 
 /* The numbers are mangled as 6layoutIJLy123ELy456EE. Each parameter has one, followed for a struct by its element's. */
@@ -101,13 +99,13 @@ status signature_parse(const char *mangled, signature *list)
     if (!at)
         return FAIL("cannot read the signature %s", mangled);
     at += strlen(layout);
-    char *text = demangle_types(mangled, at), *types = text;
+    MEMORY_AUTO char *text = demangle_types(mangled, at);
+    char *types = text;
     for (size_t packed; (packed = take_number(&at));) {
         signature_param param = take_param(&at, packed);
         param.spelling = spell(&param, &types);
         signature_add(list, param);
     }
-    free(text);
     return STATUS_OK;
 }
 

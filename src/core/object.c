@@ -271,10 +271,9 @@ object **object_list(bool with_children, size_t *count)
 void object_for_each(bool with_children, void (*visit)(object *, void *), void *data)
 {
     size_t count;
-    object **all = object_list(with_children, &count);
+    MEMORY_AUTO object **all = object_list(with_children, &count);
     for (size_t i = 0; i < count; i++) {
         visit(all[i], data);
         object_unref(all[i]);
     }
-    free(all);
 }

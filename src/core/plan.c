@@ -65,7 +65,7 @@ status plan_append(plan *self, plan_id *tail, const plan *part)
     TRY(check_room(self, part->operations, part->last));
     use_set_retain_all(&self->held, &part->held);
     plan_id shift = self->last, start = *tail;
-    bool *followed = memory_new(part->last + 1, sizeof *followed);
+    MEMORY_AUTO bool *followed = memory_new(part->last + 1, sizeof *followed);
     for (plan_id id = 1; id <= part->last; id++) {
         const plan_id *after = part->nodes[id].after;
         followed[after[0]] = followed[after[1]] = true;
@@ -76,7 +76,6 @@ status plan_append(plan *self, plan_id *tail, const plan *part)
     for (plan_id id = 1; id <= part->last; id++)
         if (!followed[id])
             *tail = plan_join(self, *tail, shift + id);
-    free(followed);
     return STATUS_OK;
 }
 

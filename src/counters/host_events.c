@@ -1,7 +1,6 @@
 #include "counters/host_events.h"
 
 #include <papi.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -111,14 +110,12 @@ static status check_component(const char *event)
 static status unknown(const char *name)
 {
     TRY(check_component(name));
-    memory_strings known = {0};
+    MEMORY_AUTO_STRINGS memory_strings known = {0};
     list_all(&(catalog){"", remember, &known});
     suggest nearest = {.typed = name};
     for (size_t i = 0; i < known.count; i++)
         suggest_offer(&nearest, known.items[i]);
-    status_explain("unknown event '%s'%s; 'gpulua counters PATTERN' lists them", name, suggest_text(&nearest));
-    memory_strings_free(&known);
-    return STATUS_FAILED;
+    return FAIL("unknown event '%s'%s; 'gpulua counters PATTERN' lists them", name, suggest_text(&nearest));
 }
 
 /* The scheduler's events happen in the kernel: in PAPI's usual domain, user code only, they would read 0. */

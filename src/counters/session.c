@@ -112,10 +112,8 @@ status session_open(context *owner, const char *const *names, size_t count, bool
     TRY(context_new_child(owner, sizeof *self, &session_class, &self));
     self->events = memory_new(count, sizeof *self->events);
     self->passes = 1;
-    memory_strings metric_names = {0};
-    status outcome = add_events(self, names, count, optional, &metric_names);
-    memory_strings_free(&metric_names);
-    return object_built(&self->base, outcome, made);
+    MEMORY_AUTO_STRINGS memory_strings metric_names = {0};
+    return object_built(&self->base, add_events(self, names, count, optional, &metric_names), made);
 }
 
 bool session_counting(const session *self)
@@ -276,15 +274,12 @@ status session_list(const device *of, const catalog *into)
 
 status session_chip_passes(const char *chip, const char *const *names, size_t count, size_t *passes)
 {
-    memory_strings metric_names = {0};
+    MEMORY_AUTO_STRINGS memory_strings metric_names = {0};
     metrics plan = {0};
-    status outcome = STATUS_OK;
-    for (size_t i = 0; i < count && outcome == STATUS_OK; i++)
-        outcome = add_metric(&metric_names, names[i], NULL);
-    if (outcome == STATUS_OK)
-        outcome = metrics_plan(&plan, chip, NULL, &metric_names);
+    for (size_t i = 0; i < count; i++)
+        TRY(add_metric(&metric_names, names[i], NULL));
+    status outcome = metrics_plan(&plan, chip, NULL, &metric_names);
     *passes = plan.passes;
     metrics_free(&plan);
-    memory_strings_free(&metric_names);
     return outcome;
 }

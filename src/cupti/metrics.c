@@ -135,27 +135,24 @@ status metrics_evaluate(const metrics *self, const uint8_t *image, size_t size, 
 
 static void list_one(const metrics *self, const char *name, const catalog *into)
 {
-    char *full = memory_format("cuda:::%s", name);
+    MEMORY_AUTO char *full = memory_format("cuda:::%s", name);
     CUpti_Profiler_Host_GetMetricProperties_Params about =
         CUPTI_PARAMS(Profiler_Host_GetMetricProperties, .pHostObject = self->host, .pMetricName = name);
     if (catalog_matches(into->pattern, full) && cupti.cuptiProfilerHostGetMetricProperties(&about) == CUPTI_SUCCESS)
         into->add(into->data, full, about.pDescription ? about.pDescription : "", about.pDimUnit ? about.pDimUnit : "");
-    free(full);
 }
 
 status metrics_list(const char *chip, const catalog *into)
 {
     metrics self;
-    memory_strings names = {0};
+    MEMORY_AUTO_STRINGS memory_strings names = {0};
     const char *bare = into->pattern + (strncmp(into->pattern, "cuda:::", 7) == 0 ? 7 : 0), *dot = strchr(bare, '.');
-    char *bases = dot ? memory_format("*%.*s", (int)(dot - bare), bare) : memory_format("*");
+    MEMORY_AUTO char *bases = dot ? memory_format("*%.*s", (int)(dot - bare), bare) : memory_format("*");
     status outcome = open_host(&self, chip, NULL);
     if (outcome == STATUS_OK)
         outcome = collect(&self, bases, dot != NULL, &names);
     for (size_t i = 0; i < names.count; i++)
         list_one(&self, names.items[i], into);
-    memory_strings_free(&names);
     metrics_free(&self);
-    free(bases);
     return outcome;
 }

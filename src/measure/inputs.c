@@ -43,7 +43,7 @@ static use_set list_buffers(const context *owner)
 {
     size_t count;
     use_set found = {0};
-    object **all = object_list(true, &count);
+    MEMORY_AUTO object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         if (all[i]->class == &buffer_class && context_of(all[i]) == owner && object_acquire(all[i]) == STATUS_OK) {
             const buffer *whole = buffer_allocation((buffer *)all[i]);
@@ -53,7 +53,6 @@ static use_set list_buffers(const context *owner)
         }
         object_unref(all[i]);
     }
-    free(all);
     return found;
 }
 

@@ -18,15 +18,13 @@ const char *const stopping_rule_stop_names[] = {NULL, "precision", "tick", "samp
 
 static stats summarise(const stopping_rule *self, size_t series, bool ratios)
 {
-    double *column = memory_new(self->rounds, sizeof *column);
+    MEMORY_AUTO double *column = memory_new(self->rounds, sizeof *column);
     for (size_t i = 0; i < self->rounds; i++) {
         const double *round = &self->values[i * self->series];
         column[i] = ratios ? round[series] / round[0] : round[series];
     }
     bool by_rule = !self->wanted && self->rounds >= FIRST_CHECK;
-    stats found = stats_of(column, self->rounds, by_rule ? RISK_OF_RULE : RISK);
-    free(column);
-    return found;
+    return stats_of(column, self->rounds, by_rule ? RISK_OF_RULE : RISK);
 }
 
 stats stopping_rule_times(const stopping_rule *self, size_t series)

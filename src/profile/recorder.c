@@ -1,11 +1,11 @@
 #include "profile/recorder.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/demangle.h"
+#include "base/memory.h"
 #include "base/threads.h"
 #include "profile/title.h"
 #include "profile/trace.h"
@@ -21,9 +21,8 @@ static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
 
 static void describe(tree_node *made)
 {
-    char *title = title_of(&made->key);
+    MEMORY_AUTO char *title = title_of(&made->key);
     made->title = tree_copy_text(title);
-    free(title);
     trace_describe(made);
 }
 
@@ -203,15 +202,13 @@ recorder_tag recorder_make_tag(void)
 static tree_node *find_item(tree_node *call, const recorder_work *work)
 {
     tree_key key = {.parent = call, .site = call->key.site, .operation = work->kind};
-    char *name = NULL;
+    MEMORY_AUTO char *name = NULL;
     if (work->kind == OP_KERNEL_ITEM) {
         key.names[0] = name = demangle_kernel_name(work->name);
         memcpy(key.grid, work->grid, sizeof key.grid);
         memcpy(key.block, work->block, sizeof key.block);
     }
-    tree_node *item = tree_find_node(&key, complete);
-    free(name);
-    return item;
+    return tree_find_node(&key, complete);
 }
 
 void recorder_charge(recorder_tag tag, const recorder_work *work)

@@ -139,24 +139,19 @@ static json_t *text_of(const char *text)
     json_t *value = json_string(text);
     if (value)
         return value;
-    char *plain = memory_format("%s", text);
+    MEMORY_AUTO char *plain = memory_format("%s", text);
     for (char *at = plain; *at; at++)
         if (*at & 0x80)
             *at = '?';
-    value = json_string(plain);
-    free(plain);
-    return value;
+    return json_string(plain);
 }
 
 /* Stores the part of an event's JSON that comes before its track and time, and frees the event. */
 static const char *store_prefix(json_t *event)
 {
-    char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
-    const char *kept = tree_copy_text(start);
-    free(start);
-    free(text);
+    MEMORY_AUTO char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
     json_decref(event);
-    return kept;
+    return tree_copy_text(start);
 }
 
 RARE void trace_describe(tree_node *made)

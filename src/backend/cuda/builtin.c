@@ -1,6 +1,5 @@
 /* Fills, comparisons, strided copies and the gate, which run as gpulua's own kernels. All are loaded together, so that
    none loads behind a closed gate. */
-#include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
 #include "base/files.h"
@@ -12,11 +11,11 @@ static status load_module(cuda_context *owner)
 {
     backend_device_facts device;
     TRY(cuda_device_describe(NULL, owner->ordinal, &device));
-    char *path = memory_format("%s/kernels/runtime/builtin.cu", files_root()), *source = NULL;
-    char *include = memory_format("-I%s/kernels/runtime", files_root());
+    MEMORY_AUTO char *path = memory_format("%s/kernels/runtime/builtin.cu", files_root()), *source = NULL;
+    MEMORY_AUTO char *include = memory_format("-I%s/kernels/runtime", files_root());
     size_t size;
     compile_result built = {0};
-    status outcome = files_read(path, &source, &size);
+    TRY(files_read(path, &source, &size));
     /* Without fused multiply-adds a tolerance rounds as it does on the CPU. */
     compile_request request = {.source = source,
                                .file = path,
@@ -24,14 +23,9 @@ static status load_module(cuda_context *owner)
                                .options = (const char *[]){include, "--fmad=false", NULL},
                                .kernels = (const char *[]){NULL},
                                .headers = ""};
-    if (outcome == STATUS_OK)
-        outcome = compile_source(&request, &built);
-    if (outcome == STATUS_OK)
-        outcome = cuda_module_load(owner, built.image, built.size, (void **)&owner->own_module);
+    TRY(compile_source(&request, &built));
+    status outcome = cuda_module_load(owner, built.image, built.size, (void **)&owner->own_module);
     compile_free(&built);
-    free(source);
-    free(include);
-    free(path);
     return outcome;
 }
 

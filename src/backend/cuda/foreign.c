@@ -21,20 +21,19 @@ static status survey(CUgraph graph, backend_foreign *found)
     TRY(DRIVER(cuGraphGetNodes, graph, NULL, &count));
     if (count == 0)
         return STATUS_OK;
-    CUgraphNode *nodes = memory_new(count, sizeof(CUgraphNode));
-    status outcome = DRIVER(cuGraphGetNodes, graph, nodes, &count);
-    for (size_t i = 0; i < count && outcome == STATUS_OK; i++) {
+    MEMORY_AUTO CUgraphNode *nodes = memory_new(count, sizeof(CUgraphNode));
+    TRY(DRIVER(cuGraphGetNodes, graph, nodes, &count));
+    for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        outcome = DRIVER(cuGraphNodeGetType, nodes[i], &type);
+        TRY(DRIVER(cuGraphNodeGetType, nodes[i], &type));
         bool works =
             type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET;
         found->operations += works;
         /* A child graph cannot allocate or branch, and such a graph cannot be copied. */
         found->stands_alone |= !works && type != CU_GRAPH_NODE_TYPE_EMPTY && type != CU_GRAPH_NODE_TYPE_HOST;
     }
-    free(nodes);
     found->operations += found->operations == 0;
-    return outcome;
+    return STATUS_OK;
 }
 
 status cuda_foreign_take(void *context, void *stream, backend_foreign *taken)

@@ -1,5 +1,4 @@
 /* CUDA graphs, made node by node. */
-#include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
 #include "base/interrupt.h"
@@ -110,8 +109,8 @@ status cuda_graph_build(void *context, const backend_graph *wanted, void **built
 {
     CUgraph graph;
     TRY(DRIVER(cuGraphCreate, &graph, 0));
-    CUgraphNode *nodes = memory_new(wanted->count, sizeof(CUgraphNode));
-    CUgraphNode *after = memory_new(wanted->count, sizeof(CUgraphNode));
+    MEMORY_AUTO CUgraphNode *nodes = memory_new(wanted->count, sizeof(CUgraphNode));
+    MEMORY_AUTO CUgraphNode *after = memory_new(wanted->count, sizeof(CUgraphNode));
     status outcome = STATUS_OK;
     for (uint32_t i = 0; i < wanted->count && outcome == STATUS_OK; i++) {
         const backend_node *node = &wanted->nodes[i];
@@ -122,8 +121,6 @@ status cuda_graph_build(void *context, const backend_graph *wanted, void **built
     if (outcome == STATUS_OK)
         outcome = cuda_graph_instantiate(context, graph, (CUgraphExec *)built);
     driver.cuGraphDestroy(graph);
-    free(nodes);
-    free(after);
     return outcome;
 }
 

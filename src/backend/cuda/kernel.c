@@ -1,5 +1,4 @@
 /* Modules and kernels on a CUDA device. */
-#include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
 #include "base/demangle.h"
@@ -42,22 +41,20 @@ static status find_by_plain_name(CUmodule module, const char *name, CUfunction *
     if (!driver.cuModuleEnumerateFunctions)
         return FAIL("there is no kernel with the symbol '%s'", name);
     TRY(DRIVER(cuModuleGetFunctionCount, &count, module));
-    CUfunction *functions = memory_new(count, sizeof(CUfunction));
+    MEMORY_AUTO CUfunction *functions = memory_new(count, sizeof(CUfunction));
     if (driver.cuModuleEnumerateFunctions(functions, count, module) != CUDA_SUCCESS)
         count = 0;
     status_explain("there is no single kernel '%s'; the file has", name);
     for (unsigned i = 0; i < count; i++) {
         const char *symbol = "";
         driver.cuFuncGetName(&symbol, functions[i]);
-        char *plain = demangle_kernel_name(symbol);
+        MEMORY_AUTO char *plain = demangle_kernel_name(symbol);
         if (strcmp(plain, name) == 0) {
             *found = functions[i];
             matches++;
         }
         status_explain("%s%s '%s'", status_message(), i ? "," : "", plain);
-        free(plain);
     }
-    free(functions);
     return matches == 1 ? STATUS_OK : STATUS_FAILED;
 }
 

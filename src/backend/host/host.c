@@ -119,21 +119,15 @@ static status tensor_map(void *context, const backend_tensor *tensor, unsigned c
 /* Each load gets a file of its own, or two modules of one source would share their globals. */
 static status module_load(void *context, const void *image, size_t size, void **module)
 {
-    char *path = memory_format("%s/gpulua-XXXXXX", files_temporary());
+    MEMORY_AUTO char *path = memory_format("%s/gpulua-XXXXXX", files_temporary());
     int descriptor = mkstemp(path);
-    status outcome = descriptor < 0
-                         ? FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno))
-                         : files_write(path, image, size);
-    if (outcome == STATUS_OK) {
-        *module = dlopen(path, RTLD_NOW);
-        if (!*module)
-            outcome = FAIL("cannot load the kernel: %s; TMPDIR must allow programs to run", dlerror());
-    }
-    if (descriptor >= 0) {
-        close(descriptor);
-        unlink(path);
-    }
-    free(path);
+    if (descriptor < 0)
+        return FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno));
+    close(descriptor);
+    status outcome = files_write(path, image, size);
+    if (outcome == STATUS_OK && !(*module = dlopen(path, RTLD_NOW)))
+        outcome = FAIL("cannot load the kernel: %s; TMPDIR must allow programs to run", dlerror());
+    unlink(path);
     return outcome;
 }
 

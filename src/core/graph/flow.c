@@ -84,7 +84,7 @@ static status place_task(flow *self, const char *name, const hazards_access *ran
 /* Locates the data before it calls the body, which may close it. */
 status flow_add(flow *self, const char *name, const flow_access *accesses, size_t count, scope_body body)
 {
-    hazards_access *ranges = memory_new(count, sizeof *ranges);
+    MEMORY_AUTO hazards_access *ranges = memory_new(count, sizeof *ranges);
     size_t located = 0;
     plan work = {0};
     status outcome = STATUS_OK;
@@ -95,7 +95,6 @@ status flow_add(flow *self, const char *name, const flow_access *accesses, size_
     if (outcome == STATUS_OK && (outcome = graph_lock(&self->graph)) == STATUS_OK)
         outcome = graph_unlock(&self->graph, place_task(self, name, ranges, located, &work));
     plan_free(&work);
-    free(ranges);
     return outcome;
 }
 

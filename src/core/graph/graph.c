@@ -131,7 +131,7 @@ status graph_draw(graph *self, graph_drawing *drawing)
 {
     *drawing = (graph_drawing){0};
     TRY(graph_lock(self));
-    plan_id *shown = memory_new(self->plan.operations, sizeof *shown);
+    MEMORY_AUTO plan_id *shown = memory_new(self->plan.operations, sizeof *shown);
     drawing->labels = memory_new(self->plan.operations, sizeof(char *));
     for (plan_id id = 1; id <= self->plan.last; id++) {
         if (self->plan.nodes[id].work.kind != BACKEND_JOIN) {
@@ -139,9 +139,7 @@ status graph_draw(graph *self, graph_drawing *drawing)
             drawing->labels[drawing->count++] = label_of(self->plan.nodes[id].work);
         }
     }
-    status outcome = reduction_of(&self->plan, shown, drawing->count, &drawing->order);
-    free(shown);
-    return graph_unlock(self, outcome);
+    return graph_unlock(self, reduction_of(&self->plan, shown, drawing->count, &drawing->order));
 }
 
 void graph_drawing_free(graph_drawing *drawing)

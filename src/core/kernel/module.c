@@ -283,13 +283,12 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     TRY(find_type(self, name, &declared));
     of = of ? of : declared;
     TRY(object_acquire(&self->base));
-    char *symbol = mangle(name);
+    MEMORY_AUTO char *symbol = mangle(name);
     void *address = NULL;
     size_t bytes = 0;
     pthread_mutex_lock(&self->lock);
     status outcome = locate(self, &(variable){.symbol = symbol}, &address, &bytes);
     pthread_mutex_unlock(&self->lock);
-    free(symbol);
     if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
         outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
     if (outcome == STATUS_OK)

@@ -1,7 +1,6 @@
 #include "core/memory/layout.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { SHOWN_MEMBERS = 12 };
 
@@ -152,7 +151,7 @@ static void put_type(FILE *out, const type *of)
 /* Fails, naming both layouts. `at` is the first differing offset, or NULL if the sizes or alignments differ. */
 static status refuse(const signature_param *param, const type *given, const size_t *at)
 {
-    char *text;
+    MEMORY_AUTO char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     fprintf(out, "%s ", param->pointer ? "points to" : "is");
@@ -165,7 +164,6 @@ static status refuse(const signature_param *param, const type *given, const size
         fprintf(out, "; they differ at byte %zu", *at);
     fclose(out);
     status outcome = FAIL("%s%s", text, param->pointer ? "; to pass raw memory, use a buffer of u8" : "");
-    free(text);
     return outcome;
 }
 

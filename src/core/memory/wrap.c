@@ -1,7 +1,5 @@
 #include "core/memory/wrap.h"
 
-#include <stdlib.h>
-
 /* Returns the allocation that a buffer lies in, or the buffer itself for a global. The caller has a use of it. */
 static const buffer *whole_of(const buffer *self)
 {
@@ -19,7 +17,7 @@ static bool holds(const buffer *self, const char *address)
 static buffer *find_holder(const char *address, buffer *found, bool *dying)
 {
     size_t count;
-    object **all = object_list(true, &count);
+    MEMORY_AUTO object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
         buffer *each = all[i]->class == &buffer_class ? (buffer *)all[i] : NULL;
         if (each && object_acquire(all[i]) == STATUS_OK) {
@@ -34,7 +32,6 @@ static buffer *find_holder(const char *address, buffer *found, bool *dying)
         }
         object_unref(all[i]);
     }
-    free(all);
     return found;
 }
 
