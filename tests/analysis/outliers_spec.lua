@@ -43,7 +43,7 @@ describe("report --outliers", function()
     local format = "host   device  uuid  model  finding\nnode2  cuda:0  -     Card   %s\n\n%s; threshold 5%%\n"
     assert.equal(format:format(fault, "1 of 4 devices is an outlier"), outliers(folder).out)
     local result_files = require "gpulua.results.result_files"
-    local data = assert(result_files.load(assert(result_files.paths({ folder }, {}))))
+    local data = result_files.load(result_files.paths({ folder }, {}))
     collectgarbage("incremental", 200) -- undoes the setting that result_files.load makes
     local findings = assert(require("gpulua.analysis.outliers").find(data, 0.05))
     assert.same({ 4, { { fault } } }, { findings.devices, t.column(findings.faulty, "faults") })

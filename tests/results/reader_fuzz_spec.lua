@@ -35,7 +35,7 @@ describe("a results file", function()
     local _, outcome, printed = m.attempt(function() return { module[line.target](line) } end)
     collectgarbage("step")
     assert.is_nil(printed:find("[\0\27]"), printed)
-    return type(outcome) == "table" and outcome[1] or type(outcome) == "table" and 0 or 1, printed
+    return type(outcome) == "table" and (outcome[1] or 0) or tonumber(outcome:match("^status (%d)")) or 1, printed
   end
 
   test("gives back the rows that were written", function()

@@ -1,4 +1,6 @@
 -- The flags that every script shares, and their separation from a script's own.
+local check = require "gpulua.util.check"
+
 local flags = {}
 
 ---@class gpulua.Flag
@@ -156,16 +158,15 @@ function flags.misplaced(words)
   end
 end
 
----Parses a command's own words.
+---Parses a command's own words. Ends the run if they are wrong.
 ---@param line gpulua.CommandLine
 ---@param declare fun(parser: any)
----@return table? given
----@return string? problem
+---@return table given
 function flags.parse(line, declare)
   local parser = require("argparse")("gpulua " .. line.target):add_help(false)
   declare(parser)
   local parsed, given = parser:pparse(line.rest)
-  return parsed and given or nil, not parsed and ("%s: %s; see 'gpulua --help'"):format(line.target, given) or nil
+  return parsed and given or check.refuse("%s: %s; see 'gpulua --help'", line.target, given) --[[@as table]]
 end
 
 return flags

@@ -17,7 +17,7 @@ end
 
 function commands.devices(line)
   if line.rest[1] then
-    return 2, ("devices takes no argument, got '%s'"):format(line.rest[1])
+    check.refuse("devices takes no argument, got '%s'", line.rest[1])
   end
   local found, devices = pcall(gpu.devices)
   local rows = { { "id", "name", "compute", "processors", "memory", "L2", "peak bandwidth", "uuid" } }
@@ -41,7 +41,7 @@ end
 
 function commands.list(line)
   if line.rest[1] then
-    return 2, ("list takes no argument, got '%s'"):format(line.rest[1])
+    check.refuse("list takes no argument, got '%s'", line.rest[1])
   end
   local folder, rows = native.root .. "/lua/experiments/", {}
   for _, name in ipairs(process.list_folder(folder)) do
@@ -54,13 +54,10 @@ function commands.list(line)
 end
 
 function commands.counters(line)
-  local given, problem = flags.parse(line, function(parser)
+  local given = flags.parse(line, function(parser)
     parser:argument("pattern"):args("?")
     parser:option("--chip")
   end)
-  if not given then
-    return 2, problem
-  end
   local rows = { { "name", "unit", "description" } }
   local counters = given.chip and gpu.chip_counters(given.chip, given.pattern) or gpu.device():counters(given.pattern)
   for i, counter in ipairs(counters) do

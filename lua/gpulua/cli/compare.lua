@@ -118,10 +118,9 @@ local function has_pair(self, sweep)
   return false
 end
 
----Finds the direction of each sweep that both files have.
+---Finds the direction of each sweep that both files have. Ends the run if one has figures to judge and no direction.
 ---@param self gpulua.Match
 ---@param flag gpulua.Direction? what --better said
----@return string? problem naming each sweep that has figures to judge and no direction
 local function find_directions(self, flag)
   local problems = {}
   for _, sweep in ipairs(self.new.sweeps) do
@@ -140,7 +139,7 @@ local function find_directions(self, flag)
     end
     self.better[sweep.name] = better
   end
-  return problems[1] and table.concat(problems, "\n")
+  check.or_refuse(not problems[1], table.concat(problems, "\n"))
 end
 
 ---@param row gpulua.Row?
@@ -231,39 +230,19 @@ local function sum_up(self, strict)
   return passed
 end
 
----@param word string
----@return gpulua.Dataset? data
----@return string? problem
-local function load(word)
-  local paths, problem = result_files.paths({ word }, {})
-  if not paths then
-    return nil, problem
-  end
-  return result_files.load(paths)
-end
-
 ---@type gpulua.Command
 function compare.compare(line)
-  local given, problem = flags.parse(line, function(parser)
+  local given = flags.parse(line, function(parser)
     parser:argument("OLD")
     parser:argument("NEW")
     parser:option("--threshold"):default("3%")
     parser:option("--better")
     parser:flag("--strict")
   end)
-  if not given then
-    return 2, problem
-  end
-  local threshold, unreadable = verdict.read_threshold(given.threshold)
-  problem = unreadable or direction.check_flag(given.better)
-  if problem then
-    return 2, problem
-  end
-  local old, old_problem = load(given.OLD)
-  local new, new_problem = load(given.NEW)
-  if not (old and new) then
-    return 2, old_problem or new_problem
-  end
+  local threshold = check.or_refuse(verdict.read_threshold(given.threshold))
+  direction.check_flag(given.better)
+  local old = result_files.load(result_files.paths({ given.OLD }, {}))
+  local new = result_files.load(result_files.paths({ given.NEW }, {}))
   local same_shard = not old.tasks[2] and shard.text(old.runs[1].shard) == shard.text(new.runs[1].shard)
   for _, gap in ipairs(audit.gaps(old, same_shard)) do
     check.notice("warning: %s", gap)
@@ -271,10 +250,7 @@ function compare.compare(line)
   local short = audit.gaps(new, same_shard)[1]
   local self = { old = old, new = new, threshold = threshold, better = {}, counts = {}, warned = {} }
   self.partners = match(old, new)
-  problem = find_directions(self, given.better)
-  if problem then
-    return 2, problem
-  end
+  find_directions(self, given.better)
   warn_about_options(self)
   for _, sweep in ipairs(new.sweeps) do
     compare_sweep(self, sweep.name)
@@ -285,7 +261,7 @@ function compare.compare(line)
     end
   end
   if not next(self.partners) then
-    problem = ("no row of %s matches one of %s in sweep and point"):format(given.NEW, given.OLD)
+    local problem = ("no row of %s matches one of %s in sweep and point"):format(given.NEW, given.OLD)
     return short and not new.last and 1 or 2, short and problem .. "; " .. short or problem
   end
   return sum_up(self, given.strict) and not short and 0 or 1, short

@@ -60,13 +60,11 @@ end
 ---@param words string[]
 ---@return gpulua.Job
 local function read_job(line, words)
-  local axes, problem = require("gpulua.api.overrides").split(line.axis)
+  local axes = check.or_refuse(require("gpulua.api.overrides").split(line.axis))
   local timeout = line.timeout and require("gpulua.util.units").parse_seconds(line.timeout)
   local counters = require("gpulua.api.options").read("list", table.concat(line.counters, ",")) or {}
-  local shard, why_no_shard = launcher.read_shard(not line.help and line.shard or nil)
-  if not (axes and shard) then
-    check.refuse("%s", problem or why_no_shard)
-  elseif line.shard and line.interactive then
+  local shard = check.or_refuse(launcher.read_shard(not line.help and line.shard or nil))
+  if line.shard and line.interactive then
     check.refuse("--shard is for a script that runs by itself, and not for the REPL")
   elseif line.timeout and not (timeout and timeout > 0) then
     check.refuse("--timeout must be a time above 0, such as 30, 0.5 or 10m, not '%s'", line.timeout)

@@ -11,8 +11,8 @@ local output_paths = require "gpulua.util.output_paths"
 
 local merge = {}
 
+---Ends the run if the files come from different scripts.
 ---@param data gpulua.Dataset
----@return string? problem
 local function check_scripts(data)
   local first
   for _, run in ipairs(data.runs) do
@@ -21,7 +21,7 @@ local function check_scripts(data)
       local one, other = row_text.text(first.record.script), row_text.text(run.record.script)
       local which = one == other and "two versions of " .. one or ("%s and %s"):format(one, other)
       local format = "%s and %s are from different scripts (%s); report reads those together"
-      return strings.printable(format:format(first.task.name, run.task.name, which))
+      check.refuse("%s", strings.printable(format:format(first.task.name, run.task.name, which)))
     end
   end
 end
@@ -76,22 +76,6 @@ local function write_all(found, kept)
   end
 end
 
----@param line gpulua.CommandLine
----@return gpulua.Target[]? found
----@return gpulua.Paths|string paths or the problem
-local function parse_arguments(line)
-  local given, problem = flags.parse(line, function(parser)
-    parser:argument("file"):args("+")
-  end)
-  local found, obstacle = output_paths.check(given and line.out or {}, ".jsonl .csv .md")
-  if not (given and found and found[1]) then
-    return nil, problem or obstacle or "merge needs --out FILE.jsonl"
-  end
-  local paths, why = result_files.paths(given.file, found)
-  why = why or output_paths.occupied(found, line.overwrite)
-  return not why and found or nil, why or paths --[[@as table]]
-end
-
 ---@param data gpulua.Dataset
 ---@param dropped integer
 ---@return string
@@ -107,23 +91,23 @@ end
 
 ---@type gpulua.Command
 function merge.merge(line)
-  local found, paths = parse_arguments(line)
-  if not found then
-    return 2, paths --[[@as string]]
-  end
+  local given = flags.parse(line, function(parser)
+    parser:argument("file"):args("+")
+  end)
+  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md"))
+  check.or_refuse(found[1], "merge needs --out FILE.jsonl")
+  local paths = result_files.paths(given.file, found)
+  output_paths.check_overwrite(found, line.overwrite)
   local texts, subjects = {}, {}
-  local data, problem = result_files.load(paths --[[@as table]], function(text, row, run)
+  local data = result_files.load(paths, function(text, row, run)
     texts[#texts + 1], subjects[#texts + 1] = text, row or run
     if row then
       row.values = {}
     end
   end)
-  problem = problem or data and check_scripts(data)
-  if problem or not data then
-    return 2, problem
-  end
+  check_scripts(data)
   local dropped, duplicates = require("gpulua.analysis.duplicates").find(data)
-  problem = write_all(found, merged_lines(data, texts, subjects, dropped))
+  local problem = write_all(found, merged_lines(data, texts, subjects, dropped))
   if problem then
     return 1, problem
   end

@@ -36,60 +36,55 @@ local function render(kind, data, charts)
   return require("gpulua.views." .. kind).render(data, pictures)
 end
 
+---Ends the run if the flags do not go with the files of --out.
 ---@param line gpulua.CommandLine
 ---@param given table
 ---@param found gpulua.Target[]
----@return string? problem
 local function check_targets(line, given, found)
   local drawn = false
   for _, target in ipairs(found) do
     drawn = drawn or DRAWN[target.kind]
     if target.kind == "jsonl" and (given.file[2] or given.sweep) then
-      return "--out FILE.jsonl makes a clean copy of one whole file, so it takes one file and no --sweep"
+      check.refuse("--out FILE.jsonl makes a clean copy of one whole file, so it takes one file and no --sweep")
     end
   end
   if (given.x or given.y or given.series) and not drawn then
-    return "--x, --y and --series are for a plot: add --out with a .svg, .png or .html file"
+    check.refuse("--x, --y and --series are for a plot: add --out with a .svg, .png or .html file")
   end
-  return output_paths.occupied(found, line.overwrite)
+  output_paths.check_overwrite(found, line.overwrite)
 end
 
 ---Replaces the texts of --threshold and --expect with their values, and checks --better.
 ---@param given table
----@return string? problem
 local function parse_outlier_flags(given)
   local expected = given.expect and options.read("integer", given.expect)
   if (given.threshold or given.expect or given.better) and not given.outliers then
-    return "--threshold, --expect and --better are for --outliers"
+    check.refuse("--threshold, --expect and --better are for --outliers")
   elseif given.expect and not (expected and expected > 0) then
-    return ("--expect must be a number of devices, not '%s'"):format(given.expect)
+    check.refuse("--expect must be a number of devices, not '%s'", given.expect)
   end
-  local threshold, problem = require("gpulua.analysis.verdict").read_threshold(tostring(given.threshold or "5%"))
-  given.expect, given.threshold = expected, threshold
-  return problem or direction.check_flag(given.better)
+  given.threshold = check.or_refuse(require("gpulua.analysis.verdict").read_threshold(given.threshold or "5%"))
+  given.expect = expected
+  direction.check_flag(given.better)
 end
 
 ---@param given table
 ---@param copy string[]? receives each record's line
----@return gpulua.Dataset? data
----@return string? problem
+---@return gpulua.Dataset data
 local function load(given, copy)
-  local data, problem = result_files.load(given.file, function(text, row)
+  local data = result_files.load(given.file, function(text, row)
     if copy then
       copy[#copy + 1] = text
     elseif row and given.drop_samples then
       row.values.samples = nil
     end
   end)
-  if not data then
-    return nil, problem
-  end
   for _, gap in ipairs(given.outliers and {} or audit.gaps(data, not given.file.listed)) do
     check.notice("%s", gap)
   end
   if given.sweep and not data.named[given.sweep] then
     local known = strings.printable(table.concat(check.sorted_keys(data.named), ", "))
-    return nil, ("--sweep: there is no sweep '%s'; there are %s"):format(given.sweep, known)
+    check.refuse("--sweep: there is no sweep '%s'; there are %s", given.sweep, known)
   end
   data.sweeps = given.sweep and { data.named[given.sweep] } or data.sweeps
   return data
@@ -129,10 +124,7 @@ end
 ---@return string? problem
 local function report_outliers(data, given)
   audit.warn_of_differences(data)
-  local findings, problem = require("gpulua.analysis.outliers").find(data, given.threshold, given.better)
-  if not findings then
-    return 2, problem
-  end
+  local findings = check.or_refuse(require("gpulua.analysis.outliers").find(data, given.threshold, given.better))
   for _, notice in ipairs(findings.notices) do
     check.notice("%s", notice)
   end
@@ -146,33 +138,24 @@ end
 
 ---@type gpulua.Command
 function report.report(line)
-  local given, problem = flags.parse(line, function(parser)
+  local given = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
     for _, name in ipairs { "--sweep", "--x", "--y", "--series", "--threshold", "--expect", "--better" } do
       parser:option(name)
     end
     parser:flag("--outliers")
   end)
-  if not given then
-    return 2, problem
-  end
-  local found, obstacle = output_paths.check(line.out, ".jsonl .csv .md .svg .png .html")
-  if found then
-    given.file, obstacle = result_files.paths(given.file, found)
-  end
-  problem = obstacle or found and check_targets(line, given, found) or parse_outlier_flags(given)
-  if problem or not found then
-    return 2, problem
-  end
+  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md .svg .png .html"))
+  given.file = result_files.paths(given.file, found)
+  check_targets(line, given, found)
+  parse_outlier_flags(given)
   given.drop_samples = given.outliers and not found[1]
   local copy
   for _, target in ipairs(found) do
     copy = copy or target.kind == "jsonl" and {} or nil
   end
-  local data, unread = load(given, copy)
-  if not data then
-    return 2, unread
-  elseif not found[1] and not given.outliers then
+  local data = load(given, copy)
+  if not found[1] and not given.outliers then
     tables.report(data)
   end
   local status, unwritten = write_all(found, data, given, copy)

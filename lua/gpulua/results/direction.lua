@@ -1,4 +1,5 @@
 -- Whether a lower or a higher figure is the better one: by what the script said, by the unit, or by the field.
+local check = require "gpulua.util.check"
 local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
@@ -101,12 +102,11 @@ function direction.join(sweep, later)
   end
 end
 
----Checks the value of --better.
+---Ends the run if --better has a wrong value.
 ---@param flag string?
----@return string? problem
 function direction.check_flag(flag)
   if flag and flag ~= "lower" and flag ~= "higher" then
-    return ("--better must be lower or higher, not '%s'"):format(flag)
+    check.refuse("--better must be lower or higher, not '%s'", flag)
   end
 end
 

@@ -1,4 +1,5 @@
--- The results files that a command is given, as one dataset.
+-- The results files that a command is given, as one dataset. Each function ends the run if it cannot.
+local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
@@ -13,8 +14,7 @@ local result_files = {}
 ---Returns the files that a command's arguments name. A folder stands for its .jsonl files, except those in `outputs`.
 ---@param words string[]
 ---@param outputs gpulua.Target[]
----@return gpulua.Paths? paths each file once
----@return string? problem
+---@return gpulua.Paths paths each file once
 function result_files.paths(words, outputs)
   local paths, seen, written = {}, {}, {}
   for _, target in ipairs(outputs) do
@@ -27,14 +27,14 @@ function result_files.paths(words, outputs)
       local path = is_folder and word:gsub("/*$", "/", 1) .. name or name
       local place = (not is_folder or name:lower():find("^[^.].*%.jsonl$")) and (native.real_path(path) or path)
       if written[place] and not is_folder then
-        return nil, ("--out %s is also a file to read"):format(written[place])
+        check.refuse("--out %s is also a file to read", written[place])
       elseif place and not written[place] then
         paths[#paths + 1], seen[place], any = not seen[place] and path or nil, true, true
       end
     end
     paths.listed = paths.listed or is_folder
     if not any then
-      return nil, ("the folder %s has no .jsonl file"):format(word)
+      check.refuse("the folder %s has no .jsonl file", word)
     end
   end
   return paths
@@ -43,15 +43,14 @@ end
 ---Reads the files into one dataset. If there are several, an empty one counts as a task that was cut short.
 ---@param paths gpulua.Paths
 ---@param visit gpulua.Visitor?
----@return gpulua.Dataset? data
----@return string? problem
+---@return gpulua.Dataset data
 function result_files.load(paths, visit)
   local data = dataset.new()
   collectgarbage("incremental", 400) -- collect less often, since nearly all that is read stays in use
   for _, path in ipairs(paths) do
     local problem = reader.load(data, path, visit, paths[2] ~= nil)
     if problem then
-      return nil, problem
+      check.refuse("%s", problem)
     end
   end
   return data

@@ -25,8 +25,7 @@ Output.__index = Output
 ---@param line gpulua.CommandLine
 ---@return gpulua.Output
 function output.new(line)
-  local found, problem = output_paths.check(line.out, ".jsonl .csv .md")
-  found = found or check.refuse("%s", problem) --[[@as gpulua.Target[] ]]
+  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md"))
   local self = setmetatable({ journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }, Output)
   local paths = {}
   for _, target in ipairs(found) do
@@ -39,10 +38,7 @@ function output.new(line)
   end
   self.data = line.resume and self:dataset() or nil
   for i, path in ipairs(paths) do
-    self.journals[i], problem = require("gpulua.results.journal").new(path, line.overwrite, self.data)
-    if problem then
-      check.refuse("%s", problem)
-    end
+    self.journals[i] = check.or_refuse(require("gpulua.results.journal").new(path, line.overwrite, self.data))
   end
   if self.data and not self.data.last then -- with no rows to keep, the run is a new one
     self.data, self.journals[1].retained = nil, { bytes = 0 }

@@ -22,13 +22,11 @@ Profiling.__index = Profiling
 ---@param others gpulua.Target[] the files of --out
 ---@return string?
 local function check_trace(path, others)
-  local place, problem = output_paths.probe(path)
+  local place = check.or_refuse(output_paths.probe(path))
   for _, other in ipairs(others) do
-    problem = other.real_path == place and ("--trace and --out both name %s"):format(path) or problem
+    check.or_refuse(other.real_path ~= place, "--trace and --out both name " .. path)
   end
-  if problem then
-    check.refuse("%s", problem)
-  elseif process.path_kind(path) == "file" and not path:lower():find("%.json$") then
+  if process.path_kind(path) == "file" and not path:lower():find("%.json$") then
     local file <close> = io.open(path, "rb")
     if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
       check.refuse("--trace would replace %s, which is not a trace; give the name of a .json file", path)
@@ -44,8 +42,8 @@ local function check_tau(folder)
   if (process.path_kind(folder) or "folder") ~= "folder" then
     check.refuse("--tau needs a folder, and %s is a file", folder)
   end
-  local _, problem = output_paths.probe(folder .. "/profile.0.0.0")
-  return problem and check.refuse("%s", problem) or native.real_path(folder)
+  check.or_refuse(output_paths.probe(folder .. "/profile.0.0.0"))
+  return native.real_path(folder)
 end
 
 ---Checks the paths, and makes missing folders and the memory that the script's processes will share. Changes no file.

@@ -41,12 +41,7 @@ function script.load(line)
     path = assert(find(name))
     label, source, problem = "@" .. path, sources.read(path)
   end
-  if source then
-    source, problem = sources.text(source, name)
-  end
-  if not source then
-    return check.refuse("%s", problem)
-  end
+  source = check.or_refuse(sources.text(check.or_refuse(source, problem), name))
   native.script_folder(path and sources.folder_of(path) or ".")
   local code = line.code and source or source:gsub("^#", "--")
   local chunk, mistake = load(code, label, "t")

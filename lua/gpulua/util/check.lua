@@ -24,6 +24,15 @@ function check.refuse(format, ...)
   os.exit(2)
 end
 
+---Returns the value, or refuses with the problem if there is none.
+---@generic T
+---@param value T?
+---@param problem string?
+---@return T
+function check.or_refuse(value, problem)
+  return value or check.refuse("%s", problem)
+end
+
 ---@param problem any what was raised
 ---@return string
 function check.error_text(problem)

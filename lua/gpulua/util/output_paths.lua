@@ -1,4 +1,5 @@
 -- Checks the paths that --out names, and writes whole files.
+local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local process = require "gpulua.process"
 local sources = require "gpulua.util.sources"
@@ -54,14 +55,13 @@ function output_paths.check(paths, kinds)
   return found
 end
 
----Returns a problem if a .jsonl target exists already and --overwrite was not given.
+---Ends the run if a .jsonl target exists already and --overwrite was not given.
 ---@param found gpulua.Target[]
 ---@param overwrite boolean?
----@return string? problem
-function output_paths.occupied(found, overwrite)
+function output_paths.check_overwrite(found, overwrite)
   for _, target in ipairs(found) do
     if target.kind == "jsonl" and process.path_kind(target.path) == "file" and not overwrite then
-      return ("%s already exists; pass --overwrite to replace it"):format(target.path)
+      check.refuse("%s already exists; pass --overwrite to replace it", target.path)
     end
   end
 end
