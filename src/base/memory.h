@@ -29,7 +29,7 @@ void memory_strings_free(memory_strings *list);
 #define MEMORY_AUTO __attribute__((cleanup(memory_free_pointer)))
 #define MEMORY_AUTO_STRINGS __attribute__((cleanup(memory_strings_free)))
 
-static inline void memory_free_pointer(void *variable)
+static inline void memory_free_pointer(void *local)
 {
-    free(*(void **)variable);
+    free(*(void **)local);
 }

@@ -107,31 +107,22 @@ static void read_job(lua_State *L, job *self)
     }
 }
 
-/* Sets a field, unless the value is NaN, which means that there is no such figure. */
-static void set_number(lua_State *L, const char *key, double value)
-{
-    if (!isnan(value)) {
-        lua_pushnumber(L, value);
-        lua_setfield(L, -2, key);
-    }
-}
-
 static void push_statistics(lua_State *L, const stopping_rule *samples, size_t series)
 {
     stats times = stopping_rule_times(samples, series), ratios = stopping_rule_ratios(samples, series);
     lua_newtable(L);
-    set_number(L, "median", times.median);
-    set_number(L, "ci_low", times.low);
-    set_number(L, "ci_high", times.high);
-    set_number(L, "min", times.min);
-    set_number(L, "max", times.max);
-    set_number(L, "mean", times.mean);
-    set_number(L, "stddev", times.stddev);
-    set_number(L, "noise", times.noise);
-    set_number(L, "ratio", ratios.median);
-    set_number(L, "ratio_low", ratios.low);
-    set_number(L, "ratio_high", ratios.high);
-    set_number(L, "tick", samples->ticks[series]);
+    stack_set_number(L, "median", times.median);
+    stack_set_number(L, "ci_low", times.low);
+    stack_set_number(L, "ci_high", times.high);
+    stack_set_number(L, "min", times.min);
+    stack_set_number(L, "max", times.max);
+    stack_set_number(L, "mean", times.mean);
+    stack_set_number(L, "stddev", times.stddev);
+    stack_set_number(L, "noise", times.noise);
+    stack_set_number(L, "ratio", ratios.median);
+    stack_set_number(L, "ratio_low", ratios.low);
+    stack_set_number(L, "ratio_high", ratios.high);
+    stack_set_number(L, "tick", samples->ticks[series]);
     stack_set_string(L, "stopped_by", stopping_rule_stop_names[samples->stopped_by]);
     lua_createtable(L, (int)samples->rounds, 0);
     for (size_t i = 0; i < samples->rounds; i++) {
@@ -176,8 +167,8 @@ static void push_result(lua_State *L, const job *self, size_t series)
     if (found->subject.longest.nanoseconds)
         set_longest(L, &found->subject.longest);
     if (self->timer_kind == TIMER_WALL) {
-        set_number(L, "user", found->user / (double)self->run.samples.rounds);
-        set_number(L, "system", found->system / (double)self->run.samples.rounds);
+        stack_set_number(L, "user", found->user / (double)self->run.samples.rounds);
+        stack_set_number(L, "system", found->system / (double)self->run.samples.rounds);
     }
     if (self->run.sensed.any)
         bind_set_readings(L, &self->run.sensed.all);

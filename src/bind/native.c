@@ -63,11 +63,7 @@ static int extra_counters(lua_State *L)
     static memory_strings names;
     for (int i = 1; i <= lua_gettop(L); i++)
         memory_strings_add(&names, memory_format("%s", luaL_checkstring(L, i)));
-    lua_newtable(L);
-    for (size_t i = 0; i < names.count; i++) {
-        lua_pushstring(L, names.items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
+    stack_push_strings(L, names.items, names.count);
     return 1;
 }
 

@@ -202,9 +202,9 @@ recorder_tag recorder_make_tag(void)
 static tree_node *find_item(tree_node *call, const recorder_work *work)
 {
     tree_key key = {.parent = call, .site = call->key.site, .operation = work->kind};
-    MEMORY_AUTO char *name = NULL;
-    if (work->kind == OP_KERNEL_ITEM) {
-        key.names[0] = name = demangle_kernel_name(work->name);
+    MEMORY_AUTO char *name = work->kind == OP_KERNEL_ITEM ? demangle_kernel_name(work->name) : NULL;
+    if (name) {
+        key.names[0] = name;
         memcpy(key.grid, work->grid, sizeof key.grid);
         memcpy(key.block, work->block, sizeof key.block);
     }

@@ -6,18 +6,6 @@ local sources = require "gpulua.util.sources"
 
 local kernels = {}
 
----Returns the value, or raises the problem at the script's line.
----@generic T
----@param value T?
----@param problem string?
----@return T
-local function required(value, problem)
-  if not value then
-    check.fail("%s", problem)
-  end
-  return value
-end
-
 ---@param spec gpulua.Code
 ---@param surplus any the argument after `spec`, which must be nil
 ---@param ... string the keys that this caller adds
@@ -92,7 +80,7 @@ end
 local function list_options(spec, folder)
   local options, defines = { "-I" .. folder }, {}
   for _, path in ipairs(check.list(spec.include, "string", "include")) do
-    options[#options + 1] = "-I" .. required(sources.find(path))
+    options[#options + 1] = "-I" .. check.or_fail(sources.find(path))
   end
   for name, value in pairs(spec.defines or {}) do
     defines[#defines + 1] = define(name, value)
@@ -116,8 +104,8 @@ end
 ---@return string? path
 ---@return string bytes
 local function read(spec)
-  local path = spec.file and required(sources.find(spec.file))
-  local bytes = path and required(sources.read(path)) or spec.source --[[@as string]]
+  local path = spec.file and check.or_fail(sources.find(spec.file))
+  local bytes = path and check.or_fail(sources.read(path)) or spec.source --[[@as string]]
   run_session.source(spec.file or "<source>", bytes, path)
   return path, bytes
 end
@@ -129,14 +117,14 @@ end
 local function request_for(spec, arch, names)
   local path, bytes = read(spec)
   local file = path or "<source>"
-  local source = required(sources.text(bytes, file))
+  local source = check.or_fail(sources.text(bytes, file))
   local options, unseen = list_options(spec, path and sources.folder_of(path) or sources.calling_folder())
   local headers, complete = native.includes(source, options)
   local contents = {}
   for _, header in ipairs(headers) do
     local text = sources.read(header)
     if text then
-      required(sources.text(text, header)) -- NVRTC would silently misread lone carriage returns
+      check.or_fail(sources.text(text, header)) -- NVRTC would silently misread lone carriage returns
       run_session.source(header, text, header)
       contents[#contents + 1] = header .. " " .. native.hash(text)
     end
@@ -187,7 +175,7 @@ local function load_precompiled(context, spec, kind)
   if context.device.kind == "host" then
     check.fail("%s is precompiled, and needs a CUDA device", path)
   elseif kind == "ptx" then
-    image = required(sources.text(image, spec.file))
+    image = check.or_fail(sources.text(image, spec.file))
   elseif not is_whole(kind, image) then
     check.fail("%s is not a %s, or is cut short", path, kind)
   end

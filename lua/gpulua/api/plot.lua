@@ -120,9 +120,7 @@ function plot.plot(rows, options)
       io.stdout:write(i > 1 and "\n" or "", text)
     end
   end
-  if problem then
-    check.fail("%s", problem)
-  end
+  check.or_fail(not problem, problem)
 end
 
 return plot

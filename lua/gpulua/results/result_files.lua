@@ -49,9 +49,7 @@ function result_files.load(paths, visit)
   collectgarbage("incremental", 400) -- collect less often, since nearly all that is read stays in use
   for _, path in ipairs(paths) do
     local problem = reader.load(data, path, visit, paths[2] ~= nil)
-    if problem then
-      check.refuse("%s", problem)
-    end
+    check.or_refuse(not problem, problem)
   end
   return data
 end

@@ -9,6 +9,15 @@ function check.fail(format, ...)
   native.fail(format:format(...))
 end
 
+---Returns the value, or raises the problem at the script's line if there is none.
+---@generic T
+---@param value T?
+---@param problem string?
+---@return T
+function check.or_fail(value, problem)
+  return value or check.fail("%s", problem)
+end
+
 ---Prints a line on stderr, after the program's name.
 ---@param format string
 ---@param ... any

@@ -1,6 +1,7 @@
 #include "bind/args/stack.h"
 
 #include <lauxlib.h>
+#include <math.h>
 #include <string.h>
 
 void stack_require(lua_State *L, const char *module_name)
@@ -27,6 +28,15 @@ void stack_push_known(lua_State *L, int64_t number)
         lua_pushnil(L);
     else
         lua_pushinteger(L, number);
+}
+
+void stack_push_strings(lua_State *L, char *const *strings, size_t count)
+{
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushstring(L, strings[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
 }
 
 void stack_push_copy(lua_State *L, int index)
@@ -65,6 +75,14 @@ void stack_set_integer(lua_State *L, const char *key, int64_t value)
 {
     lua_pushinteger(L, value);
     lua_setfield(L, -2, key);
+}
+
+void stack_set_number(lua_State *L, const char *key, double value)
+{
+    if (!isnan(value)) {
+        lua_pushnumber(L, value);
+        lua_setfield(L, -2, key);
+    }
 }
 
 void stack_set_boolean(lua_State *L, const char *key, bool value)

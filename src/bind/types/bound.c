@@ -22,9 +22,5 @@ static void describe(lua_State *L, object *base)
 static const luaL_Reg metamethods[] = {{"__call", call}, {NULL, NULL}};
 static const char *const fields[] = {"context", NULL};
 
-const handle_type bind_bound = {.class = &launch_bound_class,
-
-                                .fields = fields,
-
-                                .describe = describe,
-                                .metamethods = metamethods};
+const handle_type bind_bound = {
+    .class = &launch_bound_class, .fields = fields, .describe = describe, .metamethods = metamethods};

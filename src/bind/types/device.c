@@ -51,10 +51,7 @@ void bind_set_readings(lua_State *L, const backend_readings *readings)
     lua_setfield(L, -2, "sm_clock");
     stack_push_known(L, readings->memory_clock);
     lua_setfield(L, -2, "memory_clock");
-    if (readings->milliwatts >= 0) {
-        lua_pushnumber(L, (double)readings->milliwatts / 1000);
-        lua_setfield(L, -2, "power");
-    }
+    stack_set_number(L, "power", readings->milliwatts < 0 ? NAN : (double)readings->milliwatts / 1000);
     if (readings->throttle < 0)
         return;
     lua_newtable(L);

@@ -160,8 +160,5 @@ static void describe_token(lua_State *L, object *base)
     lua_pushfstring(L, name ? "token '%s'" : "token", name);
 }
 
-const handle_type bind_token = {.class = &flow_token_class,
-
-                                .fields = token_fields,
-                                .field = token_field,
-                                .describe = describe_token};
+const handle_type bind_token = {
+    .class = &flow_token_class, .fields = token_fields, .field = token_field, .describe = describe_token};

@@ -30,11 +30,7 @@ int bind_run_graph(lua_State *L, const object_class *class)
 static int list_drawing(lua_State *L)
 {
     const graph_drawing *drawing = lua_touserdata(L, 1);
-    lua_createtable(L, (int)drawing->count, 0);
-    for (size_t i = 0; i < drawing->count; i++) {
-        lua_pushstring(L, drawing->labels[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
+    stack_push_strings(L, drawing->labels, drawing->count);
     lua_createtable(L, 2 * (int)drawing->order.count, 0);
     for (size_t i = 0; i < 2 * drawing->order.count; i++) {
         lua_pushinteger(L, drawing->order.edges[i / 2][i % 2] + 1);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "bind/args/stack.h"
 #include "bind/args/value.h"
 #include "compile/includes.h"
 #include "compile/sass.h"
@@ -25,21 +26,13 @@ static compile_request check_request(lua_State *L, int index)
     };
 }
 
-static void push_strings(lua_State *L, const memory_strings *list)
-{
-    lua_newtable(L);
-    for (size_t i = 0; i < list->count; i++) {
-        lua_pushstring(L, list->items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-}
-
 static int compile_module(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     compile_request request = check_request(L, 2);
     handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
-    push_strings(L, &((module *)handle_object(L, -1))->built.kernels);
+    const memory_strings *names = &((module *)handle_object(L, -1))->built.kernels;
+    stack_push_strings(L, names->items, names->count);
     return 2;
 }
 
@@ -87,10 +80,8 @@ static int compile(lua_State *L)
     lua_pushstring(L, built.ptx);
     lua_pushstring(L, built.log);
     lua_newtable(L);
-    for (size_t i = 0; i < built.symbols.count; i++) {
-        lua_pushstring(L, built.symbols.items[i]);
-        lua_setfield(L, -2, built.kernels.items[i]);
-    }
+    for (size_t i = 0; i < built.symbols.count; i++)
+        stack_set_string(L, built.kernels.items[i], built.symbols.items[i]);
     compile_free(&built);
     return 4;
 }
@@ -99,7 +90,7 @@ static int find_includes(lua_State *L)
 {
     const char *source = check_string(L, 1, "source");
     includes found = includes_find(source, check_strings(L, 2, "options", MAX_STRINGS), NULL);
-    push_strings(L, &found.paths);
+    stack_push_strings(L, found.paths.items, found.paths.count);
     memory_strings_free(&found.paths);
     lua_pushboolean(L, !found.is_incomplete);
     return 2;
@@ -145,15 +136,13 @@ static int find_global(lua_State *L)
     return handle_finish(L, RECORDED(module_global(self, name, of, made), OP_GLOBAL_LOOKUP, {name}), 0);
 }
 
-enum { LOG, PTX, CUBIN, CONTEXT };
+enum { LOG, PTX, CUBIN };
 static const char *const fields[] = {"log", "ptx", "cubin", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const compile_result *built = &((module *)base)->built;
-    if (which == CONTEXT)
-        handle_push(L, base->context);
-    else if (which == CUBIN)
+    if (which == CUBIN)
         push_cubin(L, built);
     else if (which == LOG)
         lua_pushstring(L, built->log ? built->log : "");

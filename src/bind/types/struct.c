@@ -152,9 +152,5 @@ static int equal(lua_State *L)
 
 static const luaL_Reg metamethods[] = {{"__call", make_value}, {"__eq", equal}, {NULL, NULL}};
 
-const handle_type bind_struct = {.class = &type_class,
-
-                                 .fields = fields,
-                                 .field = field,
-                                 .describe = describe,
-                                 .metamethods = metamethods};
+const handle_type bind_struct = {
+    .class = &type_class, .fields = fields, .field = field, .describe = describe, .metamethods = metamethods};

@@ -1,4 +1,5 @@
 #include "core/memory/layout.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 

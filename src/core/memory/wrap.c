@@ -1,4 +1,5 @@
 #include "core/memory/wrap.h"
+#include "base/memory.h"
 
 /* Returns the allocation that a buffer lies in, or the buffer itself for a global. The caller has a use of it. */
 static const buffer *whole_of(const buffer *self)
