@@ -28,8 +28,8 @@ MAKEFLAGS += --no-print-directory
 # Installing keeps what was found for the build, since sudo would hide the variables that it was found by.
 CONFIG := build/config.mk
 ifeq ($(and $(filter install uninstall,$(MAKECMDGOALS)),$(if $(CUDA_HOME)$(PAPI_DIR),,yes),$(wildcard $(CONFIG))),)
-$(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' scripts/configure >$(CONFIG).new && \
-        { cmp -s $(CONFIG).new $(CONFIG) || cp $(CONFIG).new $(CONFIG); })
+$(shell mkdir -p build && CUDA_HOME='$(CUDA_HOME)' PAPI_DIR='$(PAPI_DIR)' scripts/configure >$(CONFIG).$$$$ && \
+        { cmp -s $(CONFIG).$$$$ $(CONFIG) || mv $(CONFIG).$$$$ $(CONFIG); }; rm -f $(CONFIG).$$$$)
 endif
 include $(CONFIG)
 

@@ -3,6 +3,8 @@ local t = require "support"
 
 -- These folders' specs time things, so nothing runs beside them.
 local ALONE = { measure = true, profile = true }
+-- These folders have the longest specs, which start first so that none is left to run by itself at the end.
+local LONG = { project = true, experiments = true }
 
 -- Calls `finished(file, status, output)` as each file ends.
 local function run_all(runner, files, options, jobs, finished)
@@ -43,7 +45,9 @@ return function(runner, files, options, jobs)
 
   local together, alone = {}, {}
   for _, file in ipairs(files) do
-    table.insert(ALONE[file:match("([^/]*)/[^/]*$")] and alone or together, file)
+    local folder = file:match("([^/]*)/[^/]*$")
+    local list = ALONE[folder] and alone or together
+    table.insert(list, LONG[folder] and 1 or #list + 1, file)
   end
   run_all(runner, together, options, jobs, finished)
   run_all(runner, alone, options, 1, finished)

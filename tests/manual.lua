@@ -15,6 +15,18 @@ function manual.blocks(page, language)
   return found
 end
 
+-- Returns an example with less work for the host device, on which a GPU's sizes take most of the suite's time.
+function manual.scaled(code)
+  for old, new in pairs(t.on_gpu and {} or {
+    ["1 << 24"] = "1 << 14",
+    ["pow2%(14, 26, 2%)"] = "pow2(10, 14, 2)",
+    ["experiments/bandwidth%.lua"] = "%0 --num_loops 1 --num_warm_up 1",
+  }) do
+    code = code:gsub(old, new)
+  end
+  return code
+end
+
 -- The tutorial's blocks, saved in order, are the script saxpy.lua.
 manual.saxpy = table.concat(manual.blocks(manual.TUTORIAL, "lua"))
 

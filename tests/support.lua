@@ -13,6 +13,7 @@ t.root = absolute(debug.getinfo(1, "S").source:match("^@(.*)/")) .. "/.."
 t.binary = lfs.symlinkattributes("/proc/self/exe", "target")
 -- A binary in which failures can be injected. The sanitized ones are such binaries themselves.
 t.test_binary = package.loaded.inject and t.binary or t.binary .. "-test"
+t.sanitized = t.test_binary == t.binary
 t.device = gpu.device()
 t.on_gpu = t.device.kind == "cuda"
 t.toolkit = require("gpulua.native").toolkit

@@ -94,7 +94,7 @@ describe("--axis", function()
     assert.same({ 2, "auto" }, values("{ 1, 'all' }", "2,auto"))
   end)
 
-  test("is wrong usage when its values are, and then runs nothing and touches no file", function()
+  test("is wrong usage when its values are, and then runs nothing and touches no file #slow", function()
     for word, message in pairs {
       ["x"] = "NAME=VALUES",
       ["x="] = "NAME=VALUES",

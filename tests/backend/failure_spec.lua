@@ -12,7 +12,7 @@ describe("an injected failure", function()
     t.ends(t.run { INJECTION, binary = t.test_binary }, 0, " operations of " .. t.device.id)
   end)
 
-  test("is the same in the CUDA back end, which leaves nothing in the driver", function()
+  test("is the same in the CUDA back end, which leaves nothing in the driver #slow", function()
     t.ends(t.run(t.pretending { INJECTION, binary = t.test_binary }), 0, " operations of cuda:0")
   end, t.toolkit, "the CUDA Toolkit")
 

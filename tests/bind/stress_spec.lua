@@ -11,7 +11,7 @@ local function survives(words)
 end
 
 describe("random calls of every public function", function()
-  test("end in a result or a clear error, and leak nothing", function()
+  test("end in a result or a clear error, and leak nothing #slow", function()
     survives { MISUSE, "--calls", t.on_gpu and 2000 or 10000 }
   end)
 
@@ -19,7 +19,7 @@ describe("random calls of every public function", function()
     survives { MISUSE, "--calls", t.on_gpu and 1000 or 4000, "--workers", 4 }
   end)
 
-  test("give the driver no dead or foreign handle, and leave nothing in it", function()
+  test("give the driver no dead or foreign handle, and leave nothing in it #slow", function()
     local env = { LD_LIBRARY_PATH = t.root .. "/build/tests/pretend" }
     survives { MISUSE, "--calls", 5000, device = "cuda:0", env = env }
   end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU to take the stand-in's place")

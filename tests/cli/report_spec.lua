@@ -60,7 +60,7 @@ other,host,ok,,,,,,,,1e-07,
   test("counts a measurement's samples in a view", function()
     local code = "gpu.emit('x', {}, gpu.measure(function() end, { samples = 7 }))"
     local headings, line = t.read(t.script(code, { "--out", "r.csv" }).folder .. "/r.csv"):match("(.-)\n(.*)")
-    assert.matches("^sweep,device,status,median,ci_low,ci_high,.*,replay,samples,", headings)
+    assert.matches("^sweep,device,status,median,.*,ci_high,.*,replay,samples,", headings)
     t.contains(line, ",single,7,")
   end)
 

@@ -37,7 +37,7 @@ end
 
 describe("the compile cache #slow", function()
   for compiler, present in pairs { ["g++"] = true, nvcc = t.has_nvcc() or false } do
-    test(("of %s follows the variables that find headers, and edits there"):format(compiler), function()
+    test(("of %s follows the variables that find headers, and edits there #slow"):format(compiler), function()
       local files = { ["a b#$/v.h"] = define(11111), ["b/v.h"] = define(22222), ["c/other.h"] = "" }
       local folder, compile = project(compiler, "#include <v.h>", files)
       assert.same({ 11111, true }, compile { CPLUS_INCLUDE_PATH = folder .. "/a b#$" })
@@ -52,7 +52,7 @@ describe("the compile cache #slow", function()
       assert.same({ 44444, true }, compile { CPATH = "c:b" })
     end, present, compiler)
 
-    test(("of %s keeps nothing when a header is saved during the compile"):format(compiler), function()
+    test(("of %s keeps nothing when a header is saved during the compile #slow"):format(compiler), function()
       -- The wrapper saves the header once, either just before the compiler reads it or just after.
       local wrapper = '#!/bin/sh\ncd "$(dirname "$0")"\n[ ! -f early ] || { cat early >v.h; rm early; }\n'
         .. 'g++ "$@" || exit\ncase "$*" in *gpulua_unit.c*) [ ! -f late ] || { cat late >inc/w.h; rm late; } esac\n'
@@ -68,7 +68,7 @@ describe("the compile cache #slow", function()
     end, present, compiler)
   end
 
-  test("of nvcc sees a header appear that the source asks about", function()
+  test("of nvcc sees a header appear that the source asks about #slow", function()
     local includes = '#if __has_include("v.h")\n#define VALUE 22222\n#else\n#define VALUE 11111\n#endif'
     local folder, compile = project("nvcc", includes, {})
     assert.same({ 11111, true }, compile())

@@ -55,7 +55,7 @@ local function printed(compiler, code, files)
 end
 
 describe("a source's kernels", function()
-  test("each run under their own name", function()
+  test("each run under their own name #slow", function()
     local module = t.own(gpu.module { file = t.folder { ["k.cu"] = MANY, ["header.h"] = HEADER } .. "/k.cu" })
     local out = t.alloc("i32", 1)
     for name, value in pairs(VALUES) do
@@ -67,7 +67,7 @@ describe("a source's kernels", function()
 
   for _, compiler in ipairs { "g++", "nvrtc", "nvcc" } do
     local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or t.has_nvcc()
-    local with = " with " .. compiler .. (compiler == "nvcc" and " #slow" or "")
+    local with = " with " .. compiler .. (compiler ~= "nvrtc" and " #slow" or "")
 
     test("are those that the compiler builds, less templates," .. with, function()
       local lines = printed(compiler, 'show { file = "k.cu" }', { ["k.cu"] = MANY, ["header.h"] = HEADER })

@@ -43,7 +43,7 @@ describe("a kernel", function()
     end
   end)
 
-  test("sees an edit to a header, however deep", function()
+  test("sees an edit to a header, however deep #slow", function()
     local folder =
       t.folder { ["k.cu"] = '#include "near.h"\n' .. STORE, ["near.h"] = "#include <far.h>\n", ["inc/far.h"] = "" }
     for value = 1, 2 do

@@ -40,7 +40,7 @@ describe("nvcc #slow", function()
     assert.same({ add.cubin, add:sass() }, { again.cubin, again:sass() })
   end, t.on_gpu and has "nvcc" and has "nvdisasm", "a GPU, nvcc and nvdisasm")
 
-  with_nvcc("is cached until a header changes, even one that a macro names, in a folder of any name", function()
+  with_nvcc("is cached until a header changes, even one that a macro names, in a folder of any name #slow", function()
     local home = t.folder()
     local folder = home .. "/a b,$(touch ran)`touch ran`\"é'"
     assert(require("lfs").mkdir(folder))
@@ -63,7 +63,7 @@ describe("nvcc #slow", function()
     assert.same({ "" }, { t.shell("ls -A 't m,p'", home).out, t.read(home .. "/ran") })
   end)
 
-  with_nvcc("reads options as nvcc does, and is not misled by the names of a folder's files", function()
+  with_nvcc("reads options as nvcc does, and is not misled by the names of a folder's files #slow", function()
     local folder = t.folder {
       ["main.cu"] = '#include <vector>\n#include "kernel.cu"',
       ["kernel.cu"] = '#include "a.h"\n#include "b.h"\n__global__ void k(int *x) { *x = A + B + C + D + E + F; }',
@@ -78,7 +78,7 @@ describe("nvcc #slow", function()
     end
   end)
 
-  with_nvcc("takes defines and options, and reports errors at their lines", function()
+  with_nvcc("takes defines and options, and reports errors at their lines #slow", function()
     local spec = { source = "\n__global__ void select(int *x) { *x = N; }", compiler = "nvcc", arch = "sm_90a" }
     t.raises(function() gpu.compile(spec) end, "does not compile with nvcc", '<source>(2): error: identifier "N"')
     spec.defines, spec.options = { N = "(1, 4242)", out = 0 }, { "-Xptxas", "-v" }
@@ -97,7 +97,7 @@ describe("nvcc #slow", function()
     end
   end, t.toolkit, "the CUDA Toolkit")
 
-  test("needs a CUDA device for a program, and a compiler must be one that exists", function()
+  test("needs a CUDA device for a program, and a compiler must be one that exists #slow", function()
     local host, file = t.own(gpu.device("host"):new_context()), program(1) .. "/p.cu"
     t.raises(function() host:kernel { file = file, compiler = "nvcc", name = "store" } end, '"nvcc" needs a CUDA')
     t.raises(function() host:kernel { file = file, compiler = "gcc" } end, 'compiler must be "nvrtc" or "nvcc"')
@@ -105,7 +105,7 @@ describe("nvcc #slow", function()
 end)
 
 describe("sass", function()
-  test("shows one kernel's machine code, or all", function()
+  test("shows one kernel's machine code, or all #slow", function()
     local built = gpu.compile { file = t.root .. "/tests/fixtures/hopper.cu", arch = "sm_90a" }
     t.contains(built:sass(), "QGMMA", "UTMALDG")
     t.contains(built:sass "multiply", "QGMMA")

@@ -67,7 +67,7 @@ describe("a kernel's signature", function()
 end)
 
 describe("a cache entry", function()
-  test("that has been changed anywhere is compiled anew", function()
+  test("that has been changed anywhere is compiled anew #slow", function()
     local cache = t.folder()
     local code = [[
       local out = gpu.alloc("i32", 1)

@@ -299,7 +299,7 @@ describe("large amounts of memory", function()
     assert.equal(before, host.free_memory)
   end)
 
-  test("the collector reckons with the device's bytes", function()
+  test("the collector reckons with the device's bytes #slow", function()
     collectgarbage("restart")
     for _ = 1, 20 do
       gpu.alloc("u8", 64 << 20)

@@ -153,7 +153,7 @@ describe("random strided copies", function()
     return table.concat(elements)
   end
 
-  test("agree with a plain loop, between all memories, contexts and devices", function()
+  test("agree with a plain loop, between all memories, contexts and devices #slow", function()
     local own, other, host = gpu.context(), t.own(t.device:new_context()), t.own(gpu.device("host"):new_context())
     local homes = { { own, "device" }, { own, "device" }, { own, "pinned" }, { own, "pageable" }, { own, "managed" } }
     table.move({ { other, "device" }, { other, "pinned" }, { host, "device" } }, 1, 3, #homes + 1, homes)

@@ -183,7 +183,7 @@ end)
 describe("the host device", function()
   local function compile(source) return t.own(gpu.device("host"):context():kernel { source = source }) end
 
-  test("says what needs a CUDA device", function()
+  test("says what needs a CUDA device #slow", function()
     for _, source in ipairs {
       "__global__ void k(int *p) { *p = __shfl_down_sync(~0u, *p, 1); }",
       '__global__ void k(int *p) { asm volatile("mov.u32 %0, %%smid;" : "=r"(*p)); }',

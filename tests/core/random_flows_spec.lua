@@ -85,7 +85,7 @@ local function has_exactly(drawing, edges, count)
 end
 
 describe("random flows", function()
-  test("have exactly the order that their data needs, and give the results of their tasks one by one", function()
+  test("have exactly the order that their data needs, and give the results of their tasks one by one #slow", function()
     local mix, buffers = t.kernel(SOURCE, { name = "mix" }), { t.alloc("u32", LENGTH), t.alloc("u32", LENGTH) }
     local function slice(range) return buffers[range.buffer]:slice(range.offset, range.count) end
     local function perform(task, to, from, delay)

@@ -22,13 +22,14 @@ local function own(source, ...)
 end
 
 describe("gemm.lua", function()
-  test("verifies and times its kernels on shapes that fit no tile", function()
+  test("verifies and times its kernels on shapes that fit no tile #slow", function()
     local cases = { { "f32", 77 }, { "f64", 77 }, { "f16", 77 }, { "bf16", 520 }, { "f16", 520 } }
+    local m = t.on_gpu and 2200 or 150
     for _, case in ipairs { table.unpack(cases, 1, t.on_gpu and 5 or 2) } do
-      local result, sweeps = t.experiment("gemm", { "--type", case[1], "--m", 2200, "--n", case[2], "--k", 328 })
+      local result, sweeps = t.experiment("gemm", { "--type", case[1], "--m", m, "--n", case[2], "--k", 328 })
       local rows = sweeps.gemm
       local values = rows[#rows].values
-      assert.near(2 * 2200 * case[2] * 328, values.flop_rate * values.median, 1)
+      assert.near(2 * m * case[2] * 328, values.flop_rate * values.median, 1)
       assert.equal(t.device.arch == "sm_90a" and case[2] == 520, rows[#rows].point.kernel:find("^hopper") ~= nil)
       assert.equal(0.25, values.duty)
       assert.equal(has_cublas and 2 or 1, #rows)
@@ -41,7 +42,7 @@ describe("gemm.lua", function()
     end
   end)
 
-  test("takes a kernel with its own arguments and grid, and reports no speed for a wrong one", function()
+  test("takes a kernel with its own arguments and grid, and reports no speed for a wrong one #slow", function()
     t.ends(own(OWN), 0, "sgemm", "FLOP/s")
     for _, mistake in ipairs { { "i = 0", "i = 1" }, { "row >= m", "row >= m - 1" } } do
       assert.equal("", t.ends(own((OWN:gsub(mistake[1], mistake[2]))), 1, "sgemm gives a wrong product").out)

@@ -62,21 +62,19 @@ describe("experiments/bandwidth.lua", function()
     end
   end)
 
-  test("fails on one wrong element, and reports no speed for it", function()
-    local file = "kernels/bandwidth.cu"
+  test("fails on one wrong element, and reports no speed for it #slow", function()
+    local function broken(old, new, flag)
+      return sabotaged("bandwidth", "kernels/bandwidth.cu", old, new, "--size", 8008, "--samples", 3, flag)
+    end
     for _, flag in ipairs { "--check_data", "--no-check_data" } do
       local skips = "if (i != 9 || blockDim.x != 256) ((packet *)a)[i] = x;"
-      local result = sabotaged("bandwidth", file, "((packet *)a)[i] = x;", skips, "--size", 8008, flag)
+      local result = broken("((packet *)a)[i] = x;", skips, flag)
       t.ends(result, 1, "copy in blocks of 256 is wrong", "offset 18")
       assert.matches("copy +256  failed: ", result.out)
       assert.matches("copy +512 +[%d.]+ %aB/s", result.out)
     end
-    t.ends(
-      sabotaged("bandwidth", file, "b + scalar * c", "c + scalar * b", "--size", 8008),
-      1,
-      "triad in blocks of 128"
-    )
-    t.ends(sabotaged("bandwidth", file, "sum += b[at] * c[at];", ";", "--size", 8008), 1, "dot in blocks of 128")
+    t.ends(broken("b + scalar * c", "c + scalar * b"), 1, "triad in blocks of 128")
+    t.ends(broken("sum += b[at] * c[at];", ";"), 1, "dot in blocks of 128")
   end)
 end)
 
@@ -104,7 +102,7 @@ describe("experiments/bfield.lua", function()
     end
   end)
 
-  test("fails on a wrong lookup", function()
+  test("fails on a wrong lookup #slow", function()
     local result = sabotaged("bfield", "kernels/bfield.cu", "iz * NR + ir", "iz * NR + ir + 1", "--accesses", 1000)
     t.ends(result, 1, "the checksum of")
     result = sabotaged("bfield", "kernels/bfield.cu", "i < n; i++", "i < 0.97 * n; i++", "--accesses", 2e7)

@@ -13,7 +13,7 @@ describe("experiments/concurrency.lua", function()
     end
   end)
 
-  test("spins for as long as it is told, and writes its graph", function()
+  test("spins for as long as it is told, and writes its graph #slow", function()
     local path = t.folder() .. "/f.dot"
     local _, sweeps = t.experiment("concurrency", { "--ms", 1500, "--rounds", 1, "--tasks", 2, "--dot", path })
     local values = sweeps.concurrency[1].values

@@ -38,7 +38,7 @@ describe("experiments/tune.lua", function()
     winner_in(result, sweeps.final)
   end, t.on_gpu, "a GPU")
 
-  test("does not let a variant win that leaves an element unwritten", function()
+  test("does not let a variant win that leaves an element unwritten #slow", function()
     local lazy = "if (row < n && column < n && (WORK_N != 4 || row + column != 0))"
     local result = t.sabotaged("tune", "kernels/matmul.cu", "if (row < m && column < n)", lazy, table.unpack(FEW))
     t.ends(result, 1, "3 ok, 0 skipped, 2 failed", "check of buffer 'C'")

@@ -65,7 +65,7 @@ describe("gpu.measure", function()
     assert.is_nil(gpu.measure(t.busy(0), { duty = 1, samples = 1 }).duty)
   end)
 
-  test("stops by precision or at max_time, and says which", function()
+  test("stops by precision or at max_time, and says which #slow", function()
     local steady = gpu.measure(t.busy(2e-4), { precision = 0.5, max_time = 60 })
     assert.is_true(steady.stopped_by == "precision" and steady.ci_high <= 1.5 * steady.median)
     local slow = gpu.measure(t.busy(0.02), { max_time = 0.01 })
@@ -74,7 +74,7 @@ describe("gpu.measure", function()
     assert.same({ "max_time", 6, "number" }, { patient.stopped_by, #patient.samples, type(patient.ci_low) })
   end)
 
-  test("gives up early on a short body with two modes, unless a precision was asked for", function()
+  test("gives up early on a short body with two modes, unless a precision was asked for #slow", function()
     local quick, slow, calls = t.busy(0), t.busy(5e-4), 0
     local function body()
       calls = calls + 1

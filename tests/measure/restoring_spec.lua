@@ -40,7 +40,7 @@ local function assert_restored(result)
 end
 
 describe("a body that uses up its input", function()
-  test("has it restored by every timer and in every cache state, and leaves its last output", function()
+  test("has it restored by every timer and in every cache state, and leaves its last output #slow", function()
     for _, options in ipairs {
       {},
       { timer = "kernel" },
@@ -54,7 +54,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("has it restored as a function, a graph or a flow", function()
+  test("has it restored as a function, a graph or a flow #slow", function()
     local consume, side = kernel "consume", t.own(gpu.stream())
     for _, body_on in ipairs {
       function(work) return function() consume:launch({ grid = 1, block = 1, stream = side }, work) end end,
@@ -71,7 +71,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("has it restored wherever it lies, and however the kernel comes to it", function()
+  test("has it restored wherever it lies, and however the kernel comes to it #slow", function()
     local holder, closed = gpu.struct { { "unused", "i32" }, { "work", "i32*" } }, one()
     local bodies = {
       bound("consume", one { memory = "pinned" }),
@@ -138,7 +138,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("has each of the buffers restored that it takes in turn", function()
+  test("has each of the buffers restored that it takes in turn #slow", function()
     for _, count in ipairs { 2, 12 } do
       local runs, calls = {}, 0
       for i = 1, count do
@@ -255,7 +255,7 @@ describe("a body that uses up its input", function()
     assert_restored(gpu.measure(run, { samples = 2 }))
   end, t.on_gpu, "a GPU")
 
-  test("is refused when there is no room for a copy", function()
+  test("is refused when there is no room for a copy #slow", function()
     local script = ([[local work = gpu.alloc("i32", 1 << 28):fill(1)
       local run = gpu.kernel { source = %q, name = "consume" }:bind({ grid = 1, block = 1 }, work)
       run()

@@ -93,7 +93,7 @@ describe("a measurement on a stand-in GPU", function()
     t.ends(measure({ DRIVER_INTERRUPTS = 2 }, "shared = true"), 0, "3\ttrue")
   end)
 
-  on_stand_in("goes by the GPU's utilization under MPS", function()
+  on_stand_in("goes by the GPU's utilization under MPS #slow", function()
     t.ends(measure { DRIVER_MPS = 1, UTILIZATION = 0 }, 0, "3\tnil")
     t.ends(measure { DRIVER_MPS = 1, UTILIZATION = 40 }, 1, "another process")
   end)

@@ -58,7 +58,7 @@ describe("the statistics", function()
 end)
 
 describe("the stopping rule", function()
-  test("leaves an interval that covers the median 95% of the time", function()
+  test("leaves an interval that covers the median 95% of the time #slow", function()
     for name, shape in pairs(SHAPES) do
       math.randomseed(1) -- for each, since the order of pairs varies between runs
       for _, spread in ipairs { 0.004, 0.008, 0.016 } do

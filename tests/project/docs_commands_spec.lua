@@ -4,10 +4,6 @@ local test = t.tests(it, pending)
 
 local pages, blocks = manual.pages, manual.blocks
 
--- The tutorial's own commands run its script as it is. For other pages any sweep will do, so theirs has small arrays.
-local small, sizes = manual.saxpy:gsub("1 << 24", "1 << 14"):gsub("pow2%(14, 26, 2%)", "pow2(10, 14, 2)")
-assert(sizes == 1)
-
 describe("the docs #slow", function()
   -- What make does is tested with the packages, and ssh needs another machine.
   test("have commands that run, and name real make targets", function()
@@ -15,8 +11,7 @@ describe("the docs #slow", function()
     local can_draw = t.shell("command -v gnuplot").status == 0
     for page in pairs(pages) do
       for _, code in ipairs(blocks(page, "sh")) do
-        local files = { ["a.jsonl"] = results, ["b.jsonl"] = results }
-        files["saxpy.lua"] = page == manual.TUTORIAL and manual.saxpy or small
+        local files = { ["saxpy.lua"] = manual.scaled(manual.saxpy), ["a.jsonl"] = results, ["b.jsonl"] = results }
         files["new.jsonl"] = not code:find("--out new.jsonl", 1, true) and results or nil
         local folder = t.folder(files)
         for line in code:gmatch("[^\n]+") do
@@ -24,7 +19,7 @@ describe("the docs #slow", function()
           assert.is_truthy(words or target or line:find("^ssh "), page .. ": no test runs " .. line)
           assert.is_truthy(not target or not makefile or makefile:find("\n%.PHONY:[^\n]* " .. target .. "%s"), line)
           if words and (can_draw or not (words:find("%-%-out %w+%.svg") or words:find("%-%-out %w+%.html"))) then
-            local result = t.shell("cp new.jsonl old.jsonl; " .. t.command {} .. words, folder)
+            local result = t.shell("cp new.jsonl old.jsonl; " .. t.command {} .. manual.scaled(words), folder)
             assert.equal(0, result.status, ("%s: %s: %s"):format(page, line, result.err))
             count = count + 1
           end

@@ -27,7 +27,7 @@ describe("the docs #slow", function()
     local repl = console.start { device = t.device.id }
     for page in pairs(pages) do
       for _, code in ipairs(blocks(page, "lua")) do
-        has_no_error(repl:paste(code), page)
+        has_no_error(repl:paste(manual.scaled(code)), page)
       end
     end
     assert.equal(0, repl:leave())

@@ -19,7 +19,7 @@ describe("the layer check", function()
     assert.same({ 0, "" }, { result.status, result.err })
   end)
 
-  checking("names the line of each use that points upward", function()
+  checking("names the line of each use that points upward #slow", function()
     for file, case in pairs {
       ["src/core/a.c"] = { '\n#include "core/graph/b.h"', ":2: core/graph/b.h is in core/graph", "above core\n" },
       ["src/base/a.h"] = { '#  include "../cli/b.h"', ":1: ../cli/b.h must be named from src/" },

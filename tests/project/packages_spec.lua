@@ -1,7 +1,8 @@
 local t = require "support"
 local test = t.tests(it, pending)
 
-local in_checkout = t.read(t.root .. "/Makefile") ~= nil
+-- The packages hold build/gpulua, so a sanitized run would only repeat the plain one.
+local in_checkout = t.read(t.root .. "/Makefile") ~= nil and not t.sanitized
 local root = t.shell("pwd -P", t.root).out:sub(1, -2)
 
 local function succeeds(command, folder) return t.ends(t.shell(command, folder), 0).out end
@@ -29,7 +30,7 @@ local function works(prefix)
 end
 
 describe("the packages", function()
-  test("install under a prefix, and uninstall without touching other files", function()
+  test("install under a prefix, and uninstall without touching other files #slow", function()
     local folder = t.folder()
     local prefix, make = folder .. "/my prefix", ("make -o all DESTDIR=%s PREFIX='/my prefix' "):format(t.quote(folder))
     succeeds("umask 077; " .. make .. "install", root)
@@ -42,9 +43,9 @@ describe("the packages", function()
     for _, place in ipairs { "PREFIX='~'", "DESTDIR='~' PREFIX=" } do
       t.ends(t.shell("HOME=/proc make -o all uninstall " .. place, root), 2, "is not installed in /proc;")
     end
-  end, in_checkout, "a checkout")
+  end, in_checkout, "a checkout and the plain binary")
 
-  test("include a tarball that runs from any folder, with its own libraries", function()
+  test("include a tarball that runs from any folder, with its own libraries #slow", function()
     local folder = t.folder()
     package_as("dist", folder)
     succeeds("tar -xzf gpulua-*.tar.gz && mv gpulua-*/ 'moved here'", folder)
@@ -53,9 +54,9 @@ describe("the packages", function()
       t.contains(used, "moved here/lib/gpulua/lib/lib" .. library .. ".so")
     end
     assert.is_truthy(t.read(folder .. "/moved here/lib/gpulua/share/lua/argparse.lua"))
-  end, in_checkout, "a checkout")
+  end, in_checkout, "a checkout and the plain binary")
 
-  test("include a Debian package that names what it needs", function()
+  test("include a Debian package that names what it needs #slow", function()
     local folder = t.folder()
     package_as("deb", folder)
     t.contains(succeeds("dpkg-deb --field *.deb Depends", folder), "libtbb", "libedit", "lua-argparse", "g++")

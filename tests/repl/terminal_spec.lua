@@ -118,7 +118,7 @@ describe("Ctrl-C in the REPL", function()
     end
   end)
 
-  test("stops any kind of work again and again, and leaves everything usable", function()
+  test("stops any kind of work again and again, and leaves everything usable #slow", function()
     local repl = console.start { device = t.device.id }
     repl:paste(([[
       local runs, kept = gpu.alloc("i32", 1):fill(0), gpu.alloc("i32", 9):fill(7)
@@ -150,7 +150,7 @@ describe("Ctrl-C in the REPL", function()
     assert.equal(0, repl:leave())
   end)
 
-  test("stops commands, printing and an error's __tostring, and says how to leave a call that goes on", function()
+  test("stops commands, printing and an error's __tostring, and says how to leave a call that goes on #slow", function()
     local repl = console.start()
     for _, code in ipairs {
       "for _ = 1, 9 do os.execute('echo $((6 * 7))!; for i in $(seq 300); do sleep 0.1; done') end",

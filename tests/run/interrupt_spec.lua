@@ -91,7 +91,7 @@ describe("a signal", function()
     assert.equal(500, result.records[#result.records - 1].point.j)
   end)
 
-  test("ends a run that is stuck in C, and the file still ends", function()
+  test("ends a run that is stuck in C, and the file still ends #slow", function()
     local result = interrupt("ready() require('probe').doze(30000) print('woke')", "INT")
     assert.same({ 130, 130 }, { result.status, result.records[#result.records].status })
     assert.is_nil(result.out:find("woke"))

@@ -54,7 +54,7 @@ describe("--device all", function()
     t.ends(t.script(code, with("AAA", {})), 0)
   end)
 
-  stand_in("records a failure, a crash or a hang for its GPU alone, and finishes the rest", function()
+  stand_in("records a failure, a crash or a hang for its GPU alone, and finishes the rest #slow", function()
     for fate, words in pairs { error = {}, ["kill -9 $PPID"] = {}, ["sleep 30"] = { "--timeout", 3 } } do
       local result = t.ends(t.script(SCRIPT, with("AAA", words, { FATE = fate })), 1, "gpulua: cuda:1: s n=2 ")
       assert.equal(EVERY:gsub("1 2", "1 2 failed"), (fates(result)))
@@ -63,7 +63,7 @@ describe("--device all", function()
     end
   end)
 
-  stand_in("stops at a signal, and resumes, with one file or one for each", function()
+  stand_in("stops at a signal, and resumes, with one file or one for each #slow", function()
     for _, out in ipairs { "r.jsonl", "{device}.jsonl" } do
       local folder = t.folder { ["s.lua"] = SCRIPT }
       local function command(fate)

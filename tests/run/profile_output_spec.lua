@@ -108,7 +108,7 @@ local function has_ticks(result, line, launches, kernels)
 end
 
 describe("--profile, --tau and --trace", function()
-  test("agree on the counts of 64 workers", function()
+  test("agree on the counts of 64 workers #slow", function()
     local result = profiled [[gpu.parallel_for(1, 640, function()
         for _ = 1, 3 do tick() end
       end, { workers = 64 })]]
@@ -150,7 +150,7 @@ describe("--profile, --tau and --trace", function()
     end
   end)
 
-  test("are written after Ctrl-C, and say that a running kernel has no time", function()
+  test("are written after Ctrl-C, and say that a running kernel has no time #slow", function()
     for _, ending in ipairs { "gpu.sync()", "require('probe').doze(30)" } do
       local code = ([[tick() gpu.emit("row", {}, { x = 1 })
         gpu.kernel({ source = %q, name = "spin" }):launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 60)
@@ -208,7 +208,7 @@ describe("--profile, --tau and --trace", function()
     assert.is_true(require("lfs").attributes(result.folder .. "/t.json", "size") > 4e7)
   end)
 
-  test("go on counting, without names, when the profile's memory runs short", function()
+  test("go on counting, without names, when the profile's memory runs short #slow", function()
     local result = t.script([[for i = 1, 20000 do gpu.region(i .. ("x"):rep(990), type, 0) end]], { "--profile" })
     local merged = tonumber(t.ends(result, 0).err:match("profile: merged: .* so (%d+) of the calls"))
     assert.matches(("\n *%d  [^\n]* region\n"):format(merged), result.out)
@@ -272,7 +272,7 @@ describe("the offload experiment", function()
     assert.matches("\n +3  [^\n]* compute +launch spread <<<2x3x19, 16x8>>>", result.out)
   end)
 
-  test("fails for a wrong kernel or a wrong copy", function()
+  test("fails for a wrong kernel or a wrong copy #slow", function()
     for _, case in ipairs {
       { "kernels/offload.cu", "weights[3] *", "weights[2] *", "result" },
       { "kernels/offload.cu", "columns[y * n + x]", "columns[x * n + y]", "shadow" },

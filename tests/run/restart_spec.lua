@@ -176,11 +176,11 @@ describe("--timeout", function()
     awaits.apart = start(points(2, sleep(0.55), die .. sleep(0.55)))
   end)
 
-  test("fails a point whose kernel runs on", function()
+  test("fails a point whose kernel runs on #slow", function()
     assert.equal("top 1 2 3 top 4 5 ", third_failed(awaits.kernel(), "timed out").log)
   end)
 
-  test("fails a point that is stuck in Lua or in preparing, and leaves no process behind", function()
+  test("fails a point that is stuck in Lua or in preparing, and leaves no process behind #slow", function()
     for name, times in pairs { lua = 1, prepare = 2 } do -- once in its batch, and once alone
       local result = t.ends(awaits[name](), 1, "s i=1 failed: timed out: it outlasted --timeout 3 s")
       local pids = t.read(result.folder .. "/pids")

@@ -204,7 +204,7 @@ describe("--resume", function()
     assert.same(gpu.range(1, 200), t.column(t.ends(t.script(code, { "--resume", folder = folder }), 0).rows, "point.i"))
   end)
 
-  test("loses and repeats no row over 20 kills", function()
+  test("loses and repeats no row over 20 kills #slow", function()
     local code = [[gpu.sweep { name = "s", axes = { { i = gpu.range(1, 400) } }, run = function(p)
       io.open("running", "w"):close()
       local ends = gpu.now() + (p.i == 400 and os.getenv("AWAIT_KILL") and 60 or 0.004) -- however late the kill is
