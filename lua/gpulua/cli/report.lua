@@ -63,7 +63,8 @@ local function parse_outlier_flags(given)
   elseif given.expect and not (expected and expected > 0) then
     check.refuse("--expect must be a number of devices, not '%s'", given.expect)
   end
-  given.threshold = check.or_refuse(require("gpulua.analysis.verdict").read_threshold(given.threshold or "5%"))
+  local threshold = tostring(given.threshold or "5%")
+  given.threshold = check.or_refuse(require("gpulua.analysis.verdict").read_threshold(threshold))
   given.expect = expected
   direction.check_flag(given.better)
 end
