@@ -162,7 +162,7 @@ describe("report --outliers", function()
     t.ends(t.run { "report", folder, "--expect", 3 }, 2, "are for --outliers")
   end)
 
-  test("finds exactly the planted ones among many", function()
+  test("finds exactly the planted ones among many #slow", function()
     t.ends(t.run { t.root .. "/scripts/bench/fleet.lua", "--gpus", 1000, "--rows", 3 }, 0, "found all 11 planted")
   end)
 end)

@@ -63,7 +63,7 @@ describe("gpu.sweep", function()
     t.ends(t.run { "report", "r.jsonl", folder = folder }, 0, "1 s", "2.000 KiB")
   end)
 
-  test("warns of a kernel file that changes under it", function()
+  test("warns of a kernel file that changes under it #slow", function()
     local run = "gpu.kernel { file = 'k.cu' } os.execute('echo >>k.cu') return {}"
     local result = sweep(run, nil, { folder = t.folder { ["k.cu"] = "__global__ void k() {}" } })
     t.contains(t.ends(result, 0).err, "k.cu has changed while the script runs")
@@ -164,7 +164,7 @@ describe("--counters", function()
     gpu.emit("own", {}, measure { samples = 2, counters = { "perf::TASK-CLOCK" } }, { columns = { "median" } })
     gpu.emit("worker", {}, gpu.parallel_for(1, 1, function() return measure { samples = 2 } end)[1])]]
 
-  test("reaches every measurement, in workers too, and its table", function()
+  test("reaches every measurement, in workers too, and its table #slow", function()
     local result = t.ends(t.script(CODE, { "--counters", "perf::PAGE-FAULTS" }), 0)
     assert.equal(2, select(2, result.out:gsub("counters%.perf::PAGE%-FAULTS", "")))
     assert.is_number(result.rows[1].values.counters["perf::TASK-CLOCK"])

@@ -8,7 +8,7 @@ local TICK = [[
   print("ticks", count:at(0))]]
 
 describe("an injected failure", function()
-  test("in any operation is a clear error that leaks nothing, and the work can be done again", function()
+  test("in any operation is a clear error that leaks nothing, and the work can be done again #slow", function()
     t.ends(t.run { INJECTION, binary = t.test_binary }, 0, " operations of " .. t.device.id)
   end)
 

@@ -15,7 +15,7 @@ describe("random calls of every public function", function()
     survives { MISUSE, "--calls", t.on_gpu and 2000 or 10000 }
   end)
 
-  test("do so from workers on the same objects", function()
+  test("do so from workers on the same objects #slow", function()
     survives { MISUSE, "--calls", t.on_gpu and 1000 or 4000, "--workers", 4 }
   end)
 
@@ -34,7 +34,7 @@ describe("random calls of every public function", function()
 end)
 
 describe("memory", function()
-  test("stays flat over many launches and streams", function()
+  test("stays flat over many launches and streams #slow", function()
     local result = t.ends(t.run { STEADY, "--launches", 100000, "--streams", 1000 }, 0)
     assert.equal(6, select(2, result.out:gsub("flat\n", "")))
   end)

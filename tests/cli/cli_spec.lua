@@ -29,7 +29,7 @@ describe("the command line", function()
     "the CUDA Toolkit"
   )
 
-  test("exits with 2 for wrong usage", function()
+  test("exits with 2 for wrong usage #slow", function()
     for words, message in pairs {
       [{ "-i", "report" }] = "-i is for a script",
       [{ "-i", "--timeout", "1" }] = "which the REPL leaves out",

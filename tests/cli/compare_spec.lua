@@ -42,7 +42,7 @@ describe("gpulua compare", function()
     end
   end)
 
-  test("ignores what the method cannot resolve in a time, and in the rate that comes from it", function()
+  test("ignores what the method cannot resolve in a time, and in the rate that comes from it #slow", function()
     local EVENTS, KERNEL = { "events", 1, 32e-9 }, { "kernel", 1, 32e-9 }
     local GRAPH, OLDER_GPU = { "events", 256, 32e-9 / 256 }, { "kernel", 1, 1024e-9 }
     local function timed(nanoseconds, method)

@@ -64,7 +64,7 @@ other,host,ok,,,,,,,,1e-07,
     t.contains(line, ",single,7,")
   end)
 
-  test("keeps a view up to date while the run goes on", function()
+  test("keeps a view up to date while the run goes on #slow", function()
     local code = [[gpu.emit("x", {}, { y = 5 })
       os.execute("for i in $(seq 2400); do grep -s ok r.csv && break; sleep 0.05; done")]]
     t.ends(t.script(code, { "--out", "r.csv", out = false }), 0, "x,host,ok,5,")

@@ -90,7 +90,7 @@ describe("a source's kernels", function()
     end, present, compiler)
   end
 
-  test("are found where a quick compile fails", function()
+  test("are found where a quick compile fails #slow", function()
     local source = "#ifdef __OPTIMIZE__\n__global__ void k(char *) {}\n#else\n#error\n#endif"
     assert.same({ "k(char*)" }, printed("g++", 'show { file = "k.cu" }', { ["k.cu"] = source }))
   end)
@@ -100,7 +100,7 @@ describe("a source's kernels", function()
     assert.same({ "k(char*)" }, printed("nvrtc", code))
   end, t.toolkit, "the CUDA Toolkit")
 
-  test("cost one more compile when first sought, and none by name, in a variant or from the cache", function()
+  test("cost one more compile when first sought, and none by name, in a variant or from the cache #slow", function()
     local folder = t.folder { cc = '#!/bin/sh\n[ "$1" != -c ] || printf . >>"$0.calls"\nexec g++ "$@"\n' }
     t.shell("chmod +x cc", folder)
     local function compiles(keys)

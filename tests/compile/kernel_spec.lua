@@ -21,7 +21,7 @@ describe("a kernel", function()
     t.contains(triad, triad.signature)
   end)
 
-  test("takes defines of every kind", function()
+  test("takes defines of every kind #slow", function()
     for value, expected in pairs { [2 ^ 20] = 1048576, [true] = 1, [false] = 0, ["3 + 4"] = 7, [-5] = -5 } do
       assert.equal(expected, stored(t.kernel(STORE, { defines = { VALUE = value } })))
     end
@@ -70,7 +70,7 @@ describe("a kernel", function()
     t.ends(t.run { folder .. "/s.lua" }, 0, "11")
   end)
 
-  test("is compiled once, and a damaged cache costs only time", function()
+  test("is compiled once, and a damaged cache costs only time #slow", function()
     local cache = t.folder()
     local code = ("gpu.kernel { source = %q, name = 'store', defines = { VALUE = 1 } }"):format(STORE)
     local run = { "-e", code, env = { GPULUA_CACHE = cache } }
@@ -92,7 +92,7 @@ describe("a kernel", function()
     t.raises(function() gpu.kernel { file = folder .. "/wide.cu" } end, "UTF-16")
   end)
 
-  test("has the C library's names", function()
+  test("has the C library's names #slow", function()
     for _, includes in ipairs { "", "#include <stdint.h>\n#include <math.h>\n#include <stdio.h>\n" } do
       assert.equal(
         3,
@@ -109,7 +109,7 @@ describe("a kernel", function()
     )
   end)
 
-  test("that cannot be found says why", function()
+  test("that cannot be found says why #slow", function()
     t.raises(function() t.kernel(t.SPIN, { name = "spun" }) end, "has no kernel 'spun' (did you mean 'spin'?)")
     t.raises(function() t.kernel(t.SPIN) end, "name must say which", "busy, gate, meet, spin")
     t.raises(function() gpu.kernel { file = "kernels/stream.cu", name = "triad" } end, "no kernel 'triad'", "template")
@@ -210,7 +210,7 @@ describe("a module", function()
     __global__ void bump(int by) { counter += by; }
     __global__ void weigh() { tables::last = counter * weights[1][0]; }]]
 
-  test("has kernels that share typed globals, apart from other modules'", function()
+  test("has kernels that share typed globals, apart from other modules' #slow", function()
     local first, second =
       gpu.module { source = SOURCE, kernels = { "bump", "weigh" } }, t.own(gpu.module { source = SOURCE })
     local bump, weigh = t.own(first:kernel("bump")), t.own(first:kernel("weigh"))

@@ -278,7 +278,7 @@ describe("large amounts of memory", function()
   end, t.on_gpu and t.device.memory > 4 << 30, "a GPU with 4 GiB")
 
   -- The process gets a limit, since filling the machine's memory would starve the other specs.
-  test("host memory is allocated and dropped more often than it fits, with the collector stopped", function()
+  test("host memory is allocated and dropped more often than it fits, with the collector stopped #slow", function()
     local script = [[local function last(i) return gpu.alloc("i32", 1 << 24):set({ i }, 12345678):at(12345678) end
       collectgarbage "stop"
       local sum = last(0)

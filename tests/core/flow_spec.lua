@@ -17,7 +17,7 @@ describe("a flow's order", function()
     flow()
   end)
 
-  test("goes by bytes, whatever the handle", function()
+  test("goes by bytes, whatever the handle #slow", function()
     local module = t.own(gpu.module { source = "__device__ int table[4]; __global__ void k() { table[0] = 1; }" })
     local flow, words = t.own(gpu.tasks()), t.own(module:global("table"))
     local bytes = t.own(module:global("table", "u8"))
@@ -239,7 +239,7 @@ for _, backend in ipairs { "graph", "streams" } do
 end
 
 describe("a run on streams that fails part way", function()
-  test("still ends before its stream's later work", function()
+  test("still ends before its stream's later work #slow", function()
     local script = ([=[
       local out, flow, stream = gpu.alloc("i32", 1):fill(0), gpu.tasks { backend = "streams" }, gpu.stream()
       local spin, other = gpu.kernel { source = %q, name = "spin" }, gpu.alloc("i32", 1)

@@ -167,7 +167,7 @@ describe("prefetch", function()
 end)
 
 describe("the host device", function()
-  test("refuses each of these by name", function()
+  test("refuses each of these by name #slow", function()
     local host = t.own(gpu.device("host"):new_context())
     local empty = host:kernel { source = "__global__ void k() {}" }
     empty:launch { grid = 2, block = 1, cluster = 1, cooperative = false }

@@ -114,7 +114,7 @@ describe("a launch", function()
     t.raises(function() kernel:launch() end, "the launch configuration")
   end)
 
-  test("has barriers, and static and dynamic shared memory beyond 48 KiB", function()
+  test("has barriers, and static and dynamic shared memory beyond 48 KiB #slow", function()
     local source = [[template <class T> __global__ void sum(const T *in, T *out, int skip) {
       extern __shared__ unsigned char raw[];
       __shared__ T bonus;

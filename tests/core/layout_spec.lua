@@ -135,7 +135,7 @@ local function check_cases(prelude, cases, compiler)
 end
 
 describe("a layout", function()
-  test("passes only where the kernel reads it rightly", function() check_cases(PRELUDE, CASES) end)
+  test("passes only where the kernel reads it rightly #slow", function() check_cases(PRELUDE, CASES) end)
 
   test("of CUDA's own types is checked too", function() check_cases(CUDA_PRELUDE, CUDA_CASES) end, t.on_gpu, "a GPU")
 
@@ -160,7 +160,7 @@ describe("a layout", function()
     )
   end)
 
-  test("that cannot be taken apart still compiles, and is checked by its size", function()
+  test("that cannot be taken apart still compiles, and is checked by its size #slow", function()
     local source = [[
       struct Odd { int a; struct { int b, c; }; };
       __global__ void k(Odd *odd, float4 *) { odd->c = 7; }]]
@@ -172,7 +172,7 @@ describe("a layout", function()
     t.raises(function() t.kernel(source .. "oops") end, "oops")
   end)
 
-  test("is found without leaving a trace in the code, under strict options too", function()
+  test("is found without leaving a trace in the code, under strict options too #slow", function()
     local source = "struct S { int a; float b[1000]; }; __global__ void k(S *s) { s->a = 1; }"
     local options = { nvrtc = { "-G" }, nvcc = t.has_nvcc() and { "-G", "-Werror=all-warnings" } or nil }
     for compiler, strict in pairs(options) do
@@ -182,7 +182,7 @@ describe("a layout", function()
     end
   end, t.toolkit, "the CUDA Toolkit")
 
-  test("is told for as many parameters as a kernel can have", function()
+  test("is told for as many parameters as a kernel can have #slow", function()
     local source = ("__global__ void k(%s float2 *) {}"):format(("char, "):rep(511))
     local arguments = { ("\0"):rep(511):byte(1, -1) }
     arguments[512] = t.alloc("i32", 2)
@@ -197,7 +197,7 @@ describe("a layout", function()
     t.raises(function() kernel:launch(t.ONE, gpu.null, t.alloc("i32", 2)) end, "argument 2", "f32[2]")
   end)
 
-  test("is told by NVRTC and nvcc, as a stand-in driver shows", function()
+  test("is told by NVRTC and nvcc, as a stand-in driver shows #slow", function()
     local filters = { "--filter=rightly", "--filter=own types", "--filter=under nvcc" }
     local run = { t.root .. "/tests/run.lua", t.root .. "/tests/core/layout_spec.lua", "--", table.unpack(filters) }
     t.ends(t.run(t.pretending(run)), 0, t.has_nvcc() and "3 passed" or "2 passed")

@@ -28,7 +28,7 @@ describe("wrap", function()
     assert.same({ 3, "pinned", "bytes" }, { bytes:at(1, 0), bytes.memory, bytes.name })
   end)
 
-  test("takes a buffer, finds the whole of a global, and refuses memory that is about to be freed", function()
+  test("takes a buffer, finds the whole of a global, and refuses memory that is about to be freed #slow", function()
     local module = t.own(gpu.module { source = "__device__ int g[4] = { 1, 2, 3, 4 };" })
     local parts = { t.own(module:global "g"):slice(0, 1), t.own(t.own(module:global "g"):slice(0, 2)) }
     assert.equal(3, t.own(gpu.wrap(t.own(parts[1]), "i32", { 2, 2 })):at(1, 0))

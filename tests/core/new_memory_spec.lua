@@ -52,7 +52,7 @@ describe("check", function()
     for (int i = 0; i < count; i++) out[i] = in ? in[i] : out[i] + 1;
   }]]
 
-  test("names a buffer that was written past its end, once", function()
+  test("names a buffer that was written past its end, once #slow", function()
     for element, spelling in pairs { u8 = "unsigned char", i32 = "int", f32 = "float", f64 = "double" } do
       local add = t.kernel(SOURCE, { name = ("add<%s>"):format(spelling) })
       for _, memory in ipairs { "device", "pinned", "managed" } do

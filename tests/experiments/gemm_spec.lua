@@ -51,7 +51,7 @@ describe("gemm.lua", function()
     t.ends(own(OWN, "--block", "16,y"), 1, "--block must be counts")
   end)
 
-  test("takes the working folder's file before a bundled one, and its headers and macros", function()
+  test("takes the working folder's file before a bundled one, and its headers and macros #slow", function()
     local source = "#include <scale.h>\n" .. OWN:gsub("= alpha %* sum %+ beta [^;]*", "+= SCALE * sum")
     local folder = t.folder { ["kernels/gemm.cu"] = source, ["inc/scale.h"] = "#define SCALE ONE" }
     local function run(...)

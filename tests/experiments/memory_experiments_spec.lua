@@ -3,7 +3,7 @@ local test = t.tests(it, pending)
 local experiment, sabotaged = t.experiment, t.sabotaged
 
 describe("experiments/bandwidth.lua", function()
-  test("times five kernels in four block sizes, at an odd size", function()
+  test("times five kernels in four block sizes, at an odd size #slow", function()
     local result, sweeps = experiment("bandwidth", { "--size", 100024, "--num_loops", 3, "--num_warm_up", 1 })
     t.contains(result.out, "bandwidth on " .. t.device.id, "bus_width", "ecc")
     local arrays = { copy = 2, scale = 2, add = 3, triad = 3, dot = 2 }
@@ -18,7 +18,7 @@ describe("experiments/bandwidth.lua", function()
     assert.equal(t.on_gpu and memory.clock * memory.bus_width / 4 or nil, memory.peak)
   end)
 
-  test("prints SuperBench's lines, and names no GPU for the host", function()
+  test("prints SuperBench's lines, and names no GPU for the host #slow", function()
     local result, sweeps =
       experiment("bandwidth", { "--size", 4014, "--data_type", "float", "--check_data", "--format", "superbench" })
     local id, count = t.on_gpu and t.device.id:sub(6) or "host", 0
@@ -79,7 +79,7 @@ describe("experiments/bandwidth.lua", function()
 end)
 
 describe("experiments/bfield.lua", function()
-  test("gives the known single-precision checksums on each device, and their errors", function()
+  test("gives the known single-precision checksums on each device, and their errors #slow", function()
     local _, sweeps = experiment("bfield", {})
     local known = { r = 5.00183e7, z = 2.99935e8, Br = 637544, Bz = -1.99896e6 }
     assert.same(t.on_gpu and { 16, 8 } or { 8, 4 }, { #sweeps.checksums, #sweeps.bfield })
@@ -96,7 +96,7 @@ describe("experiments/bfield.lua", function()
     end
   end)
 
-  test("verifies one access, and accesses that fall on the cells' edges", function()
+  test("verifies one access, and accesses that fall on the cells' edges #slow", function()
     for _, accesses in ipairs { 1, 99 * 699 } do
       assert.equal("scattered", select(2, experiment("bfield", { "--accesses", accesses })).bfield[4].point.variant)
     end

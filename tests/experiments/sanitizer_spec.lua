@@ -36,7 +36,7 @@ describe("compute-sanitizer", function()
 end)
 
 describe("--in-process", function()
-  test("leaves nothing in the driver at exit", function()
+  test("leaves nothing in the driver at exit #slow", function()
     local code = 'kept = gpu.alloc("u8", 100) gpu.measure(function() kept:fill(1) end, { samples = 1 })'
     local result = t.run(t.pretending { "--in-process", "-e", code, env = { DRIVER_REPORTS = 1 } })
     t.ends(result, 0, "0 bytes and 0 contexts at exit")

@@ -27,7 +27,7 @@ describe("experiments/stream.lua", function()
     end
   end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
 
-  test("reports the host device as such", function()
+  test("reports the host device as such #slow", function()
     local result, rows = stream { "--size", "1MiB", device = "host" }
     t.contains(result.out, "stream on host")
     assert.same({ "host", 1 << 20 }, { rows[3].device, rows[3].values.expected })

@@ -2,7 +2,7 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 describe("experiments/concurrency.lua", function()
-  test("sees readers overlap on both back ends, at its defaults", function()
+  test("sees readers overlap on both back ends, at its defaults #slow", function()
     local rows = select(2, t.experiment("concurrency", { "--axis", "backend=graph,streams" })).concurrency
     assert.same({ "graph", "streams" }, t.column(rows, "point.backend"))
     for _, row in ipairs(rows) do

@@ -11,7 +11,7 @@ local function winner_in(result, finals)
 end
 
 describe("experiments/tune.lua", function()
-  test("verifies variants at a size that fits no tile, and names the winner of the re-run", function()
+  test("verifies variants at a size that fits no tile, and names the winner of the re-run #slow", function()
     local result, sweeps = t.experiment("tune", { "--finalists", 2, table.unpack(FEW) })
     assert.same({ 5, 2 }, { #sweeps.tune, #sweeps.final })
     assert.same(gpu.best(sweeps.tune).point, sweeps.final[1].point)

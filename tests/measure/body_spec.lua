@@ -31,7 +31,7 @@ describe("the gate", function()
     end)))
   end)
 
-  test("opens for a body that would wait behind it, and says why", function()
+  test("opens for a body that would wait behind it, and says why #slow", function()
     local run, x = t.busy(0), t.alloc("i32", 1):fill(0)
     local variant = 0
     for _, case in ipairs {
@@ -72,7 +72,7 @@ describe("the gate", function()
     end
   end)
 
-  test("has a time limit, which grows for a slow body", function()
+  test("has a time limit, which grows for a slow body #slow", function()
     local run = t.busy(0)
     local r = measure(function()
       probe.doze(250)
@@ -81,7 +81,7 @@ describe("the gate", function()
     t.contains(t.warning(r, "gate"), "1 of 2", "time limit")
   end)
 
-  test("is still used after expiries that are far apart", function()
+  test("is still used after expiries that are far apart #slow", function()
     local run, calls = t.busy(0), 0
     local r = measure(function()
       calls = calls + 1
@@ -115,7 +115,7 @@ describe("a body", function()
     assert.same({ true, 2.5, gpu.context() }, { timing.gated(r), b:at(999), given.context })
   end)
 
-  test("orders those against its other streams, as outside a body", function()
+  test("orders those against its other streams, as outside a body #slow", function()
     local source = "__global__ void copy(int *to, const int *from) { *to = *from; }"
     local copy, spin, other = t.kernel(source), t.kernel(t.SPIN, { name = "spin" }), t.own(gpu.stream())
     local x, y, slow, calls = t.alloc("i32", 1), t.alloc("i32", 1), t.busy(5e-3), 0

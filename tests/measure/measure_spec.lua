@@ -41,7 +41,7 @@ describe("gpu.measure", function()
     end
   end)
 
-  test("keeps reset and earlier work out of every timer", function()
+  test("keeps reset and earlier work out of every timer #slow", function()
     local slow = t.busy(0.05)
     for _, timer in ipairs { "events", "kernel", "wall" } do
       local run, started = t.busy(1e-3), gpu.now()
@@ -52,7 +52,7 @@ describe("gpu.measure", function()
     end
   end)
 
-  test("idles between samples to keep to a duty, outside the interval", function()
+  test("idles between samples to keep to a duty, outside the interval #slow", function()
     for _, batch in ipairs { 1, 4 } do
       local run, calls = t.busy(2e-3 / batch), {}
       local r, outside = timing.measure(function()
@@ -97,7 +97,7 @@ describe("gpu.measure", function()
     assert.is_true(#r.samples == 12 and math.min(r.samples[3], r.samples[6], r.samples[9], r.samples[12]) >= 0.02)
   end)
 
-  test("flags rare slow calls, and shows their mean beside the median", function()
+  test("flags rare slow calls, and shows their mean beside the median #slow", function()
     local script = ([[local busy, runs = gpu.kernel { source = %q, name = "busy" }, gpu.alloc("i32", 1)
       for _, every in ipairs { 1, 20 } do
         local calls = 0
@@ -173,7 +173,7 @@ describe("gpu.measure", function()
     assert.is_true(r.min >= 0.05 and outside >= 0.05, outside)
   end)
 
-  test("tells real, user and system time apart with the wall timer", function()
+  test("tells real, user and system time apart with the wall timer #slow", function()
     local function wall(body) return gpu.measure(body, { timer = "wall", samples = 3, warmup = 0, cache = "warm" }) end
     local asleep = wall(function() probe.doze(40) end)
     assert.is_true(asleep.real == asleep.mean and asleep.real >= 0.04 and asleep.user + asleep.system < asleep.real / 2)
@@ -459,7 +459,7 @@ describe("sensors", function()
 end)
 
 describe("gpu.compare", function()
-  test("gives each candidate's ratio to the first, and its own rates", function()
+  test("gives each candidate's ratio to the first, and its own rates #slow", function()
     local ab = gpu.compare(
       { { "old", (t.busy(1e-3)) }, { "new", (t.busy(0.02)), bytes = 80 } },
       { samples = 21, bytes = 10 }

@@ -98,7 +98,7 @@ describe("a body that uses up its input", function()
     assert_restored(gpu.measure(t.own(loaded:bind(t.ONE)), { samples = 3 }))
   end, t.on_gpu, "a GPU")
 
-  test("has it restored behind a pointer that it stores in mid-call, or an address that a library has", function()
+  test("has it restored behind a pointer that it stores in mid-call, or an address that a library has #slow", function()
     local list, spent, work = t.alloc("i32*", 1), t.of("i32", { 0 }), one()
     local run = bound("in_table", list)
     assert_restored(gpu.measure(function()
@@ -151,7 +151,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("has it restored if it changes back and forth, or only after some calls", function()
+  test("has it restored if it changes back and forth, or only after some calls #slow", function()
     for samples = 6, 7 do
       local r = gpu.measure(bound("toggle", one()), { samples = samples, warmup = 1 })
       assert.is_true(r.median >= SLOW or r.restored, r.median)
@@ -188,7 +188,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("is refused in a batch or a graph, and the error says what to do", function()
+  test("is refused in a batch or a graph, and the error says what to do #slow", function()
     for _, replay in ipairs { "batch", "graph" } do
       local run = bound("consume", one())
       for _, body in ipairs { run, function() run() end } do
@@ -211,7 +211,7 @@ describe("a body that uses up its input", function()
     assert.is_true(found.steady.min < SLOW and not found.steady.restored)
   end)
 
-  test("is compared on that data with one that changes it back and forth", function()
+  test("is compared on that data with one that changes it back and forth #slow", function()
     for samples = 8, 9 do
       local work = one()
       local found = gpu.compare({ { "look", bound("look", work) }, { "toggle", bound("toggle", work) } }, {
@@ -222,7 +222,7 @@ describe("a body that uses up its input", function()
     end
   end)
 
-  test("is explained on that data, and its row says so", function()
+  test("is explained on that data, and its row says so #slow", function()
     local found = gpu.explain(bound("consume", one()), { quiet = true })
     assert_restored(found)
     t.contains(tostring(found), "inputs restored")

@@ -4,7 +4,7 @@ local test = t.tests(it, pending)
 
 describe("long runs of one character", function()
   -- In quadratic time, each would take many minutes.
-  test("are read to their end", function()
+  test("are read to their end #slow", function()
     local code = [[
       local units, sources = require "gpulua.util.units", require "gpulua.util.sources"
       local flags, verdict = require "gpulua.api.flags", require "gpulua.analysis.verdict"

@@ -66,7 +66,7 @@ describe("the packages", function()
 end)
 
 describe("bash completion", function()
-  test("offers commands, experiments, flags, devices and files, and runs no script of the user's", function()
+  test("offers commands, experiments, flags, devices and files, and runs no script of the user's #slow", function()
     local folder =
       t.folder { ["my run.jsonl"] = "", ["my.lua"] = "gpu.options {} io.open('ran', 'w')", ["my.txt"] = "" }
     local function offers(line)

@@ -71,7 +71,7 @@ describe("the REPL shows", function()
     assert.equal(64, lines_in(out))
   end)
 
-  test("cyclic, deep and huge tables in a few lines", function()
+  test("cyclic, deep and huge tables in a few lines #slow", function()
     local shared = { 1 }
     local cyclic = { shared, shared, name = "a\nb", ["end"] = true, [2.5] = 0 }
     cyclic.self = cyclic

@@ -79,7 +79,7 @@ describe("a row", function()
     t.ends(t.run { "merge", "r.jsonl", "--out", "m.jsonl", folder = result.folder }, 0, "merged 2 rows")
   end)
 
-  test("whose line never ends is refused at the limit", function()
+  test("whose line never ends is refused at the limit #slow", function()
     local command = t.command { "report", "/dev/stdin" }
     t.ends(t.shell("tr '\\0' x </dev/zero | " .. command), 2, ":1: the line is longer than the limit of 256 MiB")
   end)

@@ -57,7 +57,7 @@ describe("a results file", function()
     end)
   end)
 
-  test("that was altered is reported, compared, merged and drawn, or refused", function()
+  test("that was altered is reported, compared, merged and drawn, or refused #slow", function()
     local path, good = folder .. "/r.jsonl", t.root .. "/tests/fixtures/format1/whole.jsonl"
     m.each(function(note)
       local lines, changed = {}, {}

@@ -36,13 +36,13 @@ local function stopped_cleanly(result, status)
 end
 
 describe("a signal", function()
-  test("stops a Lua loop cleanly", function()
+  test("stops a Lua loop cleanly #slow", function()
     stopped_cleanly(interrupt("ready() forever()", "INT"), 130)
     stopped_cleanly(interrupt("ready() forever()", "TERM"), 143)
     stopped_cleanly(interrupt("ready() forever()", "INT", { flag = "--in-process" }), 130)
   end)
 
-  test("is not swallowed by pcall, and reaches coroutines", function()
+  test("is not swallowed by pcall, and reaches coroutines #slow", function()
     stopped_cleanly(interrupt("ready() for _ = 1, 1e6 do pcall(forever) end", "INT"), 130)
     stopped_cleanly(
       interrupt("ready() coroutine.wrap(function() coroutine.resume(coroutine.create(forever)) end)()", "INT"),
@@ -50,7 +50,7 @@ describe("a signal", function()
     )
   end)
 
-  test("stops a measurement, inside its body or between samples", function()
+  test("stops a measurement, inside its body or between samples #slow", function()
     local measure = ([[local run = gpu.kernel { source = %q, name = "busy" }
       :bind({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1e-4)
       ready() gpu.measure(%%s, { samples = 300000, warmup = 0 })]]):format((t.SPIN:gsub("%%", "%%%%")))
@@ -59,7 +59,7 @@ describe("a signal", function()
     end
   end)
 
-  test("stops a wait for a kernel", function()
+  test("stops a wait for a kernel #slow", function()
     local launch = ([[gpu.kernel { source = %q, name = "spin" }
       :launch({ grid = 1, block = 1 }, gpu.alloc("i32", 1), 1, 60) ]]):format(t.SPIN)
     stopped_cleanly(interrupt(launch .. "ready() gpu.sync()", "INT", { device = t.device.id }), 130)

@@ -175,7 +175,7 @@ describe("--profile, --tau and --trace", function()
     assert.same({ 3, 5 }, { result.threads[1][".TAU application"].calls, count_slices(result.slices, "region point") })
   end)
 
-  test("show the stream test's streams overlapping", function()
+  test("show the stream test's streams overlapping #slow", function()
     local folder = t.folder()
     t.ends(t.run { "experiments/stream.lua", "--trace", "t.json", folder = folder }, 0)
     local kernels, tracks, overlaps = {}, {}, 0
@@ -197,7 +197,7 @@ describe("--profile, --tau and --trace", function()
     assert.equal(35, count_slices(read_trace(folder .. "/t.json"), "stay", "queued_by", "graph launch"))
   end)
 
-  test("take no more memory for more calls", function()
+  test("take no more memory for more calls #slow", function()
     local code = [[local function resident() return io.open("/proc/self/status"):read("a"):match("VmRSS:%s*(%d+)") end
       local function calls(n) for _ = 1, n do gpu.region("r", gpu.sync) end collectgarbage() return resident() end
       local before = calls(1e4)

@@ -44,7 +44,7 @@ end
 local FAULT = t.on_gpu and "illegal" or "Segmentation fault"
 
 describe("a point that kills its process", function()
-  test("fails, and the others run once each", function()
+  test("fails, and the others run once each #slow", function()
     local result = third_failed(sweep("wild()"), FAULT)
     assert.equal("top 1 2 3 top 4 5 ", result.log)
     assert.same({ "ok", "ok", "ok", "failed", "ok", "ok" }, t.column(result.rows, "status"))
@@ -82,7 +82,7 @@ describe("a point that kills its process", function()
     third_failed(sweep("os.execute('kill -9 $PPID')", { device = "host" }), "Killed")
   end)
 
-  test("may die of a broken pipe, which a closed stdout is not", function()
+  test("may die of a broken pipe, which a closed stdout is not #slow", function()
     local broken = "io.popen('true', 'w'):write(('x'):rep(1e6))"
     third_failed(sweep(broken, { device = "host" }), "Broken pipe")
     local code = "gpu.sweep { name = 's', axes = { { i = gpu.range(1, 1e5) } }, run = function() return {} end }"
@@ -124,7 +124,7 @@ describe("a point that kills its process", function()
     assert.equal("true\tfloat\t3\n", result.out)
   end)
 
-  test("cannot cause restarts without end", function()
+  test("cannot cause restarts without end #slow", function()
     local code = "gpu.sweep { name = 's', axes = { { i = gpu.range(1, 500) } }, run = function() %s end }"
     local result = t.ends(t.script(code:format("os.execute('kill -9 $PPID')")), 1, "100 restarts in a row")
     assert.same({ 101, true }, { #result.rows, t.records(result.folder .. "/r.jsonl", "end")[1].cut_short })
@@ -191,7 +191,7 @@ describe("--timeout", function()
     end
   end)
 
-  test("counts each point by itself, and not the top level or a suspension", function()
+  test("counts each point by itself, and not the top level or a suspension #slow", function()
     for name, count in pairs { top = 1, each = 6, suspended = 1 } do
       assert.equal(("ok"):rep(count), table.concat(t.ends(awaits[name](), 0).statuses), name)
     end
