@@ -42,7 +42,9 @@ static status run_tool(const compile_request *request, bool deep, compile_result
     compile_free(result);
     memory_strings_add_copies(&result->kernels, request->kernels);
     MEMORY_AUTO char *source = probes_source(request, deep);
-    return tool_for(request)->run(request, source, result);
+    TRY(tool_for(request)->run(request, source, result));
+    kernel_names_drop_overloads(&result->defined);
+    return STATUS_OK;
 }
 
 /* Compiles the request with probes for `kernels`, replacing what `result` held. Asking for a struct's members is an

@@ -67,6 +67,16 @@ void kernel_names_add_ptx(memory_strings *names, const char *ptx)
     }
 }
 
+void kernel_names_drop_overloads(memory_strings *names)
+{
+    MEMORY_AUTO_STRINGS memory_strings all = *names;
+    *names = (memory_strings){0};
+    for (size_t i = 0; i < all.count; i++)
+        if ((i == 0 || strcmp(all.items[i], all.items[i - 1]) != 0) &&
+            (i + 1 == all.count || strcmp(all.items[i], all.items[i + 1]) != 0))
+            memory_strings_add(names, memory_format("%s", all.items[i]));
+}
+
 /* NVIDIA's compilers write "a::k", and g++ 'void a::k(int*)'. An anonymous namespace is <unnamed> or {anonymous}. */
 char *kernel_names_in_log(const char *log, const char *name)
 {

@@ -22,7 +22,8 @@ __device__ void helper(int *out) { *out = 3; }
 ]]
 local VALUES = { included = 9, made_one = 2, ["local"] = 3, in_c = 4, anonymous = 5, ["a::b::deep"] = 6,
   ["a::spaced"] = 7, ["a::hidden"] = 8 }
-local HEADER = "inline __global__ void included(int *out) { *out = 9; }"
+local HEADER = [[inline __global__ void included(int *out) { *out = 9; }
+__global__ void overloaded(int *) {} __global__ void overloaded(float *) {} __global__ void overloaded(char *) {}]]
 
 local CHOSEN = [[
 #if WHICH == 1
@@ -69,7 +70,7 @@ describe("a source's kernels", function()
     local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or t.has_nvcc()
     local with = " with " .. compiler .. (compiler ~= "nvrtc" and " #slow" or "")
 
-    test("are those that the compiler builds, less templates," .. with, function()
+    test("are those that the compiler builds, less templates and overloads," .. with, function()
       local lines = printed(compiler, 'show { file = "k.cu" }', { ["k.cu"] = MANY, ["header.h"] = HEADER })
       local listed, names = {}, assert(lines[1]:match "name must say which kernel to take; k.cu has (.*)", lines[1])
       for name in names:gmatch "[^, ]+" do
@@ -85,7 +86,7 @@ describe("a source's kernels", function()
       local lines = printed(compiler, code, { ["k.cu"] = CHOSEN })
       assert.same({ "first(int*)", "second(float*)" }, { lines[1], lines[2] })
       t.contains(lines[3], "name must say which kernel to take; k.cu has second, third")
-      t.contains(lines[4], "k.cu has no __global__ function, or only templates", '"k<float>"')
+      t.contains(lines[4], "k.cu has no __global__ function", "or only templates", '"k<float>"')
       t.contains(lines[5], "k.cu has no kernel 'secnod' (did you mean 'second'?)")
     end, present, compiler)
   end

@@ -235,7 +235,7 @@ end
 ---@return string
 local function only_kernel(names, file)
   if #names == 0 then
-    check.fail('%s has no __global__ function, or only templates, which need a name such as "k<float>"', file)
+    check.fail('%s has no __global__ function, only overloads, or only templates (name one, as in "k<float>")', file)
   elseif #names > 1 then
     check.fail("name must say which kernel to take; %s has %s", file, table.concat(names, ", "))
   end
