@@ -1,7 +1,5 @@
 #include "bind/workers.h"
 
-#include <stdlib.h>
-
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/threads.h"

@@ -4,10 +4,6 @@
 #include "base/toolkit.h"
 #include "counters/range.h"
 
-status range_chip(const device *of, const char **chip)
-{
-    return FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT);
-}
 status range_open(context *owner, const memory_strings *names, range **made)
 {
     return FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT);

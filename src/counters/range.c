@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
-#include "cupti/range_profiler.h"
 
 struct range {
     context *owner;
@@ -15,11 +14,6 @@ static range *holder; /* the range whose profiler is enabled, if any */
 static uint8_t *availability[LIMITS_MAX_GPUS];
 
 #define IN_CONTEXT(self, operation, call) DISPATCH_AROUND(&(self)->owner->dispatcher, operation, call)
-
-status range_chip(const device *of, const char **chip)
-{
-    return range_profiler_chip(of->ordinal, chip);
-}
 
 static void evict_holder(void)
 {
@@ -33,7 +27,7 @@ static void evict_holder(void)
 static status plan(range *self, const memory_strings *names)
 {
     const char *chip;
-    TRY(range_chip(self->owner->device, &chip));
+    TRY(range_profiler_chip(self->owner->device->ordinal, &chip));
     uint8_t **image = &availability[self->owner->device->ordinal];
     if (!*image)
         IN_CONTEXT(self, counters_start, range_profiler_availability(&self->profiler, image));

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "core/context.h"
-#include "cupti/metrics.h"
+#include "cupti/range_profiler.h"
 
 typedef struct range range;
 
-status range_chip(const device *of, const char **chip);
 /* The context must outlive the range. */
 status range_open(context *owner, const memory_strings *names, range **made);
 size_t range_passes(const range *self);

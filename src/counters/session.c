@@ -266,7 +266,7 @@ status session_list(const device *of, const catalog *into)
 {
     const char *chip;
     if (of->dispatcher.backend->is_gpu) {
-        TRY(range_chip(of, &chip));
+        TRY(range_profiler_chip(of->ordinal, &chip));
         TRY(metrics_list(chip, into));
     }
     return host_events_list(into);

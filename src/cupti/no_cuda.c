@@ -4,7 +4,7 @@
 
 #include "base/toolkit.h"
 #include "cupti/activity.h"
-#include "cupti/metrics.h"
+#include "cupti/range_profiler.h"
 
 status metrics_plan(metrics *self, const char *chip, const uint8_t *availability, const memory_strings *names)
 {
@@ -18,6 +18,10 @@ void metrics_free(metrics *self)
 {
 }
 
+status range_profiler_chip(int gpu, const char **chip)
+{
+    abort();
+}
 status activity_start_totals(int gpu)
 {
     abort();

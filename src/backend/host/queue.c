@@ -39,11 +39,6 @@ typedef struct {
     atomic_int references; /* one for the handle, and one for each task that completes or awaits it */
 } host_event;
 
-#define PROGRESS_INIT(count) \
-    { \
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, count \
-    }
-
 static status await(progress *counter, size_t at_most, double timeout)
 {
     double deadline = clock_now() + timeout;
@@ -108,7 +103,8 @@ status queue_submit(void *stream, void (*run)(const void *data), const void *dat
 status queue_open(void *context, int priority, void **stream)
 {
     queue *self = *stream = memory_new(1, sizeof *self);
-    *self = (queue){.tasks = PROGRESS_INIT(0), .woken = PTHREAD_COND_INITIALIZER};
+    *self =
+        (queue){.tasks = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0}, .woken = PTHREAD_COND_INITIALIZER};
     return STATUS_OK;
 }
 
@@ -153,7 +149,7 @@ static void await_event(const void *data)
 status queue_record(void *context, void *stream, void **event)
 {
     host_event *made = *event = memory_new(1, sizeof *made);
-    *made = (host_event){.record = PROGRESS_INIT(1), .references = 2};
+    *made = (host_event){.record = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 1}, .references = 2};
     status outcome = queue_submit(stream, complete_event, event, sizeof *event);
     if (outcome != STATUS_OK)
         free(made);

@@ -1,7 +1,5 @@
 #include "core/memory/foreign.h"
 
-#include <stdlib.h>
-
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "core/capture.h"
