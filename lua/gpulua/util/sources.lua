@@ -51,12 +51,13 @@ end
 ---@return string? text
 ---@return string? problem
 function sources.text(bytes, name)
+  local has_returns = bytes:find("\r", 1, true) -- a plain search, which spares most files the slower patterns
   if bytes:find("\0", 1, true) then
     return nil, name .. " is not UTF-8 text (it is UTF-16, or binary); save it as UTF-8"
-  elseif bytes:find("\r[^\n]") then
+  elseif has_returns and bytes:find("\r[^\n]") then
     return nil, name .. " has a carriage return with no line feed after it; save it with LF or CRLF line ends"
   end
-  return (bytes:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n", "\n"))
+  return ((has_returns and bytes:gsub("\r\n", "\n") or bytes):gsub("^\xEF\xBB\xBF", ""))
 end
 
 ---Returns a file's hash, which for text does not change with CRLF or a byte-order mark.
