@@ -166,3 +166,19 @@ describe("--help", function()
     assert.equal("", t.ends(t.script("gpu.options { { 'out' } }", { "--help" }), 1, "s.lua:1:", "common flags").out)
   end)
 end)
+
+describe("a flag that is refused after the script has used the device", function()
+  test("leaves an earlier trace and TAU profile alone", function()
+    local code = 'gpu.alloc("u8", 8):fill(1) gpu.emit("x", {}, { v = 1 })'
+    local folder = t.ends(t.script(code, { "--trace", "t.json", "--tau", "tau", out = false }), 0).folder
+    local function written() return { t.read(folder .. "/t.json"), t.read(folder .. "/tau/profile.0.0.0") } end
+    local before = written()
+    t.contains(before[1], "fill")
+    t.contains(before[2], "fill")
+    for _, mode in ipairs { "--profile", "--in-process" } do
+      local words = { "--trace", "t.json", "--tau", "tau", mode, "--ot", "r.jsonl", out = false, folder = folder }
+      t.ends(t.script(code, words), 2, "did you mean --out?")
+      assert.same(before, written())
+    end
+  end)
+end)

@@ -70,6 +70,9 @@ local function finish(job, status, failed)
   if status == 0 and job.shard.count > 1 and session.in_sweep == nil then
     check.notice("--shard had no effect: it shares out the points of gpu.sweep, and the script ran none")
   end
+  if status == 2 and job.output.profiling and session.arguments:unknown_flag() then
+    recorder.prepare() -- empties the profile, so that an earlier run's trace and TAU files stay
+  end
   -- A failed run is recorded too, or a broken GPU would leave no trace among a cluster's files.
   if status == 0 or status ~= 2 and not session.previous then
     session:flush()
