@@ -130,7 +130,8 @@ build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
-build/tests/replay_rule.so: tests/native/replay_rule.c src/measure/stopping_rule.c src/measure/stats.c src/base/memory.c
+build/tests/replay_rule.so: tests/native/replay_rule.c src/measure/stopping_rule.c src/measure/stats.c src/base/memory.c \
+                            src/bind/args/stack.c
 build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm
 # This links only while CUPTI's owner and the recorder need no Lua, TBB or signal handlers.
 build/tests/cupti_alone.so: $(filter-out %/interrupt.c,$(filter src/cupti/%.c src/profile/%.c src/base/%.c,$(SOURCES)))

@@ -1,17 +1,9 @@
 /* replay_rule(draw, series, tick, precision, samples) applies the stopping rule to the rounds that draw() makes up, and
    returns the statistics of the last series. It is built with the rule's own source. */
 #include <lauxlib.h>
-#include <math.h>
 
+#include "bind/args/stack.h"
 #include "measure/stopping_rule.h"
-
-static void set_number(lua_State *L, const char *key, double value)
-{
-    if (!isnan(value)) {
-        lua_pushnumber(L, value);
-        lua_setfield(L, -2, key);
-    }
-}
 
 static int replay(lua_State *L)
 {
@@ -28,17 +20,16 @@ static int replay(lua_State *L)
     size_t last = rule.series - 1;
     stats times = stopping_rule_times(&rule, last), ratios = stopping_rule_ratios(&rule, last);
     lua_newtable(L);
-    set_number(L, "median", times.median);
-    set_number(L, "ci_low", times.low);
-    set_number(L, "ci_high", times.high);
-    set_number(L, "min", times.min);
-    set_number(L, "max", times.max);
-    set_number(L, "mean", times.mean);
-    set_number(L, "stddev", times.stddev);
-    set_number(L, "ratio_low", ratios.low);
-    set_number(L, "ratio_high", ratios.high);
-    lua_pushstring(L, stopping_rule_stop_names[rule.stopped_by]);
-    lua_setfield(L, -2, "stopped_by");
+    stack_set_number(L, "median", times.median);
+    stack_set_number(L, "ci_low", times.low);
+    stack_set_number(L, "ci_high", times.high);
+    stack_set_number(L, "min", times.min);
+    stack_set_number(L, "max", times.max);
+    stack_set_number(L, "mean", times.mean);
+    stack_set_number(L, "stddev", times.stddev);
+    stack_set_number(L, "ratio_low", ratios.low);
+    stack_set_number(L, "ratio_high", ratios.high);
+    stack_set_string(L, "stopped_by", stopping_rule_stop_names[rule.stopped_by]);
     lua_newtable(L);
     for (size_t i = 0; i < rule.rounds; i++) {
         lua_pushnumber(L, rule.values[i * rule.series + last]);

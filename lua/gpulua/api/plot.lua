@@ -120,7 +120,9 @@ function plot.plot(rows, options)
       io.stdout:write(i > 1 and "\n" or "", text)
     end
   end
-  check.or_fail(not problem, problem)
+  if problem then
+    check.fail("%s", problem)
+  end
 end
 
 return plot

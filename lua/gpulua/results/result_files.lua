@@ -49,7 +49,9 @@ function result_files.load(paths, visit)
   collectgarbage("incremental", 400) -- collect less often, since nearly all that is read stays in use
   for _, path in ipairs(paths) do
     local problem = reader.load(data, path, visit, paths[2] ~= nil)
-    check.or_refuse(not problem, problem)
+    if problem then
+      check.refuse("%s", problem)
+    end
   end
   return data
 end
