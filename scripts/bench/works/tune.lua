@@ -47,12 +47,13 @@ end
 ---@param winners table<string, table<string, integer>> by side
 ---@return table<string, gpulua.Comparison>
 local function race(winners)
-  local a <close>, candidates = gpu.alloc("f32", { N, N }):random(1), {}
-  local c <close> = gpu.alloc("f32", { N, N })
+  local a <close> = gpu.alloc("f32", { N, N }):random(1)
+  local b <close> = gpu.alloc("f32", { N, N }):random(2)
+  local c <close>, candidates = gpu.alloc("f32", { N, N }), {}
   for side, p in pairs(winners) do
     local name = ("tiled<%d, %d, %d, %d, %d>"):format(p.tile_m, p.tile_n, p.tile_k, p.work_m, p.work_n)
     local shape = { grid = { N // p.tile_n, N // p.tile_m }, block = { p.tile_n // p.work_n, p.tile_m // p.work_m } }
-    table.insert(candidates, { side, gpu.kernel { file = FILE, name = name }:bind(shape, c, a, a, N, N, N) })
+    table.insert(candidates, { side, gpu.kernel { file = FILE, name = name }:bind(shape, c, a, b, N, N, N) })
   end
   return gpu.compare(candidates)
 end
