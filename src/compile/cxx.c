@@ -10,7 +10,7 @@
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 #include "runtime/host_abi.h"
 
 /* Each of these gets a stand-in with an #error. On the system's path, the real ones would compile and misbehave. */
@@ -62,8 +62,8 @@ static const char *compiler(void)
 static status identify(char **identity)
 {
     MEMORY_AUTO char *path = files_find_program(compiler());
-    *identity = scratch_dir_identify((const char *[]){path ? path : compiler(), NULL},
-                                     (const char *[]){SCRATCH_DIR_GCC_VARIABLES, NULL});
+    *identity = build_dir_identify((const char *[]){path ? path : compiler(), NULL},
+                                     (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
     return STATUS_OK;
 }
 
@@ -79,7 +79,7 @@ static void add_option(memory_strings *command, const char *option)
 
 static status execute(memory_strings *command, const char *folder, const char *file)
 {
-    status outcome = scratch_dir_run(folder, command);
+    status outcome = build_dir_run(folder, command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome,
                        "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
@@ -92,9 +92,9 @@ static status write_sources(const char *source, const char *folder)
     MEMORY_AUTO char *nested = memory_format("%s/cub", folder);
     files_make_folders(nested, 0700);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
-        TRY(scratch_dir_write(folder, cuda_headers[i],
+        TRY(build_dir_write(folder, cuda_headers[i],
                               memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
-    return scratch_dir_write(folder, "gpulua_unit.cpp", memory_format("%s", source));
+    return build_dir_write(folder, "gpulua_unit.cpp", memory_format("%s", source));
 }
 
 static status compile_object(const compile_request *request, const char *source, const char *folder)
@@ -152,7 +152,7 @@ static status link_library(const compile_request *request, const char *folder, c
 {
     MEMORY_AUTO char *object = NULL;
     size_t size;
-    TRY(scratch_dir_read(folder, "gpulua_unit.o", &object, &size));
+    TRY(build_dir_read(folder, "gpulua_unit.o", &object, &size));
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     memory_strings_add_copies(&command,
                               (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
@@ -166,7 +166,7 @@ static status link_library(const compile_request *request, const char *folder, c
         memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
     if (result->signatures.count != result->kernels.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
-    return scratch_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
+    return build_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
 }
 
 /* Names the CUDA-only feature that a failed compile's log shows, for the cases that host_prelude.h cannot refuse. */
@@ -198,9 +198,9 @@ static status build(const compile_request *request, const char *source, const ch
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
     char *folder;
-    TRY(scratch_dir_open(&folder));
+    TRY(build_dir_open(&folder));
     status outcome = build(request, source, folder, result);
-    result->log = scratch_dir_close(folder);
+    result->log = build_dir_close(folder);
     result->ptx = memory_copy("", 0);
     return outcome == STATUS_FAILED ? explain_cuda_only(request, result->log) : outcome;
 }

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 
 typedef struct {
     char text[17];
@@ -48,7 +48,7 @@ status headers_read_rule(const char *folder, memory_strings *paths)
 {
     MEMORY_AUTO char *rule = NULL;
     size_t size;
-    TRY(scratch_dir_read(folder, HEADERS_RULE, &rule, &size));
+    TRY(build_dir_read(folder, HEADERS_RULE, &rule, &size));
     for (const char *at = rule; *(at += strspn(at, " \n"));) {
         char *word = take_word(&at);
         if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(folder)))

@@ -8,20 +8,20 @@
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 
 /* Also covers the programs that nvcc runs, which may be updated without it: gcc's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
 {
     static const char *const variables[] = {
         "NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",       "INCLUDES",
-        "SYSTEM_INCLUDES", "PTXAS_FLAGS",        SCRATCH_DIR_GCC_VARIABLES, NULL};
+        "SYSTEM_INCLUDES", "PTXAS_FLAGS",        BUILD_DIR_GCC_VARIABLES, NULL};
     MEMORY_AUTO char *nvcc = NULL;
     TRY(toolkit_find_program("nvcc", &nvcc));
     int length = (int)(files_name(nvcc) - nvcc);
     MEMORY_AUTO char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
     MEMORY_AUTO char *ptxas = memory_format("%.*sptxas", length, nvcc);
-    *identity = scratch_dir_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
+    *identity = build_dir_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
     return STATUS_OK;
 }
 
@@ -96,7 +96,7 @@ static status execute(const compile_request *request, const char *folder)
     memory_strings_add(
         &command, memory_format("--output-file=%s/gpulua_unit.%s", folder, stops_at_ptx(request) ? "ptx" : "cubin"));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
-    status outcome = scratch_dir_run(folder, &command);
+    status outcome = build_dir_run(folder, &command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
     return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
@@ -124,12 +124,12 @@ static status read_entries(const compile_request *request, compile_result *resul
 static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
 {
     size_t size;
-    TRY(scratch_dir_write(folder, "gpulua_unit.cu", memory_format("%s", source)));
-    TRY(scratch_dir_write(folder, "gpulua_options", preprocessor_options(request, source, folder)));
+    TRY(build_dir_write(folder, "gpulua_unit.cu", memory_format("%s", source)));
+    TRY(build_dir_write(folder, "gpulua_options", preprocessor_options(request, source, folder)));
     TRY(execute(request, folder));
-    TRY(scratch_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
+    TRY(build_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
     kernel_names_add_ptx(&result->defined, result->ptx);
-    TRY(scratch_dir_read(folder, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
+    TRY(build_dir_read(folder, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
                          &result->size));
     TRY(read_entries(request, result));
     return headers_read_rule(folder, &result->headers);
@@ -138,9 +138,9 @@ static status build(const compile_request *request, const char *source, const ch
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
     char *folder;
-    TRY(scratch_dir_open(&folder));
+    TRY(build_dir_open(&folder));
     status outcome = build(request, source, folder, result);
-    result->log = scratch_dir_close(folder);
+    result->log = build_dir_close(folder);
     return outcome;
 }
 

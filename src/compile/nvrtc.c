@@ -10,7 +10,7 @@
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \
@@ -77,7 +77,7 @@ static status load(void)
 static status identify(char **identity)
 {
     MEMORY_AUTO char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
-    *identity = scratch_dir_identify((const char *[]){path ? path : "", headers, NULL},
+    *identity = build_dir_identify((const char *[]){path ? path : "", headers, NULL},
                                      (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
     return STATUS_OK;
 }

@@ -5,7 +5,7 @@
 #include "base/demangle.h"
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 
 static status disassemble(const char *cubin, size_t size, const char *folder)
 {
@@ -16,7 +16,7 @@ static status disassemble(const char *cubin, size_t size, const char *folder)
     memory_strings_add_copies(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
     memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
     TRY(files_write(command.items[command.count - 1], cubin, size));
-    return scratch_dir_run(folder, &command);
+    return build_dir_run(folder, &command);
 }
 
 static bool is_symbol_of(const char *at, const char *kernel)
@@ -42,9 +42,9 @@ static status cut(const char *listing, const char *kernel, char **text)
 status sass_of(const char *cubin, size_t size, const char *kernel, char **text)
 {
     char *folder;
-    TRY(scratch_dir_open(&folder));
+    TRY(build_dir_open(&folder));
     status outcome = disassemble(cubin, size, folder);
-    MEMORY_AUTO char *listing = scratch_dir_close(folder);
+    MEMORY_AUTO char *listing = build_dir_close(folder);
     if (outcome != STATUS_OK)
         status_explain("cannot disassemble: %s%s%s", status_message(), *listing ? "\n" : "", listing);
     else if (kernel)

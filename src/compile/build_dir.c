@@ -1,4 +1,4 @@
-#include "compile/scratch_dir.h"
+#include "compile/build_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 
-status scratch_dir_open(char **folder)
+status build_dir_open(char **folder)
 {
     *folder = memory_format("%s/gpulua-XXXXXX", files_temporary());
     if (mkdtemp(*folder))
@@ -24,7 +24,7 @@ status scratch_dir_open(char **folder)
     return outcome;
 }
 
-char *scratch_dir_close(char *folder)
+char *build_dir_close(char *folder)
 {
     MEMORY_AUTO char *path = memory_format("%s/gpulua_log", folder);
     char *log = NULL;
@@ -36,7 +36,7 @@ char *scratch_dir_close(char *folder)
     return log ? log : memory_copy("", 0);
 }
 
-status scratch_dir_write(const char *folder, const char *name, char *text)
+status build_dir_write(const char *folder, const char *name, char *text)
 {
     MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
     status outcome = files_write(path, text, strlen(text));
@@ -44,7 +44,7 @@ status scratch_dir_write(const char *folder, const char *name, char *text)
     return outcome;
 }
 
-status scratch_dir_read(const char *folder, const char *name, char **bytes, size_t *size)
+status build_dir_read(const char *folder, const char *name, char **bytes, size_t *size)
 {
     MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
     return files_read(path, bytes, size);
@@ -71,7 +71,7 @@ static memory_strings environment_in(const char *folder)
     return settings;
 }
 
-status scratch_dir_run(const char *folder, const memory_strings *command)
+status build_dir_run(const char *folder, const memory_strings *command)
 {
     MEMORY_AUTO char *log = memory_format("%s/gpulua_log", folder);
     posix_spawn_file_actions_t actions;
@@ -85,7 +85,7 @@ status scratch_dir_run(const char *folder, const memory_strings *command)
     return error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
 }
 
-char *scratch_dir_identify(const char *const *files, const char *const *variables)
+char *build_dir_identify(const char *const *files, const char *const *variables)
 {
     char *text;
     size_t size;
