@@ -110,7 +110,7 @@ build/generated/string:
 	@mkdir -p $(@D)
 	@touch $@
 
-TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so $(if $(CUDART),build/tests/bytes.so) \
+TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so build/tests/killer.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
                            build/tests/pretend/libcuda.so.1) \
               build/tests/replay_rule.so build/tests/cupti_alone.so build/tests/hiding.so build/tests/old/libcuda.so.1 \
@@ -118,6 +118,7 @@ TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.s
 test-parts: $(TEST_PARTS)
 
 build/tests/probe.so: tests/native/probe.c
+build/tests/killer.so: tests/native/killer.c
 build/tests/library.so: tests/native/library.c
 build/tests/bytes.so: tests/native/bytes.c
 build/tests/bytes.so: PART_LIBS := $(CUDA_LINK) -lcudart

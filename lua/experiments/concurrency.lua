@@ -90,9 +90,7 @@ local function run(p)
   local flow <close> = build(p, stamps, datum)
   local built = gpu.now() - started
   if opt.dot then
-    local file = assert(io.open(opt.dot, "w"))
-    assert(file:write(flow:dot()))
-    assert(file:close())
+    flow:dot(opt.dot)
   end
   started = gpu.now()
   flow()

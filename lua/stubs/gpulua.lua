@@ -409,8 +409,9 @@ function Kernel:occupancy(block, shared) end
 local Graph = {}
 
 ---Gives its operations and their order, in Graphviz's language.
+---@param path string? a file to write that to as well
 ---@return string
-function Graph:dot() end
+function Graph:dot(path) end
 
 ---How a flow runs.
 ---@class gpulua.FlowOptions
@@ -456,8 +457,9 @@ function Flow:token(name) end
 function Flow:build() end
 
 ---Gives its tasks and their order, with no redundant edge, in Graphviz's language.
+---@param path string? a file to write that to as well
 ---@return string
-function Flow:dot() end
+function Flow:dot(path) end
 
 ---Counts GPU and host events together, and can be reused. Values are keyed by the names as given.
 ---@class gpulua.Session: gpulua.Handle

@@ -1,5 +1,5 @@
 ---@meta gpulua.native
--- The C functions that the Lua half calls: src/bind/native.c, and src/bind/types/module.c for the compiler.
+-- The C functions that the Lua half calls: src/bind/native.c and files.c, and types/module.c for the compiler.
 
 ---@class gpulua.CompileRequest
 ---@field source string
@@ -9,6 +9,17 @@
 ---@field kernels string[]? nil for every kernel that is not a template
 ---@field headers string? identifies the headers' contents; nil bypasses the cache
 ---@field nvcc boolean
+
+---A file that is being replaced. Each method but `descriptor` returns the system's reason if it fails.
+---@class gpulua.Draft
+---@field write fun(self: gpulua.Draft, bytes: string): string?
+---@field commit fun(self: gpulua.Draft, other: string?): string? renames it to its target, or to that path
+---@field close fun(self: gpulua.Draft) removes it, unless it was committed
+---@field descriptor fun(self: gpulua.Draft): integer
+
+---A temporary folder, which is removed when it is closed.
+---@class gpulua.Scratch
+---@field path fun(self: gpulua.Scratch): string
 
 ---@class gpulua.native
 ---@field root string the folder with lua/ and kernels/
@@ -23,6 +34,20 @@
 ---@field extra_counters fun(...: string): string[] adds any given --counters events, and returns them all
 ---@field real_path fun(path: string): string?
 ---@field expand fun(path: string): string with a leading ~/ replaced by the home folder
+---@field resolve fun(path: string): string as real_path, for a file that need not exist
+---@field stat fun(file: string|file*): string?, integer, integer a regular file's identity, size and time
+---@field file_time fun(): integer the time that a file would get now
+---@field hash_file fun(file: file*): string?
+---@field draft fun(path: string): gpulua.Draft?, string?
+---@field scratch fun(): gpulua.Scratch?, string?
+---@field remove_abandoned fun() removes the temporary folders of processes that have ended
+---@field may_overwrite fun(given: boolean?): boolean whether --overwrite was given, which `true` sets
+---@field limit_cache fun(bytes: integer)
+---@field nvrtc_version fun(): string?
+---@field digest fun(value: any, skipped: table, found: table?): integer see src/bind/digest.c
+---@field next_seed fun(): integer from the sequence of buffer:random
+---@field branch_seeds fun(seed: integer, index: integer) switches this thread to another such sequence
+---@field seed_workers fun(seed: integer)
 ---@field sync_all fun()
 ---@field release fun(): integer frees what is closed or collected, and counts the objects left
 ---@field fault fun(): string? why this process can no longer use CUDA

@@ -12,6 +12,7 @@
 ---@field clear_interrupt fun(): boolean forgets a Ctrl-C, and tells whether there was one
 ---@field exit fun(status: integer, idle: boolean, close_contexts: boolean?) idle says that all queued work has finished
 ---@field path_kind fun(path: string): "file"|"folder"|"other"|nil
+---@field is_pipe fun(path: string): boolean
 ---@field list_folder fun(path: string): string[]
 ---@field make_folders fun(path: string, private: boolean?)
 ---@field lock fun(file: file*): boolean
@@ -20,6 +21,7 @@
 ---@field start_child fun(): boolean true in the parent
 ---@field send fun(text: string)
 ---@field receive fun(seconds: number?): string?
+---@field output_stalls fun(seconds: number): boolean? whether stdout or stderr is full, and stays so for that long
 ---@field pause fun(seconds: number)
 ---@field stop_child fun()
 ---@field stop_orphan fun(id: integer): boolean

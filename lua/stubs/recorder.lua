@@ -30,7 +30,7 @@
 ---@field problem string?
 
 ---@class gpulua.recorder
----@field prepare fun(trace: string?): string? begins an empty profile, or returns the problem
+---@field prepare fun(trace: integer?, label: string?): string? begins an empty profile, or returns the problem
 ---@field start fun()
 ---@field stop fun() also ends the calls under way, including those of a child process that has died
 ---@field read fun(): gpulua.Tree?

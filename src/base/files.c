@@ -9,10 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+
+enum { MAX_LINKS = 40 };
 
 static const char *root;
 
@@ -39,6 +42,20 @@ char *files_expand(const char *path)
 {
     const char *home = strncmp(path, "~/", 2) == 0 ? getenv("HOME") : NULL;
     return memory_format("%s%s", home ? home : "", home ? path + 1 : path);
+}
+
+char *files_resolve(const char *path)
+{
+    char *place = memory_format("%s", path), text[PATH_MAX];
+    ssize_t length;
+    for (int links = 0; links < MAX_LINKS && (length = readlink(place, text, sizeof text)) > 0; links++) {
+        MEMORY_AUTO char *link = place;
+        place = memory_format("%.*s%.*s", *text == '/' ? 0 : (int)(files_name(link) - link), link, (int)length, text);
+    }
+    MEMORY_AUTO char *last = place, *folder = memory_format("%.*s.", (int)(files_name(last) - last), last);
+    if (!realpath(folder, text))
+        return memory_format("%s", last);
+    return memory_format("%s/%s", strcmp(text, "/") == 0 ? "" : text, files_name(last));
 }
 
 const char *files_name(const char *path)
@@ -110,4 +127,13 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 void files_remove_tree(const char *path)
 {
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+files_locking files_lock(int descriptor, const char *path)
+{
+    struct stat held, named;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK ? FILES_TAKEN : FILES_NO_LOCKS;
+    bool same = fstat(descriptor, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+    return same ? FILES_LOCKED : FILES_TAKEN;
 }

@@ -14,4 +14,8 @@ typedef struct {
 hash hash_bytes(hash state, const void *bytes, size_t size);
 /* Includes the terminator, so that "ab", "c" differs from "a", "bc". */
 hash hash_string(hash state, const char *string);
+/* As hash_bytes, but it takes 8 bytes at each step, for large files. Only the last call's size may be no multiple of 8.
+ */
+hash hash_words(hash state, const void *bytes, size_t size);
+hash hash_of_host(void);
 hash_text hash_format(hash state);

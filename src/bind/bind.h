@@ -13,6 +13,12 @@ int bind_open_recorder(lua_State *L);
 /* profile.c: waits for every context, and lets a running profile collect the records of their work. Pushes nothing. */
 int bind_sync_all(lua_State *L);
 
+/* Pushes a failure's message, or nil for success. */
+int bind_push_problem(lua_State *L, status outcome);
+
+extern const luaL_Reg bind_file_natives[]; /* files.c */
+
+int bind_digest(lua_State *L);       /* digest.c */
 int bind_parallel_for(lua_State *L); /* parallel.c */
 int bind_measure(lua_State *L);      /* measure.c */
 int bind_encode_json(lua_State *L);  /* json.c */

@@ -12,6 +12,15 @@
 #include "bind/types/body.h"
 #include "bind/types/module.h"
 #include "bind/workers.h"
+#include "compile/cache_limit.h"
+#include "compile/compile.h"
+#include "core/memory/seeds.h"
+
+int bind_push_problem(lua_State *L, status outcome)
+{
+    lua_pushstring(L, outcome == STATUS_OK ? NULL : status_message());
+    return 1;
+}
 
 static int fail(lua_State *L)
 {
@@ -67,19 +76,36 @@ static int extra_counters(lua_State *L)
     return 1;
 }
 
-static int real_path(lua_State *L)
+static int nvrtc_version(lua_State *L)
 {
-    char path[PATH_MAX];
-    lua_pushstring(L, realpath(luaL_checkstring(L, 1), path));
+    char *version = compile_nvrtc_version();
+    lua_pushstring(L, version);
+    free(version);
     return 1;
 }
 
-static int expand(lua_State *L)
+static int limit_cache(lua_State *L)
 {
-    char *path = files_expand(luaL_checkstring(L, 1));
-    lua_pushstring(L, path);
-    free(path);
+    cache_limit_set((uint64_t)luaL_checkinteger(L, 1));
+    return 0;
+}
+
+static int next_seed(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)seeds_next());
     return 1;
+}
+
+static int branch_seeds(lua_State *L)
+{
+    seeds_branch((uint64_t)luaL_checkinteger(L, 1), (uint64_t)luaL_checkinteger(L, 2));
+    return 0;
+}
+
+static int seed_workers(lua_State *L)
+{
+    workers_set_seed(luaL_checkinteger(L, 1));
+    return 0;
 }
 
 /* Frees what has been closed or collected, and returns how many objects still have a resource. */
@@ -154,8 +180,12 @@ static const luaL_Reg functions[] = {
     {"hash", hash_of},
     {"script_folder", script_folder},
     {"extra_counters", extra_counters},
-    {"real_path", real_path},
-    {"expand", expand},
+    {"digest", bind_digest},
+    {"nvrtc_version", nvrtc_version},
+    {"limit_cache", limit_cache},
+    {"next_seed", next_seed},
+    {"branch_seeds", branch_seeds},
+    {"seed_workers", seed_workers},
     {"sync_all", bind_sync_all},
     {"release", release},
     {"fault", fault},
@@ -174,6 +204,7 @@ int bind_open_native(lua_State *L)
 {
     luaL_newlib(L, functions);
     luaL_setfuncs(L, bind_module_natives, 0);
+    luaL_setfuncs(L, bind_file_natives, 0);
     stack_set_string(L, "root", files_root());
     stack_set_string(L, "toolkit", *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
     return 1;

@@ -13,22 +13,18 @@
 /* How long a script that has failed waits for its queued work. */
 static const double LAST_WAIT_SECONDS = 0.25;
 
-/* Pushes the failure's message, or nil for success. */
-static int problem_of(lua_State *L, status outcome)
-{
-    lua_pushstring(L, outcome == STATUS_OK ? NULL : status_message());
-    return 1;
-}
-
+/* Takes a descriptor for the trace, if one is wanted, and its label. */
 static int prepare(lua_State *L)
 {
     status outcome = recorder_prepare();
-    return problem_of(L, outcome == STATUS_OK && lua_isstring(L, 1) ? trace_open(lua_tostring(L, 1)) : outcome);
+    if (outcome == STATUS_OK && lua_isinteger(L, 1))
+        outcome = trace_open((int)lua_tointeger(L, 1), lua_tostring(L, 2));
+    return bind_push_problem(L, outcome);
 }
 
 static int close_trace(lua_State *L)
 {
-    return problem_of(L, trace_close());
+    return bind_push_problem(L, trace_close());
 }
 
 static int start(lua_State *L)

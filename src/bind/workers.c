@@ -21,18 +21,25 @@ enum { LOADED_MODULES = 0 };
 
 /* Registry keys, set while a state works for a job. */
 static const char worker_key, refs_key, outbox_key;
+static const char randomseed_key;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static lua_State *pool[THREADS_MAX_WORKERS];
 static size_t pooled;
 
 static _Thread_local int depth;
+static lua_Integer run_seed;
 
 static void push_globals(lua_State *L, lua_Integer number);
 
 int workers_depth(void)
 {
     return depth;
+}
+
+void workers_set_seed(lua_Integer seed)
+{
+    run_seed = seed;
 }
 
 static worker *worker_of(lua_State *L)
@@ -189,9 +196,18 @@ static bool take_iteration(workers_job *job, uint64_t *iteration)
     return !job->failed && !interrupt_signal() && (*iteration = job->next++) < job->count;
 }
 
+/* Seeds math.random for an iteration, so that its numbers do not depend on which worker takes it. */
+static void seed_iteration(lua_State *L, int randomseed)
+{
+    lua_pushvalue(L, randomseed);
+    lua_pushinteger(L, run_seed);
+    lua_pushinteger(L, (lua_Integer)seeds_next());
+    lua_call(L, 2, 0);
+}
+
 static int work(lua_State *L)
 {
-    enum { WORKER = 1, REFS, HANDLER };
+    enum { WORKER = 1, REFS, HANDLER, RANDOMSEED };
     worker *current = lua_touserdata(L, WORKER);
     workers_job *job = current->job;
     lua_pushvalue(L, WORKER);
@@ -200,6 +216,7 @@ static int work(lua_State *L)
     lua_pushvalue(L, REFS);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &refs_key);
     lua_pushcfunction(L, state_traceback);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &randomseed_key);
     new_outbox(L);
     lua_getglobal(L, "package");
     stack_set_string(L, "path", job->path);
@@ -210,6 +227,7 @@ static int work(lua_State *L)
         lua_pushvalue(L, function);
         lua_pushinteger(L, job->first + (lua_Integer)iteration);
         seeds outer = seeds_branch(job->seed, iteration);
+        seed_iteration(L, RANDOMSEED);
         bool failed = lua_pcall(L, 1, 1, HANDLER) != LUA_OK;
         seeds_resume(outer);
         if (failed)
@@ -247,17 +265,11 @@ static int require_copy(lua_State *L)
     const char *name = luaL_checkstring(L, 1);
     const workers_message *message;
     worker *current = worker_of(L);
-    bool is_user_module = strncmp(name, "gpulua", 6) != 0;
-    if (is_user_module && !current->unpacking &&
+    if (strncmp(name, "gpulua", 6) != 0 && !current->unpacking &&
         ask_caller(current->job, LOADED_MODULES, name, &message) == STATUS_OK) {
         push_message(L, current, message);
         if (lua_toboolean(L, -1))
             return 1;
-    }
-    if (is_user_module) {
-        stack_require(L, "gpulua.api.inputs");
-        lua_getfield(L, -1, "watch_modules");
-        lua_call(L, 0, 0);
     }
     stack_require(L, name);
     return 1;
@@ -269,7 +281,11 @@ static int open_worker(lua_State *L)
     lua_register(L, "require", require_copy);
     lua_getglobal(L, "os");
     luaL_setfuncs(L, (const luaL_Reg[]){{"exit", refuse_exit}, {"setlocale", refuse_locale}, {NULL, NULL}}, 0);
-    return 0;
+    lua_getglobal(L, "math");
+    lua_getfield(L, -1, "randomseed");
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &randomseed_key);
+    lua_settop(L, 0);
+    return stack_forward(L, "gpulua.api.inputs", "watch");
 }
 
 static status call_protected(lua_State *L, lua_CFunction function, void *data)

@@ -51,6 +51,8 @@ typedef struct {
 void workers_send(lua_State *L, workers_job *job, int refs, const char *name);
 /* Returns the depth of the job that this thread works for, or 0 outside a worker. */
 int workers_depth(void);
+/* Sets the seed from which workers' math.random follows. Call it before any worker starts. */
+void workers_set_seed(lua_Integer seed);
 /* Runs iterations until none is left or one has failed. It is the callback of threads_run. */
 void workers_run(int number, void *job);
 /* In a worker, pushes the list of calls to the run session that the caller makes after the loop. Elsewhere pushes

@@ -20,6 +20,14 @@ static int path_kind(lua_State *L)
     return 1;
 }
 
+static int is_pipe(lua_State *L)
+{
+    struct stat about;
+    lua_pushboolean(L,
+                    stat(luaL_checkstring(L, 1), &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)));
+    return 1;
+}
+
 static int list_folder(lua_State *L)
 {
     struct dirent **entries = NULL;
@@ -70,11 +78,7 @@ static int terminal_width(lua_State *L)
 }
 
 const luaL_Reg disk_functions[] = {
-    {"path_kind", path_kind},
-    {"list_folder", list_folder},
-    {"make_folders", make_folders},
-    {"lock", lock},
-    {"truncate", truncate_to},
-    {"terminal_width", terminal_width},
-    {NULL, NULL},
+    {"path_kind", path_kind},           {"is_pipe", is_pipe}, {"list_folder", list_folder},
+    {"make_folders", make_folders},     {"lock", lock},       {"truncate", truncate_to},
+    {"terminal_width", terminal_width}, {NULL, NULL},
 };

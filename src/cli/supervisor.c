@@ -143,6 +143,20 @@ static bool output_is_closed(void)
     return poll(outputs, 2, 0) > 0;
 }
 
+/* Returns whether stdout or stderr is full, and stays so for the given seconds or until the child sends something. */
+static int output_stalls(lua_State *L)
+{
+    struct pollfd watched[] = {{STDOUT_FILENO, POLLOUT, 0}, {STDERR_FILENO, POLLOUT, 0}, {-1, POLLIN, 0}};
+    if (poll(watched, 2, 0) == 2)
+        return 0;
+    for (int i = 0; i < 2; i++)
+        watched[i].fd = watched[i].revents ? -1 : watched[i].fd;
+    watched[2].fd = channel;
+    poll(watched, 3, (int)(1000 * luaL_checknumber(L, 1)));
+    lua_pushboolean(L, !watched[0].revents && !watched[1].revents);
+    return 1;
+}
+
 /* Returns the run's exit status, the name of the signal if the child crashed, and whether the run was told to stop. */
 static int wait_for_child(lua_State *L)
 {
@@ -176,6 +190,7 @@ const luaL_Reg supervisor_functions[] = {
     {"start_child", start_child},
     {"send", send_text},
     {"receive", receive},
+    {"output_stalls", output_stalls},
     {"stop_child", stop_child},
     {"stop_orphan", stop_orphan},
     {"wait_for_child", wait_for_child},

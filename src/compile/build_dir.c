@@ -1,12 +1,12 @@
 #include "compile/build_dir.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,39 +14,37 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 
-status build_dir_open(char **folder)
+status build_dir_open(build_dir *dir)
 {
-    *folder = memory_format("%s/gpulua-XXXXXX", files_temporary());
-    if (mkdtemp(*folder))
+    TRY(scratch_open(&dir->folder));
+    if ((dir->log = memfd_create("gpulua_log", MFD_CLOEXEC)) >= 0)
         return STATUS_OK;
-    status outcome = FAIL("cannot make a folder in %s: %s; set TMPDIR", files_temporary(), strerror(errno));
-    free(*folder);
+    status outcome = FAIL("cannot keep a compiler's messages: %s", strerror(errno));
+    scratch_close(&dir->folder);
     return outcome;
 }
 
-char *build_dir_close(char *folder)
+char *build_dir_close(build_dir *dir)
 {
-    MEMORY_AUTO char *path = memory_format("%s/gpulua_log", folder);
-    char *log = NULL;
-    size_t size;
-    if (access(path, F_OK) == 0)
-        files_read(path, &log, &size);
-    files_remove_tree(folder);
-    free(folder);
-    return log ? log : memory_copy("", 0);
+    off_t size = lseek(dir->log, 0, SEEK_END);
+    char *log = memory_new((size_t)size + 1, 1);
+    (void)!pread(dir->log, log, (size_t)size, 0);
+    close(dir->log);
+    scratch_close(&dir->folder);
+    return log;
 }
 
-status build_dir_write(const char *folder, const char *name, char *text)
+status build_dir_write(const build_dir *dir, const char *name, char *text)
 {
-    MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
+    MEMORY_AUTO char *path = memory_format("%s/%s", dir->folder.path, name);
     status outcome = files_write(path, text, strlen(text));
     free(text);
     return outcome;
 }
 
-status build_dir_read(const char *folder, const char *name, char **bytes, size_t *size)
+status build_dir_read(const build_dir *dir, const char *name, char **bytes, size_t *size)
 {
-    MEMORY_AUTO char *path = memory_format("%s/%s", folder, name);
+    MEMORY_AUTO char *path = memory_format("%s/%s", dir->folder.path, name);
     return files_read(path, bytes, size);
 }
 
@@ -60,26 +58,27 @@ static status await(pid_t child, const char *program)
     return ending == 0 ? STATUS_OK : FAIL("%s failed", files_name(program));
 }
 
-/* Returns the environment with TMPDIR set to the folder, so that even a killed program leaves no files behind. */
+/* Returns the environment with TMPDIR set to the folder, so that even a killed program leaves no files behind.
+   LANGUAGE keeps the messages in English, since gpulua reads them. */
 static memory_strings environment_in(const char *folder)
 {
     memory_strings settings = {0};
     memory_strings_add(&settings, memory_format("TMPDIR=%s", folder));
+    memory_strings_add(&settings, memory_format("LANGUAGE=C"));
     for (char **each = environ; *each; each++)
-        if (strncmp(*each, "TMPDIR=", strlen("TMPDIR=")) != 0)
+        if (strncmp(*each, "TMPDIR=", strlen("TMPDIR=")) != 0 && strncmp(*each, "LANGUAGE=", strlen("LANGUAGE=")) != 0)
             memory_strings_add(&settings, memory_format("%s", *each));
     return settings;
 }
 
-status build_dir_run(const char *folder, const memory_strings *command)
+status build_dir_run(const build_dir *dir, const memory_strings *command)
 {
-    MEMORY_AUTO char *log = memory_format("%s/gpulua_log", folder);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&actions, dir->log, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child;
-    MEMORY_AUTO_STRINGS memory_strings settings = environment_in(folder);
+    MEMORY_AUTO_STRINGS memory_strings settings = environment_in(dir->folder.path);
     int error = posix_spawnp(&child, command->items[0], &actions, NULL, command->items, settings.items);
     posix_spawn_file_actions_destroy(&actions);
     return error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);

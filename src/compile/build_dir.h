@@ -2,21 +2,26 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/status.h"
+#include "base/scratch.h"
 
-/* Makes the folder. After a success, the caller must pass it to build_dir_close. */
-status build_dir_open(char **folder);
-/* Removes the folder and frees its path. Returns what the programs have printed, which the caller frees. */
-char *build_dir_close(char *folder);
+typedef struct {
+    scratch folder;
+    int log; /* in memory, so that a program can tell of a full disk */
+} build_dir;
+
+/* After a success, the caller must call build_dir_close. */
+status build_dir_open(build_dir *dir);
+/* Removes the folder. Returns what the programs have printed, which the caller frees. */
+char *build_dir_close(build_dir *dir);
 
 /* Writes a file in the folder, and frees `text`. */
-status build_dir_write(const char *folder, const char *name, char *text);
+status build_dir_write(const build_dir *dir, const char *name, char *text);
 /* Reads a file in the folder, as files_read does. */
-status build_dir_read(const char *folder, const char *name, char **bytes, size_t *size);
+status build_dir_read(const build_dir *dir, const char *name, char **bytes, size_t *size);
 
 /* Runs the command, with no shell. STATUS_UNAVAILABLE means that it did not start, and the message is
    the system's reason. */
-status build_dir_run(const char *folder, const memory_strings *command);
+status build_dir_run(const build_dir *dir, const memory_strings *command);
 
 /* The environment variables that decide which headers and programs g++ uses. */
 #define BUILD_DIR_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"

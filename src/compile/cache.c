@@ -5,9 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/draft.h"
 #include "base/files.h"
+#include "compile/cache_limit.h"
 #include "compile/headers.h"
 
 #define LISTS_OF(result) \
@@ -61,7 +62,9 @@ bool cache_load(hash key, compile_result *result)
     size_t size;
     bool found = files_read(path, &bytes, &size) == STATUS_OK && decode(key, bytes, size, result) &&
                  headers_unchanged(&result->headers);
-    if (!found)
+    if (found)
+        cache_limit_touch(path);
+    else
         compile_free(result);
     return found;
 }
@@ -89,14 +92,12 @@ void cache_store(hash key, const compile_result *result)
     if (!place)
         return;
     files_make_folders(place, 0700);
+    size_t size;
     MEMORY_AUTO char *path = memory_format("%s/%s", place, hash_format(key).digits),
-                     *draft = memory_format("%s.XXXXXX", path);
-    int descriptor = mkstemp(draft);
-    if (descriptor >= 0) {
-        close(descriptor);
-        size_t size;
-        MEMORY_AUTO char *bytes = encode(key, result, &size);
-        if (files_write(draft, bytes, size) != STATUS_OK || rename(draft, path) != 0)
-            unlink(draft);
-    }
+                     *bytes = encode(key, result, &size);
+    draft entry;
+    if (draft_open(&entry, path) == STATUS_OK && draft_write(&entry, bytes, size) == STATUS_OK)
+        draft_commit(&entry, NULL);
+    draft_close(&entry);
+    cache_limit_add(place, size);
 }

@@ -45,6 +45,9 @@ typedef struct {
 
 extern const compile_tool compile_with_nvrtc, compile_with_nvcc, compile_with_cxx;
 
+/* Returns the version in the name of the NVRTC library that would be loaded, or NULL. The caller frees it. */
+char *compile_nvrtc_version(void);
+
 /* Whether an image is machine code for a GPU, and not PTX, a fatbin or a library for the host. */
 bool compile_is_cubin(const char *image, size_t size);
 

@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/elf_symbols.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/build_dir.h"
 #include "runtime/host_abi.h"
 
 /* Each of these gets a stand-in with an #error. On the system's path, the real ones would compile and misbehave. */
@@ -63,7 +63,7 @@ static status identify(char **identity)
 {
     MEMORY_AUTO char *path = files_find_program(compiler());
     *identity = build_dir_identify((const char *[]){path ? path : compiler(), NULL},
-                                     (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
+                                   (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
     return STATUS_OK;
 }
 
@@ -77,9 +77,9 @@ static void add_option(memory_strings *command, const char *option)
     memory_strings_add(command, memory_format("%s", option));
 }
 
-static status execute(memory_strings *command, const char *folder, const char *file)
+static status execute(memory_strings *command, const build_dir *dir, const char *file)
 {
-    status outcome = build_dir_run(folder, command);
+    status outcome = build_dir_run(dir, command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome,
                        "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
@@ -87,17 +87,17 @@ static status execute(memory_strings *command, const char *folder, const char *f
     return outcome == STATUS_FAILED ? FAIL("%s does not compile", file) : outcome;
 }
 
-static status write_sources(const char *source, const char *folder)
+static status write_sources(const char *source, const build_dir *dir)
 {
-    MEMORY_AUTO char *nested = memory_format("%s/cub", folder);
+    MEMORY_AUTO char *nested = memory_format("%s/cub", dir->folder.path);
     files_make_folders(nested, 0700);
     for (size_t i = 0; i < COUNT_OF(cuda_headers); i++)
-        TRY(build_dir_write(folder, cuda_headers[i],
-                              memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
-    return build_dir_write(folder, "gpulua_unit.cpp", memory_format("%s", source));
+        TRY(build_dir_write(dir, cuda_headers[i],
+                            memory_format("#error \"%s needs a CUDA device\"\n", cuda_headers[i])));
+    return build_dir_write(dir, "gpulua_unit.cpp", memory_format("%s", source));
 }
 
-static status compile_object(const compile_request *request, const char *source, const char *folder)
+static status compile_object(const compile_request *request, const char *source, const build_dir *dir)
 {
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
@@ -110,7 +110,7 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings_add(&command, memory_format("-include%s/kernels/runtime/host_prelude.h", files_root()));
     for (const char *const *name = probes_headers(request, source); *name; name++)
         memory_strings_add(&command, memory_format("-include%s/kernels/runtime/%s", files_root(), *name));
-    memory_strings_add(&command, memory_format("-I%s", folder));
+    memory_strings_add(&command, memory_format("-I%s", dir->folder.path));
     for (const char *const *option = request->options; *option; option++)
         if (!probes_source_has(*option))
             add_option(&command, *option);
@@ -118,10 +118,10 @@ static status compile_object(const compile_request *request, const char *source,
     if (request->kernels == compile_all_kernels)
         memory_strings_add_copies(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
     memory_strings_add_copies(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
-    memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, folder));
-    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", folder));
-    memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", folder));
-    return execute(&command, folder, request->file);
+    memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, dir->folder.path));
+    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", dir->folder.path));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", dir->folder.path));
+    return execute(&command, dir, request->file);
 }
 
 /* Collects the kernels and the signatures, and adds a linker option for each `extern __shared__` array. A symbol with a
@@ -148,25 +148,25 @@ static void read_symbols(const char *object, size_t size, memory_strings *link, 
     }
 }
 
-static status link_library(const compile_request *request, const char *folder, compile_result *result)
+static status link_library(const compile_request *request, const build_dir *dir, compile_result *result)
 {
     MEMORY_AUTO char *object = NULL;
     size_t size;
-    TRY(build_dir_read(folder, "gpulua_unit.o", &object, &size));
+    TRY(build_dir_read(dir, "gpulua_unit.o", &object, &size));
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     memory_strings_add_copies(&command,
                               (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     read_symbols(object, size, &command, result);
     if (request->kernels == compile_all_kernels)
         return STATUS_OK;
-    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", folder));
-    memory_strings_add(&command, memory_format("%s/gpulua_unit.o", folder));
-    TRY(execute(&command, folder, request->file));
+    memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", dir->folder.path));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.o", dir->folder.path));
+    TRY(execute(&command, dir, request->file));
     for (size_t i = 0; i < result->kernels.count; i++)
         memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
     if (result->signatures.count != result->kernels.count + (request->variable != NULL))
         return FAIL("the options given for %s hide its kernels' signatures", request->file);
-    return build_dir_read(folder, "gpulua_unit.so", &result->image, &result->size);
+    return build_dir_read(dir, "gpulua_unit.so", &result->image, &result->size);
 }
 
 /* Names the CUDA-only feature that a failed compile's log shows, for the cases that host_prelude.h cannot refuse. */
@@ -187,20 +187,20 @@ static status explain_cuda_only(const compile_request *request, const char *log)
     return STATUS_FAILED;
 }
 
-static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
+static status build(const compile_request *request, const char *source, const build_dir *dir, compile_result *result)
 {
-    TRY(write_sources(source, folder));
-    TRY(compile_object(request, source, folder));
-    TRY(link_library(request, folder, result));
-    return headers_read_rule(folder, &result->headers);
+    TRY(write_sources(source, dir));
+    TRY(compile_object(request, source, dir));
+    TRY(link_library(request, dir, result));
+    return headers_read_rule(dir, &result->headers);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
-    char *folder;
-    TRY(build_dir_open(&folder));
-    status outcome = build(request, source, folder, result);
-    result->log = build_dir_close(folder);
+    build_dir dir;
+    TRY(build_dir_open(&dir));
+    status outcome = build(request, source, &dir, result);
+    result->log = build_dir_close(&dir);
     result->ptx = memory_copy("", 0);
     return outcome == STATUS_FAILED ? explain_cuda_only(request, result->log) : outcome;
 }

@@ -11,3 +11,8 @@ static status run(const compile_request *request, const char *source, compile_re
     return FAIL_AS(STATUS_UNAVAILABLE, TOOLKIT_ABSENT);
 }
 const compile_tool compile_with_nvrtc = {identify, run};
+
+char *compile_nvrtc_version(void)
+{
+    return NULL;
+}

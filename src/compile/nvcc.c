@@ -4,17 +4,17 @@
 
 #include "base/files.h"
 #include "base/toolkit.h"
+#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/build_dir.h"
 
 /* Also covers the programs that nvcc runs, which may be updated without it: gcc's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
 {
     static const char *const variables[] = {
-        "NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",       "INCLUDES",
+        "NVCC_CCBIN",      "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",     "INCLUDES",
         "SYSTEM_INCLUDES", "PTXAS_FLAGS",        BUILD_DIR_GCC_VARIABLES, NULL};
     MEMORY_AUTO char *nvcc = NULL;
     TRY(toolkit_find_program("nvcc", &nvcc));
@@ -79,24 +79,25 @@ static bool stops_at_ptx(const compile_request *request)
     return strncmp(request->arch, "compute_", 8) == 0 || request->kernels == compile_all_kernels;
 }
 
-static status execute(const compile_request *request, const char *folder)
+static status execute(const compile_request *request, const build_dir *dir)
 {
     char *program;
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
-    memory_strings_add_copies(&command, (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch",
-                                                         request->arch, "--keep", "--keep-dir", folder, NULL});
-    memory_strings_add(&command, response_option(folder));
+    memory_strings_add_copies(&command,
+                              (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch", request->arch,
+                                               "--keep", "--keep-dir", dir->folder.path, NULL});
+    memory_strings_add(&command, response_option(dir->folder.path));
     if (request->kernels == compile_all_kernels) /* unoptimised PTX is enough */
         memory_strings_add(&command, memory_format("-Ofc=max"));
     for (const char *const *option = request->options; *option; option++)
         if (!is_for_preprocessor(*option))
             memory_strings_add(&command, memory_format("%s", *option));
-    memory_strings_add(
-        &command, memory_format("--output-file=%s/gpulua_unit.%s", folder, stops_at_ptx(request) ? "ptx" : "cubin"));
-    memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
-    status outcome = build_dir_run(folder, &command);
+    memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.%s", dir->folder.path,
+                                               stops_at_ptx(request) ? "ptx" : "cubin"));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", dir->folder.path));
+    status outcome = build_dir_run(dir, &command);
     if (outcome == STATUS_UNAVAILABLE)
         return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
     return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
@@ -121,26 +122,26 @@ static status read_entries(const compile_request *request, compile_result *resul
     return STATUS_OK;
 }
 
-static status build(const compile_request *request, const char *source, const char *folder, compile_result *result)
+static status build(const compile_request *request, const char *source, const build_dir *dir, compile_result *result)
 {
     size_t size;
-    TRY(build_dir_write(folder, "gpulua_unit.cu", memory_format("%s", source)));
-    TRY(build_dir_write(folder, "gpulua_options", preprocessor_options(request, source, folder)));
-    TRY(execute(request, folder));
-    TRY(build_dir_read(folder, "gpulua_unit.ptx", &result->ptx, &size));
+    TRY(build_dir_write(dir, "gpulua_unit.cu", memory_format("%s", source)));
+    TRY(build_dir_write(dir, "gpulua_options", preprocessor_options(request, source, dir->folder.path)));
+    TRY(execute(request, dir));
+    TRY(build_dir_read(dir, "gpulua_unit.ptx", &result->ptx, &size));
     kernel_names_add_ptx(&result->defined, result->ptx);
-    TRY(build_dir_read(folder, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
-                         &result->size));
+    TRY(build_dir_read(dir, stops_at_ptx(request) ? "gpulua_unit.ptx" : "gpulua_unit.cubin", &result->image,
+                       &result->size));
     TRY(read_entries(request, result));
-    return headers_read_rule(folder, &result->headers);
+    return headers_read_rule(dir, &result->headers);
 }
 
 static status run(const compile_request *request, const char *source, compile_result *result)
 {
-    char *folder;
-    TRY(build_dir_open(&folder));
-    status outcome = build(request, source, folder, result);
-    result->log = build_dir_close(folder);
+    build_dir dir;
+    TRY(build_dir_open(&dir));
+    status outcome = build(request, source, &dir, result);
+    result->log = build_dir_close(&dir);
     return outcome;
 }
 

@@ -6,11 +6,11 @@
 #include "base/files.h"
 #include "base/once.h"
 #include "base/toolkit.h"
+#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
-#include "compile/build_dir.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \
@@ -78,8 +78,15 @@ static status identify(char **identity)
 {
     MEMORY_AUTO char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
     *identity = build_dir_identify((const char *[]){path ? path : "", headers, NULL},
-                                     (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
+                                   (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
     return STATUS_OK;
+}
+
+char *compile_nvrtc_version(void)
+{
+    MEMORY_AUTO char *path = toolkit_find_library(LIBRARY), *real = path ? realpath(path, NULL) : NULL;
+    const char *suffix = real ? strstr(files_name(real), ".so.") : NULL;
+    return suffix ? memory_format("%s", suffix + strlen(".so.")) : NULL;
 }
 
 static memory_strings list_options(const compile_request *request, const char *source)

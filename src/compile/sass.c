@@ -7,16 +7,16 @@
 #include "base/toolkit.h"
 #include "compile/build_dir.h"
 
-static status disassemble(const char *cubin, size_t size, const char *folder)
+static status disassemble(const char *cubin, size_t size, const build_dir *dir)
 {
     char *program;
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     TRY(toolkit_find_program("nvdisasm", &program));
     memory_strings_add(&command, program);
     memory_strings_add_copies(&command, (const char *[]){"--print-code", "--print-line-info", NULL});
-    memory_strings_add(&command, memory_format("%s/kernel.cubin", folder));
+    memory_strings_add(&command, memory_format("%s/kernel.cubin", dir->folder.path));
     TRY(files_write(command.items[command.count - 1], cubin, size));
-    return build_dir_run(folder, &command);
+    return build_dir_run(dir, &command);
 }
 
 static bool is_symbol_of(const char *at, const char *kernel)
@@ -41,10 +41,10 @@ static status cut(const char *listing, const char *kernel, char **text)
 
 status sass_of(const char *cubin, size_t size, const char *kernel, char **text)
 {
-    char *folder;
-    TRY(build_dir_open(&folder));
-    status outcome = disassemble(cubin, size, folder);
-    MEMORY_AUTO char *listing = build_dir_close(folder);
+    build_dir dir;
+    TRY(build_dir_open(&dir));
+    status outcome = disassemble(cubin, size, &dir);
+    MEMORY_AUTO char *listing = build_dir_close(&dir);
     if (outcome != STATUS_OK)
         status_explain("cannot disassemble: %s%s%s", status_message(), *listing ? "\n" : "", listing);
     else if (kernel)

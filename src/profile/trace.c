@@ -1,14 +1,12 @@
 #include "profile/trace.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -32,7 +30,6 @@ static struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int file = -1;
-static char *name_of_file;
 static int64_t epoch;
 
 bool trace_is_open(void)
@@ -40,13 +37,9 @@ bool trace_is_open(void)
     return shared != NULL;
 }
 
-/* Writes the buffer out. The file is first opened here, so a script that refuses its arguments keeps an earlier
-   trace. */
 static void flush(void)
 {
     size_t written = shared->written, size = shared->length - written;
-    if (file < 0 && (file = open(name_of_file, O_WRONLY | O_CREAT | O_CLOEXEC | (written ? 0 : O_TRUNC), 0666)) < 0)
-        shared->error = errno;
     for (size_t done = 0; done < size && !shared->error;) {
         ssize_t part = TEMP_FAILURE_RETRY(pwrite(file, shared->buffer + done, size - done, (off_t)(written + done)));
         shared->error = part < 0 ? errno : 0;
@@ -107,19 +100,20 @@ static void name_once(int process, uint32_t track, const char *format, unsigned 
     *slot = key;
 }
 
-status trace_open(const char *path)
+status trace_open(int descriptor, const char *label)
 {
-    struct stat about;
-    if (stat(path, &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)))
-        return FAIL("--trace needs a file, and %s is a pipe", path);
     void *memory = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return FAIL("cannot have memory for the trace: %s", strerror(errno));
     shared = memory;
-    name_of_file = memory_format("%s", path);
+    file = descriptor;
     epoch = clock_nanoseconds();
     end_event(stpcpy(begin_event(), "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"tid\":0,"
                                     "\"args\":{\"name\":\"gpulua\"}}"));
+    if (label) {
+        char *at = stpcpy(begin_event(), ",\n{\"ph\":\"M\",\"name\":\"process_labels\",\"pid\":1,\"tid\":0,\"args\":");
+        end_event(at + sprintf(at, "{\"labels\":\"%s\"}}", label));
+    }
     return STATUS_OK;
 }
 
@@ -128,9 +122,8 @@ status trace_close(void)
     pthread_mutex_lock(&lock);
     end_event(stpcpy(begin_event(), "\n],\"displayTimeUnit\":\"ns\"}\n"));
     flush();
-    int error = shared->error ? shared->error : close(file) == 0 ? 0 : errno;
     pthread_mutex_unlock(&lock);
-    return error ? FAIL("cannot write %s: %s", name_of_file, strerror(error)) : STATUS_OK;
+    return shared->error ? FAIL("%s", strerror(shared->error)) : STATUS_OK;
 }
 
 /* Returns a JSON string. If the text is not UTF-8, each byte outside ASCII becomes a question mark. */

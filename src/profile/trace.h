@@ -4,10 +4,10 @@
 
 #include "profile/recorder.h"
 
-/* The path must not depend on the working folder. */
-status trace_open(const char *path);
+/* Takes an empty file, which stays the caller's. `label` is NULL, or a few words that need no escapes in JSON. */
+status trace_open(int descriptor, const char *label);
 bool trace_is_open(void);
-/* Also reports a failure of any earlier write. */
+/* Writes the rest. If any write has failed, the message is the system's reason. */
 status trace_close(void);
 
 /* Prepares the text of the events of a new node. */

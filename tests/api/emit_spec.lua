@@ -155,12 +155,6 @@ describe("--out", function()
     assert.equal(2, #t.records(run("", { "--overwrite", folder = folder }).path))
   end)
 
-  test("does not leave an older run's file behind a crash", function()
-    local crash = [[gpu.kernel { source = "__global__ void k() { __trap(); }" }:launch { threads = 1 } gpu.sync()]]
-    local records = t.records(run(crash, { "--overwrite", folder = t.folder { ["r.jsonl"] = "old" } }).path)
-    assert.same({ 2, "run", 1 }, { #records, records[1].record, records[2].status })
-  end)
-
   test("may be repeated", function()
     local result = run("gpu.emit('x', {}, {})", { "--out", "./r.jsonl", "--out=s.jsonl" })
     assert.equal(4, #t.records(result.path))

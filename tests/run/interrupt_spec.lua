@@ -88,7 +88,7 @@ describe("a signal", function()
       { device = t.device.id }
     )
     stopped_cleanly(result, 130)
-    assert.equal(500, result.records[#result.records - 1].point.j)
+    assert.equal(500, result.records[#result.records - 2].point.j)
   end)
 
   test("ends a run that is stuck in C, and the file still ends #slow", function()

@@ -223,9 +223,9 @@ describe("--profile, --tau and --trace", function()
     assert.is_nil(result.out:find("GPU"))
   end, t.on_gpu, "a GPU")
 
-  test("replace an earlier run's files, and no others", function()
+  test("replace an earlier run's files with --overwrite, and no others", function()
     local files = { ["tau/profile.0.0.1"] = "old", ["tau/notes"] = "kept", ["t.json"] = ("old"):rep(1e4) }
-    local result = profiled("tick()", { folder = t.folder(files) })
+    local result = profiled("tick()", { "--overwrite", folder = t.folder(files) })
     assert.same({ 1, "kept" }, { #result.threads, t.read(result.folder .. "/tau/notes") })
   end)
 
@@ -233,7 +233,7 @@ describe("--profile, --tau and --trace", function()
     local folder = t.folder { ["a.lua"] = "print('ran')" }
     t.shell("mkfifo pipe", folder)
     for words, message in pairs {
-      [{ "--trace", "a.lua" }] = "would replace a.lua",
+      [{ "--trace", "a.lua" }] = "a.lua exists, and is not",
       [{ "--trace", "a.lua/t.json" }] = "cannot write a.lua/t.json",
       [{ "--trace", "." }] = "cannot write .",
       [{ "--trace", "r.csv", "--out", "./r.csv" }] = "both name r.csv",
@@ -256,7 +256,8 @@ describe("--profile, --tau and --trace", function()
   test("give nothing for a script's help or its refusal", function()
     assert.is_nil(t.ends(t.run { "experiments/offload.lua", "--profile", "--help" }, 0).out:find("inclusive"))
     local folder = t.folder { ["t.json"] = "old", ["tau/profile.0.0.0"] = "old" }
-    assert.equal("", t.ends(t.run { folder = folder, "experiments/offload.lua", "--n", 0, table.unpack(FLAGS) }, 2).out)
+    local words = { folder = folder, "experiments/offload.lua", "--n", 0, "--overwrite", table.unpack(FLAGS) }
+    assert.equal("", t.ends(t.run(words), 2, "--n").out)
     assert.same({ "old", "old" }, { t.read(folder .. "/t.json"), t.read(folder .. "/tau/profile.0.0.0") })
   end)
 end)

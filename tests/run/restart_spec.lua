@@ -51,7 +51,7 @@ describe("a point that kills its process", function()
     assert.same({}, result.rows[4].values)
     t.contains(result.rows[4].reason, FAULT)
     local kinds = table.concat(t.column(t.records(result.folder .. "/r.jsonl"), "record"), " ")
-    assert.equal("run source source sweep row sweep row row row row row end", kinds)
+    assert.equal("run input source source sweep row sweep row row row row row end", kinds)
     local first, second = result.out:match("setup is\t(%S+).*setup is\t(%S+)")
     assert.same({ true, first }, { first ~= nil, second })
   end)
@@ -130,6 +130,36 @@ describe("a point that kills its process", function()
     assert.same({ 101, true }, { #result.rows, t.records(result.folder .. "/r.jsonl", "end")[1].cut_short })
   end)
 
+  test("in a long sweep leaves the same rows and table as a point that fails #slow", function()
+    local code = [[local rows = gpu.sweep { name = "s", axes = { { a = gpu.range(1, 30) }, { b = gpu.range(1, 30) } },
+      where = function(p) io.stderr:write("?") return p.a ~= p.b end, prepare = function(p) return p.a * p.b end,
+      run = function(p, product)
+        if p.b == 30 and p.a %% 7 == 1 or p.a == 30 and p.b > 27 then %s end
+        return { median = product }
+      end }
+      for _, row in ipairs(rows) do io.write(row.point.a, ":", row.values.median or "-", " ") end]]
+    for _, shard in ipairs { "0/1", "1/2" } do
+      local failed = t.script(code:format("error('the process died: Killed', 0)"), { "--shard", shard })
+      local crashed = t.script(code:format("os.execute('kill -9 $PPID')"), { "--shard", shard })
+      t.contains(crashed.err, "a new one runs the script again")
+      assert.same({ failed.out, failed.rows, 900 }, { crashed.out, crashed.rows, (select(2, crashed.err:gsub("%?", ""))) })
+    end
+  end)
+
+  test("leaves no temporary folder, and the next run removes one of a run that was killed #slow", function()
+    local folder = t.folder { ["tmp/gpulua-mine/x"] = "", cxx = "#!/bin/sh\ntouch $TMPDIR/x; kill -9 $VICTIM $PPID; sleep 5" }
+    local code = "gpu.sweep { name = 's', run = function() gpu.kernel { source = '__global__ void k() {}' } return {} end }"
+    local env = { TMPDIR = folder .. "/tmp", GPULUA_CACHE = "off", GPULUA_CXX = folder .. "/cxx" }
+    local command = t.command { "-e", code, env = env, device = "host" }
+    t.ends(t.shell("chmod +x cxx; " .. command, folder), 1, "Killed")
+    assert.equal("gpulua-mine\n", t.shell("ls tmp", folder).out)
+    t.shell("sh -c " .. t.quote("VICTIM=$$ exec " .. command), folder)
+    t.contains(t.shell("ls tmp", folder).out, "gpulua-scratch")
+    env.GPULUA_CXX = nil
+    t.ends(t.run { "-e", code, env = env, device = "host" }, 0)
+    assert.equal("gpulua-mine\n", t.shell("ls tmp", folder).out)
+  end)
+
   test("does not let a kernel that has changed since into the same run", function()
     local folder = t.folder { ["k.cu"] = "__global__ void k() {}" }
     local code = [[gpu.kernel { file = "k.cu" } gpu.sweep { name = "s", axes = { { i = { 1, 2 } } },
@@ -143,10 +173,10 @@ describe("--timeout", function()
   local LIMIT, awaits = 3, {}
 
   -- Starts a script, and returns a function that waits for its result.
-  local function start(code, device)
+  local function start(code, device, reader)
     local folder = t.folder { ["s.lua"] = code }
     local command = t.command { "s.lua", "--out", "r.jsonl", "--timeout", LIMIT, device = device or "host" }
-    local pipe = io.popen(("cd %s && %s 2>err </dev/null"):format(t.quote(folder), command))
+    local pipe = io.popen(("cd %s && %s 2>err </dev/null %s"):format(t.quote(folder), command, reader or ""))
     return function()
       local result = { out = pipe:read("a"), status = select(3, pipe:close()), folder = folder }
       result.err, result.log = t.read(folder .. "/err"), t.read(folder .. "/log")
@@ -173,6 +203,8 @@ describe("--timeout", function()
     awaits.each = start(points(6, sleep(0.2)))
     awaits.suspended = start(points(1, suspend:format(1.1 * LIMIT) .. sleep(0.1)))
     local die = "if p.i == 2 then os.execute 'kill -9 $PPID' end " -- so that the first point is prepared alone
+    awaits.paged = start(points(2, "print(('x'):rep(1e6))"), nil, ("| (sleep %g; wc -l)"):format(1.3 * LIMIT))
+    awaits.endless = start(points(2, "while p.i == 1 do print(('x'):rep(1e3)) end"), nil, "| wc -l")
     awaits.apart = start(points(2, sleep(0.55), die .. sleep(0.55)))
   end)
 
@@ -195,6 +227,11 @@ describe("--timeout", function()
     for name, count in pairs { top = 1, each = 6, suspended = 1 } do
       assert.equal(("ok"):rep(count), table.concat(t.ends(awaits[name](), 0).statuses), name)
     end
+  end)
+
+  test("does not count the time in which nothing reads stdout, but ends a point that prints for ever #slow", function()
+    assert.same({ "ok", "ok" }, awaits.paged().statuses)
+    assert.same({ "failed", "ok" }, awaits.endless().statuses)
   end)
 
   test("does not add a point's preparing to its running", function()

@@ -115,13 +115,13 @@ describe("--resume", function()
     for _, name in ipairs { "k.cu", "k.h", "helper.lua", "inline.txt" } do
       local text = t.read(folder .. "/" .. name)
       t.write(folder .. "/" .. name, text .. "\n")
-      refuses(name == "inline.txt" and "the source of a kernel has changed" or name .. " has changed", CODE)
+      refuses(name .. " has changed", CODE)
       t.write(folder .. "/" .. name, text)
     end
     edit(path, '"id":"host","name":"[^"]*"', '"id":"host","name":"Abacus"')
     refuses('the device model was "Abacus"', CODE)
     t.write(path, t.read(path):gsub('"i":2}', '"i":2', 1))
-    refuses("r.jsonl:10: it is damaged", CODE)
+    refuses("r.jsonl:12: it is damaged", CODE)
     t.write(path, "my notes")
     refuses("r.jsonl:1: it is damaged", CODE)
   end)
@@ -144,8 +144,8 @@ describe("--resume", function()
     local code = [[local function sweep(name, n)
         gpu.sweep { name = name, axes = { { i = { n, n + 1 } } }, run = function() return {} end }
       end
-      sweep("a", #io.open("size"):read("a"))
-      gpu.kernel { source = "__global__ void k() {}" .. io.open("more"):read("a") }
+      sweep("a", #io.popen("cat size"):read("a"))
+      gpu.kernel { source = "__global__ void k() {}" .. io.popen("cat more"):read("a") }
       sweep("b", 0)]]
     local folder = t.script(code, { folder = t.folder { size = "", more = "" } }).folder
     edit(folder .. "/r.jsonl", '[^\n]*"i":1}[^\n]*\n', "")

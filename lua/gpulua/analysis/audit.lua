@@ -103,7 +103,13 @@ function audit.warn_of_differences(data)
       end
     end
   end
-  for _, source in ipairs(data.sources) do
+  local files = table.move(data.sources, 1, #data.sources, 1, {})
+  for _, task in ipairs(data.tasks) do
+    for _, path in ipairs(check.sorted_keys(task.inputs)) do
+      files[#files + 1] = task.inputs[path].hash and task.inputs[path]
+    end
+  end
+  for _, source in ipairs(files) do
     if type(source.path) == "string" then
       hashes[source.path] = hashes[source.path] or source.hash
       if hashes[source.path] ~= source.hash then

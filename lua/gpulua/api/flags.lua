@@ -14,7 +14,7 @@ flags.common = {
   { name = "device", value = "ID", help = "cuda:N, cuda, all or host (default: $GPULUA_DEVICE, else cuda)" },
   { name = "out", value = "FILE", repeats = true, help = "also write the rows to .jsonl, .csv or .md; repeatable" },
   { name = "resume", help = "run only the points that the .jsonl of --out lacks" },
-  { name = "overwrite", help = "let --out replace an existing .jsonl" },
+  { name = "overwrite", help = "replace an existing .jsonl, or a file that gpulua did not write" },
   { name = "axis", value = "NAME=VALUES", repeats = true, help = "replace an axis: 128,256 or 1:9:2 or 2^16:2^28:x4" },
   { name = "counters", value = "LIST", repeats = true, help = "add counters to every measurement" },
   { name = "timeout", value = "SECONDS", help = "fail a sweep's point that takes longer" },

@@ -1,14 +1,10 @@
--- The files of code that a script loads by itself. Each is recorded, so that --resume can tell when one has changed.
--- A Lua file is compiled from the very bytes that were recorded, and must be text as a script must.
+-- Wraps the functions of Lua's standard library that open files, so that the run records what the script reads and
+-- writes. A Lua file is compiled from the very bytes that were recorded, and must be text as a script must.
 local check = require "gpulua.util.check"
-local run_session = require "gpulua.api.run_session"
+local native = require "gpulua.native"
 local sources = require "gpulua.util.sources"
 
 local inputs = {}
-
-local KERNEL_FILES = { cu = true, cuh = true, h = true, hpp = true, inc = true, ptx = true }
-
-local own_loadfile, own_search = loadfile, package.searchers[2]
 
 ---Calls a standard function that gpulua has wrapped, so that its error names the script's line and not the wrapper's.
 ---@param name string
@@ -18,22 +14,33 @@ local own_loadfile, own_search = loadfile, package.searchers[2]
 function inputs.relay(name, original, ...)
   local outcome = table.pack(pcall(original, ...))
   if not outcome[1] then
-    check.fail("%s", (outcome[2]:gsub("^(bad argument #%d to )%b''", "%1'" .. name .. "'")))
+    check.fail("%s", (outcome[2]:gsub("^(bad argument #%d+ to )%b''", "%1'" .. name .. "'")))
   end
   return table.unpack(outcome, 2, outcome.n)
 end
 
----Reads a file, and records it as a source of the run.
----@param name string
----@param path string
----@return string? bytes
----@return string? problem
-local function read_source(name, path)
-  local bytes, problem = sources.read(path)
-  if bytes then
-    run_session.source(name, bytes, path)
+---Calls a method of the run's log of inputs. The session's module is loaded only here: most workers never need it.
+---@param ... string?
+local function log(...)
+  require("gpulua.api.run_session").call("log", ...)
+end
+
+---Records that the script reads a file.
+---@param path any
+function inputs.note_read(path)
+  local real = type(path) == "string" and native.stat(path) and native.real_path(path)
+  if real then
+    log("read", real, path)
   end
-  return bytes, problem
+end
+
+---Records that the script writes a file.
+---@param path any
+function inputs.note_write(path)
+  local real = type(path) == "string" and native.stat(path) and native.real_path(path)
+  if real then
+    log("write", real)
+  end
 end
 
 ---@param name string by which the file is recorded
@@ -42,7 +49,10 @@ end
 ---@return function? chunk
 ---@return string? problem
 local function load_source(name, path, ...)
-  local text, problem = read_source(name, path)
+  local text, problem = sources.read(path)
+  if text then
+    require("gpulua.api.run_session").source(name, text, path)
+  end
   if text and not text:find("^\27Lua") then
     text, problem = sources.text(text, path)
   end
@@ -52,59 +62,95 @@ local function load_source(name, path, ...)
   return inputs.relay("loadfile", load, text:gsub("^#", "--"), "@" .. path, ...)
 end
 
----@param name string
----@return function|string loader or where it was sought
----@return string? path
-local function search(name)
-  local path = not name:find("^gpulua%.") and name ~= "argparse" and package.searchpath(name, package.path)
-  if not path then
-    return inputs.relay("require", own_search, name)
+---Makes `require` record the Lua and C modules that it loads, except gpulua's own.
+local function watch_modules()
+  local searchers, search_lua = package.searchers, package.searchers[2]
+  searchers[2] = function(name)
+    local path = not name:find("^gpulua%.") and name ~= "argparse" and package.searchpath(name, package.path)
+    if not path then
+      return inputs.relay("require", search_lua, name)
+    end
+    local chunk, problem = load_source(name, path)
+    return chunk or check.fail("error loading module '%s' from file '%s':\n\t%s", name, path, problem), path
   end
-  local chunk, problem = load_source(name, path)
-  if not chunk then
-    check.fail("error loading module '%s' from file '%s':\n\t%s", name, path, problem)
+  for i = 3, 4 do
+    local search_c = searchers[i]
+    searchers[i] = function(name)
+      local loader, path = inputs.relay("require", search_c, name)
+      if path and path:gsub("/%a+/lua/[^/]*$", "") ~= native.root then
+        inputs.note_read(path)
+      end
+      return loader, path
+    end
   end
-  return assert(chunk), path
 end
 
----Makes `require` record the Lua modules that it loads. A worker calls this before it loads a module for itself.
-function inputs.watch_modules()
-  if package.searchers[2] == own_search then
-    package.searchers[2] = search
-  end
+---Replaces a standard function with one that calls `note` with its arguments, after the original has succeeded.
+---@param library table
+---@param name string
+---@param note fun(...: any)
+local function after(library, name, note)
+  local original = library[name]
+  rawset(library, name, function(...)
+    local results = table.pack(inputs.relay(name, original, ...))
+    if results[1] or name == "execute" then
+      note(...)
+    end
+    return table.unpack(results, 1, results.n)
+  end)
 end
 
 ---@param path any
----@return string?
-local function extension_of(path)
-  return type(path) == "string" and path:match("%.(%a+)$") or nil
+---@return boolean
+local function is_lua_file(path)
+  return type(path) == "string" and path:find("%.lua$") ~= nil
 end
 
----Makes `require`, `loadfile`, `dofile` and `io.open` record the code that they read.
-function inputs.watch()
-  local globals, open, own_dofile = package.loaded._G, io.open, dofile
-  inputs.watch_modules()
-  rawset(io, "open", function(path, mode)
-    if KERNEL_FILES[extension_of(path)] and not (type(mode) == "string" and mode:find("^[wa]")) then
-      read_source(path, path)
-    end
-    return inputs.relay("open", open, path, mode)
-  end)
+local function watch_loaders()
+  local globals, own_loadfile, own_dofile = package.loaded._G, loadfile, dofile
   function globals.loadfile(path, ...)
-    if extension_of(path) == "lua" then
+    if is_lua_file(path) then
       return load_source(path, path, ...)
     end
+    inputs.note_read(path)
     return inputs.relay("loadfile", own_loadfile, path, ...)
   end
   function globals.dofile(path)
-    if extension_of(path) == "lua" then
+    if is_lua_file(path) then
       local chunk, problem = load_source(path, path)
       return (chunk or error(problem, 0))()
     elseif path == nil or type(path) == "string" then
+      inputs.note_read(path)
       return own_dofile(path)
     end
     return inputs.relay("dofile", own_dofile, path)
   end
+end
+
+---Wraps the standard library of this Lua state: the script's, or a worker's.
+function inputs.watch()
+  local function note_command()
+    log("command")
+  end
+  watch_modules()
+  watch_loaders()
+  after(io, "open", function(path, mode)
+    if (mode or "r"):find("^r") then
+      inputs.note_read(path)
+    end
+    if (mode or "r"):find("[wa+]") then
+      inputs.note_write(path)
+    end
+  end)
+  after(io, "lines", inputs.note_read)
+  after(io, "input", inputs.note_read)
+  after(io, "output", inputs.note_write)
+  after(package, "loadlib", inputs.note_read)
+  after(io, "popen", note_command)
+  after(os, "execute", note_command)
+  after(os, "rename", function(_, path)
+    inputs.note_write(path)
+  end)
 end
 
 return inputs

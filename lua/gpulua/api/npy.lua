@@ -28,21 +28,14 @@ function npy.save(buffer, path, surplus)
   if surplus ~= nil then
     check.fail("save_npy takes only a path, but also got %s", native.describe(surplus))
   end
-  -- The first chunk is read before the file is replaced, so that a faulted context costs no old file.
-  local chunk = header_of(buffer) .. buffer:get_bytes(0, math.min(CHUNK_BYTES, buffer.bytes))
-  local file <close>, problem = io.open(native.expand(path), "wb")
-  if not file then
-    check.fail("cannot write %s", problem)
-    return buffer
-  end
-  problem = select(2, file:write(chunk))
-  for offset = CHUNK_BYTES, buffer.bytes - 1, CHUNK_BYTES do
-    problem = problem or select(2, file:write(buffer:get_bytes(offset, math.min(CHUNK_BYTES, buffer.bytes - offset))))
-  end
-  problem = problem or select(2, file:flush())
-  if problem then
-    check.fail("cannot write %s: %s", path, problem)
-  end
+  local header, offset = header_of(buffer), 0 ---@type string?, integer
+  local kind = not path:lower():find("%.npy$") and "npy" or nil -- a name in .npy says what the file is
+  require("gpulua.api.files").save(path, kind, function()
+    local size = math.min(CHUNK_BYTES, buffer.bytes - offset)
+    local part = header or size > 0 and buffer:get_bytes(offset, size) or nil
+    header, offset = nil, header and 0 or offset + size
+    return part
+  end)
   return buffer
 end
 
@@ -146,7 +139,7 @@ end
 function npy.load(context, path, options)
   check.type(path, "string", "the path")
   native.check_keys(options, { "name", "memory", "numa" })
-  local file <close>, problem = io.open(native.expand(path), "rb")
+  local file <close>, problem = io.open(native.expand(path), "rb") -- which records it as an input
   if not file then
     check.fail("cannot read %s", problem)
   end

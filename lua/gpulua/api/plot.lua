@@ -74,17 +74,14 @@ end
 
 ---@param charts gpulua.Chart[]
 ---@param path string
----@return string? problem
 local function save(charts, path)
-  local kind, output_paths = path:lower():match("%.(%w+)$"), require "gpulua.util.output_paths"
+  local kind = path:lower():match("%.(%w+)$")
   if kind ~= "svg" and kind ~= "png" then
-    return ("out must end in .svg or .png, got '%s'"):format(path)
+    check.fail("out must end in .svg or .png, got '%s'", path)
   end
-  local bytes, problem = nil, select(2, output_paths.check({ path }, "." .. kind))
-  if not problem then
-    bytes, problem = require("gpulua.views.gnuplot").draw(charts, kind)
-  end
-  return problem or output_paths.save(path, bytes --[[@as string]])
+  local bytes = check.or_fail(require("gpulua.views.gnuplot").draw(charts, kind))
+  require("gpulua.process").make_folders(require("gpulua.util.sources").folder_of(path))
+  require("gpulua.api.files").save(path, kind, bytes)
 end
 
 ---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]
@@ -112,7 +109,7 @@ function plot.plot(rows, options)
   local data, chart = dataset_of(rows), require "gpulua.views.chart"
   local charts, problem = chart.all_of(data, { x = x, y = options.y, series = series }, true)
   if charts and options.out then
-    problem = save(charts, native.expand(options.out))
+    save(charts, native.expand(options.out))
   elseif charts then
     local screen = require "gpulua.views.screen"
     for i, one in ipairs(charts) do

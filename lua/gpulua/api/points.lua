@@ -5,6 +5,7 @@ local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
+local seeds = require "gpulua.api.rerun.seeds"
 
 local points = {}
 
@@ -20,6 +21,11 @@ local SKIP = {
     return ("gpu.skip is for the run or prepare function of a sweep (%s)"):format(skip.gpulua_skip)
   end,
 }
+
+---@return integer
+function points.batch_size()
+  return ROUNDS * native.cpus()
+end
 
 ---@param reason string?
 function points.skip(reason)
@@ -49,8 +55,12 @@ end
 ---@param batch gpulua.Point[]
 ---@return gpulua.Outcome outcome of the whole batch; if that is ok, its result lists the points' outcomes
 local function prepare(plan, batch)
-  local action = assert(plan.spec.prepare)
+  local action, drawn, keys = assert(plan.spec.prepare), plan.seeds, {} -- workers get a copy of what they reach
+  for i, point in ipairs(batch) do
+    keys[i] = plan.key_of[point]
+  end
   return points.attempt(gpu.parallel_for, 1, #batch, function(i)
+    seeds.switch(drawn, "prepare " .. keys[i])
     return points.attempt(action, batch[i])
   end)
 end
@@ -124,9 +134,10 @@ end
 ---@param plan gpulua.Plan
 ---@param row gpulua.Row
 ---@param batch gpulua.Outcome[] of the points that are prepared and have not run; this point takes the first
-local function run_point(plan, row, batch)
+---@param place integer the point's, among those of this run
+local function run_point(plan, row, batch, place)
   local session, objects, outcome = plan.session, native.release(), table.remove(batch, 1)
-  local message = ("point %s %s"):format(plan.device, plan.key_of[row.point]) -- starts the clock of --timeout
+  local message = ("point %d %s %s"):format(place, plan.device, plan.key_of[row.point]) -- starts the clock of --timeout
   if not outcome and plan.spec.prepare then
     session.channel.notify(message)
     outcome = prepare(plan, { row.point })
@@ -137,6 +148,7 @@ local function run_point(plan, row, batch)
   session.channel.notify(message)
   session.prepare_singly = math.max(0, session.prepare_singly - 1)
   if outcome.status == "ok" then
+    seeds.switch(plan.seeds, plan.key_of[row.point])
     outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
   end
   outcome = await_work(session.channel, outcome)
@@ -144,42 +156,88 @@ local function run_point(plan, row, batch)
   row.status, row.values = outcome.status, outcome.status == "ok" and outcome.result or {}
   row.reason = outcome.status ~= "ok" and strings.to_utf8(outcome.result) or nil
   row.device = measurement.is_one(row.values) and row.values.device or plan.device
+  if row.status == "failed" and not native.fault() and require("gpulua.api.rerun.transient").matches(row.reason) then
+    local format = "the sweep stops at %s, for a reason that may pass. The point has no row, so --resume tries it again: %s"
+    check.fail(format, require("gpulua.results.row_text").label(row, plan.info), row.reason)
+  end
 end
+
+---Records a new row of a sweep. The stored rows that follow from that sweep go first, since they were made without it.
+---@param plan gpulua.Plan
+---@param row gpulua.Row
+local function record(plan, row)
+  local session, previous = plan.session, plan.session.previous
+  if previous and not previous.has_gained then
+    previous.has_gained = true
+    previous:note_point()
+    session:retract(previous:take_outdated())
+  end
+  if plan.watch then
+    plan.watch:check()
+  end
+  session:add_row(plan.key_of[row.point], row, plan.info, true)
+  if native.fault() then
+    check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
+  end
+end
+
+---Returns the row that an earlier process made for each point, or false; and the points that have none.
+---@param plan gpulua.Plan
+---@param chosen gpulua.Point[]
+---@return (gpulua.Row|false)[] rows
+---@return gpulua.Point[] missing
+local function recall(plan, chosen)
+  local session, rows, missing = plan.session, {}, {}
+  for i, point in ipairs(chosen) do
+    local row = session:recall(plan.key_of[point], plan.device, not plan.spec.device)
+    rows[i], missing[#missing + 1] = row or false, not row and point or nil
+    if row then
+      session.previous:note_point(row)
+      plan.any_recalled = plan.any_recalled or row ~= (session.restart or {}).row
+    end
+  end
+  return rows, missing
+end
+
+---Where some points stand among all those that this run has of a sweep.
+---@class gpulua.Part
+---@field before integer how many come before them
+---@field count integer of all
+---@field hidden boolean? whether their stored rows are not to be printed
 
 ---Returns a row for each point, in the same order. A row that an earlier process made is recalled; any other point is
 ---prepared, run and recorded. Every row is printed.
 ---@param plan gpulua.Plan
 ---@param chosen gpulua.Point[] some of the plan's
+---@param part gpulua.Part?
 ---@return gpulua.Row[]
-function points.evaluate(plan, chosen)
-  local session, info, rows, missing = plan.session, plan.info, {}, {}
-  for i, point in ipairs(chosen) do
-    rows[i] = session:recall(plan.key_of[point], plan.device, not plan.spec.device) or false
-    missing[#missing + 1] = not rows[i] and point or nil
-  end
+function points.evaluate(plan, chosen, part)
+  local session, info, rows, missing = plan.session, plan.info, recall(plan, chosen)
+  local progress, stale = require "gpulua.views.progress", plan.watch and plan.watch.stale
+  part = part or { before = 0, count = #chosen }
   if missing[1] then
     session:flush()
     session.channel.notify("sweep " .. sweep_info.record(info):sub(1, -2))
   end
-  local progress, done, batch, started = require "gpulua.views.progress", 0, {}, gpu.now()
+  local done, batch, started, later = 0, {}, gpu.now(), part.count - part.before - #chosen
   for i, point in ipairs(chosen) do
-    if rows[i] then
-      session:live_table():show(rows[i], info)
-    else
-      rows[i] = { sweep = info.name, point = point, device = plan.device, status = "ok" }
-      progress.show(rows[i], info, i, #chosen, done > 0 and (gpu.now() - started) / done * (#missing - done))
-      if plan.spec.prepare and not batch[1] and session.prepare_singly == 0 then
-        batch = prepare_batch(plan, table.move(missing, done + 1, done + ROUNDS * native.cpus(), 1, {}))
+    if not rows[i] then
+      local row = { sweep = info.name, point = point, device = plan.device, status = "failed", values = {}, reason = stale }
+      local left = done > 0 and (gpu.now() - started) / done * (#missing - done + later)
+      progress.show(row, info, part.before + i, part.count, left)
+      if plan.spec.prepare and not (batch[1] or stale) and session.prepare_singly == 0 then
+        batch = prepare_batch(plan, table.move(missing, done + 1, done + points.batch_size(), 1, {}))
       end
-      run_point(plan, rows[i], batch)
-      session:add_row(plan.key_of[point], rows[i], info, true)
-      done = done + 1
-      if native.fault() then
-        check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
+      if not stale then
+        run_point(plan, row, batch, part.before + i)
       end
+      record(plan, row)
+      rows[i], done = row, done + 1
+    elseif not part.hidden then
+      session:live_table():show(rows[i] --[[@as gpulua.Row]], info)
     end
   end
-  return rows
+  return rows --[[@as gpulua.Row[] ]]
 end
 
 return points

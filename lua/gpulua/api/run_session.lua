@@ -17,6 +17,10 @@ local run_session = {}
 ---@field previous gpulua.PreviousRows? the rows from before a restart or a resume
 ---@field restart gpulua.Restart? set if this process replaces one that died
 ---@field silent boolean? whether another process prints the rows
+---@field is_supervised boolean? whether a new process may take this one's place
+---@field outputs string[]? the real paths of the files of --out; nil if no other process can go on from these rows
+---@field seed integer? of math.random
+---@field stdin_at integer? where the standard input began, if it is a file
 
 ---@alias gpulua.Declaration { units: table<string, string>, better_stated: boolean? } what a sweep's records say
 
@@ -26,7 +30,10 @@ local run_session = {}
 ---@field option_names table<string, boolean>
 ---@field axis_names table<string, boolean> of all sweeps so far
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
+---@field sweep_count integer how many have begun
 ---@field any_failed boolean?
+---@field loss gpulua.Loss? the variables that lack what an earlier process did to them
+---@field novelty string? names a source or an input that the top level has used, and no earlier process did
 ---@field sweeps table<string, gpulua.SweepInfo> by name
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
@@ -34,13 +41,13 @@ local run_session = {}
 ---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
 ---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds spent on it
 ---@field package begun boolean? whether the run record has been written
----@field package pending string[] source and plan records, which wait for the next row or point
+---@field package pending string[] records, which wait for the next row or point
 ---@field package declared table<string, gpulua.Declaration> by sweep
 ---@field package last_declared gpulua.SweepInfo? the sweep of the last row
 ---@field package used table<string, table<string, boolean>> the points that have a row, by device and then by key
 ---@field package sources table<string, boolean> by hash and name
 ---@field package file_hashes table<string, string|false> by path; false once a file has had two
----@field package new_source string? a source that the top level has used, and no earlier process did
+---@field package inputs gpulua.InputLog?
 ---@field package info_by_row table<gpulua.Row, gpulua.SweepInfo> for the REPL, where a sweep's name may be reused
 ---@field package written_names table<string, boolean> the sweeps that the REPL's earlier statements have put in a file
 ---@field package live gpulua.LiveTable?
@@ -58,6 +65,7 @@ function run_session.new(settings)
   self.axes, self.axis_names, self.option_names = self.axes or {}, {}, {}
   self.prepare_singly, self.collection = self.restart and self.restart.prepare_singly or 0, { due = 0, spent = 0 }
   self.pending, self.written_names, self.info_by_row = {}, {}, setmetatable({}, { __mode = "k" })
+  self.sweep_count, self.inputs = 0, self.outputs and require("gpulua.api.rerun.input_log").new(self)
   self:forget_rows()
   return self
 end
@@ -105,10 +113,34 @@ end
 
 ---Writes the pending records, and before the first of them the run record. A run that never calls this touches no file.
 function Session:flush()
+  if self.inputs then
+    self.inputs:check_stdin()
+  end
   if not self.begun or self.pending[1] then
     local text = (self.begun and "" or self.channel.run_record()) .. table.concat(self.pending)
     self.pending, self.begun = {}, true
     self.channel.write(text)
+  end
+end
+
+---Adds a record to those that wait for the next row. Inside a sweep it is written at once, as the point may crash.
+---@param line string
+function Session:add_record(line)
+  table.insert(self.pending, line)
+  if self.in_sweep then
+    self:flush()
+  end
+end
+
+---Has stored rows taken out of the files, because they may no longer be true.
+---@param rows gpulua.Row[]
+function Session:retract(rows)
+  local lines = {}
+  for i, row in ipairs(rows) do
+    lines[i] = records.line("retract", { sweep = row.sweep, point = row.point, device = row.device })
+  end
+  if lines[1] then
+    self:add_record(table.concat(lines))
   end
 end
 
@@ -186,7 +218,7 @@ function Session:mark_used(key, row)
 end
 
 ---Returns the row that an earlier process made for a point, if one did. That process ran the script this far, so a
----source that only this process has used must have changed, and ends the run.
+---file that only this process has used is a change, and ends the run.
 ---@param key string
 ---@param device string
 ---@param may_differ boolean? whether a measurement may have chosen another device
@@ -196,9 +228,9 @@ function Session:recall(key, device, may_differ)
     return nil
   end
   self.channel.check_settings()
-  local row, source = self.previous:take(key, device, may_differ), self.new_source
-  if row and source then
-    self.channel.refuse(("the source %s has changed"):format(source == "<source>" and "of a kernel" or source))
+  local row = self.previous:take(key, device, may_differ)
+  if row and self.novelty then
+    self.channel.refuse(self.novelty)
   elseif row then
     self:mark_used(key, row)
   end
@@ -212,6 +244,7 @@ end
 ---@param ends_point boolean?
 function Session:add_row(key, row, info, ends_point)
   local line = records.line("row", row)
+  line = self.in_sweep == false and line:sub(1, -3) .. ',"derived":true}\n' or line
   self:mark_used(key, row)
   self:flush()
   self.channel.write(self:declare(row, info) .. line, ends_point)
@@ -232,9 +265,17 @@ function Session:emit(row, info)
   sweep_info.share_direction(self.sweeps[info.name], info)
   self.sweeps[info.name] = self.sweeps[info.name] or info
   local old = self:recall(key, row.device)
+  if old and not self.in_sweep and self.previous:is_outdated(old) then -- in a file that marks no row as derived
+    self:retract { old }
+    old, self.used[old.device][key] = nil, nil
+  end
   if old then
     self:live_table():show(old, info)
   else
+    if self.loss and not self.in_sweep then
+      row.status, row.values, row.reason = "failed", {}, require("gpulua.api.rerun.staleness").reason(self.loss)
+      check.notice("%s failed: %s", require("gpulua.results.row_text").label(row, info), row.reason)
+    end
     self:add_row(key, row, info)
   end
   return old or row
@@ -258,10 +299,18 @@ function Session:add_source(name, hash, path)
   if self.previous and self.previous.hashes[hash] then
     return
   end
-  self.new_source = self.new_source or self.previous and not self.in_sweep and name or nil
-  table.insert(self.pending, records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
-  if self.in_sweep then
-    self:flush()
+  if self.previous and not self.in_sweep and not self.novelty then
+    self.novelty = ("the source %s has changed"):format(name == "<source>" and "of a kernel" or name)
+  end
+  self:add_record(records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
+end
+
+---Tells the log of inputs, if there is one, what the script has done.
+---@param method "read"|"write"|"command"
+---@param ... string
+function Session:log(method, ...)
+  if self.inputs then
+    self.inputs[method](self.inputs, ...)
   end
 end
 

@@ -3,12 +3,14 @@ local axes = require "gpulua.api.axes"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local sweep_info = require "gpulua.results.sweep_info"
+local listing = require "gpulua.api.rerun.listing"
 local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
 local overrides = require "gpulua.api.overrides"
 local points = require "gpulua.api.points"
 local records = require "gpulua.results.records"
 local run_session = require "gpulua.api.run_session"
+local seeds = require "gpulua.api.rerun.seeds"
 local shard = require "gpulua.results.shard"
 
 local sweep = { skip = points.skip }
@@ -20,7 +22,13 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 ---@field spec gpulua.Sweep
 ---@field info gpulua.SweepInfo
 ---@field device string
+---@field space gpulua.Space
 ---@field points gpulua.Point[] all that `where` lets through, in every shard
+---@field indices integer[] of those, in the space
+---@field total integer how many those are
+---@field seeds gpulua.Seeds
+---@field watch gpulua.Watch? unless no other process can go on from this one's rows
+---@field any_recalled boolean? whether an earlier process has run any of its points
 ---@field key_of table<gpulua.Point, string>
 ---@field continues boolean whether this process has had a sweep or a row of this name before
 
@@ -28,7 +36,8 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 
 ---Picks some of a plan's points, has them evaluated in one call or in many, and returns the sweep's rows. A restart
 ---runs the script again, so what a strategy picks may depend only on its seed and on the rows that it gets.
----@alias gpulua.Strategy fun(plan: gpulua.Plan, evaluate: fun(points: gpulua.Point[]): gpulua.Row[]): gpulua.Row[]
+---@alias gpulua.Strategy fun(plan: gpulua.Plan, evaluate: gpulua.Evaluate): gpulua.Row[]
+---@alias gpulua.Evaluate fun(points: gpulua.Point[], part: gpulua.Part?): gpulua.Row[]
 
 ---@param spec any
 local function check_spec(spec)
@@ -44,7 +53,7 @@ local function check_spec(spec)
   end
 end
 
----Lists a sweep's points, and checks that each can have a row.
+---Returns a sweep's plan, with no points listed yet.
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
 ---@return gpulua.Plan
@@ -64,8 +73,15 @@ local function make_plan(session, spec)
   end
   sweep_info.share_direction(known, info)
   session:check_units(info)
-  local plan, seen = { session = session, spec = spec, info = info, points = {}, key_of = {} }, {}
+  local plan = { session = session, spec = spec, info = info, space = space, points = {}, indices = {}, key_of = {} }
   plan.device, plan.continues = sweep_info.device(spec.device).id, known ~= nil
+  return plan
+end
+
+---Lists a sweep's points, and checks that each can have a row.
+---@param plan gpulua.Plan
+local function list_points(plan)
+  local session, spec, info, space, seen = plan.session, plan.spec, plan.info, plan.space, {}
   for index = 1, space.count do
     if not spec.where or spec.where(space.point(index)) then
       local point = space.point(index)
@@ -75,9 +91,9 @@ local function make_plan(session, spec)
       end
       session:check_unused(key, plan.device)
       plan.points[#plan.points + 1], plan.key_of[point], seen[key] = point, key, true
+      plan.indices[#plan.points] = index
     end
   end
-  return plan
 end
 
 ---Evaluates every point of this run's shard, in order. Shards and the check for changed axes are here because they
@@ -96,9 +112,11 @@ local function full_grid(plan, evaluate)
   elseif hash then
     session:add_plan(name, #keys, hash)
   end
+  local indices = {}
   for i, place in ipairs(shard.places(share, keys)) do
-    chosen[i] = plan.points[place]
+    chosen[i], indices[i] = plan.points[place], plan.indices[place]
   end
+  listing.send(plan, indices)
   return evaluate(chosen)
 end
 
@@ -110,24 +128,35 @@ function sweep.search(spec, strategy)
   check_spec(spec)
   local session = run_session.current
   session:check_arguments()
-  local plan = make_plan(session, spec)
+  local plan, follows = make_plan(session, spec), session.sweep_count > 0
+  session.sweep_count = session.sweep_count + 1
+  local inherited = listing.inherited(plan)
+  if not inherited then
+    list_points(plan)
+  end
+  plan.total, plan.seeds = inherited and inherited.total or #plan.points, seeds.draw(session.seed ~= nil)
   native.sync_all()
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
+  plan.watch = session.outputs and require("gpulua.api.rerun.staleness").watch(plan, follows)
   session.sweeps[plan.info.name], session.in_sweep = plan.info, true
   local _ <close> = setmetatable({}, {
     __close = function()
       session.in_sweep = false
+      seeds.switch(plan.seeds, "after")
       require("gpulua.api.counter_cache").close()
       session.channel.notify("idle")
       require("gpulua.views.progress").clear()
     end,
   })
-  local rows = strategy(plan, function(chosen)
-    return points.evaluate(plan, chosen)
+  local rows = (inherited and listing.strategy(inherited) or strategy)(plan, function(chosen, part)
+    return points.evaluate(plan, chosen, part)
   end)
-  session:live_table():sum_up(rows, plan.info, #plan.points)
+  session:live_table():sum_up(rows, plan.info, plan.total)
+  if plan.watch then
+    plan.watch:finish(plan.any_recalled)
+  end
   return rows
 end
 

@@ -96,6 +96,8 @@ local function run_script(line, words)
     return 1
   end
   job.script = script
+  -- Shards must agree on their points, and have only the script in common.
+  job.seed = job.shard.count > 1 and tonumber(native.hash(script.source):sub(-8), 16) or math.random(1 << 32)
   local placeholders = require "gpulua.run.placeholders"
   local needs_device = placeholders.check(line)
   if line.help then
@@ -105,7 +107,7 @@ local function run_script(line, words)
   end
   local device = needs_device and (require("gpulua.run.device_probe").run("selected")[1] or { id = "none", name = "" })
   job.line = placeholders.fill(line, job.shard, device or nil)
-  job.output = require("gpulua.run.output").new(job.line)
+  job.output = require("gpulua.run.output").new(job.line, job.shard)
   return require("gpulua.run.runner").run(job)
 end
 
@@ -117,6 +119,16 @@ local function select_device(line)
   local problem = process.select_device(line.device ~= "all" and line.device or nil, launcher.local_rank())
   if problem then
     check.refuse("%s: %s", origin, problem)
+  end
+end
+
+---Takes the compile cache's limit from GPULUA_CACHE_SIZE.
+local function limit_cache()
+  local text = os.getenv("GPULUA_CACHE_SIZE") or ""
+  if text ~= "" then
+    local bytes = require("gpulua.util.units").parse_bytes(text) or -1
+    check.or_refuse(bytes > 0, ("GPULUA_CACHE_SIZE must be a size above 0, such as 4GiB, not '%s'"):format(text))
+    native.limit_cache(bytes)
   end
 end
 
@@ -141,6 +153,8 @@ function main.main(words)
     line.target, is_script = not line.interactive and "-" or nil, true
   end
   select_device(line)
+  limit_cache()
+  native.may_overwrite(line.overwrite)
   local status = (is_script and run_script or run_command)(line, words) -- a tail call would show in tracebacks
   return status
 end

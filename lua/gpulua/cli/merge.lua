@@ -8,6 +8,7 @@ local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
 local result_files = require "gpulua.results.result_files"
 local output_paths = require "gpulua.util.output_paths"
+local whole_file = require "gpulua.util.whole_file"
 
 local merge = {}
 
@@ -68,8 +69,8 @@ local function write_all(found, kept)
         data:add(line)
       end
     end
-    local problem = target.kind == "jsonl" and require("gpulua.results.journal").save(target.path, kept)
-      or target.kind ~= "jsonl" and output_paths.save(target.path, require("gpulua.views." .. target.kind).render(data))
+    local content = target.kind == "jsonl" and whole_file.joined(kept) or require("gpulua.views." .. target.kind).render(data)
+    local problem = target:save(content)
     if problem then
       return problem
     end
@@ -94,10 +95,10 @@ function merge.merge(line)
   local given = flags.parse(line, function(parser)
     parser:argument("file"):args("+")
   end)
-  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md"))
+  local found = output_paths.list(line.out, ".jsonl .csv .md")
   check.or_refuse(found[1], "merge needs --out FILE.jsonl")
   local paths = result_files.paths(given.file, found)
-  output_paths.check_overwrite(found, line.overwrite)
+  output_paths.check(found)
   local texts, subjects = {}, {}
   local data = result_files.load(paths, function(text, row, run)
     texts[#texts + 1], subjects[#texts + 1] = text, row or run

@@ -37,10 +37,9 @@ local function render(kind, data, charts)
 end
 
 ---Ends the run if the flags do not go with the files of --out.
----@param line gpulua.CommandLine
 ---@param given table
 ---@param found gpulua.Target[]
-local function check_targets(line, given, found)
+local function check_targets(given, found)
   local drawn = false
   for _, target in ipairs(found) do
     drawn = drawn or DRAWN[target.kind]
@@ -51,7 +50,7 @@ local function check_targets(line, given, found)
   if (given.x or given.y or given.series) and not drawn then
     check.refuse("--x, --y and --series are for a plot: add --out with a .svg, .png or .html file")
   end
-  output_paths.check_overwrite(found, line.overwrite)
+  output_paths.check(found)
 end
 
 ---Replaces the texts of --threshold and --expect with their values, and checks --better.
@@ -108,10 +107,10 @@ local function write_all(found, data, given, copy)
     if problem or stacked and #charts > MAX_STACKED then
       return 2, problem or ("a picture holds at most %d sweeps; choose one with --sweep"):format(MAX_STACKED)
     elseif target.kind == "jsonl" then
-      problem = require("gpulua.results.journal").save(target.path, copy --[[@as table]])
+      problem = target:save(require("gpulua.util.whole_file").joined(copy --[[@as table]]))
     else
       bytes, problem = render(target.kind, data, charts --[[@as table]])
-      problem = problem or output_paths.save(target.path, bytes --[[@as string]])
+      problem = problem or target:save(bytes --[[@as string]])
     end
     if problem then
       return 1, problem
@@ -146,9 +145,9 @@ function report.report(line)
     end
     parser:flag("--outliers")
   end)
-  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md .svg .png .html"))
+  local found = output_paths.list(line.out, ".jsonl .csv .md .svg .png .html")
   given.file = result_files.paths(given.file, found)
-  check_targets(line, given, found)
+  check_targets(given, found)
   parse_outlier_flags(given)
   given.drop_samples = given.outliers and not found[1]
   local copy

@@ -27,17 +27,6 @@ function history.is_enabled()
   return enabled
 end
 
----Replaces the history file atomically, by renaming a temporary file.
----@param lines string[]
-local function rewrite(lines)
-  local real = native.real_path(path --[[@as string]]) --[[@as string]]
-  local draft = ("%s.%d"):format(real, process.id())
-  local problem = require("gpulua.util.output_paths").save(draft, table.concat(lines, "\n") .. "\n")
-  if problem or not os.rename(draft, real) then
-    os.remove(draft)
-  end
-end
-
 ---@return string[] entries the oldest first
 function history.load()
   local lines = {}
@@ -46,7 +35,7 @@ function history.load()
   end
   local kept = table.move(lines, math.max(1, #lines - history.MAX_ENTRIES + 1), #lines, 1, {})
   if #lines > 2 * history.MAX_ENTRIES then
-    rewrite(kept)
+    require("gpulua.util.whole_file").save(path --[[@as string]], table.concat(kept, "\n") .. "\n")
   end
   for i, line in ipairs(kept) do
     kept[i] = line:gsub("\\.", UNESCAPED)
@@ -60,7 +49,7 @@ function history.append(entry)
     return
   end
   process.make_folders(sources.folder_of(path), true)
-  local file, problem = io.open(path, "ab")
+  local file, problem = sources.open(path, "ab")
   if file then
     file:write(entry:gsub("[\\\n]", ESCAPED) .. "\n")
     problem = select(2, file:close())

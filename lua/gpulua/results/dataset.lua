@@ -12,11 +12,12 @@ local dataset = {}
 local STATUSES = { ok = true, skipped = true, failed = true }
 -- The types of the run record's keys that readers use. A key of another type is treated as absent.
 local RUN_TYPES = { task = "number", devices = "table", options = "table", script = "string", script_hash = "string",
-  host = "string", device = "string", file = "string" }
+  host = "string", device = "string", file = "string", seed = "number" }
 
 ---@class gpulua.Run
 ---@field record table<string, any> the run record; empty for rows that follow none
 ---@field ending table<string, any>? the end record
+---@field number integer its position among the dataset's runs
 ---@field file string?
 ---@field task gpulua.StoredTask
 ---@field shard gpulua.Shard
@@ -29,9 +30,15 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@field place integer its position among the tasks of its file
 ---@field runs gpulua.Run[]
 ---@field plans table<string, string> the names of its sharded sweeps, by the hashes of all their points
+---@field inputs table<string, table> the last input record of each path
 
 ---@class gpulua.StoredSweep: gpulua.SweepInfo
 ---@field rows gpulua.Row[]
+
+---What the `state` records say of the variables that a sweep can reach.
+---@class gpulua.StoredState
+---@field changed table<string, boolean> the names of those that its points change
+---@field hashes table<string, boolean> of all of them, at its start
 
 ---@class gpulua.Dataset
 ---@field runs gpulua.Run[]
@@ -41,6 +48,8 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@field named table<string, gpulua.StoredSweep>
 ---@field at table<string, gpulua.Row[]> by records.key
 ---@field run_of table<gpulua.Row, gpulua.Run>
+---@field derived table<gpulua.Row, boolean> the rows that a script emitted after a sweep
+---@field states table<string, gpulua.StoredState> by the key of a sweep's first point
 ---@field last gpulua.Row? the row that was added last
 ---@field files string[]
 local Dataset = {}
@@ -49,6 +58,7 @@ Dataset.__index = Dataset
 ---@return gpulua.Dataset
 function dataset.new()
   local self = { runs = {}, tasks = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }
+  self.derived, self.states = {}, {}
   return setmetatable(self, Dataset)
 end
 
@@ -69,12 +79,12 @@ function Dataset:add_run(record)
     record[key] = type(record[key]) == kind and record[key] or nil
   end
   local file, task = self.files[#self.files], self.tasks[#self.tasks]
-  local run = { record = record, file = file, shard = shard.of_record(record), origins = {} }
+  local run = { record = record, file = file, shard = shard.of_record(record), origins = {}, number = #self.runs + 1 }
   local follows = task and task.runs[1].file == file
   if not (follows and record.resumed == true) then
     local place = follows and task.place + 1 or 1
     local name = record.task and record.file or (file or "the run") .. (follows and " part " .. place or "")
-    task = { name = name, number = record.task, place = place, runs = {}, plans = {} }
+    task = { name = name, number = record.task, place = place, runs = {}, plans = {}, inputs = {} }
     table.insert(self.tasks, task)
   end
   run.task, task.runs[#task.runs + 1], self.runs[#self.runs + 1] = task, run, run
@@ -124,6 +134,54 @@ function Dataset:add_row(row)
   measurement.add_units(row.values, sweep.units)
   self.at[key], same[#same + 1], sweep.rows[#sweep.rows + 1] = same, row, row
   self.run_of[row], self.last, run.ending = run, row, nil
+  self.derived[row], row.derived = row.derived == true or nil, nil
+end
+
+---@param record table<string, any>
+function Dataset:add_state(record)
+  local key = records.key(record.sweep, record.first)
+  local state = self.states[key] or { changed = {}, hashes = {} }
+  for _, name in ipairs(type(record.changed) == "table" and record.changed or {}) do
+    state.changed[tostring(name)] = true
+  end
+  if type(record.hash) == "string" then
+    state.hashes[record.hash] = true
+  end
+  self.states[key] = state
+end
+
+---Removes rows from their sweeps.
+---@param lines string[] records that have the sweep, point and device of each
+---@return fun(row: gpulua.Row): boolean tells whether a row is one of those
+function Dataset:retract(lines)
+  local gone, sweeps = {}, {}
+  ---@param row gpulua.Row
+  ---@return string
+  local function identity(row)
+    return records.key(row.sweep, records.named(row.point, "point", true)) .. row.device
+  end
+  ---@param rows gpulua.Row[]
+  ---@return gpulua.Row[]
+  local function without_gone(rows)
+    local kept = {}
+    for _, row in ipairs(rows) do
+      kept[#kept + 1] = not gone[identity(row)] and row or nil
+    end
+    return kept
+  end
+  for _, line in ipairs(lines) do
+    local row = native.from_json(line) --[[@as gpulua.Row]]
+    local key = records.key(row.sweep, row.point)
+    gone[identity(row)], sweeps[row.sweep] = true, self.named[row.sweep]
+    local rest = without_gone(self.at[key] or {})
+    self.at[key] = rest[1] and rest
+  end
+  for _, sweep in pairs(sweeps) do
+    sweep.rows = without_gone(sweep.rows)
+  end
+  return function(row)
+    return sweeps[row.sweep] ~= nil and gone[identity(row)] == true
+  end
 end
 
 ---Adds one line of a results file. Ignores kinds of record that this release does not know.
@@ -154,6 +212,10 @@ function Dataset:add(line)
     direction.join(sweep, later)
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)
+  elseif record.record == "input" and type(record.path) == "string" then
+    self:current_run().task.inputs[record.path] = record
+  elseif record.record == "state" and type(record.sweep) == "string" and type(record.first) == "table" then
+    self:add_state(record)
   elseif record.record == "plan" and type(record.hash) == "string" and type(record.sweep) == "string" then
     self:current_run().task.plans[record.hash] = record.sweep
   elseif record.record == "end" then

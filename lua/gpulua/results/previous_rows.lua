@@ -7,17 +7,46 @@ local previous_rows = {}
 ---@field data gpulua.Dataset
 ---@field taken table<gpulua.Row, boolean>
 ---@field hashes table<string, boolean> of the sources that the earlier runs used
+---@field run integer the number of the run that this process belongs to
+---@field newest integer the number of the latest run that has made any of the script's points so far
+---@field has_gained boolean? whether this process has made a point's row
+---@field shares_file boolean? whether other processes have rows in it, which are theirs to retract
+---@field package input_hashes table<string, boolean>?
 local PreviousRows = {}
 PreviousRows.__index = PreviousRows
 
 ---@param data gpulua.Dataset which has at least one row
+---@param is_restart boolean whether the dataset's last run is still going
+---@param shares_file boolean?
 ---@return gpulua.PreviousRows
-function previous_rows.new(data)
+function previous_rows.new(data, is_restart, shares_file)
   local hashes = {}
   for _, source in ipairs(data.sources) do
     hashes[source.hash] = true
   end
-  return setmetatable({ data = data, taken = {}, hashes = hashes }, PreviousRows)
+  local self = { data = data, taken = {}, hashes = hashes, newest = 0, shares_file = shares_file }
+  self.run = #data.runs + (is_restart and 0 or 1)
+  return setmetatable(self, PreviousRows)
+end
+
+---Returns the run's seed. Release 0.1.0 recorded none, and no inputs.
+---@param data gpulua.Dataset
+---@return integer?
+function previous_rows.seed_of(data)
+  return math.tointeger(data.runs[#data.runs].record.seed or "")
+end
+
+---Whether the earlier runs read a file with this hash, or did not record what they read.
+---@param hash string
+---@return boolean
+function PreviousRows:may_have_read(hash)
+  if not self.input_hashes then
+    self.input_hashes = {}
+    for _, input in pairs(self.data.tasks[1].inputs) do
+      self.input_hashes[input.hash or ""] = true
+    end
+  end
+  return self.input_hashes[hash] or self.data.runs[1].record.format ~= nil and not previous_rows.seed_of(self.data)
 end
 
 ---Returns the row's device id. A row from its run's selected device gets the id of the one selected now.
@@ -39,6 +68,38 @@ function PreviousRows:take(key, device, may_differ)
       return row
     end
   end
+end
+
+---Notes that the script has got the row of one of a sweep's points.
+---@param row gpulua.Row? nil for a row that this process is about to make
+function PreviousRows:note_point(row)
+  self.newest = math.max(self.newest, row and self.data.run_of[row].number or self.run)
+end
+
+---Whether a stored row is older than a point's row that comes before it in the script.
+---@param row gpulua.Row
+---@return boolean
+function PreviousRows:is_outdated(row)
+  return self.data.run_of[row].number < self.newest
+end
+
+---Returns the outdated rows that have not been taken yet, and marks them as taken.
+---@param keys table<any, string>? has the keys of the rows to look at; else it is those emitted after a sweep
+---@return gpulua.Row[]
+function PreviousRows:take_outdated(keys)
+  local candidates, found = not keys and self.data.derived or {}, {}
+  for _, key in pairs(keys or {}) do
+    for _, row in ipairs(self.data.at[key] or {}) do
+      candidates[row] = true
+    end
+  end
+  for row in pairs(candidates) do
+    local is_own = not self.shares_file or row.device == "host" or row.device == gpu.device().id
+    if is_own and not self.taken[row] and self:is_outdated(row) then
+      found[#found + 1], self.taken[row] = row, true
+    end
+  end
+  return found
 end
 
 ---Whether a sweep's axes have changed since the earlier run: it shares no point with the stored rows of its name. A

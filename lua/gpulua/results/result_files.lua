@@ -11,7 +11,17 @@ local result_files = {}
 ---@field [integer] string
 ---@field listed boolean? whether any is from a folder
 
----Returns the files that a command's arguments name. A folder stands for its .jsonl files, except those in `outputs`.
+---Whether merge made a file, or it is empty.
+---@param path string
+---@return boolean
+local function is_merged(path)
+  local file <close> = io.open(path, "rb")
+  local line = file and file:read("l")
+  return not line or (native.from_json(line) or {}).task ~= nil
+end
+
+---Returns the files that a command's arguments name. A folder stands for its .jsonl files, except one in `outputs` that
+---an earlier merge made.
 ---@param words string[]
 ---@param outputs gpulua.Target[]
 ---@return gpulua.Paths paths each file once
@@ -26,7 +36,7 @@ function result_files.paths(words, outputs)
     for _, name in ipairs(is_folder and process.list_folder(word) or { word }) do
       local path = is_folder and word:gsub("/*$", "/", 1) .. name or name
       local place = (not is_folder or name:lower():find("^[^.].*%.jsonl$")) and (native.real_path(path) or path)
-      if written[place] and not is_folder then
+      if written[place] and not (is_folder and is_merged(path)) then
         check.refuse("--out %s is also a file to read", written[place])
       elseif place and not written[place] then
         paths[#paths + 1], seen[place], any = not seen[place] and path or nil, true, true

@@ -101,7 +101,7 @@ function channel.direct(job)
   self.notify, self.restart = function() end, function() end
 
   function self.write(text)
-    if job.output.has_files and not problem then
+    if not problem then
       problem = job.output:write(require("gpulua.util.lines").splitter():feed(text)) or job.output:refresh()
     end
     if problem and not text:find('^{"record":"run"') then -- the run record may be written while exiting

@@ -75,11 +75,12 @@ local function run_child(job, device, shared, pipe)
   if shared then
     job.line.out, job.line.resume = {}, false
   end
-  local own = output.new(job.line)
+  local own = output.new(job.line, job.shard)
   if own.data then
     send_previous(pipe, own.data)
   end
   own.data, own.has_files = shared and shared.data or own.data, true
+  job.shared_targets = shared and shared.targets
   if own.profiling then
     own.profiling.heading = device.id .. ":\n"
   end
@@ -132,7 +133,7 @@ function multi_gpu.run(job)
   local separate, line = check_line(job.line), placeholders.fill(job.line, job.shard)
   line.out, line.resume = separate and {} or line.out, line.resume and not separate
   line.profile, line.trace, line.tau = false, nil, nil
-  local shared, gpus, problem = output.new(line), require("gpulua.run.device_probe").run("all")
+  local shared, gpus, problem = output.new(line, job.shard), require("gpulua.run.device_probe").run("all")
   if not gpus[1] then
     check.notice("--device all: %s", problem or "there is no GPU, since no NVIDIA driver is installed")
     return shared:finish(1, true, shared:write_run_record(job))

@@ -1,6 +1,5 @@
 -- A run's output: its records, the files of --out, and its profile. The supervising process owns it.
 local check = require "gpulua.util.check"
-local output_paths = require "gpulua.util.output_paths"
 
 local output = {}
 
@@ -8,6 +7,7 @@ local output = {}
 local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 
 ---@class gpulua.Output
+---@field targets gpulua.Target[] the files of --out
 ---@field journals gpulua.Journal[]
 ---@field views gpulua.Target[]
 ---@field has_files boolean
@@ -15,6 +15,7 @@ local MIN_PAUSE, PAUSE_PER_SECOND_SPENT = 0.5, 20
 ---@field data gpulua.Dataset? at the start, only a resumed file's
 ---@field unread string[] records that are not in `data` yet
 ---@field begun boolean? whether this run has recorded anything
+---@field replaces boolean? whether the last run's files may go: once there is a row, or the run has ended well
 ---@field devices table<string, table>? with --device all, how the process of each ended
 ---@field stale boolean? whether the views lack some records
 ---@field due number when the views may next be written
@@ -23,26 +24,30 @@ Output.__index = Output
 
 ---Checks and locks the output files, and reads the one that is resumed. Ends the run if one cannot be used.
 ---@param line gpulua.CommandLine
+---@param shard gpulua.Shard
 ---@return gpulua.Output
-function output.new(line)
-  local found = check.or_refuse(output_paths.check(line.out, ".jsonl .csv .md"))
-  local self = setmetatable({ journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }, Output)
-  local paths = {}
+function output.new(line, shard)
+  local found = line.out[1] and require("gpulua.util.output_paths").list(line.out, ".jsonl .csv .md") or {}
+  local self = { targets = found, journals = {}, views = {}, has_files = #found > 0, unread = {}, due = 0 }
+  local index, appended = shard.count > 1 and shard.index or nil, {}
+  setmetatable(self, Output)
   for _, target in ipairs(found) do
-    table.insert(target.kind == "jsonl" and paths or self.views, target.kind == "jsonl" and target.path or target)
+    table.insert(target.kind == "jsonl" and appended or self.views, target)
   end
-  if line.resume and #paths ~= 1 then
-    check.refuse("--resume needs one --out FILE.jsonl to go on with, and there are %d", #paths)
+  if line.resume and #appended ~= 1 then
+    check.refuse("--resume needs one --out FILE.jsonl to go on with, and there are %d", #appended)
   elseif line.profile or line.trace or line.tau then
-    self.profiling = require("gpulua.run.profiling").new(line, found)
+    self.profiling = require("gpulua.run.profiling").new(line, found, index)
   end
-  self.data = line.resume and self:dataset() or nil
-  for i, path in ipairs(paths) do
-    self.journals[i] = check.or_refuse(require("gpulua.results.journal").new(path, line.overwrite, self.data))
+  for _, target in ipairs(found) do
+    target:claim(index, line.resume == true)
   end
-  if self.data and not self.data.last then -- with no rows to keep, the run is a new one
-    self.data, self.journals[1].retained = nil, { bytes = 0 }
+  local resumed = line.resume and require("gpulua.results.dataset").new() or nil
+  for i, target in ipairs(appended) do
+    self.journals[i] = require("gpulua.results.journal").new(target, resumed)
   end
+  self.data = resumed and resumed.last and resumed or nil -- with no rows to keep, the run is a new one
+  self.replaces = self.data ~= nil
   return self
 end
 
@@ -59,14 +64,42 @@ function Output:dataset()
   return self.data
 end
 
+---Takes rows out of the dataset and the files, as the script's `retract` records ask. Those records are for this
+---process, or the leader of --device all, and go in no file.
+---@param lines string[]
+---@return string? problem
+function Output:retract(lines)
+  local data, problem = self:dataset(), nil
+  local is_outdated = data:retract(lines)
+  for _, file in ipairs(self.journals) do
+    problem = (file.relays and file:write(table.concat(lines)) or file:retract(is_outdated)) or problem
+  end
+  return problem
+end
+
+function Output:begin_replacing()
+  self.replaces = true
+  for _, file in ipairs(self.journals) do
+    file:release()
+  end
+end
+
 ---@param lines string[] records
 ---@return string? problem
 function Output:write(lines)
-  table.move(lines, 1, #lines, #self.unread + 1, self.unread)
+  local kept, retractions = {}, {}
+  for _, line in ipairs(lines) do
+    table.insert(line:find('^{"record":"retract"') and retractions or kept, line)
+    if not self.replaces and line:find('^{"record":"row"') then
+      self:begin_replacing()
+    end
+  end
+  local problem = retractions[1] and self:retract(retractions)
+  table.move(kept, 1, #kept, #self.unread + 1, self.unread)
   self.begun, self.stale = true, true
-  local problem
+  local text = self.journals[1] and table.concat(kept)
   for _, file in ipairs(self.journals) do
-    problem = file:write(table.concat(lines)) or problem
+    problem = file:write(text) or problem
   end
   return problem
 end
@@ -76,36 +109,56 @@ end
 ---@return string? problem
 function Output:refresh(when)
   local started, problem = gpu.now(), nil
-  if self.views[1] and (when == "last" or self.stale and (when or started >= self.due)) then
+  if self.views[1] and self.replaces and (when == "last" or self.stale and (when or started >= self.due)) then
     for _, view in ipairs(self.views) do
-      local waits = when ~= "last" and require("gpulua.process").path_kind(view.path) == "other"
-      local text = not waits and require("gpulua.views." .. view.kind).render(self:dataset())
-      problem = text and output_paths.save(view.path, text) or problem
+      local text = (when == "last" or not view.is_stream) and require("gpulua.views." .. view.kind).render(self:dataset())
+      problem = text and view:save(text) or problem
     end
     self.stale, self.due = false, gpu.now() + math.max(MIN_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
   end
   return problem
 end
 
----Writes the profile, and ends the files if the run has recorded anything. The views come before the end record, so
----that its status can show a failure to write them.
+---Writes the views for the last time, and then the end record, so that its status can show a failure to write them.
+---@param status integer
+---@param cut_short boolean?
+---@param problem string? an earlier failure to write the files
+---@return integer status
+---@return string? problem
+function Output:end_files(status, cut_short, problem)
+  problem = self:refresh("last") or problem
+  for _, file in ipairs(self.journals) do
+    problem = file:write("") or problem -- which notices a file that has been replaced since the last row
+  end
+  for _, target in ipairs(self.targets) do
+    status = status == 0 and (problem or target.diverted) and 1 or status
+  end
+  local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil, devices = self.devices }
+  for _, file in ipairs(self.journals) do
+    problem = file:write(require("gpulua.results.records").line("end", ending)) or file:close() or problem
+  end
+  return status, problem
+end
+
+---Writes the profile, ends the files if the run has recorded anything, and unlocks them.
 ---@param status integer
 ---@param cut_short boolean?
 ---@param problem string? an earlier failure to write the files
 ---@return integer status
 function Output:finish(status, cut_short, problem)
-  local profile_problem = self.profiling and self.profiling:finish(status)
+  if status == 0 then
+    self:begin_replacing()
+  end
+  local profile_problem = self.profiling and self.profiling:finish(status, self.replaces)
   if profile_problem then
     check.notice("%s", profile_problem)
     status = status == 0 and 1 or status
   end
   if self.begun and self.has_files then
-    problem = self:refresh("last") or problem
-    local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil }
-    ending.devices = self.devices
-    for _, file in ipairs(self.journals) do
-      problem = file:write(require("gpulua.results.records").line("end", ending)) or file:close() or problem
-    end
+    status, problem = self:end_files(status, cut_short, problem)
+  end
+  for _, target in ipairs(self.targets) do
+    target:release()
   end
   if problem then
     check.notice("%s", problem)

@@ -1,98 +1,159 @@
 -- --profile, --tau and --trace. The supervising process sets a profile up and writes it, and each child adds to it.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
+local output_paths = require "gpulua.util.output_paths"
+local own_files = require "gpulua.util.own_files"
 local process = require "gpulua.process"
 local recorder = require "gpulua.recorder"
-local output_paths = require "gpulua.util.output_paths"
+local whole_file = require "gpulua.util.whole_file"
 
 local profiling = {}
 
-local TRACE_START = '{"traceEvents":'
-
 ---@class gpulua.Profiling
 ---@field heading string? for the table, with --device all
+---@field resumed boolean? whether the run goes on from an earlier one, whose profile must stay
 ---@field prints boolean?
----@field tau string?
----@field trace string?
+---@field shard integer?
+---@field tau gpulua.Target? the first thread's file
+---@field trace gpulua.Target?
+---@field draft gpulua.Draft? of the trace, which is written as the run goes
 local Profiling = {}
 Profiling.__index = Profiling
 
----Returns the trace's real path. Ends the run rather than replace another kind of file, as `--trace a.lua b.lua` would.
 ---@param path string
 ---@param others gpulua.Target[] the files of --out
----@return string?
-local function check_trace(path, others)
-  local place = check.or_refuse(output_paths.probe(path))
+function Profiling:open_trace(path, others)
+  self.trace = output_paths.new(path, "trace")
   for _, other in ipairs(others) do
-    check.or_refuse(other.real_path ~= place, "--trace and --out both name " .. path)
+    check.or_refuse(other.real_path ~= self.trace.real_path, "--trace and --out both name " .. path)
   end
-  if process.path_kind(path) == "file" and not path:lower():find("%.json$") then
-    local file <close> = io.open(path, "rb")
-    if not file or (file:read(#TRACE_START) or TRACE_START) ~= TRACE_START then
-      check.refuse("--trace would replace %s, which is not a trace; give the name of a .json file", path)
-    end
-  end
-  return place
+  check.or_refuse(not process.is_pipe(path), ("--trace needs a file, and %s is a pipe"):format(path))
+  self.trace:claim(self.shard)
+  local draft, why = native.draft(self.trace.real_path)
+  self.draft = check.or_refuse(draft, whole_file.problem(path, why))
 end
 
----Returns the real path of the folder of --tau. Ends the run if no profile can be written there.
 ---@param folder string
----@return string?
-local function check_tau(folder)
+---@return string[] paths of the TAU files in it that a run would replace or remove
+local function tau_files(folder)
+  local paths = {}
+  for _, name in ipairs(process.list_folder(folder)) do
+    paths[#paths + 1] = name:find("^profile%.0%.0%.%d+$") and folder .. "/" .. name or nil
+  end
+  return paths
+end
+
+---@param folder string
+function Profiling:claim_tau(folder)
   if (process.path_kind(folder) or "folder") ~= "folder" then
     check.refuse("--tau needs a folder, and %s is a file", folder)
   end
-  check.or_refuse(output_paths.probe(folder .. "/profile.0.0.0"))
-  return native.real_path(folder)
+  self.tau = output_paths.new(folder .. "/profile.0.0.0", "tau")
+  self.tau:claim(self.shard)
+  for _, path in ipairs(tau_files(folder)) do
+    output_paths.new(path, "tau"):check_contents(self.shard)
+  end
 end
 
----Checks the paths, and makes missing folders and the memory that the script's processes will share. Changes no file.
+---Checks and locks the paths, and makes missing folders and the memory that the script's processes will share.
 ---@param line gpulua.CommandLine
 ---@param others gpulua.Target[]
+---@param shard integer? the index of this run's, if there are several
 ---@return gpulua.Profiling
-function profiling.new(line, others)
-  local trace = line.trace and check_trace(native.expand(line.trace), others)
-  local tau = line.tau and check_tau(native.expand(line.tau))
-  local problem = recorder.prepare(trace)
-  return problem and check.refuse("%s", problem)
-    or setmetatable({ prints = line.profile, trace = trace, tau = tau }, Profiling)
+function profiling.new(line, others, shard)
+  local self = setmetatable({ prints = line.profile, shard = shard }, Profiling)
+  if line.trace then
+    self:open_trace(native.expand(line.trace), others)
+  end
+  if line.tau then
+    self:claim_tau(native.expand(line.tau))
+  end
+  local problem = recorder.prepare(self.draft and self.draft:descriptor(), shard and "shard " .. shard)
+  return check.or_refuse(not problem and self, problem)
 end
 
----Writes a TAU file for each thread. An earlier run's files are removed, or they would pass for more threads.
----@param folder string
----@param threads gpulua.ProfileEntry[][]
+---Returns the path for a profile that must not replace the one that is there, and says so.
+---@param path string
+---@param is_own fun(path: string): boolean
+---@return string
+function Profiling:beside(path, is_own)
+  local other = output_paths.beside(path, self.resumed and "resumed" or "unfinished", not self.resumed and is_own or nil)
+  check.notice("%s keeps the earlier run's profile, and this one's is in %s", path, other)
+  return other
+end
+
+---@param keeps_old boolean
 ---@return string? problem
-local function write_tau(folder, threads)
-  for _, name in ipairs(process.list_folder(folder)) do
-    if name:find("^profile%.0%.0%.%d+$") then
-      os.remove(folder .. "/" .. name)
+function Profiling:save_trace(keeps_old)
+  local trace, draft = assert(self.trace), assert(self.draft)
+  local why = recorder.close_trace()
+  local path = not why and keeps_old and native.stat(trace.real_path) and self:beside(trace.real_path, function(other)
+    return (own_files.examine(other, "trace"))
+  end)
+  return whole_file.problem(trace.path, why or draft:commit(path or trace:destination()))
+end
+
+---@param folder string
+---@return boolean
+local function has_only_own_tau(folder)
+  for _, path in ipairs(tau_files(folder)) do
+    if not own_files.examine(path, "tau") then
+      return false
     end
   end
+  return process.path_kind(folder) == "folder"
+end
+
+---Writes a TAU file for each thread. An earlier run's other files are removed, or they would pass for more threads.
+---@param threads gpulua.ProfileEntry[][]
+---@param keeps_old boolean
+---@return string? problem
+function Profiling:save_tau(threads, keeps_old)
+  local folder = require("gpulua.util.sources").folder_of(self.tau.real_path)
+  if keeps_old and tau_files(folder)[1] or not native.may_overwrite() and tau_files(folder)[1] and not has_only_own_tau(folder) then
+    folder = self:beside(folder, has_only_own_tau)
+  end
+  process.make_folders(folder)
+  local written = {}
   for i, entries in ipairs(threads) do
     local path = ("%s/profile.0.0.%d"):format(folder, i - 1)
-    local problem = output_paths.save(path, require("gpulua.views.tau").text(entries))
+    local problem = whole_file.save(path, require("gpulua.views.tau").text(entries, self.shard))
     if problem then
       return problem
+    end
+    written[path] = true
+  end
+  for _, path in ipairs(tau_files(folder)) do
+    if not written[path] then
+      os.remove(path)
     end
   end
 end
 
 ---Writes the trace and the TAU files, and then prints the table. Printing is last, since a closed stdout ends the run.
 ---@param status integer
+---@param replaces boolean? whether the run has come far enough to replace the last one's files
 ---@return string? problem
-function Profiling:finish(status)
+function Profiling:finish(status, replaces)
   local tree = recorder.read()
-  local found = tree and require("gpulua.api.profile").of(tree)
-  if not found or status == 2 and not found.entries[2] then -- wrong usage, with nothing to profile
-    return nil
+  local found, problem = tree and require("gpulua.api.profile").of(tree), nil
+  found = found and (status ~= 2 or found.entries[2]) and found -- wrong usage may leave nothing to profile
+  if found then
+    local keeps_old = self.resumed or not replaces
+    problem = self.trace and self:save_trace(keeps_old)
+    problem = self.tau and self:save_tau(found.threads, keeps_old) or problem
   end
-  local problem = self.trace and recorder.close_trace()
-  problem = self.tau and write_tau(self.tau, found.threads) or problem
-  if self.prints then
+  if self.draft then
+    self.draft:close()
+  end
+  for _, target in pairs { self.trace, self.tau } do
+    target:release()
+  end
+  if found and self.prints then
     local written, why = io.stdout:write("\n" .. (self.heading or "") .. require("gpulua.views.calls").text(found))
     problem = not written and "cannot write the profile: " .. why or problem
   end
-  for _, warning in ipairs(found.warnings) do
+  for _, warning in ipairs(found and found.warnings or {}) do
     check.notice("profile: %s", warning)
   end
   return problem

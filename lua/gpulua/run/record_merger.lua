@@ -62,6 +62,8 @@ function Merger:add(id, line)
   elseif record.record == "end" then
     self.endings[id] = { status = record.status, cut_short = record.cut_short }
     return nil
+  elseif record.record == "retract" and not self.seen[line] then
+    self.seen[records.key(record.sweep, record.point) .. record.device] = nil
   elseif record.record == "run" then
     record.record, record.device, record.devices = nil, "all", self.gpus
     line = records.line("run", record)

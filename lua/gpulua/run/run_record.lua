@@ -27,6 +27,7 @@ function run_record.of_job(job)
     host = native.host_name(),
     devices = records.list({}),
     toolkit = native.toolkit,
+    seed = job.seed,
     start_time = os.date("!%Y-%m-%dT%H:%M:%SZ", job.started),
   }, "the run")
 end
@@ -52,6 +53,7 @@ function run_record.of_run(job)
     fields.devices[i] = run_record.of_device(device)
     fields.driver, fields.device = fields.driver or device.driver, job.shares_files and "all" or selected.id
   end
+  fields.nvrtc = native.nvrtc_version()
   return fields
 end
 
@@ -83,6 +85,8 @@ function run_record.changed_file(data, job)
       return ("the source %s has changed"):format(found)
     end
   end
+  local input = require("gpulua.results.input_files").changed(data)
+  return input and ("the input %s has changed"):format(input)
 end
 
 ---@param value any
@@ -108,7 +112,21 @@ local function changed_entry(format, old, new)
   end
 end
 
----Returns which of the device model, the options, --axis and --counters has changed since a file's last run, or nil.
+---Compares the versions that both run records have.
+---@param old table
+---@param new table
+---@return string? change
+local function changed_software(old, new)
+  for _, part in ipairs { { "driver", "driver" }, { "toolkit", "toolkit of gpulua's build" }, { "nvrtc", "toolkit's NVRTC" } } do
+    local before, now = old[part[1]], new[part[1]]
+    if before and now and before ~= now then
+      return ("the %s was %s, and is now %s"):format(part[2], shown(before), shown(now))
+    end
+  end
+end
+
+---Returns which of the device model, the software, the options, --axis and --counters has changed since a file's
+---last run, or nil.
 ---@param data gpulua.Dataset with a row
 ---@param new table the fields of this run
 ---@return string? change
@@ -118,6 +136,7 @@ function run_record.changed_setting(data, new)
   local present = origin.new(new, new.device or "").model
   local declared = old.options and new.options
   return changed_entry("the %s", { ["device model"] = model }, { ["device model"] = present })
+    or changed_software(old, new)
     or declared and changed_entry("the option --%s", old.options, new.options)
     or not declared and changed_entry("the list of %s", { options = old.arguments }, { options = new.arguments })
     or changed_entry("the option --axis %s", old.axis, new.axis)

@@ -1,7 +1,6 @@
 -- Runs a script: in a child process that the supervisor may replace, or in this process.
 local channel = require "gpulua.run.channel"
 local check = require "gpulua.util.check"
-local inputs = require "gpulua.api.inputs"
 local native = require "gpulua.native"
 local overrides = require "gpulua.api.overrides"
 local process = require "gpulua.process"
@@ -23,9 +22,12 @@ local runner = {}
 ---@field shard gpulua.Shard
 ---@field asked string? the device, as a flag or the environment gave it
 ---@field shares_files boolean? whether its rows go to one file with those of the other GPUs
+---@field shared_targets gpulua.Target[]? those files
 ---@field silent boolean? whether another process prints its rows
 ---@field resumed boolean? whether it goes on with a file's rows
 ---@field started integer
+---@field seed integer? of math.random; nil when it resumes a file that has none
+---@field stdin_at integer? where the standard input began, if it is a file
 ---@field repl fun(job: gpulua.Job)? with -i, runs the script and then the REPL
 ---@field session gpulua.RunSession? in the script's process
 
@@ -97,22 +99,48 @@ local function check_flags(job)
   end
 end
 
+---If Ctrl-C killed a command of os.execute, raises SIGINT here too, so that the script stops. os.execute ignores the
+---signal while its command runs, and there is no supervisor to send it again.
+local function forward_command_sigint()
+  local run_command = os.execute
+  rawset(os, "execute", function(...)
+    local outcome = table.pack(run_command(...))
+    if outcome[2] == "signal" and outcome[3] == 2 then
+      process.interrupt()
+    end
+    return table.unpack(outcome, 1, outcome.n)
+  end)
+end
+
 ---Makes the run's session, runs the script or the REPL in this process, and exits.
 ---@param job gpulua.Job
 ---@param to_output gpulua.Channel
 ---@param restart gpulua.Restart?
 local function execute(job, to_output, restart)
-  local data = job.output.data
+  local data, outputs, is_supervised = job.output.data, {}, not (job.line["in-process"] or job.repl)
+  for i, target in ipairs(job.shared_targets or job.output.targets) do
+    outputs[i] = target.real_path
+  end
+  if restart and job.stdin_at then
+    io.stdin:seek("set", job.stdin_at)
+  end
   job.session = run_session.new {
     channel = to_output,
     shard = job.shard,
     arguments = script.prepare(job),
     axes = job.axes,
-    previous = data and data.last and require("gpulua.results.previous_rows").new(data),
+    previous = data and data.last and require("gpulua.results.previous_rows").new(data, restart ~= nil, job.shares_files),
     restart = restart,
     silent = job.silent,
+    is_supervised = is_supervised,
+    outputs = (is_supervised or job.output.has_files) and outputs or nil,
+    seed = job.seed,
+    stdin_at = job.stdin_at,
   }
   run_session.current = job.session
+  if not is_supervised then
+    forward_command_sigint()
+  end
   native.extra_counters(table.unpack(job.counters))
   if job.output.profiling then
     recorder.start()
@@ -136,29 +164,21 @@ local function execute(job, to_output, restart)
   finish(job, ok and 0 or 1, not ok)
 end
 
----If Ctrl-C killed a command of os.execute, raises SIGINT here too, so that the script stops. os.execute ignores the
----signal while its command runs, and there is no supervisor to send it again.
-local function forward_command_sigint()
-  local run_command = os.execute
-  rawset(os, "execute", function(...)
-    local outcome = table.pack(inputs.relay("execute", run_command, ...))
-    if outcome[2] == "signal" and outcome[3] == 2 then
-      process.interrupt()
-    end
-    return table.unpack(outcome, 1, outcome.n)
-  end)
-end
-
 ---@param job gpulua.Job
 ---@return integer status
 function runner.run(job)
   local data = job.output.data
-  job.resumed = data and true
+  job.resumed, job.stdin_at = data and true, native.stat(io.stdin) and io.stdin:seek()
+  if data then
+    job.seed = require("gpulua.results.previous_rows").seed_of(data)
+  end
+  if job.output.profiling then
+    job.output.profiling.resumed = job.resumed
+  end
   local change = data and require("gpulua.run.run_record").changed_file(data, job)
   if change then
     channel.refuse_resume(change)
   elseif job.line["in-process"] or job.repl then
-    forward_command_sigint()
     execute(job, channel.direct(job))
   end
   return require("gpulua.run.supervisor").run(job, function(restart)

@@ -79,6 +79,9 @@ function script.prepare(job)
   rawset(package.loaded._G, "arg", given.arg)
   confine_locale()
   inputs.watch()
+  if job.seed then
+    require("gpulua.api.rerun.seeds").start(job.seed)
+  end
   return given
 end
 

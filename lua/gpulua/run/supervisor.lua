@@ -2,7 +2,8 @@
 -- has killed one. The child sends lines. Those that begin with { are records, and the others are messages:
 --
 --   sweep RECORD        the sweep record, in case the first point never gets to send it
---   point DEVICE KEY    a point begins
+--   listing JSON        a long sweep's points, for the next child (see api/rerun/listing.lua)
+--   point N DEVICE KEY  the Nth point begins
 --   prepare N ROUNDS    the workers begin to prepare N points, which may take ROUNDS times a point's limit
 --   idle                the point or the preparing has ended
 --   confirm             the child waits for a byte, which says that its records are in the files
@@ -20,6 +21,8 @@ local supervisor = {}
 local MAX_RESTARTS, MAX_IN_A_ROW = 1000, 100
 -- The longest wait, in seconds. One wait counts for at most twice this, so a suspended run does not time out.
 local MAX_WAIT = 0.25
+-- The same while --timeout runs. A wait in which the output fills up counts whole, so it must be short.
+local MAX_TIMED_WAIT = 0.02
 -- After fewer lines than this the parent sleeps a moment. Waking it for each would cost more than a trivial point does.
 local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 
@@ -34,6 +37,8 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@field task gpulua.TimedTask?
 ---@field overdue gpulua.TimedTask? the task for which it was killed
 ---@field sweep string? the record of the current sweep
+---@field listing string? the last that it sent
+---@field place integer? of the last point that began since then
 ---@field lost string? why its CUDA context is unusable
 ---@field ending string? what followed "end"
 ---@field progressed boolean? whether it finished any point
@@ -42,6 +47,7 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@class gpulua.Restart
 ---@field row gpulua.Row? the row of the failed point, which the new child prints
 ---@field prepare_singly integer? the size of the batch that the child died preparing
+---@field listing gpulua.Listing?
 
 ---Acts on one of the messages that are listed above.
 ---@param child gpulua.Child
@@ -50,8 +56,10 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 local function handle_message(child, line, timeout)
   local word, detail = line:match("^(%a+) ?(.*)\n")
   if word == "point" then
-    local device, key = detail:match("^(%S+) (.*)")
-    child.task = { device = device, key = key, left = timeout }
+    local place, device, key = detail:match("^(%d+) (%S+) (.*)")
+    child.task, child.place = { device = device, key = key, left = timeout }, math.tointeger(place)
+  elseif word == "listing" then
+    child.listing, child.place = detail, nil
   elseif word == "prepare" then
     local count, rounds = detail:match("(%d+) (%d+)")
     child.task = { count = math.tointeger(count), left = rounds * timeout }
@@ -91,15 +99,17 @@ local function handle_lines(job, child, received)
 end
 
 ---Reads the child's lines until it ends, and kills it if a task outlasts --timeout. A torn last line is dropped.
+---Time in which stdout or stderr is full, as under a pager, does not count.
 ---@param job gpulua.Job
 ---@return gpulua.Child
 local function watch(job)
   local child, splitter = {}, lines.splitter() ---@type gpulua.Child
   repeat
-    local task, started = child.task, gpu.now()
-    local chunk = process.receive(math.min(MAX_WAIT, task and not child.overdue and task.left + 1e-3 or MAX_WAIT))
+    local task = job.timeout and not child.overdue and child.task
+    local stalled, started = task and process.output_stalls(MAX_WAIT), gpu.now()
+    local chunk = process.receive(stalled and 0 or task and math.min(MAX_TIMED_WAIT, task.left + 1e-3) or MAX_WAIT)
     handle_lines(job, child, splitter:feed(chunk or ""))
-    if chunk and task and task == child.task then
+    if chunk and task and task == child.task and not stalled then
       task.left = task.left - math.min(gpu.now() - started, 2 * MAX_WAIT)
       child.overdue = child.overdue or task.left <= 0 and task or nil
     end
@@ -145,9 +155,10 @@ local function record_failure(job, child, death)
   local name, point = records.read_key(task.key)
   local reason = child.lost or child.overdue and ("timed out: it outlasted --timeout %g s"):format(job.timeout) or death
   local row = { sweep = name, point = point, device = task.device, status = "failed", values = {}, reason = reason }
-  local last = data.last
-  if last and last.device == task.device and records.key(last.sweep, last.point) == task.key then
-    return {}
+  for _, stored in ipairs(data.at[task.key] or {}) do
+    if stored == data.last and stored.device == task.device then
+      return {}
+    end
   end
   local line = records.line("row", row)
   child.problem = job.output:write(data.named[name] and { line } or { child.sweep, line })
@@ -187,11 +198,16 @@ function supervisor.run(job, run_child)
     if not child.ending or stopped then
       require("gpulua.views.progress").clear(child.task ~= nil)
       stop_orphans(spared)
+      native.remove_abandoned()
     end
     if child.problem or stopped or not (child.task or child.overdue) then
       return conclude(job, child, any_failed and status == 0 and 1 or status, crash)
     end
+    local listing = child.listing and native.from_json(child.listing) or restart and restart.listing
     restart = record_failure(job, child, "the process " .. (crash and "died: " .. crash or "exited with " .. status))
+    if listing then
+      restart.listing, listing.place = listing, child.place or listing.place
+    end
     local row, row_text = restart.row, require "gpulua.results.row_text"
     local what = row and row_text.label(row, job.output.data.named[row.sweep]) or "a point"
     any_failed, in_a_row = any_failed or restart.row ~= nil, child.progressed and 1 or in_a_row + 1

@@ -30,7 +30,7 @@ end
 ---@param ... any
 function check.refuse(format, ...)
   check.notice(format, ...)
-  os.exit(2)
+  os.exit(2, true) -- closing the Lua state removes lock files and drafts
 end
 
 ---Returns the value, or refuses with the problem if there is none.

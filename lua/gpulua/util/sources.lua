@@ -4,8 +4,8 @@ local native = require "gpulua.native"
 local sources = {}
 
 local MAX_BYTES = 256 << 20
--- Saved before api/inputs.lua wraps io.open, so that gpulua's own reads are not recorded as a script's inputs.
-local open = io.open
+---io.open as it is before api/inputs.lua wraps it, for files that are not to be recorded as the script's.
+sources.open = io.open
 
 ---@param path string
 ---@return string
@@ -18,7 +18,7 @@ end
 ---@return string? bytes
 ---@return string? problem
 function sources.read(path)
-  local file <close>, problem = open(path, "rb")
+  local file <close>, problem = sources.open(path, "rb")
   if not file then
     return nil, "cannot read " .. problem
   end

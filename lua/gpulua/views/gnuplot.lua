@@ -1,7 +1,9 @@
 -- Draws charts with gnuplot. It gets only numbers and quoted text, and no path: the picture comes back through a pipe.
-local output_paths = require "gpulua.util.output_paths"
+local native = require "gpulua.native"
+local own_files = require "gpulua.util.own_files"
 local sources = require "gpulua.util.sources"
 local strings = require "gpulua.util.strings"
+local whole_file = require "gpulua.util.whole_file"
 
 local gnuplot = {}
 
@@ -23,6 +25,7 @@ local MAX_MARKED = 200
 local function escaped(text, kind)
   text = strings.shorten(strings.printable(text), 110):gsub("\xEF\xBF[\xBE\xBF]", "?") -- XML has no U+FFFE or U+FFFF
   text = kind == "svg" and text:gsub("&#", "&#x26;#") or text -- gnuplot takes &#x for a character's number
+  text = kind == "svg" and text:gsub("]]>", "]]&#x3E;") or text -- and leaves > as it is, which XML forbids after ]]
   return (text:gsub("%p", function(character)
     return ("\\0%03o"):format(character:byte()) -- after \0 it reads up to three more digits
   end))
@@ -100,6 +103,26 @@ local function commands_for(chart, kind)
   }, "\n")
 end
 
+---@param script string
+---@return string? picture
+---@return string? problem
+local function run_gnuplot(script)
+  local scratch <close>, problem = native.scratch()
+  problem = problem or scratch and whole_file.save(scratch:path() .. "/script", script)
+  if problem or not scratch then
+    return nil, problem
+  end
+  local quoted = "'" .. scratch:path():gsub("'", "'\\''") .. "'"
+  local pipe = assert(io.popen(("gnuplot --default-settings %s/script 2>%s/log"):format(quoted, quoted)))
+  local bytes, drawn, _, status = pipe:read("a"), pipe:close()
+  if status == 127 then
+    return nil, "plots need gnuplot, which is not on the PATH; Debian's package is gnuplot-nox"
+  elseif not drawn then
+    return nil, "gnuplot failed: " .. (sources.read(scratch:path() .. "/log") or ""):gsub("%s+", " "):sub(-400)
+  end
+  return bytes
+end
+
 ---Returns one picture with the charts stacked in it.
 ---@param charts gpulua.Chart[]
 ---@param kind "svg"|"png"
@@ -117,18 +140,11 @@ function gnuplot.draw(charts, kind)
     local blocks, commands = commands_for(chart, kind)
     parts[#parts + 1] = table.concat(blocks, "\n") .. "\nset autoscale; unset logscale\n" .. commands
   end
-  local script, log = os.tmpname(), os.tmpname()
-  local problem = output_paths.save(script, table.concat(parts, "\n") .. "\nunset multiplot\n")
-  local pipe = assert(io.popen(("gnuplot --default-settings '%s' 2>'%s'"):format(script, log)))
-  local bytes, drawn, _, status = pipe:read("a"), pipe:close()
-  local said = sources.read(log) or ""
-  os.remove(script)
-  os.remove(log)
-  if status == 127 then
-    return nil, "plots need gnuplot, which is not on the PATH; Debian's package is gnuplot-nox"
+  local bytes, problem = run_gnuplot(table.concat(parts, "\n") .. "\nunset multiplot\n")
+  if bytes and kind == "png" then
+    bytes = bytes:sub(1, own_files.PNG_HEADER_BYTES) .. own_files.PNG_MARK .. bytes:sub(own_files.PNG_HEADER_BYTES + 1)
   end
-  problem = problem or not drawn and "gnuplot failed: " .. said:gsub("%s+", " "):sub(-400) or nil
-  return not problem and bytes or nil, problem
+  return bytes, problem
 end
 
 return gnuplot

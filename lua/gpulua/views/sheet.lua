@@ -64,6 +64,7 @@ function sheet.new(data, sweeps, fixed, escape)
     append(usual, example and row_text.shown(example, sweep) or {})
   end
   table.move({ "host", "uuid" }, 1, data:is_merged() and 2 or 0, #fixed + 1, fixed)
+  fixed[#fixed + 1] = #data.tasks == 1 and not data:is_merged() and data.runs[1].shard.count > 1 and "shard" or nil
   fixed[#fixed + 1] = data.files[2] and "file" or nil
   local self = setmetatable({ data = data, escape = escape, fixed = fixed }, Sheet)
   self.points, self.values = row_text.ordered(points, axes), row_text.ordered(values, usual)
@@ -92,7 +93,7 @@ function Sheet:line(row, separator)
   for i, name in ipairs(self.fixed) do
     local holder = name == "file" and self.data.run_of[row]
       or (name == "host" or name == "uuid") and self.data:origin_of(row)
-    texts[i] = self.escape((holder or row)[name] or "")
+    texts[i] = self:text(name == "shard" and self.data.run_of[row].shard.index or (holder or row)[name])
   end
   for _, name in ipairs(self.points) do
     texts[#texts + 1] = self:text(point[name])

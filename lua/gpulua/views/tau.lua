@@ -4,6 +4,7 @@ local strings = require "gpulua.util.strings"
 local tau = {}
 
 local ROOT = ".TAU application"
+local SHARD_METADATA = "%s <metadata><attribute><name>gpulua shard</name><value>%d</value></attribute></metadata>"
 -- pprof reads lines of up to 64 KiB, so a name is cut, and a call path keeps only its end.
 local MAX_PART_LENGTH, MAX_PATH_LENGTH = 1200, 30000
 
@@ -83,10 +84,14 @@ local function timers_of(entries)
 end
 
 ---@param entries gpulua.ProfileEntry[] a thread's
+---@param shard integer? the index of the run's, if there are several
 ---@return string
-function tau.text(entries)
+function tau.text(entries, shard)
   local timers = timers_of(entries)
   local lines = { #timers .. " templated_functions_MULTI_TIME", "# Name Calls Subrs Excl Incl ProfileCalls #" }
+  if shard then
+    lines[2] = SHARD_METADATA:format(lines[2], shard)
+  end
   for i, timer in ipairs(timers) do
     local times = ("%.3f %.3f"):format(1e6 * timer.exclusive, 1e6 * timer.inclusive)
     lines[i + 2] = ('"%s" %d %d %s 0 GROUP="%s"'):format(timer.name, timer.calls, timer.children, times, timer.group)

@@ -13,6 +13,7 @@
 #include "backend/pages.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/threads.h"
 #include "runtime/host_abi.h"
 
@@ -119,15 +120,13 @@ static status tensor_map(void *context, const backend_tensor *tensor, unsigned c
 /* Each load gets a file of its own, or two modules of one source would share their globals. */
 static status module_load(void *context, const void *image, size_t size, void **module)
 {
-    MEMORY_AUTO char *path = memory_format("%s/gpulua-XXXXXX", files_temporary());
-    int descriptor = mkstemp(path);
-    if (descriptor < 0)
-        return FAIL("cannot make a file in %s: %s; set TMPDIR", files_temporary(), strerror(errno));
-    close(descriptor);
+    scratch folder;
+    TRY(scratch_open(&folder));
+    MEMORY_AUTO char *path = memory_format("%s/kernels.so", folder.path);
     status outcome = files_write(path, image, size);
     if (outcome == STATUS_OK && !(*module = dlopen(path, RTLD_NOW)))
         outcome = FAIL("cannot load the kernel: %s; TMPDIR must allow programs to run", dlerror());
-    unlink(path);
+    scratch_close(&folder);
     return outcome;
 }
 

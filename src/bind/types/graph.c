@@ -41,16 +41,14 @@ static int list_drawing(lua_State *L)
 
 int bind_push_dot(lua_State *L, graph_drawing *drawing, status drawn)
 {
-    bool has_argument = !lua_isnoneornil(L, 2);
-    lua_settop(L, 0);
+    lua_settop(L, 2);
+    lua_remove(L, 1);
     lua_pushcfunction(L, list_drawing);
     lua_pushlightuserdata(L, drawing);
     int listed = drawn == STATUS_OK ? lua_pcall(L, 1, 2, 0) : LUA_OK;
     graph_drawing_free(drawing);
-    if (has_argument)
-        check_fail(L, "dot takes no argument: it returns the text, to write where you like");
     check_status(L, drawn);
-    return listed == LUA_OK ? stack_forward(L, "gpulua.views.dot", "text") : lua_error(L);
+    return listed == LUA_OK ? stack_forward(L, "gpulua.api.files", "dot") : lua_error(L);
 }
 
 static int call(lua_State *L)

@@ -1,0 +1,121 @@
+-- The data files that a script reads. Each gets an `input` record, so that a restart or --resume can tell that one has
+-- changed. A file that the script, or a command of the script's, has written is no reason to refuse.
+local check = require "gpulua.util.check"
+local input_files = require "gpulua.results.input_files"
+local native = require "gpulua.native"
+local records = require "gpulua.results.records"
+local sources = require "gpulua.util.sources"
+
+local input_log = {}
+
+---@class gpulua.InputLog
+---@field session gpulua.RunSession
+---@field recorded table<string, string|false> what this process has recorded of each path: its hash, or false if written
+---@field stamps table<string, string> of the files as they were last hashed
+---@field own table<string, boolean> the real paths that are not followed: the run's output, and what a point writes
+---@field written table<string, boolean> the real paths that the top level has written
+---@field began integer the file time at which this process did
+---@field has_run_command boolean?
+---@field stdin_at integer? where the standard input began, until it has been read
+local InputLog = {}
+InputLog.__index = InputLog
+
+---@param session gpulua.RunSession
+---@return gpulua.InputLog
+function input_log.new(session)
+  local self = { session = session, recorded = {}, stamps = {}, began = native.file_time(), stdin_at = session.stdin_at, own = {}, written = {} }
+  for _, path in ipairs(session.outputs) do
+    self.own[path] = true
+  end
+  return setmetatable(self, InputLog)
+end
+
+---@param path string as sources.portable gives it
+---@return table? record the last that an earlier process wrote for the path
+function InputLog:earlier(path)
+  return self.session.previous and self.session.previous.data.tasks[1].inputs[path]
+end
+
+---Writes a record, unless the last one of that path says the same.
+---@param path string
+---@param hash string|false
+---@param name string?
+function InputLog:record(path, hash, name)
+  local last, earlier = self.recorded[path], self:earlier(path)
+  if last == nil and earlier then
+    last = earlier.hash or false
+  end
+  self.recorded[path] = hash
+  if last ~= hash then
+    local fields = { path = path, name = name, hash = hash or nil, written = not hash or nil }
+    self.session:add_record(records.line("input", records.plain(fields, "input")))
+  end
+end
+
+---@param real string
+---@return string
+local function path_of(real)
+  return require("gpulua.util.strings").to_utf8(sources.portable(real))
+end
+
+---@param real string the real path of a file that the script writes
+function InputLog:write(real)
+  if not self.own[real] then
+    self.own[real], self.written[real], self.stamps[real] = self.session.in_sweep, true, nil
+    self:record(path_of(real), false)
+  end
+end
+
+---Notes that the script has run a command, which may have written files.
+function InputLog:command()
+  self.has_run_command = true
+end
+
+---Ends the run if the file differs from what the previous rows were made of.
+---@param name string
+---@param path string
+---@param hash string
+---@param size integer
+function InputLog:compare_with_earlier(name, path, hash, size)
+  local session, earlier = self.session, self:earlier(path)
+  local previous = session.previous
+  if earlier and earlier.hash and earlier.hash ~= hash then
+    session.channel.refuse(("the input %s has changed"):format(name))
+  elseif previous and not earlier and not session.in_sweep and size > 0 and not previous:may_have_read(hash) then
+    session.novelty = session.novelty or ("the script now reads %s, which it did not"):format(name)
+  end
+end
+
+---Records the standard input once the script has read from it, if it is a file.
+function InputLog:check_stdin()
+  if self.stdin_at and io.stdin:seek() ~= self.stdin_at then
+    self.stdin_at = nil
+    self:read(native.real_path("/dev/stdin") or "", "/dev/stdin")
+  end
+end
+
+---@param real string the real path of a file that the script reads
+---@param name string the path as the script gave it
+function InputLog:read(real, name)
+  local identity, size, time = native.stat(real)
+  local stamp = identity and ("%s %d %d"):format(identity, size, time)
+  if not stamp or self.own[real] or self.stamps[real] == stamp or real:find("^/proc/") or real:find("^/sys/") then
+    return
+  elseif self.has_run_command and time >= self.began and not self.written[real] then
+    self:write(real)
+    self.own[real] = true
+    return
+  end
+  local path, hash = path_of(real), input_files.hash(real, not self.session.outputs[1])
+  self.stamps[real] = stamp
+  if not hash then
+    return
+  elseif self.recorded[path] == nil then
+    self:compare_with_earlier(name, path, hash, size)
+  elseif self.recorded[path] and self.recorded[path] ~= hash and not self.written[real] and not self.session.recent then
+    check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
+  end
+  self:record(path, hash, name)
+end
+
+return input_log

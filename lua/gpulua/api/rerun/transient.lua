@@ -1,0 +1,31 @@
+-- Tells a failure of the machine, which may pass, from one of the point. Such a failure reaches a sweep as text: from
+-- gpulua, from a compiler, or from the script's own use of `io`.
+local transient = {}
+
+local SIGNS = {
+  "No space left on device",
+  "Disk quota exceeded",
+  "File too large",
+  "Read-only file system",
+  "Input/output error",
+  "Stale file handle",
+  "Too many open files",
+  "Resource temporarily unavailable",
+  "; set TMPDIR",
+  "; TMPDIR must allow programs to run",
+  "another process, or another context, is using the GPU",
+  "the GPU's counters are busy",
+}
+
+---@param reason string why a point failed
+---@return boolean
+function transient.matches(reason)
+  for _, sign in ipairs(SIGNS) do
+    if reason:find(sign, 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
+return transient

@@ -1,0 +1,105 @@
+-- Tells from a file's contents whether gpulua wrote it, and in which shard. Only such a file is replaced unasked.
+local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
+
+local own_files = {}
+
+local HEAD_BYTES = 1 << 20
+
+---A PNG text chunk, with its length and its checksum, which gpulua puts after the header of its pictures.
+own_files.PNG_MARK = "\0\0\0\15tEXtSoftware\0gpulua\x48\xEE\x3E\x21"
+own_files.PNG_HEADER_BYTES = 33
+
+local TRACE_START = '{"traceEvents":[\n{"ph":"M","name":"process_name","pid":1,"tid":0,"args":{"name":"gpulua"}}'
+local TAU_START = "^%d+ templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #([^\n]*)\n"
+
+---Whether the rest of a file has only the lines of gpulua's tables, and no notes that someone has added.
+---@param file file*
+---@return boolean
+local function has_only_tables(file)
+  local EXPECTED = { "^## ", "^On .*%.$", "^| device | status | .*reason |$", "^|%-%-%-|" }
+  local due = 1
+  for line in file:lines() do
+    local text = sources.text(line .. "\n", "") or "?"
+    text = text:sub(1, -2)
+    if due > #EXPECTED and text:find("^## ") then
+      due = 1
+    end
+    if text ~= "" and not text:find(EXPECTED[due] or "^| .* |$") then
+      return false
+    end
+    due = due + (text ~= "" and 1 or 0)
+  end
+  return due > #EXPECTED
+end
+
+-- Each takes the start of a file, and the file. It returns whether that is gpulua's, and the digits of any shard.
+---@type table<string, fun(head: string, file: file*): any, string?>
+local KINDS = {
+  jsonl = function(head)
+    local run = native.from_json(head:match("^[^\n]*")) or {}
+    local shard = not run.task and type(run.shard) == "table" and run.shard.count ~= 1 and run.shard.index
+    return run.record == "run", shard and tostring(shard) or nil
+  end,
+  csv = function(head)
+    local headings, rows = head:gsub('%b""', ""):match("^(sweep,device,status,[^\n]*)(.*)")
+    local is_own = headings and headings:find(",reason$")
+    return is_own, is_own and headings:find("^sweep,device,status,shard,") and rows:match("^[^,]*,[^,]*,%l+,(%d+),")
+  end,
+  md = function(head, file)
+    local shard = head:match("\n| device | status | shard |[^\n]*\n[^\n]*\n| %S+ | %l+ | (%d+) |")
+    return head:find("^## ") and file:seek("set") and has_only_tables(file), shard
+  end,
+  html = function(head)
+    return head:find('^<!DOCTYPE html>\n<html lang="en">\n<head>\n[^\n]*\n[^\n]*\n<title>gpulua: ')
+  end,
+  svg = function(head) -- gnuplot's own opening, with gpulua's width and the colour of its grid
+    return head:find('^<%?xml[^\n]*\n<svg%s+viewBox="0 0 900 %d+"')
+      and head:find("<desc>Produced by GNUPLOT", 1, true)
+      and head:find("rgb(228, 228, 228)", 1, true)
+  end,
+  png = function(head)
+    return head:find(own_files.PNG_MARK, 1, true) == own_files.PNG_HEADER_BYTES + 1
+  end,
+  npy = function(head)
+    return head:find("^\x93NUMPY")
+  end,
+  dot = function(head)
+    return head:find("^digraph {\n  node %[shape=box%];\n[ }]") and (head:find('\n  n1 %[label="') or head:find(";\n}\n$"))
+  end,
+  trace = function(head)
+    return head:sub(1, #TRACE_START) == TRACE_START, head:match('^[^\n]*\n[^\n]*\n[^\n]*{"labels":"shard (%d+)"}')
+  end,
+  tau = function(head)
+    local metadata = head:match(TAU_START)
+    local shard = metadata and metadata:match("<name>gpulua shard</name><value>(%d+)<")
+    return metadata == "" or shard, shard
+  end,
+}
+
+---Returns whether a file of that kind may be replaced unasked: it is gpulua's, or has nothing to lose.
+---@param path string
+---@param kind string
+---@return boolean is_own
+---@return integer? shard the index of the shard that wrote it
+function own_files.examine(path, kind)
+  local _, size = native.stat(path)
+  if (size or 0) == 0 then
+    return true
+  end
+  local file <close> = sources.open(path, "rb")
+  local head = file and file:read(HEAD_BYTES)
+  if not (file and head) then
+    return false
+  end
+  local is_own, shard = KINDS[kind](sources.text(head:gsub("\r$", ""), path) or head, file)
+  return is_own and true or false, is_own and shard and math.tointeger(shard) or nil
+end
+
+---@param path string of a file that `examine` has not found to be gpulua's
+---@return string
+function own_files.refusal(path)
+  return ("%s exists, and is not a file of that kind as gpulua writes it; choose another name, or pass --overwrite"):format(path)
+end
+
+return own_files

@@ -1,0 +1,217 @@
+-- After a restart or a resume, a row is what an unbroken run would have made, or it is not ok.
+local t = require "support"
+local test = t.tests(it, pending)
+
+-- `trouble(p)` kills the process at the point CRASH, and ends the run at the point STOP.
+local TROUBLE = [[local function trouble(p)
+  if p.i == tonumber(os.getenv("CRASH")) then os.execute("kill -9 $PPID") end
+  if p.i == tonumber(os.getenv("STOP")) then os.exit(3) end
+  assert(p.i ~= tonumber(os.getenv("FAIL")), "planted")
+end
+local function sweep(name, run, prepare)
+  return gpu.sweep { name = name, axes = { { i = gpu.range(1, 6) } }, quiet = true, run = run, prepare = prepare }
+end
+]]
+
+local function run(code, env, folder, ...) return t.script(TROUBLE .. code, { "--resume", env = env, folder = folder, ... }) end
+
+local function rows_of(result, name)
+  local rows = {}
+  for _, row in ipairs(result.rows) do
+    rows[#rows + 1] = row.sweep == name and row or nil
+  end
+  return rows
+end
+
+local function delete_failed(folder) t.shell([[sed -i '/"reason":"[^"]*planted/d' r.jsonl]], folder) end
+
+local function lost(rows, count, name)
+  assert.equal(count, #rows)
+  for _, row in ipairs(rows) do
+    assert.equal("failed", row.status)
+    t.contains(row.reason, ("'%s'"):format(name))
+  end
+end
+
+describe("a variable that a sweep's points change", function()
+  local WAYS = {
+    total = { "local total = 0", "total = total + p.i", "total" },
+    sum = { "sum = 0", "sum = sum + p.i", "sum" },
+    late = { "", "late = (late or 0) + p.i", "late or 0" },
+    stats = { "local stats = { of = { n = 0 } } stats.self = stats", "stats.of.n = stats.of.n + p.i", "stats.of.n" },
+    list = { "local list = {}", "table.insert(list, { p.i })", "#list" },
+    hidden = { "local add do local hidden = 0 add = function(n) hidden = hidden + n return hidden end end", "add(p.i)", "add(0)" },
+    first = { "local first", "if p.i == 1 then first = 7 end", "first or 0" },
+    tally = { "package.loaded.tally = { n = 0 }", "require('tally').n = p.i", "require('tally').n" },
+  }
+
+  for name, way in pairs(WAYS) do
+    local code = ([[%s sweep("s", function(p) trouble(p) %s return {} end)
+      gpu.emit("after", {}, { x = %s })
+      sweep("next", function() return { x = %s } end)]]):format(way[1], way[2], way[3], way[3])
+
+    test(("fails the rows that may depend on it: '%s'"):format(name), function()
+      for _, result in ipairs { run(code, { CRASH = 4 }), run(code, { CRASH = 6 }), run(code, {}, run(code, { STOP = 4 }).folder) } do
+        lost(rows_of(t.ends(result, 1, name), "after"), 1, name)
+        lost(rows_of(result, "next"), 6, name)
+      end
+    end)
+  end
+
+  local TOTAL = "local total, size = 0, 5 local rows = sweep('s', function(p) trouble(p) total = total + p.i return { median = p.i } end)"
+
+  test("is whole if no point of an earlier process ran", function()
+    local code = TOTAL .. " gpu.emit('total', {}, { x = total })"
+    assert.equal(21, rows_of(t.ends(run(code, {}), 0), "total")[1].values.x)
+    assert.equal(20, rows_of(run(code, { CRASH = 1 }), "total")[1].values.x)
+  end)
+
+  test("leaves a stored row that was made from all of it", function()
+    local code = TOTAL .. " print(gpu.emit('total', {}, { x = total }).values.x) sweep('next', function() return { x = total } end)"
+    local folder = run(code, {}).folder
+    t.shell([[sed -i '$d' r.jsonl]], folder)
+    assert.equal(13, #t.ends(run(code, {}, folder), 0, "21").rows)
+  end)
+
+  test("fails a later sweep that has a copy of it, or its table by another name", function()
+    lost(rows_of(run(TOTAL .. " local mean = total / 6 sweep('next', function() return { x = mean } end)", { CRASH = 4 }), "next"), 6, "total")
+    local code = [[local list = {} local same = list
+      sweep("s", function(p) trouble(p) list[p.i] = 1 return {} end) sweep("next", function() return { x = #same } end)]]
+    lost(rows_of(run(code, { CRASH = 6 }), "next"), 6, "list")
+  end)
+
+  test("does not fail a sweep that cannot reach it", function()
+    local code = TOTAL .. " local x = gpu.alloc('u8', size) sweep('next', function() return { x = #x + size } end)"
+    assert.same({ 10, 10, 10, 10, 10, 10 }, t.column(rows_of(run(code, { CRASH = 4 }), "next"), "values.x"))
+  end)
+
+  test("is no cache of handles, nor a table that is only read", function()
+    local code = [[local cache, sizes, scratch = {}, gpu.range(1, 1e4), nil
+      local rows = sweep("s", function(p)
+        trouble(p)
+        cache[p.i], scratch = { gpu.alloc("u8", 1) }, scratch or gpu.alloc("u8", 1)
+        return { median = sizes[7 - p.i] }
+      end)
+      gpu.emit("best", {}, gpu.best(rows).point)]]
+    assert.same({ i = 6 }, rows_of(run(code, { CRASH = 4 }), "best")[1].values)
+  end)
+end)
+
+describe("a resumed sweep that gains a row", function()
+  local CODE = [[gpu.emit("before", {}, { at = gpu.now() })
+    local rows = sweep("s", function(p)
+      trouble(p)
+      gpu.emit("inside", p, {})
+      return { median = math.abs(p.i - 4) + 1 / p.i }
+    end)
+    local best = gpu.best(rows)
+    trouble { i = 7 }
+    gpu.emit("winner", {}, { i = best.point.i })
+    gpu.emit("named", best.point, {})
+    sweep("relative", function() return { best = best.point.i } end)
+    sweep("apart", function() return { at = gpu.now() } end)]]
+
+  local function check(result, first)
+    assert.same({ { 4 }, { 4 } }, { t.column(rows_of(result, "winner"), "values.i"), t.column(rows_of(result, "named"), "point.i") })
+    assert.same({ 4, 4, 4, 4, 4, 4 }, t.column(rows_of(result, "relative"), "values.best"))
+    assert.same({ rows_of(first, "before"), rows_of(first, "apart") }, { rows_of(result, "before"), rows_of(result, "apart") })
+    assert.equal(6, #rows_of(result, "inside"))
+    assert.equal(8, #t.records(result.folder .. "/r.jsonl", "outdated"))
+    assert.equal(27, select(2, t.read(result.folder .. "/r.csv"):gsub(",ok,", "")))
+    t.ends(t.run { "report", "r.jsonl", folder = result.folder }, 0, "complete")
+  end
+
+  test("makes again the rows that followed from it, and keeps the old ones as outdated", function()
+    for _, flag in ipairs { "--profile", "--in-process" } do
+      local first = t.ends(run(CODE, { FAIL = 4 }), 1)
+      assert.equal(5, rows_of(first, "winner")[1].values.i)
+      delete_failed(first.folder)
+      for _ = 1, 2 do
+        check(t.ends(run(CODE, {}, first.folder, flag, "--out", "r.csv"), 0), first)
+      end
+    end
+  end)
+
+  test("shows no old winner if it is stopped, and the next one completes the rest", function()
+    local first = run(CODE, { FAIL = 4 })
+    delete_failed(first.folder)
+    assert.same({}, rows_of(t.ends(run(CODE, { STOP = 7 }, first.folder), 3), "winner"))
+    check(t.ends(run(CODE, {}, first.folder, "--out", "r.csv"), 0), first)
+  end)
+
+  test("does so in a file that marks no row as derived", function()
+    local first = run(CODE, { FAIL = 4 })
+    delete_failed(first.folder)
+    t.shell([[sed -i 's/,"derived":true//' r.jsonl]], first.folder)
+    assert.same({ 4 }, t.column(rows_of(run(CODE, {}, first.folder), "winner"), "values.i"))
+  end)
+end)
+
+describe("random numbers", function()
+  local CODE = [[math.randomseed()
+    local function draw() return math.random(1 << 30) + gpu.alloc("u8", 1):random():at(0) end
+    local axis = gpu.parallel_for(1, 3, draw)
+    sweep("s", function(p, prepared) trouble(p) return { x = draw() + prepared } end, draw)
+    axis[4] = draw()
+    gpu.sweep { name = "next", axes = { { x = axis } }, quiet = true, run = function() return {} end }]]
+
+  local function drawn(result)
+    return { t.column(rows_of(result, "s"), "values.x"), t.column(rows_of(result, "next"), "point.x") }
+  end
+
+  test("are the same after a resume or a restart, and differ between runs", function()
+    local first = t.ends(run(CODE, {}), 0)
+    local wanted, cut = drawn(first), [[sed -i '/"i":3/,$d' r.jsonl]]
+    assert.not_equal(wanted[1][1], wanted[1][2])
+    assert.not_same(wanted, drawn(run(CODE, {})))
+    t.shell(cut, first.folder)
+    assert.same(wanted, drawn(t.ends(run(CODE, {}, first.folder), 0)))
+    t.shell(cut, first.folder)
+    wanted[1][4] = nil
+    assert.same(wanted, drawn(t.ends(run(CODE, { CRASH = 4 }, first.folder), 1)))
+  end)
+
+  test("give all shards the same points", function()
+    local folder = t.folder { ["s.lua"] = TROUBLE .. CODE }
+    for shard = 0, 1 do
+      t.ends(t.run { "s.lua", "--shard", shard .. "/2", "--out", "p/{shard}.jsonl", folder = folder, device = "host" }, 0)
+    end
+    t.ends(t.run { "merge", "p", "--out", "all.jsonl", folder = folder }, 0, "merged 10 rows")
+  end)
+end)
+
+describe("a failure that may pass", function()
+  local function stops(code, env, ...)
+    local result = t.ends(run(code, env), 1, "the sweep stops at s i=3", "--resume", ...)
+    assert.same({ "ok", "ok" }, t.column(result.rows, "status"))
+    assert.equal(6, #t.ends(run(code, {}, result.folder), 0).rows)
+  end
+
+  test("stops the run with no row, in run and in prepare #slow", function()
+    local compile = [[function(p) if p.i == 3 then gpu.kernel { source = "__global__ void k() {}" } end return {} end]]
+    stops(("sweep('s', %s)"):format(compile), { TMPDIR = "/nowhere" }, "set TMPDIR")
+    stops(("sweep('s', function() return {} end, %s)"):format(compile), { TMPDIR = "/nowhere" }, "set TMPDIR")
+    local write = [[sweep("s", function(p)
+      local file <close> = io.open(p.i == 3 and os.getenv("LOG") or "/dev/null", "w")
+      assert(file:write("text") and assert(file:flush()))
+      return {} end)]]
+    stops(write, { LOG = "/dev/full" }, "No space left")
+  end)
+
+  test("may be a temporary folder that fills up at any step of a compile #slow", function()
+    local nvcc = t.has_nvcc() and "gpu.compile { source = source, arch = 'sm_90', compiler = 'nvcc' }" or nil
+    for _, compile in ipairs { "gpu.kernel { source = source }", nvcc } do
+      local code = "local source = '__global__ void k() {}' gpu.sweep { name = 's', run = function() %s return {} end }"
+      local folder, kibibytes = t.folder { ["s.lua"] = code:format(compile), ["tmp/x"] = "" }, 4
+      local env = { TMPDIR = folder .. "/tmp", GPULUA_CACHE = "off" }
+      local command = t.command { "s.lua", "--out", "r.jsonl", "--resume", env = env, device = "host" }
+      repeat
+        local script = ("mount -t tmpfs -o size=%dk none tmp; %s"):format(kibibytes, command)
+        local result = t.shell("unshare -rm sh -c " .. t.quote(script), folder)
+        assert.same({ result.status == 0 and "ok" or nil }, t.column(t.records(folder .. "/r.jsonl", "row"), "status"), result.err)
+        kibibytes = kibibytes * (compile == nvcc and 4 or 2)
+      until result.status == 0
+      assert.is_true(kibibytes > 32)
+    end
+  end, t.shell("unshare -rm mount -t tmpfs none " .. t.quote(t.folder())).status == 0, "unshare, to mount a small disk")
+end)
