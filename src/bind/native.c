@@ -14,6 +14,7 @@
 #include "bind/workers.h"
 #include "compile/cache_limit.h"
 #include "compile/compile.h"
+#include "core/memory/buffer.h"
 #include "core/memory/seeds.h"
 
 int bind_push_problem(lua_State *L, status outcome)
@@ -116,6 +117,12 @@ static int release(lua_State *L)
     return 1;
 }
 
+static int allocated(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)buffer_total_allocated());
+    return 1;
+}
+
 static int fault(lua_State *L)
 {
     lua_pushstring(L, dispatch_first_fault());
@@ -188,6 +195,7 @@ static const luaL_Reg functions[] = {
     {"seed_workers", seed_workers},
     {"sync_all", bind_sync_all},
     {"release", release},
+    {"allocated", allocated},
     {"fault", fault},
     {"in_body", in_body},
     {"members", handle_push_members},

@@ -115,3 +115,43 @@ describe("the compile cache #slow", function()
     assert.same({ { 11111, true }, { 11111, false } }, { compile(), compile() })
   end, t.toolkit, "the CUDA Toolkit")
 end)
+
+describe("the compile cache's limit #slow", function()
+  local KIB = 1024
+
+  local function compile(folder, size, values)
+    local code = [[for value in os.getenv("VALUES"):gmatch("%d+") do
+      local out = gpu.alloc("i32", 1)
+      gpu.kernel { source = "__global__ void k(int *x) { *x = " .. value .. "; }", name = "k" }:launch({ threads = 1 }, out)
+      assert(out:at(0) == tonumber(value))
+    end]]
+    return t.command { "-e", code, device = "host", env = { GPULUA_CACHE = folder, GPULUA_CACHE_SIZE = size, VALUES = values } }
+  end
+
+  local function plant(folder, digit, bytes, age)
+    t.ends(t.shell(("truncate -s %d %s && touch -d '-%d hours' %s"):format(bytes, digit:rep(32), age, digit:rep(32)), folder), 0)
+  end
+
+  test("is 1 GiB, and the entries that were used longest ago go first", function()
+    local folder = t.folder { notes = ("x"):rep(KIB) }
+    t.ends(t.shell(compile(folder, "", "1") .. " && touch -d '-9 days' *", folder), 0)
+    local used = t.shell("ls", folder).out:match("%x+\n")
+    for age, digit in ipairs { "a", "b", "c" } do
+      plant(folder, digit, 400 * KIB * KIB, age)
+    end
+    t.ends(t.shell(compile(folder, "", "1 2"), folder), 0)
+    local left = t.shell("ls", folder).out
+    t.contains(left, used, "aaaaaaaa", "bbbbbbbb", "notes")
+    assert.same({ 5 }, { select(2, left:gsub("\n", "")), left:find("cccccccc") })
+  end)
+
+  test("holds while several processes use the cache, and each gets its own kernels", function()
+    local folder = t.folder()
+    local command = compile(folder, "40KiB", "1 2 3 4 5 1 2")
+    t.ends(t.shell(("%s & a=$!; %s && wait $a"):format(command, command), folder), 0)
+    local bytes = tonumber(t.shell("cat * .[0-9a-f]* | wc -c", folder).out)
+    assert.is_true(bytes > 0 and bytes <= 40 * KIB, bytes)
+  end)
+
+  test("must be a size", function() t.ends(t.shell(compile(t.folder(), "much", "1")), 2, "GPULUA_CACHE_SIZE must be") end)
+end)

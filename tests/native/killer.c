@@ -21,7 +21,6 @@ __attribute__((constructor)) static void begin(void)
     left = mmap(NULL, sizeof *left, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     *left = moment ? strtol(moment, NULL, 10) : 0;
     first = getpid();
-    unsetenv("LD_PRELOAD");
 }
 
 static bool is_due(const char *path)

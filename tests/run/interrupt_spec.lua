@@ -88,7 +88,11 @@ describe("a signal", function()
       { device = t.device.id }
     )
     stopped_cleanly(result, 130)
-    assert.equal(500, result.records[#result.records - 2].point.j)
+    local last
+    for _, record in ipairs(result.records) do
+      last = record.record == "row" and record or last
+    end
+    assert.equal(500, last.point.j)
   end)
 
   test("ends a run that is stuck in C, and the file still ends #slow", function()

@@ -51,6 +51,11 @@ function axes.series(first, last, step, multiply)
   local exact = multiply and math.type(first + last + step) == "integer"
   if steps >= axes.MAX_POINTS then
     return nil, ("it has more values than the limit of %d"):format(axes.MAX_POINTS)
+  elseif not multiply and math.type(first + last + step) == "integer" then
+    for value = first, last, step do
+      values[#values + 1] = value
+    end
+    return values
   end
   for i = 0, math.floor(math.max(steps, -1)) do
     local value = multiply and units.power(step, i, first) or first + i * step
@@ -98,6 +103,7 @@ end
 ---@class gpulua.Space
 ---@field names string[] slowest first, and by alphabet within an entry
 ---@field values table<string, any[]>
+---@field strides table<string, integer> how many points in a row have the same value of an axis
 ---@field count integer
 ---@field point fun(index: integer): gpulua.Point gives a new table, equal to what a results file would give back
 ---@field fail fun(format: string, ...: any) reports a mistake in the axes: as wrong usage if --axis gave any of them
@@ -119,6 +125,24 @@ local function names_in(entry, position)
   return check.sorted_keys(entry)
 end
 
+---Returns a space from its data alone.
+---@param data { names: string[], values: table<string, any[]>, strides: table<string, integer>, count: integer }
+---@param fail function?
+---@return gpulua.Space
+function axes.restore(data, fail)
+  local self = { names = data.names, values = data.values, strides = data.strides, count = data.count }
+  self.fail = fail or check.fail
+  function self.point(index)
+    local point = {}
+    for name, values in pairs(self.values) do
+      local value = values[(index - 1) // self.strides[name] % #values + 1]
+      point[name] = type(value) == "table" and records.plain(value, name) or value
+    end
+    return point
+  end
+  return self
+end
+
 ---@param declared any
 ---@param replace fun(name: string, values: any[]): any[]? gives what the command line has for an axis
 ---@return gpulua.Space
@@ -126,8 +150,8 @@ function axes.space(declared, replace)
   if type(declared) == "table" and not check.is_list(declared) then
     check.fail("axes must be a list, slowest first, as in { { n = { 1, 2 } }, { block = { 128, 256 } } }")
   end
-  local self = { names = {}, values = {}, count = 1, fail = check.fail }
-  local entries, strides, product = {}, {}, 1.0
+  local self = { names = {}, values = {}, strides = {}, count = 1, fail = check.fail }
+  local entries, product = {}, 1.0
   for position, entry in ipairs(check.list(declared, "table", "axes")) do
     local names, fail = names_in(entry, position), check.fail
     for _, name in ipairs(names) do
@@ -154,19 +178,11 @@ function axes.space(declared, replace)
   end
   for position = #entries, 1, -1 do
     for _, name in ipairs(entries[position]) do
-      self.values[name], strides[name] = records.plain(self.values[name], name, true), self.count
+      self.values[name], self.strides[name] = records.plain(self.values[name], name, true), self.count
     end
     self.count = self.count * #self.values[entries[position][1]]
   end
-  function self.point(index)
-    local point = {}
-    for name, values in pairs(self.values) do
-      local value = values[(index - 1) // strides[name] % #values + 1]
-      point[name] = type(value) == "table" and records.plain(value, name) or value
-    end
-    return point
-  end
-  return self
+  return axes.restore(self, self.fail)
 end
 
 return axes

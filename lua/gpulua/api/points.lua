@@ -12,6 +12,9 @@ local points = {}
 -- A batch has this many points for each worker. No point is measured while one is prepared, so compilers cannot
 -- disturb a time.
 local ROUNDS = 4
+-- Workers get a new copy of what `prepare` reaches for each batch, and that may grow with the sweep. So the batches
+-- double while that costs more than their work and than this for each point, unless their buffers exceed these bytes.
+local MAX_OVERHEAD_SECONDS, MAX_GROWING_BYTES = 25e-6, 16 << 20
 -- Collecting after every point would take quadratic time in a long sweep, so once collections are slow they are spaced
 -- out. Large buffers are still freed soon, since the collector is told their size.
 local CHEAP_COLLECTION, FREE_SECONDS, PAUSE_PER_SECOND_SPENT = 1e-3, 0.2, 10
@@ -36,6 +39,7 @@ end
 ---@class gpulua.Outcome
 ---@field status "ok"|"skipped"|"failed"
 ---@field result any the reason, unless it is ok
+---@field seconds number? that preparing took
 
 ---Calls a function, and returns whether it succeeded, skipped its point or failed. Workers call this too.
 ---@param action function
@@ -61,8 +65,25 @@ local function prepare(plan, batch)
   end
   return points.attempt(gpu.parallel_for, 1, #batch, function(i)
     seeds.switch(drawn, "prepare " .. keys[i])
-    return points.attempt(action, batch[i])
+    local started, outcome = gpu.now(), points.attempt(action, batch[i])
+    outcome.seconds = gpu.now() - started
+    return outcome
   end)
+end
+
+---Sets the size of the next batch. The first batch also starts the workers, so its time says nothing.
+---@param plan gpulua.Plan
+---@param outcomes gpulua.Outcome[]
+---@param seconds number that the batch took
+---@param bytes integer that it allocated
+local function size_next_batch(plan, outcomes, seconds, bytes)
+  local work = 0
+  for _, outcome in ipairs(outcomes) do
+    work = work + outcome.seconds
+  end
+  local is_slow = #outcomes == plan.batch_size and seconds - work > math.max(work, #outcomes * MAX_OVERHEAD_SECONDS)
+  local size = plan.batch_size or points.batch_size()
+  plan.batch_size = bytes > MAX_GROWING_BYTES and points.batch_size() or is_slow and 2 * size or size
 end
 
 ---Returns the outcomes of preparing a batch. If the batch fails as a whole there are none, and its points will be
@@ -72,12 +93,14 @@ end
 ---@return gpulua.Outcome[]
 local function prepare_batch(plan, batch)
   plan.session.channel.notify(("prepare %d %d"):format(#batch, (#batch - 1) // native.cpus() + 1))
-  local outcome, synced = prepare(plan, batch), pcall(native.sync_all)
+  local started, allocated, outcome = gpu.now(), native.allocated(), prepare(plan, batch)
+  local seconds, synced = gpu.now() - started, pcall(native.sync_all)
   local fault = native.fault()
   if fault then
     plan.session.channel.restart(fault)
     error(fault, 0)
   elseif synced and outcome.status == "ok" then
+    size_next_batch(plan, outcome.result, seconds, native.allocated() - allocated)
     return outcome.result
   end
   plan.session.prepare_singly = #batch
@@ -226,7 +249,7 @@ function points.evaluate(plan, chosen, part)
       local left = done > 0 and (gpu.now() - started) / done * (#missing - done + later)
       progress.show(row, info, part.before + i, part.count, left)
       if plan.spec.prepare and not (batch[1] or stale) and session.prepare_singly == 0 then
-        batch = prepare_batch(plan, table.move(missing, done + 1, done + points.batch_size(), 1, {}))
+        batch = prepare_batch(plan, table.move(missing, done + 1, done + (plan.batch_size or points.batch_size()), 1, {}))
       end
       if not stale then
         run_point(plan, row, batch, part.before + i)

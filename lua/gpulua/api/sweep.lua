@@ -22,6 +22,8 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 ---@field spec gpulua.Sweep
 ---@field info gpulua.SweepInfo
 ---@field device string
+---@field identity string which is the same in every process of a run
+---@field batch_size integer? how many points are prepared together; nil until the first have been
 ---@field space gpulua.Space
 ---@field points gpulua.Point[] all that `where` lets through, in every shard
 ---@field indices integer[] of those, in the space
@@ -56,17 +58,23 @@ end
 ---Returns a sweep's plan, with no points listed yet.
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
+---@param inherited gpulua.Listing?
 ---@return gpulua.Plan
-local function make_plan(session, spec)
+local function make_plan(session, spec, inherited)
   local info = sweep_info.new(spec.name, spec, {})
-  local space = axes.space(spec.axes, function(name, values)
-    return overrides.values(session, name, values)
-  end)
+  local space = inherited and axes.restore(inherited.space)
+    or axes.space(spec.axes, function(name, values)
+      return overrides.values(session, name, values)
+    end)
+  for _, name in ipairs(space.names) do
+    session.axis_names[name] = true
+  end
   local notice = overrides.unused(session, info.name)
   if notice then
     check.notice("%s", notice)
   end
-  info.axes, info.widths = space.names, require("gpulua.results.row_text").widths(space.values, info.units)
+  info.axes = space.names
+  info.widths = inherited and inherited.widths or require("gpulua.results.row_text").widths(space.values, info.units)
   local known = session.sweeps[info.name]
   if known and known.metric ~= info.metric then
     check.fail("an earlier sweep named '%s' goes by %s; give this one another name", info.name, known.metric)
@@ -128,9 +136,9 @@ function sweep.search(spec, strategy)
   check_spec(spec)
   local session = run_session.current
   session:check_arguments()
-  local plan, follows = make_plan(session, spec), session.sweep_count > 0
-  session.sweep_count = session.sweep_count + 1
-  local inherited = listing.inherited(plan)
+  local identity, inherited = listing.find(session, spec)
+  local plan, follows = make_plan(session, spec, inherited), session.sweep_count > 0
+  plan.identity, session.sweep_count = identity, session.sweep_count + 1
   if not inherited then
     list_points(plan)
   end

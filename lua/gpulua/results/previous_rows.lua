@@ -102,8 +102,8 @@ function PreviousRows:take_outdated(keys)
   return found
 end
 
----Whether a sweep's axes have changed since the earlier run: it shares no point with the stored rows of its name. A
----sharded sweep must have exactly the same points, since a point's position decides its shard.
+---Whether a sweep's axes have changed since the earlier run: it shares no point with the stored rows of its name. That
+---is no fault if an earlier sweep has gained rows since, from which the axes may follow. A sharded sweep must have exactly the same points, since a point's position decides its shard.
 ---@param name string the sweep's; only the first sweep of a name is checked
 ---@param keys string[] of its points
 ---@param hash string? of a shard's plan
@@ -121,7 +121,7 @@ function PreviousRows:has_drifted(name, keys, hash)
     end
   end
   local stored = self.data.named[name]
-  return stored ~= nil and stored.rows[1] ~= nil
+  return stored ~= nil and stored.rows[1] ~= nil and not self:is_outdated(stored.rows[1])
 end
 
 return previous_rows

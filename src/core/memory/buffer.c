@@ -126,11 +126,19 @@ static status finish(buffer *self, object *owner, buffer_pointees *pointees, voi
     return object_built(&self->base, outcome, made);
 }
 
+static _Atomic uint64_t total_allocated;
+
+uint64_t buffer_total_allocated(void)
+{
+    return total_allocated;
+}
+
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made)
 {
     buffer *self;
     TRY(start(owner, request, &self));
     status outcome = allocate_block(self);
+    total_allocated += outcome == STATUS_OK ? self->bytes : 0;
     if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
         free_block(self);
     self->base.release_waits = owner->dispatcher.backend->is_gpu && request->kind != BACKEND_PAGEABLE;

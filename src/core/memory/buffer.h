@@ -58,6 +58,8 @@ extern const char *const buffer_memory_names[];
 size_t buffer_bytes_for(const buffer_request *request);
 /* Allocates. When memory runs out, this waits for queued work, performs all queued releases, and tries again. */
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
+/* The bytes of all buffers that this process has allocated, freed ones too. */
+uint64_t buffer_total_allocated(void);
 /* Makes a view of `count` elements from `offset`, which must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);
 /* Makes a view of memory that belongs to `owner`, a child of a context, of which the caller has a use. */

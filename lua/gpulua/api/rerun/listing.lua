@@ -10,30 +10,36 @@ local HEAD = 64
 
 ---@class gpulua.Listing
 ---@field sweep string identifies the sweep and its axes
+---@field space table the data of its gpulua.Space
+---@field widths table<string, integer>
 ---@field total integer how many points it has in all shards
----@field indices integer[] of this run's points, in the space of the axes
+---@field indices integer[] of this run's points, in the space
 ---@field place integer? the position among those of the last point that began
 
----@param plan gpulua.Plan
----@return string
-local function identity(plan)
-  return ("%d %d %s"):format(plan.session.sweep_count, native.digest(plan.space.values, {}), plan.info.name)
+---Returns what identifies the sweep that is about to begin, and its listing if the last process died in it.
+---@param session gpulua.RunSession
+---@param spec gpulua.Sweep
+---@return string identity
+---@return gpulua.Listing?
+function listing.find(session, spec)
+  local identity = ("%d %d"):format(session.sweep_count, native.digest({ spec.name, spec.axes }, {}))
+  local found = session.restart and session.restart.listing
+  return identity, found and found.place and found.sweep == identity and found or nil
 end
 
 ---@param plan gpulua.Plan
 ---@param indices integer[]
 function listing.send(plan, indices)
   if plan.session.is_supervised and indices[HEAD] then
-    plan.session.channel.notify("listing " .. native.json { sweep = identity(plan), total = plan.total, indices = indices })
+    local space = plan.space
+    plan.session.channel.notify("listing " .. native.json {
+      sweep = plan.identity,
+      space = { names = space.names, values = space.values, strides = space.strides, count = space.count },
+      widths = plan.info.widths,
+      total = plan.total,
+      indices = indices,
+    })
   end
-end
-
----Returns the listing of the sweep that the last process died in, if that is this one.
----@param plan gpulua.Plan
----@return gpulua.Listing?
-function listing.inherited(plan)
-  local found = plan.session.restart and plan.session.restart.listing
-  return found and found.place and found.sweep == identity(plan) and found or nil
 end
 
 ---Returns the strategy that goes on from a listing's place.
