@@ -52,8 +52,10 @@ function axes.series(first, last, step, multiply)
   if steps >= axes.MAX_POINTS then
     return nil, ("it has more values than the limit of %d"):format(axes.MAX_POINTS)
   elseif not multiply and math.type(first + last + step) == "integer" then
+    local count = 0
     for value = first, last, step do
-      values[#values + 1] = value
+      count = count + 1
+      values[count] = value
     end
     return values
   end

@@ -165,6 +165,21 @@ local function record_failure(job, child, death)
   return { row = job.output:dataset().last }
 end
 
+local SWEEP_MODULES = { "gpulua.api.sweep", "gpulua.api.rerun.staleness", "gpulua.views.live", "argparse" }
+local collected_at = 0
+
+---Does once, before a fork, what every new child would otherwise repeat: it loads the modules of a sweep, and collects
+---garbage each time that the heap has grown by half, so that no cycle over all the rows is due.
+local function prepare_restart()
+  for _, name in ipairs(SWEEP_MODULES) do
+    require(name)
+  end
+  if collectgarbage("count") > 1.5 * collected_at then
+    collectgarbage()
+    collected_at = collectgarbage("count")
+  end
+end
+
 ---Ends the output files after the last child.
 ---@param job gpulua.Job
 ---@param child gpulua.Child
@@ -219,6 +234,7 @@ function supervisor.run(job, run_child)
       return conclude(job, child, 1)
     end
     check.notice("%s ended its process; a new one runs the script again, and goes on from there", what)
+    prepare_restart()
   end
   return 1
 end

@@ -1,5 +1,6 @@
 -- Lets a new process go on in the middle of a sweep, at a cost that does not grow with the sweep. The first process
 -- sends the supervisor its list of points, which later ones inherit, and those read the finished rows last.
+local axes = require "gpulua.api.axes"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 
@@ -7,6 +8,7 @@ local listing = {}
 
 -- This many of the first rows are read back at once, since they shape the table's columns.
 local HEAD = 64
+local SAMPLED = 256
 
 ---@class gpulua.Listing
 ---@field sweep string identifies the sweep and its axes
@@ -16,15 +18,37 @@ local HEAD = 64
 ---@field indices integer[] of this run's points, in the space
 ---@field place integer? the position among those of the last point that began
 
+---Returns the length of each axis and some of its values, evenly spaced. That tells a sweep from the others of its run,
+---at a cost that does not grow with the axes.
+---@param declared any a sweep's axes, not yet checked
+---@return table
+local function sample_of(declared)
+  local sample = {}
+  for _, entry in ipairs(type(declared) == "table" and declared or {}) do
+    for name, values in pairs(type(entry) == "table" and entry or {}) do
+      local length = type(values) == "table" and #values or 0
+      sample[name] = { length = length }
+      for i = length, 1, -(length // SAMPLED + 1) do
+        table.insert(sample[name], values[i])
+      end
+    end
+  end
+  return sample
+end
+
 ---Returns what identifies the sweep that is about to begin, and its listing if the last process died in it.
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
 ---@return string identity
 ---@return gpulua.Listing?
 function listing.find(session, spec)
-  local identity = ("%d %d"):format(session.sweep_count, native.digest({ spec.name, spec.axes }, {}))
+  local identity = ("%d %d"):format(session.sweep_count, native.digest({ spec.name, sample_of(spec.axes) }, {}))
   local found = session.restart and session.restart.listing
-  return identity, found and found.place and found.sweep == identity and found or nil
+  if not (found and found.place and found.sweep == identity) then
+    return identity
+  end
+  local last = axes.restore(found.space).point(found.indices[found.place])
+  return identity, (not spec.where or spec.where(last)) and found or nil
 end
 
 ---@param plan gpulua.Plan
