@@ -51,6 +51,7 @@
 ---@field sync_all fun()
 ---@field release fun(): integer frees what is closed or collected, and counts the objects left
 ---@field allocated fun(): integer the bytes of all buffers so far, freed ones too
+---@field serial_of fun(buffer: gpulua.Buffer): integer `allocated` just after its memory was; 0 for a module's global
 ---@field fault fun(): string? why this process can no longer use CUDA
 ---@field in_body fun(): boolean
 ---@field members fun(): table<string, table<string, function|integer>> by kind of handle, its methods and its fields

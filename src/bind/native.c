@@ -123,6 +123,13 @@ static int allocated(lua_State *L)
     return 1;
 }
 
+static int serial_of(lua_State *L)
+{
+    const buffer *whole = buffer_allocation(handle_check(L, 1, &buffer_class, NULL));
+    lua_pushinteger(L, whole ? (lua_Integer)whole->serial : 0);
+    return 1;
+}
+
 static int fault(lua_State *L)
 {
     lua_pushstring(L, dispatch_first_fault());
@@ -196,6 +203,7 @@ static const luaL_Reg functions[] = {
     {"sync_all", bind_sync_all},
     {"release", release},
     {"allocated", allocated},
+    {"serial_of", serial_of},
     {"fault", fault},
     {"in_body", in_body},
     {"members", handle_push_members},

@@ -233,7 +233,8 @@ describe("a chart", function()
   test("is well-formed XML with the same text, whatever a name holds #slow", function()
     local parse = [[python3 -c 'import xml.etree.ElementTree as E; print(*E.parse("a.svg").getroot().itertext())']]
     for _, name in ipairs { "a]]>b", "]]]>>", "<![CDATA[x]]>", "--><!--", "?><?x", "&amp;&#x3E;", "a<b&c\"d'e" } do
-      local rows = { { { [name] = name, kind = name }, { [name] = 1 } }, { { [name] = "x", kind = "y" }, { [name] = 2 } } }
+      local rows = { { { [name] = name, kind = name }, { [name] = 1 } } }
+      rows[2] = { { [name] = "x", kind = "y" }, { [name] = 2 } }
       local results = t.results(rows, { metric = name, model = name, units = { [name] = name } })
       local folder = t.folder { ["r.jsonl"] = results }
       t.ends(t.run { "report", "r.jsonl", "--out", "a.svg", "--series", "kind", folder = folder }, 0)

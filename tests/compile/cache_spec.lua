@@ -122,14 +122,17 @@ describe("the compile cache's limit #slow", function()
   local function compile(folder, size, values)
     local code = [[for value in os.getenv("VALUES"):gmatch("%d+") do
       local out = gpu.alloc("i32", 1)
-      gpu.kernel { source = "__global__ void k(int *x) { *x = " .. value .. "; }", name = "k" }:launch({ threads = 1 }, out)
+      local source = "__global__ void k(int *x) { *x = " .. value .. "; }"
+      gpu.kernel { source = source, name = "k" }:launch({ threads = 1 }, out)
       assert(out:at(0) == tonumber(value))
     end]]
-    return t.command { "-e", code, device = "host", env = { GPULUA_CACHE = folder, GPULUA_CACHE_SIZE = size, VALUES = values } }
+    local env = { GPULUA_CACHE = folder, GPULUA_CACHE_SIZE = size, VALUES = values }
+    return t.command { "-e", code, device = "host", env = env }
   end
 
   local function plant(folder, digit, bytes, age)
-    t.ends(t.shell(("truncate -s %d %s && touch -d '-%d hours' %s"):format(bytes, digit:rep(32), age, digit:rep(32)), folder), 0)
+    local name = digit:rep(32)
+    t.ends(t.shell(("truncate -s %d %s && touch -d '-%d hours' %s"):format(bytes, name, age, name), folder), 0)
   end
 
   test("is 1 GiB, and the entries that were used longest ago go first", function()
@@ -153,5 +156,7 @@ describe("the compile cache's limit #slow", function()
     assert.is_true(bytes > 0 and bytes <= 40 * KIB, bytes)
   end)
 
-  test("must be a size", function() t.ends(t.shell(compile(t.folder(), "much", "1")), 2, "GPULUA_CACHE_SIZE must be") end)
+  test("must be a size", function()
+    t.ends(t.shell(compile(t.folder(), "much", "1")), 2, "GPULUA_CACHE_SIZE must be")
+  end)
 end)

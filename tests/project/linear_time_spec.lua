@@ -12,8 +12,8 @@ describe("long runs of one character", function()
       local function axis(text)
         overrides.values({ axes = { n = "1:" .. text .. "::" }, axis_names = {} }, "n", { 1, "" })
       end
-      local function path(text) require("gpulua.analysis.audit").warn_of_differences { sources = {}, tasks = {}, runs = {
-        { record = { script = text .. "/" }, task = {} } } } end
+      local function path(text) require("gpulua.analysis.audit").warn_of_differences { sources = {}, tasks = {},
+        runs = { { record = { script = text .. "/" }, task = {} } } } end
       local readers = {
         [" "] = { units.parse_bytes, units.parse_seconds, verdict.read_threshold,
           function(text) overrides.split { text } end, flags.resembled_by,

@@ -11,7 +11,9 @@ end
 
 local function at_top(read) return read .. " " .. in_sweep("") end
 
-local function stopped(code, folder) return t.ends(t.script(code, { env = { STOP = 1 }, folder = folder }), 3).folder end
+local function stopped(code, folder)
+  return t.ends(t.script(code, { env = { STOP = 1 }, folder = folder }), 3).folder
+end
 
 local function resume(code, folder) return t.script(code, { "--resume", folder = folder }) end
 
@@ -75,7 +77,8 @@ describe("--resume", function()
   end)
 
   test("sees a change in a file that the script made once, and reads from then on", function()
-    local code = at_top("if not io.open('x.npy') then gpu.alloc('u8', 4):fill(1):save_npy('x.npy') end gpu.load_npy('x.npy')")
+    local code = at_top [[if not io.open("x.npy") then gpu.alloc("u8", 4):fill(1):save_npy("x.npy") end
+      gpu.load_npy("x.npy")]]
     local folder = stopped(code)
     t.ends(resume(code, folder), 0)
     t.write(folder .. "/x.npy", t.read(npy):sub(1, -2) .. "\2")
@@ -134,7 +137,8 @@ describe("merge", function()
     local folder = t.folder { ["s.lua"] = at_top("io.open('data')") }
     for shard = 0, 1 do
       t.write(folder .. "/data", "version " .. shard)
-      t.ends(t.run { "s.lua", "--shard", shard .. "/2", "--out", "p/{shard}.jsonl", folder = folder, device = "host" }, 0)
+      local words = { "s.lua", "--shard", shard .. "/2", "--out", "p/{shard}.jsonl", folder = folder, device = "host" }
+      t.ends(t.run(words), 0)
     end
     t.contains(t.run({ "merge", "p", "--out", "m.jsonl", folder = folder }).err, "differ in the contents of data")
   end)

@@ -25,7 +25,7 @@ describe("a file that gpulua did not write", function()
     ["photo.png"] = "\x89PNG\r\n\26\n" .. ("\0"):rep(100),
     ["index.html"] = '<!DOCTYPE html>\n<html lang="en">\n<head>\n<title>Mine</title>',
     ["torch.json"] = '{"traceEvents":[]}',
-    ["tau/profile.0.0.3"] = "1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata/>\n",
+    ["tau/profile.0.0.3"] = "1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <x/>\n",
     ["mine.dot"] = "digraph {\n  a -> b;\n}\n",
     ["r.jsonl"] = t.results({ { { i = 1 }, { median = 1 } }, { { i = 2 }, { median = 2 } } }),
     ["s.lua"] = SWEEP,
@@ -126,7 +126,8 @@ describe("gpulua's own file", function()
     while at <= #png do -- gzip's trailer has the same checksum as a chunk
       local size = string.unpack(">I4", png, at)
       t.write(folder .. "/chunk", png:sub(at + 4, at + 7 + size))
-      assert.equal(string.unpack("<I4", t.shell("gzip <chunk", folder).out, -8), (string.unpack(">I4", png, at + 8 + size)))
+      local wanted = string.unpack("<I4", t.shell("gzip <chunk", folder).out, -8)
+      assert.equal(wanted, (string.unpack(">I4", png, at + 8 + size)))
       at = at + 12 + size
     end
   end, has_gnuplot, "gnuplot")
@@ -160,7 +161,8 @@ describe("gpulua's own file", function()
     t.contains(listed(folder), " t.json t.unfinished.json tau.unfinished/profile.0.0.0 ")
     t.ends(run(folder, { "report", ".", "--outliers" }), 1)
     t.ends(t.script("", { "--overwrite", folder = folder, table.unpack(FLAGS) }), 0)
-    assert.same({ "sweep,device,status,reason\n" }, { t.read(folder .. "/r.csv"), t.read(folder .. "/r.unfinished.jsonl") })
+    assert.equal("sweep,device,status,reason\n", t.read(folder .. "/r.csv"))
+    assert.is_nil(t.read(folder .. "/r.unfinished.jsonl"))
   end)
 
   test("stays when --resume writes a profile", function()
@@ -177,12 +179,15 @@ describe("gpulua's own file", function()
 end)
 
 describe("two writers", function()
-  local PATHS = { ["%s.csv"] = "--out", ["%s.md"] = "--out", ["%s.jsonl"] = "--out", ["%s.json"] = "--trace", ["%s"] = "--tau" }
+  local PATHS = { ["%s.csv"] = "--out", ["%s.md"] = "--out", ["%s.jsonl"] = "--out" }
+  PATHS["%s.json"], PATHS["%s"] = "--trace", "--tau"
 
   test("never share a file in turn, but each may write its own again", function()
     for path, flag in pairs(PATHS) do
       local folder = t.folder { ["s.lua"] = SWEEP }
-      local function shard(place, name) return run(folder, { "s.lua", "--shard", place, flag, path:format(name), "--overwrite" }) end
+      local function shard(place, name)
+        return run(folder, { "s.lua", "--shard", place, flag, path:format(name), "--overwrite" })
+      end
       t.ends(shard("0/4", "one"), 0)
       local before = snapshot(folder)
       t.ends(shard("1/4", "one"), 2, "is shard 0's, and shard 1 would replace it", "{shard}")
@@ -204,7 +209,8 @@ describe("two writers", function()
   test("that race leave one winner, whose rows are all there", function()
     local folder = t.folder { ["s.lua"] = SWEEP }
     local command = t.command { "s.lua", "--out", "one.csv", device = "host" }
-    local result = t.shell(("for i in 0 1 2 3; do (%s --shard $i/4 >/dev/null && echo $i) & done; wait"):format(command), folder)
+    local loop = "for i in 0 1 2 3; do (%s --shard $i/4 >/dev/null && echo $i) & done; wait"
+    local result = t.shell(loop:format(command), folder)
     assert.matches("^%d\n$", result.out)
     assert.equal(2, select(2, t.read(folder .. "/one.csv"):gsub(",host,ok," .. result.out:sub(1, 1), "")))
   end)
@@ -229,7 +235,8 @@ describe("a .jsonl that changes during the run", function()
   end
 
   test("is written again, if it is gone or has only a part of the run", function()
-    for _, command in ipairs { "rm r.jsonl", "mv r.jsonl old", "sed -i '' r.jsonl", ": >r.jsonl", "sed -i '$d' r.jsonl" } do
+    local COMMANDS = { "rm r.jsonl", "mv r.jsonl old", "sed -i '' r.jsonl", ": >r.jsonl", "sed -i '$d' r.jsonl" }
+    for _, command in ipairs(COMMANDS) do
       for _, flag in ipairs { "--resume", "--in-process" } do
         local result = t.ends(disturbed(command, flag), 0)
         t.contains(result.err, "r.jsonl was removed or replaced")

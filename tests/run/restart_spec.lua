@@ -148,8 +148,10 @@ describe("a point that kills its process", function()
   end)
 
   test("leaves no temporary folder, and the next run removes one of a run that was killed #slow", function()
-    local folder = t.folder { ["tmp/gpulua-mine/x"] = "", cxx = "#!/bin/sh\ntouch $TMPDIR/x; kill -9 $VICTIM $PPID; sleep 5" }
-    local code = "gpu.sweep { name = 's', run = function() gpu.kernel { source = '__global__ void k() {}' } return {} end }"
+    local compiler = "#!/bin/sh\ntouch $TMPDIR/x; kill -9 $VICTIM $PPID; sleep 5"
+    local folder = t.folder { ["tmp/gpulua-mine/x"] = "", cxx = compiler }
+    local code = [[gpu.sweep { name = "s",
+      run = function() gpu.kernel { source = "__global__ void k() {}" } return {} end }]]
     local env = { TMPDIR = folder .. "/tmp", GPULUA_CACHE = "off", GPULUA_CXX = folder .. "/cxx" }
     local command = t.command { "-e", code, env = env, device = "host" }
     t.ends(t.shell("chmod +x cxx; " .. command, folder), 1, "Killed")

@@ -13,7 +13,9 @@ local function sweep(name, run, prepare)
 end
 ]]
 
-local function run(code, env, folder, ...) return t.script(TROUBLE .. code, { "--resume", env = env, folder = folder, ... }) end
+local function run(code, env, folder, ...)
+  return t.script(TROUBLE .. code, { "--resume", env = env, folder = folder, ... })
+end
 
 local function rows_of(result, name)
   local rows = {}
@@ -40,7 +42,7 @@ describe("a variable that a sweep's points change", function()
     late = { "", "late = (late or 0) + p.i", "late or 0" },
     stats = { "local stats = { of = { n = 0 } } stats.self = stats", "stats.of.n = stats.of.n + p.i", "stats.of.n" },
     list = { "local list = {}", "table.insert(list, { p.i })", "#list" },
-    hidden = { "local add do local hidden = 0 add = function(n) hidden = hidden + n return hidden end end", "add(p.i)", "add(0)" },
+    inner = { "local f do local inner = 0 f = function(n) inner = inner + n return inner end end", "f(p.i)", "f(0)" },
     first = { "local first", "if p.i == 1 then first = 7 end", "first or 0" },
     tally = { "package.loaded.tally = { n = 0 }", "require('tally').n = p.i", "require('tally').n" },
   }
@@ -51,14 +53,16 @@ describe("a variable that a sweep's points change", function()
       sweep("next", function() return { x = %s } end)]]):format(way[1], way[2], way[3], way[3])
 
     test(("fails the rows that may depend on it: '%s'"):format(name), function()
-      for _, result in ipairs { run(code, { CRASH = 4 }), run(code, { CRASH = 6 }), run(code, {}, run(code, { STOP = 4 }).folder) } do
+      local resumed = run(code, {}, run(code, { STOP = 4 }).folder)
+      for _, result in ipairs { run(code, { CRASH = 4 }), run(code, { CRASH = 6 }), resumed } do
         lost(rows_of(t.ends(result, 1, name), "after"), 1, name)
         lost(rows_of(result, "next"), 6, name)
       end
     end)
   end
 
-  local TOTAL = "local total, size = 0, 5 local rows = sweep('s', function(p) trouble(p) total = total + p.i return { median = p.i } end)"
+  local TOTAL = [[local total, size = 0, 5
+    sweep("s", function(p) trouble(p) total = total + p.i return { median = p.i } end)]]
 
   test("is whole if no point of an earlier process ran", function()
     local code = TOTAL .. " gpu.emit('total', {}, { x = total })"
@@ -67,16 +71,19 @@ describe("a variable that a sweep's points change", function()
   end)
 
   test("leaves a stored row that was made from all of it", function()
-    local code = TOTAL .. " print(gpu.emit('total', {}, { x = total }).values.x) sweep('next', function() return { x = total } end)"
+    local code = TOTAL .. [[ print(gpu.emit("total", {}, { x = total }).values.x)
+      sweep("next", function() return { x = total } end)]]
     local folder = run(code, {}).folder
     t.shell([[sed -i '$d' r.jsonl]], folder)
     assert.equal(13, #t.ends(run(code, {}, folder), 0, "21").rows)
   end)
 
   test("fails a later sweep that has a copy of it, or its table by another name", function()
-    lost(rows_of(run(TOTAL .. " local mean = total / 6 sweep('next', function() return { x = mean } end)", { CRASH = 4 }), "next"), 6, "total")
+    local copied = TOTAL .. " local mean = total / 6 sweep('next', function() return { x = mean } end)"
+    lost(rows_of(run(copied, { CRASH = 4 }), "next"), 6, "total")
     local code = [[local list = {} local same = list
-      sweep("s", function(p) trouble(p) list[p.i] = 1 return {} end) sweep("next", function() return { x = #same } end)]]
+      sweep("s", function(p) trouble(p) list[p.i] = 1 return {} end)
+      sweep("next", function() return { x = #same } end)]]
     lost(rows_of(run(code, { CRASH = 6 }), "next"), 6, "list")
   end)
 
@@ -97,6 +104,32 @@ describe("a variable that a sweep's points change", function()
   end)
 end)
 
+describe("a buffer that a sweep's points may have written", function()
+  local SWEEP = [[local sum, other = gpu.alloc("i32", 1):fill(0), gpu.alloc("i32", 1):fill(0)
+    local kernel = gpu.kernel { source = "__global__ void add(int *sum) { *sum += 1; }" }
+    local add = kernel:bind({ grid = 1, block = 1 }, sum)
+    sweep("s", function(p) trouble(p) add() return {} end) ]]
+
+  local function after(code)
+    local words = { env = { CRASH = 4 }, device = t.device.id }
+    return rows_of(t.script(TROUBLE .. SWEEP .. code, words), "after")
+  end
+
+  test("fails the rows that follow once the top level has read it #slow", function()
+    lost(after("gpu.emit('after', {}, { x = sum:at(0) })"), 1, "sum")
+    lost(after("gpu.emit('after', {}, { x = other:copy_from(sum):get() })"), 1, "sum")
+    lost(after("local x = sum:get()[1] sweep('after', function() return { x = x } end)"), 6, "sum")
+  end)
+
+  test("fails none if it is overwritten first, or only saved, nor does a new buffer #slow", function()
+    local code = [[sum:save_npy("sum.npy"):fill(5) add()
+      local new = gpu.alloc("i32", 1)
+      kernel:launch({ grid = 1, block = 1 }, new)
+      gpu.emit("after", {}, { x = sum:at(0) + #new:get() })]]
+    assert.same({ x = 7 }, after(code)[1].values)
+  end)
+end)
+
 describe("a resumed sweep that gains a row", function()
   local CODE = [[gpu.emit("before", {}, { at = gpu.now() })
     local rows = sweep("s", function(p)
@@ -112,9 +145,11 @@ describe("a resumed sweep that gains a row", function()
     sweep("apart", function() return { at = gpu.now() } end)]]
 
   local function check(result, first)
-    assert.same({ { 4 }, { 4 } }, { t.column(rows_of(result, "winner"), "values.i"), t.column(rows_of(result, "named"), "point.i") })
+    assert.same({ 4 }, t.column(rows_of(result, "winner"), "values.i"))
+    assert.same({ 4 }, t.column(rows_of(result, "named"), "point.i"))
     assert.same({ 4, 4, 4, 4, 4, 4 }, t.column(rows_of(result, "relative"), "values.best"))
-    assert.same({ rows_of(first, "before"), rows_of(first, "apart") }, { rows_of(result, "before"), rows_of(result, "apart") })
+    assert.same(rows_of(first, "before"), rows_of(result, "before"))
+    assert.same(rows_of(first, "apart"), rows_of(result, "apart"))
     assert.equal(6, #rows_of(result, "inside"))
     assert.equal(8, #t.records(result.folder .. "/r.jsonl", "outdated"))
     assert.equal(27, select(2, t.read(result.folder .. "/r.csv"):gsub(",ok,", "")))
@@ -174,7 +209,8 @@ describe("random numbers", function()
   test("give all shards the same points", function()
     local folder = t.folder { ["s.lua"] = TROUBLE .. CODE }
     for shard = 0, 1 do
-      t.ends(t.run { "s.lua", "--shard", shard .. "/2", "--out", "p/{shard}.jsonl", folder = folder, device = "host" }, 0)
+      local words = { "s.lua", "--shard", shard .. "/2", "--out", "p/{shard}.jsonl", folder = folder, device = "host" }
+      t.ends(t.run(words), 0)
     end
     t.ends(t.run { "merge", "p", "--out", "all.jsonl", folder = folder }, 0, "merged 10 rows")
   end)
@@ -208,7 +244,8 @@ describe("a failure that may pass", function()
       repeat
         local script = ("mount -t tmpfs -o size=%dk none tmp; %s"):format(kibibytes, command)
         local result = t.shell("unshare -rm sh -c " .. t.quote(script), folder)
-        assert.same({ result.status == 0 and "ok" or nil }, t.column(t.records(folder .. "/r.jsonl", "row"), "status"), result.err)
+        local statuses = t.column(t.records(folder .. "/r.jsonl", "row"), "status")
+        assert.same({ result.status == 0 and "ok" or nil }, statuses, result.err)
         kibibytes = kibibytes * (compile == nvcc and 4 or 2)
       until result.status == 0
       assert.is_true(kibibytes > 32)

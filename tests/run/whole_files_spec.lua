@@ -76,19 +76,22 @@ describe("every kind of output #slow", function()
   lazy_setup(function()
     folder = t.folder { ["s.lua"] = SCRIPT, ["out/x.npy"] = "" }
     for version = 1, 2 do
-      t.ends(t.run { "s.lua", "--out", version .. ".jsonl", env = { VERSION = version }, folder = folder, device = "host" }, 0)
+      local env = { VERSION = version }
+      t.ends(t.run { "s.lua", "--out", version .. ".jsonl", env = env, folder = folder, device = "host" }, 0)
       t.ends(t.shell(table.concat(writers(version), " && ") .. " && cp -r out v" .. version, folder), 0)
     end
     old, new = read_all(folder .. "/v1"), read_all(folder .. "/v2")
   end)
 
   test("is whole after a kill at each of its writer's writes and renames", function()
-    local preload = ("LD_PRELOAD=%s ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0"):format(t.quote(t.root .. "/build/tests/killer.so"))
+    local preload = "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD="
+      .. t.quote(t.root .. "/build/tests/killer.so")
     for _, command in ipairs(writers(2)) do
       local moment, mixed = 0, false
       repeat
         moment = moment + 1
-        local result = t.shell(("rm -r out/*; cp -r v1/* out; KILL_AT=%d %s %s"):format(moment, preload, command), folder)
+        local format = "rm -r out/*; cp -r v1/* out; KILL_AT=%d %s %s"
+        local result = t.shell(format:format(moment, preload, command), folder)
         local files, states = check_whole(folder .. "/out", "after kill " .. moment), {}
         for name in pairs(old) do
           states[files[name] == old[name]] = true
@@ -128,7 +131,8 @@ describe("every kind of output #slow", function()
   test("is whole on a disk that fills up", function()
     check_refusals(function(command, kibibytes)
       local script = [[rm -rf left; mount -t tmpfs none out; cp -r v1/* out
-        mount -o remount,size=$(($(df -k --output=used out | tail -1) + %d))k out; %s; status=$?; cp -r out left; exit $status]]
+        mount -o remount,size=$(($(df -k --output=used out | tail -1) + %d))k out
+        %s; status=$?; cp -r out left; exit $status]]
       return t.shell("unshare -rm sh -c " .. t.quote(script:format(kibibytes, command)), folder)
     end)
   end, can_mount, "unshare, to mount a small disk")

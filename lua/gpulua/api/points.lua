@@ -180,7 +180,7 @@ local function run_point(plan, row, batch, place)
   row.reason = outcome.status ~= "ok" and strings.to_utf8(outcome.result) or nil
   row.device = measurement.is_one(row.values) and row.values.device or plan.device
   if row.status == "failed" and not native.fault() and require("gpulua.api.rerun.transient").matches(row.reason) then
-    local format = "the sweep stops at %s, for a reason that may pass. The point has no row, so --resume tries it again: %s"
+    local format = "the sweep stops at %s, for a reason that may pass; --resume tries that point again: %s"
     check.fail(format, require("gpulua.results.row_text").label(row, plan.info), row.reason)
   end
 end
@@ -245,13 +245,16 @@ function points.evaluate(plan, chosen, part)
   local done, batch, started, later = 0, {}, gpu.now(), part.count - part.before - #chosen
   for i, point in ipairs(chosen) do
     if not rows[i] then
-      local row = { sweep = info.name, point = point, device = plan.device, status = "failed", values = {}, reason = stale }
+      local row = { sweep = info.name, point = point, device = plan.device, status = "failed", values = {} }
       local left = done > 0 and (gpu.now() - started) / done * (#missing - done + later)
       progress.show(row, info, part.before + i, part.count, left)
       if plan.spec.prepare and not (batch[1] or stale) and session.prepare_singly == 0 then
-        batch = prepare_batch(plan, table.move(missing, done + 1, done + (plan.batch_size or points.batch_size()), 1, {}))
+        local size = plan.batch_size or points.batch_size()
+        batch = prepare_batch(plan, table.move(missing, done + 1, done + size, 1, {}))
       end
-      if not stale then
+      if stale then
+        row.reason = stale
+      else
         run_point(plan, row, batch, part.before + i)
       end
       record(plan, row)

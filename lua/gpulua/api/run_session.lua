@@ -267,7 +267,8 @@ function Session:emit(row, info)
   local old = self:recall(key, row.device)
   if old and not self.in_sweep and self.previous:is_outdated(old) then -- in a file that marks no row as derived
     self:retract { old }
-    old, self.used[old.device][key] = nil, nil
+    self.used[old.device][key] = nil
+    old = nil
   end
   if old then
     self:live_table():show(old, info)

@@ -69,7 +69,8 @@ local function write_all(found, kept)
         data:add(line)
       end
     end
-    local content = target.kind == "jsonl" and whole_file.joined(kept) or require("gpulua.views." .. target.kind).render(data)
+    local content = target.kind == "jsonl" and whole_file.joined(kept)
+      or require("gpulua.views." .. target.kind).render(data)
     local problem = target:save(content)
     if problem then
       return problem

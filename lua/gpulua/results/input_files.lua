@@ -31,7 +31,8 @@ function input_files.changed(data)
   local inputs = data.tasks[1].inputs
   for _, path in ipairs(check.sorted_keys(inputs)) do
     local input = inputs[path]
-    local found = input.hash and (type(input.name) == "string" and native.stat(input.name) and input.name or sources.find(path))
+    local as_named = type(input.name) == "string" and native.stat(input.name) and input.name
+    local found = input.hash and (as_named or sources.find(path))
     local hash = found and input_files.hash(found)
     if hash and hash ~= input.hash then
       return found

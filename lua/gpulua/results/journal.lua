@@ -162,7 +162,8 @@ function Journal:retract(is_outdated)
   local before = table.concat(self.texts)
   local after = before:gsub("[^\n]+", function(line)
     local record = native.from_json(line) or {}
-    return record.record == "row" and is_outdated(record) and line:gsub('"record"%s*:%s*"row"', '"record":"outdated"', 1)
+    local is_retracted = record.record == "row" and is_outdated(record)
+    return is_retracted and line:gsub('"record"%s*:%s*"row"', '"record":"outdated"', 1)
   end)
   self.texts = { after }
   self.problem = self:rewrite(before)

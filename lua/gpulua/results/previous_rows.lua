@@ -16,16 +16,16 @@ local PreviousRows = {}
 PreviousRows.__index = PreviousRows
 
 ---@param data gpulua.Dataset which has at least one row
----@param is_restart boolean whether the dataset's last run is still going
+---@param restart gpulua.Restart? set if the dataset's last run is still going
 ---@param shares_file boolean?
 ---@return gpulua.PreviousRows
-function previous_rows.new(data, is_restart, shares_file)
+function previous_rows.new(data, restart, shares_file)
   local hashes = {}
   for _, source in ipairs(data.sources) do
     hashes[source.hash] = true
   end
   local self = { data = data, taken = {}, hashes = hashes, newest = 0, shares_file = shares_file }
-  self.run = #data.runs + (is_restart and 0 or 1)
+  self.run = #data.runs + (restart and 0 or 1)
   return setmetatable(self, PreviousRows)
 end
 
@@ -103,7 +103,8 @@ function PreviousRows:take_outdated(keys)
 end
 
 ---Whether a sweep's axes have changed since the earlier run: it shares no point with the stored rows of its name. That
----is no fault if an earlier sweep has gained rows since, from which the axes may follow. A sharded sweep must have exactly the same points, since a point's position decides its shard.
+---is no fault if an earlier sweep has gained rows since, from which the axes may follow. A sharded sweep must have
+---exactly the same points, since a point's position decides its shard.
 ---@param name string the sweep's; only the first sweep of a name is checked
 ---@param keys string[] of its points
 ---@param hash string? of a shard's plan

@@ -111,7 +111,8 @@ function Output:refresh(when)
   local started, problem = gpu.now(), nil
   if self.views[1] and self.replaces and (when == "last" or self.stale and (when or started >= self.due)) then
     for _, view in ipairs(self.views) do
-      local text = (when == "last" or not view.is_stream) and require("gpulua.views." .. view.kind).render(self:dataset())
+      local waits = view.is_stream and when ~= "last"
+      local text = not waits and require("gpulua.views." .. view.kind).render(self:dataset())
       problem = text and view:save(text) or problem
     end
     self.stale, self.due = false, gpu.now() + math.max(MIN_PAUSE, PAUSE_PER_SECOND_SPENT * (gpu.now() - started))
@@ -133,7 +134,7 @@ function Output:end_files(status, cut_short, problem)
   for _, target in ipairs(self.targets) do
     status = status == 0 and (problem or target.diverted) and 1 or status
   end
-  local ending = { status = problem and status == 0 and 1 or status, cut_short = cut_short or nil, devices = self.devices }
+  local ending = { status = status, cut_short = cut_short or nil, devices = self.devices }
   for _, file in ipairs(self.journals) do
     problem = file:write(require("gpulua.results.records").line("end", ending)) or file:close() or problem
   end

@@ -69,7 +69,8 @@ function profiling.new(line, others, shard)
     self:claim_tau(native.expand(line.tau))
   end
   local problem = recorder.prepare(self.draft and self.draft:descriptor(), shard and "shard " .. shard)
-  return check.or_refuse(not problem and self, problem)
+  check.or_refuse(not problem, problem)
+  return self
 end
 
 ---Returns the path for a profile that must not replace the one that is there, and says so.
@@ -77,7 +78,7 @@ end
 ---@param is_own fun(path: string): boolean
 ---@return string
 function Profiling:beside(path, is_own)
-  local other = output_paths.beside(path, self.resumed and "resumed" or "unfinished", not self.resumed and is_own or nil)
+  local other = self.resumed and output_paths.beside(path, "resumed") or output_paths.beside(path, "unfinished", is_own)
   check.notice("%s keeps the earlier run's profile, and this one's is in %s", path, other)
   return other
 end
@@ -110,7 +111,7 @@ end
 ---@return string? problem
 function Profiling:save_tau(threads, keeps_old)
   local folder = require("gpulua.util.sources").folder_of(self.tau.real_path)
-  if keeps_old and tau_files(folder)[1] or not native.may_overwrite() and tau_files(folder)[1] and not has_only_own_tau(folder) then
+  if tau_files(folder)[1] and (keeps_old or not (native.may_overwrite() or has_only_own_tau(folder))) then
     folder = self:beside(folder, has_only_own_tau)
   end
   process.make_folders(folder)

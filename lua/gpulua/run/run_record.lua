@@ -7,6 +7,9 @@ local strings = require "gpulua.util.strings"
 
 local run_record = {}
 
+-- The keys of the run record that hold a version, and what each is called.
+local SOFTWARE = { { "driver", "driver" }, { "toolkit", "toolkit of gpulua's build" }, { "nvrtc", "toolkit's NVRTC" } }
+
 ---Returns the fields of the run record that need no device.
 ---@param job gpulua.Job
 ---@return table fields
@@ -117,7 +120,7 @@ end
 ---@param new table
 ---@return string? change
 local function changed_software(old, new)
-  for _, part in ipairs { { "driver", "driver" }, { "toolkit", "toolkit of gpulua's build" }, { "nvrtc", "toolkit's NVRTC" } } do
+  for _, part in ipairs(SOFTWARE) do
     local before, now = old[part[1]], new[part[1]]
     if before and now and before ~= now then
       return ("the %s was %s, and is now %s"):format(part[2], shown(before), shown(now))

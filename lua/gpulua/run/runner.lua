@@ -124,12 +124,13 @@ local function execute(job, to_output, restart)
   if restart and job.stdin_at then
     io.stdin:seek("set", job.stdin_at)
   end
+  local previous = data and data.last and require("gpulua.results.previous_rows").new(data, restart, job.shares_files)
   job.session = run_session.new {
     channel = to_output,
     shard = job.shard,
     arguments = script.prepare(job),
     axes = job.axes,
-    previous = data and data.last and require("gpulua.results.previous_rows").new(data, restart ~= nil, job.shares_files),
+    previous = previous,
     restart = restart,
     silent = job.silent,
     is_supervised = is_supervised,

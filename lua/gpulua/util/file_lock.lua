@@ -41,7 +41,7 @@ function file_lock.take(real_path)
       file:close()
       return nil
     elseif native.stat(path) == native.stat(file) then -- or its last holder has just removed it
-      return setmetatable({ path = path, file = file, owner = process.id() }, Lock)
+      return (setmetatable({ path = path, file = file, owner = process.id() }, Lock))
     end
     file:close()
   end

@@ -35,7 +35,8 @@ end
 function output_paths.new(path, kind)
   local is_stream = process.path_kind(path) == "other"
   process.make_folders(sources.folder_of(path))
-  local self = { path = path, kind = kind, is_stream = is_stream, real_path = is_stream and path or native.resolve(path) }
+  local real_path = is_stream and path or native.resolve(path)
+  local self = { path = path, kind = kind, is_stream = is_stream, real_path = real_path }
   return setmetatable(self, Target)
 end
 
@@ -141,7 +142,7 @@ function Target:destination(is_replaceable)
     is_own = is_own and self.kind ~= "jsonl" and (writer == self.shard or not writer)
     if not (is_own or is_replaceable and is_replaceable(self.real_path)) then
       local other = output_paths.beside(self.real_path, "recovered")
-      check.notice("something else has written %s meanwhile; that is left as it is, and %s takes its place", self.path, other)
+      check.notice("something else has written %s meanwhile, so this run's goes to %s", self.path, other)
       self.path, self.real_path, self.diverted = other, other, true
     end
   end

@@ -51,7 +51,7 @@ local KINDS = {
     return head:find("^## ") and file:seek("set") and has_only_tables(file), shard
   end,
   html = function(head)
-    return head:find('^<!DOCTYPE html>\n<html lang="en">\n<head>\n[^\n]*\n[^\n]*\n<title>gpulua: ')
+    return head:match('^<!DOCTYPE html>\n<html lang="en">\n<head>\n[^\n]*\n[^\n]*\n<title>gpulua: ')
   end,
   svg = function(head) -- gnuplot's own opening, with gpulua's width and the colour of its grid
     return head:find('^<%?xml[^\n]*\n<svg%s+viewBox="0 0 900 %d+"')
@@ -62,10 +62,11 @@ local KINDS = {
     return head:find(own_files.PNG_MARK, 1, true) == own_files.PNG_HEADER_BYTES + 1
   end,
   npy = function(head)
-    return head:find("^\x93NUMPY")
+    return head:match("^\x93NUMPY")
   end,
   dot = function(head)
-    return head:find("^digraph {\n  node %[shape=box%];\n[ }]") and (head:find('\n  n1 %[label="') or head:find(";\n}\n$"))
+    local rest = head:match("^digraph {\n  node %[shape=box%];\n(.*)")
+    return rest and (rest == "}\n" or rest:find('^  n1 %[label="'))
   end,
   trace = function(head)
     return head:sub(1, #TRACE_START) == TRACE_START, head:match('^[^\n]*\n[^\n]*\n[^\n]*{"labels":"shard (%d+)"}')
@@ -99,7 +100,7 @@ end
 ---@param path string of a file that `examine` has not found to be gpulua's
 ---@return string
 function own_files.refusal(path)
-  return ("%s exists, and is not a file of that kind as gpulua writes it; choose another name, or pass --overwrite"):format(path)
+  return path .. " exists, and is not such a file as gpulua writes; choose another name, or pass --overwrite"
 end
 
 return own_files

@@ -4,6 +4,8 @@ local native = require "gpulua.native"
 local sources = {}
 
 local MAX_BYTES = 256 << 20
+local OWN_SOURCE = "@" .. native.root .. "/lua/gpulua/"
+
 ---io.open as it is before api/inputs.lua wraps it, for files that are not to be recorded as the script's.
 sources.open = io.open
 
@@ -67,15 +69,21 @@ function sources.hash(bytes)
   return native.hash(sources.text(bytes, "") or bytes)
 end
 
+---Whether a function is in one of gpulua's own modules.
+---@param about debuginfo? with its source
+---@return boolean
+function sources.is_own(about)
+  return about ~= nil and about.source:sub(1, #OWN_SOURCE) == OWN_SOURCE
+end
+
 ---Returns the folder of the innermost calling file that is not gpulua's own, or else the script's folder.
 ---@return string
 function sources.calling_folder()
-  local own = "@" .. native.root .. "/lua/gpulua/"
   for level = 2, math.maxinteger do
     local frame = debug.getinfo(level, "S")
     if not frame then
       break
-    elseif frame.source:find("^@") and frame.source:sub(1, #own) ~= own then
+    elseif frame.source:find("^@") and not sources.is_own(frame) then
       return sources.folder_of(frame.source:sub(2))
     end
   end

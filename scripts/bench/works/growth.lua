@@ -13,7 +13,8 @@ local function time_of(flag, points)
   for turn = 1, TURNS do
     local folder <close> = programs.scratch()
     local script, out = sides.folder .. "/points.lua", folder.path .. "/rows.jsonl"
-    local printed, seconds = programs.try { arg[-1], "--device", "host", script, flag, "--points", points, "--out", out }
+    local words = { arg[-1], "--device", "host", script, flag, "--points", points, "--out", out }
+    local printed, seconds = programs.try(words)
     local summary = ("%d ok, 0 skipped, %d failed"):format(points - points // 100, points // 100)
     assert(printed:find(flag == "--crash" and summary or ("\n *%d "):format(points)), printed:sub(-400))
     times[turn] = seconds

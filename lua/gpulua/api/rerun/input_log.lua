@@ -10,7 +10,7 @@ local input_log = {}
 
 ---@class gpulua.InputLog
 ---@field session gpulua.RunSession
----@field recorded table<string, string|false> what this process has recorded of each path: its hash, or false if written
+---@field recorded table<string, string|false> this process's last record of each path: its hash, or false if written
 ---@field stamps table<string, string> of the files as they were last hashed
 ---@field own table<string, boolean> the real paths that are not followed: the run's output, and what a point writes
 ---@field written table<string, boolean> the real paths that the top level has written
@@ -23,7 +23,8 @@ InputLog.__index = InputLog
 ---@param session gpulua.RunSession
 ---@return gpulua.InputLog
 function input_log.new(session)
-  local self = { session = session, recorded = {}, stamps = {}, began = native.file_time(), stdin_at = session.stdin_at, own = {}, written = {} }
+  local self = { session = session, recorded = {}, stamps = {}, own = {}, written = {} }
+  self.began, self.stdin_at = native.file_time(), session.stdin_at
   for _, path in ipairs(session.outputs) do
     self.own[path] = true
   end

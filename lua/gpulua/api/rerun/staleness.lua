@@ -3,6 +3,7 @@
 -- Those points do not run again, so a variable that they changed lacks their changes: it is "lost", and a new row that
 -- may depend on it fails. And a resumed sweep may gain rows that its stored followers never saw: those are retracted.
 local check = require "gpulua.util.check"
+local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local strings = require "gpulua.util.strings"
 local variables = require "gpulua.api.rerun.variables"
@@ -10,7 +11,7 @@ local variables = require "gpulua.api.rerun.variables"
 local staleness = {}
 
 ---@class gpulua.Loss
----@field names string[] of the lost variables
+---@field names table<string, boolean> of the lost variables
 ---@field tables table<table, boolean> those that they hold
 ---@field has_global boolean? whether any is a global that this process lacks
 ---@field sweep string the first sweep that lost any
@@ -31,18 +32,20 @@ Watch.__index = Watch
 ---@param loss gpulua.Loss
 ---@return string
 function staleness.reason(loss)
-  local format = "it may depend on '%s', which the points of '%s' change, and some of those ran in an earlier process. "
+  local format = "it may depend on '%s', which lacks what the points of '%s' did to it in an earlier process. "
     .. "Return what later rows need in the points' values"
-  return strings.to_utf8(format:format(table.concat(loss.names, "', '"), loss.sweep))
+  local names = table.concat(check.sorted_keys(loss.names), "', '")
+  return strings.to_utf8(format:format(names, loss.sweep))
 end
 
----Whether any variable is lost, shares a table with a lost one, or has been set since the loss, and so perhaps from a lost one.
+---Whether any variable is lost, shares a table with a lost one, or is newer than the loss and so may come from it.
 ---@param reached gpulua.Variables
 ---@param loss gpulua.Loss
 ---@return boolean
 local function may_depend(reached, loss)
   for _, variable in ipairs(reached.list) do
-    local is_data = type(variable.value) ~= "userdata" and type(variable.value) ~= "function" and not reached.skipped[variable.value]
+    local kind = type(variable.value)
+    local is_data = kind ~= "userdata" and kind ~= "function" and not reached.skipped[variable.value]
     if loss.names[variable.name] or is_data and not loss.older[variable.name .. variable.digest] then
       return true
     end
@@ -100,38 +103,66 @@ function Watch:check(thorough)
   end
 end
 
----@param sweep string
+---Adds to the run's lost variables.
+---@param names string[]
 ---@return gpulua.Loss
-local function new_loss(sweep)
-  local older = {}
-  for _, variable in ipairs(variables.in_scope().list) do
-    older[variable.name .. variable.digest] = true
+function Watch:lose(names)
+  local loss = self.session.loss or { names = {}, tables = {}, sweep = self.fields.sweep, older = {} }
+  for _, variable in ipairs(not self.session.loss and variables.in_scope().list or {}) do
+    loss.older[variable.name .. variable.digest] = true
   end
-  return { names = {}, tables = {}, sweep = sweep, older = older }
+  for _, name in ipairs(names) do
+    loss.names[name] = true
+  end
+  local format = "warning: '%s' lacks what the points of '%s' did to it in an earlier process"
+  check.notice("%s", strings.printable(format:format(table.concat(names, "', '"), self.fields.sweep)))
+  self.session.loss = loss
+  return loss
 end
 
----Ends the watch. If earlier processes ran some of the points, the variables that points change are lost.
----@param any_recalled boolean?
-function Watch:finish(any_recalled)
-  self:check(true)
-  if not (any_recalled and next(self.changed)) then
-    return
-  end
-  local names, loss = check.sorted_keys(self.changed), self.session.loss or new_loss(self.fields.sweep)
-  local reached, present = variables.reached_by(self.spec.run, self.spec.prepare), {}
+function Watch:lose_changed()
+  local loss, present = self:lose(check.sorted_keys(self.changed)), {}
+  local reached = variables.reached_by(self.spec.run, self.spec.prepare)
   for _, variable in ipairs(reached.list) do
     present[variable.name] = true
     for each in pairs(self.changed[variable.name] and reached:tables_of(variable) or {}) do
       loss.tables[each] = true
     end
   end
-  for _, name in ipairs(names) do
-    loss.names[#loss.names + 1], loss.names[name] = not loss.names[name] and name or nil, true
+  for name in pairs(self.changed) do
     loss.has_global = loss.has_global or not present[name]
   end
-  self.session.loss = loss
-  local format = "warning: '%s' lacks the changes of those points of '%s' that ran in an earlier process"
-  check.notice("%s", strings.printable(format:format(table.concat(names, "', '"), self.fields.sweep)))
+end
+
+---@param buffer gpulua.Buffer
+---@return string name of a variable that holds it, or else what it prints as
+local function name_of(buffer)
+  for _, variable in ipairs(variables.in_scope().list) do
+    if rawequal(variable.value, buffer) then
+      return variable.name
+    end
+  end
+  return tostring(buffer)
+end
+
+---Ends the watch. If earlier processes ran some of the points, the variables that points change are lost, and so is
+---an older buffer once the top level reads it.
+---@param any_recalled boolean?
+function Watch:finish(any_recalled)
+  self:check(true)
+  if not any_recalled then
+    return
+  elseif next(self.changed) then
+    self:lose_changed()
+  end
+  local told = {}
+  require("gpulua.api.rerun.old_buffers").watch(function(buffer)
+    local serial = native.serial_of(buffer)
+    if not (self.session.in_sweep or told[serial]) then
+      told[serial] = true
+      self:lose { name_of(buffer) }
+    end
+  end)
 end
 
 return staleness

@@ -1,22 +1,22 @@
 -- The variables that a function can reach, and which of them change. Only numbers, strings and booleans count, in
 -- tables at any depth: a handle that is missing gives an error, and no wrong figure.
 local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
 
 local variables = {}
 
 local STANDARD = { "_G", "coroutine", "debug", "io", "math", "os", "package", "string", "table", "utf8", "argparse" }
 -- Tables are hashed after every point until that has taken FREE_SECONDS. From then on, pauses bound its share.
 local FREE_SECONDS, PAUSE_PER_SECOND_SPENT = 0.1, 10
-local OWN_SOURCE = "@" .. native.root .. "/lua/gpulua/"
 
----@class gpulua.Variable
+---@class gpulua.ScriptVariable
 ---@field name string
 ---@field get fun(): any
 ---@field value any as it was last seen
 ---@field digest integer of that value
 
 ---@class gpulua.Variables
----@field list gpulua.Variable[]
+---@field list gpulua.ScriptVariable[]
 ---@field skipped table<any, boolean> Lua's and gpulua's own modules
 ---@field package visited table<any, boolean> the functions and upvalues that have been met
 ---@field globals table<any, boolean>? the names of the globals, if a function can reach those
@@ -58,7 +58,7 @@ end
 function Variables:add_upvalues(action)
   local about = not self.visited[action] and debug.getinfo(action, "Su")
   self.visited[action] = true
-  if not about or about.what == "C" or about.source:sub(1, #OWN_SOURCE) == OWN_SOURCE then
+  if not about or about.what == "C" or sources.is_own(about) then
     return
   end
   for i = 1, about.nups do
@@ -102,7 +102,7 @@ function variables.in_scope()
     if not frame then
       break
     end
-    for i = 1, frame.source:sub(1, #OWN_SOURCE) ~= OWN_SOURCE and math.maxinteger or 0 do
+    for i = 1, not sources.is_own(frame) and math.maxinteger or 0 do
       local name, value = debug.getlocal(level, i)
       if not name then
         break
@@ -145,7 +145,7 @@ function Variables:changed(thorough)
 end
 
 ---Returns the tables that a variable holds, at any depth, as keys.
----@param variable gpulua.Variable
+---@param variable gpulua.ScriptVariable
 ---@return table<any, boolean>
 function Variables:tables_of(variable)
   local found = {}

@@ -1,0 +1,61 @@
+-- Notices when the top level reads a buffer that the points of an earlier process may have written. gpulua cannot see
+-- what a kernel did, so that is any buffer from before the sweep's end that the script has not overwritten since.
+local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
+
+local old_buffers = {}
+
+---@type { serial: integer, fresh: table<integer, boolean>, on_read: fun(buffer: gpulua.Buffer) }?
+local watched
+
+---@param buffer any
+---@return integer? serial of its memory, if it is a buffer that is watched
+local function old_serial(buffer)
+  local is_buffer, serial = pcall(native.serial_of, buffer)
+  return is_buffer and watched and serial <= watched.serial and not watched.fresh[serial] and serial or nil
+end
+
+---Has a method of buffers call `note` first, with its arguments.
+---@param names string[]
+---@param note fun(buffer: any, argument: any, more: any)
+local function before(names, note)
+  local methods = native.members().buffer
+  for _, name in ipairs(names) do
+    local original = methods[name] --[[@as function]]
+    methods[name] = function(...)
+      if not sources.is_own(debug.getinfo(2, "S")) then
+        note(...)
+      end
+      return original(...)
+    end
+  end
+end
+
+local function wrap_methods()
+  ---@param buffer any
+  local function note_read(buffer)
+    if watched and old_serial(buffer) then
+      watched.on_read(buffer)
+    end
+  end
+  before({ "at", "get", "get_bytes" }, note_read)
+  before({ "copy_from" }, function(_, source)
+    note_read(source)
+  end)
+  before({ "fill", "random", "set", "set_bytes", "copy_from" }, function(buffer)
+    if watched and old_serial(buffer) then
+      watched.fresh[native.serial_of(buffer)] = true
+    end
+  end)
+end
+
+---Watches every buffer that exists now.
+---@param on_read fun(buffer: gpulua.Buffer)
+function old_buffers.watch(on_read)
+  if not watched then
+    wrap_methods()
+  end
+  watched = { serial = native.allocated(), fresh = {}, on_read = on_read }
+end
+
+return old_buffers
