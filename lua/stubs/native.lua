@@ -44,14 +44,15 @@
 ---@field may_overwrite fun(given: boolean?): boolean whether --overwrite was given, which `true` sets
 ---@field limit_cache fun(bytes: integer)
 ---@field nvrtc_version fun(): string?
----@field digest fun(value: any, skipped: table, found: table?): integer see src/bind/digest.c
+---@field digest fun(value: any, skipped: table, found: table?, limit: integer?): integer, boolean see src/bind/digest.c
 ---@field next_seed fun(): integer from the sequence of buffer:random
 ---@field branch_seeds fun(seed: integer, index: integer) switches this thread to another such sequence
 ---@field seed_workers fun(seed: integer)
 ---@field sync_all fun()
 ---@field release fun(): integer frees what is closed or collected, and counts the objects left
 ---@field allocated fun(): integer the bytes of all buffers so far, freed ones too
----@field serial_of fun(buffer: gpulua.Buffer): integer `allocated` just after its memory was; 0 for a module's global
+---@field last_serial fun(): integer of the newest handle
+---@field serial_of fun(value: any): integer? of a handle, or of the buffer that owns its memory
 ---@field fault fun(): string? why this process can no longer use CUDA
 ---@field in_body fun(): boolean
 ---@field members fun(): table<string, table<string, function|integer>> by kind of handle, its methods and its fields

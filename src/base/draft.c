@@ -94,7 +94,8 @@ status draft_commit(draft *self, const char *other)
     }
     /* A network file system reports a full disk at a close. Closing a duplicate keeps the lock. */
     if (close(fcntl(self->descriptor, F_DUPFD_CLOEXEC, 0)) != 0 || rename(self->path, target) != 0)
-        return fail_with_errno();
+        return errno == EBUSY ? FAIL("it is a mount point, which cannot be replaced; mount its folder")
+                              : fail_with_errno();
     free(self->path);
     self->path = NULL;
     return STATUS_OK;

@@ -39,7 +39,8 @@ static int expand(lua_State *L)
 
 static void push_time(lua_State *L, struct timespec time)
 {
-    lua_pushinteger(L, (lua_Integer)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec));
+    uint64_t nanoseconds = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec; /* a far date wraps around */
+    lua_pushinteger(L, (lua_Integer)nanoseconds);
 }
 
 static FILE *file_at(lua_State *L, int index)

@@ -123,10 +123,22 @@ static int allocated(lua_State *L)
     return 1;
 }
 
+static int last_serial(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)object_last_serial());
+    return 1;
+}
+
+/* Returns a handle's serial number, or nothing for another value. A buffer has that of the one which owns its memory,
+   and a module's global has 0. */
 static int serial_of(lua_State *L)
 {
-    const buffer *whole = buffer_allocation(handle_check(L, 1, &buffer_class, NULL));
-    lua_pushinteger(L, whole ? (lua_Integer)whole->serial : 0);
+    const object *found = handle_object(L, 1);
+    if (!found)
+        return 0;
+    if (found->class == &buffer_class && !object_closed(found))
+        found = (const object *)buffer_allocation((const buffer *)found);
+    lua_pushinteger(L, found ? (lua_Integer)found->serial : 0);
     return 1;
 }
 
@@ -203,6 +215,7 @@ static const luaL_Reg functions[] = {
     {"sync_all", bind_sync_all},
     {"release", release},
     {"allocated", allocated},
+    {"last_serial", last_serial},
     {"serial_of", serial_of},
     {"fault", fault},
     {"in_body", in_body},

@@ -37,6 +37,7 @@ describe("--resume", function()
     ["gpu.load_npy('x.npy')"] = { "x.npy", t.read(npy) },
     ["io.open('table.csv'):read('a')"] = { "table.csv", "1,2" },
     ["for _ in io.lines('sizes') do end"] = { "sizes", "1,2" },
+    ["io.open('sizes', 'r+')"] = { "sizes", "1,2" },
     ["io.input('sizes')"] = { "sizes", "1,2" },
     ["dofile('config')"] = { "config", "return 12" },
     ["loadfile('config')"] = { "config", "return 12" },
@@ -85,6 +86,21 @@ describe("--resume", function()
     t.ends(resume(code, folder), 2, "x.npy has changed")
   end)
 
+  test("sees a change in what the top level unpacks, and an input that is gone", function()
+    for read, message in pairs {
+      ["os.execute('cat data >copy') io.open('copy')"] = "the input copy has changed",
+      ["io.open('copy', 'w'):write(io.popen('cat data'):read('a')):close() io.open('copy')"] = "copy has changed",
+      ["io.open('data')"] = "the input data is gone",
+    } do
+      local folder = stopped(at_top(read), t.folder { data = "1" })
+      t.shell(message:find("gone") and "rm data" or "echo 2 >data", folder)
+      t.ends(resume(at_top(read), folder), 2, message)
+      t.write(folder .. "/data", "1")
+      t.shell("rm -f copy", folder)
+      t.ends(resume(at_top(read), folder), 0)
+    end
+  end)
+
   test("takes an input that was saved with CRLF", function()
     local code = at_top("io.open('table.csv')")
     local folder = stopped(code, t.folder { ["table.csv"] = "1\n2\n" })
@@ -92,12 +108,12 @@ describe("--resume", function()
     t.ends(resume(code, folder), 0)
   end)
 
-  test("takes changes in what the script and its commands write, in its results and in /proc", function()
+  test("takes changes in what points and their commands write, in a log, in its results and in /proc", function()
     local files = [[io.open("count"):close() io.open("count", "a"):write("x"):close()
-      os.execute("date +%N >made") io.open("made"):close()
-      local name = os.tmpname() io.open(name, "w"):write(gpu.now()):close() io.open(name):close() os.remove(name)
-      io.open("r.jsonl") io.open("/proc/uptime"):close()]]
-    for _, code in ipairs { at_top(files), in_sweep(files) } do
+      io.open("r.jsonl") io.open("/proc/uptime"):close() ]]
+    local scratch = [[os.execute("date +%N >made") io.open("made"):close()
+      local name = os.tmpname() io.open(name, "w"):write(gpu.now()):close() io.open(name):close() os.remove(name)]]
+    for _, code in ipairs { at_top(files), in_sweep(files .. scratch) } do
       local folder = stopped(code, t.folder { count = "x" })
       for _ = 1, 2 do
         assert.equal("", t.ends(resume(code, folder), 0).err)

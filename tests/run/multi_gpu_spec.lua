@@ -105,6 +105,26 @@ describe("--device all", function()
     t.contains(t.run({ "report", "--outliers", folder }).out, "cuda:0", "cuda:1", "2 of 2 devices")
   end)
 
+  stand_in("makes again the rows that follow a resumed sweep, on the GPU that gains a row", function()
+    local code = [[local rows = gpu.sweep { name = "s", axes = { { n = { 1, 2 } } }, run = function(p)
+        assert(p.n == 1 or gpu.device().id == "cuda:0" or not io.open("fail"), "planted")
+        return { median = 1 / p.n }
+      end }
+      local best = gpu.best(rows).point.n
+      gpu.emit("winner", {}, { n = best })
+      gpu.sweep { name = "final", run = function() return { n = best } end }]]
+    for _, out in ipairs { "all.jsonl", "{device}.jsonl" } do
+      local folder = t.folder { fail = "" }
+      local function run() return t.script(code, with("AA", { "--resume", "--out", out, out = false, folder = folder })) end
+      t.ends(run(), 1, "planted")
+      t.shell("rm fail; sed -i /planted/d *.jsonl", folder)
+      t.ends(run(), 0)
+      local path = t.write(folder .. "/joined", t.shell("cat *.jsonl | grep -v median", folder).out)
+      assert.same({ 2, 2, 2, 2 }, t.column(t.records(path, "row"), "values.n"))
+      assert.same({ "cuda:1", "cuda:1" }, t.column(t.records(path, "outdated"), "device"))
+    end
+  end)
+
   stand_in("refuses what it cannot share out", function()
     local folder = t.ends(t.script(SCRIPT, with("AA", {})), 0).folder
     t.ends(t.script(SCRIPT, with("AA", { "--resume", folder = folder, device = "cuda:0" })), 2, "of --device all")

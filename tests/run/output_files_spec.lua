@@ -215,6 +215,14 @@ describe("two writers", function()
     assert.equal(2, select(2, t.read(folder .. "/one.csv"):gsub(",host,ok," .. result.out:sub(1, 1), "")))
   end)
 
+  test("that plot to one name each get a picture #slow", function()
+    local folder = t.folder { ["s.lua"] = SWEEP .. " gpu.plot(rows, 'p.svg') gpu.plot(rows, 'p.png')" }
+    for _, shard in ipairs { "0/2", "1/2", "0/2", "1/2" } do
+      t.ends(run(folder, { "s.lua", "--shard", shard }), 0)
+    end
+    assert.equal("p.png p.shard1.png p.shard1.svg p.svg s.lua ", listed(folder))
+  end, has_gnuplot, "gnuplot")
+
   test("that save one .npy leave one of theirs, whole", function()
     local path = t.folder() .. "/x.npy"
     gpu.parallel_for(1, 32, function(i)

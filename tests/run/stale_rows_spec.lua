@@ -44,6 +44,12 @@ describe("a variable that a sweep's points change", function()
     list = { "local list = {}", "table.insert(list, { p.i })", "#list" },
     inner = { "local f do local inner = 0 f = function(n) inner = inner + n return inner end end", "f(p.i)", "f(0)" },
     first = { "local first", "if p.i == 1 then first = 7 end", "first or 0" },
+    upvalue = {
+      "local upvalue = 0 local o = setmetatable({}, { __index = { add = function(n) upvalue = upvalue + n end } })",
+      "o.add(p.i)",
+      "upvalue",
+    },
+    large = { "local large = gpu.range(1, 1e4)", "large[9000] = p.i", "large[9000]" },
     tally = { "package.loaded.tally = { n = 0 }", "require('tally').n = p.i", "require('tally').n" },
   }
 
@@ -88,8 +94,22 @@ describe("a variable that a sweep's points change", function()
   end)
 
   test("does not fail a sweep that cannot reach it", function()
-    local code = TOTAL .. " local x = gpu.alloc('u8', size) sweep('next', function() return { x = #x + size } end)"
+    local code = TOTAL .. " sweep('next', function() return { x = #gpu.alloc('u8', size) + size } end)"
     assert.same({ 10, 10, 10, 10, 10, 10 }, t.column(rows_of(run(code, { CRASH = 4 }), "next"), "values.x"))
+  end)
+
+  test("fails a later sweep that has a handle made since", function()
+    local code = TOTAL .. " local x = gpu.alloc('u8', total) sweep('next', function() return { x = #x } end)"
+    lost(rows_of(run(code, { CRASH = 4 }), "next"), 6, "total")
+  end)
+
+  test("fails nothing if it is a global that is not read, or is assigned first", function()
+    local code = [[log = {} sweep("s", function(p) trouble(p) stray, log[p.i] = p.i, true return {} end)
+      sweep("next", function(p) stray = 2 * p.i return { x = stray } end)
+      gpu.emit("after", {}, { x = stray })]]
+    local result = run(code, { CRASH = 4 })
+    assert.same({ 2, 4, 6, 8, 10, 12 }, t.column(rows_of(result, "next"), "values.x"))
+    assert.same({ { x = 12 } }, { rows_of(result, "after")[1].values, (result.err:find("warning")) })
   end)
 
   test("is no cache of handles, nor a table that is only read", function()
@@ -142,6 +162,11 @@ describe("a resumed sweep that gains a row", function()
     gpu.emit("winner", {}, { i = best.point.i })
     gpu.emit("named", best.point, {})
     sweep("relative", function() return { best = best.point.i } end)
+    local x = gpu.alloc("u8", best.point.i)
+    sweep("handle", function() return { best = #x } end)
+    gpu.sweep { name = "near", axes = { { i = { best.point.i, best.point.i + 1 } } }, run = function(p)
+      return { step = p.i - best.point.i }
+    end }
     sweep("apart", function() return { at = gpu.now() } end)]]
 
   local function check(result, first)
@@ -150,9 +175,11 @@ describe("a resumed sweep that gains a row", function()
     assert.same({ 4, 4, 4, 4, 4, 4 }, t.column(rows_of(result, "relative"), "values.best"))
     assert.same(rows_of(first, "before"), rows_of(result, "before"))
     assert.same(rows_of(first, "apart"), rows_of(result, "apart"))
+    assert.same({ 4, 4, 4, 4, 4, 4 }, t.column(rows_of(result, "handle"), "values.best"))
+    assert.same({ 0, 1 }, t.column(rows_of(result, "near"), "values.step"))
     assert.equal(6, #rows_of(result, "inside"))
-    assert.equal(8, #t.records(result.folder .. "/r.jsonl", "outdated"))
-    assert.equal(27, select(2, t.read(result.folder .. "/r.csv"):gsub(",ok,", "")))
+    assert.equal(16, #t.records(result.folder .. "/r.jsonl", "outdated"))
+    assert.equal(35, select(2, t.read(result.folder .. "/r.csv"):gsub(",ok,", "")))
     t.ends(t.run { "report", "r.jsonl", folder = result.folder }, 0, "complete")
   end
 
@@ -206,6 +233,19 @@ describe("random numbers", function()
     assert.same(wanted, drawn(t.ends(run(CODE, { CRASH = 4 }, first.folder), 1)))
   end)
 
+  test("choose the same points of a long sweep after a restart, whose `where` may have effects too", function()
+    for _, effect in ipairs { "", "calls = calls + 1" } do
+      local code = ([[local calls = 0
+        local rows = gpu.sweep { name = "s", axes = { { i = gpu.range(1, 400) } }, quiet = true,
+          where = function(p) %s return p.i == 300 or math.random() < 0.5 end, run = function(p) trouble(p) return {} end }
+        gpu.emit("after", { drawn = math.random(1 << 30) }, { rows = #rows, calls = calls })]]):format(effect)
+      local first = run(code, { CRASH = 300 })
+      local wanted = { rows = #first.rows - 1, calls = effect == "" and 0 or 400 }
+      assert.same(wanted, rows_of(first, "after")[1].values)
+      assert.same(first.rows, run(code, {}, first.folder).rows)
+    end
+  end)
+
   test("give all shards the same points", function()
     local folder = t.folder { ["s.lua"] = TROUBLE .. CODE }
     for shard = 0, 1 do
@@ -234,6 +274,11 @@ describe("a failure that may pass", function()
     stops(write, { LOG = "/dev/full" }, "No space left")
   end)
 
+  test("is not one that only begins with the same words", function()
+    local result = run("sweep('s', function(p) assert(p.i ~= 3, 'File too large for this kernel') return {} end)", {})
+    assert.same({ "ok", "ok", "failed", "ok", "ok", "ok" }, t.column(result.rows, "status"))
+  end)
+
   test("may be a temporary folder that fills up at any step of a compile #slow", function()
     local nvcc = t.has_nvcc() and "gpu.compile { source = source, arch = 'sm_90', compiler = 'nvcc' }" or nil
     for _, compile in ipairs { "gpu.kernel { source = source }", nvcc } do
@@ -247,8 +292,8 @@ describe("a failure that may pass", function()
         local statuses = t.column(t.records(folder .. "/r.jsonl", "row"), "status")
         assert.same({ result.status == 0 and "ok" or nil }, statuses, result.err)
         kibibytes = kibibytes * (compile == nvcc and 4 or 2)
-      until result.status == 0
-      assert.is_true(kibibytes > 32)
+      until result.status == 0 or kibibytes > 1 << 20
+      assert.is_true(kibibytes > 32 and kibibytes <= 1 << 20)
     end
   end, t.shell("unshare -rm mount -t tmpfs none " .. t.quote(t.folder())).status == 0, "unshare, to mount a small disk")
 end)

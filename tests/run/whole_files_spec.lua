@@ -116,6 +116,7 @@ describe("every kind of output #slow", function()
           failures = failures + 1
         end
         kibibytes = 2 * kibibytes
+        assert.is_true(kibibytes < 1 << 20, result.err)
       until result.status == 0
       assert.is_true(failures > 2, ("%d failures of %s"):format(failures, command))
     end

@@ -20,6 +20,23 @@ function files.save(path, kind, content)
   require("gpulua.api.inputs").note_write(path)
 end
 
+---As `save`, for a file whose contents are one shard's or one GPU's. If another of those has written it, or is doing
+---so, this one's goes beside it.
+---@param writer string? as the contents name it
+---@param path string
+---@param kind string
+---@param bytes string
+function files.save_as(writer, path, kind, bytes)
+  local lock <close> = writer and require("gpulua.util.file_lock").take(native.resolve(path)) or nil
+  local _, last = own_files.examine(path, kind)
+  if writer and (not lock or last and last ~= writer) then
+    local other = require("gpulua.util.output_paths").with_word(path, writer)
+    check.notice("%s is another shard's or GPU's, so this one's goes to %s", path, other)
+    path = other
+  end
+  files.save(path, kind, bytes)
+end
+
 ---The `dot` of a graph or a flow.
 ---@param path string?
 ---@param labels string[]

@@ -31,6 +31,8 @@ function inputs.note_read(path)
   local real = type(path) == "string" and native.stat(path) and native.real_path(path)
   if real then
     log("read", real, path)
+  elseif type(path) == "string" and not path:find("\0", 1, true) then
+    log("miss", path)
   end
 end
 
@@ -85,7 +87,7 @@ local function watch_modules()
   end
 end
 
----Replaces a standard function with one that calls `note` with its arguments, after the original has succeeded.
+---Replaces a standard function with one that calls `note` with its arguments, after the original has returned.
 ---@param library table
 ---@param name string
 ---@param note fun(...: any)
@@ -93,9 +95,7 @@ local function after(library, name, note)
   local original = library[name]
   rawset(library, name, function(...)
     local results = table.pack(inputs.relay(name, original, ...))
-    if results[1] or name == "execute" then
-      note(...)
-    end
+    note(...)
     return table.unpack(results, 1, results.n)
   end)
 end
@@ -135,12 +135,8 @@ function inputs.watch()
   watch_modules()
   watch_loaders()
   after(io, "open", function(path, mode)
-    if (mode or "r"):find("^r") then
-      inputs.note_read(path)
-    end
-    if (mode or "r"):find("[wa+]") then
-      inputs.note_write(path)
-    end
+    local note = tostring(mode):find("^[wa]") and inputs.note_write or inputs.note_read
+    note(path)
   end)
   after(io, "lines", inputs.note_read)
   after(io, "input", inputs.note_read)

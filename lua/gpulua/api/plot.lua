@@ -79,9 +79,10 @@ local function save(charts, path)
   if kind ~= "svg" and kind ~= "png" then
     check.fail("out must end in .svg or .png, got '%s'", path)
   end
-  local bytes = check.or_fail(require("gpulua.views.gnuplot").draw(charts, kind))
+  local writer = run_session.current.writer
+  local bytes = check.or_fail(require("gpulua.views.gnuplot").draw(charts, kind, writer))
   require("gpulua.process").make_folders(require("gpulua.util.sources").folder_of(path))
-  require("gpulua.api.files").save(path, kind, bytes)
+  require("gpulua.api.files").save_as(writer, path, kind, bytes)
 end
 
 ---@param rows gpulua.Row[]|gpulua.Explanation|gpulua.Explanation[]

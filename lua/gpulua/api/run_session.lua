@@ -19,6 +19,8 @@ local run_session = {}
 ---@field silent boolean? whether another process prints the rows
 ---@field is_supervised boolean? whether a new process may take this one's place
 ---@field outputs string[]? the real paths of the files of --out; nil if no other process can go on from these rows
+---@field shares_file boolean? whether its rows go to one file with those of other GPUs
+---@field writer string? names it among the processes that run the script together
 ---@field seed integer? of math.random
 ---@field stdin_at integer? where the standard input began, if it is a file
 
@@ -31,6 +33,8 @@ local run_session = {}
 ---@field axis_names table<string, boolean> of all sweeps so far
 ---@field in_sweep boolean? whether a sweep is under way; nil until the first
 ---@field sweep_count integer how many have begun
+---@field sweep_counts table<string, integer> the same by name
+---@field first_sweep_serial integer? of the newest handle when the first sweep ended
 ---@field any_failed boolean?
 ---@field loss gpulua.Loss? the variables that lack what an earlier process did to them
 ---@field novelty string? names a source or an input that the top level has used, and no earlier process did
@@ -66,6 +70,7 @@ function run_session.new(settings)
   self.prepare_singly, self.collection = self.restart and self.restart.prepare_singly or 0, { due = 0, spent = 0 }
   self.pending, self.written_names, self.info_by_row = {}, {}, setmetatable({}, { __mode = "k" })
   self.sweep_count, self.inputs = 0, self.outputs and require("gpulua.api.rerun.input_log").new(self)
+  self.sweep_counts = {}
   self:forget_rows()
   return self
 end
@@ -265,7 +270,7 @@ function Session:emit(row, info)
   sweep_info.share_direction(self.sweeps[info.name], info)
   self.sweeps[info.name] = self.sweeps[info.name] or info
   local old = self:recall(key, row.device)
-  if old and not self.in_sweep and self.previous:is_outdated(old) then -- in a file that marks no row as derived
+  if old and self.previous:is_outdated(old) then -- from a point that runs again, or in a file that marks no derived rows
     self:retract { old }
     self.used[old.device][key] = nil
     old = nil
@@ -274,7 +279,7 @@ function Session:emit(row, info)
     self:live_table():show(old, info)
   else
     if self.loss and not self.in_sweep then
-      row.status, row.values, row.reason = "failed", {}, require("gpulua.api.rerun.staleness").reason(self.loss)
+      row.status, row.values, row.reason = "failed", {}, self.loss:reason()
       check.notice("%s failed: %s", require("gpulua.results.row_text").label(row, info), row.reason)
     end
     self:add_row(key, row, info)
@@ -307,7 +312,7 @@ function Session:add_source(name, hash, path)
 end
 
 ---Tells the log of inputs, if there is one, what the script has done.
----@param method "read"|"write"|"command"
+---@param method "read"|"miss"|"write"|"command"
 ---@param ... string
 function Session:log(method, ...)
   if self.inputs then

@@ -22,7 +22,7 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 ---@field spec gpulua.Sweep
 ---@field info gpulua.SweepInfo
 ---@field device string
----@field identity string which is the same in every process of a run
+---@field lister gpulua.Lister?
 ---@field batch_size integer? how many points are prepared together; nil until the first have been
 ---@field space gpulua.Space
 ---@field points gpulua.Point[] all that `where` lets through, in every shard
@@ -136,18 +136,20 @@ function sweep.search(spec, strategy)
   check_spec(spec)
   local session = run_session.current
   session:check_arguments()
-  local identity, inherited = listing.find(session, spec)
-  local plan, follows = make_plan(session, spec, inherited), session.sweep_count > 0
-  plan.identity, session.sweep_count = identity, session.sweep_count + 1
+  local lister = listing.begin(session, spec)
+  local inherited = lister and lister.inherited
+  local plan = make_plan(session, spec, inherited)
+  plan.lister, plan.seeds, session.sweep_count = lister, seeds.draw(session.seed ~= nil), session.sweep_count + 1
+  seeds.switch(plan.seeds, "where")
   if not inherited then
     list_points(plan)
   end
-  plan.total, plan.seeds = inherited and inherited.total or #plan.points, seeds.draw(session.seed ~= nil)
+  plan.total = inherited and inherited.total or #plan.points
   native.sync_all()
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
-  plan.watch = session.outputs and require("gpulua.api.rerun.staleness").watch(plan, follows)
+  plan.watch = session.outputs and require("gpulua.api.rerun.staleness").watch(plan)
   session.sweeps[plan.info.name], session.in_sweep = plan.info, true
   local _ <close> = setmetatable({}, {
     __close = function()
@@ -163,7 +165,7 @@ function sweep.search(spec, strategy)
   end)
   session:live_table():sum_up(rows, plan.info, plan.total)
   if plan.watch then
-    plan.watch:finish(plan.any_recalled)
+    plan.watch:finish()
   end
   return rows
 end

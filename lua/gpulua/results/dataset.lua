@@ -35,6 +35,9 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@class gpulua.StoredSweep: gpulua.SweepInfo
 ---@field rows gpulua.Row[]
 
+---Which sweep a `state` record is about: the nth of that name, and with --device all, on which GPU.
+---@alias gpulua.StatePlace { sweep: string, nth: integer, device: string? }
+
 ---What the `state` records say of the variables that a sweep can reach.
 ---@class gpulua.StoredState
 ---@field changed table<string, boolean> the names of those that its points change
@@ -49,7 +52,8 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@field at table<string, gpulua.Row[]> by records.key
 ---@field run_of table<gpulua.Row, gpulua.Run>
 ---@field derived table<gpulua.Row, boolean> the rows that a script emitted after a sweep
----@field states table<string, gpulua.StoredState> by the key of a sweep's first point
+---@field input_hashes table<any, boolean> of every input record
+---@field states table<string, gpulua.StoredState>
 ---@field last gpulua.Row? the row that was added last
 ---@field files string[]
 local Dataset = {}
@@ -58,7 +62,7 @@ Dataset.__index = Dataset
 ---@return gpulua.Dataset
 function dataset.new()
   local self = { runs = {}, tasks = {}, sources = {}, sweeps = {}, named = {}, at = {}, run_of = {}, files = {} }
-  self.derived, self.states = {}, {}
+  self.derived, self.states, self.input_hashes = {}, {}, {}
   return setmetatable(self, Dataset)
 end
 
@@ -137,9 +141,21 @@ function Dataset:add_row(row)
   self.derived[row], row.derived = row.derived == true or nil, nil
 end
 
+---@param place gpulua.StatePlace
+---@return string
+local function state_key(place)
+  return ("%s\0%s\0%s"):format(place.nth, place.device, place.sweep)
+end
+
+---@param place gpulua.StatePlace
+---@return gpulua.StoredState?
+function Dataset:state_at(place)
+  return self.states[state_key(place)]
+end
+
 ---@param record table<string, any>
 function Dataset:add_state(record)
-  local key = records.key(record.sweep, record.first)
+  local key = state_key(record)
   local state = self.states[key] or { changed = {}, hashes = {} }
   for _, name in ipairs(type(record.changed) == "table" and record.changed or {}) do
     state.changed[tostring(name)] = true
@@ -213,8 +229,8 @@ function Dataset:add(line)
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)
   elseif record.record == "input" and type(record.path) == "string" then
-    self:current_run().task.inputs[record.path] = record
-  elseif record.record == "state" and type(record.sweep) == "string" and type(record.first) == "table" then
+    self:current_run().task.inputs[record.path], self.input_hashes[record.hash or ""] = record, true
+  elseif record.record == "state" and type(record.sweep) == "string" then
     self:add_state(record)
   elseif record.record == "plan" and type(record.hash) == "string" and type(record.sweep) == "string" then
     self:current_run().task.plans[record.hash] = record.sweep

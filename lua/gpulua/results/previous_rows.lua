@@ -11,7 +11,6 @@ local previous_rows = {}
 ---@field newest integer the number of the latest run that has made any of the script's points so far
 ---@field has_gained boolean? whether this process has made a point's row
 ---@field shares_file boolean? whether other processes have rows in it, which are theirs to retract
----@field package input_hashes table<string, boolean>?
 local PreviousRows = {}
 PreviousRows.__index = PreviousRows
 
@@ -40,13 +39,7 @@ end
 ---@param hash string
 ---@return boolean
 function PreviousRows:may_have_read(hash)
-  if not self.input_hashes then
-    self.input_hashes = {}
-    for _, input in pairs(self.data.tasks[1].inputs) do
-      self.input_hashes[input.hash or ""] = true
-    end
-  end
-  return self.input_hashes[hash] or self.data.runs[1].record.format ~= nil and not previous_rows.seed_of(self.data)
+  return self.data.input_hashes[hash] or self.data.runs[1].record.format ~= nil and not previous_rows.seed_of(self.data)
 end
 
 ---Returns the row's device id. A row from its run's selected device gets the id of the one selected now.
@@ -84,14 +77,12 @@ function PreviousRows:is_outdated(row)
 end
 
 ---Returns the outdated rows that have not been taken yet, and marks them as taken.
----@param keys table<any, string>? has the keys of the rows to look at; else it is those emitted after a sweep
+---@param name string? of the sweep to look at; else it is the rows that were emitted after any sweep
 ---@return gpulua.Row[]
-function PreviousRows:take_outdated(keys)
-  local candidates, found = not keys and self.data.derived or {}, {}
-  for _, key in pairs(keys or {}) do
-    for _, row in ipairs(self.data.at[key] or {}) do
-      candidates[row] = true
-    end
+function PreviousRows:take_outdated(name)
+  local candidates, found = not name and self.data.derived or {}, {}
+  for _, row in ipairs(name and self.newest > 1 and self.data.named[name] and self.data.named[name].rows or {}) do
+    candidates[row] = true
   end
   for row in pairs(candidates) do
     local is_own = not self.shares_file or row.device == "host" or row.device == gpu.device().id

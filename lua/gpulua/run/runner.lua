@@ -112,6 +112,14 @@ local function forward_command_sigint()
   end)
 end
 
+---@param job gpulua.Job
+---@return string? name of this process among the shards and the GPUs that run the script, if there are several
+local function writer_of(job)
+  local parts = { job.shard.count > 1 and "shard" .. job.shard.index or nil }
+  parts[#parts + 1] = job.silent and (job.line.device or ""):gsub(":", "") or nil
+  return parts[1] and table.concat(parts, "-")
+end
+
 ---Makes the run's session, runs the script or the REPL in this process, and exits.
 ---@param job gpulua.Job
 ---@param to_output gpulua.Channel
@@ -135,6 +143,8 @@ local function execute(job, to_output, restart)
     silent = job.silent,
     is_supervised = is_supervised,
     outputs = (is_supervised or job.output.has_files) and outputs or nil,
+    shares_file = job.shares_files,
+    writer = writer_of(job),
     seed = job.seed,
     stdin_at = job.stdin_at,
   }

@@ -25,7 +25,7 @@ function Lock:release()
   self.file = nil
 end
 
-Lock.__gc = Lock.release
+Lock.__gc, Lock.__close = Lock.release, Lock.release
 
 ---@param real_path string of the file to guard
 ---@return gpulua.FileLock? lock

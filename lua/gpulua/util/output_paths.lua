@@ -62,8 +62,8 @@ end
 ---@param shard integer? the index of the shard that would write it
 function Target:check_contents(shard)
   local is_own, writer = own_files.examine(self.real_path, self.kind)
-  if shard and writer and writer ~= shard then
-    local format = "%s is shard %d's, and shard %d would replace it; put {shard} in the path, or delete that file"
+  if shard and writer and writer ~= tostring(shard) then
+    local format = "%s is shard %s's, and shard %d would replace it; put {shard} in the path, or delete that file"
     check.refuse(format, self.path, writer, shard)
   elseif not is_own and self.kind ~= "jsonl" and not native.may_overwrite() then
     check.refuse("%s", own_files.refusal(self.path))
@@ -139,7 +139,7 @@ function Target:destination(is_replaceable)
   local stamp = stamp_of(self.real_path)
   if stamp and stamp ~= self.stamp then
     local is_own, writer = own_files.examine(self.real_path, self.kind)
-    is_own = is_own and self.kind ~= "jsonl" and (writer == self.shard or not writer)
+    is_own = is_own and self.kind ~= "jsonl" and (writer == tostring(self.shard) or not writer)
     if not (is_own or is_replaceable and is_replaceable(self.real_path)) then
       local other = output_paths.beside(self.real_path, "recovered")
       check.notice("something else has written %s meanwhile, so this run's goes to %s", self.path, other)

@@ -6,10 +6,7 @@ local own_files = {}
 
 local HEAD_BYTES = 1 << 20
 
----A PNG text chunk, with its length and its checksum, which gpulua puts after the header of its pictures.
-own_files.PNG_MARK = "\0\0\0\15tEXtSoftware\0gpulua\x48\xEE\x3E\x21"
-own_files.PNG_HEADER_BYTES = 33
-
+local PNG_HEADER_BYTES = 33
 local TRACE_START = '{"traceEvents":[\n{"ph":"M","name":"process_name","pid":1,"tid":0,"args":{"name":"gpulua"}}'
 local TAU_START = "^%d+ templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #([^\n]*)\n"
 
@@ -33,7 +30,8 @@ local function has_only_tables(file)
   return due > #EXPECTED
 end
 
--- Each takes the start of a file, and the file. It returns whether that is gpulua's, and the digits of any shard.
+-- Each takes the start of a file, and the file. It returns whether that is gpulua's, and who wrote it: a shard's
+-- index, or the writer that own_files.marked was given.
 ---@type table<string, fun(head: string, file: file*): any, string?>
 local KINDS = {
   jsonl = function(head)
@@ -56,10 +54,13 @@ local KINDS = {
   svg = function(head) -- gnuplot's own opening, with gpulua's width and the colour of its grid
     return head:find('^<%?xml[^\n]*\n<svg%s+viewBox="0 0 900 %d+"')
       and head:find("<desc>Produced by GNUPLOT", 1, true)
-      and head:find("rgb(228, 228, 228)", 1, true)
+      and head:find("rgb(228, 228, 228)", 1, true),
+      head:match("</desc><!%-%- gpulua ([%w-]+) %-%->")
   end,
   png = function(head)
-    return head:find(own_files.PNG_MARK, 1, true) == own_files.PNG_HEADER_BYTES + 1
+    local size = #head > PNG_HEADER_BYTES + 4 and string.unpack(">I4", head, PNG_HEADER_BYTES + 1) or 0
+    local writer = head:sub(PNG_HEADER_BYTES + 5, PNG_HEADER_BYTES + 8 + size):match("^tEXtSoftware\0gpulua ?([%w-]*)$")
+    return writer, writer ~= "" and writer or nil
   end,
   npy = function(head)
     return head:match("^\x93NUMPY")
@@ -82,7 +83,7 @@ local KINDS = {
 ---@param path string
 ---@param kind string
 ---@return boolean is_own
----@return integer? shard the index of the shard that wrote it
+---@return string? writer
 function own_files.examine(path, kind)
   local _, size = native.stat(path)
   if (size or 0) == 0 then
@@ -93,8 +94,33 @@ function own_files.examine(path, kind)
   if not (file and head) then
     return false
   end
-  local is_own, shard = KINDS[kind](sources.text(head:gsub("\r$", ""), path) or head, file)
-  return is_own and true or false, is_own and shard and math.tointeger(shard) or nil
+  local is_own, writer = KINDS[kind](sources.text(head:gsub("\r$", ""), path) or head, file)
+  return is_own and true or false, is_own and writer or nil
+end
+
+---@param bytes string
+---@return integer
+local function crc32(bytes)
+  local crc = 0xFFFFFFFF
+  for i = 1, 8 * #bytes do
+    crc = i % 8 == 1 and crc ~ bytes:byte(i // 8 + 1) or crc
+    crc = crc >> 1 ~ (crc & 1) * 0xEDB88320
+  end
+  return crc ~ 0xFFFFFFFF
+end
+
+---Returns a picture of gnuplot's with the mark by which `examine` knows it.
+---@param picture string
+---@param kind "svg"|"png"
+---@param writer string? of letters, digits and dashes
+---@return string
+function own_files.marked(picture, kind, writer)
+  if kind == "svg" then
+    return writer and picture:gsub("</desc>", "%0<!-- gpulua " .. writer .. " -->", 1) or picture
+  end
+  local chunk = "tEXtSoftware\0gpulua" .. (writer and " " .. writer or "")
+  local packed = string.pack(">I4", #chunk - 4) .. chunk .. string.pack(">I4", crc32(chunk))
+  return picture:sub(1, PNG_HEADER_BYTES) .. packed .. picture:sub(PNG_HEADER_BYTES + 1)
 end
 
 ---@param path string of a file that `examine` has not found to be gpulua's

@@ -126,9 +126,10 @@ end
 ---Returns one picture with the charts stacked in it.
 ---@param charts gpulua.Chart[]
 ---@param kind "svg"|"png"
+---@param writer string? as for own_files.marked
 ---@return string? bytes
 ---@return string? problem
-function gnuplot.draw(charts, kind)
+function gnuplot.draw(charts, kind, writer)
   local parts = {
     "set terminal " .. TERMINALS[kind]:format(WIDTH, HEIGHT * #charts),
     'set encoding utf8; set border 3; set grid linetype 1 linecolor "#e4e4e4"; set errorbars 1.5',
@@ -141,10 +142,7 @@ function gnuplot.draw(charts, kind)
     parts[#parts + 1] = table.concat(blocks, "\n") .. "\nset autoscale; unset logscale\n" .. commands
   end
   local bytes, problem = run_gnuplot(table.concat(parts, "\n") .. "\nunset multiplot\n")
-  if bytes and kind == "png" then
-    bytes = bytes:sub(1, own_files.PNG_HEADER_BYTES) .. own_files.PNG_MARK .. bytes:sub(own_files.PNG_HEADER_BYTES + 1)
-  end
-  return bytes, problem
+  return bytes and own_files.marked(bytes, kind, writer), problem
 end
 
 return gnuplot

@@ -138,8 +138,7 @@ status buffer_alloc(context *owner, const buffer_request *request, buffer **made
     buffer *self;
     TRY(start(owner, request, &self));
     status outcome = allocate_block(self);
-    if (outcome == STATUS_OK)
-        self->serial = total_allocated += self->bytes + !self->bytes;
+    total_allocated += outcome == STATUS_OK ? self->bytes : 0;
     if (outcome == STATUS_OK && self->guarded && (outcome = poison_fill(self)) != STATUS_OK)
         free_block(self);
     self->base.release_waits = owner->dispatcher.backend->is_gpu && request->kind != BACKEND_PAGEABLE;

@@ -34,7 +34,6 @@ typedef struct {
     char *address;
     char *name;                /* or NULL */
     backend_block block;       /* a view has only the kind and the NUMA node */
-    uint64_t serial;           /* of one that owns its memory: buffer_total_allocated, just after it was allocated */
     object *owner;             /* whose memory it is: itself, or an object that it has a use of */
     buffer_pointees *pointees; /* the owner's */
     buffer_pointees own_pointees;
@@ -59,7 +58,7 @@ extern const char *const buffer_memory_names[];
 size_t buffer_bytes_for(const buffer_request *request);
 /* Allocates. When memory runs out, this waits for queued work, performs all queued releases, and tries again. */
 status buffer_alloc(context *owner, const buffer_request *request, buffer **made);
-/* The bytes of all buffers that this process has allocated, freed ones too. An empty one counts as a byte. */
+/* The bytes of all buffers that this process has allocated, freed ones too. */
 uint64_t buffer_total_allocated(void);
 /* Makes a view of `count` elements from `offset`, which must lie inside `whole`. */
 status buffer_slice(buffer *whole, size_t offset, size_t count, buffer **made);

@@ -1,5 +1,5 @@
 -- The data files that a script reads. Each gets an `input` record, so that a restart or --resume can tell that one has
--- changed. A file that the script, or a command of the script's, has written is no reason to refuse.
+-- changed. Files that a sweep's points write, themselves or through a command, are not followed.
 local check = require "gpulua.util.check"
 local input_files = require "gpulua.results.input_files"
 local native = require "gpulua.native"
@@ -7,6 +7,9 @@ local records = require "gpulua.results.records"
 local sources = require "gpulua.util.sources"
 
 local input_log = {}
+
+-- An empty file is a marker, and no data.
+local EMPTY = native.hash("")
 
 ---@class gpulua.InputLog
 ---@field session gpulua.RunSession
@@ -72,18 +75,31 @@ function InputLog:command()
   self.has_run_command = true
 end
 
----Ends the run if the file differs from what the previous rows were made of.
+---Ends the run if a file differs from what the previous rows were made of. One that only this process has read, or that
+---it has made itself, ends the run at the next of those rows, unless they were made from the same bytes.
 ---@param name string
 ---@param path string
 ---@param hash string
----@param size integer
-function InputLog:compare_with_earlier(name, path, hash, size)
+---@param is_made boolean
+function InputLog:compare_with_earlier(name, path, hash, is_made)
   local session, earlier = self.session, self:earlier(path)
-  local previous = session.previous
-  if earlier and earlier.hash and earlier.hash ~= hash then
+  if not session.previous or earlier and not earlier.hash and not is_made then
+    return
+  elseif earlier and not is_made and earlier.hash ~= hash then
     session.channel.refuse(("the input %s has changed"):format(name))
-  elseif previous and not earlier and not session.in_sweep and size > 0 and not previous:may_have_read(hash) then
-    session.novelty = session.novelty or ("the script now reads %s, which it did not"):format(name)
+  elseif not session.in_sweep and hash ~= EMPTY and not session.previous:may_have_read(hash) then
+    local format = earlier and "the input %s has changed" or "the script now reads %s, which it did not"
+    session.novelty = session.novelty or format:format(name)
+  end
+end
+
+---Notes that the script has found no file at a path. If an earlier top level read one there, that is a change.
+---@param name string
+function InputLog:miss(name)
+  local session, path = self.session, path_of(native.resolve(name))
+  local earlier = self.recorded[path] == nil and not session.in_sweep and self:earlier(path)
+  if earlier and earlier.hash and earlier.hash ~= EMPTY then
+    session.novelty = session.novelty or ("the input %s is gone"):format(name)
   end
 end
 
@@ -102,18 +118,18 @@ function InputLog:read(real, name)
   local stamp = identity and ("%s %d %d"):format(identity, size, time)
   if not stamp or self.own[real] or self.stamps[real] == stamp or real:find("^/proc/") or real:find("^/sys/") then
     return
-  elseif self.has_run_command and time >= self.began and not self.written[real] then
-    self:write(real)
-    self.own[real] = true
-    return
   end
-  local path, hash = path_of(real), input_files.hash(real, not self.session.outputs[1])
+  local is_made = self.written[real] or self.has_run_command == true and time >= self.began
+  if is_made and self.session.in_sweep and not self.written[real] then
+    return self:write(real)
+  end
+  local path, hash = path_of(real), input_files.hash(real, not (self.session.outputs[1] or is_made))
   self.stamps[real] = stamp
   if not hash then
     return
-  elseif self.recorded[path] == nil then
-    self:compare_with_earlier(name, path, hash, size)
-  elseif self.recorded[path] and self.recorded[path] ~= hash and not self.written[real] and not self.session.recent then
+  elseif self.recorded[path] == nil or is_made then
+    self:compare_with_earlier(name, path, hash, is_made)
+  elseif self.recorded[path] ~= hash and not self.session.recent then
     check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
   end
   self:record(path, hash, name)

@@ -1,6 +1,5 @@
 -- Lets a new process go on in the middle of a sweep, at a cost that does not grow with the sweep. The first process
 -- sends the supervisor its list of points, which later ones inherit, and those read the finished rows last.
-local axes = require "gpulua.api.axes"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 
@@ -36,28 +35,36 @@ local function sample_of(declared)
   return sample
 end
 
----Returns what identifies the sweep that is about to begin, and its listing if the last process died in it.
+---@class gpulua.Lister
+---@field identity string of the sweep, which is the same in every process of a run
+---@field inherited gpulua.Listing? if the last process died in this sweep
+---@field where gpulua.Variables? those that `where` can reach
+---@field serial integer of the newest handle before the points were listed
+
+---Looks for the listing of the sweep that is about to begin.
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
----@return string identity
----@return gpulua.Listing?
-function listing.find(session, spec)
-  local identity = ("%d %d"):format(session.sweep_count, native.digest({ spec.name, sample_of(spec.axes) }, {}))
-  local found = session.restart and session.restart.listing
-  if not (found and found.place and found.sweep == identity) then
-    return identity
+---@return gpulua.Lister? nil if no process will take this one's place
+function listing.begin(session, spec)
+  if not (session.is_supervised and session.seed) then
+    return nil
   end
-  local last = axes.restore(found.space).point(found.indices[found.place])
-  return identity, (not spec.where or spec.where(last)) and found or nil
+  local where = spec.where and require("gpulua.api.rerun.variables").reached_by(spec.where)
+  local digest = native.digest({ spec.name, sample_of(spec.axes), where and where:hash() }, {})
+  local identity, found = ("%d %d"):format(session.sweep_count, digest), session.restart and session.restart.listing
+  local inherited = found and found.place and found.sweep == identity and found or nil
+  return { identity = identity, inherited = inherited, where = where, serial = native.last_serial() }
 end
 
+---Sends a long sweep's listing, unless `where` has changed a variable or made a handle: a new process would lack that.
 ---@param plan gpulua.Plan
 ---@param indices integer[]
 function listing.send(plan, indices)
-  if plan.session.is_supervised and indices[HEAD] then
+  local lister = indices[HEAD] and plan.lister
+  if lister and not (lister.where and (lister.where:changed(true)[1] or native.last_serial() > lister.serial)) then
     local space = plan.space
     plan.session.channel.notify("listing " .. native.json {
-      sweep = plan.identity,
+      sweep = lister.identity,
       space = { names = space.names, values = space.values, strides = space.strides, count = space.count },
       widths = plan.info.widths,
       total = plan.total,

@@ -5,19 +5,19 @@ local sources = require "gpulua.util.sources"
 
 local old_buffers = {}
 
----@type { serial: integer, fresh: table<integer, boolean>, on_read: fun(buffer: gpulua.Buffer) }?
+---@type { serial: integer, fresh: table<integer, boolean>, on_read: function }?
 local watched
 
 ---@param buffer any
 ---@return integer? serial of its memory, if it is a buffer that is watched
 local function old_serial(buffer)
-  local is_buffer, serial = pcall(native.serial_of, buffer)
-  return is_buffer and watched and serial <= watched.serial and not watched.fresh[serial] and serial or nil
+  local serial = native.serial_of(buffer)
+  return serial and watched and serial <= watched.serial and not watched.fresh[serial] and serial or nil
 end
 
 ---Has a method of buffers call `note` first, with its arguments.
 ---@param names string[]
----@param note fun(buffer: any, argument: any, more: any)
+---@param note fun(buffer: any, argument: any)
 local function before(names, note)
   local methods = native.members().buffer
   for _, name in ipairs(names) do
@@ -34,8 +34,9 @@ end
 local function wrap_methods()
   ---@param buffer any
   local function note_read(buffer)
-    if watched and old_serial(buffer) then
-      watched.on_read(buffer)
+    local serial = old_serial(buffer)
+    if watched and serial then
+      watched.on_read(buffer, serial)
     end
   end
   before({ "at", "get", "get_bytes" }, note_read)
@@ -43,19 +44,20 @@ local function wrap_methods()
     note_read(source)
   end)
   before({ "fill", "random", "set", "set_bytes", "copy_from" }, function(buffer)
-    if watched and old_serial(buffer) then
-      watched.fresh[native.serial_of(buffer)] = true
+    local serial = old_serial(buffer)
+    if watched and serial then
+      watched.fresh[serial] = true
     end
   end)
 end
 
 ---Watches every buffer that exists now.
----@param on_read fun(buffer: gpulua.Buffer)
+---@param on_read fun(buffer: gpulua.Buffer, serial: integer)
 function old_buffers.watch(on_read)
   if not watched then
     wrap_methods()
   end
-  watched = { serial = native.allocated(), fresh = {}, on_read = on_read }
+  watched = { serial = native.last_serial(), fresh = {}, on_read = on_read }
 end
 
 return old_buffers

@@ -1,92 +1,60 @@
--- Keeps the rows that follow a sweep true when some of that sweep's points ran in an earlier process.
+-- Watches the variables that a sweep can reach, to keep later rows true when some points ran in an earlier process.
 --
--- Those points do not run again, so a variable that they changed lacks their changes: it is "lost", and a new row that
--- may depend on it fails. And a resumed sweep may gain rows that its stored followers never saw: those are retracted.
-local check = require "gpulua.util.check"
+-- Those points do not run again, so what they changed is lost (see loss.lua). And a resumed sweep may gain rows that the
+-- stored rows of a later sweep never saw: if that sweep now starts from other values, they are retracted.
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
-local strings = require "gpulua.util.strings"
 local variables = require "gpulua.api.rerun.variables"
 
 local staleness = {}
 
----@class gpulua.Loss
----@field names table<string, boolean> of the lost variables
----@field tables table<table, boolean> those that they hold
----@field has_global boolean? whether any is a global that this process lacks
----@field sweep string the first sweep that lost any
----@field older table<string, boolean> the name and digest of each variable that the script had when that sweep ended
-
----One sweep's watch over the variables that its `run` can reach.
 ---@class gpulua.Watch
----@field stale string? why its points cannot run
----@field package session gpulua.RunSession
----@field package spec gpulua.Sweep
----@field package fields { sweep: string, first: gpulua.Point } identify the sweep in its `state` records
+---@field stale string? why the sweep's points cannot run
+---@field package plan gpulua.Plan
+---@field package place gpulua.StatePlace
 ---@field package variables gpulua.Variables
 ---@field package changed table<string, boolean> the names that its points have changed, in any process
+---@field package has_run boolean? whether this process has run any point
 local Watch = {}
 Watch.__index = Watch
-
----Returns the reason for failing a row that may depend on lost variables.
----@param loss gpulua.Loss
----@return string
-function staleness.reason(loss)
-  local format = "it may depend on '%s', which lacks what the points of '%s' did to it in an earlier process. "
-    .. "Return what later rows need in the points' values"
-  local names = table.concat(check.sorted_keys(loss.names), "', '")
-  return strings.to_utf8(format:format(names, loss.sweep))
-end
-
----Whether any variable is lost, shares a table with a lost one, or is newer than the loss and so may come from it.
----@param reached gpulua.Variables
----@param loss gpulua.Loss
----@return boolean
-local function may_depend(reached, loss)
-  for _, variable in ipairs(reached.list) do
-    local kind = type(variable.value)
-    local is_data = kind ~= "userdata" and kind ~= "function" and not reached.skipped[variable.value]
-    if loss.names[variable.name] or is_data and not loss.older[variable.name .. variable.digest] then
-      return true
-    end
-    for each in pairs(reached:tables_of(variable)) do
-      if loss.tables[each] then
-        return true
-      end
-    end
-  end
-  return loss.has_global == true and reached.globals ~= nil
-end
 
 ---@param key "changed"|"hash"
 ---@param value any
 function Watch:record(key, value)
-  local fields = { sweep = self.fields.sweep, first = self.fields.first, [key] = value }
-  self.session:add_record(records.line("state", records.plain(fields, "state")))
+  local fields = { sweep = self.place.sweep, nth = self.place.nth, device = self.place.device, [key] = value }
+  self.plan.session:add_record(records.line("state", records.plain(fields, "state")))
 end
 
----Starts to watch a sweep. If it follows another, this first compares the variables that it starts with to those that
----its stored rows were made with.
----@param plan gpulua.Plan
----@param follows boolean whether the script has had a sweep before
----@return gpulua.Watch
-function staleness.watch(plan, follows)
-  local session, fields = plan.session, { sweep = plan.info.name, first = plan.space.point(1) }
-  local self = setmetatable({ session = session, spec = plan.spec, fields = fields, changed = {} }, Watch)
-  local stored = session.previous and session.previous.data.states[records.key(fields.sweep, fields.first)]
-  self.variables = variables.reached_by(plan.spec.run, plan.spec.prepare)
-  for name in pairs(stored and stored.changed or {}) do
-    self.changed[name] = true
+---Compares the values that a later sweep starts from with those that its stored rows were made from. A handle that was
+---made after the first sweep may follow from that sweep's rows, and has no hash to compare.
+---@param stored gpulua.StoredState?
+function Watch:compare_start(stored)
+  local session, hash, is_complete = self.plan.session, self.variables:hash()
+  local is_known = stored ~= nil and stored.hashes[hash] == true
+  local is_same = is_known and is_complete and self.variables.newest <= session.first_sweep_serial
+  if stored and next(stored.hashes) and not is_same then
+    session:retract(session.previous:take_outdated(self.place.sweep))
   end
-  local hash = follows and self.variables:hash()
-  if hash and not (stored and stored.hashes[hash]) then
-    if stored and next(stored.hashes) then
-      session:retract(session.previous:take_outdated(plan.key_of))
-    end
-    self.stale = session.loss and may_depend(self.variables, session.loss) and staleness.reason(session.loss) or nil
-    if not self.stale then
-      self:record("hash", hash)
-    end
+  self.stale = not is_same and session.loss and session.loss:touches(self.variables) and session.loss:reason() or nil
+  if not (is_known or self.stale) then
+    self:record("hash", hash)
+  end
+end
+
+---@param plan gpulua.Plan
+---@return gpulua.Watch
+function staleness.watch(plan)
+  local session, name = plan.session, plan.info.name
+  session.sweep_counts[name] = (session.sweep_counts[name] or 0) + 1
+  local place = { sweep = name, nth = session.sweep_counts[name], device = session.shares_file and gpu.device().id or nil }
+  local self = setmetatable({ plan = plan, place = place, changed = {} }, Watch)
+  local stored = session.previous and session.previous.data:state_at(place)
+  self.variables = variables.reached_by(plan.spec.run, plan.spec.prepare)
+  for changed in pairs(stored and stored.changed or {}) do
+    self.changed[changed] = true
+  end
+  if session.first_sweep_serial then
+    self:compare_start(stored)
   end
   return self
 end
@@ -101,68 +69,23 @@ function Watch:check(thorough)
   if new[1] then
     self:record("changed", new)
   end
+  self.has_run = true
 end
 
----Adds to the run's lost variables.
----@param names string[]
----@return gpulua.Loss
-function Watch:lose(names)
-  local loss = self.session.loss or { names = {}, tables = {}, sweep = self.fields.sweep, older = {} }
-  for _, variable in ipairs(not self.session.loss and variables.in_scope().list or {}) do
-    loss.older[variable.name .. variable.digest] = true
+---Ends the watch. If earlier processes ran some of the points, what those may have changed is lost.
+function Watch:finish()
+  local plan, session = self.plan, self.plan.session
+  session.first_sweep_serial = session.first_sweep_serial or native.last_serial()
+  if self.has_run then
+    self:check(plan.any_recalled)
   end
-  for _, name in ipairs(names) do
-    loss.names[name] = true
-  end
-  local format = "warning: '%s' lacks what the points of '%s' did to it in an earlier process"
-  check.notice("%s", strings.printable(format:format(table.concat(names, "', '"), self.fields.sweep)))
-  self.session.loss = loss
-  return loss
-end
-
-function Watch:lose_changed()
-  local loss, present = self:lose(check.sorted_keys(self.changed)), {}
-  local reached = variables.reached_by(self.spec.run, self.spec.prepare)
-  for _, variable in ipairs(reached.list) do
-    present[variable.name] = true
-    for each in pairs(self.changed[variable.name] and reached:tables_of(variable) or {}) do
-      loss.tables[each] = true
+  if plan.any_recalled then
+    local loss = require "gpulua.api.rerun.loss"
+    if next(self.changed) then
+      loss.of_variables(session, plan.info.name, self.changed, variables.reached_by(plan.spec.run, plan.spec.prepare))
     end
+    loss.of_buffers(session, plan.info.name)
   end
-  for name in pairs(self.changed) do
-    loss.has_global = loss.has_global or not present[name]
-  end
-end
-
----@param buffer gpulua.Buffer
----@return string name of a variable that holds it, or else what it prints as
-local function name_of(buffer)
-  for _, variable in ipairs(variables.in_scope().list) do
-    if rawequal(variable.value, buffer) then
-      return variable.name
-    end
-  end
-  return tostring(buffer)
-end
-
----Ends the watch. If earlier processes ran some of the points, the variables that points change are lost, and so is
----an older buffer once the top level reads it.
----@param any_recalled boolean?
-function Watch:finish(any_recalled)
-  self:check(true)
-  if not any_recalled then
-    return
-  elseif next(self.changed) then
-    self:lose_changed()
-  end
-  local told = {}
-  require("gpulua.api.rerun.old_buffers").watch(function(buffer)
-    local serial = native.serial_of(buffer)
-    if not (self.session.in_sweep or told[serial]) then
-      told[serial] = true
-      self:lose { name_of(buffer) }
-    end
-  end)
 end
 
 return staleness

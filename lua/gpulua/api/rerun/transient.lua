@@ -2,11 +2,11 @@
 -- gpulua, from a compiler, or from the script's own use of `io`.
 local transient = {}
 
+-- Those with a capital are the C library's, and count only where no more words follow.
 local SIGNS = {
   "No space left on device",
   "Disk quota exceeded",
   "File too large",
-  "Read-only file system",
   "Input/output error",
   "Stale file handle",
   "Too many open files",
@@ -21,7 +21,7 @@ local SIGNS = {
 ---@return boolean
 function transient.matches(reason)
   for _, sign in ipairs(SIGNS) do
-    if reason:find(sign, 1, true) then
+    if reason:find(sign, 1, true) and not (sign:find("^%u") and reason:find(sign .. " %a")) then
       return true
     end
   end
