@@ -115,7 +115,9 @@ describe("--device all", function()
       gpu.sweep { name = "final", run = function() return { n = best } end }]]
     for _, out in ipairs { "all.jsonl", "{device}.jsonl" } do
       local folder = t.folder { fail = "" }
-      local function run() return t.script(code, with("AA", { "--resume", "--out", out, out = false, folder = folder })) end
+      local function run()
+        return t.script(code, with("AA", { "--resume", "--out", out, out = false, folder = folder }))
+      end
       t.ends(run(), 1, "planted")
       t.shell("rm fail; sed -i /planted/d *.jsonl", folder)
       t.ends(run(), 0)

@@ -237,7 +237,8 @@ describe("random numbers", function()
     for _, effect in ipairs { "", "calls = calls + 1" } do
       local code = ([[local calls = 0
         local rows = gpu.sweep { name = "s", axes = { { i = gpu.range(1, 400) } }, quiet = true,
-          where = function(p) %s return p.i == 300 or math.random() < 0.5 end, run = function(p) trouble(p) return {} end }
+          where = function(p) %s return p.i == 300 or math.random() < 0.5 end,
+          run = function(p) trouble(p) return {} end }
         gpu.emit("after", { drawn = math.random(1 << 30) }, { rows = #rows, calls = calls })]]):format(effect)
       local first = run(code, { CRASH = 300 })
       local wanted = { rows = #first.rows - 1, calls = effect == "" and 0 or 400 }

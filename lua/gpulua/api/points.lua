@@ -1,111 +1,19 @@
 -- Evaluates a sweep's points: prepares them on workers, runs them, and turns whatever each one does into a row.
+local batches = require "gpulua.api.points.batches"
 local check = require "gpulua.util.check"
 local strings = require "gpulua.util.strings"
 local sweep_info = require "gpulua.results.sweep_info"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
+local outcomes = require "gpulua.api.points.outcomes"
 local records = require "gpulua.results.records"
 local seeds = require "gpulua.api.rerun.seeds"
 
 local points = {}
 
--- A batch has this many points for each worker. No point is measured while one is prepared, so compilers cannot
--- disturb a time.
-local ROUNDS = 4
--- Workers get a new copy of what `prepare` reaches for each batch, and that may grow with the sweep. So the batches
--- double while that costs more than their work and than this for each point, unless their buffers exceed these bytes.
-local MAX_OVERHEAD_SECONDS, MAX_GROWING_BYTES = 25e-6, 16 << 20
 -- Collecting after every point would take quadratic time in a long sweep, so once collections are slow they are spaced
 -- out. Large buffers are still freed soon, since the collector is told their size.
 local CHEAP_COLLECTION, FREE_SECONDS, PAUSE_PER_SECOND_SPENT = 1e-3, 0.2, 10
-
-local SKIP = {
-  __tostring = function(skip)
-    return ("gpu.skip is for the run or prepare function of a sweep (%s)"):format(skip.gpulua_skip)
-  end,
-}
-
----@return integer
-function points.batch_size()
-  return ROUNDS * native.cpus()
-end
-
----@param reason string?
-function points.skip(reason)
-  check.optional(reason, "string", "the reason")
-  error(setmetatable({ gpulua_skip = reason or "no reason was given" }, SKIP))
-end
-
----@class gpulua.Outcome
----@field status "ok"|"skipped"|"failed"
----@field result any the reason, unless it is ok
----@field seconds number? that preparing took
-
----Calls a function, and returns whether it succeeded, skipped its point or failed. Workers call this too.
----@param action function
----@param ... any
----@return gpulua.Outcome
-function points.attempt(action, ...)
-  local ok, result = pcall(action, ...)
-  local skipped = not ok and type(result) == "table" and rawget(result, "gpulua_skip")
-  return {
-    status = ok and "ok" or skipped and "skipped" or "failed",
-    result = not ok and (skipped or check.error_text(result)) or result,
-  }
-end
-
----Runs `prepare` for each point, on workers.
----@param plan gpulua.Plan
----@param batch gpulua.Point[]
----@return gpulua.Outcome outcome of the whole batch; if that is ok, its result lists the points' outcomes
-local function prepare(plan, batch)
-  local action, drawn, keys = assert(plan.spec.prepare), plan.seeds, {} -- workers get a copy of what they reach
-  for i, point in ipairs(batch) do
-    keys[i] = plan.key_of[point]
-  end
-  return points.attempt(gpu.parallel_for, 1, #batch, function(i)
-    seeds.switch(drawn, "prepare " .. keys[i])
-    local started, outcome = gpu.now(), points.attempt(action, batch[i])
-    outcome.seconds = gpu.now() - started
-    return outcome
-  end)
-end
-
----Sets the size of the next batch. The first batch also starts the workers, so its time says nothing.
----@param plan gpulua.Plan
----@param outcomes gpulua.Outcome[]
----@param seconds number that the batch took
----@param bytes integer that it allocated
-local function size_next_batch(plan, outcomes, seconds, bytes)
-  local work = 0
-  for _, outcome in ipairs(outcomes) do
-    work = work + outcome.seconds
-  end
-  local is_slow = #outcomes == plan.batch_size and seconds - work > math.max(work, #outcomes * MAX_OVERHEAD_SECONDS)
-  local size = plan.batch_size or points.batch_size()
-  plan.batch_size = bytes > MAX_GROWING_BYTES and points.batch_size() or is_slow and 2 * size or size
-end
-
----Returns the outcomes of preparing a batch. If the batch fails as a whole there are none, and its points will be
----prepared one at a time.
----@param plan gpulua.Plan
----@param batch gpulua.Point[]
----@return gpulua.Outcome[]
-local function prepare_batch(plan, batch)
-  plan.session.channel.notify(("prepare %d %d"):format(#batch, (#batch - 1) // native.cpus() + 1))
-  local started, allocated, outcome = gpu.now(), native.allocated(), prepare(plan, batch)
-  local seconds, synced = gpu.now() - started, pcall(native.sync_all)
-  local fault = native.fault()
-  if fault then
-    plan.session.channel.restart(fault)
-    error(fault, 0)
-  elseif synced and outcome.status == "ok" then
-    size_next_batch(plan, outcome.result, seconds, native.allocated() - allocated)
-    return outcome.result
-  end
-  plan.session.prepare_singly = #batch
-  return {}
-end
 
 ---@param plan gpulua.Plan
 ---@param point table
@@ -163,16 +71,14 @@ local function run_point(plan, row, batch, place)
   local message = ("point %d %s %s"):format(place, plan.device, plan.key_of[row.point]) -- starts the clock of --timeout
   if not outcome and plan.spec.prepare then
     session.channel.notify(message)
-    outcome = prepare(plan, { row.point })
-    outcome = outcome.status == "ok" and outcome.result[1]
-      or { status = "failed", result = "prepare: " .. outcome.result }
+    outcome = batches.prepare_alone(plan, row.point)
   end
   outcome = outcome or { status = "ok" }
   session.channel.notify(message)
   session.prepare_singly = math.max(0, session.prepare_singly - 1)
   if outcome.status == "ok" then
     seeds.switch(plan.seeds, plan.key_of[row.point])
-    outcome = points.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
+    outcome = outcomes.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
   end
   outcome = await_work(session.channel, outcome)
   collect_handles(session.collection, plan.spec.prepare and 0 or objects)
@@ -249,8 +155,7 @@ function points.evaluate(plan, chosen, part)
       local left = done > 0 and (gpu.now() - started) / done * (#missing - done + later)
       progress.show(row, info, part.before + i, part.count, left)
       if plan.spec.prepare and not (batch[1] or stale) and session.prepare_singly == 0 then
-        local size = plan.batch_size or points.batch_size()
-        batch = prepare_batch(plan, table.move(missing, done + 1, done + size, 1, {}))
+        batch = batches.prepare(plan, missing, done + 1)
       end
       if stale then
         row.reason = stale

@@ -4,6 +4,7 @@ local check = require "gpulua.util.check"
 local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
+local source_log = require "gpulua.api.rerun.source_log"
 local sources = require "gpulua.util.sources"
 local sweep_info = require "gpulua.results.sweep_info"
 
@@ -49,8 +50,7 @@ local run_session = {}
 ---@field package declared table<string, gpulua.Declaration> by sweep
 ---@field package last_declared gpulua.SweepInfo? the sweep of the last row
 ---@field package used table<string, table<string, boolean>> the points that have a row, by device and then by key
----@field package sources table<string, boolean> by hash and name
----@field package file_hashes table<string, string|false> by path; false once a file has had two
+---@field package sources gpulua.SourceLog
 ---@field package inputs gpulua.InputLog?
 ---@field package info_by_row table<gpulua.Row, gpulua.SweepInfo> for the REPL, where a sweep's name may be reused
 ---@field package written_names table<string, boolean> the sweeps that the REPL's earlier statements have put in a file
@@ -59,7 +59,7 @@ local Session = {}
 Session.__index = Session
 
 function Session:forget_rows()
-  self.sweeps, self.declared, self.last_declared, self.used, self.sources, self.file_hashes = {}, {}, nil, {}, {}, {}
+  self.sweeps, self.declared, self.last_declared, self.used, self.sources = {}, {}, nil, {}, source_log.new(self)
 end
 
 ---@param settings gpulua.RunSettings becomes the session
@@ -270,7 +270,7 @@ function Session:emit(row, info)
   sweep_info.share_direction(self.sweeps[info.name], info)
   self.sweeps[info.name] = self.sweeps[info.name] or info
   local old = self:recall(key, row.device)
-  if old and self.previous:is_outdated(old) then -- from a point that runs again, or in a file that marks no derived rows
+  if old and self.previous:is_outdated(old) then -- from a point that runs again, or in a file with no `derived` marks
     self:retract { old }
     self.used[old.device][key] = nil
     old = nil
@@ -291,24 +291,7 @@ end
 ---@param hash string
 ---@param path string?
 function Session:add_source(name, hash, path)
-  if self.sources[hash .. name] then
-    return
-  end
-  self.sources[hash .. name], path = true, path and sources.portable(path)
-  if path then
-    local before = self.file_hashes[path]
-    if before and before ~= hash then
-      check.notice("warning: %s has changed while the script runs, so its rows come from different versions", name)
-    end
-    self.file_hashes[path] = (before == nil or before == hash) and hash
-  end
-  if self.previous and self.previous.hashes[hash] then
-    return
-  end
-  if self.previous and not self.in_sweep and not self.novelty then
-    self.novelty = ("the source %s has changed"):format(name == "<source>" and "of a kernel" or name)
-  end
-  self:add_record(records.line("source", records.plain({ name = name, hash = hash, path = path }, "source")))
+  self.sources:add(name, hash, path)
 end
 
 ---Tells the log of inputs, if there is one, what the script has done.

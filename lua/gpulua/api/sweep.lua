@@ -13,7 +13,7 @@ local run_session = require "gpulua.api.run_session"
 local seeds = require "gpulua.api.rerun.seeds"
 local shard = require "gpulua.results.shard"
 
-local sweep = { skip = points.skip }
+local sweep = { skip = require("gpulua.api.points.outcomes").skip }
 
 local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_info.KEYS) }
 

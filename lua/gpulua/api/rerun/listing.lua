@@ -91,7 +91,7 @@ function listing.strategy(found)
       table.move(evaluate(chosen, { before = first - 1, count = count, hidden = hidden }), 1, #chosen, first, rows)
     end
     evaluate_places(1, math.min(HEAD, place - 1))
-    local first, size = place, require("gpulua.api.points").batch_size()
+    local first, size = place, require("gpulua.api.points.batches").first_size()
     while first <= count do
       evaluate_places(first, math.min(count, first + size - 1))
       first, size = first + size, 2 * size

@@ -42,7 +42,8 @@ end
 function Loss:touches(reached)
   for _, variable in ipairs(reached.list) do
     local kind = type(variable.value)
-    local is_data = kind ~= "userdata" and kind ~= "function" and not (reached.skipped[variable.value] or variable.is_metatable)
+    local is_module = reached.skipped[variable.value] or variable.is_metatable
+    local is_data = kind ~= "userdata" and kind ~= "function" and not is_module
     if self.names[variable.name] or is_data and not self.older[variable.name .. variable.quick] then
       return true
     end
@@ -61,7 +62,8 @@ end
 ---@param tables table<table, boolean>? that the variable holds
 local function add(session, sweep, name, tables)
   if not session.loss then
-    session.loss = setmetatable({ names = {}, tables = {}, sweep = sweep, older = {}, serial = native.last_serial() }, Loss)
+    local made = { names = {}, tables = {}, sweep = sweep, older = {}, serial = native.last_serial() }
+    session.loss = setmetatable(made, Loss)
     for _, variable in ipairs(variables.in_scope().list) do
       session.loss.older[variable.name .. variable.quick] = true
     end

@@ -1,7 +1,7 @@
 -- Watches the variables that a sweep can reach, to keep later rows true when some points ran in an earlier process.
 --
--- Those points do not run again, so what they changed is lost (see loss.lua). And a resumed sweep may gain rows that the
--- stored rows of a later sweep never saw: if that sweep now starts from other values, they are retracted.
+-- Those points do not run again, so what they changed is lost (see loss.lua). And a resumed sweep may gain rows that
+-- the stored rows of a later sweep never saw: if that sweep now starts from other values, they are retracted.
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local variables = require "gpulua.api.rerun.variables"
@@ -46,7 +46,8 @@ end
 function staleness.watch(plan)
   local session, name = plan.session, plan.info.name
   session.sweep_counts[name] = (session.sweep_counts[name] or 0) + 1
-  local place = { sweep = name, nth = session.sweep_counts[name], device = session.shares_file and gpu.device().id or nil }
+  local device = session.shares_file and gpu.device().id or nil
+  local place = { sweep = name, nth = session.sweep_counts[name], device = device }
   local self = setmetatable({ plan = plan, place = place, changed = {} }, Watch)
   local stored = session.previous and session.previous.data:state_at(place)
   self.variables = variables.reached_by(plan.spec.run, plan.spec.prepare)
