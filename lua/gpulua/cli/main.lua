@@ -96,8 +96,9 @@ local function run_script(line, words)
     return 1
   end
   job.script = script
-  -- Shards must agree on their points, and have only the script in common.
-  job.seed = job.shard.count > 1 and tonumber(native.hash(script.source):sub(-8), 16) or math.random(1 << 32)
+  -- Shards must agree on their points, and have only the script in common. Lua's own seed may repeat within a second.
+  local origin = job.shard.count > 1 and script.source or ("%a %d %d"):format(gpu.now(), job.started, process.id())
+  job.seed = tonumber(native.hash(origin):sub(-8), 16)
   local placeholders = require "gpulua.run.placeholders"
   local needs_device = placeholders.check(line)
   if line.help then
