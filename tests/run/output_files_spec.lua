@@ -12,7 +12,9 @@ local function run(folder, words)
   return t.run(words)
 end
 
-local function listed(folder) return (t.shell("find . -type f | sort", folder).out:gsub("%./", ""):gsub("\n", " ")) end
+local function listed(folder)
+  return (t.shell("find . -type f | LC_ALL=C sort", folder).out:gsub("%./", ""):gsub("\n", " "))
+end
 
 local function snapshot(folder) return t.shell("find . -type f | sort | xargs cksum", folder).out end
 

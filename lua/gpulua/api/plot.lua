@@ -79,9 +79,13 @@ local function save(charts, path)
   if kind ~= "svg" and kind ~= "png" then
     check.fail("out must end in .svg or .png, got '%s'", path)
   end
+  local process, folder = require "gpulua.process", require("gpulua.util.sources").folder_of(path)
+  process.make_folders(folder)
+  if process.path_kind(folder) ~= "folder" then
+    check.fail("cannot write %s: %s is no folder, and none can be made there", path, folder)
+  end
   local writer = run_session.current.writer
   local bytes = check.or_fail(require("gpulua.views.gnuplot").draw(charts, kind, writer))
-  require("gpulua.process").make_folders(require("gpulua.util.sources").folder_of(path))
   require("gpulua.api.files").save_as(writer, path, kind, bytes)
 end
 
