@@ -11,6 +11,9 @@ static const double MIN_GATE_SECONDS = 0.1, MAX_GATE_SECONDS = 1, FIRST_GATE_SEC
 static const double MIN_WORK_SECONDS = 0.5e-6, MAX_DELAY_SECONDS = 5e-6;
 /* Work that ends this much after the events counts as missed. */
 static const double MIN_MISSED_SECONDS = 15e-6, MIN_MISSED_SHARE = 0.03;
+/* A wait counts as work only if it takes this many times as long as one for an idle context, which a busy host slows.
+ */
+static const double MIN_OVER_IDLE_WAIT = 3;
 
 enum { START, END, NULL_START, NULL_END, EVENTS };
 
@@ -98,14 +101,17 @@ static status learn_null_stream(event_timer *self, subject *timed, const bracket
    fine timer: a coarse one cannot tell nothing from a short kernel. */
 static status find_other_streams(event_timer *self, subject_sample *reading)
 {
-    double empty, waited;
+    double empty, waited, idle = 0;
     TRY(context_sync_foreign(self->context, &waited));
     if (toolkit_sanitizes()) /* compute-sanitizer lengthens every wait with work of its own */
         return STATUS_OK;
     TRY(event_timer_empty(self, &empty));
     bool nothing =
         !reading->ungated && reading->seconds < empty + MIN_WORK_SECONDS && self->tick < MIN_WORK_SECONDS / 2;
-    reading->incomplete |= nothing || waited > fmax(MIN_MISSED_SECONDS, MIN_MISSED_SHARE * reading->seconds);
+    bool is_long = waited > fmax(MIN_MISSED_SECONDS, MIN_MISSED_SHARE * reading->seconds);
+    if (is_long)
+        TRY(context_sync_foreign(self->context, &idle));
+    reading->incomplete |= nothing || (is_long && waited > MIN_OVER_IDLE_WAIT * idle);
     return STATUS_OK;
 }
 

@@ -8,7 +8,7 @@
 #include "measure/clocks.h"
 #include "measure/kernel_timer.h"
 
-enum { MAX_LATE_SAVES = 8, MAX_INCOMPLETE = 3 };
+enum { MAX_LATE_SAVES = 8, MAX_INCOMPLETE = 8 };
 
 static stream *stream_of(const timer *self)
 {

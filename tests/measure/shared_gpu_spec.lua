@@ -93,6 +93,15 @@ describe("a measurement on a stand-in GPU", function()
     t.ends(measure({ DRIVER_INTERRUPTS = 2 }, "shared = true"), 0, "3\ttrue")
   end)
 
+  on_stand_in("tells a slow host's waits from a library's work on a stream of its own #slow", function()
+    local script = [[gpu.measure(function(stream)
+      local ends = stream.handle and gpu.now() + 1e-4
+      repeat until gpu.now() > ends
+    end, { samples = 3, warmup = 0, cache = "warm", reset = false, shared = true })]]
+    t.ends(t.run(t.pretending { "-e", script, env = { DRIVER_SLOW_WAITS = "all" } }), 0)
+    t.ends(t.run(t.pretending { "-e", script, env = { DRIVER_SLOW_WAITS = "work" } }), 1, "a stream of its own")
+  end)
+
   on_stand_in("goes by the GPU's utilization under MPS #slow", function()
     t.ends(measure { DRIVER_MPS = 1, UTILIZATION = 0 }, 0, "3\tnil")
     t.ends(measure { DRIVER_MPS = 1, UTILIZATION = 40 }, 1, "another process")

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "runtime/copy.h"
@@ -256,9 +257,16 @@ static int query(thing *stream)
     return 0;
 }
 
+static bool recorded_since_sync;
+
+/* With DRIVER_SLOW_WAITS=all every wait is slow, as on a busy host. With =work, only the first after an event is. */
 static int sync_context(void)
 {
     LOCKED;
+    const char *slow = getenv("DRIVER_SLOW_WAITS");
+    if (slow && (*slow == 'a' || recorded_since_sync))
+        usleep(20000);
+    recorded_since_sync = false;
     require(!alive(current)->capturing, "a context to wait for during a capture");
     return 0;
 }
@@ -266,6 +274,7 @@ static int sync_context(void)
 static int record(thing *event, thing *stream)
 {
     LOCKED;
+    recorded_since_sync = true;
     own(event)->time = clock_now();
     return query(stream);
 }

@@ -121,7 +121,8 @@ function InputLog:read(real, name)
   end
   local is_made = self.written[real] or self.has_run_command == true and time >= self.began
   if is_made and self.session.in_sweep and not self.written[real] then
-    return self:write(real)
+    self:write(real)
+    return
   end
   local path, hash = path_of(real), input_files.hash(real, not (self.session.outputs[1] or is_made))
   self.stamps[real] = stamp

@@ -100,7 +100,8 @@ end
 ---@param name string
 ---@param tables table<table, boolean>
 local function lose_when_read(session, sweep, name, tables)
-  local globals, key = setmetatable(package.loaded._G, trap), name:sub(#"_G." + 1)
+  local globals, key = package.loaded._G, name:sub(#"_G." + 1)
+  setmetatable(globals, trap)
   local function on_read()
     if session.in_sweep then
       error(reason_for({ [name] = true }, sweep), 0)
