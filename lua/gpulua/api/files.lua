@@ -28,7 +28,7 @@ end
 ---@param bytes string
 function files.save_as(writer, path, kind, bytes)
   local lock <close> = writer and require("gpulua.util.file_lock").take(native.resolve(path)) or nil
-  local _, last = own_files.examine(path, kind)
+  local last = writer and select(2, own_files.examine(path, kind))
   if writer and (not lock or last and last ~= writer) then
     local other = require("gpulua.util.output_paths").with_word(path, writer)
     check.notice("%s is another shard's or GPU's, so this one's goes to %s", path, other)

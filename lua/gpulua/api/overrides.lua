@@ -69,7 +69,6 @@ end
 ---@return any[]?
 function overrides.values(session, name, own)
   local text = session.axes[name]
-  session.axis_names[name] = true
   if not text then
     return nil
   end

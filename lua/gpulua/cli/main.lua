@@ -98,7 +98,7 @@ local function run_script(line, words)
   job.script = script
   -- Shards must agree on their points, and have only the script in common. Lua's own seed may repeat within a second.
   local origin = job.shard.count > 1 and script.source or ("%a %d %d"):format(gpu.now(), job.started, process.id())
-  job.seed = tonumber(native.hash(origin):sub(-8), 16)
+  job.seed = require("gpulua.util.sources").hash_number(origin) & 0xFFFFFFFF
   local placeholders = require "gpulua.run.placeholders"
   local needs_device = placeholders.check(line)
   if line.help then

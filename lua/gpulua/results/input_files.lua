@@ -24,7 +24,8 @@ function input_files.hash(path, for_one_run)
   return file and native.hash_file(file)
 end
 
----Returns the name of an input that differs from its last record, or nil. One that is gone cannot get into new rows.
+---Returns the name of an input that differs from its last record, or nil. One that is gone counts only when the
+---script tries to read it (api/rerun/input_log.lua).
 ---@param data gpulua.Dataset
 ---@return string?
 function input_files.changed(data)

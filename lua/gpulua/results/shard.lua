@@ -1,5 +1,5 @@
 -- --shard: which of a sweep's points are this run's.
-local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
 
 local shard = { MAX_COUNT = 1000000 }
 
@@ -39,7 +39,7 @@ end
 ---@param keys string[] of all the points
 ---@return integer[] places
 function shard.places(self, keys)
-  local state, places = tonumber(native.hash(keys[1] or ""):sub(-16), 16), {}
+  local state, places = sources.hash_number(keys[1] or ""), {}
   for round = 0, (#keys - 1) // self.count do
     state = state * 6364136223846793005 + 1442695040888963407 -- Knuth's generator, whose high bits are the good ones
     local place = round * self.count + (self.index + (state >> 33)) % self.count + 1

@@ -72,7 +72,11 @@ function Output:retract(lines)
   local data, problem = self:dataset(), nil
   local is_outdated = data:retract(lines)
   for _, file in ipairs(self.journals) do
-    problem = (file.relays and file:write(table.concat(lines)) or file:retract(is_outdated)) or problem
+    if file.relays then
+      problem = file:write(table.concat(lines)) or problem
+    else
+      problem = file:retract(is_outdated) or problem
+    end
   end
   return problem
 end

@@ -21,13 +21,6 @@ local output_paths = {}
 local Target = {}
 Target.__index = Target
 
----@param path string
----@return string? stamp which changes whenever the file does; nil if there is no file
-local function stamp_of(path)
-  local identity, size, time = native.stat(path)
-  return identity and ("%s %d %d"):format(identity, size, time)
-end
-
 ---Makes missing folders, and changes no file.
 ---@param path string
 ---@param kind string
@@ -85,7 +78,7 @@ function Target:claim(shard, resumes)
     why = not file and (refusal --[[@as string]]):sub(#self.real_path + 3) or nil
   end
   check.or_refuse(not why, whole_file.problem(self.path, why))
-  self.lock, self.shard, self.stamp = lock, shard, stamp_of(self.real_path)
+  self.lock, self.shard, self.stamp = lock, shard, sources.stamp(self.real_path)
   self:check_contents(shard)
   if self.kind == "jsonl" and self.stamp and not resumes and not native.may_overwrite() then
     local advice = resumes == false and "--resume to complete it, or --overwrite" or "--overwrite"
@@ -136,7 +129,7 @@ end
 ---@param is_replaceable (fun(path: string): boolean)? accepts a changed .jsonl
 ---@return string
 function Target:destination(is_replaceable)
-  local stamp = stamp_of(self.real_path)
+  local stamp = sources.stamp(self.real_path)
   if stamp and stamp ~= self.stamp then
     local is_own, writer = own_files.examine(self.real_path, self.kind)
     is_own = is_own and self.kind ~= "jsonl" and (writer == tostring(self.shard) or not writer)
@@ -155,7 +148,7 @@ end
 ---@return string? problem
 function Target:save(content, is_replaceable)
   local problem = whole_file.save(self:destination(is_replaceable), content, self.path)
-  self.stamp = problem and self.stamp or stamp_of(self.real_path)
+  self.stamp = problem and self.stamp or sources.stamp(self.real_path)
   return problem
 end
 

@@ -69,6 +69,21 @@ function sources.hash(bytes)
   return native.hash(sources.text(bytes, "") or bytes)
 end
 
+---Returns the low 64 bits of a text's hash, as a seed.
+---@param text string
+---@return integer
+function sources.hash_number(text)
+  return tonumber(native.hash(text):sub(-16), 16)
+end
+
+---@param path string
+---@return string? stamp which changes whenever the file does; nil if there is no regular file
+---@return integer time at which it was last written
+function sources.stamp(path)
+  local identity, size, time = native.stat(path)
+  return identity and ("%s %d %d"):format(identity, size, time), time
+end
+
 ---Whether a function is in one of gpulua's own modules.
 ---@param about debuginfo? with its source
 ---@return boolean

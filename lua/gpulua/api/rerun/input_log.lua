@@ -114,8 +114,7 @@ end
 ---@param real string the real path of a file that the script reads
 ---@param name string the path as the script gave it
 function InputLog:read(real, name)
-  local identity, size, time = native.stat(real)
-  local stamp = identity and ("%s %d %d"):format(identity, size, time)
+  local stamp, time = sources.stamp(real)
   if not stamp or self.own[real] or self.stamps[real] == stamp or real:find("^/proc/") or real:find("^/sys/") then
     return
   end

@@ -2,6 +2,7 @@
 -- what follows a sweep, draws from a sequence that does not depend on which points have run.
 local inputs = require "gpulua.api.inputs"
 local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
 
 local seeds = {}
 
@@ -32,7 +33,7 @@ end
 ---@param drawn gpulua.Seeds
 ---@param name string
 function seeds.switch(drawn, name)
-  local number = tonumber(native.hash(name):sub(-16), 16)
+  local number = sources.hash_number(name)
   native.branch_seeds(drawn.buffers, number)
   if drawn.lua then
     math.randomseed(drawn.lua, number)
