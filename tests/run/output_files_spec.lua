@@ -140,6 +140,12 @@ describe("gpulua's own file", function()
     assert.is_true(examine(t.root .. "/docs/bandwidth.svg", "svg"))
   end)
 
+  test("has no draft left beside it when the script's process is killed while writing", function()
+    local code = [[require("gpulua.api.files").save("x\n%.npy", nil, function() os.execute("kill -9 $PPID") end)]]
+    local folder = t.ends(t.script(code, { out = false }), 1, "Killed").folder
+    assert.equal("s.lua ", listed(folder))
+  end)
+
   test("keeps its mode, and the links that lead to it", function()
     local folder = t.folder { ["s.lua"] = SWEEP, ["real/r.csv"] = "" }
     t.shell("chmod 640 real/r.csv; ln -s real/r.csv r.csv; ln -s ../real/new.md real/link.md", folder)

@@ -2,6 +2,7 @@
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local own_files = require "gpulua.util.own_files"
+local run_session = require "gpulua.api.run_session"
 local whole_file = require "gpulua.util.whole_file"
 
 local files = {}
@@ -14,6 +15,10 @@ function files.save(path, kind, content)
   path = native.expand(path)
   if kind and not native.may_overwrite() and not own_files.examine(path, kind) then
     check.fail("%s", own_files.refusal(path))
+  end
+  local channel = run_session.current.channel
+  if channel and channel.announce_draft then
+    channel.announce_draft(path)
   end
   local problem = whole_file.save(path, content)
   check.or_fail(not problem, problem)

@@ -18,6 +18,7 @@ local QUICK_SECONDS, MAX_UNCONFIRMED_SECONDS = 1e-3, 2e-2
 ---@field run_record fun(): string gives the run record, or "" if none is to be written
 ---@field write fun(records: string, ends_point: boolean?)
 ---@field notify fun(message: string) sends one of the messages that supervisor.lua lists
+---@field announce_draft fun(path: string)? tells the supervisor, if there is one, of a file that is about to be written
 ---@field restart fun(reason: string) fails the running point and has a new process go on; returns only if none can
 ---@field finish fun(status: integer, cut_short: boolean): integer ends the run, and gives its exit status
 
@@ -57,6 +58,15 @@ local function new(job, restart)
   return self
 end
 
+---@param text string
+---@param confirm boolean whether to wait until the supervisor has acted on it
+local function send(text, confirm)
+  process.send(text .. (confirm and "confirm\n" or ""))
+  if confirm and not process.receive() then -- the parent has been killed, so a row must not pass for finished
+    process.exit(1, false)
+  end
+end
+
 ---@param job gpulua.Job
 ---@param restart gpulua.Restart?
 ---@return gpulua.Channel
@@ -68,16 +78,19 @@ function channel.supervised(job, restart)
     local now = gpu.now()
     local due = now - written >= QUICK_SECONDS or now - confirmed >= MAX_UNCONFIRMED_SECONDS
     local confirm = job.output.has_files and due
-    process.send(text .. (ends_point and "idle\n" or "") .. (confirm and "confirm\n" or ""))
-    if confirm and not process.receive() then -- the parent has been killed, so this row must not pass for finished
-      process.exit(1, false)
-    end
+    send(text .. (ends_point and "idle\n" or ""), confirm)
     written = confirm and gpu.now() or now
     confirmed = confirm and written or confirmed
   end
 
   function self.notify(message)
     process.send(message .. "\n")
+  end
+
+  function self.announce_draft(path)
+    if process.path_kind(path) ~= "other" then
+      send("draft " .. native.resolve(path):gsub("\n", "\0") .. "\n", true)
+    end
   end
 
   function self.restart(reason)

@@ -6,6 +6,7 @@
 --   point N DEVICE KEY  the Nth point begins
 --   prepare N ROUNDS    the workers begin to prepare N points, which may take ROUNDS times a point's limit
 --   idle                the point or the preparing has ended
+--   draft PATH          the script begins to write that file; a NUL stands for a line feed
 --   confirm             the child waits for a byte, which says that its records are in the files
 --   lost ["REASON"]     the point has faulted the CUDA context, and the child is leaving
 --   end [short]         the script is over; with "short", before its last line
@@ -39,6 +40,7 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@field sweep string? the record of the current sweep
 ---@field listing string? the last that it sent
 ---@field place integer? of the last point that began since then
+---@field draft string? the last file that it began to write
 ---@field lost string? why its CUDA context is unusable
 ---@field ending string? what followed "end"
 ---@field progressed boolean? whether it finished any point
@@ -65,6 +67,8 @@ local function handle_message(child, line, timeout)
     child.task = { count = math.tointeger(count), left = rounds * timeout }
   elseif word == "idle" and not child.lost then -- a child that exits after a fault sends "idle" as its sweep closes
     child.progressed, child.task = child.progressed or child.task and child.task.key ~= nil, nil
+  elseif word == "draft" then
+    child.draft = detail:gsub("\0", "\n")
   elseif word == "sweep" then
     child.sweep = detail .. "\n"
   elseif word == "lost" then
@@ -214,6 +218,7 @@ function supervisor.run(job, run_child)
       require("gpulua.views.progress").clear(child.task ~= nil)
       stop_orphans(spared)
       native.remove_abandoned()
+      local _ <close> = child.draft and native.draft(child.draft) or nil -- a new draft removes an abandoned one
     end
     if child.problem or stopped or not (child.task or child.overdue) then
       return conclude(job, child, any_failed and status == 0 and 1 or status, crash)
