@@ -118,6 +118,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
      RELEASE   frees something. It may wait for the device, and cannot fail.
 
    device_utilization  gives the share of the last fraction of a second in which any process had work. GPUs only.
+   stream_open         with `blocking`, makes a stream whose work is ordered with the null stream's.
    fence_signal        records an event with no time, made if `*fence` is NULL. A wait is for its latest record.
    poison              fills a new block with a word, and copies `guard` over its last BACKEND_GUARD_BYTES. It waits for
                        that, but for no other work. GPUs only.
@@ -141,7 +142,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(context_sync, BLOCKING) \
     X(context_free_memory, QUICK, size_t *bytes) \
     X(context_close, RELEASE) \
-    X(stream_open, BLOCKING, int priority, void **stream) \
+    X(stream_open, BLOCKING, int priority, bool blocking, void **stream) \
     X(stream_finish, POLLS, void *stream, double timeout) \
     X(stream_wait, QUEUES, void *stream, void *event) \
     X(stream_close, RELEASE, void *stream) \

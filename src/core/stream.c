@@ -169,14 +169,25 @@ status stream_open(stream *self, int priority)
 {
     pthread_mutex_init(&self->lock, NULL);
     self->priority = priority;
-    return DISPATCH(context_dispatcher(&self->base), stream_open, priority, &self->native);
+    return DISPATCH(context_dispatcher(&self->base), stream_open, priority, self->blocking, &self->native);
+}
+
+static status make(context *owner, int priority, bool blocking, stream **made)
+{
+    stream *self;
+    TRY(context_new_child(owner, sizeof *self, &stream_class, &self));
+    self->blocking = blocking;
+    return object_built(&self->base, stream_open(self, priority), made);
 }
 
 status stream_new(context *owner, int priority, stream **made)
 {
-    stream *self;
-    TRY(context_new_child(owner, sizeof *self, &stream_class, &self));
-    return object_built(&self->base, stream_open(self, priority), made);
+    return make(owner, priority, false, made);
+}
+
+status stream_new_blocking(context *owner, int priority, stream **made)
+{
+    return make(owner, priority, true, made);
 }
 
 static status begin(stream *self, size_t operations, object *const *used, size_t count)

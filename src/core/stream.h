@@ -13,6 +13,7 @@ typedef struct stream {
     object base;
     void *native;
     int priority;
+    bool blocking;
     _Atomic(struct capture *) captured_by; /* see stream_capture.h; set from NULL only under the lock */
     _Atomic(pthread_t) capturing_thread;
     atomic_int queries;   /* polls and waits in the back end, which must end before capture mode begins */
@@ -36,6 +37,8 @@ typedef struct {
 extern const object_class stream_class, stream_event_class;
 
 status stream_new(struct context *owner, int priority, stream **made);
+/* Makes a stream that waits for CUDA's null stream and is waited for by it, as one from cudaStreamCreate is. */
+status stream_new_blocking(struct context *owner, int priority, stream **made);
 /* Opens the back end's stream for a struct that exists already, such as a context's default stream. */
 status stream_open(stream *self, int priority);
 

@@ -79,10 +79,11 @@ static void end_turn(cuda_context *owner, bool taken)
         owner->stream_lock = false;
 }
 
-static status stream_open(void *context, int priority, void **stream)
+static status stream_open(void *context, int priority, bool blocking, void **stream)
 {
     bool taken = lock_streams(context);
-    status outcome = DRIVER(cuStreamCreateWithPriority, (CUstream *)stream, CU_STREAM_NON_BLOCKING, priority);
+    status outcome = DRIVER(cuStreamCreateWithPriority, (CUstream *)stream,
+                            blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, priority);
     end_turn(context, taken);
     return outcome;
 }

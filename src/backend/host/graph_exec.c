@@ -80,7 +80,7 @@ static bool add_worker(graph_exec *self)
     pthread_mutex_unlock(&idle_lock);
     if (!worker) {
         worker = memory_new(1, sizeof *worker);
-        queue_open(NULL, 0, &worker->queue);
+        queue_open(NULL, 0, false, &worker->queue);
     }
     worker->of = self;
     if (queue_submit(worker->queue, run_worker, &worker, sizeof(pool_thread *)) == STATUS_OK)

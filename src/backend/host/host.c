@@ -11,9 +11,8 @@
 #include "backend/host/queue.h"
 #include "backend/host/work.h"
 #include "backend/pages.h"
-#include "base/files.h"
 #include "base/memory.h"
-#include "base/scratch.h"
+#include "base/shared_library.h"
 #include "base/threads.h"
 #include "runtime/host_abi.h"
 
@@ -117,17 +116,9 @@ static status tensor_map(void *context, const backend_tensor *tensor, unsigned c
                    "tensor_map needs a CUDA device: the host device has no tensor memory accelerator");
 }
 
-/* Each load gets a file of its own, or two modules of one source would share their globals. */
 static status module_load(void *context, const void *image, size_t size, void **module)
 {
-    scratch folder;
-    TRY(scratch_open(&folder));
-    MEMORY_AUTO char *path = memory_format("%s/kernels.so", folder.path);
-    status outcome = files_write(path, image, size);
-    if (outcome == STATUS_OK && !(*module = dlopen(path, RTLD_NOW)))
-        outcome = FAIL("cannot load the kernel: %s; TMPDIR must allow programs to run", dlerror());
-    scratch_close(&folder);
-    return outcome;
+    return shared_library_open(image, size, module);
 }
 
 static status module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes)

@@ -100,7 +100,7 @@ status queue_submit(void *stream, void (*run)(const void *data), const void *dat
     return STATUS_OK;
 }
 
-status queue_open(void *context, int priority, void **stream)
+status queue_open(void *context, int priority, bool blocking, void **stream)
 {
     queue *self = *stream = memory_new(1, sizeof *self);
     *self =

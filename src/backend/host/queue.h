@@ -6,7 +6,7 @@
 /* Queues `run` on a copy of `data`. Waits while the queue is full. */
 status queue_submit(void *stream, void (*run)(const void *data), const void *data, size_t size);
 
-status queue_open(void *context, int priority, void **stream);
+status queue_open(void *context, int priority, bool blocking, void **stream);
 status queue_finish(void *context, void *stream, double timeout);
 status queue_wait(void *context, void *stream, void *event);
 status queue_close(void *context, void *stream);
