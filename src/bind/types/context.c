@@ -19,13 +19,13 @@ static int sync_all(lua_State *L)
 static int make_kernel(lua_State *L)
 {
     self_of(L);
-    return stack_forward(L, "gpulua.api.kernels", "kernel");
+    return stack_forward(L, "gpulua.api.code.kernels", "kernel");
 }
 
 static int make_module(lua_State *L)
 {
     self_of(L);
-    return stack_forward(L, "gpulua.api.kernels", "module");
+    return stack_forward(L, "gpulua.api.code.kernels", "module");
 }
 
 static int load_npy(lua_State *L)

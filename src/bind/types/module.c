@@ -10,7 +10,7 @@
 
 enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };
 
-/* Reads a gpulua.CompileRequest, from gpulua.api.kernels. The strings that the request points to stay on the stack. */
+/* Reads a gpulua.CompileRequest, from gpulua.api.code.kernels. The strings that the request points to stay on the stack. */
 static compile_request check_request(lua_State *L, int index)
 {
     int key = check_options(L, index,
