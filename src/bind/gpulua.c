@@ -90,12 +90,18 @@ static int handles(lua_State *L)
 
 /* The functions of the Lua half: the public name, the module, and the name there. */
 static const char *const forwarded[][3] = {
-    {"options", "gpulua.api.options", "declare"}, {"emit", "gpulua.api.run_session", "emit"},
-    {"compile", "gpulua.api.code.kernels", "compile"}, {"measure", "gpulua.api.measure", "measure"},
-    {"compare", "gpulua.api.measure", "compare"}, {"sweep", "gpulua.api.sweep", "sweep"},
-    {"skip", "gpulua.api.sweep", "skip"},         {"best", "gpulua.api.sweep", "best"},
-    {"pow2", "gpulua.api.axes", "pow2"},          {"range", "gpulua.api.axes", "range"},
-    {"explain", "gpulua.api.explain", "explain"}, {"plot", "gpulua.api.plot", "plot"},
+    {"options", "gpulua.api.options", "declare"},
+    {"emit", "gpulua.api.run_session", "emit"},
+    {"compile", "gpulua.api.code.kernels", "compile"},
+    {"measure", "gpulua.api.measure", "measure"},
+    {"compare", "gpulua.api.measure", "compare"},
+    {"sweep", "gpulua.api.sweep", "sweep"},
+    {"skip", "gpulua.api.sweep", "skip"},
+    {"best", "gpulua.api.sweep", "best"},
+    {"pow2", "gpulua.api.axes", "pow2"},
+    {"range", "gpulua.api.axes", "range"},
+    {"explain", "gpulua.api.explain", "explain"},
+    {"plot", "gpulua.api.plot", "plot"},
     {"profile", "gpulua.api.profile", "run"},
 };
 

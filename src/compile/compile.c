@@ -11,6 +11,7 @@
 #include "compile/cache.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
+#include "compile/library.h"
 #include "compile/probes.h"
 #include "profile/recorder.h"
 
@@ -19,14 +20,21 @@ static const char *const no_kernels[] = {NULL};
 
 static const compile_tool *tool_for(const compile_request *request)
 {
+    if (request->library)
+        return request->arch ? &library_with_nvcc : &library_with_cxx;
     return !request->arch ? &compile_with_cxx : request->nvcc ? &compile_with_nvcc : &compile_with_nvrtc;
+}
+
+static char *source_for(const compile_request *request, bool deep)
+{
+    return request->library ? library_source(request, deep) : probes_source(request, deep);
 }
 
 static status make_key(const compile_request *request, hash *key)
 {
     MEMORY_AUTO char *identity = NULL;
     TRY(tool_for(request)->identify(&identity));
-    MEMORY_AUTO char *source = probes_source(request, true);
+    MEMORY_AUTO char *source = source_for(request, true);
     /* gpulua's version stands for the options that the tools add, and its folder for the headers that they add. */
     *key = hash_string(hash_string(hash_string(HASH_START, GPULUA_VERSION), files_root()), identity);
     *key = hash_string(hash_string(*key, source), request->headers);
@@ -41,7 +49,7 @@ static status run_tool(const compile_request *request, bool deep, compile_result
 {
     compile_free(result);
     memory_strings_add_copies(&result->kernels, request->kernels);
-    MEMORY_AUTO char *source = probes_source(request, deep);
+    MEMORY_AUTO char *source = source_for(request, deep);
     TRY(tool_for(request)->run(request, source, result));
     kernel_names_drop_overloads(&result->defined);
     return STATUS_OK;
@@ -152,7 +160,9 @@ static status explain(const compile_request *request, const compile_result *fail
 {
     const char *line = probes_first_error(failed->log);
     size_t probe = probes_failed(failed->log);
-    if (probe && probe <= failed->kernels.count)
+    if (probe == 1 && request->library)
+        return library_fail_unknown(request, strstr(line, "error: "));
+    if (probe && !request->library && probe <= failed->kernels.count)
         return fail_unknown_kernel(request, failed->kernels.items[probe - 1], strstr(line, "error: "));
     if (probe && request->variable)
         return FAIL("%s has no global '%s'", request->file, request->variable);

@@ -17,13 +17,14 @@ typedef struct {
     const char *variable;       /* a global to describe after the kernels, or NULL */
     const char *headers;        /* identifies the contents of the user's headers; NULL bypasses the cache */
     bool nvcc;                  /* in place of NVRTC */
+    bool library;               /* the one name in `kernels` is a host function's, and the image is a shared library */
 } compile_request;
 
 /* An empty list, known by its address, that asks for every kernel that is not a template. */
 extern const char *const compile_all_kernels[];
 
 typedef struct {
-    char *image; /* a cubin, PTX for a compute_ architecture, or a shared library for the host */
+    char *image; /* a cubin, PTX for a compute_ architecture, or a shared library */
     size_t size;
     char *ptx; /* "" on the host */
     char *log;

@@ -1,5 +1,7 @@
 /* Compiles for the host device with the system's C++ compiler: to an object, whose symbols give the signatures and the
    `extern __shared__` arrays, then to a shared library. */
+#include "compile/cxx.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +55,7 @@ static const char *const gpu_options[] = {
     "use_fast_math",
 };
 
-static const char *compiler(void)
+const char *cxx_program(void)
 {
     const char *chosen = getenv("GPULUA_CXX");
     return chosen && *chosen ? chosen : "g++";
@@ -61,13 +63,13 @@ static const char *compiler(void)
 
 static status identify(char **identity)
 {
-    MEMORY_AUTO char *path = files_find_program(compiler());
-    *identity = build_dir_identify((const char *[]){path ? path : compiler(), NULL},
+    MEMORY_AUTO char *path = files_find_program(cxx_program());
+    *identity = build_dir_identify((const char *[]){path ? path : cxx_program(), NULL},
                                    (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
     return STATUS_OK;
 }
 
-static void add_option(memory_strings *command, const char *option)
+void cxx_add_option(memory_strings *command, const char *option)
 {
     const char *name = option + strspn(option, "-");
     size_t length = strcspn(name, "= ");
@@ -77,17 +79,16 @@ static void add_option(memory_strings *command, const char *option)
     memory_strings_add(command, memory_format("%s", option));
 }
 
-static status execute(memory_strings *command, const build_dir *dir, const char *file)
+status cxx_execute(memory_strings *command, const build_dir *dir, const char *file)
 {
     status outcome = build_dir_run(dir, command);
     if (outcome == STATUS_UNAVAILABLE)
-        return FAIL_AS(outcome,
-                       "cannot run %s, which builds the host device's kernels: %s; install it or set GPULUA_CXX",
-                       compiler(), status_message());
+        return FAIL_AS(outcome, "cannot run %s, which builds the host device's code: %s; install it or set GPULUA_CXX",
+                       cxx_program(), status_message());
     return outcome == STATUS_FAILED ? FAIL("%s does not compile", file) : outcome;
 }
 
-static status write_sources(const char *source, const build_dir *dir)
+status cxx_write_sources(const char *source, const build_dir *dir)
 {
     MEMORY_AUTO char *nested = memory_format("%s/cub", dir->folder.path);
     files_make_folders(nested, 0700);
@@ -103,7 +104,7 @@ static status compile_object(const compile_request *request, const char *source,
     /* Without -fno-gnu-unique, two builds of one template would share their __shared__ arrays. Kernels pun types
        freely, hence -fno-strict-aliasing. */
     memory_strings_add_copies(
-        &command, (const char *[]){compiler(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
+        &command, (const char *[]){cxx_program(), "-c", "-pipe", "-std=c++17", "-O2", "-fPIC", "-fno-gnu-unique",
                                    "-fno-extern-tls-init", "-fno-semantic-interposition", "-fno-strict-aliasing",
                                    "-fno-math-errno", "-fdata-sections", "-ffunction-sections",
                                    "-ftls-model=local-dynamic", "-fdiagnostics-color=never", "-fmax-errors=10", NULL});
@@ -113,7 +114,7 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings_add(&command, memory_format("-I%s", dir->folder.path));
     for (const char *const *option = request->options; *option; option++)
         if (!probes_source_has(*option))
-            add_option(&command, *option);
+            cxx_add_option(&command, *option);
     /* The macro skips libstdc++'s special maths functions, which take half of a small compile's time. */
     if (request->kernels == compile_all_kernels)
         memory_strings_add_copies(&command, (const char *[]){"-O0", "-D_GLIBCXX_BITS_SPECFUN_H", NULL});
@@ -121,7 +122,7 @@ static status compile_object(const compile_request *request, const char *source,
     memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, dir->folder.path));
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.o", dir->folder.path));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cpp", dir->folder.path));
-    return execute(&command, dir, request->file);
+    return cxx_execute(&command, dir, request->file);
 }
 
 /* Collects the kernels and the signatures, and adds a linker option for each `extern __shared__` array. A symbol with a
@@ -155,13 +156,13 @@ static status link_library(const compile_request *request, const build_dir *dir,
     TRY(build_dir_read(dir, "gpulua_unit.o", &object, &size));
     MEMORY_AUTO_STRINGS memory_strings command = {0};
     memory_strings_add_copies(&command,
-                              (const char *[]){compiler(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
+                              (const char *[]){cxx_program(), "-shared", "-Wl,-Bsymbolic,--gc-sections,-z,defs", NULL});
     read_symbols(object, size, &command, result);
     if (request->kernels == compile_all_kernels)
         return STATUS_OK;
     memory_strings_add(&command, memory_format("-o%s/gpulua_unit.so", dir->folder.path));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.o", dir->folder.path));
-    TRY(execute(&command, dir, request->file));
+    TRY(cxx_execute(&command, dir, request->file));
     for (size_t i = 0; i < result->kernels.count; i++)
         memory_strings_add(&result->symbols, memory_format("gpulua_entry_%zu", i));
     if (result->signatures.count != result->kernels.count + (request->variable != NULL))
@@ -189,7 +190,7 @@ static status explain_cuda_only(const compile_request *request, const char *log)
 
 static status build(const compile_request *request, const char *source, const build_dir *dir, compile_result *result)
 {
-    TRY(write_sources(source, dir));
+    TRY(cxx_write_sources(source, dir));
     TRY(compile_object(request, source, dir));
     TRY(link_library(request, dir, result));
     return headers_read_rule(dir, &result->headers);

@@ -43,15 +43,16 @@ static char *take_word(const char **at)
     return word;
 }
 
-/* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. */
+/* The rule reads "unit: PATH PATH", with a backslash at the end of each line but the last. nvcc writes a blank before
+   the colon, and also lists the names in #line directives. */
 status headers_read_rule(const build_dir *dir, memory_strings *paths)
 {
     MEMORY_AUTO char *rule = NULL;
     size_t size;
     TRY(build_dir_read(dir, HEADERS_RULE, &rule, &size));
-    for (const char *at = rule; *(at += strspn(at, " \n"));) {
+    for (const char *at = rule + strcspn(rule, ":") + (*rule != '\0'); *(at += strspn(at, " \n"));) {
         char *word = take_word(&at);
-        if (strcmp(word, "unit:") == 0 || strcmp(word, "\\") == 0 || strstr(word, files_name(dir->folder.path)))
+        if (*word == '<' || strcmp(word, "\\") == 0 || strstr(word, files_name(dir->folder.path)))
             free(word);
         else
             headers_add(paths, word);

@@ -1,4 +1,6 @@
 /* Compiles the device half of an ordinary .cu file with the toolkit's nvcc. Its host code is read, and not built. */
+#include "compile/nvcc.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +11,7 @@
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
+#include "compile/response_file.h"
 
 /* Also covers the programs that nvcc runs, which may be updated without it: gcc's preprocessor, cicc and ptxas. */
 static status identify(char **identity)
@@ -25,23 +28,13 @@ static status identify(char **identity)
     return STATUS_OK;
 }
 
-static bool is_for_preprocessor(const char *option)
+bool nvcc_is_for_preprocessor(const char *option)
 {
     return option[0] == '-' && option[1] && strchr("IDU", option[1]);
 }
 
-/* Writes one word of a response file, made of two strings, with every character escaped. */
-static void put_word(FILE *out, const char *start, const char *end)
-{
-    for (const char *c = start; *c; c++)
-        fprintf(out, "\\%c", *c);
-    for (const char *c = end; *c; c++)
-        fprintf(out, "\\%c", *c);
-    fputc('\n', out);
-}
-
-/* Returns a response file for the host's preprocessor. nvcc itself would split a path at its commas and pass it through
-   a shell. As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
+/* Returns a response file for the host's preprocessor. As with nvcc alone, <NAME> is not sought beside the source,
+ * where a program may have that name. */
 static char *preprocessor_options(const compile_request *request, const char *source, const char *folder)
 {
     char *text;
@@ -49,27 +42,13 @@ static char *preprocessor_options(const compile_request *request, const char *so
     size_t size;
     FILE *out = open_memstream(&text, &size);
     fputs("-includecuda_runtime.h -MD -MT unit -MF\n", out);
-    put_word(out, folder, "/" HEADERS_RULE);
+    response_file_put(out, folder, "/" HEADERS_RULE);
     for (const char *const *name = probes_headers(request, source); *name; name++)
-        put_word(out, runtime, *name);
-    put_word(out, "-iquote", request->options[0] + strlen("-I"));
+        response_file_put(out, runtime, *name);
+    response_file_put(out, "-iquote", request->options[0] + strlen("-I"));
     for (const char *const *option = request->options + 1; *option; option++)
-        if (is_for_preprocessor(*option) && !probes_source_has(*option))
-            put_word(out, *option, "");
-    fclose(out);
-    return text;
-}
-
-/* Returns the option that passes the response file on, quoted for nvcc and for its shell. */
-static char *response_option(const char *folder)
-{
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    fputs("--compiler-options=\\\"@", out);
-    for (; *folder; folder++)
-        fprintf(out, *folder == ',' ? "\\%c" : "%c", *folder);
-    fputs("/gpulua_options\\\"", out);
+        if (nvcc_is_for_preprocessor(*option) && !probes_source_has(*option))
+            response_file_put(out, *option, "");
     fclose(out);
     return text;
 }
@@ -88,11 +67,11 @@ static status execute(const compile_request *request, const build_dir *dir)
     memory_strings_add_copies(&command,
                               (const char *[]){stops_at_ptx(request) ? "-ptx" : "-cubin", "-arch", request->arch,
                                                "--keep", "--keep-dir", dir->folder.path, NULL});
-    memory_strings_add(&command, response_option(dir->folder.path));
+    memory_strings_add(&command, response_file_option("compiler", dir->folder.path, "gpulua_options"));
     if (request->kernels == compile_all_kernels) /* unoptimised PTX is enough */
         memory_strings_add(&command, memory_format("-Ofc=max"));
     for (const char *const *option = request->options; *option; option++)
-        if (!is_for_preprocessor(*option))
+        if (!nvcc_is_for_preprocessor(*option))
             memory_strings_add(&command, memory_format("%s", *option));
     memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.%s", dir->folder.path,
                                                stops_at_ptx(request) ? "ptx" : "cubin"));

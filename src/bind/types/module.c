@@ -10,8 +10,7 @@
 
 enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };
 
-/* Reads a gpulua.CompileRequest, from gpulua.api.code.kernels. The strings that the request points to stay on the stack. */
-static compile_request check_request(lua_State *L, int index)
+compile_request bind_check_request(lua_State *L, int index)
 {
     int key = check_options(L, index,
                             (const char *[]){"source", "file", "arch", "options", "kernels", "headers", "nvcc", NULL});
@@ -29,7 +28,7 @@ static compile_request check_request(lua_State *L, int index)
 static int compile_module(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
-    compile_request request = check_request(L, 2);
+    compile_request request = bind_check_request(L, 2);
     handle_finish(L, module_compile(owner, &request, handle_start(L)), MODULE_WEIGHT);
     const memory_strings *names = &((module *)handle_object(L, -1))->built.kernels;
     stack_push_strings(L, names->items, names->count);
@@ -73,7 +72,7 @@ static int sass(lua_State *L)
 
 static int compile(lua_State *L)
 {
-    compile_request request = check_request(L, 1);
+    compile_request request = bind_check_request(L, 1);
     compile_result built;
     check_status(L, compile_source(&request, &built));
     push_cubin(L, &built);

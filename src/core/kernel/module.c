@@ -222,7 +222,7 @@ static status find_type(const module *self, const char *name, type **of)
     compile_result probe;
     TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
                                           (const char *const *)self->options.items, (const char *[]){NULL}, name,
-                                          self->headers, self->nvcc},
+                                          self->headers, .nvcc = self->nvcc},
                        &probe));
     signature described;
     status outcome = signature_parse(probe.signatures.items[0], &described);
