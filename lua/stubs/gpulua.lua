@@ -9,7 +9,7 @@
 ---@alias gpulua.Dimensions integer|integer[]
 
 ---It only queues work, and inside it no stream means the body's.
----@alias gpulua.Body gpulua.BoundLaunch|gpulua.Graph|gpulua.Flow|fun(stream: gpulua.Stream)
+---@alias gpulua.Body gpulua.BoundLaunch|gpulua.BoundCall|gpulua.Graph|gpulua.Flow|fun(stream: gpulua.Stream)
 
 ---What every object of gpulua's has. It works with <close>, and the collector releases one that is dropped.
 ---@class gpulua.Handle
@@ -99,6 +99,11 @@ function Device:sensors() end
 ---@class gpulua.ModuleSpec: gpulua.Code
 ---@field kernels string[]? by default, all that are not templates
 
+---Which C++ function to build, and how.
+---@class gpulua.HostFunctionSpec: gpulua.Code
+---@field name string with template arguments, and for an overload its parameters
+---@field libraries string[]? names such as "cublas", or paths
+
 ---Owns streams, buffers and kernels on one device. Closing it waits for its work, and closes them.
 ---@class gpulua.Context: gpulua.Handle
 ---@field device gpulua.Device
@@ -148,6 +153,11 @@ function Context:kernel(spec) end
 ---@param spec gpulua.ModuleSpec
 ---@return gpulua.Module
 function Context:module(spec) end
+
+---Builds and loads a C++ function, such as one that launches kernels. The build is cached on disk.
+---@param spec gpulua.HostFunctionSpec
+---@return gpulua.HostFunction
+function Context:host_function(spec) end
 
 ---Makes a counter session.
 ---@param events string[]
@@ -400,6 +410,25 @@ function Kernel:occupancy(block, shared) end
 ---@class gpulua.BoundLaunch: gpulua.Handle
 ---@field context gpulua.Context
 ---@overload fun(stream: gpulua.Stream?)
+
+---A C++ function. Call it with all its arguments but a cudaStream_t, and it gives its scalar result.
+---@class gpulua.HostFunction: gpulua.Handle
+---@field name string
+---@field signature string the parameters that a script passes
+---@field log string
+---@field context gpulua.Context
+---@overload fun(...: any): any
+local HostFunction = {}
+
+---Checks a call once, and gives it as a body to call or to measure.
+---@param ... any the function's arguments
+---@return gpulua.BoundCall
+function HostFunction:bind(...) end
+
+---A call of a host function whose arguments have been checked. run() or run(stream) makes it, and gives its result.
+---@class gpulua.BoundCall: gpulua.Handle
+---@field context gpulua.Context
+---@overload fun(stream: gpulua.Stream?): any
 
 ---Recorded work, which keeps its buffers and kernels. Calling it, as graph() or graph(stream), queues it.
 ---@class gpulua.Graph: gpulua.Handle
@@ -774,6 +803,11 @@ function gpu.kernel(spec) end
 ---@param spec gpulua.ModuleSpec
 ---@return gpulua.Module
 function gpu.module(spec) end
+
+---Builds and loads a C++ function, such as one that launches kernels. It is a method of gpu.context().
+---@param spec gpulua.HostFunctionSpec
+---@return gpulua.HostFunction
+function gpu.host_function(spec) end
 
 ---Makes a counter session. It is a method of gpu.context().
 ---@param events string[]

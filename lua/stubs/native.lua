@@ -66,6 +66,7 @@
 ---@field includes fun(source: string, options: string[]): string[], boolean the headers' paths, and whether that is all
 ---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module, string[]
+---@field compile_host_function fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.HostFunction
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
 local native = {}
 

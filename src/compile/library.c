@@ -13,10 +13,11 @@
 #include "compile/response_file.h"
 #include "runtime/host_function_abi.h"
 
-/* Without -fno-gnu-unique, two builds of one template would share their static variables, and neither could be
-   unloaded. The sections let the linker drop what the function does not need, such as main and all that main calls. */
-static const char *const compiler_options[] = {"-fPIC",           "-fvisibility=hidden", "-fno-gnu-unique",
-                                               "-fdata-sections", "-ffunction-sections", NULL};
+/* nvcc alone would not optimise host code, which may be what is timed. Without -fno-gnu-unique, two builds of one
+   template would share their static variables, and neither could be unloaded. The sections let the linker drop what the
+   function does not need, such as main and all that main calls. */
+static const char *const compiler_options[] = {
+    "-O2", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fdata-sections", "-ffunction-sections", NULL};
 
 #define LIBRARY_OPTION "--library="
 
@@ -25,7 +26,7 @@ static status write_header(const build_dir *dir, const char *first)
 {
     const char *root = files_root();
     return build_dir_write(dir, "gpulua_library.h",
-                           memory_format("%s\n#include \"%s/kernels/runtime/type_layout.h\"\n"
+                           memory_format("%s\n#include <stddef.h>\n#include \"%s/kernels/runtime/type_layout.h\"\n"
                                          "#include \"%s/kernels/runtime/members.h\"\n"
                                          "#include \"%s/kernels/runtime/signature.h\"\n"
                                          "#include \"%s/kernels/runtime/host_function.h\"\n",
@@ -83,8 +84,10 @@ static char *nvcc_linker_options(const compile_request *request, const char *run
     MEMORY_AUTO_STRINGS memory_strings words = linker_words(request);
 #define X(name, ...) "--wrap=" #name,
     memory_strings_add_copies(
-        &words, (const char *[]) { HOST_FUNCTION_WATCHED(X)
-                                   "--wrap=cudaDeviceReset", NULL });
+        &words, (const char *[]) {
+            HOST_FUNCTION_WATCHED(X)
+            "--wrap=cudaDeviceReset", NULL
+        });
 #undef X
     add_library_file(&words, runtime);
     char *text;
@@ -114,6 +117,15 @@ static char *nvcc_compiler_options(const compile_request *request, const char *f
     return text;
 }
 
+static bool is_relocatable(const compile_request *request)
+{
+    for (const char *const *option = request->options; *option; option++)
+        if (!nvcc_is_for_preprocessor(*option) &&
+            (strstr(*option, "-rdc") || strstr(*option, "-relocatable-device-code")))
+            return true;
+    return false;
+}
+
 static status run_nvcc(const compile_request *request, const char *source, const build_dir *dir)
 {
     const char *folder = dir->folder.path;
@@ -126,11 +138,16 @@ static status run_nvcc(const compile_request *request, const char *source, const
     TRY(build_dir_write(dir, "gpulua_options", nvcc_compiler_options(request, folder)));
     TRY(build_dir_write(dir, "gpulua_link", nvcc_linker_options(request, runtime)));
     MEMORY_AUTO_STRINGS memory_strings command = {0};
-    memory_strings_add_copies(&command, (const char *[]){program, "-shared", "-cudart=none", "-arch", request->arch,
-                                                         "-MD", "-MT", "unit", NULL});
+    memory_strings_add_copies(&command, (const char *[]){program, "-shared", "-MD", "-MT", "unit", NULL});
+    /* -arch=sm_90a would also compile for compute_90, which takes as long again and lacks some instructions. */
+    memory_strings_add(&command, memory_format("-gencode=arch=compute_%s,code=%s",
+                                               request->arch + strcspn(request->arch, "0123456789"), request->arch));
     memory_strings_add(&command, memory_format("--dependency-output=%s/" HEADERS_RULE, folder));
     memory_strings_add(&command, response_file_option("compiler", folder, "gpulua_options"));
-    memory_strings_add(&command, response_file_option("linker", folder, "gpulua_link"));
+    memory_strings_add(&command, memory_format("--linker-options=\"@%s/gpulua_link\"", folder));
+    /* With no runtime nvcc skips the device link. Otherwise the shared runtime comes first, and leaves this one unused.
+     */
+    memory_strings_add(&command, memory_format("-cudart=%s", is_relocatable(request) ? "static" : "none"));
     for (const char *const *option = request->options; *option; option++)
         if (!nvcc_is_for_preprocessor(*option) && !is_for_linker(*option))
             memory_strings_add(&command, memory_format("%s", *option));
@@ -178,9 +195,18 @@ static status build(const compile_request *request, const char *source, const ch
     return outcome;
 }
 
+/* Makes the device code relocatable if nvcc asks for that, as it does where a kernel launches another. */
 static status build_for_gpu(const compile_request *request, const char *source, compile_result *result)
 {
-    return build(request, source, NULL, result);
+    status outcome = build(request, source, NULL, result);
+    if (outcome != STATUS_FAILED || !result->log || !strstr(result->log, "requires separate compilation"))
+        return outcome;
+    MEMORY_AUTO_STRINGS memory_strings options = {0};
+    memory_strings_add_copies(&options, request->options);
+    memory_strings_add(&options, memory_format("-rdc=true"));
+    compile_request relocatable = *request;
+    relocatable.options = (const char *const *)options.items;
+    return build(&relocatable, source, NULL, result);
 }
 
 /* Compiles plain C++ as it is. A file that has kernels beside it needs their prelude, whose names a plain file may have
@@ -192,7 +218,7 @@ static status build_for_host(const compile_request *request, const char *source,
         return outcome;
     MEMORY_AUTO char *prelude = memory_format("#include \"%s/kernels/runtime/host_prelude.h\"", files_root());
     outcome = build(request, source, prelude, result);
-    return outcome == STATUS_FAILED && strstr(result->log, "<<<")
+    return outcome == STATUS_FAILED && strstr(request->source, "<<<")
                ? FAIL("%s does not compile on the host: a <<<>>> launch needs a CUDA device", request->file)
                : outcome;
 }

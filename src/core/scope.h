@@ -10,16 +10,18 @@
 typedef struct {
     status (*call)(void *data, stream *on);
     void *data;
-    object *handle; /* the bound launch, graph or flow; NULL for a function, whose work is not known ahead */
+    object *handle; /* the bound launch or call, graph or flow; NULL for a function, whose work is not known ahead */
+    bool is_host_call;
+    stream *stream; /* on which it takes no events to order its work, if that is not the default stream; else NULL */
 } scope_body;
 
 /* Is told of the memory that a body's work uses, before the work is queued. A failure stops that work. */
 typedef struct scope_observer scope_observer;
 struct scope_observer {
-    /* Each is a buffer or NULL. `written` may also be a bound launch, a graph or a flow. */
+    /* Each is a buffer or NULL. `written` may also be a bound launch or call, a graph or a flow. */
     status (*on_access)(scope_observer *self, object *written, object *read);
-    /* `used` has the kernel, and the buffers and tensor maps among the arguments. */
-    status (*on_launch)(scope_observer *self, const object *kernel, const unsigned char *arguments, object *const *used,
+    /* `used` has the kernel or the host function, and the buffers and tensor maps among the arguments. */
+    status (*on_launch)(scope_observer *self, const object *callee, const unsigned char *arguments, object *const *used,
                         size_t count);
     status (*on_library_call)(scope_observer *self);
 };
@@ -28,7 +30,7 @@ typedef struct scope {
     struct scope *outer;
     struct capture *capture;  /* if set after scope_begin, it takes the work and does the forking and joining */
     bool in_finalizer;        /* whether that capture began inside a finalizer */
-    stream *own;              /* the default stream of its context */
+    stream *own;              /* the default stream of its context, or the body's `stream` */
     dispatch_gate *gate;      /* or NULL */
     scope_observer *observer; /* NULL, unless it is set after scope_begin */
 

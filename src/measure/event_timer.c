@@ -20,6 +20,7 @@ enum { START, END, NULL_START, NULL_END, EVENTS };
 typedef struct {
     double gate_seconds; /* its time limit, or 0 for no gate */
     dispatch_gate gate;
+    gate_signals unread; /* takes the place of a gate's, to learn what would have opened one */
     bool with_null_stream;
     stream_event *events[EVENTS];
     double own_seconds, null_seconds;
@@ -28,21 +29,24 @@ typedef struct {
 static double gate_seconds_for(const subject *timed, size_t calls)
 {
     double limit = fmin(MIN_GATE_SECONDS + 2 * (double)calls * timed->host_seconds, MAX_GATE_SECONDS);
-    return timed->expiries < MAX_EXPIRIES ? limit : 0;
+    return timed->expiries < MAX_EXPIRIES && !timed->waits ? limit : 0;
 }
 
 static status queue(bracket *self, context *on, subject *timed, size_t calls)
 {
+    stream *own = timed ? subject_stream(timed, on) : &on->default_stream;
     if (self->gate_seconds > 0)
-        TRY(stream_gate(&on->default_stream, self->gate_seconds, &self->gate.signals));
-    TRY(stream_mark(&on->default_stream, &self->events[START]));
+        TRY(stream_gate(own, self->gate_seconds, &self->gate.signals));
+    else if (timed && timed->waits)
+        self->gate.signals = &self->unread;
+    TRY(stream_mark(own, &self->events[START]));
     if (self->with_null_stream) {
         TRY(stream_wait(&on->null_stream, self->events[START]));
         TRY(stream_mark(&on->null_stream, &self->events[NULL_START]));
     }
     if (calls)
         TRY(subject_queue(timed, on, calls, self->events[START], self->gate.signals ? &self->gate : NULL));
-    TRY(stream_mark(&on->default_stream, &self->events[END]));
+    TRY(stream_mark(own, &self->events[END]));
     return self->with_null_stream ? stream_mark(&on->null_stream, &self->events[NULL_END]) : STATUS_OK;
 }
 
@@ -129,6 +133,16 @@ static status check_complete(event_timer *self, subject *timed, const bracket *t
     return taken->with_null_stream ? learn_null_stream(self, timed, taken, !reading->ungated) : STATUS_OK;
 }
 
+/* A host function that waits or allocates is timed with no gate, so that all of its time on the host counts, and not
+   only the part after it has opened one. */
+static status check_host_call(event_timer *self, subject *timed, const bracket *taken, subject_sample *reading)
+{
+    reading->could_be_gated = timed->waits && !reading->ungated;
+    timed->waits = taken->gate.opened_by != NULL;
+    timed->expiries = timed->waits ? 0 : timed->expiries;
+    return find_other_streams(self, reading);
+}
+
 status event_timer_read(event_timer *self, subject *timed, size_t calls, subject_sample *reading)
 {
     bool may_be_unseen = subject_may_queue_unseen(timed, self->context);
@@ -140,5 +154,7 @@ status event_timer_read(event_timer *self, subject *timed, size_t calls, subject
     timed->expiries = expired ? timed->expiries + 1 : 0;
     *reading = (subject_sample){.seconds = fmax(taken.own_seconds, taken.null_seconds)};
     reading->ungated = taken.gate.opened_by ? taken.gate.opened_by : expired ? "time_limit" : NULL;
+    if (subject_calls_host(timed))
+        return check_host_call(self, timed, &taken, reading);
     return may_be_unseen ? check_complete(self, timed, &taken, reading) : STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "measure/footprint.h"
 
 #include "core/graph/flow.h"
+#include "core/kernel/host_call.h"
 #include "core/kernel/launch.h"
 #include "core/memory/tensor_map.h"
 
@@ -77,31 +78,41 @@ static void visit_words(walk *self, const unsigned char *bytes, size_t size)
     }
 }
 
-static void visit_values(walk *self, const kernel *of, const unsigned char *arguments)
+static void visit_values(walk *self, const signature *params, const unsigned char *arguments)
 {
-    for (size_t i = 0; i < of->params.count; i++)
-        if (!of->params.params[i].pointer)
-            visit_words(self, arguments + of->params.offsets[i], of->params.params[i].size);
+    for (size_t i = 0; i < params->count; i++)
+        if (!params->params[i].pointer)
+            visit_words(self, arguments + params->offsets[i], params->params[i].size);
 }
 
 /* Whether the buffer's address is among the arguments, or inside a struct there, other than as a pointer to const. */
-static bool launch_writes(const kernel *of, const unsigned char *arguments, const object *item)
+static bool launch_writes(const signature *params, const unsigned char *arguments, const object *item)
 {
-    for (size_t i = 0; item->class == &buffer_class && i < of->params.count; i++) {
-        const signature_param *param = &of->params.params[i];
+    for (size_t i = 0; item->class == &buffer_class && i < params->count; i++) {
+        const signature_param *param = &params->params[i];
         const char *address = ((const buffer *)item)->address;
         for (size_t at = 0; !param->read_only && at + sizeof address <= param->size; at++)
-            if (memcmp(arguments + of->params.offsets[i] + at, &address, sizeof address) == 0)
+            if (memcmp(arguments + params->offsets[i] + at, &address, sizeof address) == 0)
                 return true;
     }
     return false;
 }
 
-static void visit_bound(walk *self, const launch_bound *bound)
+static void visit_bound(walk *self, const signature *params, const unsigned char *arguments, const use_set *held)
 {
-    visit_values(self, bound->kernel, bound->call.arguments);
-    for (use_set_cursor at = {.set = &bound->held}; use_set_next(&at);)
-        visit(self, at.item, launch_writes(bound->kernel, bound->call.arguments, at.item));
+    visit_values(self, params, arguments);
+    for (use_set_cursor at = {.set = held}; use_set_next(&at);)
+        visit(self, at.item, launch_writes(params, arguments, at.item));
+}
+
+static void visit_bound_launch(walk *self, const launch_bound *bound)
+{
+    visit_bound(self, &bound->kernel->params, bound->call.arguments, &bound->held);
+}
+
+static void visit_bound_call(walk *self, const host_call_bound *bound)
+{
+    visit_bound(self, &bound->call.function->params, bound->call.arguments, &bound->held);
 }
 
 static void visit_graph(walk *self, graph *of)
@@ -131,7 +142,9 @@ static void visit(walk *self, object *item, bool writes)
     else if (class == &module_class && follow(self, item))
         visit_module(self, (module *)item);
     else if (class == &launch_bound_class && follow(self, item))
-        visit_bound(self, (launch_bound *)item);
+        visit_bound_launch(self, (launch_bound *)item);
+    else if (class == &host_call_bound_class && follow(self, item))
+        visit_bound_call(self, (host_call_bound *)item);
     else if ((class == &graph_class || class == &flow_class) && follow(self, item))
         visit_graph(self, (graph *)item);
 }
@@ -178,14 +191,15 @@ static status on_access(scope_observer *self, object *written, object *read)
     return end(&now);
 }
 
-static status on_launch(scope_observer *self, const object *launched, const unsigned char *arguments,
-                        object *const *used, size_t count)
+static status on_launch(scope_observer *self, const object *callee, const unsigned char *arguments, object *const *used,
+                        size_t count)
 {
-    const kernel *of = (const kernel *)launched;
+    const signature *params = callee->class == &host_function_class ? &((const host_function *)callee)->params
+                                                                    : &((const kernel *)callee)->params;
     walk now = begin(self);
-    visit_values(&now, of, arguments);
+    visit_values(&now, params, arguments);
     for (size_t i = 0; i < count; i++)
-        visit_open(&now, used[i], launch_writes(of, arguments, used[i]));
+        visit_open(&now, used[i], launch_writes(params, arguments, used[i]));
     return end(&now);
 }
 

@@ -26,8 +26,9 @@ static status warm_up(const sampler *self, timer *on, subject *each)
     for (int64_t call = 1; call < self->warmup; call++)
         TRY(timer_time(on, each, 1, &sample));
     double span = on->context->dispatcher.backend->is_gpu ? GPU_WARM_SECONDS : HOST_WARM_SECONDS;
-    /* A function gets at least one gated call here: the first also probes the null stream, so is a poor sample. */
-    for (bool due = subject_may_queue_unseen(each, on->context);
+    /* A function gets at least one gated call here: the first also probes the null stream, or shows that a host
+       function waits, so is a poor sample. */
+    for (bool due = subject_may_queue_unseen(each, on->context) || subject_calls_host(each);
          self->warmup < 0 && (due || clock_now() - started < span); due = false)
         TRY(timer_time(on, each, 1, &sample));
     return STATUS_OK;

@@ -13,6 +13,16 @@ bool subject_may_queue_unseen(const subject *self, const context *on)
     return on->dispatcher.backend->is_gpu && is_function(self->body) && !self->replay;
 }
 
+bool subject_calls_host(const subject *self)
+{
+    return self->body.is_host_call && !self->replay;
+}
+
+stream *subject_stream(const subject *self, context *on)
+{
+    return self->body.stream && !self->replay ? self->body.stream : &on->default_stream;
+}
+
 static status watch_handle(subject *self, scope_body body)
 {
     return body.handle && self->memory.inputs ? footprint_add(&self->memory, body.handle) : STATUS_OK;
@@ -43,7 +53,7 @@ static status queue(subject *self, context *on, scope_body body, size_t runs, si
 {
     scope within;
     double started = clock_now();
-    scope_begin(&within, &on->default_stream, origin, gate);
+    scope_begin(&within, subject_stream(self, on), origin, gate);
     within.forks_expected = self->forks > 0;
     TRY(call_in(&within, self, &body, runs));
     self->calls += calls;
@@ -68,14 +78,15 @@ status subject_queue(subject *self, context *on, size_t calls, stream_event *ori
 static status finish(context *on, scope_body body)
 {
     TRY(stream_sync(&on->default_stream));
-    return on->dispatcher.backend->is_gpu && is_function(body) ? context_sync_foreign(on, NULL) : STATUS_OK;
+    return on->dispatcher.backend->is_gpu && (is_function(body) || body.is_host_call) ? context_sync_foreign(on, NULL)
+                                                                                      : STATUS_OK;
 }
 
 static status run_between(subject *self, context *on, stream_event *ends[2], double *seconds)
 {
-    TRY(stream_mark(&on->default_stream, &ends[0]));
+    TRY(stream_mark(subject_stream(self, on), &ends[0]));
     TRY(queue(self, on, self->body, 1, 1, ends[0], NULL));
-    TRY(stream_mark(&on->default_stream, &ends[1]));
+    TRY(stream_mark(subject_stream(self, on), &ends[1]));
     TRY(finish(on, self->body));
     return stream_event_elapsed(ends[0], ends[1], seconds);
 }

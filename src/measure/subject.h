@@ -26,6 +26,7 @@ typedef struct {
     bool foreign;                      /* in any call, other code had one of the context's streams */
     subject_null_stream null_stream;
     bool null_stream_outlasts; /* its null-stream work outlasts that on its own streams */
+    bool waits;                /* it is a host function, whose last call did what opens a gate */
     int expiries;              /* how many gates in a row have reached their time limit */
 } subject;
 
@@ -35,6 +36,7 @@ typedef struct {
     double user, system; /* with the wall timer */
     const char *ungated; /* with the events timer: why the gate opened before all work was queued, or NULL */
     bool incomplete;     /* with the events timer: the events missed some of the body's work */
+    bool could_be_gated; /* with the events timer: it had no gate, though one would have held */
 } subject_sample;
 
 /* Whether gpulua may restore the subject's buffers, which it does not with a reset or with `steady`. */
@@ -45,9 +47,14 @@ static inline bool subject_is_automatic(const subject *self)
 
 /* Whether a sample runs code of the script's on a GPU, which may queue work where gpulua does not see it. */
 bool subject_may_queue_unseen(const subject *self, const context *on);
+/* Whether a sample calls a host function. */
+bool subject_calls_host(const subject *self);
+/* Returns the stream on which samples are queued and timed. Before each, the default stream has finished. */
+stream *subject_stream(const subject *self, context *on);
 /* From now on, whatever the body or its reset may write is first saved in `inputs`. */
 status subject_watch(subject *self, context *on, inputs_state *inputs);
-/* Queues that many calls, or the replay, on the default stream. `origin` is an event there, and `gate` may be NULL. */
+/* Queues that many calls, or the replay, on the subject's stream. `origin` is an event there, and `gate` may be NULL.
+ */
 status subject_queue(subject *self, context *on, size_t calls, stream_event *origin, dispatch_gate *gate);
 /* Runs one call of the body to its end, with no gate, and gives the time between events around it. */
 status subject_run(subject *self, context *on, double *seconds);

@@ -27,8 +27,8 @@ status timer_get_ready(timer *self, subject *next)
 /* Waits for the body's work. Other code that was never given a stream can have used only the null stream. */
 static status finish(timer *self, const subject *timed)
 {
-    TRY(stream_finish(stream_of(self)));
-    if (!subject_may_queue_unseen(timed, self->context))
+    TRY(stream_finish(subject_stream(timed, self->context)));
+    if (!subject_may_queue_unseen(timed, self->context) && !(subject_calls_host(timed) && timed->body.stream))
         return STATUS_OK;
     bool null_busy = timed->foreign;
     if (!null_busy)
@@ -71,15 +71,18 @@ static status time_kernels(timer *self, subject *timed, size_t calls, stream_eve
     return STATUS_OK;
 }
 
-/* Takes one sample, whose times are those of all the calls together. */
+/* Takes one sample, whose times are those of all the calls together. On the host device a host function runs on this
+   thread, so every timer reads the clock around it. */
 static status read_timer(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
     *sample = (subject_sample){0};
-    if (self->kind == TIMER_EVENTS)
+    bool on_this_thread = subject_calls_host(timed) && !self->context->dispatcher.backend->is_gpu;
+    if (self->kind == TIMER_EVENTS && !on_this_thread)
         return event_timer_read(&self->events, timed, calls, sample);
     stream_event *origin;
-    TRY(stream_mark(stream_of(self), &origin));
-    status outcome = (self->kind == TIMER_WALL ? time_wall : time_kernels)(self, timed, calls, origin, sample);
+    TRY(stream_mark(subject_stream(timed, self->context), &origin));
+    status outcome =
+        (self->kind == TIMER_WALL || on_this_thread ? time_wall : time_kernels)(self, timed, calls, origin, sample);
     object_drop(&origin->base);
     return outcome;
 }
@@ -93,6 +96,15 @@ static status prepare_retake(timer *self, subject *timed, bool was_first)
     return ++self->late_saves == MAX_LATE_SAVES ? inputs_save_all(&self->inputs, self->context, SIZE_MAX) : STATUS_OK;
 }
 
+static status fail_incomplete(const subject *timed)
+{
+    if (subject_calls_host(timed))
+        return FAIL("the host function's work is on neither its stream nor the default one: it is left running on a "
+                    "stream of its own, or is on the CPU. Use timer = \"wall\", or \"kernel\"");
+    return FAIL("the body calls a library, whose work is not on the body's stream: it is on a stream of its own, or on "
+                "the host. Give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
+}
+
 status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
     bool first = timed->calls == 0;
@@ -102,11 +114,10 @@ status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sam
         TRY(read_timer(self, timed, calls, sample));
         if (saves != self->inputs.saves)
             TRY(prepare_retake(self, timed, first));
-        else if (!sample->incomplete)
+        else if (!sample->incomplete && !sample->could_be_gated)
             break;
-        else if (++incompletes == MAX_INCOMPLETE)
-            return FAIL("the body calls a library, whose work is not on the body's stream: it is on a stream of its "
-                        "own, or on the host. Give it the body's stream.handle, or use timer = \"kernel\" or \"wall\"");
+        else if (sample->incomplete && ++incompletes == MAX_INCOMPLETE)
+            return fail_incomplete(timed);
     }
     self->busy_seconds += sample->seconds;
     if (first && calls == 1)

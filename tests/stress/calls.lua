@@ -116,7 +116,7 @@ return function(stock, nested, shared)
     end
   end
 
-  local function body() return draw.chance(0.5) and action() or get(one("bound launch", "graph", "flow")) end
+  local function body() return draw.chance(0.5) and action() or get(one("bound launch", "bound call", "graph", "flow")) end
 
   local function launch(kernel)
     local configuration = one({ threads = random(64) }, { grid = { 2, random(2) }, block = one(1, { 4, 2, 2 }) })
@@ -191,6 +191,9 @@ return function(stock, nested, shared)
   method("context:stream", 50, function() return maybe { priority = random(-2, 0) } end)
   method("context:kernel", 1, function() return code("name", "none") end)
   method("context:module", 1, function() return code("kernels", maybe { "none", "many" }) end)
+  method("context:host_function", 0.1, function()
+    return { source = Stock.HOST_SOURCE, name = "twice", defines = {}, options = {}, libraries = {} }
+  end)
   method("context:counters", 2, function() return { "perf::TASK-CLOCK", maybe(METRIC) }, { optional = true } end)
   method("context:capture", 100, body)
   method("context:tasks", 30, function() return maybe { backend = one("graph", "streams") } end)
@@ -238,6 +241,10 @@ return function(stock, nested, shared)
   method("counter session:count", 50, function() return body(), maybe { reset = body() } end)
 
   method("bound launch()", 200, stream)
+  for _, name in ipairs { "host function()", "host function:bind" } do
+    method(name, 100, function() return one(gpu.null, buffer_of("f32", one("device", "pageable"))), 3 end)
+  end
+  method("bound call()", 100, stream)
   method("graph()", 200, stream)
   method("flow()", 200, stream)
   method("struct type()", 100, value)

@@ -14,6 +14,8 @@ extern "C" __global__ void none() { atomicAdd(&total, 1); }
 extern "C" __global__ void many(float *p, void *q, int n, double x, bool b, pair s) { atomicAdd(&table[n & 3], 1); }
 ]]
 
+Stock.HOST_SOURCE = "int twice(float *, int n, cudaStream_t) { return 2 * (n & 255); }"
+
 function Stock.is_open(handle) return not tostring(handle):find(" %(closed%)$") end
 
 local makers = {
@@ -29,6 +31,8 @@ local makers = {
   token = function(self) return self:get("flow"):token() end,
   ["struct type"] = function() return gpu.struct { { "a", "i32" }, { "b", "f32" } } end,
   ["bound launch"] = function(self) return self:get("module"):kernel("none"):bind { threads = 1 } end,
+  ["host function"] = function(_, ctx) return ctx:host_function { source = Stock.HOST_SOURCE, name = "twice" } end,
+  ["bound call"] = function(self) return self:get("host function"):bind(gpu.null, 1) end,
   ["counter session"] = function(_, ctx) return ctx:counters({ "perf::TASK-CLOCK" }, { optional = true }) end,
   ["tensor map"] = function(_, ctx) return ctx:alloc("f32", 8):tensor_map { box = 4 } end,
 }

@@ -1,18 +1,20 @@
 #include "bind/types/body.h"
 
 #include "core/graph/flow.h"
+#include "core/kernel/host_call.h"
 #include "core/kernel/launch.h"
 
 void body_check(lua_State *L, int index, const char *what)
 {
     const object *handle = handle_object(L, index);
     const object_class *class = handle ? handle->class : NULL;
-    if (class == &launch_bound_class || class == &graph_class || class == &flow_class)
+    if (class == &launch_bound_class || class == &host_call_bound_class || class == &graph_class ||
+        class == &flow_class)
         handle_check(L, index, class, what);
     else if (lua_istable(L, index) && luaL_getmetafield(L, index, "__call") != LUA_TNIL)
         lua_pop(L, 1);
     else if (!lua_isfunction(L, index))
-        check_expected(L, index, what, "a bound launch, a graph, a flow or a function(stream)");
+        check_expected(L, index, what, "a bound launch or call, a graph, a flow or a function(stream)");
 }
 
 body_caller body_begin(lua_State *L, context *on)
@@ -58,8 +60,10 @@ scope_body body_find(body_place *place, const char *what, const char *user)
     if (handle && handle->context != handle_object(L, place->caller->stream)->context)
         check_fail(L, "%s belongs to another context than the %s", what, user);
     if (!handle)
-        return (scope_body){absent ? NULL : call_script, place, NULL};
-    return handle->class == &launch_bound_class ? (scope_body){call_bound, handle, handle}
+        return (scope_body){absent ? NULL : call_script, place, .handle = NULL};
+    if (handle->class == &host_call_bound_class)
+        return host_call_as_body((host_call_bound *)handle);
+    return handle->class == &launch_bound_class ? (scope_body){call_bound, handle, .handle = handle}
                                                 : graph_as_body((graph *)handle);
 }
 

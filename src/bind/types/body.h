@@ -1,4 +1,4 @@
-/* Bodies: bound launches, graphs, flows and functions, which are all called alike. */
+/* Bodies: bound launches and calls, graphs, flows and functions, which are all called alike. */
 #pragma once
 
 #include "bind/args/handle.h"

@@ -28,6 +28,12 @@ static int make_module(lua_State *L)
     return stack_forward(L, "gpulua.api.code.kernels", "module");
 }
 
+static int make_host_function(lua_State *L)
+{
+    self_of(L);
+    return stack_forward(L, "gpulua.api.code.host_functions", "load");
+}
+
 static int load_npy(lua_State *L)
 {
     self_of(L);
@@ -98,6 +104,7 @@ static const luaL_Reg methods[] = {
     {"tasks", bind_context_tasks},
     {"kernel", make_kernel},
     {"module", make_module},
+    {"host_function", make_host_function},
     {"load_npy", load_npy},
     {"sync", sync_all},
     {NULL, NULL},

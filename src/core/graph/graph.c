@@ -95,7 +95,7 @@ static status call(void *self, stream *on)
 
 scope_body graph_as_body(graph *self)
 {
-    return (scope_body){call, self, &self->base};
+    return (scope_body){call, self, .handle = &self->base};
 }
 
 size_t graph_operations(graph *self)
