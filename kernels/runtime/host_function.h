@@ -1,12 +1,35 @@
-// Describes and calls a host function, in the library that src/compile/library.c builds. It follows signature.h.
+// Describes and calls a host function, in the library that src/compile/library.c builds.
 #pragma once
 
+// Names that begin with gpulua_ are used after the user's source, and that prefix keeps them apart from its macros.
+template <class R, class... A> constexpr auto gpulua_any(R (*function)(A...))
+{
+    return function;
+}
+template <class Type> struct gpulua_overload;
+template <class... A> struct gpulua_overload<void(A...)> {
+    template <class R> static constexpr auto gpulua_any(R (*function)(A...))
+    {
+        return function;
+    }
+};
+
+// nvcc's pass for the device only needs the function named, which instantiates its kernels.
+#ifdef __CUDA_ARCH__
+#define GPULUA_EXPORT_FUNCTION(deep)
+#else
+
 #include <exception>
+#include <stddef.h>
 #include <stdio.h>
 #include <type_traits>
 #include <utility>
 
 #include "host_function_abi.h"
+#include "type_layout.h"
+// This needs the one above, and the next needs both.
+#include "members.h"
+#include "signature.h"
 
 #ifndef __CUDACC__
 typedef struct CUstream_st *cudaStream_t;
@@ -137,18 +160,6 @@ using function_signature =
 
 } // namespace gpulua
 
-// These are used after the user's source, so their prefix keeps them apart from its macros.
-template <class R, class... A> constexpr auto gpulua_any(R (*function)(A...))
-{
-    return function;
-}
-template <class Type> struct gpulua_overload;
-template <class... A> struct gpulua_overload<void(A...)> {
-    template <class R> static constexpr auto gpulua_any(R (*function)(A...))
-    {
-        return function;
-    }
-};
 template <bool Deep, class R, class... A> gpulua::function_signature<Deep, R, A...> gpulua_describe(R (*)(A...));
 template <int Index, class List> char gpulua_function_signature;
 
@@ -190,4 +201,6 @@ extern "C" cudaError_t __wrap_cudaDeviceReset()
     gpulua::fail("calls cudaDeviceReset, which would destroy the script's buffers", "");
     return cudaSuccess;
 }
+#endif
+
 #endif

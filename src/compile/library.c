@@ -13,24 +13,18 @@
 #include "compile/response_file.h"
 #include "runtime/host_function_abi.h"
 
-/* nvcc alone would not optimise host code, which may be what is timed. Without -fno-gnu-unique, two builds of one
-   template would share their static variables, and neither could be unloaded. The sections let the linker drop what the
-   function does not need, such as main and all that main calls. */
-static const char *const compiler_options[] = {
-    "-O2", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fdata-sections", "-ffunction-sections", NULL};
+/* Without -fno-gnu-unique, two builds of one template would share their static variables, and neither could be
+   unloaded. The sections let the linker drop what the function does not need, such as main and all that main calls. */
+static const char *const compiler_options[] = {"-fPIC",           "-fvisibility=hidden", "-fno-gnu-unique",
+                                               "-fdata-sections", "-ffunction-sections", NULL};
 
 #define LIBRARY_OPTION "--library="
 
 /* Writes the header that the source includes first. nvcc would apply an -include to its own output as well. */
 static status write_header(const build_dir *dir, const char *first)
 {
-    const char *root = files_root();
     return build_dir_write(dir, "gpulua_library.h",
-                           memory_format("%s\n#include <stddef.h>\n#include \"%s/kernels/runtime/type_layout.h\"\n"
-                                         "#include \"%s/kernels/runtime/members.h\"\n"
-                                         "#include \"%s/kernels/runtime/signature.h\"\n"
-                                         "#include \"%s/kernels/runtime/host_function.h\"\n",
-                                         first, root, root, root, root));
+                           memory_format("%s\n#include \"%s/kernels/runtime/host_function.h\"\n", first, files_root()));
 }
 
 static status read_library(const compile_request *request, const build_dir *dir, compile_result *result)
@@ -108,6 +102,7 @@ static char *nvcc_compiler_options(const compile_request *request, const char *f
     FILE *out = open_memstream(&text, &size);
     for (const char *const *option = compiler_options; *option; option++)
         response_file_put(out, *option, "");
+    response_file_put(out, "-O1", ""); /* nvcc would not optimise host code, and -O2 adds a tenth to a build of CUB */
     response_file_put(out, "-I", folder);
     response_file_put(out, "-iquote", request->options[0] + strlen("-I"));
     for (const char *const *option = request->options + 1; *option; option++)
@@ -165,9 +160,10 @@ static status run_cxx(const compile_request *request, const char *source, const 
     TRY(write_header(dir, prelude));
     TRY(cxx_write_sources(source, dir));
     MEMORY_AUTO_STRINGS memory_strings command = {0}, linker = linker_words(request);
-    memory_strings_add_copies(&command, (const char *[]){cxx_program(), "-shared", "-pipe", "-pthread", "-std=c++17",
-                                                         "-fdiagnostics-color=never", "-fmax-errors=10", "-I", folder,
-                                                         "-iquote", request->options[0] + strlen("-I"), NULL});
+    memory_strings_add_copies(&command,
+                              (const char *[]){cxx_program(), "-shared", "-O2", "-pipe", "-pthread", "-std=c++17",
+                                               "-fdiagnostics-color=never", "-fmax-errors=10", "-I", folder, "-iquote",
+                                               request->options[0] + strlen("-I"), NULL});
     memory_strings_add_copies(&command, compiler_options);
     memory_strings_add_copies(&command, (const char *[]){"-MD", "-MT", "unit", "-MF", NULL});
     memory_strings_add(&command, memory_format("%s/" HEADERS_RULE, folder));

@@ -132,7 +132,9 @@ describe("a host function #slow", function()
       spec.file, spec.name = folder .. "/f.cpp", "f"
       return t.own(host:host_function(spec))()
     end
-    for _, spec in ipairs { { libraries = { folder .. "/libg.a" } }, { libraries = { "g" }, options = { "-L", folder } } } do
+    local by_path = { libraries = { folder .. "/libg.a" } }
+    local by_name = { libraries = { "g" }, options = { "-L", folder } }
+    for _, spec in ipairs { by_path, by_name } do
       assert.same({ 11, 12, 22 }, { value(spec, 1, 10), value(spec, 2, 10), value(spec, 2, 20) })
     end
     t.raises(function() value({ libraries = { "absent" } }, 1, 1) end, "cannot find -labsent")
@@ -197,8 +199,9 @@ describe("a host function #slow", function()
       __global__ void k(real *x) { *x = N; }
       cudaError_t f(real *x, cudaStream_t s, int &n) { k<<<n, 1, 0, s>>>(x); return cudaStreamSynchronize(s); }]] }
     local script = 'print(gpu.host_function { file = "f.cu", name = "f", defines = { N = 1 }, include = { "a, b$" } })'
-    t.ends(t.script(script, t.pretending { folder = folder, out = false }), 0, "host function f(float*, int&) on cuda:0")
+    local function run() return t.script(script, t.pretending { folder = folder, out = false }) end
+    t.ends(run(), 0, "host function f(float*, int&) on cuda:0")
     t.write(folder .. "/a, b$/h.cuh", "typedef double real;")
-    t.ends(t.script(script, t.pretending { folder = folder, out = false }), 0, "f(double*, int&)")
+    t.ends(run(), 0, "f(double*, int&)")
   end, t.has_nvcc(), "nvcc")
 end)

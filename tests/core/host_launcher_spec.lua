@@ -34,10 +34,31 @@ int on_cpu(const int *x) { return *x; }
 local GIVEN, DEFAULT, COPIES, ALLOCATES, ALLOCATES_ONCE, UNJOINED, NOTHING = 0, 1, 2, 3, 4, 5, 6
 local BAD_LAUNCH, BAD_RESULT, RESETS, POOL = 7, 8, 9, 10
 
+local NESTED = { name = "f", source = [[
+  __global__ void child(int *x) { atomicAdd(x, 1); }
+  __global__ void parent(int *x) { child<<<1, 4>>>(x); }
+  void f(int *x) { parent<<<1, 3>>>(x); }]] }
+
+local DOT = { name = "dot", libraries = { "cublas" }, source = [[
+  #include <cublas_v2.h>
+  #include <thrust/execution_policy.h>
+  #include <thrust/reverse.h>
+  float dot(float *x, const float *y, int n) {
+    cublasHandle_t handle;
+    float result = 0;
+    thrust::reverse(thrust::device, x, x + n);
+    cublasCreate(&handle);
+    cublasSdot(handle, n, x, 1, y, 1, &result);
+    cublasDestroy(handle);
+    return result;
+  }]] }
+
 local usable = t.on_gpu and t.has_nvcc()
 local function on_gpu(name, body) test(name, body, usable, "a GPU and nvcc") end
 
-local function load(name, context) return t.own((context or gpu.context()):host_function { source = SOURCE, name = name }) end
+local function load(name, context)
+  return t.own((context or gpu.context()):host_function { source = SOURCE, name = name })
+end
 
 -- Returns a bound call of each kind that only queues work, and their buffer.
 local function queuing(seconds)
@@ -50,6 +71,16 @@ local function queuing(seconds)
 end
 
 describe("a host function on a GPU #slow", function()
+  setup(function() -- fills the cache on all cores
+    local specs = { DOT, NESTED }
+    for _, name in ipairs { "given", "plain", "on_cpu", "work" } do
+      specs[#specs + 1] = { source = SOURCE, name = name }
+    end
+    gpu.parallel_for(1, usable and #specs or 0, function(i)
+      pcall(function() gpu.host_function(specs[i]):close() end)
+    end)
+  end)
+
   on_gpu("works in order with a stream, whichever stream it uses", function()
     local spin, calls, x = t.kernel(t.SPIN, { name = "spin" }), queuing(5e-3)
     for _, stream in ipairs { gpu.context().default_stream, t.own(gpu.stream()) } do
@@ -77,7 +108,7 @@ describe("a host function on a GPU #slow", function()
     local release = t.hold(side)
     call(side)
     call()
-    assert.equal(7, x:at(0))
+    assert.same({ 7 }, x:get(0, 1, { stream = gpu.context().default_stream }))
     assert.is_true(release())
     local other = t.own(t.device:new_context())
     local y = t.own(other:alloc("i32", 1)):fill(2)
@@ -87,7 +118,7 @@ describe("a host function on a GPU #slow", function()
 
   on_gpu("raises what fails, and works on afterwards", function()
     local x, given = t.of("i32", { 0 }), load "given"
-    t.raises(function() given(BAD_LAUNCH, x, 0, 0) end, "given made a launch or a CUDA call that failed", "cudaErrorInvalid")
+    t.raises(function() given(BAD_LAUNCH, x, 0, 0) end, "a launch or a CUDA call that failed", "cudaErrorInvalid")
     t.raises(function() given(BAD_RESULT, x, 0, 0) end, "given returned an error", "cudaErrorNotSupported")
     t.raises(function() given(RESETS, x, 0, 0) end, "cudaDeviceReset")
     t.raises(function() load "work"(x, 0) end, "work is a kernel")
@@ -159,27 +190,12 @@ describe("a host function on a GPU #slow", function()
 
   on_gpu("may launch a kernel that launches another", function()
     local x = t.of("i32", { 0 })
-    t.own(gpu.host_function { name = "f", source = [[
-      __global__ void child(int *x) { atomicAdd(x, 1); }
-      __global__ void parent(int *x) { child<<<1, 4>>>(x); }
-      void f(int *x) { parent<<<1, 3>>>(x); }]] })(x)
+    t.own(gpu.host_function(NESTED))(x)
     assert.equal(12, x:at(0))
   end)
 
   test("links a library, and calls Thrust", function()
-    local dot = t.own(gpu.host_function { name = "dot", libraries = { "cublas" }, source = [[
-      #include <cublas_v2.h>
-      #include <thrust/execution_policy.h>
-      #include <thrust/reverse.h>
-      float dot(float *x, const float *y, int n) {
-        cublasHandle_t handle;
-        float result = 0;
-        thrust::reverse(thrust::device, x, x + n);
-        cublasCreate(&handle);
-        cublasSdot(handle, n, x, 1, y, 1, &result);
-        cublasDestroy(handle);
-        return result;
-      }]] })
+    local dot = t.own(gpu.host_function(DOT))
     assert.equal(123, dot(t.of("f32", { 1, 2, 3 }), t.of("f32", { 1, 10, 100 }), 3))
   end, usable and package.searchpath("cublas", package.cpath), "a GPU, nvcc and cuBLAS")
 

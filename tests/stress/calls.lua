@@ -116,7 +116,9 @@ return function(stock, nested, shared)
     end
   end
 
-  local function body() return draw.chance(0.5) and action() or get(one("bound launch", "bound call", "graph", "flow")) end
+  local function body()
+    return draw.chance(0.5) and action() or get(one("bound launch", "bound call", "graph", "flow"))
+  end
 
   local function launch(kernel)
     local configuration = one({ threads = random(64) }, { grid = { 2, random(2) }, block = one(1, { 4, 2, 2 }) })

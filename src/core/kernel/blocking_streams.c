@@ -49,6 +49,7 @@ status blocking_streams_open(blocking_streams *self, context *owner, bool own)
     *self = (blocking_streams){owner, .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(add_pair(self, &owner->default_stream, own, &pair));
     self->first = pair->used;
+    object_ref(&self->first->base);
     return STATUS_OK;
 }
 
@@ -56,6 +57,12 @@ void blocking_streams_close(blocking_streams *self)
 {
     while (self->all)
         remove_pair(self, &self->all);
+}
+
+void blocking_streams_free(blocking_streams *self)
+{
+    if (self->first)
+        object_unref(&self->first->base);
 }
 
 status blocking_streams_find(blocking_streams *self, stream *given, blocking_stream **found)

@@ -16,7 +16,7 @@ typedef struct blocking_stream {
 /* All zeros on the host device. */
 typedef struct {
     context *owner;
-    stream *first; /* the one for the context's default stream */
+    stream *first; /* the one for the context's default stream, with a reference */
     pthread_mutex_t lock;
     blocking_stream *all;
 } blocking_streams;
@@ -24,6 +24,8 @@ typedef struct {
 /* With `own`, each stream gets a new blocking one, and otherwise all have the null stream. */
 status blocking_streams_open(blocking_streams *self, context *owner, bool own);
 void blocking_streams_close(blocking_streams *self);
+/* Follows blocking_streams_close. Until then `first` is a closed stream, which a measurement can still ask. */
+void blocking_streams_free(blocking_streams *self);
 
 /* Finds or makes the pair for a stream, of which the caller has a use. It is valid while that use lasts. */
 status blocking_streams_find(blocking_streams *self, stream *given, blocking_stream **found);

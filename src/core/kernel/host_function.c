@@ -31,6 +31,7 @@ static void release(object *base)
 static void dispose(object *base)
 {
     host_function *self = (host_function *)base;
+    blocking_streams_free(&self->streams);
     free(self->name);
     free(self->file);
     free(self->log);
