@@ -7,7 +7,7 @@ local programs = require "programs"
 local scores = require "scores"
 
 -- Those that time whole processes come first, while this one has no context.
-local WORKS = { "start", "sweep", "counters", "rates", "stream", "tune", "growth", "alone", "launch", "teams" }
+local WORKS = { "start", "sweep", "cub", "counters", "rates", "stream", "tune", "growth", "alone", "launch", "teams" }
 
 ---@class bench.Options
 ---@field only string[]?
@@ -18,7 +18,7 @@ local WORKS = { "start", "sweep", "counters", "rates", "stream", "tune", "growth
 ---@field python string
 local opt = gpu.options {
   { "only", type = "list", choices = WORKS, help = "the works to run" },
-  { "nvbench", type = "string", help = "peers/nvbench.cu, built with nvbench" },
+  { "nvbench", type = "string", help = "peers/nvbench*.cu, built with nvbench as one program" },
   { "ncu", type = "string", help = "Nsight Compute's ncu (default: the one on the PATH)" },
   { "superbench", type = "string", help = "SuperBench's gpu_stream" },
   { "babelstream", type = "list", help = "builds of BabelStream for CUDA, of which the best counts" },

@@ -1,5 +1,5 @@
 -- The 16-point sweep against nvbench, as whole processes, and whether their medians agree.
-local from_json = require("gpulua.native").from_json
+local nvbench = require "nvbench"
 local programs = require "programs"
 local scores = require "scores"
 local sides = require "sides"
@@ -19,18 +19,9 @@ end
 ---@return number seconds
 ---@return table<string, number> medians by point
 local function run_nvbench(program, ...)
-  local folder <close>, medians = programs.scratch(), {}
-  local _, seconds = programs.run { program, "--devices", 0, "--json", folder.path .. "/out.json", ... }
-  local file <close> = assert(io.open(folder.path .. "/out.json"))
-  for _, state in ipairs(from_json(file:read("a")).benchmarks[1].states) do
-    for _, summary in ipairs(state.summaries) do
-      if summary.tag == "nv/cold/time/gpu/median" then
-        local n, block = tonumber(state.axis_values[1].value), tonumber(state.axis_values[2].value)
-        medians[name_of(assert(n), assert(block))] = tonumber(summary.data[1].value)
-      end
-    end
-  end
-  return seconds, medians
+  return nvbench.run(program, "copy_point", function(n, block)
+    return name_of(assert(tonumber(n)), assert(tonumber(block)))
+  end, ...)
 end
 
 ---@param opt bench.Options
