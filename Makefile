@@ -126,7 +126,7 @@ build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/old/libcuda.so.1: tests/native/old_driver.c
-build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c
+build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
 build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c

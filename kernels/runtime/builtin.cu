@@ -1,5 +1,5 @@
 // gpulua's own kernels on a CUDA device: those behind buffer:fill, :random, :equals and gpu.copy, and a measurement's
-// gate.
+// gate. Without ELEMENTS_BASIC it has only the first, for the jobs that the basic one cannot do.
 #include "copy.h"
 #include "gate.h"
 
@@ -15,6 +15,7 @@ extern "C" __global__ void gpulua_elements(const __grid_constant__ elements_job 
     }
 }
 
+#if ELEMENTS_BASIC
 template <class Word> static __device__ void copy_words(const copy_job &job)
 {
     const uint64_t in_run = job.run / sizeof(Word), count = copy_bytes(&job) / sizeof(Word);
@@ -76,3 +77,4 @@ extern "C" __global__ void gpulua_gate(volatile gate_signals *signals, uint64_t 
     signals->tick = 1e-9 * (double)tick;
     signals->expired = 1;
 }
+#endif

@@ -252,11 +252,39 @@ local Buffer = {}
 ---@return self
 function Buffer:fill(value, options) end
 
----Fills it at random: floats in [0, 1), integers over their whole range. A seed gives the same values on every device.
+---Fills it at random, by default with floats in [0, 1) or any integers. A seed gives the same values on every device.
 ---@param seed integer? without one, each call gives other values, and every run the same
----@param options gpulua.OnStream?
+---@param options gpulua.RandomOptions?
 ---@return self
 function Buffer:random(seed, options) end
+
+---Sets each element from a C++ expression such as "a * x[i]", in which `i` is the element's offset.
+---@param expression string
+---@param variables table<string, gpulua.Buffer|number|boolean>?
+---@param options gpulua.OnStream?
+---@return self
+function Buffer:assign(expression, variables, options) end
+
+---Gives a copy whose elements are converted to another type of number.
+---@param type string
+---@param options gpulua.ConvertOptions?
+---@return gpulua.Buffer
+function Buffer:to(type, options) end
+
+---Adds up the elements on the device, in double or in 64 bits.
+---@param options gpulua.OnStream?
+---@return number
+function Buffer:sum(options) end
+
+---Finds the lowest element on the device, or NaN if any is NaN.
+---@param options gpulua.OnStream?
+---@return number
+function Buffer:min(options) end
+
+---Finds the highest element on the device, or NaN if any is NaN.
+---@param options gpulua.OnStream?
+---@return number
+function Buffer:max(options) end
 
 ---Writes a flat list of elements.
 ---@param values any[]
@@ -302,14 +330,14 @@ function Buffer:slice(offset, count) end
 function Buffer:copy_from(source, options) end
 
 ---Compares on the device, exactly by default. NaN equals nothing.
----@param reference gpulua.Buffer
+---@param reference gpulua.Buffer|table|number a buffer, a list or one value
 ---@param options gpulua.Tolerance?
 ---@return boolean same
 ---@return string? why
 function Buffer:equals(reference, options) end
 
 ---Compares as equals does, and raises the reason for a difference, or for a write past either buffer's end.
----@param reference gpulua.Buffer
+---@param reference gpulua.Buffer|table|number a buffer, a list or one value
 ---@param options gpulua.Tolerance?
 ---@return self
 function Buffer:check(reference, options) end
@@ -521,10 +549,25 @@ function Session:count(body, options) end
 ---@field max number?
 ---@field help string?
 
+---What buffer:random draws from.
+---@class gpulua.RandomOptions: gpulua.OnStream
+---@field distribution "uniform"|"normal"|"zipf"|"permutation"|nil uniform by default
+---@field min number? for uniform and zipf
+---@field max number? likewise; included, except among uniform floats
+---@field mean number? for normal; 0 by default
+---@field stddev number? for normal; 1 by default
+---@field exponent number? for zipf; 1 by default
+
+---Where buffer:to puts its copy.
+---@class gpulua.ConvertOptions: gpulua.OnStream
+---@field name string?
+---@field memory "device"|"pinned"|"pageable"|"managed"|nil by default the source's
+
 ---How to measure.
 ---@class gpulua.MeasureOptions
 ---@field bytes number? moved per call
 ---@field flops number? per call
+---@field items number? per call
 ---@field peak number|false|nil bytes per second; by default the device's
 ---@field cache "cold"|"clean"|"warm"|nil L2 is flushed by writing (the default), by reading, or not at all
 ---@field timer "events"|"kernel"|"wall"|nil CUDA events (the default), CUPTI's kernel times, or the host's clock
@@ -558,8 +601,10 @@ function Session:count(body, options) end
 ---@field system number?
 ---@field bytes number?
 ---@field flops number?
+---@field items number?
 ---@field bandwidth number? bytes per second
 ---@field flop_rate number? per second
+---@field item_rate number? per second
 ---@field peak number?
 ---@field peak_fraction number?
 ---@field device string
@@ -580,6 +625,7 @@ function Session:count(body, options) end
 ---@field [2] gpulua.Body
 ---@field bytes number?
 ---@field flops number?
+---@field items number?
 ---@field reset gpulua.Body|false|nil
 
 ---A measurement, with its ratio to the first candidate's.
@@ -592,6 +638,7 @@ function Session:count(body, options) end
 ---How to explain.
 ---@class gpulua.ExplainOptions
 ---@field flops number? per call, in place of the counted ones
+---@field items number? per call
 ---@field reset gpulua.Body|false|nil as for gpu.measure
 ---@field shared boolean? likewise
 ---@field cache "cold"|"clean"|"warm"|nil clean by default

@@ -53,6 +53,11 @@
 ---@field allocated fun(): integer the bytes of all buffers so far, freed ones too
 ---@field last_serial fun(): integer of the newest handle
 ---@field serial_of fun(value: any): integer? of a handle, or of the buffer that owns its memory
+---@field buffer_operation fun(kind: string, on: gpulua.Buffer, stream: gpulua.Stream?, queue: function): any
+---@field overlap fun(a: gpulua.Buffer, b: gpulua.Buffer): boolean, boolean also whether their elements coincide
+---@field zero fun(buffer: gpulua.Buffer): gpulua.Buffer clears host memory at once
+---@field make_internal fun(handle: any): any hides it from gpu.handles and from measurements
+---@field is_open fun(value: any): boolean whether it is an open handle
 ---@field fault fun(): string? why this process can no longer use CUDA
 ---@field in_body fun(): boolean
 ---@field members fun(): table<string, table<string, function|integer>> by kind of handle, its methods and its fields

@@ -7,7 +7,9 @@ local programs = require "programs"
 local scores = require "scores"
 
 -- Those that time whole processes come first, while this one has no context.
-local WORKS = { "start", "sweep", "cub", "counters", "rates", "stream", "tune", "growth", "alone", "launch", "teams" }
+local WORKS = {
+  "start", "sweep", "cub", "counters", "rates", "stream", "data", "tune", "growth", "alone", "launch", "teams",
+}
 
 ---@class bench.Options
 ---@field only string[]?

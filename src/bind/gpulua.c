@@ -76,7 +76,7 @@ static int handles(lua_State *L)
     lua_newtable(L);
     object **all = object_list(true, &count);
     for (size_t i = 0; i < count; i++) {
-        if (all[i]->class != &context_class || !((context *)all[i])->primary) {
+        if (!all[i]->internal && (all[i]->class != &context_class || !((context *)all[i])->primary)) {
             lua_createtable(L, 0, 2);
             stack_set_string(L, "type", all[i]->class->name);
             stack_set_boolean(L, "open", all[i]->open_use);

@@ -10,6 +10,7 @@
 #include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/types/body.h"
+#include "bind/types/buffer.h"
 #include "bind/types/module.h"
 #include "bind/workers.h"
 #include "compile/cache_limit.h"
@@ -235,6 +236,7 @@ int bind_open_native(lua_State *L)
     luaL_newlib(L, functions);
     luaL_setfuncs(L, bind_module_natives, 0);
     luaL_setfuncs(L, bind_file_natives, 0);
+    luaL_setfuncs(L, bind_buffer_natives, 0);
     stack_set_string(L, "root", files_root());
     stack_set_string(L, "toolkit", *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
     return 1;

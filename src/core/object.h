@@ -30,6 +30,7 @@ struct object {
     atomic_int uses, references;
     atomic_bool closed;
     atomic_bool complete; /* set by object_built, or by the maker of a context; until then object_list leaves it out */
+    atomic_bool internal; /* gpulua keeps it for its own use, so gpu.handles and measurements leave it out */
     bool release_waits;   /* releasing would wait for running work, so it is put off while the context is busy */
 
     /* The script line that a profile charges the release to: where it was closed, or else where it was made. */

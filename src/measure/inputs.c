@@ -22,7 +22,7 @@ void inputs_close(inputs_state *inputs)
 
 bool inputs_include(const inputs_state *inputs, const object *item)
 {
-    return item->serial <= inputs->last_serial;
+    return item->serial <= inputs->last_serial && !item->internal;
 }
 
 /* Suspends the scope, since the copies are not the body's work. The body's gate still opens before they wait. */

@@ -40,6 +40,9 @@ enum {
     X(HOST_COPY, "host copy", OPERATION_MOVES) \
     X(FILL, "fill", OPERATION_MOVES) \
     X(RANDOM, "random", OPERATION_MOVES) \
+    X(ASSIGN, "assign", 0) \
+    X(CONVERT, "convert", 0) \
+    X(REDUCE, "reduce", 0) \
     X(PREFETCH, "prefetch", 0) \
     X(COMPARE, "compare", 0) \
     X(LAUNCH, "launch", 0) \

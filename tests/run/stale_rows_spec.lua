@@ -138,6 +138,8 @@ describe("a buffer that a sweep's points may have written", function()
   test("fails the rows that follow once the top level has read it #slow", function()
     lost(after("gpu.emit('after', {}, { x = sum:at(0) })"), 1, "sum")
     lost(after("gpu.emit('after', {}, { x = other:copy_from(sum):get() })"), 1, "sum")
+    lost(after("gpu.emit('after', {}, { x = sum:max() })"), 1, "sum")
+    lost(after("gpu.emit('after', {}, { x = sum:assign('s[i] + 1', { s = sum }):at(0) })"), 1, "sum")
     lost(after("local x = sum:get()[1] sweep('after', function() return { x = x } end)"), 6, "sum")
   end)
 

@@ -145,6 +145,7 @@ return function(stock, nested, shared)
     options.batch = options.replay and options.replay ~= "single" and random(3) or nil
     options.reset = not options.batch and maybe(body()) or nil
     options.bytes, options.flops, options.peak, options.duty = maybe(8), maybe(8), maybe(1e9, false), maybe(1, 0.5)
+    options.items = maybe(8)
     options.precision, options.max_time, options.counters = maybe(0.1), maybe(1), maybe { "perf::TASK-CLOCK" }
     options.cache = not options.batch and draw.chance(0.1) and one("cold", "clean") or "warm"
     return options
@@ -204,7 +205,23 @@ return function(stock, nested, shared)
   method("event:elapsed", 100, function() return get "event" end)
 
   method("buffer:fill", 200, function(self) return value(self.type), on_stream() end)
-  method("buffer:random", 100, function() return maybe(7), on_stream() end)
+  method("buffer:random", 100, function()
+    local options = one({ min = 0, max = 9 }, { distribution = "normal", mean = 1, stddev = 2 }, on_stream(),
+      { distribution = "zipf", exponent = 2 }, { distribution = "permutation" })
+    return maybe(7), options
+  end)
+  -- Each new type or expression takes a compile, so these keep to a few.
+  local function floats() return buffer_of("f32", one("device", "pageable")) end
+  define("buffer:assign", 3, function()
+    return floats(), "x[i % 8] + b", { x = floats(), b = 0.5 }, on_stream()
+  end, function(_, _, variables) -- queued work that reads outside a buffer fails as a kernel does
+    local x = type(variables) == "table" and variables.x
+    return getmetatable(x) ~= "buffer" or not Stock.is_open(x) or select(2, pcall(function() return #x >= 8 end))
+  end)
+  define("buffer:to", 3, function() return floats(), "f16", maybe { stream = stream(), memory = maybe "pinned" } end)
+  for _, name in ipairs { "buffer:sum", "buffer:min", "buffer:max" } do
+    define(name, 2, function() return floats(), on_stream() end)
+  end
   method("buffer:set", 200, function(self)
     return list(3, function() return value(self.type) end), maybe(0, 1), on_stream()
   end)
@@ -216,7 +233,8 @@ return function(stock, nested, shared)
   method("buffer:copy_from", 200, function(self) return buffer_like(self), on_stream() end)
   for _, name in ipairs { "buffer:equals", "buffer:check" } do
     method(name, 100, function(self)
-      return one(self, buffer_like(self)), maybe { rtol = maybe(0.1), atol = maybe(1e30), stream = stream() }
+      local reference = one(self, buffer_like(self), value(self.type), { 1, 2 })
+      return reference, maybe { rtol = maybe(0.1), atol = maybe(1e30), stream = stream() }
     end)
   end
   define("buffer:prefetch", 50, function()

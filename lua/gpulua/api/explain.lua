@@ -9,7 +9,7 @@ local run_session = require "gpulua.api.run_session"
 
 local explain = {}
 
-local KEYS = { "flops", "reset", "cache", "timer", "shared", "context", "name", "quiet" }
+local KEYS = { "flops", "items", "reset", "cache", "timer", "shared", "context", "name", "quiet" }
 local SHOWN = { __tostring = require("gpulua.views.explanation").text }
 
 ---Drops the warnings about single counters, since one reason covers them all, and adds those about attributes.
@@ -54,6 +54,7 @@ function explain.explain(body, options)
     reset = options.reset,
     shared = options.shared,
     flops = options.flops,
+    items = options.items,
   })
   local found = measured --[[@as gpulua.Explanation]]
   for i, name in ipairs(not details.missing[events[1] or ""] and names or {}) do

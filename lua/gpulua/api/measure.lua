@@ -2,6 +2,8 @@
 local check = require "gpulua.util.check"
 local counter_cache = require "gpulua.api.counter_cache"
 local native = require "gpulua.native"
+local printed_comparison = require "gpulua.views.printed.comparison"
+local printed_measurement = require "gpulua.views.printed.measurement"
 local run_session = require "gpulua.api.run_session"
 local warnings = require "gpulua.api.warnings"
 
@@ -15,8 +17,8 @@ local measure = {}
 
 -- C checks the keys of METHOD. A candidate of gpu.compare may have its own value for those of OWN.
 local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared" }
-local OWN = { "bytes", "flops", "reset" }
-local KEYS = { "bytes", "flops", "reset", "peak", "counters", "context", table.unpack(METHOD) }
+local OWN = { "bytes", "flops", "items", "reset" }
+local KEYS = { "bytes", "flops", "items", "reset", "peak", "counters", "context", table.unpack(METHOD) }
 
 ---@param value any
 ---@param what string
@@ -26,10 +28,11 @@ local function check_amount(value, what)
   end
 end
 
----@param own { bytes: number?, flops: number?, reset: gpulua.Body|false|nil }
+---@param own { bytes: number?, flops: number?, items: number?, reset: gpulua.Body|false|nil }
 local function check_own(own)
   check_amount(own.bytes, "bytes")
   check_amount(own.flops, "flops")
+  check_amount(own.items, "items")
   if own.reset then
     native.check_body(own.reset, "reset")
   end
@@ -76,6 +79,8 @@ local function add_rates(result, candidate, options, device)
   result.bytes, result.flops = candidate.bytes or options.bytes, candidate.flops or options.flops
   result.bandwidth = result.bytes and result.bytes / result.median
   result.flop_rate = result.flops and result.flops / result.median
+  result.items = candidate.items or options.items
+  result.item_rate = result.items and result.items / result.median
   if result.bandwidth and options.peak ~= false then
     result.peak = options.peak or device.peak_bandwidth
     result.peak_fraction = result.peak and result.bandwidth / result.peak
@@ -114,6 +119,7 @@ local function sample(candidates, options)
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)
     result.operations, result.kernels, result.why_ungated, result.longest = nil, nil, nil, nil
+    setmetatable(result, printed_measurement)
   end
   return results, details
 end
@@ -168,7 +174,7 @@ function measure.compare(candidates, options)
     result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)
     named[name] = result
   end
-  return named
+  return setmetatable(named, printed_comparison)
 end
 
 return measure

@@ -1,17 +1,16 @@
--- How the REPL shows what has been measured: a measurement, a comparison, and rows.
+-- How the REPL shows what has been measured: a measurement, and rows.
 local card = require "gpulua.views.card"
 local check = require "gpulua.util.check"
-local grid = require "gpulua.views.grid"
 local sweep_info = require "gpulua.results.sweep_info"
-local measurement = require "gpulua.results.measurement"
-local strings = require "gpulua.util.strings"
+local line = require "gpulua.views.printed.line"
+local row_table = require "gpulua.views.printed.row_table"
 local run_session = require "gpulua.api.run_session"
 
 local figure, list = card.figure, card.list
 
 local figures = {}
 
-local MAX_ROWS, MAX_TABLES = 60, 10
+local MAX_TABLES = 10
 local BINS, LEVELS = 24, { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
 ---Returns a histogram in one line. Samples far above the rest are counted apart, or all others would share one bin.
@@ -39,24 +38,6 @@ local function histogram(samples)
   )
 end
 
----@param value number
----@param low number?
----@param high number?
----@param unit string?
----@return string
-local function with_interval(value, low, high, unit)
-  local format = low and "%s (95%% interval %s to %s)" or "%s"
-  return format:format(figure(value, unit), figure(low, unit), figure(high, unit))
-end
-
----@param result gpulua.Measurement
----@return string
-function figures.headline(result)
-  local median = with_interval(result.median, result.ci_low, result.ci_high, "s")
-  local mean = measurement.has_tail(result) and figure(result.mean, "s", ", mean %s,") or ""
-  return ("median %s%s on %s"):format(median, mean, result.device)
-end
-
 ---@param result gpulua.Comparison
 ---@return string
 function figures.measurement(result)
@@ -65,9 +46,10 @@ function figures.measurement(result)
   local restored = result.restored and "inputs restored"
   local stopped = "stopped by " .. result.stopped_by
   local facts = {
-    { "ratio", result.ratio and with_interval(result.ratio, result.ratio_low, result.ratio_high) },
+    { "ratio", result.ratio and line.with_interval(result.ratio, result.ratio_low, result.ratio_high) },
     { "bandwidth", list(figure(result.bandwidth, "B/s"), figure(result.peak_fraction, "%", "%s of peak")) },
     { "arithmetic", figure(result.flop_rate, "FLOP/s") },
+    { "items", figure(result.item_rate, "items/s") },
     { "host time", list(figure(result.user, "s", "%s user"), figure(result.system, "s", "%s system")) },
     { "samples", list(figure(#result.samples), figure(result.noise, "%", "noise %s"), stopped) },
     { "histogram", histogram(result.samples) },
@@ -81,28 +63,7 @@ function figures.measurement(result)
   for _, warning in ipairs(result.warnings) do
     facts[#facts + 1] = { "warning", warning }
   end
-  return card.of(figures.headline(result), facts)
-end
-
----Returns rows as a table. Of more than MAX_ROWS, it shows the first and the last.
----@param rows gpulua.Row[] of one sweep on one device
----@param info gpulua.SweepInfo
----@return string
-local function table_of(rows, info)
-  local half, shown = MAX_ROWS // 2, rows
-  if #rows > MAX_ROWS then
-    shown = table.move(rows, #rows - half + 1, #rows, half + 1, table.move(rows, 1, half, 1, {}))
-  end
-  for _, row in ipairs(shown) do
-    measurement.add_units(row.values, info.units)
-  end
-  local laid_out, lines = grid.of(shown, info)
-  local texts = { strings.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
-  for i, line in ipairs(lines) do
-    texts[#texts + 1] = laid_out:format(line)
-    texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MAX_ROWS) or nil
-  end
-  return table.concat(texts):sub(1, -2)
+  return card.of(line.headline(result), facts)
 end
 
 ---@param rows gpulua.Row[]
@@ -119,24 +80,10 @@ function figures.rows(rows)
   end
   for i = 1, math.min(#groups, MAX_TABLES) do
     local first = groups[i][1]
-    texts[i] = table_of(groups[i], run_session.current:info_of(first) or sweep_info.read { name = first.sweep })
+    texts[i] = row_table.of(groups[i], run_session.current:info_of(first) or sweep_info.read { name = first.sweep })
   end
   texts[#texts + 1] = #groups > #texts and ("... %d more sweeps"):format(#groups - #texts) or nil
   return table.concat(texts, "\n\n")
-end
-
----@param named table<string, gpulua.Comparison>
----@return string table with the quickest first
-function figures.comparison(named)
-  local rows, columns = {}, { "median", "ratio", "ratio_low", "ratio_high", "different" }
-  for i, name in ipairs(check.sorted_keys(named)) do
-    rows[i] = { sweep = "comparison", point = { candidate = name }, status = "ok", values = named[name] }
-    rows[i].device, columns[6] = named[name].device, columns[6] or named[name].bandwidth and "bandwidth"
-  end
-  table.sort(rows, function(a, b)
-    return a.values.ratio < b.values.ratio or a.values.ratio == b.values.ratio and a.point.candidate < b.point.candidate
-  end)
-  return table_of(rows, sweep_info.read { name = "comparison", columns = columns })
 end
 
 return figures

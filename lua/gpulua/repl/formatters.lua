@@ -3,18 +3,32 @@ local card = require "gpulua.views.card"
 local check = require "gpulua.util.check"
 local figures = require "gpulua.repl.figures"
 local handles = require "gpulua.repl.handles"
+local line = require "gpulua.views.printed.line"
 local measurement = require "gpulua.results.measurement"
+local row_table = require "gpulua.views.printed.row_table"
 local strings = require "gpulua.util.strings"
 
 local formatters = {}
 
 local MAX_COUNTERS, MAX_DESCRIPTION = 40, 80
+local OWN_METATABLES = {
+  [require "gpulua.views.printed.comparison"] = true,
+  [require "gpulua.views.printed.measurement"] = true,
+}
+
+---Whether a value is a table with no metatable, or with that of a measurement or a comparison.
+---@param value any
+---@return boolean
+function formatters.is_plain(value)
+  local metatable = debug.getmetatable(value)
+  return type(value) == "table" and (not metatable or OWN_METATABLES[metatable] == true)
+end
 
 ---Returns the name of a table's class in the annotations, if the table is one of gpulua's.
 ---@param value any
 ---@return "Measurement"|"Comparison"|"Row"|"Counter"|nil
 function formatters.class_of(value)
-  if type(value) ~= "table" or debug.getmetatable(value) then
+  if not formatters.is_plain(value) then
     return nil
   elseif measurement.is_one(value) then
     return value.ratio and "Comparison" or "Measurement"
@@ -59,9 +73,9 @@ local function draw(value)
   elseif class == "Row" then
     return figures.rows { value }
   end
-  class = type(value) == "table" and not debug.getmetatable(value) and class_of_entries(value) or nil
+  class = formatters.is_plain(value) and class_of_entries(value) or nil
   if class == "Comparison" then
-    return figures.comparison(value)
+    return row_table.of_comparison(value)
   elseif class and check.is_list(value) then
     return class == "Row" and figures.rows(value) or class == "Counter" and catalogue(value) or nil
   end
@@ -83,7 +97,7 @@ function formatters.brief(value)
   if type(value) == "function" then
     return strings.printable(require("gpulua.repl.help").signature(value))
   elseif class == "Measurement" or class == "Comparison" then
-    local drawn, text = pcall(figures.headline, value)
+    local drawn, text = pcall(line.headline, value)
     return drawn and "<" .. strings.printable(text) .. ">" or nil
   end
 end

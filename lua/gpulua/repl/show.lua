@@ -132,7 +132,9 @@ function nested(value, state, depth)
     return brief
   elseif type(value) == "string" then
     return quoted(value)
-  elseif type(value) == "table" and not rawget(debug.getmetatable(value) or {}, "__tostring") then
+  elseif
+    formatters.is_plain(value) or type(value) == "table" and not rawget(debug.getmetatable(value), "__tostring")
+  then
     return table_text(value, state, depth)
   end
   local ok, text = pcall(tostring, value)

@@ -11,6 +11,7 @@ for unit, keys in pairs {
   B = "bytes spill_bytes",
   ["B/s"] = "bandwidth peak",
   ["FLOP/s"] = "flop_rate peak_flop_rate roof",
+  ["items/s"] = "item_rate",
   ["%"] = "peak_fraction noise duty flop_fraction l1_hit_rate l2_hit_rate conflict_fraction busy",
   Hz = "sm_clock memory_clock",
   W = "power",
@@ -21,9 +22,9 @@ for unit, keys in pairs {
 end
 
 ---The fields that are an amount divided by the median time.
-measurement.rates = { bandwidth = true, peak_fraction = true, flop_rate = true }
+measurement.rates = { bandwidth = true, peak_fraction = true, flop_rate = true, item_rate = true }
 
-local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate"
+local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate item_rate"
 
 ---Whether a value is a measurement. Looks at the fields, so that a copy or a row that was read back counts too.
 ---@param values any

@@ -128,6 +128,7 @@ local scales = {
   B = { step = 1024, first = 0, names = { "B", "KiB", "MiB", "GiB", "TiB" } },
   ["B/s"] = { step = 1000, first = 0, names = { "B/s", "kB/s", "MB/s", "GB/s" } },
   ["FLOP/s"] = { step = 1000, first = 0, names = { "FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s" } },
+  ["items/s"] = { step = 1000, first = 0, names = { "items/s", "kitems/s", "Mitems/s", "Gitems/s", "Titems/s" } },
   Hz = { step = 1000, first = 0, names = { "Hz", "kHz", "MHz" } },
 }
 

@@ -63,6 +63,7 @@ local function facts_of(found)
     { "launch", launch(found.kernel) },
     { "memory", list(figure(found.bandwidth, "B/s"), share(found.peak_fraction, "%s of the peak"), traffic) },
     { "compute", list(figure(found.flop_rate, "FLOP/s"), of_peak) },
+    { "items", figure(found.item_rate, "items/s") },
     { "busiest", table.concat(busiest, ", ") },
     { "hit rates", list(share(found.l1_hit_rate, "L1 %s"), share(found.l2_hit_rate, "L2 %s")) },
     { "global loads", sectors(found.loads) },

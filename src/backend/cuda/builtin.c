@@ -1,5 +1,6 @@
 /* Fills, comparisons, strided copies and the gate, which run as gpulua's own kernels. All are loaded together, so that
-   none loads behind a closed gate. */
+   none loads behind a closed gate. Only the kernel for jobs that are not basic waits for its first use, since few
+   scripts need it. Behind a gate, that one load may last until the gate's time limit. */
 
 #include "backend/cuda/cuda.h"
 #include "base/files.h"
@@ -7,7 +8,7 @@
 #include "compile/compile.h"
 #include "profile/recorder.h"
 
-static status load_module(cuda_context *owner)
+static status load_module(cuda_context *owner, const char *define, CUmodule *loaded)
 {
     backend_device_facts device;
     TRY(cuda_device_describe(NULL, owner->ordinal, &device));
@@ -20,11 +21,11 @@ static status load_module(cuda_context *owner)
     compile_request request = {.source = source,
                                .file = path,
                                .arch = device.arch,
-                               .options = (const char *[]){include, "--fmad=false", NULL},
+                               .options = (const char *[]){include, "--fmad=false", define, NULL},
                                .kernels = (const char *[]){NULL},
                                .headers = ""};
     TRY(compile_source(&request, &built));
-    status outcome = cuda_module_load(owner, built.image, built.size, (void **)&owner->own_module);
+    status outcome = cuda_module_load(owner, built.image, built.size, (void **)loaded);
     compile_free(&built);
     return outcome;
 }
@@ -33,18 +34,32 @@ static status load_kernels(cuda_context *owner)
 {
     backend_kernel_facts facts;
     if (!owner->own_module)
-        TRY(load_module(owner));
+        TRY(load_module(owner, "-DELEMENTS_BASIC=1", &owner->own_module));
     TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_elements", (void **)&owner->elements, &facts));
     TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_copy", (void **)&owner->copy, &facts));
     return cuda_kernel_find(owner, owner->own_module, "gpulua_gate", (void **)&owner->gate, &facts);
 }
 
-static status prepare(cuda_context *owner)
+static status load_general_kernel(cuda_context *owner)
+{
+    backend_kernel_facts facts;
+    if (!owner->general_module)
+        TRY(load_module(owner, "-DELEMENTS_BASIC=0", &owner->general_module));
+    return cuda_kernel_find(owner, owner->general_module, "gpulua_elements", (void **)&owner->general_elements, &facts);
+}
+
+/* Calls `load`, unless the last kernel that it finds is there already. */
+static status load_once(cuda_context *owner, const CUfunction *last, status (*load)(cuda_context *))
 {
     pthread_mutex_lock(&owner->lock);
-    status outcome = owner->gate ? STATUS_OK : RECORDED(load_kernels(owner), OP_OWN_KERNELS);
+    status outcome = *last ? STATUS_OK : RECORDED(load(owner), OP_OWN_KERNELS);
     pthread_mutex_unlock(&owner->lock);
     return outcome;
+}
+
+static status prepare(cuda_context *owner)
+{
+    return load_once(owner, &owner->gate, load_kernels);
 }
 
 static backend_launch launch_of(CUfunction function, uint64_t items, const void *job, size_t size)
@@ -67,8 +82,9 @@ status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch
 
 status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch)
 {
-    TRY(prepare(owner));
-    *launch = launch_of(owner->elements, job->count * job->length, job, sizeof *job);
+    bool basic = elements_is_basic(job);
+    TRY(basic ? prepare(owner) : load_once(owner, &owner->general_elements, load_general_kernel));
+    *launch = launch_of(basic ? owner->elements : owner->general_elements, job->count * job->length, job, sizeof *job);
     return STATUS_OK;
 }
 

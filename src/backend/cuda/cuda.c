@@ -33,6 +33,8 @@ static status context_close(void *context)
         driver.cuStreamDestroy(closing->own_stream);
     if (closing->own_module)
         driver.cuModuleUnload(closing->own_module);
+    if (closing->general_module)
+        driver.cuModuleUnload(closing->general_module);
     if (closing->signals)
         driver.cuMemFreeHost(closing->signals);
     if (closing->primary)

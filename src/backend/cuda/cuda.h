@@ -12,9 +12,9 @@ typedef struct {
     int ordinal;
     bool primary;
     CUstream own_stream;  /* for poisoning, which must not wait behind a script's work */
-    pthread_mutex_t lock; /* guards the loading of the next four, and the building of recordings */
-    CUmodule own_module;
-    CUfunction elements, copy, gate;
+    pthread_mutex_t lock; /* guards the loading of the next six, and the building of recordings */
+    CUmodule own_module, general_module;
+    CUfunction elements, general_elements, copy, gate;
     gate_signals *signals;   /* pinned on first use */
     atomic_bool stream_lock; /* taken while a stream is made or destroyed */
 } cuda_context;

@@ -4,7 +4,6 @@
 #include "bind/types/types.h"
 #include "core/memory/data.h"
 #include "core/memory/foreign.h"
-#include "core/memory/seeds.h"
 #include "core/memory/transfer.h"
 
 /* A Lua list costs 16 bytes an element. */
@@ -49,15 +48,6 @@ static int fill(lua_State *L)
     return return_self(L, RECORDED_WORK(data_fill(self, element, on), OP_FILL, {self->name}, .bytes = self->bytes));
 }
 
-static int randomise(lua_State *L)
-{
-    buffer *self = self_of(L);
-    uint64_t seed = lua_isnoneornil(L, 2) ? seeds_next()
-                                          : (uint64_t)check_integer(L, 2, "the seed", LUA_MININTEGER, LUA_MAXINTEGER);
-    stream *on = check_stream_option(L, 3);
-    return return_self(L, RECORDED_WORK(data_random(self, seed, on), OP_RANDOM, {self->name}, .bytes = self->bytes));
-}
-
 static int prefetch(lua_State *L)
 {
     buffer *self = self_of(L);
@@ -99,21 +89,27 @@ static void read_bytes(lua_State *L, buffer *self, size_t offset, char *bytes, s
     check_status(L, RECORDED_WORK(data_read(self, offset, bytes, size, on), TRANSFER_CALL(NULL, self, 1, size)));
 }
 
+char *bind_encode_list(lua_State *L, int index, type *of, const value_site *site, value_visitor *visitor)
+{
+    size_t count = lua_rawlen(L, index);
+    char *bytes = lua_newuserdatauv(L, count * of->size, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        value_encode(L, lua_gettop(L), of, bytes + i * of->size,
+                     &(value_site){.parent = site, .index = (lua_Integer)i + 1}, visitor);
+        lua_pop(L, 1);
+    }
+    return bytes;
+}
+
 static int set(lua_State *L)
 {
     buffer *self = self_of(L);
     size_t count = check_list(L, 2, "values", SIZE_MAX), size = self->type->size;
     size_t offset = check_room(L, 3, count, self->count, "elements");
     stream *on = check_stream_option(L, 4);
-    char *bytes = lua_newuserdatauv(L, count * size, 0);
-    const value_site list = {.name = "values"};
-    pointer_holder visitor = {{hold_target}, self};
-    for (size_t i = 0; i < count; i++) {
-        lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        value_encode(L, lua_gettop(L), self->type, bytes + i * size,
-                     &(value_site){.parent = &list, .index = (lua_Integer)i + 1}, &visitor.base);
-        lua_pop(L, 1);
-    }
+    const char *bytes = bind_encode_list(L, 2, self->type, &(value_site){.name = "values"},
+                                         &(pointer_holder){{hold_target}, self}.base);
     return write_bytes(L, self, offset * size, bytes, count * size, on);
 }
 
@@ -213,11 +209,20 @@ static int copy_from(lua_State *L)
     return return_self(L, RECORDED_WORK(data_copy(self, source, on), TRANSFER_CALL(self, source, 1, self->bytes)));
 }
 
-static int save_npy(lua_State *L)
-{
-    self_of(L);
-    return stack_forward(L, "gpulua.api.npy", "save");
-}
+/* Defines a method that a Lua module has. */
+#define FORWARDED(method, module_name, function) \
+    static int method(lua_State *L) \
+    { \
+        self_of(L); \
+        return stack_forward(L, module_name, function); \
+    }
+
+FORWARDED(save_npy, "gpulua.api.npy", "save")
+FORWARDED(assign, "gpulua.api.buffers.assign", "assign")
+FORWARDED(convert, "gpulua.api.buffers.assign", "to")
+FORWARDED(sum, "gpulua.api.buffers.reduce", "sum")
+FORWARDED(minimum, "gpulua.api.buffers.reduce", "min")
+FORWARDED(maximum, "gpulua.api.buffers.reduce", "max")
 
 static int length(lua_State *L)
 {
@@ -267,7 +272,8 @@ static void describe(lua_State *L, object *base)
 
 static const luaL_Reg methods[] = {
     {"fill", fill},
-    {"random", randomise},
+    {"random", bind_buffer_random},
+    {"assign", assign},
     {"set", set},
     {"get", get},
     {"at", at},
@@ -275,6 +281,10 @@ static const luaL_Reg methods[] = {
     {"set_bytes", set_bytes},
     {"slice", slice},
     {"copy_from", copy_from},
+    {"to", convert},
+    {"sum", sum},
+    {"min", minimum},
+    {"max", maximum},
     {"equals", bind_buffer_equals},
     {"check", bind_buffer_check},
     {"prefetch", prefetch},

@@ -13,6 +13,7 @@ typedef struct {
     object *used[3];
     size_t used_count;
     uint64_t runs;
+    const type *other_type; /* of a comparison's reference, if that differs */
 } elementwise;
 
 static elementwise prepare(elements_action action, buffer *self, stream *on)
@@ -75,9 +76,10 @@ status data_prefetch(buffer *self, const device *to, stream *on)
 status data_touch(buffer *self, stream *on)
 {
     elementwise work = prepare(ELEMENTS_COMPARE, self, on);
-    work.job.type = SCALAR_U64;
+    work.job.type = work.job.other_type = SCALAR_U64;
     work.job.length = 1;
     work.job.other = self->address;
+    work.job.other_stride = work.job.stride;
     return submit(&work, &work.job);
 }
 
@@ -89,6 +91,7 @@ static status submit_run(const type *leaf, size_t offset, size_t length, void *d
     if (leaf->kind == TYPE_POINTER && job.action == ELEMENTS_RANDOM)
         return STATUS_OK;
     job.type = leaf->kind == TYPE_POINTER ? SCALAR_U64 : (scalar)leaf->code;
+    job.other_type = work->other_type ? (scalar)work->other_type->code : job.type;
     job.data += offset;
     job.other = job.other ? job.other + offset : NULL;
     job.length = length;
@@ -96,12 +99,13 @@ static status submit_run(const type *leaf, size_t offset, size_t length, void *d
     return submit(work, &job);
 }
 
-status data_random(buffer *self, uint64_t seed, stream *on)
+status data_random(buffer *self, uint64_t seed, const distribution *drawn_from, stream *on)
 {
     transfer_place at;
     TRY(transfer_enter(self, self, on, &at));
     elementwise work = prepare(ELEMENTS_RANDOM, self, at.on);
     work.job.seed = seed;
+    work.job.drawn_from = *drawn_from;
     TRY(type_visit(self->type, 0, submit_run, &work));
     return transfer_leave(at);
 }
@@ -158,34 +162,45 @@ static status compare_part(elementwise work, copy_end a, copy_end b, size_t coun
     work.job.count = count;
     work.job.verdict = (elements_verdict *)found->address;
     work.used[0] = &a.buffer->base;
-    work.used[1] = &b.buffer->base;
+    work.used[1] = &(b.buffer ? b.buffer : a.buffer)->base;
     work.used[2] = &found->base;
     work.used_count = 3;
     return type_visit(a.buffer->type, 0, submit_run, &work);
 }
 
+static bool reachable(const data_elements *side, const context *from)
+{
+    return side->buffer && buffer_reachable(side->buffer, from);
+}
+
+/* Gives `count` of a side's elements from `offset`: in place, or copied to `staging` if there is that buffer. */
+static status stage(const data_elements *side, size_t offset, size_t count, buffer *staging, stream *on, copy_end *part)
+{
+    size_t size = side->type->size;
+    copy_end source = {side->buffer, side->address + (side->repeated ? 0 : offset * size)};
+    *part = staging ? (copy_end){staging, staging->address} : source;
+    return move(*part, source, staging ? (side->repeated ? 1 : count) * size : 0, on);
+}
+
 /* Compares in chunks. `scratch` receives the buffers that this allocates: one per staged side, then the verdict's. */
-static status compare(elementwise work, buffer *const sides[2], buffer *scratch[3], elements_verdict *verdict)
+static status compare(elementwise work, const data_elements sides[2], buffer *scratch[3], elements_verdict *verdict)
 {
     context *run_by = context_of(&work.on->base);
-    size_t size = sides[0]->type->size, total = sides[0]->count, step = total;
+    size_t total = work.job.count, step = total, widest = MAX(sides[0].type->size, sides[1].type->size);
     TRY(transfer_scratch(run_by, type_of_scalar(SCALAR_U64), 3, work.on_cpu ? BACKEND_PAGEABLE : BACKEND_DEVICE,
                          &scratch[2]));
     for (int i = 0; i < 2; i++) {
-        if (!work.on_cpu && !buffer_reachable(sides[i], run_by)) {
-            step = MIN(total, STAGING_BYTES / size);
-            TRY(transfer_scratch(run_by, sides[i]->type, step, BACKEND_DEVICE, &scratch[i]));
+        if (!work.on_cpu && !reachable(&sides[i], run_by)) {
+            step = sides[i].repeated ? step : MIN(total, STAGING_BYTES / widest);
+            TRY(transfer_scratch(run_by, sides[i].type, sides[i].repeated ? 1 : step, BACKEND_DEVICE, &scratch[i]));
         }
     }
     copy_end found = {scratch[2], scratch[2]->address};
     for (size_t done = 0; done < total; done += step) {
         size_t count = MIN(total - done, step);
         copy_end part[2];
-        for (int i = 0; i < 2; i++) {
-            copy_end source = {sides[i], sides[i]->address + done * size};
-            part[i] = scratch[i] ? (copy_end){scratch[i], scratch[i]->address} : source;
-            TRY(move(part[i], source, scratch[i] ? count * size : 0, work.on));
-        }
+        for (int i = 0; i < 2; i++)
+            TRY(stage(&sides[i], done, count, scratch[i], work.on, &part[i]));
         elements_verdict here = {UINT64_MAX, verdict->count, verdict->largest};
         TRY(move(found, (copy_end){NULL, (char *)&here}, sizeof here, work.on));
         TRY(compare_part(work, part[0], part[1], count, scratch[2]));
@@ -196,19 +211,26 @@ static status compare(elementwise work, buffer *const sides[2], buffer *scratch[
     return STATUS_OK;
 }
 
-status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict)
+data_elements data_elements_of(buffer *self)
+{
+    return (data_elements){.buffer = self, .type = self->type, .address = self->address};
+}
+
+status data_compare(buffer *a, data_elements b, double rtol, double atol, stream *on, elements_verdict *verdict)
 {
     transfer_place at;
-    TRY(transfer_enter(a, b, on, &at));
+    TRY(transfer_enter(a, b.buffer ? b.buffer : a, on, &at));
     const context *run_by = context_of(&at.on->base);
     elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
     work.job.rtol = rtol;
     work.job.atol = atol;
-    work.on_cpu =
-        buffer_on_host(a) && buffer_on_host(b) && !(buffer_reachable(a, run_by) && buffer_reachable(b, run_by));
+    work.job.other_stride = b.repeated ? 0 : b.type->size;
+    work.other_type = type_same(a->type, b.type) ? NULL : b.type;
+    work.on_cpu = buffer_on_host(a) && (!b.buffer || buffer_on_host(b.buffer)) &&
+                  !(buffer_reachable(a, run_by) && reachable(&b, run_by));
     buffer *scratch[3] = {0};
     *verdict = (elements_verdict){0};
-    status outcome = compare(work, (buffer *[]){a, b}, scratch, verdict);
+    status outcome = compare(work, (data_elements[]){data_elements_of(a), b}, scratch, verdict);
     for (int i = 0; i < 3; i++)
         object_clear(&scratch[i]);
     object_drain(false);

@@ -7,7 +7,8 @@
 
 /* `element` is one value of the buffer's type. */
 status data_fill(buffer *self, const void *element, stream *on);
-status data_random(buffer *self, uint64_t seed, stream *on);
+/* `drawn_from` is zeroed for the default, or comes from distribution.h for the buffer's scalar type. */
+status data_random(buffer *self, uint64_t seed, const distribution *drawn_from, stream *on);
 status data_prefetch(buffer *self, const device *to, stream *on);
 /* Reads a buffer of u64, only for the effect on caches. `on` must not be NULL. */
 status data_touch(buffer *self, stream *on);
@@ -16,7 +17,17 @@ status data_copy(buffer *to, buffer *from, stream *on);
 /* `bytes` may be reused on return. */
 status data_write(buffer *self, size_t offset, const void *bytes, size_t size, stream *on);
 
+/* The elements of a buffer, or elements in the caller's own memory. */
+typedef struct {
+    buffer *buffer; /* or NULL */
+    type *type;
+    char *address;
+    bool repeated; /* there is one element, which stands for any number of them */
+} data_elements;
+
+data_elements data_elements_of(buffer *self);
+
 /* These two always wait for their result. With a stream, they first wait only for that stream's work. */
 status data_read(buffer *self, size_t offset, void *bytes, size_t size, stream *on);
-/* The buffers have the same type and length. `b` is the reference that `rtol` scales. */
-status data_compare(buffer *a, buffer *b, double rtol, double atol, stream *on, elements_verdict *verdict);
+/* `b` is the reference that `rtol` scales. It has the length of `a`, and the same type unless both are floating. */
+status data_compare(buffer *a, data_elements b, double rtol, double atol, stream *on, elements_verdict *verdict);

@@ -17,7 +17,7 @@ end
 
 ---Has a method of buffers call `note` first, with its arguments.
 ---@param names string[]
----@param note fun(buffer: any, argument: any)
+---@param note fun(buffer: any, ...: any)
 local function before(names, note)
   local methods = native.members().buffer
   for _, name in ipairs(names) do
@@ -39,14 +39,20 @@ local function wrap_methods()
       watched.on_read(buffer, serial)
     end
   end
-  before({ "at", "get", "get_bytes" }, note_read)
+  before({ "at", "get", "get_bytes", "to", "sum", "min", "max" }, note_read)
   before({ "copy_from" }, function(_, source)
     note_read(source)
   end)
-  before({ "fill", "random", "set", "set_bytes", "copy_from" }, function(buffer)
+  before({ "fill", "random", "assign", "set", "set_bytes", "copy_from" }, function(buffer)
     local serial = old_serial(buffer)
     if watched and serial then
       watched.fresh[serial] = true
+    end
+  end)
+  -- The last wrapper runs first, so this one sees a buffer that assign both reads and overwrites.
+  before({ "assign" }, function(_, _, variables)
+    for _, value in pairs(type(variables) == "table" and variables or {}) do
+      note_read(value)
     end
   end)
 end
