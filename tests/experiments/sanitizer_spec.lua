@@ -9,6 +9,7 @@ local SMALL = {
   latency = "--size 16KiB --steps 1000",
   launch = "--launches 8 --threads 2 --rounds 2",
   offload = "--n 16 --steps 2",
+  reduce = "--axis n=1000003 --axis type=f32",
   stream = "--size 1000003 --streams 16",
   transfer = "--size 64KiB",
   tune = "--n 70 --finalists 2 --axis tile_k=8 --axis tile_m=32,128 --axis tile_n=64",
