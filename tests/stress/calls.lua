@@ -234,6 +234,7 @@ return function(stock, nested, shared)
   for _, name in ipairs { "buffer:equals", "buffer:check" } do
     method(name, 100, function(self)
       local reference = one(self, buffer_like(self), value(self.type), { 1, 2 })
+      pcall(function() return draw.chance(0.2) and self:fill(value(self.type)) end) -- a new one's NaN equals nothing
       return reference, maybe { rtol = maybe(0.1), atol = maybe(1e30), stream = stream() }
     end)
   end

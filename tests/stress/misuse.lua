@@ -19,11 +19,15 @@ local log = opt.verbose and function(text) say("%s", text) end or nil
 local on_host = gpu.device().kind == "host"
 local uncounted = next(gpu.counters({ "dram__bytes_read.sum" }, { optional = true }).missing)
 
+local _, unbuilt = pcall(function() gpu.host_function { source = Stock.HOST_SOURCE, name = "twice" }:close() end)
+local lacks_nvcc = unbuilt and unbuilt:find("cannot find nvcc")
+
 -- These cannot succeed here: by their nature, or for want of a device or a tool.
 local function is_hopeless(name)
   return name:find " assign$" or name == "gpu.options" or name == "gpu.skip" or name == "kernel:sass"
     or name == "device index" or name == "context index" or name == "struct type index"
     or on_host and (name:find "tensor.map" or name == "stream.handle")
+    or lacks_nvcc and (name:find "host.function" or name:find "^bound call")
     or uncounted and not on_host and (name == "device:counters" or name == "gpu.explain")
     or not native.toolkit and (name:find "^gpu.chip" or name == "gpu.compile")
 end
@@ -73,7 +77,7 @@ local function run_workers()
     local stock, shared, seed = Stock.new(), {}, opt.seed << 32 | round << 12
     stock:choose_context()
     for _, kind in ipairs(stock.kinds) do
-      shared[#shared + 1] = (kind ~= "tensor map" or gpu.device().kind == "cuda") and stock:get(kind) or nil
+      shared[#shared + 1] = not is_hopeless(kind) and stock:get(kind) or nil
     end
     local function work(j) return run(seed + j, ROUND, shared) end
     for _, found in ipairs(gpu.parallel_for(1, opt.workers, work, { workers = opt.workers })) do

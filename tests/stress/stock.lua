@@ -14,7 +14,13 @@ extern "C" __global__ void none() { atomicAdd(&total, 1); }
 extern "C" __global__ void many(float *p, void *q, int n, double x, bool b, pair s) { atomicAdd(&table[n & 3], 1); }
 ]]
 
-Stock.HOST_SOURCE = "int twice(float *, int n, cudaStream_t) { return 2 * (n & 255); }"
+-- Its own cudaGetLastError keeps CUDA's runtime from starting, which it cannot on the stand-in driver.
+Stock.HOST_SOURCE = [[
+#if defined __CUDACC__ && !defined __CUDA_ARCH__
+extern "C" cudaError_t cudaGetLastError() { return cudaSuccess; }
+#endif
+int twice(float *, int n, cudaStream_t) { return 2 * (n & 255); }
+]]
 
 function Stock.is_open(handle) return not tostring(handle):find(" %(closed%)$") end
 
