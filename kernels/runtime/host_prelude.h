@@ -20,6 +20,7 @@
 #define __managed__
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __block_size__(...) _Pragma("GCC error \"a required block size needs a CUDA device\"")
 #define __cluster_dims__(...) _Pragma("GCC error \"a cluster needs a CUDA device\"")
 #define __forceinline__ inline __attribute__((always_inline))
 // Empty, because libstdc++ uses this word inside attributes.

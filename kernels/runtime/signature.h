@@ -42,6 +42,9 @@ template <bool Deep, class... T> struct described {
 
 template <class T> struct variable : described<false, T> {
 };
+// A variable is named in parentheses, which gives a reference. decltype takes a __managed__ one in no other way.
+template <class T> struct variable<T &> : variable<T> {
+};
 template <class T> struct variable<const T> {
     using type = list<packing<0, constant, sizeof(T), alignof(T)>, param<const T>>;
 };

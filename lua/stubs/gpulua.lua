@@ -49,8 +49,9 @@ local Device = {}
 function Device:context() end
 
 ---Makes a context of its own.
+---@param options { sm_count: integer? }? sm_count asks for a share of the multiprocessors, which is rounded up
 ---@return gpulua.Context
-function Device:new_context() end
+function Device:new_context(options) end
 
 ---Reads one of the driver's attributes.
 ---@param name string a CU_DEVICE_ATTRIBUTE_, with or without that prefix, in any case
@@ -92,7 +93,7 @@ function Device:sensors() end
 
 ---Which kernel to compile, and how.
 ---@class gpulua.KernelSpec: gpulua.Code
----@field name string? needed unless the source has one kernel, which is no template
+---@field name string? needed unless the source or the file has one kernel, which is no template
 ---@field params gpulua.Type[]? the parameters of a precompiled kernel
 
 ---Which kernels to compile together, and how.
@@ -109,7 +110,13 @@ function Device:sensors() end
 ---@field device gpulua.Device
 ---@field default_stream gpulua.Stream
 ---@field free_memory integer bytes
+---@field sm_count integer the multiprocessors that its kernels run on
+---@field limits { heap: integer, stack: integer } bytes
 local Context = {}
+
+---Sets the size of kernels' malloc heap, and of each thread's stack. It first waits for the context's work.
+---@param limits { heap: integer?, stack: integer? } bytes
+function Context:set_limits(limits) end
 
 ---Makes a buffer. It holds NaN, or arbitrary integers.
 ---@param element gpulua.Type
@@ -364,6 +371,40 @@ function Buffer:prefetch(device, options) end
 ---@return gpulua.TensorMap
 function Buffer:tensor_map(options) end
 
+---What a kernel takes as a cudaTextureObject_t. It always shows what its buffer holds.
+---@class gpulua.Texture: gpulua.Handle
+---@field array boolean whether it reads a CUDA array, and not the buffer's own memory
+---@field context gpulua.Context
+
+---What a kernel takes as a cudaSurfaceObject_t. What the kernel writes is then in its buffer.
+---@class gpulua.Surface: gpulua.Handle
+---@field context gpulua.Context
+
+---How a buffer's dimensions become texels.
+---@class gpulua.SurfaceOptions
+---@field channels 1|2|4|nil above 1, the buffer's last dimension; a vector type has its own
+---@field layered boolean? whether the first dimension counts layers
+
+---How a texture is read.
+---@class gpulua.TextureOptions: gpulua.SurfaceOptions
+---@field filter "point"|"linear"|nil
+---@field address "clamp"|"border"|"wrap"|"mirror"|nil what lies past an edge
+---@field normalized boolean? whether coordinates run from 0 to 1; by default only with wrap and mirror
+---@field as_float boolean? whether integers are read as fractions; by default only with the linear filter
+---@field array boolean? whether to read a CUDA array; by default only where that is needed
+
+---Makes a texture over a buffer of 1 to 3 dimensions.
+---@param buffer gpulua.Buffer
+---@param options gpulua.TextureOptions?
+---@return gpulua.Texture
+function Context:texture(buffer, options) end
+
+---Makes a surface over a buffer of 1 to 3 dimensions.
+---@param buffer gpulua.Buffer
+---@param options gpulua.SurfaceOptions?
+---@return gpulua.Surface
+function Context:surface(buffer, options) end
+
 ---Writes a NumPy file.
 ---@param path string
 ---@return self
@@ -383,7 +424,7 @@ local Module = {}
 ---@return gpulua.Kernel
 function Module:kernel(name, options) end
 
----Gives a buffer over a __device__ or __constant__ variable.
+---Gives a buffer over a __device__, __constant__ or __managed__ variable.
 ---@param name string
 ---@param element gpulua.Type? by default a scalar's or an array's own, else bytes
 ---@return gpulua.Buffer
@@ -397,6 +438,8 @@ function Module:global(name, element) end
 ---@field shared integer? bytes of dynamic shared memory
 ---@field cluster gpulua.Dimensions? blocks in a cluster
 ---@field cooperative boolean? whether all blocks run at once, so that the grid can synchronise
+---@field programmatic boolean? whether it may start before the kernel ahead of it has ended
+---@field carveout number? the share of the largest shared memory to prefer over L1, from 0 to 1
 
 ---A compiled __global__ function. Arguments are checked and converted by its C++ signature.
 ---@class gpulua.Kernel: gpulua.Handle
@@ -871,6 +914,22 @@ function gpu.capture(body) end
 ---@param options gpulua.FlowOptions?
 ---@return gpulua.Flow
 function gpu.tasks(options) end
+
+---Makes a texture over a buffer. It is a method of gpu.context().
+---@param buffer gpulua.Buffer
+---@param options gpulua.TextureOptions?
+---@return gpulua.Texture
+function gpu.texture(buffer, options) end
+
+---Makes a surface over a buffer. It is a method of gpu.context().
+---@param buffer gpulua.Buffer
+---@param options gpulua.SurfaceOptions?
+---@return gpulua.Surface
+function gpu.surface(buffer, options) end
+
+---Sets the size of kernels' malloc heap, and of each thread's stack. It is a method of gpu.context().
+---@param limits { heap: integer?, stack: integer? } bytes
+function gpu.set_limits(limits) end
 
 ---Waits for all streams. It is a method of gpu.context().
 function gpu.sync() end

@@ -72,6 +72,7 @@
 ---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module, string[]
 ---@field compile_host_function fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.HostFunction
+---@field kernel_names fun(module: gpulua.Module): string[] of a precompiled module
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
 local native = {}
 

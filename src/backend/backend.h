@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "base/status.h"
 #include "profile/kernel_totals.h"
 #include "runtime/copy.h"
@@ -33,7 +34,16 @@ typedef struct {
 typedef struct {
     int64_t registers, shared_bytes, local_bytes, max_threads;
     int64_t cluster[3]; /* what its source demands, or zeros */
+    const char *symbol; /* if that is not the name that was asked for; else NULL */
 } backend_kernel_facts;
+
+/* What __block_size__, or .reqntid in PTX, demands of a launch. */
+typedef struct {
+    unsigned block[3];    /* zeros for any */
+    bool counts_clusters; /* the driver takes the grid in clusters, and not in blocks */
+} backend_required_block;
+
+typedef enum { BACKEND_HEAP, BACKEND_STACK, BACKEND_LIMIT_COUNT } backend_limit;
 
 typedef struct {
     void *address;
@@ -47,8 +57,10 @@ typedef struct {
     const char *name;
     unsigned grid[3], block[3], shared;
     unsigned cluster[3]; /* zeros for none */
-    bool cooperative;
-    size_t count, bytes; /* of the arguments */
+    bool cooperative, programmatic;
+    bool counts_clusters;   /* as in backend_required_block. `grid` is in blocks all the same */
+    unsigned char carveout; /* 1 plus a percentage, or 0 for the driver's choice */
+    size_t count, bytes;    /* of the arguments */
     unsigned char *arguments;
     const unsigned *offsets;
 } backend_launch;
@@ -72,6 +84,29 @@ typedef struct {
     unsigned swizzle, l2_promotion; /* bytes, or 0 */
     bool fill_nan;
 } backend_tensor;
+
+/* A dense array as a texture or a surface is to see it. Extents are in texels, innermost first, and 1 where unused. */
+typedef struct {
+    void *address;
+    size_t extents[3]; /* the last is the depth, or the number of layers */
+    scalar type;
+    unsigned channels, rank; /* the rank does not count layers */
+    bool layered;
+} backend_image;
+
+static inline size_t backend_row_bytes(const backend_image *image)
+{
+    return image->extents[0] * image->channels * elements_size(image->type);
+}
+
+typedef enum { BACKEND_CLAMP, BACKEND_WRAP, BACKEND_MIRROR, BACKEND_BORDER } backend_addressing;
+
+typedef struct {
+    backend_image image;
+    void *array; /* or NULL to read the image's own memory, as tex1Dfetch and tex2D can */
+    backend_addressing addressing;
+    bool surface, interpolates, normalized, as_float;
+} backend_texture;
 
 /* One operation of a stream, or one node of a graph. A join is an empty node, which only waits. */
 typedef struct {
@@ -119,11 +154,17 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
 
    device_utilization  gives the share of the last fraction of a second in which any process had work. GPUs only.
    stream_open         with `blocking`, makes a stream whose work is ordered with the null stream's.
+   context_open        takes the multiprocessors wanted in `*sm_count`, or 0 for no share, and gives those granted.
+   context_limit       sets a limit to at least `*bytes`, unless that is 0, and gives its value.
    fence_signal        records an event with no time, made if `*fence` is NULL. A wait is for its latest record.
    poison              fills a new block with a word, and copies `guard` over its last BACKEND_GUARD_BYTES. It waits for
                        that, but for no other work. GPUs only.
    locate              finds the allocation that holds an address.
    prefetch            takes a GPU's ordinal, or -1 for the host.
+   array_*, texture_*  are for GPUs only. array_close first copies the array to its image if `writes_back`. It waits
+                       for that, but for no other work.
+   module_kernels      adds the names of a precompiled module's kernels. GPUs only.
+   kernel_block        finds the required block of a kernel whose PTX is not known. GPUs only.
    kernel_param        gives 0 bytes past the last parameter, or STATUS_UNAVAILABLE if the device knows no layout.
    kernel_totals       is for the host device only. CUPTI has a GPU's.
    graph_build         may keep pointers to the nodes' work, which outlasts the graph's runs. Runs never overlap.
@@ -138,7 +179,8 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
     X(device_sense, QUICK, int ordinal, backend_readings *readings) \
     X(device_utilization, QUICK, int ordinal, unsigned *percent) \
-    X(context_open, BLOCKING, int ordinal, bool primary, void **opened) \
+    X(context_open, BLOCKING, int ordinal, bool primary, int64_t *sm_count, void **opened) \
+    X(context_limit, BLOCKING, backend_limit which, size_t *bytes) \
     X(context_sync, BLOCKING) \
     X(context_free_memory, QUICK, size_t *bytes) \
     X(context_close, RELEASE) \
@@ -157,12 +199,19 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(locate, QUICK, void *address, backend_block *found) \
     X(prefetch, QUEUES, void *stream, void *address, size_t bytes, int ordinal) \
     X(tensor_map, QUICK, const backend_tensor *tensor, unsigned char *encoded) \
+    X(array_open, BLOCKING, const backend_image *image, void **array) \
+    X(array_copy, QUEUES, void *stream, const backend_image *image, void *array, bool to_array) \
+    X(array_close, RELEASE, const backend_image *image, void *array, bool writes_back) \
+    X(texture_open, BLOCKING, const backend_texture *texture, uint64_t *handle) \
+    X(texture_close, RELEASE, const backend_texture *texture, uint64_t handle) \
     X(copy, QUEUES, void *stream, const copy_job *copy) \
     X(elements, QUEUES, void *stream, const elements_job *job) \
     X(module_load, BLOCKING, const void *image, size_t size, void **module) \
     X(module_global, QUICK, void *module, const char *symbol, void **address, size_t *bytes) \
+    X(module_kernels, BLOCKING, void *module, memory_strings *names) \
     X(module_unload, RELEASE, void *module) \
     X(kernel_find, BLOCKING, void *module, const char *name, void **function, backend_kernel_facts *facts) \
+    X(kernel_block, BLOCKING, void *function, const backend_kernel_facts *facts, backend_required_block *found) \
     X(kernel_param, QUICK, void *function, size_t index, size_t *offset, size_t *bytes) \
     X(kernel_allow_shared, QUICK, void *function, unsigned bytes) \
     X(kernel_occupancy, QUICK, void *function, int threads, size_t shared, int *blocks) \

@@ -128,10 +128,10 @@ static const luaL_Reg functions[] = {
 
 int bind_open_gpulua(lua_State *L)
 {
-    static const handle_type *const types[] = {&bind_device, &bind_context,    &bind_stream,        &bind_event,
-                                               &bind_struct, &bind_buffer,     &bind_module,        &bind_kernel,
-                                               &bind_bound,  &bind_session,    &bind_graph,         &bind_flow,
-                                               &bind_token,  &bind_tensor_map, &bind_host_function, &bind_bound_call};
+    static const handle_type *const types[] = {
+        &bind_device, &bind_context,    &bind_stream,        &bind_event,      &bind_struct,  &bind_buffer,
+        &bind_module, &bind_kernel,     &bind_bound,         &bind_session,    &bind_graph,   &bind_flow,
+        &bind_token,  &bind_tensor_map, &bind_host_function, &bind_bound_call, &bind_texture, &bind_surface};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         handle_register(L, types[i]);
     lua_getglobal(L, "require");

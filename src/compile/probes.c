@@ -57,7 +57,7 @@ char *probes_source(const compile_request *request, bool deep)
         fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", count, deep,
                 request->kernels[count]);
     if (request->variable)
-        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype(%s)>;\nGPULUA_EXPORT_VARIABLE(%zu)\n", count,
+        fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype((%s))>;\nGPULUA_EXPORT_VARIABLE(%zu)\n", count,
                 request->variable, count);
     for (size_t i = 0; i < count; i++)
         fprintf(out, "GPULUA_EXPORT_KERNEL(%zu, %s)\n", i, request->kernels[i]);

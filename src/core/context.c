@@ -25,15 +25,21 @@ static void dispose(object *base)
 }
 
 const object_class context_class = {.name = "context", .release = release, .dispose = dispose};
+const char *const context_limit_names[] = {"heap", "stack", NULL};
 
-static status set_up(device *on, bool primary, context **made)
+static status set_up(device *on, bool primary, int64_t wanted, context **made)
 {
     void *native;
+    int64_t sm_count = wanted;
     stream_collect();
-    TRY(DISPATCH(&on->dispatcher, context_open, on->ordinal, primary, &native));
+    TRY(DISPATCH(&on->dispatcher, context_open, on->ordinal, primary, &sm_count, &native));
     context *self = object_new(sizeof *self, &context_class, NULL);
     self->device = on;
     self->primary = primary;
+    self->green = wanted > 0;
+    self->sm_count = sm_count;
+    if (self->green)
+        on->has_green = true;
     self->dispatcher.backend = on->dispatcher.backend;
     self->dispatcher.context = native;
     self->default_stream.base = (object){.class = &stream_class, .counted = &self->base, .context = &self->base};
@@ -48,16 +54,16 @@ static status set_up(device *on, bool primary, context **made)
     return outcome;
 }
 
-static status open_context(device *on, bool primary, context **made)
+static status open_context(device *on, bool primary, int64_t sm_count, context **made)
 {
     if (recorder_on && on->dispatcher.backend->is_gpu)
         activity_start_profile();
-    return RECORDED(set_up(on, primary, made), OP_CONTEXT_OPEN, {on->id});
+    return RECORDED(set_up(on, primary, sm_count, made), OP_CONTEXT_OPEN, {on->id});
 }
 
-status context_new(device *on, context **made)
+status context_new(device *on, int64_t sm_count, context **made)
 {
-    return open_context(on, false, made);
+    return open_context(on, false, sm_count, made);
 }
 
 status context_primary(device *on, context **found)
@@ -65,7 +71,7 @@ status context_primary(device *on, context **found)
     pthread_mutex_lock(&on->lock);
     if (on->primary && object_closed(&on->primary->base))
         object_clear(&on->primary);
-    status outcome = on->primary ? STATUS_OK : open_context(on, true, &on->primary);
+    status outcome = on->primary ? STATUS_OK : open_context(on, true, 0, &on->primary);
     if (outcome == STATUS_OK) {
         object_hold(&on->primary->base);
         *found = on->primary;
@@ -151,6 +157,43 @@ status context_free_memory(context *self, size_t *bytes)
 {
     stream_collect();
     return OBJECT_USING(&self->base, DISPATCH(&self->dispatcher, context_free_memory, bytes));
+}
+
+status context_set_limit(context *self, backend_limit which, size_t bytes)
+{
+    TRY(context_sync(self));
+    size_t granted = bytes;
+    status outcome = OBJECT_USING(&self->base, DISPATCH(&self->dispatcher, context_limit, which, &granted));
+    if (outcome != STATUS_OK)
+        status_explain("cannot set %s to %zu bytes: %s", context_limit_names[which], bytes, status_message());
+    return outcome;
+}
+
+status context_get_limit(context *self, backend_limit which, size_t *bytes)
+{
+    *bytes = 0;
+    return OBJECT_USING(&self->base, DISPATCH(&self->dispatcher, context_limit, which, bytes));
+}
+
+typedef struct {
+    const context *of;
+    bool busy;
+} sibling_search;
+
+static void note_busy_sibling(object *base, void *data)
+{
+    const context *other = (context *)base;
+    sibling_search *search = data;
+    if (other != search->of && other->device == search->of->device && (other->green || other->primary))
+        search->busy |= !stream_all_done_in(other);
+}
+
+bool context_sibling_busy(context *self)
+{
+    sibling_search search = {.of = self};
+    if (self->green || (self->primary && self->device->has_green))
+        object_for_each(false, note_busy_sibling, &search);
+    return search.busy;
 }
 
 status context_close(context *self)

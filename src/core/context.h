@@ -8,11 +8,14 @@ typedef struct context {
     device *device;
     dispatcher dispatcher;
     bool primary;
+    bool green;            /* it is a share of the primary context's multiprocessors */
+    int64_t sm_count;      /* the multiprocessors that its kernels run on */
     stream default_stream; /* a part of the context: it cannot be closed by itself */
     stream null_stream;    /* likewise; CUDA's legacy default stream, which waits for per-thread ones. GPU only */
 } context;
 
 extern const object_class context_class;
+extern const char *const context_limit_names[]; /* by backend_limit, then NULL */
 
 static inline context *context_of(const object *child)
 {
@@ -24,8 +27,9 @@ static inline dispatcher *context_dispatcher(const object *child)
     return &context_of(child)->dispatcher;
 }
 
-/* Both give the caller a handle. context_primary opens a new primary context if the last one was closed. */
-status context_new(device *on, context **made);
+/* Both give the caller a handle. context_primary opens a new primary context if the last one was closed.
+   An `sm_count` above 0 asks for a green context with at least that many multiprocessors. */
+status context_new(device *on, int64_t sm_count, context **made);
 status context_primary(device *on, context **found);
 
 /* Performs queued releases, then calls object_new for a child of the context. object_built must follow. */
@@ -39,6 +43,12 @@ status context_sync_foreign(context *self, double *unseen_seconds);
 status context_sync_all(void);
 bool context_any_on_gpu(void);
 status context_free_memory(context *self, size_t *bytes);
+/* Waits for the context's work, and sets a limit to at least `bytes`. */
+status context_set_limit(context *self, backend_limit which, size_t bytes);
+status context_get_limit(context *self, backend_limit which, size_t *bytes);
+/* Whether work is running in another context that runs beside this one, and not in turns with it. Only a GPU's green
+   contexts and its primary one do that. */
+bool context_sibling_busy(context *self);
 /* Closes the context and its children, and waits for its work. If that faults, it fails but is closed all the same. */
 status context_close(context *self);
 void context_close_all(void);

@@ -64,6 +64,7 @@ status plan_append(plan *self, plan_id *tail, const plan *part)
 {
     TRY(check_room(self, part->operations, part->last));
     use_set_retain_all(&self->held, &part->held);
+    use_set_retain_all(&self->declared, &part->declared);
     plan_id shift = self->last, start = *tail;
     MEMORY_AUTO bool *followed = memory_new(part->last + 1, sizeof *followed);
     for (plan_id id = 1; id <= part->last; id++) {
@@ -85,5 +86,6 @@ void plan_free(plan *self)
         free((void *)self->nodes[id].work.details);
     free(self->nodes);
     use_set_clear(&self->held);
+    use_set_clear(&self->declared);
     *self = (plan){0};
 }

@@ -22,6 +22,7 @@ typedef struct {
     size_t capacity, operations;
     bool needs_streams; /* it has work that a graph cannot hold */
     use_set held;       /* what the work uses */
+    use_set declared;   /* the data that a flow's tasks name, which their work need not use */
 } plan;
 
 /* Returns a node that ends when both `a` and `b` have. It may be one of them. */

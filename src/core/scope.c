@@ -5,6 +5,7 @@
 #include "core/context.h"
 
 _Thread_local scope *scope_current;
+_Atomic(scope_observer *) scope_array_observer;
 bool (*scope_finalizing)(void);
 
 scope *scope_switch(scope *self)

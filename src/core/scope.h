@@ -60,11 +60,23 @@ static inline scope *scope_of_work(void)
     return within && within->capture && !within->in_finalizer && scope_finalizing() ? NULL : within;
 }
 
-/* Calls a function of the observer of this thread's body, and gives its status. With no observer it gives STATUS_OK. */
+/* Is told of all work, in a body or not, while there are arrays (core/memory/array.h). NULL until the first. */
+extern _Atomic(scope_observer *) scope_array_observer;
+
+/* Calls a function of scope_array_observer, and gives its status. With no observer it gives STATUS_OK. */
+#define SCOPE_NOTIFY_ARRAYS(event, ...) \
+    __extension__({ \
+        scope_observer *of_arrays = dispatch_any_body() ? scope_array_observer : NULL; \
+        of_arrays ? of_arrays->event(of_arrays, ##__VA_ARGS__) : STATUS_OK; \
+    })
+
+/* Does the same, but first for the observer of this thread's body. */
 #define SCOPE_NOTIFY(event, ...) \
     __extension__({ \
         const scope *notified = scope_of_work(); \
-        notified && notified->observer ? notified->observer->event(notified->observer, ##__VA_ARGS__) : STATUS_OK; \
+        status observed = \
+            notified && notified->observer ? notified->observer->event(notified->observer, ##__VA_ARGS__) : STATUS_OK; \
+        observed == STATUS_OK ? SCOPE_NOTIFY_ARRAYS(event, ##__VA_ARGS__) : observed; \
     })
 
 /* Makes `self`, which may be NULL, this thread's scope, and returns the one before. */

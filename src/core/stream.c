@@ -145,9 +145,14 @@ status stream_sync_all(const context *owner)
     return check_all_idle(owner, true);
 }
 
+bool stream_all_done_in(const context *owner)
+{
+    return check_all_idle(owner, false) != STATUS_PENDING;
+}
+
 bool stream_all_done(void)
 {
-    return check_all_idle(NULL, false) != STATUS_PENDING;
+    return stream_all_done_in(NULL);
 }
 
 void stream_collect(void)

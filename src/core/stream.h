@@ -61,6 +61,7 @@ status stream_done(stream *self, bool *done);
 status stream_sync_all(const struct context *owner);
 /* Whether no stream has work left to wait for. */
 bool stream_all_done(void);
+bool stream_all_done_in(const struct context *owner);
 /* Releases what finished work was holding, without waiting. Does nothing inside a body. */
 void stream_collect(void);
 /* Calls stream_collect once in many calls. It is called for each new object. */

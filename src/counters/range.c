@@ -36,6 +36,9 @@ static status plan(range *self, const memory_strings *names)
 
 status range_open(context *owner, const memory_strings *names, range **made)
 {
+    if (owner->green)
+        return FAIL_AS(STATUS_UNAVAILABLE, "GPU counters cover all multiprocessors, so they cannot count in a context "
+                                           "that was made with sm_count");
     range *self = memory_new(1, sizeof *self);
     self->owner = owner;
     self->profiler.context = ((cuda_context *)owner->dispatcher.context)->handle;

@@ -10,9 +10,18 @@
     CUPTI(cuptiRangeProfiler##name, \
           &CUPTI_PARAMS(RangeProfiler_##name, .pRangeProfilerObject = (self)->object, __VA_ARGS__))
 
+static void ignore_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+}
+
+/* Subscribes for a moment first. With CUPTI 13.0, a process that counts before it has ever subscribed can make no green
+   context afterwards. */
 static status initialise(void)
 {
+    CUpti_SubscriberHandle subscriber;
     TRY(cupti_load());
+    if (cupti.cuptiSubscribe(&subscriber, ignore_callback, NULL) == CUPTI_SUCCESS)
+        cupti.cuptiUnsubscribe(subscriber);
     return CUPTI(cuptiProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize));
 }
 

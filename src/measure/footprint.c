@@ -1,9 +1,10 @@
 #include "measure/footprint.h"
 
 #include "core/graph/flow.h"
-#include "core/kernel/host_call.h"
+#include "core/kernel/callee.h"
 #include "core/kernel/launch.h"
 #include "core/memory/tensor_map.h"
+#include "core/memory/texture.h"
 
 /* One traversal of the objects that some work uses. */
 typedef struct {
@@ -85,40 +86,18 @@ static void visit_values(walk *self, const signature *params, const unsigned cha
             visit_words(self, arguments + params->offsets[i], params->params[i].size);
 }
 
-/* Whether the buffer's address is among the arguments, or inside a struct there, other than as a pointer to const. */
-static bool launch_writes(const signature *params, const unsigned char *arguments, const object *item)
+static void visit_bound(walk *self, callee_binding bound)
 {
-    for (size_t i = 0; item->class == &buffer_class && i < params->count; i++) {
-        const signature_param *param = &params->params[i];
-        const char *address = ((const buffer *)item)->address;
-        for (size_t at = 0; !param->read_only && at + sizeof address <= param->size; at++)
-            if (memcmp(arguments + params->offsets[i] + at, &address, sizeof address) == 0)
-                return true;
-    }
-    return false;
-}
-
-static void visit_bound(walk *self, const signature *params, const unsigned char *arguments, const use_set *held)
-{
-    visit_values(self, params, arguments);
-    for (use_set_cursor at = {.set = held}; use_set_next(&at);)
-        visit(self, at.item, launch_writes(params, arguments, at.item));
-}
-
-static void visit_bound_launch(walk *self, const launch_bound *bound)
-{
-    visit_bound(self, &bound->kernel->params, bound->call.arguments, &bound->held);
-}
-
-static void visit_bound_call(walk *self, const host_call_bound *bound)
-{
-    visit_bound(self, &bound->call.function->params, bound->call.arguments, &bound->held);
+    visit_values(self, bound.params, bound.arguments);
+    for (use_set_cursor at = {.set = bound.held}; use_set_next(&at);)
+        visit(self, at.item, launch_writes(bound.params, bound.arguments, at.item));
 }
 
 static void visit_graph(walk *self, graph *of)
 {
     pthread_mutex_lock(&of->lock);
     visit_all(self, &of->plan.held);
+    visit_all(self, &of->plan.declared);
     for (plan_id id = 1; id <= of->plan.last; id++) {
         const backend_work work = of->plan.nodes[id].work;
         if (work.kind == BACKEND_FOREIGN)
@@ -133,18 +112,19 @@ static void visit_graph(walk *self, graph *of)
 static void visit(walk *self, object *item, bool writes)
 {
     const object_class *class = item->class;
+    callee_binding bound;
     if (class == &buffer_class)
         visit_region(self, snapshot_region_of((buffer *)item), writes);
     else if (class == &tensor_map_class)
         visit_region(self, snapshot_region_of(((tensor_map *)item)->of), true);
+    else if (texture_is(item))
+        visit_region(self, snapshot_region_of(((texture_object *)item)->of), class == &texture_surface_class);
     else if (class == &module_kernel_class)
         visit(self, &((kernel *)item)->module->base, true);
     else if (class == &module_class && follow(self, item))
         visit_module(self, (module *)item);
-    else if (class == &launch_bound_class && follow(self, item))
-        visit_bound_launch(self, (launch_bound *)item);
-    else if (class == &host_call_bound_class && follow(self, item))
-        visit_bound_call(self, (host_call_bound *)item);
+    else if (callee_binding_of(item, &bound) && follow(self, item))
+        visit_bound(self, bound);
     else if ((class == &graph_class || class == &flow_class) && follow(self, item))
         visit_graph(self, (graph *)item);
 }
@@ -194,8 +174,7 @@ static status on_access(scope_observer *self, object *written, object *read)
 static status on_launch(scope_observer *self, const object *callee, const unsigned char *arguments, object *const *used,
                         size_t count)
 {
-    const signature *params = callee->class == &host_function_class ? &((const host_function *)callee)->params
-                                                                    : &((const kernel *)callee)->params;
+    const signature *params = callee_params(callee);
     walk now = begin(self);
     visit_values(&now, params, arguments);
     for (size_t i = 0; i < count; i++)

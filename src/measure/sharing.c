@@ -18,6 +18,7 @@ static status ping(sharing_watch *self, context *on)
     if (!on->dispatcher.backend->is_gpu)
         return STATUS_OK;
     stream_event *event;
+    self->sibling_was_busy |= context_sibling_busy(on);
     double started = clock_now();
     TRY(stream_mark(&on->default_stream, &event));
     status outcome = stream_event_sync(event);
@@ -78,6 +79,10 @@ status sharing_judge(const sharing_watch *self, context *on, double sample_secon
                      sharing_verdict *verdict)
 {
     *verdict = SHARING_NONE;
+    if (self->sibling_was_busy) {
+        *verdict = context_sibling_busy(on) ? SHARING_PRESENT : SHARING_PAST;
+        return STATUS_OK;
+    }
     if (on->device->facts.mps)
         return judge_mps(on->device, verdict);
     bool delayed = self->slow > 0 && 4 * self->slow >= self->pings, first, second;

@@ -9,6 +9,7 @@
 typedef struct {
     size_t pings, slow;
     double pinged_at;
+    bool sibling_was_busy; /* see context_sibling_busy. Such work delays no ping */
 } sharing_watch;
 
 typedef enum {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "core/memory/array.h"
 #include "measure/clocks.h"
 #include "measure/kernel_timer.h"
 
@@ -18,6 +19,7 @@ static stream *stream_of(const timer *self)
 status timer_get_ready(timer *self, subject *next)
 {
     TRY(subject_reset(next, self->context));
+    TRY(array_refresh(self->context));
     stream_collect();
     TRY(device_await_clearing(self->context->device));
     TRY(RECORDED_IF(self->cache != FLUSH_WARM, flush_queue(&self->filler, stream_of(self), self->cache), OP_FLUSH));

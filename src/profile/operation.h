@@ -37,6 +37,7 @@ enum {
     X(UPLOAD, "upload", OPERATION_MOVES) \
     X(DOWNLOAD, "download", OPERATION_MOVES) \
     X(DEVICE_COPY, "device copy", OPERATION_MOVES) \
+    X(ARRAY_COPY, "array copy", OPERATION_MOVES | OPERATION_APART) \
     X(HOST_COPY, "host copy", OPERATION_MOVES) \
     X(FILL, "fill", OPERATION_MOVES) \
     X(RANDOM, "random", OPERATION_MOVES) \

@@ -41,9 +41,10 @@ describe("devices", function()
   end)
 
   test("refuse options where there are none", function()
-    for _, method in ipairs { "new_context", "context", "sensors" } do
+    for _, method in ipairs { "context", "sensors" } do
       t.raises(function() t.device[method](t.device, { flags = 1 }) end, method .. " takes no options")
     end
+    t.raises(function() t.device:new_context { flags = 1 } end, "unknown option 'flags'")
     t.raises(function() t.device:attribute("warp_size", {}) end, "attribute takes no options")
     t.raises(function() t.device:counters("x", {}) end, "counters takes no options")
     local data, stream, on = t.alloc("u8", 4), t.own(gpu.stream()), { stream = gpu.context().default_stream }

@@ -29,6 +29,14 @@ cudaError_t given(int how, int *x, double seconds, int &read, cudaStream_t strea
   return how == BAD_RESULT ? cudaErrorNotSupported : cudaSuccess;
 }
 void plain(int *x, double seconds) { work<<<1, 1>>>(x, seconds); }
+static __global__ void look(int *used, cudaTextureObject_t texture) {
+  unsigned sm;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  used[sm] = texture ? tex3D<float>(texture, 0, 0, 0) : 1;
+}
+void looks(int *used, cudaTextureObject_t texture, bool on_default, cudaStream_t stream) {
+  look<<<4096, 256, 0, on_default ? 0 : stream>>>(used, texture);
+}
 int on_cpu(const int *x) { return *x; }
 ]]
 local GIVEN, DEFAULT, COPIES, ALLOCATES, ALLOCATES_ONCE, UNJOINED, NOTHING = 0, 1, 2, 3, 4, 5, 6
@@ -73,7 +81,7 @@ end
 describe("a host function on a GPU #slow", function()
   setup(function() -- fills the cache on all cores
     local specs = { DOT, NESTED }
-    for _, name in ipairs { "given", "plain", "on_cpu", "work" } do
+    for _, name in ipairs { "given", "plain", "on_cpu", "work", "looks" } do
       specs[#specs + 1] = { source = SOURCE, name = name }
     end
     gpu.parallel_for(1, usable and #specs or 0, function(i)
@@ -114,6 +122,21 @@ describe("a host function on a GPU #slow", function()
     local y = t.own(other:alloc("i32", 1)):fill(2)
     assert.equal(5, load("given", other)(COPIES, y, 0, 0))
     t.raises(function() given(GIVEN, y, 0, 0) end, "another context")
+  end)
+
+  on_gpu("takes a texture, and keeps to its context's share of the GPU", function()
+    local image, used = t.alloc("f32", { 2, 2, 2 }):fill(3), t.alloc("i32", 1024):fill(0)
+    local look = t.own(load "looks":bind(used, t.own(gpu.texture(image)), false))
+    look()
+    image:fill(7)
+    look()
+    assert.equal(7, used:max())
+    local share = t.own(t.device:new_context { sm_count = 8 })
+    local seen, looks = t.own(share:alloc("i32", 1024)):fill(0), load("looks", share)
+    for _, on_default in ipairs { false, true } do
+      gpu.measure(t.own(looks:bind(seen, 0, on_default)), { samples = 3 })
+      assert.equal(share.sm_count, seen:sum())
+    end
   end)
 
   on_gpu("raises what fails, and works on afterwards", function()

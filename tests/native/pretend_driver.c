@@ -1,6 +1,6 @@
 /* A libcuda.so.1 with one GPU, whose memory is the heap and whose work is done at once. It runs gpulua's own kernels
-   and `tick`; other kernels do nothing. It aborts where a real driver's behaviour is undefined or where it would leak:
-   at a dead handle, another context's, or a context that ends with something left in it. The environment's
+   and three of the tests'; others do nothing. It aborts where a real driver's behaviour is undefined or where it would
+   leak: at a dead handle, another context's, or a context that ends with something left in it. The environment's
    DRIVER_VERSION makes it an older one, and DRIVER_REPORTS has it say what is left at exit. With DRIVER_MPS it is
    reached through MPS, and another process interrupts the first DRIVER_INTERRUPTS probes. */
 #include <cuda.h>
@@ -26,7 +26,10 @@ typedef struct thing {
     char name[24];
     CUDA_MEMCPY3D copy;
     CUDA_MEMSET_NODE_PARAMS fill;
-    elements_job arguments; /* the largest of any kernel that it runs */
+    char *memory;             /* an array's own, or what a texture or a surface sees */
+    size_t limits[3];         /* a context's, by CUlimit */
+    uint64_t multiprocessors; /* a green context's groups, as bits */
+    elements_job arguments;   /* the largest of any kernel that it runs */
 } thing;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -140,7 +143,7 @@ static int get_current(thing **found)
 
 static int set_current(thing *wanted)
 {
-    current = alive(wanted);
+    current = wanted ? alive(wanted) : NULL;
     return 0;
 }
 
@@ -149,6 +152,8 @@ static int attribute(int *value, CUdevice_attribute which)
     *value = which == CU_DEVICE_ATTRIBUTE_MPS_ENABLED                         ? getenv("DRIVER_MPS") != NULL
              : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR          ? 9
              : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? 0
+             : which == CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT                 ? HEADER
+             : which == CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT           ? 32
              : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 227 << 10
                                                                               : 1024;
     return 0;
@@ -219,6 +224,71 @@ static int release(char *address)
     return destroy(block);
 }
 
+static int make_array(thing **made, const CUDA_ARRAY3D_DESCRIPTOR *wanted)
+{
+    size_t rows = (wanted->Height ? wanted->Height : 1) * (wanted->Depth ? wanted->Depth : 1);
+    make(made);
+    return allocate(&(*made)->memory, rows * wanted->Width * wanted->NumChannels * sizeof(float));
+}
+
+static int destroy_array(thing *self)
+{
+    release(own(self)->memory);
+    return destroy(self);
+}
+
+static int make_texture(thing **made, const CUDA_RESOURCE_DESC *of)
+{
+    make(made);
+    (*made)->memory =
+        of->resType == CU_RESOURCE_TYPE_ARRAY ? own(of->res.array.hArray)->memory : (char *)of->res.linear.devPtr;
+    return 0;
+}
+
+static int get_limit(size_t *bytes, CUlimit which)
+{
+    *bytes = alive(current)->limits[which] ? current->limits[which] : 1024;
+    return 0;
+}
+
+/* Refuses a large stack and shrinks a large heap, as the real one does. */
+static int set_limit(CUlimit which, size_t bytes)
+{
+    if (which == CU_LIMIT_STACK_SIZE && bytes >= 512 << 10)
+        return CUDA_ERROR_INVALID_VALUE;
+    alive(current)->limits[which] = bytes < MEMORY_BYTES / 8 ? bytes : MEMORY_BYTES / 8;
+    return 0;
+}
+
+/* It has four groups of 8 multiprocessors. A resource's `type` is the bit of its group, or 0. */
+static int split(CUdevResource *parts, unsigned *count, void *whole, void *rest, unsigned flags, unsigned least)
+{
+    *count = least > 8 ? 1 : 4;
+    for (unsigned i = 0; i < *count; i++)
+        parts[i] = (CUdevResource){least > 8 ? 0 : 1 << i, .sm.smCount = (least + 7) / 8 * 8};
+    return 0;
+}
+
+static int describe_parts(uint64_t *groups, const CUdevResource *parts, unsigned count)
+{
+    for (*groups = 0; count > 0; count--)
+        *groups |= parts[count - 1].type;
+    return 0;
+}
+
+static int open_green(thing **made, uint64_t groups)
+{
+    *made = calloc(1, sizeof **made);
+    **made = (thing){ALIVE, .multiprocessors = groups};
+    return 0;
+}
+
+static int from_green(thing **found, thing *green)
+{
+    *found = alive(green);
+    return 0;
+}
+
 static int load_module(thing **made)
 {
     return version() / 1000 < CUDA_VERSION / 1000 ? CUDA_ERROR_INVALID_IMAGE : make(made);
@@ -240,6 +310,18 @@ static int find_function(thing **found, thing *module, const char *name)
         if (strncmp((*found)->name, name, sizeof module->name - 1) == 0)
             return 0;
     snprintf(append(module, found)->name, sizeof module->name, "%s", name);
+    return 0;
+}
+
+/* Every module lists one kernel. */
+static int list_functions(thing **found, unsigned count, thing *module)
+{
+    return find_function(found, module, "_Z4onlyv");
+}
+
+static int name_function(const char **name, thing *function)
+{
+    *name = own(function)->name;
     return 0;
 }
 
@@ -298,6 +380,13 @@ static void run(const thing *work)
     uint64_t *ticks = *(uint64_t *const *)job;
     if (strcmp(work->name, "tick") == 0 && ticks)
         ++*ticks;
+    if (strcmp(work->name, "groups") == 0 && ticks)
+        *ticks = current->multiprocessors;
+    if (strcmp(work->name, "exchange") == 0 && ticks) { /* of tests/fixtures/textures.cu */
+        uint32_t *texel = (uint32_t *)own(((thing *const *)job)[1])->memory, value = ((const uint32_t *)job)[4];
+        *(uint32_t *)ticks = *texel;
+        *texel = value ? value : *texel;
+    }
     if (strcmp(work->name, "gpulua_elements") == 0)
         elements_visit(job, 0, job->count * job->length, 1, job->verdict);
     bool copies = strcmp(work->name, "gpulua_copy") == 0 && strided->run;
@@ -350,7 +439,14 @@ static int launch_gate(thing *function, int gx, int gy, int gz, int bx, int by, 
 
 static int copy_block(const CUDA_MEMCPY3D *copy, thing *stream)
 {
-    return submit(&(thing){.copy = *copy}, stream);
+    thing work = {.copy = *copy};
+    if (copy->srcMemoryType == CU_MEMORYTYPE_ARRAY || copy->dstMemoryType == CU_MEMORYTYPE_ARRAY) {
+        work.copy.srcDevice = copy->srcArray ? (CUdeviceptr)own(copy->srcArray)->memory : copy->srcDevice;
+        work.copy.dstDevice = copy->dstArray ? (CUdeviceptr)own(copy->dstArray)->memory : copy->dstDevice;
+        work.copy.srcPitch = work.copy.dstPitch = copy->WidthInBytes;
+        work.copy.srcHeight = work.copy.dstHeight = copy->Height;
+    }
+    return submit(&work, stream);
 }
 
 static int copy_run(CUdeviceptr to, CUdeviceptr from, size_t bytes, thing *stream)
@@ -448,10 +544,13 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         const char *names;
     } known[] = {
         {succeed, "cuInit cuFuncSetAttribute cuGraphKernelNodeSetAttribute cuGraphNodeGetType cuMemHostRegister "
-                  "cuMemHostUnregister cuMemPrefetchAsync cuPointerGetAttributes cuTensorMapEncodeTiled"},
+                  "cuMemHostUnregister cuMemPrefetchAsync cuPointerGetAttributes cuTensorMapEncodeTiled "
+                  "cuDeviceGetDevResource cuGraphAddDependencies"},
         {make, "cuEventCreate cuGraphCreate cuStreamCreateWithPriority"},
-        {destroy, "cuEventDestroy cuGraphDestroy cuGraphExecDestroy cuModuleUnload cuStreamDestroy"},
-        {one, "cuDeviceGetCount cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxActiveClusters"},
+        {destroy, "cuEventDestroy cuGraphDestroy cuGraphExecDestroy cuModuleUnload cuStreamDestroy cuSurfObjectDestroy "
+                  "cuTexObjectDestroy"},
+        {one, "cuDeviceGetCount cuModuleGetFunctionCount cuOccupancyMaxActiveBlocksPerMultiprocessor "
+              "cuOccupancyMaxActiveClusters"},
         {query, "cuEventQuery cuStreamQuery cuStreamSynchronize"},
         {allocate, "cuMemAlloc cuMemAllocManaged cuMemHostAlloc"},
         {release, "cuMemFree cuMemFreeHost"},
@@ -459,7 +558,7 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         {get_name, "cuDeviceGetName cuDeviceGetUuid cuDeviceGetPCIBusId"},
         {add_empty, "cuGraphAddEmptyNode cuGraphAddChildGraphNode"},
         {open_context, "cuCtxCreate"},
-        {close_context, "cuCtxDestroy"},
+        {close_context, "cuCtxDestroy cuGreenCtxDestroy"},
         {retain_primary, "cuDevicePrimaryCtxRetain"},
         {release_primary, "cuDevicePrimaryCtxRelease"},
         {get_current, "cuCtxGetCurrent"},
@@ -473,6 +572,17 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         {load_module, "cuModuleLoadDataEx"},
         {find_function, "cuModuleGetFunction"},
         {find_global, "cuModuleGetGlobal"},
+        {list_functions, "cuModuleEnumerateFunctions"},
+        {name_function, "cuFuncGetName"},
+        {make_array, "cuArray3DCreate"},
+        {destroy_array, "cuArrayDestroy"},
+        {make_texture, "cuSurfObjectCreate cuTexObjectCreate"},
+        {get_limit, "cuCtxGetLimit"},
+        {set_limit, "cuCtxSetLimit"},
+        {split, "cuDevSmResourceSplitByCount"},
+        {describe_parts, "cuDevResourceGenerateDesc"},
+        {open_green, "cuGreenCtxCreate"},
+        {from_green, "cuCtxFromGreenCtx"},
         {record, "cuEventRecord"},
         {wait_for, "cuStreamWaitEvent"},
         {elapsed, "cuEventElapsedTime"},
@@ -491,7 +601,7 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         {end_capture, "cuStreamEndCapture"},
         {count_nodes, "cuGraphGetNodes"},
     };
-    *function = NULL; /* which is all that it has of those after CUDA 12.0 */
+    *function = NULL; /* for cuFuncLoad and cuFuncGetParamInfo */
     for (size_t i = 0; i < sizeof known / sizeof *known && since <= version(); i++)
         for (const char *at = known[i].names; (at = strstr(at, wanted)); at++)
             if (at[strlen(wanted)] <= ' ')

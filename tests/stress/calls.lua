@@ -47,6 +47,12 @@ local function short_measurement(_, options)
   return options.samples ~= nil
 end
 
+-- A smaller stack would make kernels fault, and larger limits take much of a GPU's memory.
+local function usual_limits(_, limits)
+  local heap, stack = type(limits) == "table" and limits.heap, type(limits) == "table" and limits.stack
+  return not (between(heap, 8 << 20, math.huge) or between(stack, 0, 1024) or between(stack, 2048, 1 << 20))
+end
+
 local function short_range(first, last) return not between(volume(last) - volume(first), 1000, 2e6) end
 
 -- `nested` makes a few more random calls. With `shared`, other threads may close any handle at any time.
@@ -125,6 +131,7 @@ return function(stock, nested, shared)
     configuration.stream, configuration.shared = stream(), maybe(0, 64, 60000)
     if draw.chance(0.1) then
       configuration.cluster, configuration.cooperative = maybe(1, { 2, 1 }), maybe(true, false)
+      configuration.programmatic, configuration.carveout = maybe(false), maybe(0, 0.5)
     end
     if kernel.name == "none" then
       return configuration
@@ -179,7 +186,7 @@ return function(stock, nested, shared)
   } do
     method(name, 100)
   end
-  method("device:new_context", 1)
+  method("device:new_context", 1, function() return maybe { sm_count = 8 } end)
   method("device:attribute", 30, function() return one("max_threads_per_block", "MAX_GRID_DIM_X") end)
   method("device:counters", 0.1, function() return "task-cl?ck" end)
 
@@ -189,6 +196,13 @@ return function(stock, nested, shared)
     stock.address = not shared and #whole > 0 and whole.address
     return one(whole, stock.address or whole), one("u8", element()), one(whole.bytes, shape()), maybe { name = "w" }
   end, function(_, address) return address == stock.address or not between(address, 0, 2 ^ 63) end)
+  method("context:texture", 50, function()
+    local options = { filter = maybe "linear", address = maybe("wrap", "border"), array = maybe(true, false) }
+    options.normalized, options.as_float, options.layered, options.channels = maybe(true), maybe(true), maybe(true), 1
+    return buffer_of("f32", "device"), maybe(options)
+  end)
+  method("context:surface", 50, function() return buffer_of("f32", "device"), maybe { layered = true } end)
+  method("context:set_limits", 5, function() return { heap = maybe(8 << 20), stack = maybe(1024) } end, usual_limits)
   method("context:call", 50, function() return action(), 1 end)
   method("context:load_npy", 20, function() return "a.npy", placement() end)
   method("context:stream", 50, function() return maybe { priority = random(-2, 0) } end)

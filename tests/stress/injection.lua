@@ -90,6 +90,13 @@ local scenes = {
     device:sensors()
   end,
   context = { "context_open", "context_close", "stream_open", function() device:new_context():close() end },
+  limits = {
+    "context_limit",
+    function()
+      ctx:set_limits { stack = 2048 }
+      assert(ctx.limits.stack >= 2048)
+    end,
+  },
   streams = counts(2, function()
     local stream <close> = ctx:stream()
     local first <close> = stream:record()
@@ -133,7 +140,7 @@ local scenes = {
     end),
   },
   globals = {
-    "module_global",
+    "module_global", "locate",
     function() assert(ctx:module({ source = "__device__ int g[4];" }):global("g"):fill(6):at(3) == 6) end,
   },
   graphs = counts(3, function()
@@ -185,6 +192,26 @@ if on_gpu then
     ctx:capture(library_work)()
     ctx:tasks({ backend = "streams" }):task { run = library_work }()
   end)
+  scenes.share = { "context_open", "stream_open", function() device:new_context({ sm_count = 1 }):close() end }
+
+  local exchange = ctx:kernel { file = native.root .. "/tests/fixtures/textures.cu", name = "exchange" }
+  local image, old = ctx:alloc("u32", { 3, 5 }), ctx:alloc("u32", 1)
+  scenes.textures = function()
+    local surface <close> = ctx:surface(image:fill(7))
+    ctx:texture(a):close()
+    exchange:launch({ grid = 1, block = 1 }, old, surface, 8)
+    assert(old:at(0) == 7 and image:at(0) == 8)
+  end
+
+  local cubin = gpu.compile({ source = "__global__ void only() {}", arch = device.arch }).cubin
+  scenes.precompiled = {
+    "module_kernels", "kernel_block",
+    function()
+      local module <close> = native.load_module(ctx, "only.cubin", cubin)
+      local ok, problem = pcall(module.kernel, module, native.kernel_names(module)[1])
+      assert(ok or os.getenv "REFUSED" and problem:find "12.4", problem) -- the stand-in knows no parameters
+    end,
+  }
 end
 if why_uncounted then
   print("GPU counters are left out: " .. why_uncounted)

@@ -16,6 +16,7 @@ local function say(format, ...) io.stderr:write(format:format(...) .. "\n") end
 
 local log = opt.verbose and function(text) say("%s", text) end or nil
 
+
 local on_host = gpu.device().kind == "host"
 local uncounted = next(gpu.counters({ "dram__bytes_read.sum" }, { optional = true }).missing)
 
@@ -26,7 +27,7 @@ local lacks_nvcc = unbuilt and unbuilt:find("cannot find nvcc")
 local function is_hopeless(name)
   return name:find " assign$" or name == "gpu.options" or name == "gpu.skip" or name == "kernel:sass"
     or name == "device index" or name == "context index" or name == "struct type index"
-    or on_host and (name:find "tensor.map" or name == "stream.handle")
+    or on_host and (name:find "tensor.map" or name:find "texture" or name:find "surface" or name == "stream.handle")
     or lacks_nvcc and (name:find "host.function" or name:find "^bound call")
     or uncounted and not on_host and (name == "device:counters" or name == "gpu.explain")
     or not native.toolkit and (name:find "^gpu.chip" or name == "gpu.compile")

@@ -41,6 +41,8 @@ local makers = {
   ["bound call"] = function(self) return self:get("host function"):bind(gpu.null, 1) end,
   ["counter session"] = function(_, ctx) return ctx:counters({ "perf::TASK-CLOCK" }, { optional = true }) end,
   ["tensor map"] = function(_, ctx) return ctx:alloc("f32", 8):tensor_map { box = 4 } end,
+  texture = function(_, ctx) return ctx:texture(ctx:alloc("f32", { 3, 5 })) end,
+  surface = function(_, ctx) return ctx:surface(ctx:alloc("f32", { 3, 5 })) end,
 }
 
 function Stock.new(handles)

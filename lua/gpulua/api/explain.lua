@@ -64,7 +64,7 @@ function explain.explain(body, options)
   adjust_warnings(found, details)
   found.kernel = details.longest
   found.name = options.name or found.kernel and found.kernel.name or "the body"
-  findings.add(found, findings.limits_of(context.device), not why_not)
+  findings.add(found, findings.limits_of(context.device, context.sm_count), not why_not)
   found.bottleneck, found.verdict = diagnosis.of(found, why_not)
   setmetatable(found, SHOWN)
   local session = run_session.current

@@ -1,68 +1,9 @@
-/* The CUDA back end's table, with its contexts, streams and events. */
+/* The CUDA back end's table, with its streams and events. */
 #include "backend/cuda/cuda.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
-
-/* Makes the context current. It asks the driver each time, because a C module may have changed the current one. */
-static status bind(void *context)
-{
-    CUcontext wanted = ((cuda_context *)context)->handle, current = NULL;
-    driver.cuCtxGetCurrent(&current);
-    return current == wanted ? STATUS_OK : DRIVER(cuCtxSetCurrent, wanted);
-}
-
-static status context_sync(void *context)
-{
-    return driver_check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
-}
-
-static status context_free_memory(void *context, size_t *bytes)
-{
-    size_t total;
-    return DRIVER(cuMemGetInfo, bytes, &total);
-}
-
-static status context_close(void *context)
-{
-    cuda_context *closing = context;
-    if (closing->own_stream)
-        driver.cuStreamDestroy(closing->own_stream);
-    if (closing->own_module)
-        driver.cuModuleUnload(closing->own_module);
-    if (closing->general_module)
-        driver.cuModuleUnload(closing->general_module);
-    if (closing->signals)
-        driver.cuMemFreeHost(closing->signals);
-    if (closing->primary)
-        driver.cuDevicePrimaryCtxRelease(closing->ordinal);
-    else
-        driver.cuCtxDestroy(closing->handle);
-    free(closing);
-    return STATUS_OK;
-}
-
-static status open_own_stream(cuda_context *owner)
-{
-    enum { URGENT = -100 }; /* the driver rounds this to its highest priority */
-    TRY(bind(owner));
-    return DRIVER(cuStreamCreateWithPriority, &owner->own_stream, CU_STREAM_NON_BLOCKING, URGENT);
-}
-
-static status context_open(void *context, int ordinal, bool primary, void **opened)
-{
-    CUcontext handle;
-    TRY(primary ? DRIVER(cuDevicePrimaryCtxRetain, &handle, ordinal) : DRIVER(cuCtxCreate, &handle, 0, ordinal));
-    cuda_context *made = *opened = memory_new(1, sizeof *made);
-    *made = (cuda_context){.handle = handle, .ordinal = ordinal, .primary = primary, .lock = PTHREAD_MUTEX_INITIALIZER};
-    status outcome = open_own_stream(made);
-    if (outcome != STATUS_OK)
-        context_close(made);
-    return outcome;
-}
 
 /* Spins until no other thread is making or destroying a stream. The driver does those one at a time, and waking a
    thread that sleeps on its lock takes several times as long as the call. This lock guards no data, so it times out. */
@@ -161,16 +102,17 @@ const backend backend_cuda = {
     .kind = "cuda",
     .is_gpu = true,
     .null_stream = CU_STREAM_LEGACY, // NOLINT(performance-no-int-to-ptr)
-    .bind = bind,
+    .bind = cuda_bind,
     .device_count = cuda_device_count,
     .device_describe = cuda_device_describe,
     .device_attribute = cuda_device_attribute,
     .device_sense = cuda_device_sense,
     .device_utilization = cuda_device_utilization,
-    .context_open = context_open,
-    .context_sync = context_sync,
-    .context_free_memory = context_free_memory,
-    .context_close = context_close,
+    .context_open = cuda_context_open,
+    .context_limit = cuda_context_limit,
+    .context_sync = cuda_context_sync,
+    .context_free_memory = cuda_context_free_memory,
+    .context_close = cuda_context_close,
     .stream_open = stream_open,
     .stream_finish = stream_finish,
     .stream_wait = stream_wait,
@@ -186,12 +128,19 @@ const backend backend_cuda = {
     .locate = cuda_locate,
     .prefetch = cuda_prefetch,
     .tensor_map = cuda_tensor_map,
+    .array_open = cuda_array_open,
+    .array_copy = cuda_array_copy,
+    .array_close = cuda_array_close,
+    .texture_open = cuda_texture_open,
+    .texture_close = cuda_texture_close,
     .copy = cuda_copy,
     .elements = cuda_elements,
     .module_load = cuda_module_load,
     .module_global = cuda_module_global,
+    .module_kernels = cuda_module_kernels,
     .module_unload = cuda_module_unload,
     .kernel_find = cuda_kernel_find,
+    .kernel_block = cuda_kernel_block,
     .kernel_param = cuda_kernel_param,
     .kernel_allow_shared = cuda_kernel_allow_shared,
     .kernel_occupancy = cuda_kernel_occupancy,

@@ -7,11 +7,21 @@
 #include "backend/backend.h"
 #include "backend/cuda/driver.h"
 
+enum { CUDA_MAX_SM_GROUPS = 256 };
+
+/* A green context, which is a share of the primary context's multiprocessors. */
+typedef struct {
+    CUgreenCtx handle;               /* NULL in any other context */
+    bool groups[CUDA_MAX_SM_GROUPS]; /* which of the GPU's smallest groups of multiprocessors it has */
+} cuda_green;
+
 typedef struct {
     CUcontext handle;
-    int ordinal;
-    bool primary;
-    CUstream own_stream;  /* for poisoning, which must not wait behind a script's work */
+    CUcontext memory_owner; /* `handle`, or for a green context the primary one */
+    int ordinal, sm_count;
+    bool retains_primary;
+    cuda_green green;
+    CUstream own_stream;  /* for work that must not wait behind a script's work */
     pthread_mutex_t lock; /* guards the loading of the next six, and the building of recordings */
     CUmodule own_module, general_module;
     CUfunction elements, general_elements, copy, gate;
@@ -25,6 +35,17 @@ status cuda_device_attribute(void *context, int ordinal, const char *name, int64
 status cuda_device_sense(void *context, int ordinal, backend_readings *readings);
 status cuda_device_utilization(void *context, int ordinal, unsigned *percent);
 
+status cuda_bind(void *context);
+status cuda_context_open(void *context, int ordinal, bool primary, int64_t *sm_count, void **opened);
+status cuda_context_limit(void *context, backend_limit which, size_t *bytes);
+status cuda_context_sync(void *context);
+status cuda_context_free_memory(void *context, size_t *bytes);
+status cuda_context_close(void *context);
+/* Makes the context a green one with at least `wanted` multiprocessors: sets its `green`, `handle` and `sm_count`.
+   cuda_green_close follows, after a failure too. */
+status cuda_green_open(cuda_context *owner, unsigned wanted);
+void cuda_green_close(cuda_context *owner);
+
 status cuda_alloc(void *context, backend_block *block);
 status cuda_poison(void *context, const backend_block *block, uint32_t word, const unsigned char *guard);
 status cuda_free(void *context, const backend_block *block);
@@ -35,6 +56,12 @@ status cuda_tensor_map(void *context, const backend_tensor *tensor, unsigned cha
 CUDA_MEMCPY3D cuda_copy_description(const copy_job *job);
 status cuda_copy(void *context, void *stream, const copy_job *copy);
 
+status cuda_array_open(void *context, const backend_image *image, void **array);
+status cuda_array_copy(void *context, void *stream, const backend_image *image, void *array, bool to_array);
+status cuda_array_close(void *context, const backend_image *image, void *array, bool writes_back);
+status cuda_texture_open(void *context, const backend_texture *texture, uint64_t *handle);
+status cuda_texture_close(void *context, const backend_texture *texture, uint64_t handle);
+
 /* The launches that do the jobs which the driver has no call for. Their arguments are the job itself. */
 status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch *launch);
 status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch);
@@ -43,15 +70,18 @@ status cuda_gate(void *context, void *stream, double limit, volatile gate_signal
 
 status cuda_module_load(void *context, const void *image, size_t size, void **module);
 status cuda_module_global(void *context, void *module, const char *symbol, void **address, size_t *bytes);
+status cuda_module_kernels(void *context, void *module, memory_strings *names);
 status cuda_module_unload(void *context, void *module);
 status cuda_kernel_find(void *context, void *module, const char *name, void **function, backend_kernel_facts *facts);
+status cuda_kernel_block(void *context, void *function, const backend_kernel_facts *facts,
+                         backend_required_block *found);
 status cuda_kernel_param(void *context, void *function, size_t index, size_t *offset, size_t *bytes);
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 
-enum { CUDA_MAX_ATTRIBUTES = 2 };
-/* Fills in the attributes of a launch, and returns their count. */
-unsigned cuda_launch_attributes(const backend_launch *launch, CUlaunchAttribute *attributes);
+enum { CUDA_MAX_ATTRIBUTES = 4 };
+/* Describes a launch as the driver takes it. `attributes` must have room for CUDA_MAX_ATTRIBUTES. */
+CUlaunchConfig cuda_launch_configure(const backend_launch *launch, void *stream, CUlaunchAttribute *attributes);
 status cuda_launch_check(void *context, const backend_launch *launch);
 status cuda_launch(void *context, void *stream, const backend_launch *launch);
 

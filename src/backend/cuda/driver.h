@@ -8,10 +8,14 @@
 
 /* X(name, version). The version pins the function's ABI: newer ones of the same name take other arguments. */
 #define DRIVER_FUNCTIONS(X) \
+    X(cuArray3DCreate, 3020) \
+    X(cuArrayDestroy, 2000) \
     X(cuCtxCreate, 3020) \
     X(cuCtxDestroy, 4000) \
     X(cuCtxGetCurrent, 4000) \
+    X(cuCtxGetLimit, 3010) \
     X(cuCtxSetCurrent, 4000) \
+    X(cuCtxSetLimit, 3010) \
     X(cuCtxSynchronize, 2000) \
     X(cuDeviceGetAttribute, 2000) \
     X(cuDeviceGetCount, 2000) \
@@ -74,10 +78,21 @@
     X(cuStreamQuery, 2000) \
     X(cuStreamSynchronize, 2000) \
     X(cuStreamWaitEvent, 3020) \
+    X(cuSurfObjectCreate, 5000) \
+    X(cuSurfObjectDestroy, 5000) \
     X(cuTensorMapEncodeTiled, 12000) \
+    X(cuTexObjectCreate, 5000) \
+    X(cuTexObjectDestroy, 5000) \
+    X(cuCtxFromGreenCtx, 12040) \
+    X(cuDevResourceGenerateDesc, 12040) \
+    X(cuDevSmResourceSplitByCount, 12040) \
+    X(cuDeviceGetDevResource, 12040) \
     X(cuFuncGetName, 12030) \
     X(cuFuncGetParamInfo, 12040) \
     X(cuFuncLoad, 12040) \
+    X(cuGraphAddDependencies, 12030) \
+    X(cuGreenCtxCreate, 12040) \
+    X(cuGreenCtxDestroy, 12040) \
     X(cuModuleEnumerateFunctions, 12040) \
     X(cuModuleGetFunctionCount, 12040)
 

@@ -17,18 +17,20 @@ typedef struct {
 
 static status add_launch(place at, const backend_launch *launch)
 {
-    const unsigned *grid = launch->grid, *block = launch->block;
+    CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];
+    const CUlaunchConfig shape = cuda_launch_configure(launch, NULL, attributes);
     void *arguments[] = CUDA_ARGUMENTS(launch);
     void *each[SIGNATURE_MAX_PARAMS]; /* a node whose arguments are in one block cannot be made cooperative */
     for (size_t i = 0; launch->cooperative && i < launch->count; i++)
         each[i] = launch->arguments + launch->offsets[i];
-    TRY(ADD(cuGraphAddKernelNode, at,
-            &((CUDA_KERNEL_NODE_PARAMS){launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                        launch->shared, launch->cooperative ? each : NULL,
-                                        .extra = launch->bytes && !launch->cooperative ? arguments : NULL})));
-    CUlaunchAttribute attributes[CUDA_MAX_ATTRIBUTES];
-    for (unsigned i = cuda_launch_attributes(launch, attributes); i-- > 0;)
-        TRY(DRIVER(cuGraphKernelNodeSetAttribute, *at.made, attributes[i].id, &attributes[i].value));
+    TRY(ADD(
+        cuGraphAddKernelNode, at,
+        &((CUDA_KERNEL_NODE_PARAMS){launch->function, shape.gridDimX, shape.gridDimY, shape.gridDimZ, shape.blockDimX,
+                                    shape.blockDimY, shape.blockDimZ, launch->shared, launch->cooperative ? each : NULL,
+                                    .extra = launch->bytes && !launch->cooperative ? arguments : NULL})));
+    for (unsigned i = shape.numAttrs; i-- > 0;)
+        if (attributes[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) /* which is an edge here */
+            TRY(DRIVER(cuGraphKernelNodeSetAttribute, *at.made, attributes[i].id, &attributes[i].value));
     return STATUS_OK;
 }
 
@@ -76,6 +78,26 @@ static status add_work(cuda_context *owner, place at, backend_work work)
     }
 }
 
+/* Whether the node is a programmatic launch that waits for one launch only, on a GPU and a driver that have such edges.
+   Any other waits in full, which is always right. */
+static bool starts_early(const cuda_context *owner, const backend_graph *graph, const backend_node *node)
+{
+    int major = 0;
+    if (node->work.kind != BACKEND_LAUNCH || !node->work.launch->programmatic || node->edge_count != 1 ||
+        graph->nodes[graph->edges[node->first_edge]].work.kind != BACKEND_LAUNCH)
+        return false;
+    driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, owner->ordinal);
+    return major >= 9 && driver.cuGraphAddDependencies;
+}
+
+static status add_programmatic(place at, const backend_launch *launch)
+{
+    const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                  .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    TRY(add_launch((place){.made = at.made, at.graph}, launch));
+    return DRIVER(cuGraphAddDependencies, at.graph, at.after, at.made, &edge, 1);
+}
+
 typedef struct {
     CUcontext context;
     CUgraph graph;
@@ -116,7 +138,9 @@ status cuda_graph_build(void *context, const backend_graph *wanted, void **built
         const backend_node *node = &wanted->nodes[i];
         for (uint32_t edge = 0; edge < node->edge_count; edge++)
             after[edge] = nodes[wanted->edges[node->first_edge + edge]];
-        outcome = add_work(context, (place){&nodes[i], graph, after, node->edge_count}, node->work);
+        const place at = {&nodes[i], graph, after, node->edge_count};
+        outcome = starts_early(context, wanted, node) ? add_programmatic(at, node->work.launch)
+                                                      : add_work(context, at, node->work);
     }
     if (outcome == STATUS_OK)
         outcome = cuda_graph_instantiate(context, graph, (CUgraphExec *)built);

@@ -34,21 +34,44 @@ status cuda_module_unload(void *context, void *module)
     return STATUS_OK;
 }
 
+/* Gives the module's kernels in a list that ends with NULL. The caller frees it, after a failure too. */
+static status list_functions(CUmodule module, CUfunction **functions)
+{
+    unsigned count = 0;
+    TRY(DRIVER(cuModuleGetFunctionCount, &count, module));
+    *functions = memory_new(count + 1, sizeof(CUfunction));
+    return count ? DRIVER(cuModuleEnumerateFunctions, *functions, count, module) : STATUS_OK;
+}
+
+static const char *symbol_of(CUfunction function)
+{
+    const char *symbol = "";
+    driver.cuFuncGetName(&symbol, function);
+    return symbol;
+}
+
+status cuda_module_kernels(void *context, void *module, memory_strings *names)
+{
+    MEMORY_AUTO CUfunction *functions = NULL;
+    if (!driver.cuModuleEnumerateFunctions)
+        return FAIL_AS(STATUS_UNAVAILABLE, "precompiled kernels need a driver for CUDA 12.4 or later");
+    TRY(list_functions(module, &functions));
+    for (const CUfunction *each = functions; *each; each++)
+        memory_strings_add(names, demangle_kernel_name(symbol_of(*each)));
+    return STATUS_OK;
+}
+
 /* Finds a precompiled C++ kernel by its demangled name. */
 static status find_by_plain_name(CUmodule module, const char *name, CUfunction *found)
 {
-    unsigned count = 0, matches = 0;
+    unsigned matches = 0;
+    MEMORY_AUTO CUfunction *functions = NULL;
     if (!driver.cuModuleEnumerateFunctions)
         return FAIL("there is no kernel with the symbol '%s'", name);
-    TRY(DRIVER(cuModuleGetFunctionCount, &count, module));
-    MEMORY_AUTO CUfunction *functions = memory_new(count, sizeof(CUfunction));
-    if (driver.cuModuleEnumerateFunctions(functions, count, module) != CUDA_SUCCESS)
-        count = 0;
+    TRY(list_functions(module, &functions));
     status_explain("there is no single kernel '%s'; the file has", name);
-    for (unsigned i = 0; i < count; i++) {
-        const char *symbol = "";
-        driver.cuFuncGetName(&symbol, functions[i]);
-        MEMORY_AUTO char *plain = demangle_kernel_name(symbol);
+    for (unsigned i = 0; functions[i]; i++) {
+        MEMORY_AUTO char *plain = demangle_kernel_name(symbol_of(functions[i]));
         if (strcmp(plain, name) == 0) {
             *found = functions[i];
             matches++;
@@ -72,6 +95,7 @@ status cuda_kernel_find(void *context, void *module, const char *name, void **fu
     CUresult code = driver.cuModuleGetFunction(&found, module, name);
     TRY(code == CUDA_ERROR_NOT_FOUND ? find_by_plain_name(module, name, &found)
                                      : driver_check(code, "cuModuleGetFunction"));
+    facts->symbol = code == CUDA_ERROR_NOT_FOUND ? symbol_of(found) : NULL;
     /* Loads the kernel now. If the first launch did that, it could wait for running kernels, a closed gate among
        them. */
     if (driver.cuFuncLoad)

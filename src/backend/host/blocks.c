@@ -19,7 +19,7 @@
 
 /* A stack holds CUDA's largest local memory per thread, 512 KiB. Only pages that are touched cost memory. The extra
    320 bytes keep the stacks' tops from falling into the same cache sets. */
-enum { MAX_FIBERS = 1024, STACK_BYTES = 576 * 1024 + 320 };
+enum { MAX_FIBERS = 1024, STACK_BYTES = BLOCKS_STACK_LIMIT + 64 * 1024 + 320 };
 #define ALL_STACKS ((size_t)MAX_FIBERS * STACK_BYTES)
 
 /* Hides a function from the optimiser. GCC would keep values in registers across a call, which other fibers

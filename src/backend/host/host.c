@@ -76,10 +76,21 @@ static status device_sense(void *context, int ordinal, backend_readings *reading
     return FAIL_AS(STATUS_UNAVAILABLE, "the host device has no sensors: NVML reads only GPUs");
 }
 
-static status context_open(void *context, int ordinal, bool primary, void **opened)
+static status context_open(void *context, int ordinal, bool primary, int64_t *sm_count, void **opened)
 {
+    if (*sm_count)
+        return FAIL_AS(STATUS_UNAVAILABLE, "sm_count needs a CUDA device: the host device's contexts share all CPUs");
+    *sm_count = threads_cpus();
     *opened = NULL;
     return STATUS_OK;
+}
+
+/* The limits are fixed, and above a GPU's: malloc is the C library's, and each thread has the largest stack. */
+static status context_limit(void *context, backend_limit which, size_t *bytes)
+{
+    size_t wanted = *bytes;
+    *bytes = which == BACKEND_STACK ? BLOCKS_STACK_LIMIT : pages_physical_bytes();
+    return wanted <= *bytes ? STATUS_OK : FAIL("the host device allows at most %zu", *bytes);
 }
 
 static status context_free_memory(void *context, size_t *bytes)
@@ -183,6 +194,7 @@ const backend backend_host = {
     .device_attribute = device_attribute,
     .device_sense = device_sense,
     .context_open = context_open,
+    .context_limit = context_limit,
     .context_sync = nothing_to_do,
     .context_free_memory = context_free_memory,
     .context_close = nothing_to_do,

@@ -1,5 +1,6 @@
 #include "bind/args/arguments.h"
 
+#include "bind/args/texture_argument.h"
 #include "core/memory/layout.h"
 #include "core/memory/tensor_map.h"
 
@@ -89,7 +90,12 @@ RARE static void check_aggregate(lua_State *L, int index, signature_param *param
 static void check_argument(lua_State *L, int index, signature_param *param, const value_site *site, char *to,
                            arguments *self)
 {
-    if (param->pointer || param->code != SIGNATURE_OPAQUE) {
+    object *sampled = !param->pointer && param->code == SCALAR_U64 && lua_type(L, index) == LUA_TUSERDATA
+                          ? texture_argument_check(L, index, self->used[0], site, to)
+                          : NULL;
+    if (sampled) {
+        use(L, self, sampled);
+    } else if (param->pointer || param->code != SIGNATURE_OPAQUE) {
         uint64_t bits =
             param->pointer ? check_pointer(L, index, param, site, self) : check_number(L, index, param->code, site);
         elements_store(to, (unsigned)param->size, bits);

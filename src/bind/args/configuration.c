@@ -2,8 +2,9 @@
 
 enum { DEFAULT_BLOCK = 256 };
 
-enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE, KEY_COUNT };
-static const char *const keys[] = {"grid", "block", "threads", "shared", "stream", "cluster", "cooperative", NULL};
+enum { GRID, BLOCK, THREADS, SHARED, STREAM, CLUSTER, COOPERATIVE, PROGRAMMATIC, CARVEOUT, KEY_COUNT };
+static const char *const keys[] = {"grid",    "block",       "threads",      "shared",   "stream",
+                                   "cluster", "cooperative", "programmatic", "carveout", NULL};
 
 /* Reads a value that is not a positive integer, and so must be a list of extents. */
 RARE static void read_extents(lua_State *L, int index, const char *what, uint64_t into[3])
@@ -34,7 +35,7 @@ static int find_key(lua_State *L, int index)
 {
     size_t length;
     const char *name = lua_tolstring(L, index, &length);
-#pragma GCC unroll 7
+#pragma GCC unroll 9
     for (int key = 0; key < KEY_COUNT; key++)
         if (length == strlen(keys[key]) && memcmp(name, keys[key], strlen(keys[key])) == 0)
             return key;
@@ -42,7 +43,7 @@ static int find_key(lua_State *L, int index)
 }
 
 /* Walks the table once, and sets `at` to the stack position of each value. This is check_options made for speed: all
-   keys and values stay on the stack, where at most 16 of the LUA_MINSTACK free slots hold them. */
+   keys and values stay on the stack, where the LUA_MINSTACK free slots just hold them. */
 static void push_entries(lua_State *L, int index, int at[KEY_COUNT])
 {
     if (!lua_istable(L, index))
@@ -61,11 +62,28 @@ static void push_entries(lua_State *L, int index, int at[KEY_COUNT])
     }
 }
 
+/* Reads the keys that only change how a launch is scheduled. With them, the table may have filled the stack. */
+RARE static void read_hints(lua_State *L, const int at[KEY_COUNT], launch_request *request)
+{
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    request->programmatic = at[PROGRAMMATIC] && check_boolean(L, at[PROGRAMMATIC], "programmatic");
+    if (!at[CARVEOUT])
+        return;
+    double share = lua_type(L, at[CARVEOUT]) == LUA_TNUMBER ? lua_tonumber(L, at[CARVEOUT]) : -1;
+    if (!(share >= 0 && share <= 1))
+        check_expected(L, at[CARVEOUT], "carveout", "a fraction from 0 to 1 of the largest shared memory");
+    request->carveout = (unsigned char)(1 + lround(100 * share));
+}
+
 /* Checks the values in a fixed order, so that the error for a table does not depend on how Lua hashes its keys. */
 static void read_table(lua_State *L, int index, launch_request *request, uint64_t threads[3])
 {
     int at[KEY_COUNT] = {0};
     push_entries(L, index, at);
+    request->programmatic = false;
+    request->carveout = 0;
+    if (at[PROGRAMMATIC] || at[CARVEOUT])
+        read_hints(L, at, request);
     if (at[GRID])
         configuration_dimensions(L, at[GRID], "grid", request->grid);
     if (at[BLOCK])
@@ -90,6 +108,14 @@ RARE static void fit_clusters(launch_request *request, bool rounds)
     }
 }
 
+/* Takes the block that the kernel requires, or else DEFAULT_BLOCK threads or as many as it allows. */
+static void choose_block(const kernel *of, uint64_t block[3])
+{
+    block[0] = (uint64_t)(of->facts.max_threads < DEFAULT_BLOCK ? of->facts.max_threads : DEFAULT_BLOCK);
+    for (int i = 0; of->required.block[0] && i < 3; i++)
+        block[i] = of->required.block[i];
+}
+
 void configuration_check(lua_State *L, int index, launch_request *request)
 {
     uint64_t threads[3] = {0, 1, 1}, *grid = request->grid, *block = request->block;
@@ -98,11 +124,10 @@ void configuration_check(lua_State *L, int index, launch_request *request)
     read_table(L, index, request, threads);
     if (!threads[0] == !grid[0])
         check_fail(L, "the launch configuration needs either grid or threads%s", threads[0] ? ", not both" : "");
-    if (!block[0] && !threads[0])
+    if (!block[0] && !threads[0] && !request->kernel->required.block[0])
         check_fail(L, "the launch configuration needs block as well as grid");
     if (!block[0])
-        block[0] = (uint64_t)(request->kernel->facts.max_threads < DEFAULT_BLOCK ? request->kernel->facts.max_threads
-                                                                                 : DEFAULT_BLOCK);
+        choose_block(request->kernel, block);
     for (int i = 0; threads[0] && i < 3; i++)
         grid[i] = (threads[i] - 1) / block[i] + 1; // NOLINT(*DivideZero): every extent is at least 1
     if (request->cluster[0] || request->kernel->facts.cluster[0])

@@ -1,4 +1,5 @@
-/* The first argument of a launch: { grid or threads, block, shared, cluster, cooperative, stream }. */
+/* The first argument of a launch: { grid or threads, block, shared, cluster, cooperative, programmatic,
+   carveout, stream }. */
 #pragma once
 
 #include "bind/args/handle.h"

@@ -59,8 +59,8 @@ static int call(lua_State *L)
     return region_call(L, call_within, capture_current() ? NULL : &(recorder_call){.operation = OP_CALL});
 }
 
-enum { DEVICE, DEFAULT_STREAM, FREE_MEMORY };
-static const char *const fields[] = {"device", "default_stream", "free_memory", NULL};
+enum { DEVICE, DEFAULT_STREAM, FREE_MEMORY, SM_COUNT, LIMITS };
+static const char *const fields[] = {"device", "default_stream", "free_memory", "sm_count", "limits", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
@@ -69,6 +69,10 @@ static void field(lua_State *L, object *base, int which)
     if (which == FREE_MEMORY) {
         check_status(L, context_free_memory(self, &bytes));
         lua_pushinteger(L, (lua_Integer)bytes);
+    } else if (which == SM_COUNT) {
+        lua_pushinteger(L, self->sm_count);
+    } else if (which == LIMITS) {
+        bind_push_limits(L, self);
     } else {
         handle_push(L, which == DEVICE ? &self->device->base : &self->default_stream.base);
     }
@@ -77,6 +81,10 @@ static void field(lua_State *L, object *base, int which)
 static void describe(lua_State *L, object *base)
 {
     lua_pushfstring(L, "%scontext on %s", ((context *)base)->primary ? "primary " : "", ((context *)base)->device->id);
+    if (((context *)base)->green) {
+        lua_pushfstring(L, " with %d multiprocessors", (int)((context *)base)->sm_count);
+        lua_concat(L, 2);
+    }
 }
 
 /* Closes the context, and aborts this thread's running counter session if that was closed with it. Only this thread can
@@ -97,6 +105,9 @@ static status close_context(object *base)
 static const luaL_Reg methods[] = {
     {"alloc", bind_context_alloc},
     {"wrap", bind_context_wrap},
+    {"texture", bind_context_texture},
+    {"surface", bind_context_surface},
+    {"set_limits", bind_context_set_limits},
     {"call", call},
     {"stream", bind_context_stream},
     {"counters", bind_context_counters},

@@ -19,8 +19,11 @@ static int primary_context(lua_State *L)
 
 static int new_context(lua_State *L)
 {
-    device *self = self_of(L, "new_context", 0);
-    return handle_finish(L, context_new(self, handle_start(L)), self->dispatcher.backend->is_gpu ? CONTEXT_WEIGHT : 0);
+    device *self = handle_check(L, 1, &device_class, NULL);
+    bool is_gpu = self->dispatcher.backend->is_gpu;
+    int option = check_options(L, 2, (const char *[]){"sm_count", NULL});
+    lua_Integer sm_count = check_integer_or(L, option, "sm_count", 1, is_gpu ? self->facts.sm_count : INT32_MAX, 0);
+    return handle_finish(L, context_new(self, sm_count, handle_start(L)), is_gpu ? CONTEXT_WEIGHT : 0);
 }
 
 static int attribute(lua_State *L)

@@ -43,6 +43,15 @@ static int load_module(lua_State *L)
     return handle_finish(L, module_load(owner, file, image, size, handle_start(L)), MODULE_WEIGHT);
 }
 
+static int kernel_names(lua_State *L)
+{
+    memory_strings names = {0};
+    check_status(L, module_kernel_names(handle_check(L, 1, &module_class, NULL), &names));
+    stack_push_strings(L, names.items, names.count);
+    memory_strings_free(&names);
+    return 1;
+}
+
 static void push_cubin(lua_State *L, const compile_result *built)
 {
     if (built->image && compile_is_cubin(built->image, built->size))
@@ -99,6 +108,7 @@ const luaL_Reg bind_module_natives[] = {{"compile", compile},
                                         {"includes", find_includes},
                                         {"compile_module", compile_module},
                                         {"load_module", load_module},
+                                        {"kernel_names", kernel_names},
                                         {"sass", sass},
                                         {NULL, NULL}};
 

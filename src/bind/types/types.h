@@ -9,7 +9,8 @@
 #include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_kernel,
-    bind_bound, bind_session, bind_graph, bind_flow, bind_token, bind_tensor_map, bind_host_function, bind_bound_call;
+    bind_bound, bind_session, bind_graph, bind_flow, bind_token, bind_tensor_map, bind_host_function, bind_bound_call,
+    bind_texture, bind_surface;
 
 /* Methods and gpu.* functions that are defined beside the type that they make. */
 int bind_context_alloc(lua_State *L);
@@ -18,12 +19,17 @@ int bind_context_stream(lua_State *L);
 int bind_context_counters(lua_State *L);
 int bind_context_capture(lua_State *L);
 int bind_context_tasks(lua_State *L);
+int bind_context_texture(lua_State *L);
+int bind_context_surface(lua_State *L);
+int bind_context_set_limits(lua_State *L);
 int bind_copy(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_chip_passes(lua_State *L);
 
 /* host_function.c: the native function that compiles and loads one. */
 int bind_compile_host_function(lua_State *L);
+/* limits.c: pushes context.limits. */
+void bind_push_limits(lua_State *L, context *of);
 
 /* device.c: sets sm_clock, memory_clock, power and throttle in the table on top of the stack. */
 void bind_set_readings(lua_State *L, const backend_readings *readings);

@@ -89,7 +89,7 @@ status flow_add(flow *self, const char *name, const flow_access *accesses, size_
     plan work = {0};
     status outcome = STATUS_OK;
     for (size_t i = 0; i < count && outcome == STATUS_OK; i++)
-        outcome = locate(accesses[i], &work.held, ranges, &located);
+        outcome = locate(accesses[i], &work.declared, ranges, &located);
     if (outcome == STATUS_OK && body.call)
         outcome = capture_body(context_of(&self->graph.base), body, 1, &work);
     if (outcome == STATUS_OK && (outcome = graph_lock(&self->graph)) == STATUS_OK)

@@ -29,6 +29,15 @@ static status check_threads(const kernel *self, uint64_t threads)
     return STATUS_OK;
 }
 
+RARE static status check_required(const kernel *self, const unsigned block[3])
+{
+    const unsigned *required = self->required.block;
+    if (memcmp(block, required, sizeof self->required.block) != 0)
+        return FAIL("block must be { %u, %u, %u } or left out, since %s has that in __block_size__ or .reqntid",
+                    required[0], required[1], required[2], self->name);
+    return STATUS_OK;
+}
+
 /* Opts in to all of the device's shared memory, not just `bytes`: kernel objects of one function share the setting. */
 static status allow_shared(kernel *self, uint64_t bytes)
 {
@@ -64,6 +73,7 @@ RARE static status add_clusters(const launch_request *request, backend_launch *c
                         request -> grid[i], request -> cluster[i]);
         call->cluster[i] = (unsigned)request->cluster[i];
     }
+    call->counts_clusters = request->kernel->required.counts_clusters;
     return STATUS_OK;
 }
 
@@ -84,6 +94,8 @@ static status prepare(const launch_request *request, backend_launch *call, strea
     *call = (backend_launch){.function = target->function,
                              .name = target->name,
                              .shared = (unsigned)request->shared,
+                             .programmatic = request->programmatic,
+                             .carveout = request->carveout,
                              .count = target->params.count,
                              .bytes = target->params.bytes,
                              .arguments = request->arguments,
@@ -98,6 +110,8 @@ static status prepare(const launch_request *request, backend_launch *call, strea
         call->grid[i] = (unsigned)request->grid[i];
         call->block[i] = (unsigned)request->block[i];
     }
+    if (target->required.block[0])
+        TRY(check_required(target, call->block));
     TRY(check_threads(target, request->block[0] * request->block[1] * request->block[2]));
     TRY(allow_shared(target, request->shared));
     if (request->cluster[0] || request->cooperative)
@@ -147,10 +161,27 @@ status launch_run(launch_bound *self, stream *on)
     return submit(on, &self->call, (object *[]){&self->base}, 1);
 }
 
+bool launch_writes(const signature *params, const unsigned char *arguments, const object *item)
+{
+    for (size_t i = 0; item->class == &buffer_class && i < params->count; i++) {
+        const signature_param *param = &params->params[i];
+        const char *address = ((const buffer *)item)->address;
+        for (size_t at = 0; !param->read_only && at + sizeof address <= param->size; at++)
+            if (memcmp(arguments + params->offsets[i] + at, &address, sizeof address) == 0)
+                return true;
+    }
+    return false;
+}
+
 status launch_occupancy(kernel *self, uint64_t threads, uint64_t shared, int *blocks, double *fraction)
 {
     context *owner = context_of(&self->base);
     int64_t capacity;
+    const unsigned *required = self->required.block;
+    unsigned required_threads = required[0] * required[1] * required[2];
+    if (required_threads && threads != required_threads)
+        return FAIL("%s runs only with blocks of %u threads, by its __block_size__ or .reqntid", self->name,
+                    required_threads);
     TRY(check_threads(self, threads));
     TRY(allow_shared(self, shared));
     TRY(OBJECT_USING(&self->base,

@@ -1,6 +1,5 @@
 #include "core/kernel/module.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -27,6 +26,7 @@ static void dispose_module(object *base)
     for (module_function *each = self->loaded, *next; each; each = next) {
         next = each->next;
         free(each->symbol);
+        ptx_entry_free(&each->entry);
         free(each);
     }
     free(self->file);
@@ -71,6 +71,8 @@ static status load(context *owner, const char *file, const char *image, size_t s
         status_explain("cannot load %s on %s: %s", file, owner->device->id, status_message());
     if (outcome == STATUS_OK && compile_is_cubin(image, size))
         self->built = (compile_result){.image = memory_copy(image, size), .size = size};
+    else if (outcome == STATUS_OK && strlen(image) == size)
+        self->built.ptx = memory_copy(image, size);
     return object_built(&self->base, outcome, made);
 }
 
@@ -95,6 +97,7 @@ status module_compile(context *owner, const compile_request *request, module **m
     }
     module *self = *made;
     free(built.image);
+    free(self->built.ptx);
     built.image = self->built.image;
     self->built = built;
     self->nvcc = request->nvcc;
@@ -131,6 +134,17 @@ static status adopt_layout(kernel *self)
     }
 }
 
+/* Reads what the driver has no attribute for from the kernel's PTX, or else has the back end find the block. */
+static status describe_entry(module *self, const char *symbol, module_function *function)
+{
+    dispatcher *via = context_dispatcher(&self->base);
+    const char *ptx = self->built.ptx ? self->built.ptx : "";
+    if (!via->backend->is_gpu ||
+        ptx_entry_read(ptx, function->facts.symbol ? function->facts.symbol : symbol, &function->entry))
+        return STATUS_OK;
+    return DISPATCH(via, kernel_block, function->native, &function->facts, &function->entry.required);
+}
+
 /* Finds a function, and asks the back end only the first time: loading may wait, and so opens a measurement's gate. */
 static status find_function(module *self, const char *symbol, const module_function **found)
 {
@@ -139,6 +153,7 @@ static status find_function(module *self, const char *symbol, const module_funct
             return STATUS_OK;
     module_function fresh = {0};
     TRY(DISPATCH(context_dispatcher(&self->base), kernel_find, self->native, symbol, &fresh.native, &fresh.facts));
+    TRY(describe_entry(self, symbol, &fresh));
     fresh.symbol = copy_string(symbol);
     module_function *added = (module_function *)memory_copy(&fresh, sizeof fresh);
     while (!atomic_compare_exchange_weak(&self->loaded, &added->next, added))
@@ -162,6 +177,8 @@ static status find_kernel(kernel *self, const char *symbol)
     TRY(find_function(self->module, symbol, &function));
     self->function = function->native;
     self->facts = function->facts;
+    self->entry = &function->entry;
+    self->required = function->entry.required;
     self->shared_allowed =
         SHARED_WITHOUT_OPT_IN - (self->facts.shared_bytes > 0 ? (unsigned)self->facts.shared_bytes : 0);
     status outcome = adopt_layout(self);
@@ -193,6 +210,11 @@ static status find_compiled(kernel *self)
     return FAIL("it is not among the module's kernels%s", suggest_text(&nearest));
 }
 
+status module_kernel_names(module *self, memory_strings *names)
+{
+    return OBJECT_USING(&self->base, DISPATCH(context_dispatcher(&self->base), module_kernels, self->native, names));
+}
+
 status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made)
 {
     if (self->source && count)
@@ -211,90 +233,4 @@ status module_kernel(module *self, const char *name, type *const *params, size_t
         }
     }
     return object_built(&found->base, outcome, made);
-}
-
-/* Finds a global's element type by compiling the source again. A struct, or any precompiled global, is bytes. */
-static status find_type(const module *self, const char *name, type **of)
-{
-    *of = type_of_scalar(SCALAR_U8);
-    if (!self->source)
-        return STATUS_OK;
-    compile_result probe;
-    TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
-                                          (const char *const *)self->options.items, (const char *[]){NULL}, name,
-                                          self->headers, .nvcc = self->nvcc},
-                       &probe));
-    signature described;
-    status outcome = signature_parse(probe.signatures.items[0], &described);
-    if (described.count && described.params->code == SIGNATURE_CONSTANT)
-        outcome = FAIL("global '%s' of %s is const, so kernels may have its value built in", name, self->file);
-    else if (described.count && described.params->pointer)
-        outcome = type_find("void*", of);
-    else if (described.count && described.params->code < SCALAR_COUNT)
-        *of = type_of_scalar((scalar)described.params->code);
-    signature_free(&described);
-    compile_free(&probe);
-    return outcome;
-}
-
-/* Returns a variable's symbol, which is mangled only inside a namespace. */
-static char *mangle(const char *name)
-{
-    if (!strstr(name, "::"))
-        return memory_format("%s", name);
-    char *symbol;
-    size_t size;
-    FILE *out = open_memstream(&symbol, &size);
-    fputs("_ZN", out);
-    for (const char *part = name; *part; part += strspn(part, ":")) {
-        int length = (int)strcspn(part, ":");
-        fprintf(out, "%d%.*s", length, length, part);
-        part += length;
-    }
-    fputs("E", out);
-    fclose(out);
-    return symbol;
-}
-
-/* Asks the back end for a variable's address and size, and adds it to `placed`. The module must be locked. */
-static status locate(module *self, const variable *wanted, void **address, size_t *bytes)
-{
-    TRY(DISPATCH(context_dispatcher(&self->base), module_global, self->native, wanted->symbol, address, bytes));
-    uint64_t begin = (uintptr_t)*address + (uint64_t)wanted->offset;
-    intervals_add(&self->placed, (interval){begin, begin + (wanted->bytes ? wanted->bytes : *bytes)});
-    return STATUS_OK;
-}
-
-/* Skips any symbol that the back end does not export. */
-void module_variables(module *self, intervals *into)
-{
-    pthread_mutex_lock(&self->lock);
-    for (size_t i = 0; i < self->unplaced.count; i++)
-        locate(self, &self->unplaced.items[i], &(void *){NULL}, &(size_t){0});
-    variables_free(&self->unplaced);
-    for (size_t i = 0; i < self->placed.count; i++)
-        intervals_add(into, self->placed.items[i]);
-    pthread_mutex_unlock(&self->lock);
-}
-
-status module_global(module *self, const char *name, type *of, buffer **made)
-{
-    type *declared;
-    TRY(find_type(self, name, &declared));
-    of = of ? of : declared;
-    TRY(object_acquire(&self->base));
-    MEMORY_AUTO char *symbol = mangle(name);
-    void *address = NULL;
-    size_t bytes = 0;
-    pthread_mutex_lock(&self->lock);
-    status outcome = locate(self, &(variable){.symbol = symbol}, &address, &bytes);
-    pthread_mutex_unlock(&self->lock);
-    if (outcome == STATUS_OK && (bytes % of->size || (uintptr_t)address % of->alignment))
-        outcome = FAIL("its %zu bytes are not an aligned array of %s", bytes, of->name);
-    if (outcome == STATUS_OK)
-        outcome = buffer_view(&self->base, &self->pointees, address,
-                              &(buffer_request){of, {1, {bytes / of->size}}, BACKEND_DEVICE, -1, .name = name}, made);
-    object_unuse(&self->base);
-    return outcome == STATUS_OK ? outcome
-                                : FAIL_AS(outcome, "global '%s' of %s: %s", name, self->file, status_message());
 }

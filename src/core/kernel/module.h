@@ -4,6 +4,7 @@
 #include "base/intervals.h"
 #include "compile/compile.h"
 #include "compile/variables.h"
+#include "core/kernel/ptx_entry.h"
 #include "core/memory/buffer.h"
 
 typedef struct module_function {
@@ -11,6 +12,7 @@ typedef struct module_function {
     char *symbol;
     void *native;
     backend_kernel_facts facts;
+    ptx_entry entry; /* without PTX it has only the required block */
 } module_function;
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
     char *source, *arch, *headers;
     memory_strings options;
     bool nvcc;
-    compile_result built; /* has an image only if that is a cubin */
+    compile_result built; /* has an image only if that is a cubin, and no PTX for a cubin or a fatbin file */
     buffer_pointees pointees;
     pthread_mutex_t lock; /* guards the next two */
     variables unplaced;   /* variables whose addresses have not been looked up */
@@ -37,6 +39,8 @@ typedef struct {
     const char *symbol; /* or the name of a precompiled one */
     signature params;
     backend_kernel_facts facts;
+    backend_required_block required;
+    const ptx_entry *entry;
     atomic_uint shared_allowed;
 } kernel;
 
@@ -45,6 +49,8 @@ extern const object_class module_class, module_kernel_class;
 status module_compile(context *owner, const compile_request *request, module **made);
 /* Loads `image`, which is PTX, a cubin or a fatbin, followed by a NUL byte. */
 status module_load(context *owner, const char *file, const char *image, size_t size, module **made);
+/* Adds the names of a precompiled module's kernels. */
+status module_kernel_names(module *self, memory_strings *names);
 /* Looks up a kernel. Only a precompiled one takes `params`, which are checked against the driver's. */
 status module_kernel(module *self, const char *name, type *const *params, size_t count, kernel **made);
 /* Adds the addresses of the module's variables to `into`: those that its image lists, and any others that module_global

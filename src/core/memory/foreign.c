@@ -123,6 +123,7 @@ static status leave_gpu(const foreign_call *call)
 {
     bool null_busy;
     TRY(expect_work_on_exposed(call->owner));
+    TRY(SCOPE_NOTIFY_ARRAYS(on_library_call));
     TRY(poll_null_stream(call->owner, &null_busy));
     if (null_busy)
         return FAIL("the call queued work on CUDA's null stream, which cannot be captured; give the library the body's "

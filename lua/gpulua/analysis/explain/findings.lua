@@ -21,10 +21,11 @@ local MIN_HALF_SHARE = 0.15
 ---@field shared integer
 
 ---@param device gpulua.Device
+---@param sm_count integer? of the context, which may have fewer than the device
 ---@return gpulua.Limits?
-function findings.limits_of(device)
+function findings.limits_of(device, sm_count)
   return device.kind == "cuda" and {
-    sm_count = device.sm_count,
+    sm_count = sm_count or device.sm_count,
     clock = device.clock,
     peak_bandwidth = device.peak_bandwidth,
     reserved = device:attribute("reserved_shared_memory_per_block"),

@@ -112,11 +112,10 @@ end
 function kernels.kernel(context, spec, surplus)
   request.check(spec, surplus, "name", "params")
   local name, is_precompiled = spec.name, precompiled_kind(spec)
-  if name ~= nil or is_precompiled then
-    check.type(name, "string", "name")
-  end
+  check.optional(name, "string", "name")
   local module <close>, names = load(context, spec, name and not is_precompiled and check_names { name } or nil)
-  return module:kernel(name or only_kernel(names or {}, spec.file or "<source>"), { params = spec.params })
+  names = names or name and {} or native.kernel_names(module)
+  return module:kernel(name or only_kernel(names, spec.file or "<source>"), { params = spec.params })
 end
 
 ---@param spec gpulua.ModuleSpec
