@@ -2,6 +2,8 @@
 // compiles. The integer types match libcu++'s, which a source may also include.
 #pragma once
 
+#include "nanoseconds.h"
+
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -15,14 +17,6 @@ typedef uint64_t uintptr_t;
 typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
-
-// Returns the GPU's global timer. This is gpulua's own function, and the host device has it too.
-inline __device__ long long gpulua_nanoseconds()
-{
-    long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
-    return now;
-}
 
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))

@@ -67,7 +67,8 @@ __host__ __device__ constexpr gpulua::entry<void (*)(A...)> gpulua_pair(char *si
     return {signature, kernel};
 }
 
-// Each makes the compiler emit the signature that gpulua_probe_INDEX describes, and a way to find the kernel.
+// Each makes the compiler emit the signature that gpulua_probe_INDEX describes, and a way to find the kernel,
+// whose address follows the index.
 #define GPULUA_SIGNATURE(index) &gpulua_signature<index, gpulua_probe_##index>
 #if defined GPULUA_HOST
 #define GPULUA_EXPORT_VARIABLE(index) char *gpulua_signature_##index = GPULUA_SIGNATURE(index);
@@ -75,7 +76,7 @@ __host__ __device__ constexpr gpulua::entry<void (*)(A...)> gpulua_pair(char *si
     GPULUA_EXPORT_VARIABLE(index) \
     extern "C" void gpulua_entry_##index(host_abi_block *gpulua_block) \
     { \
-        gpulua_run(&__VA_ARGS__, gpulua_block); \
+        gpulua_run(__VA_ARGS__, gpulua_block); \
     }
 #elif defined __CUDACC_RTC__ // NVRTC takes name expressions instead
 #define GPULUA_EXPORT_VARIABLE(index)
@@ -83,5 +84,5 @@ __host__ __device__ constexpr gpulua::entry<void (*)(A...)> gpulua_pair(char *si
 #else // for nvcc, the initialiser leaves the symbols side by side in the PTX
 #define GPULUA_EXPORT_VARIABLE(index) __device__ char *gpulua_entry_##index = GPULUA_SIGNATURE(index);
 #define GPULUA_EXPORT_KERNEL(index, ...) \
-    __device__ auto gpulua_entry_##index = gpulua_pair(GPULUA_SIGNATURE(index), &__VA_ARGS__);
+    __device__ auto gpulua_entry_##index = gpulua_pair(GPULUA_SIGNATURE(index), __VA_ARGS__);
 #endif

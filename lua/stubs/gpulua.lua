@@ -86,7 +86,7 @@ function Device:sensors() end
 ---@field source string? CUDA C++
 ---@field file string? a .cu, .ptx, .cubin or .fatbin file
 ---@field defines table<string, number|boolean|string>? macros
----@field compiler "nvrtc"|"nvcc"|nil nvcc takes a file that also has host code
+---@field compiler "nvrtc"|"nvcc"|nil by default NVRTC, or nvcc if the source needs it
 ---@field options string[]? the compiler's
 ---@field include string[]? folders of headers
 ---@field arch string? such as "sm_90a"; by default the device's
@@ -412,6 +412,7 @@ function Buffer:save_npy(path) end
 
 ---Kernels that were compiled together, and share their globals.
 ---@class gpulua.Module: gpulua.Handle
+---@field compiler string? "nvrtc", "nvcc" or the host's, such as "g++"; nil if precompiled
 ---@field log string
 ---@field ptx string?
 ---@field cubin string?
@@ -449,6 +450,7 @@ function Module:global(name, element) end
 ---@field shared_bytes integer?
 ---@field local_bytes integer?
 ---@field max_threads integer
+---@field compiler string? "nvrtc", "nvcc" or the host's, such as "g++"; nil if precompiled
 ---@field log string
 ---@field ptx string?
 ---@field cubin string? its module's machine code
@@ -824,6 +826,7 @@ function Session:count(body, options) end
 
 ---What the compiler made.
 ---@class gpulua.Compiled
+---@field compiler "nvrtc"|"nvcc"
 ---@field cubin string? nil for a compute_ architecture
 ---@field ptx string
 ---@field log string

@@ -8,7 +8,8 @@
 ---@field options string[]
 ---@field kernels string[]? nil for every kernel that is not a template
 ---@field headers string? identifies the headers' contents; nil bypasses the cache
----@field nvcc boolean
+---@field has_unlisted_headers boolean the compiler may read some that `headers` does not cover
+---@field compiler "nvrtc"|"nvcc"|nil nil lets the source decide
 
 ---A file that is being replaced. Each method but `descriptor` returns the system's reason if it fails.
 ---@class gpulua.Draft
@@ -67,7 +68,8 @@
 ---@field outbox fun(): table[]?
 ---@field json fun(value: any): string
 ---@field from_json fun(text: string): table?, string?
----@field compile fun(request: gpulua.CompileRequest): string?, string, string, table cubin, PTX, log, symbols by name
+---Gives the cubin, the PTX, the log, the symbols by name, and the compiler.
+---@field compile fun(request: gpulua.CompileRequest): string?, string, string, table, string
 ---@field includes fun(source: string, options: string[]): string[], boolean the headers' paths, and whether that is all
 ---@field sass fun(cubin: string?, kernel: string?): string
 ---@field compile_module fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.Module, string[]

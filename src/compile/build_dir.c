@@ -24,11 +24,19 @@ status build_dir_open(build_dir *dir)
     return outcome;
 }
 
-char *build_dir_close(build_dir *dir)
+char *build_dir_take_log(const build_dir *dir)
 {
     off_t size = lseek(dir->log, 0, SEEK_END);
     char *log = memory_new((size_t)size + 1, 1);
     (void)!pread(dir->log, log, (size_t)size, 0);
+    (void)!ftruncate(dir->log, 0);
+    lseek(dir->log, 0, SEEK_SET);
+    return log;
+}
+
+char *build_dir_close(build_dir *dir)
+{
+    char *log = build_dir_take_log(dir);
     close(dir->log);
     scratch_close(&dir->folder);
     return log;

@@ -11,7 +11,9 @@ typedef struct {
 
 /* After a success, the caller must call build_dir_close. */
 status build_dir_open(build_dir *dir);
-/* Removes the folder. Returns what the programs have printed, which the caller frees. */
+/* Returns what the programs have printed since this was last called. The caller frees it. */
+char *build_dir_take_log(const build_dir *dir);
+/* Removes the folder, and returns the log as build_dir_take_log does. */
 char *build_dir_close(build_dir *dir);
 
 /* Writes a file in the folder, and frees `text`. */

@@ -13,11 +13,14 @@ typedef struct {
     const char *file;           /* the name that diagnostics give the source */
     const char *arch;           /* "sm_90" and the like; NULL for the host */
     const char *const *options; /* in NVRTC's spelling, or nvcc's, for which the first is -I with the source's folder */
-    const char *const *kernels; /* C++ expressions such as "triad<double>", or compile_all_kernels */
+    const char *const *kernels; /* C++ expressions such as "triad<double>" or "k(int*)", or compile_all_kernels */
     const char *variable;       /* a global to describe after the kernels, or NULL */
     const char *headers;        /* identifies the contents of the user's headers; NULL bypasses the cache */
-    bool nvcc;                  /* in place of NVRTC */
+    bool nvcc;                  /* forces nvcc; if neither is forced, the source decides (compile/whole/choice.h) */
+    bool nvrtc;                 /* forces NVRTC */
     bool library;               /* the one name in `kernels` is a host function's, and the image is a shared library */
+    bool has_unlisted_headers;  /* the compiler may read some that `headers` does not cover */
+    bool host_by_default;       /* inside src/compile: NVRTC takes a function with no execution space as the host's */
 } compile_request;
 
 /* An empty list, known by its address, that asks for every kernel that is not a template. */
@@ -28,6 +31,7 @@ typedef struct {
     size_t size;
     char *ptx; /* "" on the host */
     char *log;
+    const char *compiler;      /* "nvrtc", "nvcc" or the host's, such as "g++"; not owned */
     memory_strings kernels;    /* the names that were asked for, or found */
     memory_strings symbols;    /* one per kernel */
     memory_strings signatures; /* for signature_parse: one per kernel, then the variable's */
@@ -45,6 +49,10 @@ typedef struct {
 } compile_tool;
 
 extern const compile_tool compile_with_nvrtc, compile_with_nvcc, compile_with_cxx;
+
+const compile_tool *compile_tool_for(const compile_request *request);
+/* Returns the text that the tool gets, as probes_source does. The caller frees it. */
+char *compile_text(const compile_request *request, bool deep);
 
 /* Returns the version in the name of the NVRTC library that would be loaded, or NULL. The caller frees it. */
 char *compile_nvrtc_version(void);

@@ -32,10 +32,15 @@ static const char *const cuda_headers[] = {
     "cub/cub.cuh",
 };
 
-/* NVRTC's options that mean nothing on a CPU, without their dashes. */
+/* The options of NVRTC and nvcc that mean nothing on a CPU, without their dashes. */
 static const char *const gpu_options[] = {
     "Xptxas",
     "arch",
+    "dc",
+    "device-c",
+    "expt-extended-lambda",
+    "expt-relaxed-constexpr",
+    "extended-lambda",
     "default-device",
     "device-debug",
     "dopt",
@@ -51,6 +56,8 @@ static const char *const gpu_options[] = {
     "prec-div",
     "prec-sqrt",
     "ptxas-options",
+    "rdc",
+    "relocatable-device-code",
     "restrict",
     "use_fast_math",
 };
@@ -176,10 +183,11 @@ static status explain_cuda_only(const compile_request *request, const char *log)
     static const char *const headers[] = {"error: cuda", "error: cub/", "error: thrust/", "error: cooperative_groups",
                                           "/cuda/",      "/cub/",       "/thrust/",       "/cooperative_groups/",
                                           "/crt/"};
-    if (request->nvcc)
-        return FAIL(
-            "%s does not compile on the host: compiler = \"nvcc\" needs a CUDA device, and so do main and <<<>>>",
-            request->file);
+    bool launches =
+        strstr(log, "expected primary-expression") && (strstr(log, "<<<") || strstr(request->source, "<<<"));
+    if (launches || strstr(log, "error: ‘cuda") || strstr(log, "error: 'cuda"))
+        return FAIL("%s does not compile on the host: <<<>>> and calls of the CUDA runtime need a CUDA device",
+                    request->file);
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (strstr(log, headers[i]) && (strstr(log, "In file included") || strstr(log, "No such file")))
             return FAIL("%s does not compile on the host: CUDA's own headers need a CUDA device", request->file);

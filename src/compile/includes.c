@@ -132,6 +132,17 @@ includes includes_find(const char *source, const char *const *options, const inc
     return self.found;
 }
 
+bool includes_has_text_file(const char *name, const char *const *options)
+{
+    struct stat about;
+    for (size_t place = 1; options[place - 1]; place++) {
+        MEMORY_AUTO char *path = find_in(place, name, NULL, options, &about);
+        if (path && !(about.st_mode & S_IXUSR))
+            return true;
+    }
+    return false;
+}
+
 /* Returns the real path of the file that the compiler takes for the header name at `*at`, or NULL if no folder has
    it. Moves past the name. */
 static char *resolve(const char **at, const char *includer, const char *const *options)

@@ -22,6 +22,9 @@ typedef struct {
    `stand_ins` is NULL, or ends with a NULL name. */
 includes includes_find(const char *source, const char *const *options, const includes_stand_in *stand_ins);
 
+/* Whether a folder of the -I `options` has a file of that name, other than a program. */
+bool includes_has_text_file(const char *name, const char *const *options);
+
 /* Returns a copy of `text` without a byte-order mark, in which each #include of a file in the folders of `options`
    names that file's real path. `path` is the file that has the text, or NULL for the source. The caller frees it. */
 char *includes_with_real_paths(const char *text, const char *path, const char *const *options);

@@ -2,8 +2,11 @@
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/demangle.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -38,14 +41,47 @@ static char *unmangle(const char *symbol)
     return NULL;
 }
 
+/* The prefix reads __nv_static_LENGTH_, then that many characters and an underscore. */
+const char *kernel_names_without_prefix(const char *symbol)
+{
+    if (!starts_with(symbol, "__nv_static_"))
+        return symbol;
+    char *rest;
+    size_t length = strtoul(symbol + strlen("__nv_static_"), &rest, 10);
+    return length < strlen(rest) && rest[length + 1] == '_' ? rest + length + 2 : symbol;
+}
+
+size_t kernel_names_base_length(const char *name)
+{
+    size_t length = strlen(name), depth = 0;
+    while (length > 0 && name[length - 1] == ' ')
+        length--;
+    for (size_t at = length; at-- > 1 && (depth > 0 || name[at] == ')');) {
+        depth += name[at] == ')';
+        depth -= name[at] == '(';
+        if (depth == 0)
+            return at;
+    }
+    return strlen(name);
+}
+
+/* Returns a mangled kernel's name with its parameters, or without if the demangler refuses. Frees `name`. */
+static char *with_parameters(char *name, const char *symbol)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    MEMORY_AUTO char *base = name, *full = demangle_symbol(symbol);
+    for (char *at; (at = strstr(full, anonymous));)
+        memmove(at, at + strlen(anonymous), strlen(at + strlen(anonymous)) + 1);
+    return memory_format("%s%s", base, full + kernel_names_base_length(full));
+}
+
 void kernel_names_add(memory_strings *names, const char *symbol)
 {
-    /* With -rdc, NVIDIA's compilers put a prefix before a static kernel's symbol. */
-    const char *mangled = starts_with(symbol, "__nv_static_") ? strstr(symbol, "__Z") : NULL;
-    symbol = mangled ? mangled + 1 : symbol;
+    symbol = kernel_names_without_prefix(symbol);
     char *name = starts_with(symbol, "_Z") ? unmangle(symbol) : memory_format("%s", symbol);
     if (!name)
         return;
+    name = with_parameters(name, symbol);
     memory_strings_add(names, name);
     size_t place = names->count - 1;
     for (; place > 0 && strcmp(names->items[place - 1], name) > 0; place--)
@@ -67,14 +103,47 @@ void kernel_names_add_ptx(memory_strings *names, const char *ptx)
     }
 }
 
-void kernel_names_drop_overloads(memory_strings *names)
+static bool have_one_base(const char *a, const char *b)
 {
-    MEMORY_AUTO_STRINGS memory_strings all = *names;
-    *names = (memory_strings){0};
-    for (size_t i = 0; i < all.count; i++)
-        if ((i == 0 || strcmp(all.items[i], all.items[i - 1]) != 0) &&
-            (i + 1 == all.count || strcmp(all.items[i], all.items[i + 1]) != 0))
-            memory_strings_add(names, memory_format("%s", all.items[i]));
+    size_t length = strcspn(a, " (");
+    return strcspn(b, " (") == length && strncmp(a, b, length) == 0;
+}
+
+const char *kernel_names_find_only(const memory_strings *defined, const char *name)
+{
+    const char *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < defined->count; i++)
+        if (have_one_base(defined->items[i], name)) {
+            found = defined->items[i];
+            count++;
+        }
+    return count == 1 && !strchr(name, '(') ? found : NULL;
+}
+
+memory_strings kernel_names_usable(const memory_strings *defined)
+{
+    memory_strings names = {0};
+    memory_strings_add_copies(&names, (const char *[]){NULL});
+    for (size_t i = 0; i < defined->count; i++) {
+        const char *each = defined->items[i];
+        MEMORY_AUTO char *base = memory_copy(each, strcspn(each, "("));
+        bool is_alone = kernel_names_find_only(defined, base);
+        if (is_alone || strchr(each, '('))
+            memory_strings_add(&names, memory_format("%s", is_alone ? base : each));
+    }
+    return names;
+}
+
+char *kernel_names_join(const memory_strings *names, const char *name)
+{
+    char *text;
+    FILE *out = open_memstream(&text, &(size_t){0});
+    for (size_t i = 0; i < names->count; i++)
+        if (have_one_base(names->items[i], name))
+            fprintf(out, "%s\"%s\"", ftell(out) > 0 ? " or " : "", names->items[i]);
+    fclose(out);
+    return text;
 }
 
 /* NVIDIA's compilers write "a::k", and g++ 'void a::k(int*)'. An anonymous namespace is <unnamed> or {anonymous}. */

@@ -1,25 +1,14 @@
 /* The text from which a host function's library is built. */
 #include <string.h>
 
+#include "compile/kernel_names.h"
 #include "compile/library.h"
 #include "compile/probes.h"
-
-/* Returns where the parameters begin in a name such as "f<int>(int *)", or else the name's length. */
-static int find_parameters(const char *name)
-{
-    int length = (int)strlen(name), depth = 0;
-    for (int at = length - 1; at > 0 && (depth > 0 || name[at] == ')'); at--) {
-        depth += (name[at] == ')') - (name[at] == '(');
-        if (depth == 0)
-            return at;
-    }
-    return length;
-}
 
 char *library_source(const compile_request *request, bool deep)
 {
     const char *name = request->kernels[0];
-    int split = find_parameters(name);
+    int split = (int)kernel_names_base_length(name);
     compile_request unprobed = *request;
     unprobed.kernels = (const char *[]){NULL};
     MEMORY_AUTO char *source = probes_source(&unprobed, deep);

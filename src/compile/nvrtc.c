@@ -10,7 +10,9 @@
 #include "compile/compile.h"
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
+#include "compile/nvlink.h"
 #include "compile/probes.h"
+#include "compile/stand_ins.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \
@@ -33,35 +35,6 @@ static struct {
 } api;
 
 #define LIBRARY "libnvrtc.so." GPULUA_CUDA_MAJOR
-
-#define STDINT "#include <cuda/std/cstdint>\n"
-#define LIMITS "#include <cuda/std/climits>\n"
-#define IN_STD(header) "#include <cuda/std/" header ">\nnamespace std { using namespace cuda::std; }\n"
-
-/* NVRTC has the C library's functions built in, but not its headers. These texts take the headers' place. */
-static const includes_stand_in stand_ins[] = {
-    {"assert.h", ""},
-    {"cassert", ""},
-    {"math.h", ""},
-    {"stddef.h", ""},
-    {"stdio.h", ""},
-    {"cstdio", ""},
-    {"stdlib.h", ""},
-    {"cstdlib", ""},
-    {"string.h", ""},
-    {"cstring", ""},
-    {"stdbool.h", ""},
-    {"stdint.h", STDINT},
-    {"inttypes.h", STDINT},
-    {"limits.h", LIMITS},
-    {"climits", LIMITS},
-    {"float.h", ""},
-    {"cfloat", ""},
-    {"cstdint", IN_STD("cstdint")},
-    {"cstddef", IN_STD("cstddef")},
-    {"cmath", IN_STD("cmath")},
-    {NULL, NULL},
-};
 
 static status load(void)
 {
@@ -99,8 +72,8 @@ static memory_strings list_options(const compile_request *request, const char *s
     } else {
         memory_strings_add(&options, memory_format("-arch=%s", request->arch));
     }
-    /* cuda.h and many users' headers declare functions without saying where they run. */
-    memory_strings_add(&options, memory_format("-default-device"));
+    if (!request->host_by_default) /* cuda.h and many users' headers declare functions with no execution space */
+        memory_strings_add(&options, memory_format("-default-device"));
     memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/cuda_prelude.h", files_root()));
     for (const char *const *name = probes_headers(request, source); *name; name++)
         memory_strings_add(&options, memory_format("-include=%s/kernels/runtime/%s", files_root(), *name));
@@ -164,13 +137,6 @@ static status lower(nvrtcProgram program, const memory_strings *expressions, com
     return STATUS_OK;
 }
 
-static bool seems_to_have_host_code(const char *source, const char *log)
-{
-    return strstr(source, "<<<") || strstr(source, " main(") || strstr(source, " main (") ||
-           strstr(source, "\nmain(") ||
-           (strstr(log, "open source file") && (strstr(log, "#include <") || strstr(log, "#include<")));
-}
-
 static status build(nvrtcProgram program, const compile_request *request, const char *source,
                     const memory_strings *expressions, compile_result *result)
 {
@@ -184,11 +150,7 @@ static status build(nvrtcProgram program, const compile_request *request, const 
     result->log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &size);
     drop_prelude_warnings(result->log);
     if (code == NVRTC_ERROR_COMPILATION)
-        return FAIL(
-            "%s does not compile%s", request->file,
-            seems_to_have_host_code(request->source, result->log)
-                ? " with NVRTC; a file with host code, host headers or <<<>>> launches needs compiler = \"nvcc\""
-                : "");
+        return FAIL("%s does not compile%s", request->file, request->nvrtc ? " with NVRTC" : "");
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot compile %s for %s (%s)", request->file, request->arch, api.nvrtcGetErrorString(code));
     result->ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &size);
@@ -212,16 +174,24 @@ static void add_as_text(const char *path, const char *const *options, memory_str
     }
 }
 
+/* A header of the user's own goes before a stand-in for the C++ library. */
+static void add_stand_ins(const char *const *options, memory_strings *names, memory_strings *texts)
+{
+    for (const includes_stand_in *each = stand_ins; each->name; each++) {
+        if (strstr(each->text, "namespace std") && includes_has_text_file(each->name, options))
+            continue;
+        memory_strings_add(names, memory_format("%s", each->name));
+        memory_strings_add(texts, memory_format("%s", each->text));
+    }
+}
+
 /* NVRTC cannot read a file that has a byte-order mark. If one of the user's headers does, NVRTC gets them all as text.
    It finds such a header only by the exact name in the #include, so every #include is given the header's real path. */
 static nvrtcResult create(const compile_request *request, const char *source, nvrtcProgram *program)
 {
     MEMORY_AUTO_STRINGS memory_strings names = {0}, texts = {0};
-    for (const includes_stand_in *each = stand_ins; each->name; each++) {
-        memory_strings_add(&names, memory_format("%s", each->name));
-        memory_strings_add(&texts, memory_format("%s", each->text));
-    }
     includes users = includes_find(source, request->options, NULL);
+    add_stand_ins(request->options, &names, &texts);
     for (size_t i = 0; users.has_byte_order_mark && i < users.paths.count; i++)
         add_as_text(users.paths.items[i], request->options, &names, &texts);
     MEMORY_AUTO char *rewritten =
@@ -240,12 +210,13 @@ static status run(const compile_request *request, const char *source, compile_re
     if (code != NVRTC_SUCCESS)
         return FAIL("cannot start NVRTC: %s", api.nvrtcGetErrorString(code));
     MEMORY_AUTO_STRINGS memory_strings expressions = {0};
-    memory_strings_add_copies(&expressions, request->kernels);
+    for (const char *const *name = request->kernels; *name; name++)
+        memory_strings_add(&expressions, probes_address(*name));
     for (size_t i = 0; i < result->kernels.count + (request->variable != NULL); i++)
         memory_strings_add(&expressions, memory_format("&gpulua_signature<%zu, gpulua_probe_%zu>", i, i));
     status outcome = build(program, request, source, &expressions, result);
     api.nvrtcDestroyProgram(&program);
-    return outcome;
+    return outcome == STATUS_OK ? nvlink_link(request, result) : outcome;
 }
 
 const compile_tool compile_with_nvrtc = {identify, run};

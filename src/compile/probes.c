@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/kernel_names.h"
+
 /* Diagnostics give this name to the probes, which gpulua appends to a source. */
 #define PROBES "<gpulua>"
 
@@ -42,6 +44,13 @@ static void put_macros(FILE *out, const char *const *options)
     }
 }
 
+char *probes_address(const char *name)
+{
+    int length = (int)kernel_names_base_length(name);
+    return name[length] ? memory_format("static_cast<void (*)%s>(&%.*s)", name + length, length, name)
+                        : memory_format("&%s", name);
+}
+
 char *probes_source(const compile_request *request, bool deep)
 {
     char *text;
@@ -52,17 +61,25 @@ char *probes_source(const compile_request *request, bool deep)
     for (const unsigned char *c = (const unsigned char *)request->file; *c; c++)
         fprintf(out, *c == '"' || *c == '\\' || *c < ' ' ? "\\%03o" : "%c", *c);
     fprintf(out, "\"\n%s\n\n#line 1 \"" PROBES "\"\n", request->source);
+    MEMORY_AUTO_STRINGS memory_strings addresses = {0};
     size_t count = 0;
-    for (; request->kernels[count]; count++)
-        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(&%s));\n", count, deep,
-                request->kernels[count]);
+    for (; request->kernels[count]; count++) {
+        memory_strings_add(&addresses, probes_address(request->kernels[count]));
+        fprintf(out, "using gpulua_probe_%zu = decltype(gpulua_kernel<%d>(%s));\n", count, deep,
+                addresses.items[count]);
+    }
     if (request->variable)
         fprintf(out, "using gpulua_probe_%zu = gpulua_variable<decltype((%s))>;\nGPULUA_EXPORT_VARIABLE(%zu)\n", count,
                 request->variable, count);
     for (size_t i = 0; i < count; i++)
-        fprintf(out, "GPULUA_EXPORT_KERNEL(%zu, %s)\n", i, request->kernels[i]);
+        fprintf(out, "GPULUA_EXPORT_KERNEL(%zu, %s)\n", i, addresses.items[i]);
     fclose(out);
     return text;
+}
+
+bool probes_own_file(const char *file)
+{
+    return strncmp(file, PROBES, strlen(PROBES)) == 0 || strncmp(file, PROBES_CONFLICT, strlen(PROBES_CONFLICT)) == 0;
 }
 
 const char *probes_first_error(const char *log)

@@ -1,5 +1,6 @@
 #include "measure/footprint.h"
 
+#include "compile/nvlink.h"
 #include "core/graph/flow.h"
 #include "core/kernel/callee.h"
 #include "core/kernel/launch.h"
@@ -42,6 +43,7 @@ static void visit_all(walk *self, const use_set *items)
 static void visit_module(walk *self, module *of)
 {
     intervals placed = {0};
+    self->of->launches_children |= nvlink_launches_children(&of->built);
     module_variables(of, &placed);
     for (size_t i = 0; i < placed.count; i++)
         add_region(self, (snapshot_region){&of->base, &of->pointees, BACKEND_DEVICE, placed.items[i]}, true);

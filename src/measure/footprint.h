@@ -14,7 +14,7 @@ typedef struct {
     intervals used;
     use_set followed;          /* objects whose memory is all in `used` */
     uint64_t pointees_version; /* buffer_pointees_version when they were followed */
-    bool calls_library;
+    bool calls_library, launches_children;
 } footprint;
 
 /* From now on, what the body may write is saved in `inputs`. */

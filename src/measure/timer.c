@@ -65,6 +65,8 @@ static status time_kernels(timer *self, subject *timed, size_t calls, stream_eve
     TRY(subject_queue(timed, self->context, calls, origin, NULL));
     TRY(finish(self, timed));
     TRY(kernel_timer_read(self->context, &after));
+    if (timed->memory.launches_children)
+        return FAIL("the body's code has child launches, which the kernel timer cannot see; use timer = \"events\"");
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
     timed->kernels = (after.count - before.count + calls - 1) / calls;

@@ -70,14 +70,19 @@ describe("a source's kernels", function()
     local present = compiler == "g++" or compiler == "nvrtc" and t.toolkit or t.has_nvcc()
     local with = " with " .. compiler .. (compiler ~= "nvrtc" and " #slow" or "")
 
-    test("are those that the compiler builds, less templates and overloads," .. with, function()
+    test("are those that the compiler builds, less templates," .. with, function()
       local lines = printed(compiler, 'show { file = "k.cu" }', { ["k.cu"] = MANY, ["header.h"] = HEADER })
       local listed, names = {}, assert(lines[1]:match "name must say which kernel to take; k.cu has (.*)", lines[1])
       for name in names:gmatch "[^, ]+" do
         listed[#listed + 1] = name
       end
       table.sort(listed)
-      assert.same(require("gpulua.util.check").sorted_keys(VALUES), listed)
+      local wanted = { "overloaded(char*)", "overloaded(float*)", "overloaded(int*)" }
+      for name in pairs(VALUES) do
+        wanted[#wanted + 1] = name
+      end
+      table.sort(wanted)
+      assert.same(wanted, listed)
     end, present, compiler)
 
     test("follow the defines, whatever the source had before," .. with, function()

@@ -88,18 +88,9 @@ describe("nvcc #slow", function()
     t.raises(function() gpu.compile(spec) end, "has no kernel 'choose'")
   end)
 
-  test("is suggested when NVRTC meets a program, and only then", function()
-    for _, source in ipairs { "#include <iostream>", "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }" } do
-      t.raises(function() gpu.compile { source = source, arch = "sm_90" } end, 'needs compiler = "nvcc"')
-    end
-    for _, source in ipairs { "oops", '#include "absent.h"' } do
-      assert.is_nil(t.raises(function() gpu.compile { source = source, arch = "sm_90" } end):find('"nvcc"'))
-    end
-  end, t.toolkit, "the CUDA Toolkit")
-
   test("needs a CUDA device for a program, and a compiler must be one that exists #slow", function()
     local host, file = t.own(gpu.device("host"):new_context()), program(1) .. "/p.cu"
-    t.raises(function() host:kernel { file = file, compiler = "nvcc", name = "store" } end, '"nvcc" needs a CUDA')
+    t.raises(function() host:kernel { file = file, name = "store" } end, "<<<>>>", "need a CUDA device")
     t.raises(function() host:kernel { file = file, compiler = "gcc" } end, 'compiler must be "nvrtc" or "nvcc"')
   end)
 end)

@@ -1,6 +1,7 @@
 #include "bind/args/arguments.h"
 
 #include "bind/args/texture_argument.h"
+#include "compile/kernel_names.h"
 #include "core/memory/layout.h"
 #include "core/memory/tensor_map.h"
 
@@ -106,7 +107,9 @@ static void check_argument(lua_State *L, int index, signature_param *param, cons
 
 RARE const char *arguments_push_signature(lua_State *L, const char *name, const signature *params)
 {
-    lua_pushfstring(L, "%s(", name);
+    lua_pushlstring(L, name, kernel_names_base_length(name));
+    lua_pushliteral(L, "(");
+    lua_concat(L, 2);
     for (size_t i = 0; i < params->count; i++) {
         lua_pushfstring(L, "%s%s", i ? ", " : "", params->params[i].spelling);
         lua_concat(L, 2);

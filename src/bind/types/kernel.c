@@ -80,17 +80,17 @@ static int sass(lua_State *L)
     return bind_push_sass(L, self->module->built.image, self->module->built.size, self->symbol);
 }
 
-/* The first three have the same positions as the module's fields, which answer for them. */
-enum { LOG, PTX, CUBIN, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
-static const char *const fields[] = {"log",          "ptx",         "cubin",       "name",    "signature", "registers",
-                                     "shared_bytes", "local_bytes", "max_threads", "context", NULL};
+/* The first four have the same positions as the module's fields, which answer for them. */
+enum { LOG, PTX, CUBIN, COMPILER, NAME, SIGNATURE, REGISTERS, SHARED_BYTES, LOCAL_BYTES, MAX_THREADS };
+static const char *const fields[] = {"log",       "ptx",          "cubin",       "compiler",    "name",    "signature",
+                                     "registers", "shared_bytes", "local_bytes", "max_threads", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const kernel *self = (kernel *)base;
     const int64_t numbers[] = {self->facts.registers, self->facts.shared_bytes, self->facts.local_bytes,
                                self->facts.max_threads};
-    if (which <= CUBIN)
+    if (which <= COMPILER)
         bind_module.field(L, &self->module->base, which);
     else if (which == NAME)
         lua_pushstring(L, self->name);

@@ -5,6 +5,7 @@
 #include "bind/args/stack.h"
 #include "bind/args/value.h"
 #include "compile/includes.h"
+#include "compile/kernel_names.h"
 #include "compile/sass.h"
 #include "core/kernel/module.h"
 
@@ -13,7 +14,9 @@ enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };
 compile_request bind_check_request(lua_State *L, int index)
 {
     int key = check_options(L, index,
-                            (const char *[]){"source", "file", "arch", "options", "kernels", "headers", "nvcc", NULL});
+                            (const char *[]){"source", "file", "arch", "options", "kernels", "headers", "compiler",
+                                             "has_unlisted_headers", NULL});
+    const char *compiler = check_string_or(L, key + 6, "compiler", "");
     return (compile_request){
         .source = check_string(L, key, "source"),
         .file = check_string(L, key + 1, "file"),
@@ -21,7 +24,9 @@ compile_request bind_check_request(lua_State *L, int index)
         .options = check_strings(L, key + 3, "options", MAX_STRINGS),
         .kernels = lua_isnil(L, key + 4) ? compile_all_kernels : check_strings(L, key + 4, "kernels", MAX_STRINGS),
         .headers = check_string_or(L, key + 5, "headers", NULL),
-        .nvcc = lua_toboolean(L, key + 6),
+        .nvcc = strcmp(compiler, "nvcc") == 0,
+        .nvrtc = strcmp(compiler, "nvrtc") == 0,
+        .has_unlisted_headers = lua_toboolean(L, key + 7),
     };
 }
 
@@ -90,8 +95,9 @@ static int compile(lua_State *L)
     lua_newtable(L);
     for (size_t i = 0; i < built.symbols.count; i++)
         stack_set_string(L, built.kernels.items[i], built.symbols.items[i]);
+    lua_pushstring(L, built.compiler);
     compile_free(&built);
-    return 4;
+    return 5;
 }
 
 static int find_includes(lua_State *L)
@@ -117,10 +123,37 @@ static module *self_of(lua_State *L)
     return handle_check(L, 1, &module_class, NULL);
 }
 
+static bool differ_only_in_blanks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+/* Returns the module's own spelling of the name at `index`. Raises for one that leaves overloads to choose from. */
+static const char *check_kernel_name(lua_State *L, int index, const module *self)
+{
+    const char *name = check_string(L, index, "the kernel's name"), *alike = NULL;
+    const memory_strings *names = &self->built.kernels;
+    for (size_t i = 0; i < names->count; i++)
+        if (differ_only_in_blanks(names->items[i], name) && (!alike || strcmp(names->items[i], name) == 0))
+            alike = names->items[i];
+    if (alike)
+        return alike;
+    char *others = kernel_names_join(names, name);
+    status outcome = *others ? FAIL("kernel '%s' of %s: the module calls it %s", name, self->file, others) : STATUS_OK;
+    free(others);
+    check_status(L, outcome);
+    return name;
+}
+
 static int find_kernel(lua_State *L)
 {
     module *self = self_of(L);
-    const char *name = check_string(L, 2, "the kernel's name");
+    const char *name = check_kernel_name(L, 2, self);
     int list = check_options(L, 3, (const char *[]){"params", NULL});
     size_t count = lua_isnil(L, list) ? 0 : check_list(L, list, "params", SIGNATURE_MAX_PARAMS);
     type *params[SIGNATURE_MAX_PARAMS];
@@ -145,14 +178,16 @@ static int find_global(lua_State *L)
     return handle_finish(L, RECORDED(module_global(self, name, of, made), OP_GLOBAL_LOOKUP, {name}), 0);
 }
 
-enum { LOG, PTX, CUBIN };
-static const char *const fields[] = {"log", "ptx", "cubin", "context", NULL};
+enum { LOG, PTX, CUBIN, COMPILER };
+static const char *const fields[] = {"log", "ptx", "cubin", "compiler", "context", NULL};
 
 static void field(lua_State *L, object *base, int which)
 {
     const compile_result *built = &((module *)base)->built;
     if (which == CUBIN)
         push_cubin(L, built);
+    else if (which == COMPILER)
+        lua_pushstring(L, built->compiler);
     else if (which == LOG)
         lua_pushstring(L, built->log ? built->log : "");
     else

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "compile/nvlink.h"
 #include "core/kernel/module.h"
 
 /* Finds a global's element type by compiling the source again. A struct, or any precompiled global, is bytes. */
@@ -13,7 +14,8 @@ static status find_type(const module *self, const char *name, type **of)
     compile_result probe;
     TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
                                           (const char *const *)self->options.items, (const char *[]){NULL}, name,
-                                          self->headers, .nvcc = self->nvcc},
+                                          self->headers, .nvcc = self->nvcc,
+                                          .has_unlisted_headers = self->has_unlisted_headers},
                        &probe));
     signature described;
     status outcome = signature_parse(probe.signatures.items[0], &described);
@@ -84,7 +86,7 @@ status module_global(module *self, const char *name, type *of, buffer **made)
     TRY(find_type(self, name, &declared));
     of = of ? of : declared;
     TRY(object_acquire(&self->base));
-    MEMORY_AUTO char *symbol = mangle(name);
+    MEMORY_AUTO char *mangled = mangle(name), *symbol = nvlink_variable_symbol(&self->built, mangled);
     void *address = NULL;
     size_t bytes = 0;
     pthread_mutex_lock(&self->lock);

@@ -92,17 +92,21 @@ function kernels.module(context, spec, surplus)
   return (load(context, spec, listed_kernels(spec)))
 end
 
----Returns the name of a source's one kernel, or fails.
+---Returns the name of a source's one kernel, or fails. Overloads, whose names have parameters, do not count.
 ---@param names string[]
 ---@param file string
 ---@return string
 local function only_kernel(names, file)
+  local plain = {}
+  for _, name in ipairs(names) do
+    plain[#plain + 1] = not name:find("(", 1, true) and name or nil
+  end
   if #names == 0 then
-    check.fail('%s has no __global__ function, only overloads, or only templates (name one, as in "k<float>")', file)
-  elseif #names > 1 then
+    check.fail('%s has no __global__ function, or only templates (name one, as in "k<float>")', file)
+  elseif #plain ~= 1 then
     check.fail("name must say which kernel to take; %s has %s", file, table.concat(names, ", "))
   end
-  return names[1]
+  return plain[1]
 end
 
 ---@param context gpulua.Context
@@ -124,7 +128,7 @@ end
 function kernels.compile(spec, surplus)
   request.check(spec, surplus, "kernels")
   check.type(spec.arch, "string", "arch")
-  local cubin, ptx, log, symbols = native.compile(request.make(spec, spec.arch, listed_kernels(spec)))
+  local cubin, ptx, log, symbols, compiler = native.compile(request.make(spec, spec.arch, listed_kernels(spec)))
   local methods = {}
   ---@param name string?
   ---@return string
@@ -132,7 +136,7 @@ function kernels.compile(spec, surplus)
     check.type(self, "table", "what sass is called on, with ':',")
     return native.sass(cubin, symbols[name] or name)
   end
-  return setmetatable({ cubin = cubin, ptx = ptx, log = log }, { __index = methods })
+  return setmetatable({ cubin = cubin, ptx = ptx, log = log, compiler = compiler }, { __index = methods })
 end
 
 return kernels

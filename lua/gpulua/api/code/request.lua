@@ -58,7 +58,7 @@ local function given_options(spec)
   local nvcc, joined, options = spec.compiler == "nvcc", {}, {}
   for _, option in ipairs(check.list(spec.options, "string", "options")) do
     local last = joined[#joined] or ""
-    local takes_value = short_options[last] or nvcc and (last:find("^%-X%a+$") or last:find("^%-%-%a+%-options$"))
+    local takes_value = short_options[last] or last:find("^%-X%a+$") or last:find("^%-%-%a+%-options$")
     local glue = last:find("^%-[IDU]$") and "" or takes_value and "="
     joined[#joined + (glue and 0 or 1)] = glue and last .. glue .. option or option
   end
@@ -130,17 +130,15 @@ function request.make(spec, arch, names)
       contents[#contents + 1] = header .. " " .. native.hash(text)
     end
   end
-  local nvcc = spec.compiler == "nvcc"
-  local lists_headers = nvcc and arch ~= nil -- the cache then watches headers that native.includes has missed
-  local cacheable = lists_headers and unseen ~= "options" or complete and not unseen
   return {
-    nvcc = nvcc,
+    compiler = spec.compiler,
     source = source,
     file = file,
     arch = arch,
     options = options,
     kernels = names,
-    headers = cacheable and table.concat(contents, "\n") or nil,
+    headers = unseen ~= "options" and table.concat(contents, "\n") or nil,
+    has_unlisted_headers = not complete or unseen ~= nil,
   }
 end
 

@@ -1,0 +1,52 @@
+#include "compile/whole/nvcc_job.h"
+
+#include <string.h>
+
+#include "base/toolkit.h"
+#include "compile/nvcc_options.h"
+#include "compile/response_file.h"
+
+bool nvcc_job_stops_at_ptx(const compile_request *request)
+{
+    return strncmp(request->arch, "compute_", 8) == 0 || request->kernels == compile_all_kernels;
+}
+
+/* Runs nvcc with these options first, on files in the folder that have these extensions. */
+static status execute(nvcc_job *self, const char *const *first, const char *input, const char *output)
+{
+    char *program;
+    const char *folder = self->dir.folder.path;
+    MEMORY_AUTO_STRINGS memory_strings command = {0};
+    TRY(toolkit_find_program("nvcc", &program));
+    memory_strings_add(&command, program);
+    memory_strings_add_copies(&command, first);
+    memory_strings_add(&command, response_file_option("compiler", folder, "gpulua_options"));
+    nvcc_options_add(&command, self->request);
+    memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.%s", folder, output));
+    memory_strings_add(&command, memory_format("%s/gpulua_unit.%s", folder, input));
+    status outcome = build_dir_run(&self->dir, &command);
+    free(self->log);
+    self->log = build_dir_take_log(&self->dir);
+    if (outcome == STATUS_UNAVAILABLE)
+        return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
+    return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", self->request->file) : outcome;
+}
+
+/* For a listing, unoptimised PTX is enough. */
+status nvcc_job_compile(nvcc_job *self, const char *input)
+{
+    const compile_request *request = self->request;
+    const char *phase = nvcc_job_stops_at_ptx(request) ? "-ptx" : "-cubin";
+    const char *quick = request->kernels == compile_all_kernels ? "-Ofc=max" : NULL;
+    const char *first[] = {phase, "-arch", request->arch, "--keep", "--keep-dir", self->dir.folder.path, quick, NULL};
+    return execute(self, first, input, phase + 1);
+}
+
+/* With -E, -arch=sm_90a would define only the macros of sm_90, hence -gencode. */
+status nvcc_job_preprocess(nvcc_job *self, char **text)
+{
+    const char *arch = self->request->arch;
+    MEMORY_AUTO char *target = memory_format("arch=compute_%s,code=%s", arch + strcspn(arch, "0123456789"), arch);
+    TRY(execute(self, (const char *[]){"-E", "-gencode", target, "-Xcompiler", "-dD", NULL}, "cu", "cup"));
+    return build_dir_read(&self->dir, "gpulua_unit.cup", text, &(size_t){0});
+}
