@@ -34,7 +34,7 @@ endif
 include $(CONFIG)
 
 # Without the toolkit, each folder's no_cuda.c takes the place of its files in CUDA_SOURCES.
-CUDA_SOURCES := $(filter-out %/no_cuda.c,$(wildcard src/backend/cuda/*.c src/cupti/*.c)) src/compile/nvrtc.c \
+CUDA_SOURCES := $(filter-out %/no_cuda.c,$(wildcard src/backend/cuda/*.c src/cupti/*.c)) src/compile/tools/nvrtc.c \
                 src/counters/range.c src/profile/nvtx.c
 SOURCES := $(filter-out src/modules/% $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))

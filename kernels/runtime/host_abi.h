@@ -16,6 +16,6 @@ typedef void host_abi_entry(host_abi_block *block);
 
 enum { HOST_ABI_SHARED_BYTES = 227 * 1024 };
 
-/* __global__ gives a function this alignment, by which src/compile/cxx.c tells the kernels in an object file. A named
-   section would not do, since g++ refuses one that has both inline and ordinary functions. */
+/* __global__ gives a function this alignment, by which src/compile/tools/cxx.c tells the kernels in an object file. A
+   named section would not do, since g++ refuses one that has both inline and ordinary functions. */
 enum { HOST_ABI_KERNEL_ALIGNMENT = 512 };

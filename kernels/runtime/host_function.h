@@ -1,4 +1,4 @@
-// Describes and calls a host function, in the library that src/compile/library.c builds.
+// Describes and calls a host function, in the library that src/compile/tools/library.c builds.
 #pragma once
 
 // Names that begin with gpulua_ are used after the user's source, and that prefix keeps them apart from its macros.

@@ -8,11 +8,11 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "compile/cache.h"
-#include "compile/cxx.h"
 #include "compile/discovery.h"
 #include "compile/headers.h"
-#include "compile/library.h"
 #include "compile/probes.h"
+#include "compile/tools/cxx.h"
+#include "compile/tools/library.h"
 #include "compile/whole/choice.h"
 #include "profile/recorder.h"
 

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 typedef struct {
     char text[17];

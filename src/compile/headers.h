@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/memory.h"
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 /* The file in a build folder to which `gcc -MD -MT unit -MF` writes the headers that it read. */
 #define HEADERS_RULE "gpulua_unit.d"

@@ -1,6 +1,6 @@
 #include "measure/footprint.h"
 
-#include "compile/nvlink.h"
+#include "compile/tools/nvlink.h"
 #include "core/graph/flow.h"
 #include "core/kernel/callee.h"
 #include "core/kernel/launch.h"

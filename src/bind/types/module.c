@@ -6,7 +6,7 @@
 #include "bind/args/value.h"
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
-#include "compile/sass.h"
+#include "compile/tools/sass.h"
 #include "core/kernel/module.h"
 
 enum { MODULE_WEIGHT = 256 << 10, MAX_STRINGS = 1 << 16 };

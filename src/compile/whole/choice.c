@@ -8,8 +8,8 @@
 #include "compile/cache.h"
 #include "compile/diagnostics.h"
 #include "compile/discovery.h"
-#include "compile/nvlink.h"
 #include "compile/probes.h"
+#include "compile/tools/nvlink.h"
 
 /* The errors that may come from what NVRTC lacks, in a source that has no host code. nvcc includes CUDA's runtime
    header and much of the C and C++ libraries in every source, and these are the forms of their names. */

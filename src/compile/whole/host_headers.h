@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 /* The subfolder of a build folder that has the stand-ins. */
 #define HOST_HEADERS_FOLDER "absent"

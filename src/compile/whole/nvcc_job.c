@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/toolkit.h"
-#include "compile/nvcc_options.h"
-#include "compile/response_file.h"
+#include "compile/tools/nvcc_options.h"
+#include "compile/tools/response_file.h"
 
 bool nvcc_job_stops_at_ptx(const compile_request *request)
 {

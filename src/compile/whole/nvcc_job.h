@@ -1,8 +1,8 @@
 /* The runs of nvcc on one source, whose files in a build folder are called gpulua_unit. */
 #pragma once
 
-#include "compile/build_dir.h"
 #include "compile/compile.h"
+#include "compile/tools/build_dir.h"
 
 typedef struct {
     const compile_request *request;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compile/diagnostics.h"
-#include "compile/nvlink.h"
+#include "compile/tools/nvlink.h"
 #include "compile/whole/host_code.h"
 #include "compile/whole/host_headers.h"
 #include "compile/whole/unroll.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compile/nvlink.h"
+#include "compile/tools/nvlink.h"
 #include "core/kernel/module.h"
 
 /* Finds a global's element type by compiling the source again. A struct, or any precompiled global, is bytes. */

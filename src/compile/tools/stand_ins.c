@@ -1,4 +1,4 @@
-#include "compile/stand_ins.h"
+#include "compile/tools/stand_ins.h"
 
 #define STDINT "#include <cuda/std/cstdint>\n"
 #define LIMITS "#include <cuda/std/climits>\n"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "compile/kernel_names.h"
-#include "compile/library.h"
 #include "compile/probes.h"
+#include "compile/tools/library.h"
 
 char *library_source(const compile_request *request, bool deep)
 {

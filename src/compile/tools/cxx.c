@@ -1,18 +1,18 @@
 /* Compiles for the host device with the system's C++ compiler: to an object, whose symbols give the signatures and the
    `extern __shared__` arrays, then to a shared library. */
-#include "compile/cxx.h"
+#include "compile/tools/cxx.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
-#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/elf_symbols.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
 #include "compile/probes.h"
+#include "compile/tools/build_dir.h"
 #include "runtime/host_abi.h"
 
 /* Each of these gets a stand-in with an #error. On the system's path, the real ones would compile and misbehave. */

@@ -1,11 +1,11 @@
-#include "compile/sass.h"
+#include "compile/tools/sass.h"
 
 #include <string.h>
 
 #include "base/demangle.h"
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 static status disassemble(const char *cubin, size_t size, const build_dir *dir)
 {

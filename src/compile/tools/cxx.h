@@ -1,7 +1,7 @@
 /* What every use of the system's C++ compiler shares. */
 #pragma once
 
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 const char *cxx_program(void);
 /* Adds one of the user's options, unless it is one of NVIDIA's that means nothing on a CPU. */

@@ -1,12 +1,12 @@
-#include "compile/nvlink.h"
+#include "compile/tools/nvlink.h"
 
 #include <string.h>
 
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/build_dir.h"
 #include "compile/elf_symbols.h"
 #include "compile/kernel_names.h"
+#include "compile/tools/build_dir.h"
 
 bool nvlink_is_needed(const char *log)
 {

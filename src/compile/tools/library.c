@@ -1,16 +1,16 @@
-#include "compile/library.h"
+#include "compile/tools/library.h"
 
 #include <libgen.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/cxx.h"
 #include "compile/elf_symbols.h"
 #include "compile/headers.h"
-#include "compile/nvcc.h"
 #include "compile/probes.h"
-#include "compile/response_file.h"
+#include "compile/tools/cxx.h"
+#include "compile/tools/nvcc.h"
+#include "compile/tools/response_file.h"
 #include "runtime/host_function_abi.h"
 
 /* Without -fno-gnu-unique, two builds of one template would share their static variables, and neither could be

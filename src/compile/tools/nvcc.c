@@ -4,12 +4,12 @@
 
 #include "base/files.h"
 #include "base/toolkit.h"
-#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/headers.h"
 #include "compile/kernel_names.h"
-#include "compile/nvcc_options.h"
-#include "compile/nvlink.h"
+#include "compile/tools/build_dir.h"
+#include "compile/tools/nvcc_options.h"
+#include "compile/tools/nvlink.h"
 #include "compile/whole/recovery.h"
 
 enum { MAX_NOTES = 12 };

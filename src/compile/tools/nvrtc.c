@@ -6,13 +6,13 @@
 #include "base/files.h"
 #include "base/once.h"
 #include "base/toolkit.h"
-#include "compile/build_dir.h"
 #include "compile/compile.h"
 #include "compile/includes.h"
 #include "compile/kernel_names.h"
-#include "compile/nvlink.h"
 #include "compile/probes.h"
-#include "compile/stand_ins.h"
+#include "compile/tools/build_dir.h"
+#include "compile/tools/nvlink.h"
+#include "compile/tools/stand_ins.h"
 
 #define FUNCTIONS(X) \
     X(nvrtcAddNameExpression) \

@@ -1,13 +1,13 @@
-#include "compile/nvcc_options.h"
+#include "compile/tools/nvcc_options.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "compile/headers.h"
-#include "compile/nvcc.h"
 #include "compile/probes.h"
-#include "compile/response_file.h"
+#include "compile/tools/nvcc.h"
+#include "compile/tools/response_file.h"
 #include "compile/whole/host_headers.h"
 
 /* NVRTC's options that nvcc does not know, or does not need, without their dashes. */

@@ -1,4 +1,4 @@
-#include "compile/build_dir.h"
+#include "compile/tools/build_dir.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "compile/response_file.h"
+#include "compile/tools/response_file.h"
 
 void response_file_put(FILE *out, const char *start, const char *end)
 {
