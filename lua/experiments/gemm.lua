@@ -12,7 +12,7 @@ local opt = gpu.options {
   { "type", choices = { "bf16", "f16", "f32", "f64" }, help = "default: bf16; f32 with --file, and on the host" },
   { "file", type = "file", help = "a .cu file with your kernel" },
   { "kernel", help = "its name, with any template arguments" },
-  { "compiler", choices = { "nvrtc", "nvcc" }, help = "nvcc for a file with host code" },
+  { "compiler", choices = { "nvrtc", "nvcc" }, help = "forces one; by default the file decides" },
   { "include", type = "list", help = "folders of headers" },
   { "define", type = "list", help = "macros, as NAME or NAME=VALUE" },
   { "arguments", help = "of a, b, c, m, n, k, a_map, b_map, alpha, beta and numbers (default: c,a,b,m,n,k)" },

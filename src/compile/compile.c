@@ -10,6 +10,7 @@
 #include "compile/cache.h"
 #include "compile/discovery.h"
 #include "compile/headers.h"
+#include "compile/in_flight.h"
 #include "compile/probes.h"
 #include "compile/tools/cxx.h"
 #include "compile/tools/library.h"
@@ -81,6 +82,21 @@ static status build(compile_request *request, const hash keys[2], compile_result
     return STATUS_OK;
 }
 
+/* If another thread is building the same, this waits for it, and builds only if the cache still lacks the result. */
+static status build_once(compile_request *request, hash keys[2], compile_result *result)
+{
+    in_flight own;
+    bool found = false, is_first = in_flight_begin(&own, keys[request->nvcc]);
+    status outcome = is_first ? STATUS_OK : interrupt_check();
+    if (outcome == STATUS_OK && !is_first)
+        outcome = load(request, keys, &found, result);
+    if (outcome == STATUS_OK && !found)
+        outcome = build(request, keys, result);
+    if (is_first)
+        in_flight_end(&own);
+    return outcome;
+}
+
 static status compile(compile_request request, compile_result *result)
 {
     *result = (compile_result){0};
@@ -89,7 +105,7 @@ static status compile(compile_request request, compile_result *result)
     bool found = false;
     status outcome = request.headers ? load(&request, keys, &found, result) : STATUS_OK;
     if (outcome == STATUS_OK && !found)
-        outcome = build(&request, keys, result);
+        outcome = request.headers ? build_once(&request, keys, result) : build(&request, keys, result);
     memory_strings_free(&result->headers); /* a module keeps its result, and these may be a thousand */
     result->compiler = !request.arch ? files_name(cxx_program()) : request.nvcc ? "nvcc" : "nvrtc";
     if (outcome != STATUS_OK)

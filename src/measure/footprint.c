@@ -3,6 +3,7 @@
 #include "compile/tools/nvlink.h"
 #include "core/graph/flow.h"
 #include "core/kernel/callee.h"
+#include "core/kernel/host_function.h"
 #include "core/kernel/launch.h"
 #include "core/memory/tensor_map.h"
 #include "core/memory/texture.h"
@@ -28,7 +29,7 @@ static void add_region(walk *self, snapshot_region region, bool writes)
     if (!inputs_include(self->of->inputs, region.owner))
         return;
     intervals_add(&self->of->used, region.addresses);
-    if (writes)
+    if (writes && !self->of->inputs->saves_nothing)
         snapshot_add(&self->of->inputs->original, region);
 }
 
@@ -123,6 +124,8 @@ static void visit(walk *self, object *item, bool writes)
         visit_region(self, snapshot_region_of(((texture_object *)item)->of), class == &texture_surface_class);
     else if (class == &module_kernel_class)
         visit(self, &((kernel *)item)->module->base, true);
+    else if (class == &host_function_class)
+        self->of->launches_children |= ((host_function *)item)->launches_children;
     else if (class == &module_class && follow(self, item))
         visit_module(self, (module *)item);
     else if (callee_binding_of(item, &bound) && follow(self, item))

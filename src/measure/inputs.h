@@ -17,6 +17,7 @@ typedef struct {
     size_t exposure_count;
     uint64_t last_serial; /* later objects were made by a body */
     size_t saves;         /* how many times memory was added to the snapshot and copied */
+    bool saves_nothing;   /* the footprints are wanted only for what they tell of the code */
     stream *own_stream;   /* for the copies, or NULL. A running body's gate may block the default stream */
 } inputs_state;
 

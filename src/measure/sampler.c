@@ -116,12 +116,15 @@ static status watch_inputs(sampler *self, timer *on)
         unknown |= !self->candidates[i].subject.body.handle;
     }
     bool one_call = count == 1 && self->warmup == 0 && self->samples.wanted == 1 && self->singly && !self->counts;
-    if (!automatic || one_call)
+    on->inputs.saves_nothing = !automatic || one_call;
+    if (on->inputs.saves_nothing && on->kind != TIMER_KERNEL) /* that timer must know of child launches */
         return STATUS_OK;
     inputs_find_exposures(&on->inputs, on->context);
     for (size_t i = 0; i < count; i++)
         TRY(subject_watch(&self->candidates[i].subject, on->context, &on->inputs));
-    return unknown && self->warmup == 0 ? inputs_save_all(&on->inputs, on->context, MAX_BYTES_SAVED_AHEAD) : STATUS_OK;
+    return unknown && self->warmup == 0 && !on->inputs.saves_nothing
+               ? inputs_save_all(&on->inputs, on->context, MAX_BYTES_SAVED_AHEAD)
+               : STATUS_OK;
 }
 
 static status prepare(sampler *self, timer *on)

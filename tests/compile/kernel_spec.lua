@@ -242,7 +242,8 @@ describe("NVRTC, with no GPU", function()
       ["gemm.cu"] = { kernels = { "hopper<__half>", "hopper<__nv_bfloat16>", "tiled<64, 64, 8, 4, 4, __half>" } },
       ["matmul.cu"] = { kernels = { "plain<double>", "tiled<64, 64, 8, 4, 4>" } },
     }
-    for path in t.shell("find . -name '*.cu'", t.root .. "/kernels").out:gmatch("%./([^\n]+)") do
+    -- reduce.cu has host functions, and its experiment's test builds those.
+    for path in t.shell("find . -name '*.cu' ! -name reduce.cu", t.root .. "/kernels").out:gmatch("%./([^\n]+)") do
       local spec = specs[path] or {}
       spec.file, spec.arch = "kernels/" .. path, "sm_90a"
       local built = gpu.compile(spec)

@@ -33,9 +33,15 @@ describe("a child launch", function()
 
   test("is refused by the kernel timer, which would miss its time #slow", function()
     local code = [[local parent = gpu.kernel { source = %q, name = "parent" }
-      gpu.measure(parent:bind({ grid = 1, block = 2 }, gpu.alloc("i32", 4)), { timer = "kernel" })]]
+      local run = parent:bind({ grid = 1, block = 2 }, gpu.alloc("i32", 4))
+      for _, options in ipairs { {}, { reset = false }, { samples = 1, warmup = 0 } } do
+        options.timer = "kernel"
+        print(select(2, pcall(gpu.measure, run, options)))
+      end
+      print("explained by " .. gpu.explain(run, { quiet = true }).timer)]]
     local words = { "-e", code:format(SOURCE) }
-    t.ends(t.run(t.on_gpu and words or t.pretending(words)), 1, "child launches, which the kernel timer cannot see")
+    local result = t.ends(t.run(t.on_gpu and words or t.pretending(words)), 0, "explained by events")
+    assert.equal(3, select(2, result.out:gsub("child launches, which the kernel timer cannot see", "")))
   end, t.has_nvcc(), "nvcc")
 
   test("needs a CUDA device", function()

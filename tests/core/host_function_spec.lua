@@ -193,10 +193,24 @@ describe("a host function #slow", function()
     t.ends(t.script 'gpu.host_function { source = "#include <stdlib.h>\\nvoid f() { exit(0); }", name = "f" }()', 1)
   end)
 
+  test("is built once for all the workers that ask at the same time", function()
+    local folder = t.folder { ["g++"] = '#!/bin/sh\necho >>builds; sleep 0.3; exec g++ "$@"' }
+    t.ends(t.shell("chmod +x g++", folder), 0)
+    local script = [[print(table.unpack(gpu.parallel_for(1, 4, function()
+      return gpu.host_function { source = "int f() { return 7; }", name = "f" }()
+    end, { workers = 4 })))]]
+    local env = { GPULUA_CXX = folder .. "/g++", GPULUA_CACHE = folder .. "/cache" }
+    t.ends(t.script(script, { folder = folder, env = env }), 0, "7\t7\t7\t7")
+    assert.equal("\n", t.read(folder .. "/builds"))
+  end)
+
   test("is built by nvcc for a GPU, with its signature, in a folder of any name", function()
     local folder = t.folder { ["a, b$/h.cuh"] = "typedef float real;", ["f.cu"] = [[
       #include "h.cuh"
-      __global__ void k(real *x) { *x = N; }
+      __global__ void k(real *x) {
+      #pragma unroll N
+        for (int i = 0; i < 4; i++) x[i] = N * gpulua_nanoseconds();
+      }
       cudaError_t f(real *x, cudaStream_t s, int &n) { k<<<n, 1, 0, s>>>(x); return cudaStreamSynchronize(s); }]] }
     local script = 'print(gpu.host_function { file = "f.cu", name = "f", defines = { N = 1 }, include = { "a, b$" } })'
     local function run() return t.script(script, t.pretending { folder = folder, out = false }) end

@@ -213,8 +213,10 @@ describe("a host function on a GPU #slow", function()
 
   on_gpu("may launch a kernel that launches another", function()
     local x = t.of("i32", { 0 })
-    t.own(gpu.host_function(NESTED))(x)
+    local call = t.own(t.own(gpu.host_function(NESTED)):bind(x))
+    call()
     assert.equal(12, x:at(0))
+    t.raises(function() gpu.measure(call, { timer = "kernel" }) end, "child launches")
   end)
 
   test("links a library, and calls Thrust", function()

@@ -30,6 +30,25 @@ local function adjust_warnings(found, details)
   end
 end
 
+---Measures with the kernel timer unless another is given, or the body has child launches, which that one cannot see.
+---@param body gpulua.Body
+---@param method gpulua.MeasureOptions
+---@return gpulua.Measurement
+---@return gpulua.MeasureDetails
+local function measure_kernels(body, method)
+  if not method.timer then
+    method.timer = "kernel"
+    local ok, measured, details = pcall(measure.with_details, body, method)
+    if ok then
+      return measured, details
+    elseif not tostring(measured):find("which the kernel timer cannot see", 1, true) then
+      error(measured, 0)
+    end
+    method.timer = "events"
+  end
+  return measure.with_details(body, method)
+end
+
 ---@param body gpulua.Body
 ---@param options gpulua.ExplainOptions?
 ---@return gpulua.Explanation
@@ -45,11 +64,11 @@ function explain.explain(body, options)
   for i, name in ipairs(names) do
     events[i] = "cuda:::" .. name
   end
-  local measured, details = measure.with_details(body, {
+  local measured, details = measure_kernels(body, {
     context = context,
     counters = events,
     samples = 7,
-    timer = options.timer or "kernel",
+    timer = options.timer,
     cache = options.cache or "clean",
     reset = options.reset,
     shared = options.shared,

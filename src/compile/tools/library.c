@@ -10,6 +10,8 @@
 #include "compile/probes.h"
 #include "compile/tools/cxx.h"
 #include "compile/tools/nvcc.h"
+#include "compile/tools/nvcc_options.h"
+#include "compile/tools/nvlink.h"
 #include "compile/tools/response_file.h"
 #include "runtime/host_function_abi.h"
 
@@ -121,18 +123,18 @@ static bool is_relocatable(const compile_request *request)
     return false;
 }
 
-static status run_nvcc(const compile_request *request, const char *source, const build_dir *dir)
+static status run_nvcc(const compile_request *request, const char *source, const build_dir *dir, const char *prelude)
 {
     const char *folder = dir->folder.path;
     MEMORY_AUTO char *program = NULL, *runtime = toolkit_find_library("libcudart.so." GPULUA_CUDA_MAJOR);
     TRY(toolkit_find_program("nvcc", &program));
     if (!runtime)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot find the CUDA runtime, libcudart; set CUDA_HOME");
-    TRY(write_header(dir, ""));
+    TRY(write_header(dir, prelude));
     TRY(build_dir_write(dir, "gpulua_unit.cu", memory_format("%s", source)));
     TRY(build_dir_write(dir, "gpulua_options", nvcc_compiler_options(request, folder)));
     TRY(build_dir_write(dir, "gpulua_link", nvcc_linker_options(request, runtime)));
-    MEMORY_AUTO_STRINGS memory_strings command = {0};
+    MEMORY_AUTO_STRINGS memory_strings command = {0}, others = {0};
     memory_strings_add_copies(&command, (const char *[]){program, "-shared", "-MD", "-MT", "unit", NULL});
     /* -arch=sm_90a would also compile for compute_90, which takes as long again and lacks some instructions. */
     memory_strings_add(&command, memory_format("-gencode=arch=compute_%s,code=%s",
@@ -144,8 +146,9 @@ static status run_nvcc(const compile_request *request, const char *source, const
      */
     memory_strings_add(&command, memory_format("-cudart=%s", is_relocatable(request) ? "static" : "none"));
     for (const char *const *option = request->options; *option; option++)
-        if (!nvcc_is_for_preprocessor(*option) && !is_for_linker(*option))
-            memory_strings_add(&command, memory_format("%s", *option));
+        if (!is_for_linker(*option))
+            memory_strings_add(&others, memory_format("%s", *option));
+    nvcc_options_add(&command, &(compile_request){.options = (const char *const *)others.items});
     memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
     status outcome = build_dir_run(dir, &command);
@@ -177,12 +180,12 @@ static status run_cxx(const compile_request *request, const char *source, const 
     return cxx_execute(&command, dir, request->file);
 }
 
-/* `prelude` is the text that precedes the source on the host device. */
+/* `prelude` is the text that precedes the source. */
 static status build(const compile_request *request, const char *source, const char *prelude, compile_result *result)
 {
     build_dir dir;
     TRY(build_dir_open(&dir));
-    status outcome = prelude ? run_cxx(request, source, &dir, prelude) : run_nvcc(request, source, &dir);
+    status outcome = (request->arch ? run_nvcc : run_cxx)(request, source, &dir, prelude);
     if (outcome == STATUS_OK)
         outcome = read_library(request, &dir, result);
     free(result->log);
@@ -191,18 +194,44 @@ static status build(const compile_request *request, const char *source, const ch
     return outcome;
 }
 
-/* Makes the device code relocatable if nvcc asks for that, as it does where a kernel launches another. */
+/* Returns the prelude, with a constant for each of the request's macros that `log` calls undefined. nvcc expands no
+   macro in #pragma unroll, but takes a constant there. */
+static char *gpu_prelude(const compile_request *request, const char *log)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fprintf(out, "#include \"%s/kernels/runtime/nanoseconds.h\"\n", files_root());
+    for (const char *const *option = request->options; log && *option; option++) {
+        if (strncmp(*option, "-D", 2) != 0 || !strchr(*option, '='))
+            continue;
+        const char *definition = *option + strlen("-D");
+        MEMORY_AUTO char *error =
+            memory_format("identifier \"%.*s\" is undefined", (int)strcspn(definition, "="), definition);
+        if (strstr(log, error))
+            fprintf(out, "constexpr auto %s;\n", definition);
+    }
+    fclose(out);
+    return text;
+}
+
+/* Builds again if the errors call for such constants, or for relocatable code, as a kernel that launches another does.
+ */
 static status build_for_gpu(const compile_request *request, const char *source, compile_result *result)
 {
-    status outcome = build(request, source, NULL, result);
-    if (outcome != STATUS_FAILED || !result->log || !strstr(result->log, "requires separate compilation"))
+    MEMORY_AUTO char *prelude = gpu_prelude(request, NULL);
+    status outcome = build(request, source, prelude, result);
+    MEMORY_AUTO char *with_constants = gpu_prelude(request, outcome == STATUS_FAILED ? result->log : NULL);
+    if (strcmp(with_constants, prelude) != 0)
+        outcome = build(request, source, with_constants, result);
+    if (outcome != STATUS_FAILED || is_relocatable(request) || !nvlink_is_needed(result->log))
         return outcome;
     MEMORY_AUTO_STRINGS memory_strings options = {0};
     memory_strings_add_copies(&options, request->options);
     memory_strings_add(&options, memory_format("-rdc=true"));
     compile_request relocatable = *request;
     relocatable.options = (const char *const *)options.items;
-    return build(&relocatable, source, NULL, result);
+    return build(&relocatable, source, with_constants, result);
 }
 
 /* Compiles plain C++ as it is. A file that has kernels beside it needs their prelude, whose names a plain file may have

@@ -54,7 +54,9 @@ status nvlink_link(const compile_request *request, compile_result *result)
 
 bool nvlink_launches_children(const compile_result *built)
 {
-    return built->ptx && strstr(built->ptx, "__cudaCDP2LaunchDevice");
+    static const char call[] = "__cudaCDP2LaunchDevice";
+    return built->ptx && *built->ptx ? strstr(built->ptx, call) != NULL
+                                     : built->image && memmem(built->image, built->size, call, strlen(call));
 }
 
 char *nvlink_variable_symbol(const compile_result *built, const char *symbol)

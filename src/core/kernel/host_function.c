@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/shared_library.h"
+#include "compile/tools/nvlink.h"
 #include "core/scope.h"
 
 /* The library's global objects may use the GPU as they are made and destroyed, so the context is current meanwhile. */
@@ -87,6 +88,7 @@ static status load(context *owner, const compile_request *request, const compile
     self->base.release_waits = owner->dispatcher.backend->is_gpu;
     self->name = memory_format("%s", request->kernels[0]);
     self->file = memory_format("%s", request->file);
+    self->launches_children = nvlink_launches_children(built);
     self->log = memory_format("%s", built->log);
     status outcome = open_library(self, built);
     if (outcome == STATUS_OK && (outcome = set_up(self, built)) != STATUS_OK)

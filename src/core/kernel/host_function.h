@@ -14,7 +14,7 @@ typedef struct {
     char *name, *file, *log;
     signature values; /* the result, then every parameter */
     signature params; /* those that a script passes, at the same offsets. It borrows their spellings and elements */
-    bool takes_stream;
+    bool takes_stream, launches_children;
     blocking_streams streams; /* on a GPU */
 } host_function;
 

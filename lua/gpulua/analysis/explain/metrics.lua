@@ -147,7 +147,7 @@ function metrics.on(device)
     end
     by_device[device.id] = metrics.among(counters)
   end
-  return by_device[device.id]
+  return by_device[device.id], not by_device[device.id][1] and "this GPU has none of the counters needed" or nil
 end
 
 return metrics
