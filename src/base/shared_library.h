@@ -7,3 +7,6 @@
 
 /* Gives a handle for dlsym and dlclose. Each load has globals of its own, even of the same image. */
 status shared_library_open(const void *image, size_t size, void **handle);
+/* Unloads it, and keeps later libraries from getting its addresses. CUDA's runtime goes on finding an unloaded
+   library's kernels by their addresses, and would launch one of those, or crash, in place of a new library's. */
+void shared_library_retire(void *handle);

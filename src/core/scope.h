@@ -45,6 +45,7 @@ typedef struct scope {
     atomic_size_t operations;       /* queued in its own context */
     _Atomic(device *) other_device; /* the device of another context that got work, or NULL */
     atomic_bool foreign;            /* other code had a stream of the context, and may have queued more */
+    atomic_bool blocking;           /* a host function has worked on a stream that the null stream waits for */
 } scope;
 
 /* This thread's scope, or NULL. */

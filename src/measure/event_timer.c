@@ -93,7 +93,9 @@ static status learn_null_stream(event_timer *self, subject *timed, const bracket
         TRY(event_timer_empty(self, &empty));
         timed->null_stream_outlasts = taken->null_seconds > (1 + MIN_MISSED_SHARE) * taken->own_seconds + margin;
     }
-    if (gated && (timed->null_stream_outlasts || taken->null_seconds > empty + MAX_DELAY_SECONDS))
+    /* A host function's work shows on the null stream too, but the body's own events cover it. */
+    bool has_work = !timed->blocking && taken->null_seconds > empty + MAX_DELAY_SECONDS;
+    if (gated && (timed->null_stream_outlasts || has_work))
         timed->null_stream = SUBJECT_NULL_USED;
     else if (timed->null_stream == SUBJECT_NULL_UNKNOWN && (gated || !timed->foreign))
         timed->null_stream = SUBJECT_NULL_UNUSED;

@@ -60,6 +60,7 @@ static status queue(subject *self, context *on, scope_body body, size_t runs, si
     self->host_seconds = (clock_now() - started) / (double)calls;
     self->operations = within.operations ? (within.operations + calls - 1) / calls : within.foreign;
     self->foreign |= within.foreign;
+    self->blocking |= within.blocking;
     self->forks = (within.forks + calls - 1) / calls;
     const device *elsewhere = within.other_device;
     if (elsewhere && !self->operations)

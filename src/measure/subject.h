@@ -24,6 +24,7 @@ typedef struct {
     size_t behind_gate;                /* operations per call, with the waits and events among them */
     double host_seconds;               /* per call */
     bool foreign;                      /* in any call, other code had one of the context's streams */
+    bool blocking;                     /* it has called a host function, whose work the null stream waits for */
     subject_null_stream null_stream;
     bool null_stream_outlasts; /* its null-stream work outlasts that on its own streams */
     bool waits;                /* it is a host function, whose last call did what opens a gate */

@@ -123,6 +123,20 @@ describe("a host function #slow", function()
     assert.same({ 1, 2, 1 }, { first(), first(), second() })
   end)
 
+  test("is unloaded when it is closed, and no later one gets its addresses", function()
+    local source = [[
+      static struct Owner { int *gone; ~Owner() { ++*gone; } } owner;
+      void *f(int *gone) { owner.gone = gone; return &owner; }]]
+    local gone, seen = of("i32", { 0 }), {}
+    for count = 1, 5 do
+      local f = load(source, "f")
+      local address = f(gone)
+      f:close()
+      assert.same({ count }, { gone:at(0), seen[address] })
+      seen[address] = true
+    end
+  end)
+
   test("links libraries, and is built again when one of them or a header changes", function()
     local folder = t.folder { ["f.cpp"] = '#include "h.h"\nint g();\nint f() { return g() + H; }' }
     local function value(spec, g, h)

@@ -139,6 +139,19 @@ describe("a host function on a GPU #slow", function()
     end
   end)
 
+  on_gpu("launches its own kernels after others were closed, used or not", function()
+    local x = t.of("i32", { 0 })
+    for round = 1, 6 do
+      local spec = { name = "f", defines = { N = round % 2 } }
+      spec.source = "__global__ void k(int *x) { *x = N; } void f(int *x) { k<<<1, 1>>>(x); }"
+      local f <close> = gpu.host_function(spec)
+      if round % 3 ~= 1 then
+        f(x:fill(-1))
+        assert.equal(round % 2, x:at(0))
+      end
+    end
+  end)
+
   on_gpu("raises what fails, and works on afterwards", function()
     local x, given = t.of("i32", { 0 }), load "given"
     t.raises(function() given(BAD_LAUNCH, x, 0, 0) end, "a launch or a CUDA call that failed", "cudaErrorInvalid")

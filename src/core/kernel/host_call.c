@@ -43,6 +43,8 @@ static status call_on_gpu(host_function *function, stream *on, const use_set *us
     blocking_stream *pair = NULL;
     if (on != function->streams.first)
         TRY(blocking_streams_find(&function->streams, on, &pair));
+    if (scope_of_work())
+        scope_current->blocking = true;
     TRY(with_stream(on, used, blocking_streams_fork, pair));
     status outcome = host_function_invoke(function, values, (pair ? pair->used : on)->native, &(unsigned){0});
     TRY(with_stream(on, used, blocking_streams_join, pair));

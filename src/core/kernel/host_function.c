@@ -19,7 +19,7 @@ static status open_library(host_function *self, const compile_result *built)
 static void close_library(host_function *self)
 {
     dispatcher *via = context_dispatcher(&self->base);
-    DISPATCH_AROUND(via, module_unload, (dlclose(self->library), STATUS_OK));
+    DISPATCH_AROUND(via, module_unload, (shared_library_retire(self->library), STATUS_OK));
 }
 
 static void release(object *base)
