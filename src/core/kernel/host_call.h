@@ -20,8 +20,8 @@ typedef struct {
 
 /* The values after a call, laid out by the function's signature. A capture that only records the call has none. */
 typedef struct {
-    bool exist;
     _Alignas(BACKEND_ARGUMENT_ALIGNMENT) unsigned char bytes[SIGNATURE_MAX_BYTES];
+    bool exist;
 } host_call_results;
 
 extern const object_class host_call_bound_class;
