@@ -35,6 +35,36 @@ local function lost(rows, count, name)
   end
 end
 
+describe("a baseline that a sweep's points share", function()
+  local WAYS = {
+    ["local"] = { "local base", "base = base or time", "base" },
+    global = { "", "base = base or time", "base" },
+    entry = { "local by = { f32 = {} }", "by.f32[1024] = by.f32[1024] or time", "by.f32[1024]" },
+    result = { "local first", "first = first or { median = time }", "first.median" },
+    ["flag for a set-up"] = { "local base, by", "if not base then by, base = 1, time end", "base * by" },
+  }
+  for name, way in pairs(WAYS) do
+    test(("is the first one after a restart and a resume, as a %s"):format(name), function()
+      local form = "%s sweep('s', function(p) trouble(p) local time = 60 / p.i; %s return { speedup = %s / time } end)"
+      local code = form:format(table.unpack(way))
+      local result = run(code, {}, run(code, { CRASH = 2, STOP = 5 }).folder)
+      assert.same({ 1, nil, 3, 4, 5, 6 }, t.column(rows_of(result, "s"), "values.speedup"))
+    end)
+  end
+
+  test("is not a counter, a total, a list or a size, whose points run once", function()
+    local result = run([[local total, times, size, count = 0.0, {}, nil, nil
+      sweep("s", function(p)
+        trouble(p)
+        io.write(p.i)
+        total, times[#times + 1], size, count = total + 0.5, p.i / 2, size or p.i, (count or 0) + 1
+        io.stdout:flush()
+        return { size = size }
+      end)]], { CRASH = 3 })
+    assert.equal("12456", result.out)
+  end)
+end)
+
 describe("a variable that a sweep's points change", function()
   local WAYS = {
     total = { "local total = 0", "total = total + p.i", "total" },

@@ -101,9 +101,6 @@ local function record(plan, row)
     previous:note_point()
     session:retract(previous:take_outdated())
   end
-  if plan.watch then
-    plan.watch:check()
-  end
   session:add_row(plan.key_of[row.point], row, plan.info, true)
   if native.fault() then
     check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
@@ -161,6 +158,10 @@ function points.evaluate(plan, chosen, part)
         row.reason = stale
       else
         run_point(plan, row, batch, part.before + i)
+        if plan.watch and plan.watch:check() and not native.fault() then
+          run_point(plan, row, {}, part.before + i)
+          plan.watch:check()
+        end
       end
       record(plan, row)
       rows[i], done = row, done + 1

@@ -2,6 +2,7 @@
 --
 -- Those points do not run again, so what they changed is lost (see loss.lua). And a resumed sweep may gain rows that
 -- the stored rows of a later sweep never saw: if that sweep now starts from other values, they are retracted.
+local baselines = require "gpulua.api.rerun.baselines"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local variables = require "gpulua.api.rerun.variables"
@@ -13,12 +14,13 @@ local staleness = {}
 ---@field package plan gpulua.Plan
 ---@field package place gpulua.StatePlace
 ---@field package variables gpulua.Variables
+---@field package baselines gpulua.Baselines
 ---@field package changed table<string, boolean> the names that its points have changed, in any process
 ---@field package has_run boolean? whether this process has run any point
 local Watch = {}
 Watch.__index = Watch
 
----@param key "changed"|"hash"
+---@param key "changed"|"hash"|"baselines"
 ---@param value any
 function Watch:record(key, value)
   local fields = { sweep = self.place.sweep, nth = self.place.nth, device = self.place.device, [key] = value }
@@ -51,6 +53,7 @@ function staleness.watch(plan)
   local self = setmetatable({ plan = plan, place = place, changed = {} }, Watch)
   local stored = session.previous and session.previous.data:state_at(place)
   self.variables = variables.reached_by(plan.spec.run, plan.spec.prepare)
+  self.baselines = baselines.new(self.variables, stored and stored.baselines)
   for changed in pairs(stored and stored.changed or {}) do
     self.changed[changed] = true
   end
@@ -62,6 +65,7 @@ end
 
 ---Records the variables that the last point has changed. Call it before that point's row is written.
 ---@param thorough boolean?
+---@return boolean again whether the point must run again, since it lacked a baseline that is now restored
 function Watch:check(thorough)
   local new = {}
   for _, name in ipairs(self.variables:changed(thorough)) do
@@ -71,6 +75,14 @@ function Watch:check(thorough)
     self:record("changed", new)
   end
   self.has_run = true
+  if not next(self.changed) then
+    return false
+  end
+  local first, restored = self.baselines:update(self.variables, self.changed)
+  if next(first) then
+    self:record("baselines", first)
+  end
+  return restored
 end
 
 ---Ends the watch. If earlier processes ran some of the points, what those may have changed is lost.

@@ -14,6 +14,7 @@ local began, spent = gpu.now(), 0
 ---@class gpulua.ScriptVariable
 ---@field name string with "_G." before that of a global
 ---@field get fun(): any
+---@field set fun(value: any)? for an upvalue or a global
 ---@field value any as it was last seen
 ---@field quick integer the digest of its first entries
 ---@field is_large boolean whether it has more than those
@@ -22,6 +23,7 @@ local began, spent = gpu.now(), 0
 
 ---@class gpulua.Variables
 ---@field list gpulua.ScriptVariable[]
+---@field named table<string, gpulua.ScriptVariable|false> those that can be set; false for a name that several have
 ---@field skipped table<any, boolean> Lua's and gpulua's own modules
 ---@field newest integer the highest serial number of a handle in them
 ---@field package visited table<any, boolean> the functions, upvalues and metatables that have been met
@@ -42,9 +44,13 @@ end
 ---Adds a variable, and those of the functions and metatables in its value.
 ---@param name string
 ---@param get fun(): any
+---@param set fun(value: any)?
 ---@param is_metatable boolean?
-function Variables:add(name, get, is_metatable)
-  local variable, found = { name = name, get = get, value = get(), is_metatable = is_metatable }, {}
+function Variables:add(name, get, set, is_metatable)
+  local variable, found = { name = name, get = get, set = set, value = get(), is_metatable = is_metatable }, {}
+  if set then
+    self.named[name] = self.named[name] == nil and variable
+  end
   variable.quick, variable.is_large = native.digest(variable.value, self.skipped, found, QUICK_ENTRIES)
   variable.whole = variable.is_large and self.has_time and native.digest(variable.value, self.skipped, found) or nil
   table.insert(self.list, variable)
@@ -58,7 +64,7 @@ function Variables:add(name, get, is_metatable)
       self.visited[metatable] = true
       self:add(name, function()
         return metatable
-      end, true)
+      end, nil, true)
     end
   end
 end
@@ -74,6 +80,8 @@ function Variables:add_entries(holder, known, prefix)
       if not self.skipped[value] and not (type(value) == "function" and debug.getinfo(value, "S").what == "C") then
         self:add(prefix .. tostring(key), function()
           return rawget(holder, key)
+        end, function(new)
+          rawset(holder, key, new)
         end)
       end
     end
@@ -95,6 +103,8 @@ function Variables:add_upvalues(action)
       self.visited[id] = true
       self:add(name --[[@as string]], function()
         return (select(2, debug.getupvalue(action, i)))
+      end, function(new)
+        debug.setupvalue(action, i, new)
       end)
     end
   end
@@ -103,7 +113,8 @@ end
 ---@param add_roots fun(self: gpulua.Variables)
 ---@return gpulua.Variables
 local function collect(add_roots)
-  local self = setmetatable({ list = {}, skipped = {}, visited = {}, newest = 0, has_time = false }, Variables)
+  local fields = { list = {}, named = {}, skipped = {}, visited = {}, newest = 0, has_time = false }
+  local self = setmetatable(fields, Variables)
   for _, name in ipairs(STANDARD) do
     self.skipped[package.loaded[name] or self] = true
   end
