@@ -17,6 +17,14 @@ template <class A, class B> __device__ inline auto max(A a, B b) -> decltype(a +
 // standard C++, they work in double unless all their arguments are floats.
 template <class T> __device__ double real(T);
 __device__ float real(float);
+template <class A> __device__ inline auto ldexp(A a, int exponent)
+{
+    return ::ldexp((decltype(real(a)))a, exponent);
+}
+template <class A> __device__ inline auto scalbn(A a, int exponent)
+{
+    return ldexp(a, exponent);
+}
 #define GPULUA_MATHS(name) \
     template <class... A> __device__ inline auto name(A... arguments) \
     { \
@@ -30,6 +38,9 @@ GPULUA_MATHS(fdim) GPULUA_MATHS(floor) GPULUA_MATHS(fma) GPULUA_MATHS(fmax) GPUL
 GPULUA_MATHS(hypot) GPULUA_MATHS(lgamma) GPULUA_MATHS(log) GPULUA_MATHS(log10) GPULUA_MATHS(log1p) GPULUA_MATHS(log2)
 GPULUA_MATHS(pow) GPULUA_MATHS(remainder) GPULUA_MATHS(rint) GPULUA_MATHS(round) GPULUA_MATHS(rsqrt) GPULUA_MATHS(sin)
 GPULUA_MATHS(sinh) GPULUA_MATHS(sqrt) GPULUA_MATHS(tan) GPULUA_MATHS(tanh) GPULUA_MATHS(tgamma) GPULUA_MATHS(trunc)
+GPULUA_MATHS(exp10) GPULUA_MATHS(ilogb) GPULUA_MATHS(llrint) GPULUA_MATHS(llround) GPULUA_MATHS(logb)
+GPULUA_MATHS(lrint) GPULUA_MATHS(lround) GPULUA_MATHS(nearbyint) GPULUA_MATHS(nextafter)
+GPULUA_MATHS(isfinite) GPULUA_MATHS(isinf) GPULUA_MATHS(isnan) GPULUA_MATHS(signbit)
 // clang-format on
 
 } // namespace gpulua_expression

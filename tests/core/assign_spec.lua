@@ -58,6 +58,19 @@ describe("assign #slow", function()
     t.alloc("f64", 1):assign("a * a - b", { a = 1 + 2 ^ -30, b = 1 + 2 ^ -29 }):check(0)
   end)
 
+  local OF_INTEGERS = "ldexp(1, i) + scalbn(2, i) + lround(i) + llround(i) + lrint(i) + llrint(i) + nearbyint(i)"
+    .. " + logb(8) + ilogb(4) + lround(exp10(i)) + (nextafter(1.f, 2) < 1 + 1e-9)"
+    .. " + !isnan(i) + !isinf(i) + !!isfinite(i) + !!signbit(i - 1)"
+
+  test("takes integers in the functions that round, scale and classify", function()
+    t.alloc("f64", 2):assign(OF_INTEGERS):check { 14, 30 }
+  end)
+
+  test("compiles those for a GPU", function()
+    local code = ("gpu.alloc('bf16', 2):assign(%q) gpu.alloc('i64', 2):to('bf16') print('built')"):format(OF_INTEGERS)
+    t.ends(t.run(t.pretending { "-e", code }), 0, "built")
+  end, t.toolkit and not t.on_gpu, "the CUDA Toolkit, and no GPU")
+
   test("gathers, and reads the old values of the buffer that it sets", function()
     local count = 3000
     local order, values = t.alloc("i32", count):random(1, { distribution = "permutation" }), t.alloc("i32", count)
