@@ -60,8 +60,14 @@ template <class Bits, int DIGITS, bool HAS_INFINITY> struct narrow {
         return of(bits_as<float>(toward_zero | (near != value)));
     }
 
+    // A double would round the widest integers, so their low bits are first rounded to odd. Only bf16 holds them.
     template <class Integer> static __device__ narrow of(Integer value)
     {
+        if constexpr (BIAS == 127 && sizeof value == 8) {
+            const unsigned long long word = value, low = 2047;
+            if (fabs((double)value) >= 0x1p53)
+                value = (Integer)((word | ((word & low) + low)) & ~low);
+        }
         return sizeof value < 4 ? of((float)value) : of((double)value);
     }
 };

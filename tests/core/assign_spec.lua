@@ -233,6 +233,12 @@ describe("to #slow", function()
     end
   end)
 
+  test("rounds an integer that a double cannot hold only once", function()
+    local tie, low, high = (1 << 60) + (1 << 52), 2 ^ 60, 2 ^ 60 + 2 ^ 53
+    local integers = t.of("i64", { tie - 1, tie, tie + 1, 1 - tie, -tie - 1, 257, math.mininteger, math.maxinteger })
+    converted(integers, "bf16"):check { low, low, high, -low, -high, 256, -2 ^ 63, 2 ^ 63 }
+  end)
+
   test("truncates and clamps a float for an integer, and wraps an integer", function()
     local floats = t.of("f32", { -1.9, 2.9, 1e30, -math.huge, 0 / 0, 2 ^ 63 })
     converted(floats, "u8"):check { 0, 2, 255, 0, 0, 255 }
