@@ -95,6 +95,26 @@ describe("a context with a share of the multiprocessors", function()
     t.ends(result, 0, "3/16 4/8 9/16 2/8 0/40 false", "made with sm_count", "0 bytes and 0 contexts at exit")
   end, t.toolkit, "the CUDA Toolkit")
 
+  test("is named in a measurement, in its table and by compare #slow", function()
+    local code = [[
+      local context = os.getenv("SHARE") and gpu.device():new_context { sm_count = 7 } or gpu.context()
+      local run = context:kernel({ source = "__global__ void k() {}" }):bind { threads = 1 }
+      local options = { samples = 3, cache = "warm", timer = "wall", shared = true }
+      local result = gpu.measure(run, options)
+      print(result, gpu.compare({ { "a", run } }, options), result.sm_count)
+      gpu.emit("e", {}, result)
+      if context ~= gpu.context() then context:close() end]]
+    local folder = t.folder { ["s.lua"] = code }
+    local function run(out, env) return t.run(t.pretending { "s.lua", "--out", out, folder = folder, env = env }) end
+    local whole = t.ends(run("whole.jsonl"), 0, " on cuda:0; ", "comparison on cuda:0")
+    assert.is_nil(whole.out:find("sm_count"))
+    local place = " on 8 multiprocessors of cuda:0"
+    t.ends(run("share.jsonl", { SHARE = 1 }), 0, place .. "; ", "comparison" .. place, "sm_count")
+    assert.equal(8, t.records(folder .. "/share.jsonl", "row")[1].values.sm_count)
+    local compared = t.run { "compare", "whole.jsonl", "share.jsonl", folder = folder }
+    t.contains(compared.err, "sm_count: all in OLD, 8 in NEW")
+  end, t.toolkit, "the CUDA Toolkit")
+
   test("needs a GPU, and a count that it has", function()
     t.raises(function() gpu.device("host"):new_context { sm_count = 1 } end, "sm_count needs a CUDA device")
     t.raises(function() t.device:new_context { sm_count = 0 } end, "sm_count must be")

@@ -115,6 +115,7 @@ local function sample(candidates, options)
   local details = { kernels = results[1].kernels, longest = results[1].longest, missing = missing }
   for i, result in ipairs(results) do
     result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
+    result.sm_count = context.sm_count < context.device.sm_count and context.sm_count or nil
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)

@@ -68,7 +68,7 @@ end
 ---@return string[]
 function measurement.columns(values)
   local columns = { "median", measurement.has_tail(values) and "mean" or nil }
-  for key in (COLUMNS .. " bottleneck timer cache restored"):gmatch("%S+") do
+  for key in (COLUMNS .. " bottleneck timer cache sm_count restored"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
   local listed = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has too many

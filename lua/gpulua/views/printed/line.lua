@@ -17,12 +17,19 @@ function line.with_interval(value, low, high, unit)
   return format:format(figure(value, unit), figure(low, unit), figure(high, unit))
 end
 
+---Returns the device, with the multiprocessors if the measurement had only a share of them.
+---@param result gpulua.Measurement
+---@return string
+function line.place(result)
+  return result.sm_count and ("%d multiprocessors of %s"):format(result.sm_count, result.device) or result.device
+end
+
 ---@param result gpulua.Measurement
 ---@return string
 function line.headline(result)
   local median = line.with_interval(result.median, result.ci_low, result.ci_high, "s")
   local mean = measurement.has_tail(result) and figure(result.mean, "s", ", mean %s,") or ""
-  return ("median %s%s on %s"):format(median, mean, result.device)
+  return ("median %s%s on %s"):format(median, mean, line.place(result))
 end
 
 ---Returns the headline, followed by the ratio, the rates, the method and the warnings' keywords.

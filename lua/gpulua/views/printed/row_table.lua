@@ -1,6 +1,7 @@
 -- A few rows, or the results of a comparison, as a table to print.
 local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
+local line = require "gpulua.views.printed.line"
 local measurement = require "gpulua.results.measurement"
 local strings = require "gpulua.util.strings"
 local sweep_info = require "gpulua.results.sweep_info"
@@ -23,8 +24,8 @@ function row_table.of(rows, info)
   end
   local laid_out, lines = grid.of(shown, info)
   local texts = { strings.printable(("%s on %s"):format(rows[1].sweep, rows[1].device)), "\n", laid_out:format() }
-  for i, line in ipairs(lines) do
-    texts[#texts + 1] = laid_out:format(line)
+  for i, cells in ipairs(lines) do
+    texts[#texts + 1] = laid_out:format(cells)
     texts[#texts + 1] = i == half and shown ~= rows and ("... %d more rows\n"):format(#rows - MAX_ROWS) or nil
   end
   return table.concat(texts):sub(1, -2)
@@ -36,7 +37,7 @@ function row_table.of_comparison(named)
   local rows, columns, present = {}, { "median", "ratio", "ratio_low", "ratio_high", "different" }, {}
   for i, name in ipairs(check.sorted_keys(named)) do
     rows[i] = { sweep = "comparison", point = { candidate = name }, status = "ok", values = named[name] }
-    rows[i].device = named[name].device
+    rows[i].device = line.place(named[name])
     for rate in pairs(measurement.rates) do
       present[rate] = present[rate] or named[name][rate]
     end
