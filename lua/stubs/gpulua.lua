@@ -657,6 +657,7 @@ function Session:count(body, options) end
 ---@field cache "cold"|"clean"|"warm"
 ---@field replay "single"|"batch"|"graph"
 ---@field duty number? if below 1
+---@field sm_count integer? the context's multiprocessors, if it has only a share of the GPU
 ---@field batch integer
 ---@field restored boolean? true if the body's buffers were put back before each call
 ---@field shared boolean? true if another process was using the GPU

@@ -87,6 +87,7 @@ local function warn_about(self, old, new, sweep)
   end
   if before.timer and after.timer then
     warn_if_differ(self, "the methods differ in duty", before.duty or 1, after.duty or 1)
+    warn_if_differ(self, "the methods differ in sm_count", before.sm_count or "all", after.sm_count or "all")
     for _, name in ipairs { "restored", "shared" } do
       local was, is = tostring(before[name] == true), tostring(after[name] == true)
       warn_if_differ(self, "the methods differ in " .. name, was, is)

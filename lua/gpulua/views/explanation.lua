@@ -2,6 +2,7 @@
 local card = require "gpulua.views.card"
 local diagnosis = require "gpulua.analysis.explain.diagnosis"
 local metrics = require "gpulua.analysis.explain.metrics"
+local line = require "gpulua.views.printed.line"
 local strings = require "gpulua.util.strings"
 
 local explanation = {}
@@ -87,7 +88,8 @@ function explanation.text(found)
   for _, warning in ipairs(found.warnings) do
     facts[#facts + 1] = { "warning", warning }
   end
-  local what = ("%s on %s (%s): "):format(strings.shorten(found.name, 80), found.device, gpu.device(found.device).name)
+  local place = ("%s (%s)"):format(line.place(found), gpu.device(found.device).name)
+  local what = ("%s on %s: "):format(strings.shorten(found.name, 80), place)
   local restored = found.restored and "inputs restored"
   local time = list(figure(found.median, "s"), "timer " .. found.timer, "cache " .. found.cache, restored)
   return card.of(what .. time, facts) .. "\n" .. strings.printable(found.verdict)
