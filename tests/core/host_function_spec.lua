@@ -148,7 +148,9 @@ describe("a host function #slow", function()
     end
     local by_path = { libraries = { folder .. "/libg.a" } }
     local by_name = { libraries = { "g" }, options = { "-L", folder } }
-    for _, spec in ipairs { by_path, by_name } do
+    local by_option = { options = { "-L" .. folder, "-lg", "-lineinfo" } }
+    local by_linker = { options = { "-Wl," .. folder .. "/g.o" } }
+    for _, spec in ipairs { by_path, by_name, by_option, by_linker } do
       assert.same({ 11, 12, 22 }, { value(spec, 1, 10), value(spec, 2, 10), value(spec, 2, 20) })
     end
     t.raises(function() value({ libraries = { "absent" } }, 1, 1) end, "cannot find -labsent")
@@ -157,7 +159,7 @@ describe("a host function #slow", function()
   test("can use OpenMP, whose threads outlast it", function()
     local source = "int f() { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+: n)\nn++; return n; }"
     local script = ([[for _ = 1, 5 do
-      local f <close> = gpu.host_function { source = %q, name = "f", options = { "-Xcompiler", "-fopenmp" } }
+      local f <close> = gpu.host_function { source = %q, name = "f", options = { "--compiler-options", "-fopenmp" } }
       io.write(f())
     end]]):format(source)
     t.ends(t.script(script), 0, "33333")

@@ -21,12 +21,30 @@ static const char *const compiler_options[] = {"-fPIC",           "-fvisibility=
                                                "-fdata-sections", "-ffunction-sections", NULL};
 
 #define LIBRARY_OPTION "--library="
+#define LINKER_MAP "gpulua_unit.map"
 
 /* Writes the header that the source includes first. nvcc would apply an -include to its own output as well. */
 static status write_header(const build_dir *dir, const char *first)
 {
     return build_dir_write(dir, "gpulua_library.h",
                            memory_format("%s\n#include \"%s/kernels/runtime/host_function.h\"\n", first, files_root()));
+}
+
+/* Adds the archives and objects that the linker has read, each of which its map names in a line "LOAD PATH". */
+static status read_linked_files(const build_dir *dir, memory_strings *paths)
+{
+    static const char lead[] = "\nLOAD ";
+    MEMORY_AUTO char *map = NULL;
+    TRY(build_dir_read(dir, LINKER_MAP, &map, &(size_t){0}));
+    for (const char *at = map; (at = strstr(at, lead));) {
+        at += strlen(lead);
+        MEMORY_AUTO char *path = memory_copy(at, strcspn(at, "\n"));
+        const char *extension = strrchr(path, '.');
+        if (extension && (strcmp(extension, ".a") == 0 || strcmp(extension, ".o") == 0) &&
+            !strstr(path, files_name(dir->folder.path)))
+            headers_add(paths, memory_format("%s", path));
+    }
+    return STATUS_OK;
 }
 
 static status read_library(const compile_request *request, const build_dir *dir, compile_result *result)
@@ -41,7 +59,8 @@ static status read_library(const compile_request *request, const build_dir *dir,
             memory_strings_add(&result->signatures, memory_format("%s", symbol.name));
     if (!result->signatures.count)
         return FAIL("the options given for %s hide its function's signature", request->file);
-    return headers_read_rule(dir, &result->headers);
+    TRY(headers_read_rule(dir, &result->headers));
+    return read_linked_files(dir, &result->headers);
 }
 
 static bool is_for_linker(const char *option)
@@ -56,10 +75,11 @@ static void add_library_file(memory_strings *words, const char *path)
     memory_strings_add_copies(words, (const char *[]){path, "-rpath", dirname(copy), NULL});
 }
 
-static memory_strings linker_words(const compile_request *request)
+static memory_strings linker_words(const compile_request *request, const char *folder)
 {
     memory_strings words = {0};
     memory_strings_add_copies(&words, (const char *[]){"-Bsymbolic", "--gc-sections", "-zdefs", "--wrap=exit", NULL});
+    memory_strings_add(&words, memory_format("-Map=%s/" LINKER_MAP, folder));
     for (const char *const *option = request->options; *option; option++) {
         if (!is_for_linker(*option))
             continue;
@@ -75,9 +95,9 @@ static memory_strings linker_words(const compile_request *request)
 
 /* Links the shared runtime, which all host functions then share, so that each loads in a moment. gcc, not the linker,
    reads this file, and takes only its first word to be the linker's. */
-static char *nvcc_linker_options(const compile_request *request, const char *runtime)
+static char *nvcc_linker_options(const compile_request *request, const char *folder, const char *runtime)
 {
-    MEMORY_AUTO_STRINGS memory_strings words = linker_words(request);
+    MEMORY_AUTO_STRINGS memory_strings words = linker_words(request, folder);
 #define X(name, ...) "--wrap=" #name,
     memory_strings_add_copies(
         &words, (const char *[]) {
@@ -133,7 +153,7 @@ static status run_nvcc(const compile_request *request, const char *source, const
     TRY(write_header(dir, prelude));
     TRY(build_dir_write(dir, "gpulua_unit.cu", memory_format("%s", source)));
     TRY(build_dir_write(dir, "gpulua_options", nvcc_compiler_options(request, folder)));
-    TRY(build_dir_write(dir, "gpulua_link", nvcc_linker_options(request, runtime)));
+    TRY(build_dir_write(dir, "gpulua_link", nvcc_linker_options(request, folder, runtime)));
     MEMORY_AUTO_STRINGS memory_strings command = {0}, others = {0};
     memory_strings_add_copies(&command, (const char *[]){program, "-shared", "-MD", "-MT", "unit", NULL});
     /* -arch=sm_90a would also compile for compute_90, which takes as long again and lacks some instructions. */
@@ -162,7 +182,7 @@ static status run_cxx(const compile_request *request, const char *source, const 
     const char *folder = dir->folder.path;
     TRY(write_header(dir, prelude));
     TRY(cxx_write_sources(source, dir));
-    MEMORY_AUTO_STRINGS memory_strings command = {0}, linker = linker_words(request);
+    MEMORY_AUTO_STRINGS memory_strings command = {0}, linker = linker_words(request, folder);
     memory_strings_add_copies(&command,
                               (const char *[]){cxx_program(), "-shared", "-O2", "-pipe", "-pthread", "-std=c++17",
                                                "-fdiagnostics-color=never", "-fmax-errors=10", "-I", folder, "-iquote",

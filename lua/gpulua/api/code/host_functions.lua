@@ -32,27 +32,35 @@ local function find_library(library, options)
   end
 end
 
----Returns the options with each -L as one word with a whole path. The host device's compiler gets the words of
----an -Xcompiler as options of its own.
----@param given string[]
+-- nvcc's own options that begin as a library's does.
+local own_flags = { ["-lib"] = true, ["-lineinfo"] = true, ["-link"] = true, ["-lto"] = true, ["-ltoir"] = true }
+
+---Returns the options with each -L as one word with a whole path, and apart from them the libraries of -l. The host
+---device's compiler gets the words of an -Xcompiler as options of its own.
+---@param spec gpulua.HostFunctionSpec
 ---@param on_host boolean
----@return string[]
-local function adapt_options(given, on_host)
-  local options = {}
-  for i, option in ipairs(given) do
-    local folder = given[i - 1] == "-L" and option or option:match("^%-L(.+)")
-    local passed = on_host and (given[i - 1] == "-Xcompiler" and option or option:match("^%-Xcompiler=(.*)"))
+---@return string[] options
+---@return string[] libraries
+local function adapt_options(spec, on_host)
+  local options, libraries = {}, {}
+  for _, option in ipairs(request.joined_options(spec)) do
+    local folder, library = option:match("^%-L(.+)"), option:match("^%-l([^=:]+)$")
+    local passed = on_host and (option:match("^%-Xcompiler=(.*)") or option:match("^%-%-compiler%-options=(.*)"))
     if folder then
       options[#options + 1] = "-L" .. native.real_path(check.or_fail(sources.find(folder)))
+    elseif library and not own_flags[option] then
+      for name in library:gmatch("[^,]+") do
+        libraries[#libraries + 1] = name
+      end
     elseif passed then
-      for word in passed:gmatch("[^,]+") do
+      for word in passed:gmatch("[^,%s]+") do
         options[#options + 1] = word
       end
-    elseif option ~= "-L" and not (on_host and option == "-Xcompiler") then
+    else
       options[#options + 1] = option
     end
   end
-  return options
+  return options, libraries
 end
 
 ---Adds the libraries to a request. The contents of the user's own become a part of its key, and sources of the run.
@@ -81,13 +89,14 @@ function host_functions.load(context, spec, surplus)
     check.fail("a host function is built by nvcc: NVRTC compiles only device code")
   end
   local arch = context.device.arch
-  local options = adapt_options(check.list(spec.options, "string", "options"), not arch)
+  local options, libraries = adapt_options(spec, not arch)
   local code = { compiler = "nvcc", options = options }
   for _, key in ipairs { "source", "file", "defines", "include" } do
     code[key] = spec[key]
   end
   local made = request.make(code, arch and (spec.arch or arch), { spec.name })
   add_libraries(made, check.list(spec.libraries, "string", "libraries"))
+  add_libraries(made, libraries)
   for _, option in ipairs(options) do
     made.headers = not native.stat(option) and made.headers or nil -- the cache would not see such a file change
   end

@@ -54,15 +54,23 @@ local short_options = { ["--include-path"] = "-I", ["--define-macro"] = "-D", ["
 ---Returns `spec.options` with each option as one word, also if given as two: { "-I", dir } or { "-Xptxas", "-v" }.
 ---@param spec gpulua.Code
 ---@return string[]
-local function given_options(spec)
-  local nvcc, joined, options = spec.compiler == "nvcc", {}, {}
+function request.joined_options(spec)
+  local joined = {}
   for _, option in ipairs(check.list(spec.options, "string", "options")) do
     local last = joined[#joined] or ""
     local takes_value = short_options[last] or last:find("^%-X%a+$") or last:find("^%-%-%a+%-options$")
-    local glue = last:find("^%-[IDU]$") and "" or takes_value and "="
+    local glue = last:find("^%-[IDULl]$") and "" or takes_value and "="
     joined[#joined + (glue and 0 or 1)] = glue and last .. glue .. option or option
   end
-  for _, option in ipairs(joined) do
+  return joined
+end
+
+---Returns `spec.options` with each folder and macro as one short option.
+---@param spec gpulua.Code
+---@return string[]
+local function given_options(spec)
+  local nvcc, options = spec.compiler == "nvcc", {}
+  for _, option in ipairs(request.joined_options(spec)) do
     local long, value = option:match("^([^=]+)=(.*)")
     option = short_options[long] and short_options[long] .. value or option
     local flag, values = option:match("^(%-[IDU])(.+)")
