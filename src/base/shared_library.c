@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -62,6 +63,19 @@ void shared_library_retire(void *handle)
     pthread_mutex_unlock(&lock);
 }
 
+/* Returns the name in the first entry with this tag from `*entry` on, and moves past it. Returns NULL at the end. */
+static const char *next_name(const struct link_map *loaded, const ElfW(Dyn) * *entry, long tag)
+{
+    const char *strings = NULL;
+    for (const ElfW(Dyn) *each = loaded->l_ld; each->d_tag != DT_NULL; each++)
+        if (each->d_tag == DT_STRTAB)
+            strings = (const char *)each->d_un.d_ptr; // NOLINT(performance-no-int-to-ptr)
+    for (; strings && (*entry)->d_tag != DT_NULL; ++*entry)
+        if ((*entry)->d_tag == tag)
+            return strings + (*entry)++->d_un.d_val;
+    return NULL;
+}
+
 /* Keeps the libraries that were loaded with this one until the process ends. Some, such as OpenMP's, leave threads
    running that would crash without their code. */
 static void keep_dependencies(void *handle)
@@ -69,13 +83,49 @@ static void keep_dependencies(void *handle)
     struct link_map *loaded;
     if (dlinfo(handle, RTLD_DI_LINKMAP, &loaded) != 0)
         return;
-    const char *strings = NULL;
-    for (const ElfW(Dyn) *entry = loaded->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_STRTAB)
-            strings = (const char *)entry->d_un.d_ptr; // NOLINT(performance-no-int-to-ptr)
-    for (const ElfW(Dyn) *entry = loaded->l_ld; strings && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED)
-            dlopen(strings + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD);
+    const ElfW(Dyn) *entry = loaded->l_ld;
+    for (const char *name; (name = next_name(loaded, &entry, DT_NEEDED));)
+        dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* The loader gives a library that it has by its path or its soname, and does not look at the file again. */
+static status check_required(void *handle, const char *path, const struct stat *file)
+{
+    static struct required {
+        struct required *next;
+        void *handle;
+        struct stat file;
+    } * all;
+    struct required *known = all;
+    while (known && known->handle != handle)
+        known = known->next;
+    if (!known) {
+        known = memory_new(1, sizeof *known);
+        *known = (struct required){all, handle, *file};
+        all = known;
+    }
+    if (known->file.st_ino != file->st_ino || memcmp(&known->file.st_mtim, &file->st_mtim, sizeof file->st_mtim) != 0)
+        return FAIL("%s has changed since this process loaded it; start gpulua again, or link a .a file", path);
+    struct link_map *loaded, *first = NULL;
+    dlinfo(handle, RTLD_DI_LINKMAP, &loaded);
+    const char *soname = next_name(loaded, &(const ElfW(Dyn) *){loaded->l_ld}, DT_SONAME);
+    void *named = soname ? dlopen(soname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!named || named == handle || dlinfo(named, RTLD_DI_LINKMAP, &first) != 0)
+        return STATUS_OK;
+    return FAIL("%s cannot be used, since this process has loaded %s, which also has the soname %s; give each its own, "
+                "or link a .a file",
+                path, first->l_name, soname);
+}
+
+status shared_library_require(const char *path)
+{
+    struct stat file;
+    pthread_mutex_lock(&lock);
+    reserve_what_is_free();
+    void *handle = stat(path, &file) == 0 ? dlopen(path, RTLD_NOW) : NULL;
+    status outcome = handle ? check_required(handle, path, &file) : STATUS_OK;
+    pthread_mutex_unlock(&lock);
+    return outcome;
 }
 
 status shared_library_open(const void *image, size_t size, void **handle)

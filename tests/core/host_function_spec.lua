@@ -156,6 +156,25 @@ describe("a host function #slow", function()
     t.raises(function() value({ libraries = { "absent" } }, 1, 1) end, "cannot find -labsent")
   end)
 
+  test("never gets another shared library in place of the one that it names", function()
+    local folder = t.folder { ["g.c"] = "int g() { return N; }" }
+    local function build(file, n)
+      t.ends(t.shell(("g++ -shared -fPIC -DN=%d -Wl,-soname,libg.so.1 g.c -o %s"):format(n, file), folder), 0)
+    end
+    build("liba.so", 1)
+    build("libb.so", 2)
+    local script = [[
+      local function show(file)
+        local spec = { source = "int g(); int f() { return g(); }", name = "f", libraries = { file } }
+        print(select(2, pcall(function() return "value " .. gpu.host_function(spec)() end)))
+      end
+      show "liba.so"; show "liba.so"; show "libb.so"
+      assert(os.rename("libb.so", "liba.so"))
+      show "liba.so"]]
+    local result = t.ends(t.script(script, { folder = folder }), 0, "value 1\nvalue 1\n", "libb.so cannot be used")
+    t.contains(result.out, "liba.so, which also has the soname libg.so.1", "liba.so has changed since")
+  end)
+
   test("can use OpenMP, whose threads outlast it", function()
     local source = "int f() { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+: n)\nn++; return n; }"
     local script = ([[for _ = 1, 5 do

@@ -68,6 +68,12 @@ static bool is_for_linker(const char *option)
     return strncmp(option, LIBRARY_OPTION, strlen(LIBRARY_OPTION)) == 0 || strncmp(option, "-L", 2) == 0;
 }
 
+const char *library_linked_file(const char *option)
+{
+    bool is_library = strncmp(option, LIBRARY_OPTION, strlen(LIBRARY_OPTION)) == 0;
+    return is_library && strchr(option, '/') ? option + strlen(LIBRARY_OPTION) : NULL;
+}
+
 /* Links a library by its path, and lets the loader find it there too. */
 static void add_library_file(memory_strings *words, const char *path)
 {
@@ -85,8 +91,8 @@ static memory_strings linker_words(const compile_request *request, const char *f
             continue;
         if ((*option)[1] == 'L')
             memory_strings_add_copies(&words, (const char *[]){*option, "-rpath", *option + strlen("-L"), NULL});
-        else if (strchr(*option, '/'))
-            add_library_file(&words, *option + strlen(LIBRARY_OPTION));
+        else if (library_linked_file(*option))
+            add_library_file(&words, library_linked_file(*option));
         else
             memory_strings_add(&words, memory_format("-l%s", *option + strlen(LIBRARY_OPTION)));
     }

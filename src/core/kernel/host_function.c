@@ -6,14 +6,24 @@
 
 #include "base/files.h"
 #include "base/shared_library.h"
+#include "compile/tools/library.h"
 #include "compile/tools/nvlink.h"
 #include "core/scope.h"
 
+/* The toolkit's stubs are only for the linker, and the real library is meant to take their place. */
+static status open_with_linked(const compile_request *request, const compile_result *built, void **library)
+{
+    for (const char *const *option = request->options; *option; option++)
+        if (library_linked_file(*option) && !strstr(*option, "/stubs/"))
+            TRY(shared_library_require(library_linked_file(*option)));
+    return shared_library_open(built->image, built->size, library);
+}
+
 /* The library's global objects may use the GPU as they are made and destroyed, so the context is current meanwhile. */
-static status open_library(host_function *self, const compile_result *built)
+static status open_library(host_function *self, const compile_request *request, const compile_result *built)
 {
     dispatcher *via = context_dispatcher(&self->base);
-    return DISPATCH_AROUND(via, module_load, shared_library_open(built->image, built->size, &self->library));
+    return DISPATCH_AROUND(via, module_load, open_with_linked(request, built, &self->library));
 }
 
 static void close_library(host_function *self)
@@ -90,7 +100,7 @@ static status load(context *owner, const compile_request *request, const compile
     self->file = memory_format("%s", request->file);
     self->launches_children = nvlink_launches_children(built);
     self->log = memory_format("%s", built->log);
-    status outcome = open_library(self, built);
+    status outcome = open_library(self, request, built);
     if (outcome == STATUS_OK && (outcome = set_up(self, built)) != STATUS_OK)
         close_library(self);
     return object_built(&self->base, outcome, made);
