@@ -6,6 +6,7 @@ template <class R, class... A> constexpr auto gpulua_any(R (*function)(A...))
 {
     return function;
 }
+template <class T> T &&gpulua_value();
 template <class Type> struct gpulua_overload;
 template <class... A> struct gpulua_overload<void(A...)> {
     template <class R> static constexpr auto gpulua_any(R (*function)(A...))
@@ -121,7 +122,7 @@ void invoke(R (*function)(A...), host_function_call *call, std::index_sequence<I
         call->values + call->offsets[0], static_cast<result<R> *>(nullptr));
 }
 
-template <class R, class... A> void enter(R (*function)(A...), host_function_call *call)
+template <class R, class... A> void gpulua_enter(R (*function)(A...), host_function_call *call)
 {
     current_call = call;
 #ifdef __CUDACC__
@@ -142,7 +143,7 @@ template <class R, class... A> void enter(R (*function)(A...), host_function_cal
     current_call = nullptr;
 }
 
-template <class R, class... A> const host_function_role *roles(R (*)(A...))
+template <class R, class... A> const host_function_role *gpulua_roles(R (*)(A...))
 {
     static const host_function_role all[] = {result<R>::role, parameter<A>::role...};
     return all;
@@ -167,11 +168,11 @@ template <int Index, class List> char gpulua_function_signature;
 #define GPULUA_EXPORT_FUNCTION(deep) \
     GPULUA_EXPORT void gpulua_entry(host_function_call *gpulua_call) \
     { \
-        gpulua::enter(gpulua_function(), gpulua_call); \
+        gpulua::gpulua_enter(gpulua_function(), gpulua_call); \
     } \
     GPULUA_EXPORT const host_function_role *gpulua_roles() \
     { \
-        return gpulua::roles(gpulua_function()); \
+        return gpulua::gpulua_roles(gpulua_function()); \
     } \
     GPULUA_EXPORT char *gpulua_keep_signature() \
     { \

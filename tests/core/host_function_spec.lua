@@ -175,6 +175,24 @@ describe("a host function #slow", function()
     t.contains(result.out, "liba.so, which also has the soname libg.so.1", "liba.so has changed since")
   end)
 
+  test("is found beside templates, macros and the standard library's functions of its name", function()
+    local source = [[
+      #include <numeric>
+      using namespace std;
+      #define enter 1
+      #define roles 2
+      int reduce(float *) { return 1; }
+      template <int N, class T> long f(T *, T) { return N; }
+      short f(float *, int &) { return 2; }
+      int g(int) { return 3; }
+      int g(int, int = 0) { return 4; }]]
+    assert.equal(1, load(source, "reduce")(gpu.null))
+    assert.same({ 2, 5 }, { load(source, "f(float *, int &)")(gpu.null, 5) })
+    assert.equal(7, load(source, "f<7>(int *, int)")(gpu.null, 0))
+    assert.equal(3, load(source, "::g(int)")(0))
+    t.raises(function() load(source, "f(float *, long &)") end, "has no function 'f(float *, long &)'")
+  end)
+
   test("can use OpenMP, whose threads outlast it", function()
     local source = "int f() { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+: n)\nn++; return n; }"
     local script = ([[for _ = 1, 5 do

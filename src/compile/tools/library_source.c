@@ -5,6 +5,21 @@
 #include "compile/probes.h"
 #include "compile/tools/library.h"
 
+/* Returns one line that defines gpulua_function. A template among the overloads keeps their result from being deduced,
+   so the second gpulua_pick takes it from a call. */
+static char *define_function(const char *name, const char *parameters)
+{
+    if (!*parameters)
+        return memory_format("static auto gpulua_function() { return gpulua_any(&%s); }", name);
+    return memory_format("template <class... gpulua_A> auto gpulua_pick(void (*)(gpulua_A...), int) -> "
+                         "decltype(gpulua_overload<void(gpulua_A...)>::gpulua_any(&%s)) { return &%s; } "
+                         "template <class... gpulua_A> auto gpulua_pick(void (*)(gpulua_A...), long) -> "
+                         "decltype(%s(gpulua_value<gpulua_A>()...)) (*)(gpulua_A...) { return &%s; } "
+                         "static auto gpulua_function() { return gpulua_pick(static_cast<void (*)%s>(nullptr), 0); }",
+                         name, name, name, name, parameters);
+}
+
+/* After ::, the file's own function hides one that `using namespace std` brings in, such as reduce. */
 char *library_source(const compile_request *request, bool deep)
 {
     const char *name = request->kernels[0];
@@ -12,11 +27,9 @@ char *library_source(const compile_request *request, bool deep)
     compile_request unprobed = *request;
     unprobed.kernels = (const char *[]){NULL};
     MEMORY_AUTO char *source = probes_source(&unprobed, deep);
-    MEMORY_AUTO char *scope = memory_format(name[split] ? "gpulua_overload<void%s>::" : "%s", name + split);
-    return memory_format("#include <gpulua_library.h>\n%s"
-                         "static auto gpulua_function() { return %sgpulua_any(&%.*s); }\n"
-                         "GPULUA_EXPORT_FUNCTION(%d)\n",
-                         source, scope, split, name, deep);
+    MEMORY_AUTO char *qualified = memory_format("%s%.*s", *name == ':' ? "" : "::", split, name);
+    MEMORY_AUTO char *definition = define_function(qualified, name + split);
+    return memory_format("#include <gpulua_library.h>\n%s%s\nGPULUA_EXPORT_FUNCTION(%d)\n", source, definition, deep);
 }
 
 status library_fail_unknown(const compile_request *request, const char *error)
