@@ -65,6 +65,8 @@ struct result : std::conditional_t<is_number<Bare>, passing<HOST_FUNCTION_VALUE,
 };
 template <class T, class Target> struct result<T, Target *> : passing<HOST_FUNCTION_VALUE, unsigned long long> {
 };
+template <class T> struct result<T, long double> : passing<HOST_FUNCTION_VALUE, double> {
+};
 
 // The call that this thread is making, or null.
 static thread_local host_function_call *current_call;

@@ -65,6 +65,7 @@ describe("a host function #slow", function()
         return Mode::b;
       } }
       const short *next(const short *p) { return p + 1; }
+      long double third() { return 1.0L / 3; }
       Range whole(void) { return {}; }]]
     local Range = gpu.struct { { "low", "f32" }, { "high", "f32" }, { "table", "i16*" } }
     local table = of("i16", { 1, 5 })
@@ -73,6 +74,7 @@ describe("a host function #slow", function()
     assert.same({ 200, (2 << 40) + 5, true }, { bound() })
     assert.same({ 200, (2 << 40) + 5, true }, { bound() })
     assert.equal(table.address + 2, load(source, "next")(table))
+    assert.equal(1 / 3, load(source, "third")())
     assert.equal(0, select("#", load(source, "whole")()))
   end)
 
@@ -97,6 +99,7 @@ describe("a host function #slow", function()
   test("may lie beside kernels, or have names of its own that CUDA has too", function()
     local kernel = "__global__ void k(float4 *x) { x[threadIdx.x].x = 1; }\n"
     assert.equal(16, load(kernel .. "int f() { return sizeof(float4); }", "f")())
+    assert.equal(2, load("__host__ __device__ __forceinline__ int f() { return max(1, 2); }", "f")())
     assert.equal(1, load("struct float4 { char c; }; __host__ __device__ int f() { return sizeof(float4); }", "f")())
     t.raises(function() load(kernel .. "void f() { k<<<1, 1>>>(0); }", "f") end, "a <<<>>> launch needs a CUDA device")
   end)
@@ -191,6 +194,10 @@ describe("a host function #slow", function()
     assert.equal(7, load(source, "f<7>(int *, int)")(gpu.null, 0))
     assert.equal(3, load(source, "::g(int)")(0))
     t.raises(function() load(source, "f(float *, long &)") end, "has no function 'f(float *, long &)'")
+  end)
+
+  test("takes the C++11 of an old makefile as C++14", function()
+    assert.equal(201402, load("long f() { return __cplusplus; }", "f", { options = { "-std=c++11" } })())
   end)
 
   test("can use OpenMP, whose threads outlast it", function()

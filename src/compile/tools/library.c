@@ -260,12 +260,17 @@ static status build_for_gpu(const compile_request *request, const char *source, 
     return build(&relocatable, source, with_constants, result);
 }
 
-/* Compiles plain C++ as it is. A file that has kernels beside it needs their prelude, whose names a plain file may have
-   taken for its own. */
+static bool mentions(const char *source, const compile_result *result, const char *word)
+{
+    return strstr(source, word) || (result->log && strstr(result->log, word));
+}
+
+/* Compiles plain C++ as it is. A file that has device code beside it needs the kernels' prelude, whose names a plain
+   file may have taken for its own. */
 static status build_for_host(const compile_request *request, const char *source, compile_result *result)
 {
     status outcome = build(request, source, "#define __host__\n#define __device__", result);
-    if (outcome != STATUS_FAILED || !strstr(result->log ? result->log : "", "__global__"))
+    if (outcome != STATUS_FAILED || !(mentions(source, result, "__global__") || mentions(source, result, "__device__")))
         return outcome;
     MEMORY_AUTO char *prelude = memory_format("#include \"%s/kernels/runtime/host_prelude.h\"", files_root());
     outcome = build(request, source, prelude, result);

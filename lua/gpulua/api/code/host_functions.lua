@@ -32,6 +32,15 @@ local function find_library(library, options)
   end
 end
 
+---Returns the option, with C++14 in place of C++11, which is too old for gpulua's header.
+---@param option string
+---@param previous string?
+---@return string
+local function raise_standard(option, previous)
+  local is_standard = option:find("^%-%-?std=") or (previous or ""):find("^%-%-?std$")
+  return is_standard and option:gsub("%+%+11$", "++14") or option
+end
+
 -- nvcc's own options that begin as a library's does.
 local own_flags = { ["-lib"] = true, ["-lineinfo"] = true, ["-link"] = true, ["-lto"] = true, ["-ltoir"] = true }
 
@@ -57,7 +66,7 @@ local function adapt_options(spec, on_host)
         options[#options + 1] = word
       end
     else
-      options[#options + 1] = option
+      options[#options + 1] = raise_standard(option, options[#options])
     end
   end
   return options, libraries
