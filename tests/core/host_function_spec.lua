@@ -180,7 +180,9 @@ describe("a host function #slow", function()
 
   test("is found beside templates, macros and the standard library's functions of its name", function()
     local source = [[
+      #include <cstdlib>
       #include <numeric>
+      namespace { int random(int) { return 0; } }
       using namespace std;
       #define enter 1
       #define roles 2
@@ -189,7 +191,8 @@ describe("a host function #slow", function()
       short f(float *, int &) { return 2; }
       int g(int) { return 3; }
       int g(int, int = 0) { return 4; }]]
-    assert.equal(1, load(source, "reduce")(gpu.null))
+    assert.equal(1, load(source, "reduce(float *)")(gpu.null))
+    t.raises(function() load(source, "random") end, "an overload its parameters") -- and is not the C library's
     assert.same({ 2, 5 }, { load(source, "f(float *, int &)")(gpu.null, 5) })
     assert.equal(7, load(source, "f<7>(int *, int)")(gpu.null, 0))
     assert.equal(3, load(source, "::g(int)")(0))

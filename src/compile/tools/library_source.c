@@ -19,7 +19,6 @@ static char *define_function(const char *name, const char *parameters)
                          name, name, name, name, parameters);
 }
 
-/* After ::, the file's own function hides one that `using namespace std` brings in, such as reduce. */
 char *library_source(const compile_request *request, bool deep)
 {
     const char *name = request->kernels[0];
@@ -27,8 +26,8 @@ char *library_source(const compile_request *request, bool deep)
     compile_request unprobed = *request;
     unprobed.kernels = (const char *[]){NULL};
     MEMORY_AUTO char *source = probes_source(&unprobed, deep);
-    MEMORY_AUTO char *qualified = memory_format("%s%.*s", *name == ':' ? "" : "::", split, name);
-    MEMORY_AUTO char *definition = define_function(qualified, name + split);
+    MEMORY_AUTO char *base = memory_copy(name, (size_t)split);
+    MEMORY_AUTO char *definition = define_function(base, name + split);
     return memory_format("#include <gpulua_library.h>\n%s%s\nGPULUA_EXPORT_FUNCTION(%d)\n", source, definition, deep);
 }
 

@@ -42,7 +42,7 @@ local function raise_standard(option, previous)
 end
 
 -- nvcc's own options that begin as a library's does.
-local own_flags = { ["-lib"] = true, ["-lineinfo"] = true, ["-link"] = true, ["-lto"] = true, ["-ltoir"] = true }
+local own_flags = { ["-ldir"] = 1, ["-lib"] = 1, ["-lineinfo"] = 1, ["-link"] = 1, ["-lto"] = 1, ["-ltoir"] = 1 }
 
 ---Returns the options with each -L as one word with a whole path, and apart from them the libraries of -l. The host
 ---device's compiler gets the words of an -Xcompiler as options of its own.
