@@ -267,6 +267,24 @@ describe("a host function #slow", function()
     assert.equal("\n", t.read(folder .. "/builds"))
   end)
 
+  test("is built where TMPDIR has a per cent sign", function()
+    local folder = t.folder { ["100%/empty"] = "" }
+    local env = { TMPDIR = folder .. "/100%", GPULUA_CACHE = folder .. "/cache" }
+    local script = 'print(gpu.host_function { source = "int f() { return 7; }", name = "f" }())'
+    t.ends(t.script(script, { env = env }), 0, "7")
+  end)
+
+  test("is cached though its options have the path of a compiler", function()
+    local folder = t.folder { ["g++"] = '#!/bin/sh\necho >>runs; exec g++ "$@"' }
+    t.ends(t.shell("chmod +x g++", folder), 0)
+    local script = 'gpu.host_function { source = "void f() {}", name = "f", options = { "-ccbin", %q } }'
+    local function run()
+      t.ends(t.script(script:format(folder .. "/g++"), t.pretending { folder = folder, out = false }), 0)
+      return t.read(folder .. "/runs")
+    end
+    assert.equal(run(), run())
+  end, t.has_nvcc(), "nvcc")
+
   test("is built by nvcc for a GPU, with its signature, in a folder of any name", function()
     local folder = t.folder { ["a, b$/h.cuh"] = "typedef float real;", ["f.cu"] = [[
       #include "h.cuh"

@@ -31,12 +31,13 @@ static status write_header(const build_dir *dir, const char *first)
 }
 
 /* Adds the archives and objects that the linker has read, each of which its map names in a line "LOAD PATH". */
-static status read_linked_files(const build_dir *dir, memory_strings *paths)
+static void read_linked_files(const build_dir *dir, memory_strings *paths)
 {
     static const char lead[] = "\nLOAD ";
     MEMORY_AUTO char *map = NULL;
-    TRY(build_dir_read(dir, LINKER_MAP, &map, &(size_t){0}));
-    for (const char *at = map; (at = strstr(at, lead));) {
+    if (build_dir_read(dir, LINKER_MAP, &map, &(size_t){0}) != STATUS_OK) /* a missing file keeps it out of the cache */
+        headers_add(paths, memory_format("%s/" LINKER_MAP, dir->folder.path));
+    for (const char *at = map; at && (at = strstr(at, lead));) {
         at += strlen(lead);
         MEMORY_AUTO char *path = memory_copy(at, strcspn(at, "\n"));
         const char *extension = strrchr(path, '.');
@@ -44,7 +45,6 @@ static status read_linked_files(const build_dir *dir, memory_strings *paths)
             !strstr(path, files_name(dir->folder.path)))
             headers_add(paths, memory_format("%s", path));
     }
-    return STATUS_OK;
 }
 
 static status read_library(const compile_request *request, const build_dir *dir, compile_result *result)
@@ -59,8 +59,8 @@ static status read_library(const compile_request *request, const build_dir *dir,
             memory_strings_add(&result->signatures, memory_format("%s", symbol.name));
     if (!result->signatures.count)
         return FAIL("the options given for %s hide its function's signature", request->file);
-    TRY(headers_read_rule(dir, &result->headers));
-    return read_linked_files(dir, &result->headers);
+    read_linked_files(dir, &result->headers);
+    return headers_read_rule(dir, &result->headers);
 }
 
 static bool is_for_linker(const char *option)
@@ -85,7 +85,8 @@ static memory_strings linker_words(const compile_request *request, const char *f
 {
     memory_strings words = {0};
     memory_strings_add_copies(&words, (const char *[]){"-Bsymbolic", "--gc-sections", "-zdefs", "--wrap=exit", NULL});
-    memory_strings_add(&words, memory_format("-Map=%s/" LINKER_MAP, folder));
+    if (!strchr(folder, '%')) /* which the linker would replace */
+        memory_strings_add(&words, memory_format("-Map=%s/" LINKER_MAP, folder));
     for (const char *const *option = request->options; *option; option++) {
         if (!is_for_linker(*option))
             continue;

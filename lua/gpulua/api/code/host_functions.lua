@@ -87,6 +87,20 @@ local function add_libraries(made, libraries)
   end
 end
 
+---Whether an option is the path of a file, and not the value of an option that names a compiler or headers.
+---@param options string[]
+---@return boolean
+local function names_a_file(options)
+  for i, option in ipairs(options) do
+    local previous = options[i - 1] or ""
+    local is_value = previous:find("^%-ccbin$") or previous:find("^%-isystem$") or previous:find("^%-[%a-]*include$")
+    if not is_value and native.stat(option) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param context gpulua.Context
 ---@param spec gpulua.HostFunctionSpec
 ---@param surplus nil
@@ -106,9 +120,7 @@ function host_functions.load(context, spec, surplus)
   local made = request.make(code, arch and (spec.arch or arch), { spec.name })
   add_libraries(made, check.list(spec.libraries, "string", "libraries"))
   add_libraries(made, libraries)
-  for _, option in ipairs(options) do
-    made.headers = not native.stat(option) and made.headers or nil -- the cache would not see such a file change
-  end
+  made.headers = not names_a_file(options) and made.headers or nil -- the cache would not see a further source change
   return native.compile_host_function(context, made)
 end
 
