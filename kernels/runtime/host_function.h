@@ -1,4 +1,4 @@
-// Describes and calls a host function, in the library that src/compile/tools/library.c builds.
+// Describes and calls a host function, in the library that src/compile/library/library.c builds.
 #pragma once
 
 // Names that begin with gpulua_ are used after the user's source, and that prefix keeps them apart from its macros.
@@ -198,6 +198,15 @@ extern "C" [[noreturn]] void __wrap_exit(int status)
     }
 HOST_FUNCTION_WATCHED(GPULUA_WRAP)
 #undef GPULUA_WRAP
+
+// Setting the device that is in use would replace the script's context, which may not be the primary one.
+extern "C" cudaError_t __real_cudaSetDevice(int device);
+extern "C" cudaError_t __wrap_cudaSetDevice(int device)
+{
+    int in_use = -1;
+    const bool is_same = gpulua::current_call && cudaGetDevice(&in_use) == cudaSuccess && in_use == device;
+    return is_same ? cudaSuccess : __real_cudaSetDevice(device);
+}
 
 extern "C" cudaError_t __wrap_cudaDeviceReset()
 {

@@ -11,9 +11,9 @@
 #include "compile/discovery.h"
 #include "compile/headers.h"
 #include "compile/in_flight.h"
+#include "compile/library/library.h"
 #include "compile/probes.h"
 #include "compile/tools/cxx.h"
-#include "compile/tools/library.h"
 #include "compile/whole/choice.h"
 #include "profile/recorder.h"
 

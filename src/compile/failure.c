@@ -4,8 +4,8 @@
 
 #include "base/suggest.h"
 #include "compile/kernel_names.h"
+#include "compile/library/library.h"
 #include "compile/probes.h"
-#include "compile/tools/library.h"
 
 status failure_explain(const compile_request *request, const char *log)
 {

@@ -35,6 +35,9 @@ static __global__ void look(int *used, cudaTextureObject_t texture) {
   used[sm] = texture ? tex3D<float>(texture, 0, 0, 0) : 1;
 }
 void looks(int *used, cudaTextureObject_t texture, bool on_default, cudaStream_t stream) {
+  int device;
+  cudaGetDevice(&device);
+  cudaSetDevice(device);
   look<<<4096, 256, 0, on_default ? 0 : stream>>>(used, texture);
 }
 int on_cpu(const int *x) { return *x; }

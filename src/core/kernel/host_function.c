@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/shared_library.h"
-#include "compile/tools/library.h"
+#include "compile/library/library.h"
 #include "compile/tools/nvlink.h"
 #include "core/scope.h"
 

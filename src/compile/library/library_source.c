@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "compile/kernel_names.h"
+#include "compile/library/library.h"
 #include "compile/probes.h"
-#include "compile/tools/library.h"
 
 /* Returns one line that defines gpulua_function. A template among the overloads keeps their result from being deduced,
    so the second gpulua_pick takes it from a call. */
