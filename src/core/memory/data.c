@@ -179,7 +179,7 @@ static status stage(const data_elements *side, size_t offset, size_t count, buff
     size_t size = side->type->size;
     copy_end source = {side->buffer, side->address + (side->repeated ? 0 : offset * size)};
     *part = staging ? (copy_end){staging, staging->address} : source;
-    return move(*part, source, staging ? (side->repeated ? 1 : count) * size : 0, on);
+    return staging ? move(*part, source, (side->repeated ? 1 : count) * size, on) : STATUS_OK;
 }
 
 /* Compares in chunks. `scratch` receives the buffers that this allocates: one per staged side, then the verdict's. */
