@@ -36,12 +36,13 @@ include $(CONFIG)
 # Without the toolkit, each folder's no_cuda.c takes the place of its files in CUDA_SOURCES.
 CUDA_SOURCES := $(filter-out %/no_cuda.c,$(wildcard src/backend/cuda/*.c src/cupti/*.c)) src/compile/tools/nvrtc.c \
                 src/counters/range.c src/profile/nvtx.c
-SOURCES := $(filter-out src/modules/% $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
+SOURCES := $(filter-out src/modules/% src/inject/% $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
-MODULES := $(if $(CUBLAS),build/lua/cublas.so)
+INJECTED := $(if $(CUDA),build/inject/libgpulua-inject.so build/inject/libgpulua-nvtx.so)
+MODULES := $(if $(CUBLAS),build/lua/cublas.so) $(INJECTED)
 GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
 
-WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow $(WERROR)
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow $(WERROR)
 INCLUDES := -Isrc -Ikernels -Ibuild/generated $(PAPI_CFLAGS) $(LUA_CFLAGS) $(LIB_CFLAGS) $(CUDA_CFLAGS)
 DEFINES := -D_GNU_SOURCE -DGPULUA_VERSION='"$(VERSION)"' -DGPULUA_CUDA_HOME='"$(CUDA)"' \
            -DGPULUA_CUDA_MAJOR='"$(CUDA_MAJOR)"' -DGPULUA_CUDA_VERSION='"$(CUDA_VERSION)"' $(if $(CUDA),-DGPULUA_CUDA)
@@ -59,6 +60,7 @@ SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit
 
 all: build/gpulua $(MODULES)
 	@$(if $(CUBLAS),,rm -f build/lua/cublas.so)
+	@$(if $(CUDA),,rm -rf build/inject)
 	$(if $(HOST_ONLY),@echo "gpulua is built for the host device only: $(HOST_ONLY). Set CUDA_HOME to use GPUs.")
 
 # $(1) is the binary and $(2) its extra flags.
@@ -100,6 +102,17 @@ build/lua/cublas.so: src/modules/cublas.c $(CONFIG) | $(GENERATED)
 	@echo "link $@"
 	@$(MODULE) $(CUDA_LINK) -lcublas
 
+# These are loaded into other programs. They link only while they need no Lua, TBB, C++ or signal handlers.
+INJECT_SOURCES := $(filter-out %/nvtx_tool.c,$(wildcard src/inject/*.c)) \
+                  $(addprefix src/cupti/,activity.c correlation.c cupti.c driver_calls.c) src/profile/recorder.c src/profile/tree.c \
+                  $(addprefix src/base/,files.c intervals.c memory.c once.c status.c toolkit.c)
+build/inject/libgpulua-inject.so: $(INJECT_SOURCES)
+build/inject/libgpulua-nvtx.so: src/inject/nvtx_tool.c src/base/memory.c
+$(INJECTED): $(wildcard src/inject/*.h src/cupti/*.h src/profile/*.h src/base/*.h) Makefile $(CONFIG) | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(C_FLAGS) $(LTO) -shared -fPIC -Wl,--no-undefined,-z,nodelete $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl -pthread
+
 build/generated/cuda_attributes.inc: $(CONFIG)
 	@mkdir -p $(@D)
 	@awk '$$1 ~ /^CU_DEVICE_ATTRIBUTE_/ && $$2 == "=" { printf "{\"%s\", %s},\n", tolower(substr($$1, 21)), $$1 }' \
@@ -112,8 +125,8 @@ build/generated/string:
 
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so build/tests/killer.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
-                           build/tests/pretend/libcuda.so.1) \
-              build/tests/replay_rule.so build/tests/cupti_alone.so build/tests/hiding.so build/tests/old/libcuda.so.1 \
+                           build/tests/pretend/libcuda.so.1 build/tests/traced/libcuda.so.1) \
+              build/tests/replay_rule.so build/tests/hiding.so build/tests/old/libcuda.so.1 \
               build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
 
@@ -127,6 +140,9 @@ build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/old/libcuda.so.1: tests/native/old_driver.c
 build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
+build/tests/traced/libcuda.so.1: tests/native/traced_driver.c tests/native/traced_cupti.c tests/native/traced_runtime.c \
+                                 tests/native/traced.h
+build/tests/traced/libcuda.so.1: PART_LIBS := -Wl,-soname,libcuda.so.1 -ldl -pthread
 build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c
@@ -134,9 +150,6 @@ build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.
 build/tests/replay_rule.so: tests/native/replay_rule.c src/measure/stopping_rule.c src/measure/stats.c src/base/memory.c \
                             src/bind/args/stack.c
 build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm
-# This links only while CUPTI's owner and the recorder need no Lua, TBB or signal handlers.
-build/tests/cupti_alone.so: $(filter-out %/interrupt.c,$(filter src/cupti/%.c src/profile/%.c src/base/%.c,$(SOURCES)))
-build/tests/cupti_alone.so: PART_LIBS := -O0 -Wl,--no-undefined $(filter -L% -ljansson,$(LIB_LIBS)) -lstdc++ -ldl -lm -pthread
 build/tests/race.so: tests/native/race.c
 build/tests/race.so: PART_LIBS := -fsanitize=thread
 $(TEST_PARTS) build/tests/race.so: $(CONFIG) | $(GENERATED)

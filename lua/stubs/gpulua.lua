@@ -815,6 +815,49 @@ function Session:count(body, options) end
 ---@field threads gpulua.ProfileEntry[][] each thread's by themselves, the caller's first
 ---@field warnings string[]
 
+---A program and its arguments, as a list, and how to run it.
+---@class gpulua.ProgramOptions
+---@field [integer] string|number
+---@field env table<string, string|number|false>? variables to set, or with false to remove
+---@field lines boolean? false saves the cost of finding source lines
+---@field check boolean? false gives what there is of a program that has failed, or whose profile is incomplete
+
+---Where some calls came from. Without debug information there is only `func`.
+---@class gpulua.ProgramLine
+---@field file string?
+---@field line integer?
+---@field func string?
+---@field calls integer
+---@field total number seconds on the GPU
+---@field bytes integer?
+
+---All runs of one kernel, or all copies of one kind, on one GPU. `file`, `line` and `func` are those of `lines[1]`.
+---@class gpulua.ProgramWork: gpulua.ProgramLine
+---@field name string the kernel's, or "upload", "download", "device copy", "peer copy", "host copy" or "fill"
+---@field device string
+---@field rank integer?
+---@field missing integer? how many of the calls left no record, and so are in no time
+---@field share number? of the program's GPU time
+---@field mean number?
+---@field ci_low number? of the mean
+---@field ci_high number?
+---@field min number?
+---@field max number?
+---@field bandwidth number?
+---@field lines gpulua.ProgramLine[] the longest first
+
+---What gpu.profile_program gives. It prints as a table.
+---@class gpulua.ProgramProfile
+---@field status integer the program's exit status
+---@field time number seconds from its start to its end
+---@field gpu number? the sum of its operations' times
+---@field idle number? for how long its GPUs stood idle between operations
+---@field launches integer how many kernels ran
+---@field kernels table<integer|string, gpulua.ProgramWork> the longest first, and by name
+---@field copies table<integer|string, gpulua.ProgramWork> likewise
+---@field warnings string[]
+---@field entries gpulua.ProfileEntry[] every call, with all threads and processes added together
+
 ---A block of one array and its place in another. Lists have a number per dimension, outermost first.
 ---@class gpulua.Copy: gpulua.OnStream
 ---@field dst gpulua.Buffer
@@ -956,6 +999,11 @@ function gpu.region(name, body, ...) end
 ---@return gpulua.Profile
 ---@return any ...
 function gpu.profile(body, ...) end
+
+---Runs another program, and gives the times of its kernels and copies by source line.
+---@param program gpulua.ProgramOptions
+---@return gpulua.ProgramProfile
+function gpu.profile_program(program) end
 
 ---Makes a type with C's layout, or gives the vector type of a name such as "float4".
 ---@param fields table|string each is { name, type, length?, alignas?, offset? }; the list may have alignas and size

@@ -36,6 +36,7 @@
 ---@field real_path fun(path: string): string?
 ---@field expand fun(path: string): string with a leading ~/ replaced by the home folder
 ---@field resolve fun(path: string): string as real_path, for a file that need not exist
+---@field find_program fun(name: string): string? the file that a command's name stands for
 ---@field stat fun(file: string|file*): string?, integer, integer a regular file's identity, size and time
 ---@field file_time fun(): integer the time that a file would get now
 ---@field hash_file fun(file: file*): string?

@@ -51,18 +51,41 @@ function programs.gpulua(...)
   return { arg[-1], "--device", gpu.device().id, ... }
 end
 
----@param words (string|number)[] a command that runs a script
----@return table[] rows that it recorded
----@return number seconds
-function programs.rows_of(words)
-  local folder <close>, rows = programs.scratch(), {}
-  local path = folder.path .. "/rows.jsonl"
-  local _, seconds = programs.run(table.move({ "--out", path }, 1, 2, #words + 1, { table.unpack(words) }))
+---@param path string of a results file
+---@return table[] rows
+function programs.rows_in(path)
+  local rows = {}
   for line in io.lines(path) do
     local record = assert(from_json(line))
     rows[#rows + 1] = record.record == "row" and record or nil
   end
-  return rows, seconds
+  return rows
+end
+
+---@param words (string|number)[] a command that runs a script
+---@return table[] rows that it recorded
+---@return number seconds
+function programs.rows_of(words)
+  local folder <close> = programs.scratch()
+  local path = folder.path .. "/rows.jsonl"
+  local _, seconds = programs.run(table.move({ "--out", path }, 1, 2, #words + 1, { table.unpack(words) }))
+  return programs.rows_in(path), seconds
+end
+
+---@param line string
+---@return number[]
+local function numbers_in(line)
+  local figures = {}
+  for word in line:gmatch("%S+") do
+    figures[#figures + 1] = tonumber(word)
+  end
+  return figures
+end
+
+---@param printed string
+---@return number ... those after "figures:"
+function programs.figures_in(printed)
+  return table.unpack(numbers_in(assert(printed:match("figures:([^\n]*)"), "there are no figures in: " .. printed)))
 end
 
 ---Runs the benchmark again, for one part of its work.
@@ -70,11 +93,7 @@ end
 ---@param ... string more arguments
 ---@return number[] figures on the first line that it printed
 function programs.figures_of(part, ...)
-  local figures = {}
-  for word in programs.run(programs.gpulua(arg[0], "--part", part, ...)):match("[^\n]*"):gmatch("%S+") do
-    figures[#figures + 1] = tonumber(word)
-  end
-  return figures
+  return numbers_in(programs.run(programs.gpulua(arg[0], "--part", part, ...)):match("[^\n]*"))
 end
 
 ---@param program string a path, or a name to look for as the shell does

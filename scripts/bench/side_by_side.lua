@@ -8,13 +8,15 @@ local scores = require "scores"
 
 -- Those that time whole processes come first, while this one has no context.
 local WORKS = {
-  "start", "sweep", "cub", "counters", "rates", "stream", "data", "tune", "growth", "alone", "launch", "teams",
+  "start", "sweep", "cub", "program", "pytorch", "counters", "rates", "stream", "data", "tune", "growth", "alone",
+  "launch", "teams",
 }
 
 ---@class bench.Options
 ---@field only string[]?
 ---@field nvbench string?
 ---@field ncu string?
+---@field nsys string?
 ---@field superbench string?
 ---@field babelstream string[]?
 ---@field python string
@@ -22,12 +24,13 @@ local opt = gpu.options {
   { "only", type = "list", choices = WORKS, help = "the works to run" },
   { "nvbench", type = "string", help = "peers/nvbench*.cu, built with nvbench as one program" },
   { "ncu", type = "string", help = "Nsight Compute's ncu (default: the one on the PATH)" },
+  { "nsys", type = "string", help = "Nsight Systems' nsys (default: the one on the PATH)" },
   { "superbench", type = "string", help = "SuperBench's gpu_stream" },
   { "babelstream", type = "list", help = "builds of BabelStream for CUDA, of which the best counts" },
   { "python", default = "python3", help = "the Python that has the peers' packages" },
 }
 
-local chosen, paths = {}, { opt.nvbench, opt.ncu, opt.superbench, table.unpack(opt.babelstream or {}) }
+local chosen, paths = {}, { opt.nvbench, opt.ncu, opt.nsys, opt.superbench, table.unpack(opt.babelstream or {}) }
 for _, work in ipairs(opt.only or WORKS) do
   chosen[work] = true
 end

@@ -73,6 +73,11 @@ status toolkit_open(const char *name, const char *companions, const toolkit_symb
     void *library = dlopen(path, RTLD_LAZY);
     if (!library)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot load %s", dlerror());
+    return toolkit_look_up(library, name, symbols, count);
+}
+
+status toolkit_look_up(void *library, const char *name, const toolkit_symbol *symbols, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(library, symbols[i].name);
         if (!address)

@@ -22,6 +22,8 @@ char *toolkit_find_headers(void);
 /* Opens a library, after the `companions` (a glob pattern, or NULL) that lie beside it: NVIDIA's libraries open those
    by bare name, which works only once they are loaded. */
 status toolkit_open(const char *name, const char *companions, const toolkit_symbol *symbols, size_t count);
+/* The same for a library that dlopen has given. */
+status toolkit_look_up(void *library, const char *name, const toolkit_symbol *symbols, size_t count);
 
 /* Whether this process runs under compute-sanitizer. Ask only once there is a context on a GPU. */
 bool toolkit_sanitizes(void);

@@ -4,6 +4,7 @@
 #include "bind/args/handle.h"
 #include "bind/args/stack.h"
 #include "bind/types/types.h"
+#include "profile/tree.h"
 
 /* These open the module "gpulua", and "gpulua.native" and "gpulua.recorder", which are for the Lua half alone. */
 int bind_open_gpulua(lua_State *L);
@@ -12,11 +13,15 @@ int bind_open_recorder(lua_State *L);
 
 /* profile.c: waits for every context, and lets a running profile collect the records of their work. Pushes nothing. */
 int bind_sync_all(lua_State *L);
+/* profile.c: push a node of a profile, and set the fields of the table on top that say what a profile lacks. */
+void bind_push_node(lua_State *L, const tree_node *node);
+void bind_set_losses(lua_State *L, const tree_summary *summary);
 
 /* Pushes a failure's message, or nil for success. */
 int bind_push_problem(lua_State *L, status outcome);
 
-extern const luaL_Reg bind_file_natives[]; /* files.c */
+extern const luaL_Reg bind_file_natives[];      /* files.c */
+extern const luaL_Reg bind_program_functions[]; /* program.c */
 
 int bind_digest(lua_State *L);       /* digest.c */
 int bind_parallel_for(lua_State *L); /* parallel.c */

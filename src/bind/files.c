@@ -181,7 +181,16 @@ static int may_overwrite(lua_State *L)
     return 1;
 }
 
+static int find_program(lua_State *L)
+{
+    char *path = files_find_program(luaL_checkstring(L, 1));
+    lua_pushstring(L, path);
+    free(path);
+    return 1;
+}
+
 const luaL_Reg bind_file_natives[] = {
+    {"find_program", find_program},
     {"real_path", real_path},
     {"resolve", resolve},
     {"expand", expand},

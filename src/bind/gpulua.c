@@ -103,6 +103,7 @@ static const char *const forwarded[][3] = {
     {"explain", "gpulua.api.explain", "explain"},
     {"plot", "gpulua.api.plot", "plot"},
     {"profile", "gpulua.api.profile", "run"},
+    {"profile_program", "gpulua.api.program", "profile"},
 };
 
 static int forward(lua_State *L)

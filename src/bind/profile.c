@@ -1,5 +1,6 @@
 /* The module "gpulua.recorder": starting and ending a profile, and reading its tree. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -82,14 +83,17 @@ static void set_identity(lua_State *L, const tree_node *node)
     stack_set_string(L, "name", subject);
     free(subject);
     stack_set_string(L, "operation", operation_name(key->operation));
-    stack_set_string(L, "title", node->title);
+    char *title = title_of(key);
+    stack_set_string(L, "title", title);
+    free(title);
     stack_set_boolean(L, "own", operation_is(key->operation, OPERATION_OWN));
     stack_set_boolean(L, "moves", operation_is(key->operation, OPERATION_MOVES));
     stack_set_boolean(L, "item", operation_is(key->operation, OPERATION_DEVICE));
     if (key->site) {
         stack_set_string(L, "func", key->site->function);
         stack_set_string(L, "file", key->site->file);
-        stack_set_integer(L, "line", key->site->line);
+        if (key->site->file)
+            stack_set_integer(L, "line", key->site->line);
     }
     if (key->grid[0]) {
         set_extents(L, "grid", key->grid);
@@ -99,11 +103,11 @@ static void set_identity(lua_State *L, const tree_node *node)
         stack_set_integer(L, "dimensions", key->number);
 }
 
-static void push_node(lua_State *L, const tree_node *node)
+void bind_push_node(lua_State *L, const tree_node *node)
 {
     lua_createtable(L, 0, 20);
-    stack_set_integer(L, "id", (int64_t)tree_ref_to(node));
-    stack_set_integer(L, "parent", (int64_t)tree_ref_to(node->key.parent));
+    stack_set_integer(L, "id", (int64_t)(uintptr_t)node);
+    stack_set_integer(L, "parent", (int64_t)(uintptr_t)node->key.parent);
     stack_set_integer(L, "thread", node->thread);
     set_identity(L, node);
     stack_set_integer(L, "calls", operation_is(node->key.operation, OPERATION_DEVICE) ? node->records : node->calls);
@@ -115,6 +119,17 @@ static void push_node(lua_State *L, const tree_node *node)
     stack_set_integer(L, "records", node->records);
     stack_set_integer(L, "host_device", node->device_time[0]);
     stack_set_integer(L, "gpu", node->device_time[1]);
+}
+
+void bind_set_losses(lua_State *L, const tree_summary *summary)
+{
+    stack_set_integer(L, "merged", summary->merged);
+    stack_set_integer(L, "omitted", summary->omitted);
+    stack_set_integer(L, "dropped", summary->dropped);
+    if (*summary->problem) {
+        lua_pushlstring(L, summary->problem, strnlen(summary->problem, sizeof summary->problem));
+        lua_setfield(L, -2, "problem");
+    }
 }
 
 static bool is_within(const tree_node *node, const tree_node *root)
@@ -131,14 +146,11 @@ static int push_tree(lua_State *L, const tree_node *root)
     lua_newtable(L);
     for (const tree_node *each = root; each; each = each->later) {
         if (is_within(each, root)) {
-            push_node(L, each);
+            bind_push_node(L, each);
             stack_append(L);
         }
     }
-    stack_set_integer(L, "merged", summary->merged);
-    stack_set_integer(L, "omitted", summary->omitted);
-    stack_set_integer(L, "dropped", summary->dropped);
-    stack_set_string(L, "problem", *summary->problem ? summary->problem : NULL);
+    bind_set_losses(L, summary);
     return 1;
 }
 
@@ -201,5 +213,6 @@ int bind_open_recorder(lua_State *L)
                                          {"read", read_tree},  {"profile", profile}, {"close_trace", close_trace},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);
+    luaL_setfuncs(L, bind_program_functions, 0);
     return 1;
 }

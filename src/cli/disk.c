@@ -58,6 +58,7 @@ static int descriptor(lua_State *L)
 static int lock(lua_State *L)
 {
     struct flock whole = {.l_type = F_WRLCK};
+    fcntl(descriptor(L), F_SETFD, FD_CLOEXEC);
     lua_pushboolean(L, fcntl(descriptor(L), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES));
     return 1;
 }

@@ -11,6 +11,7 @@
 #include "base/once.h"
 #include "cupti/correlation.h"
 #include "cupti/cupti.h"
+#include "cupti/driver_calls.h"
 
 enum { BUFFER_BYTES = 256 << 10 };
 
@@ -32,18 +33,8 @@ static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool profiling;
 static _Atomic int64_t clock_offset; /* CUPTI's clock minus the monotonic clock */
-
-static status check(CUptiResult code, const char *function)
-{
-    const char *name = "an unknown error";
-    if (code == CUPTI_SUCCESS)
-        return STATUS_OK;
-    cupti.cuptiGetResultString(code, &name);
-    return FAIL_AS(STATUS_UNAVAILABLE, "CUPTI cannot trace kernels here: %s returned %s. Run without ncu or nsys",
-                   function, name);
-}
-
-#define TRACE(name, ...) check(cupti.name(__VA_ARGS__), #name)
+static atomic_llong buffers_given, buffers_returned, kernel_records;
+static void (*observe_work)(const recorder_work *work); /* in another program */
 
 /* Later versions of each record only add fields, and all have these. */
 #define WORK_OF(record, item, ...) \
@@ -57,11 +48,18 @@ static bool is_complete(const recorder_work *work)
 
 static void charge(uint32_t correlation, recorder_work work)
 {
-    if (!profiling || !is_complete(&work))
+    if (!profiling)
         return;
+    recorder_tag tag = correlation_take(correlation);
+    if (!is_complete(&work)) {
+        tree_get_summary()->unfinished++;
+        return;
+    }
     work.start -= clock_offset;
     work.end -= clock_offset;
-    recorder_charge(correlation_take(correlation), &work);
+    recorder_charge(tag, &work);
+    if (observe_work)
+        observe_work(&work);
 }
 
 static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
@@ -91,12 +89,34 @@ static void read_kernel(const CUpti_ActivityKernel9 *kernel)
     const recorder_work work =
         WORK_OF(kernel, item, .name = name, .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
                 .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
+    kernel_records++;
     if (!is_complete(&work))
         lost++;
-    else if (kernel->deviceId < LIMITS_MAX_GPUS)
+    else if (kernel->deviceId < LIMITS_MAX_GPUS && !observe_work)
         note_run(kernel, name);
     charge(kernel->correlationId, work);
 }
+
+static const char *direction_of(uint8_t kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return "upload";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return "download";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return "host copy";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return "peer copy";
+    default:
+        return "device copy";
+    }
+}
+
+#define COPY_OF(record) \
+    WORK_OF(record, OP_COPY_ITEM, .direction = direction_of((record)->copyKind), .bytes = (record)->bytes)
 
 static void read_record(const CUpti_Activity *record)
 {
@@ -106,11 +126,11 @@ static void read_record(const CUpti_Activity *record)
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         read_kernel((const void *)record);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        charge(copy->correlationId, WORK_OF(copy, OP_COPY_ITEM));
+        charge(copy->correlationId, COPY_OF(copy));
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        charge(peer_copy->correlationId, WORK_OF(peer_copy, OP_COPY_ITEM));
+        charge(peer_copy->correlationId, COPY_OF(peer_copy));
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-        charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM));
+        charge(fill->correlationId, WORK_OF(fill, OP_FILL_ITEM, .bytes = fill->bytes));
 }
 
 static void provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -118,6 +138,7 @@ static void provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
     *buffer = memory_resize(NULL, BUFFER_BYTES, 1);
     *size = BUFFER_BYTES;
     *max_records = 0;
+    buffers_given++;
 }
 
 static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
@@ -130,14 +151,15 @@ static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, siz
     if (profiling)
         tree_get_summary()->dropped += (long long)dropped;
     free(buffer);
+    buffers_returned++;
 }
 
 /* With a buffer for each thread, which is its default, CUPTI 13.0 leaks 80 bytes at every flush. */
 static status set_up(void)
 {
     TRY(cupti_load());
-    return TRACE(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
-                 &(uint8_t){0});
+    return CUPTI_TRACING(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                         &(uint8_t){0});
 }
 
 /* Starts tracing for the first user. The callbacks are registered each time, since a C module may have replaced
@@ -147,8 +169,8 @@ static status add_user(void)
     static once ready = ONCE_INIT;
     if (users == 0) {
         TRY(once_run(&ready, set_up));
-        TRY(TRACE(cuptiActivityRegisterCallbacks, provide_buffer, read_buffer));
-        TRY(TRACE(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+        TRY(CUPTI_TRACING(cuptiActivityRegisterCallbacks, provide_buffer, read_buffer));
+        TRY(CUPTI_TRACING(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     }
     users++;
     return STATUS_OK;
@@ -188,7 +210,7 @@ void activity_stop_totals(int gpu)
 
 status activity_read_totals(int gpu, kernel_totals *totals)
 {
-    TRY(TRACE(cuptiActivityFlushAll, 0));
+    TRY(CUPTI_TRACING(cuptiActivityFlushAll, 0));
     if (lost)
         return FAIL("CUPTI lost the times of %zu kernels; measure fewer at once, or use timer = \"events\"",
                     (size_t)lost);
@@ -212,32 +234,25 @@ static void on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_Call
         correlation_note(call->correlationId, recorder_make_tag(), recorder_records_due());
 }
 
-static bool queues_work(CUpti_CallbackId id)
+static status record_copies(void)
 {
-    static const char *const starts[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
-    const char *name = NULL;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
+    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
+        TRY(CUPTI_TRACING(cuptiActivityEnable, memory_kinds[i]));
+    uint64_t timestamp = 0;
+    TRY(CUPTI_TRACING(cuptiGetTimestamp, &timestamp)); /* the first reading is slow */
+    TRY(CUPTI_TRACING(cuptiGetTimestamp, &timestamp));
+    clock_offset = (int64_t)timestamp - clock_nanoseconds();
+    return STATUS_OK;
 }
 
 static status subscribe(void)
 {
     correlation_reset();
-    TRY(TRACE(cuptiSubscribe, &subscriber, on_driver_call, NULL));
+    TRY(CUPTI_TRACING(cuptiSubscribe, &subscriber, on_driver_call, NULL));
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
-        if (queues_work(id))
-            TRY(TRACE(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
-    for (size_t i = 0; i < COUNT_OF(memory_kinds); i++)
-        TRY(TRACE(cuptiActivityEnable, memory_kinds[i]));
-    uint64_t timestamp = 0;
-    TRY(TRACE(cuptiGetTimestamp, &timestamp)); /* the first reading is slow */
-    TRY(TRACE(cuptiGetTimestamp, &timestamp));
-    clock_offset = (int64_t)timestamp - clock_nanoseconds();
-    return STATUS_OK;
+        if (driver_calls_queue_work(id))
+            TRY(CUPTI_TRACING(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+    return record_copies();
 }
 
 static void unsubscribe(void)
@@ -268,6 +283,21 @@ void activity_start_profile(void)
         snprintf(summary->problem, sizeof summary->problem, "%s", status_message());
     profile_requested = true;
     pthread_mutex_unlock(&lock);
+}
+
+status activity_start_program(void (*observe)(const recorder_work *work))
+{
+    observe_work = observe;
+    TRY(add_user());
+    TRY(record_copies());
+    profiling = true;
+    return STATUS_OK;
+}
+
+activity_counts activity_get_counts(void)
+{
+    int64_t returned = buffers_returned;
+    return (activity_counts){buffers_given - returned, returned, kernel_records};
 }
 
 void activity_flush(bool force)

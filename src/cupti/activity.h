@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "profile/kernel_totals.h"
+#include "profile/recorder.h"
 
 /* Starts adding up the kernels of the GPU with that ordinal. activity_stop_totals follows a success. */
 status activity_start_totals(int gpu);
@@ -14,7 +15,16 @@ status activity_read_totals(int gpu, kernel_totals *totals);
 
 /* From now on the recorder gets every kernel, copy and memset. A failure is noted in the profile. */
 void activity_start_profile(void);
+/* The same for good in another program, after driver_calls_subscribe. `observe` gets each piece of work too. */
+status activity_start_program(void (*observe)(const recorder_work *work));
 /* Hands the recorder the records so far. With `force`, those of finished work do not wait for work that is still
    running. Do not call it once a kernel has faulted. */
 void activity_flush(bool force);
 void activity_stop_profile(void);
+
+typedef struct {
+    int64_t buffers_out; /* those that CUPTI is filling, or has not handed back */
+    int64_t buffers_read, kernels;
+} activity_counts;
+
+activity_counts activity_get_counts(void);

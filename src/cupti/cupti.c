@@ -1,25 +1,50 @@
 #include "cupti/cupti.h"
 
+#include <dlfcn.h>
+
 #include "base/memory.h"
 #include "base/once.h"
 #include "base/toolkit.h"
 
 cupti_functions cupti;
 
+#define LIBRARY "libcupti.so." GPULUA_CUDA_MAJOR
+#define SYMBOL(name) {#name, &cupti.name},
+
+static once loaded = ONCE_INIT;
+
 static status load(void)
 {
-    const toolkit_symbol symbols[] = {
-#define X(name) {#name, &cupti.name},
-        CUPTI_FUNCTIONS(X)
-#undef X
-    };
-    return toolkit_open("libcupti.so." GPULUA_CUDA_MAJOR, "libnvperf_*.so", symbols, COUNT_OF(symbols));
+    const toolkit_symbol symbols[] = {CUPTI_FUNCTIONS(SYMBOL)};
+    return toolkit_open(LIBRARY, "libnvperf_*.so", symbols, COUNT_OF(symbols));
 }
 
 status cupti_load(void)
 {
-    static once loaded = ONCE_INIT;
     return once_run(&loaded, load);
+}
+
+static status load_for_program(void)
+{
+    const toolkit_symbol symbols[] = {CUPTI_TRACING_FUNCTIONS(SYMBOL)};
+    void *own = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    return own ? toolkit_look_up(own, LIBRARY, symbols, COUNT_OF(symbols))
+               : toolkit_open(LIBRARY, NULL, symbols, COUNT_OF(symbols));
+}
+
+status cupti_load_for_program(void)
+{
+    return once_run(&loaded, load_for_program);
+}
+
+status cupti_check_tracing(CUptiResult code, const char *function)
+{
+    const char *name = "an unknown error";
+    if (code == CUPTI_SUCCESS)
+        return STATUS_OK;
+    cupti.cuptiGetResultString(code, &name);
+    return FAIL_AS(STATUS_UNAVAILABLE, "CUPTI cannot trace kernels here: %s returned %s. Run without ncu or nsys",
+                   function, name);
 }
 
 status cupti_check(CUptiResult code, const char *function)

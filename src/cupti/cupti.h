@@ -10,7 +10,7 @@
 
 #include "base/status.h"
 
-#define CUPTI_FUNCTIONS(X) \
+#define CUPTI_TRACING_FUNCTIONS(X) \
     X(cuptiActivityDisable) \
     X(cuptiActivityEnable) \
     X(cuptiActivityFlushAll) \
@@ -18,11 +18,16 @@
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks) \
     X(cuptiActivitySetAttribute) \
-    X(cuptiDeviceGetChipName) \
     X(cuptiEnableCallback) \
     X(cuptiGetCallbackName) \
     X(cuptiGetResultString) \
     X(cuptiGetTimestamp) \
+    X(cuptiSubscribe) \
+    X(cuptiUnsubscribe)
+
+#define CUPTI_FUNCTIONS(X) \
+    CUPTI_TRACING_FUNCTIONS(X) \
+    X(cuptiDeviceGetChipName) \
     X(cuptiProfilerGetCounterAvailability) \
     X(cuptiProfilerHostConfigAddMetrics) \
     X(cuptiProfilerHostDeinitialize) \
@@ -45,9 +50,7 @@
     X(cuptiRangeProfilerPushRange) \
     X(cuptiRangeProfilerSetConfig) \
     X(cuptiRangeProfilerStart) \
-    X(cuptiRangeProfilerStop) \
-    X(cuptiSubscribe) \
-    X(cuptiUnsubscribe)
+    X(cuptiRangeProfilerStop)
 
 typedef struct {
 #define X(name) __typeof__(name) *(name);
@@ -58,9 +61,13 @@ typedef struct {
 extern cupti_functions cupti;
 
 status cupti_load(void);
+/* In another program, in place of cupti_load: loads only the tracing functions, from its own CUPTI if it has one. */
+status cupti_load_for_program(void);
+status cupti_check_tracing(CUptiResult code, const char *function);
 /* A refusal that the user can remedy is STATUS_UNAVAILABLE, and says how. */
 status cupti_check(CUptiResult code, const char *function);
 
 /* A parameter block with its size filled in. */
 #define CUPTI_PARAMS(name, ...) ((CUpti_##name##_Params){.structSize = CUpti_##name##_Params_STRUCT_SIZE, __VA_ARGS__})
+#define CUPTI_TRACING(name, ...) cupti_check_tracing(cupti.name(__VA_ARGS__), #name)
 #define CUPTI(name, params) cupti_check(cupti.name(params), #name)

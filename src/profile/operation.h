@@ -39,6 +39,7 @@ enum {
     X(DEVICE_COPY, "device copy", OPERATION_MOVES) \
     X(ARRAY_COPY, "array copy", OPERATION_MOVES | OPERATION_APART) \
     X(HOST_COPY, "host copy", OPERATION_MOVES) \
+    X(COPY, "copy", OPERATION_MOVES) \
     X(FILL, "fill", OPERATION_MOVES) \
     X(RANDOM, "random", OPERATION_MOVES) \
     X(ASSIGN, "assign", 0) \
@@ -72,6 +73,8 @@ typedef enum {
     OPERATIONS(X)
 #undef X
 } operation;
+
+enum { OPERATION_COUNT = OP_CUPTI_START + 1 };
 
 static inline const char *operation_name(operation of)
 {

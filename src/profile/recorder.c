@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/demangle.h"
-#include "base/memory.h"
 #include "base/threads.h"
-#include "profile/title.h"
 #include "profile/trace.h"
 
 bool recorder_on;
@@ -16,20 +13,14 @@ const tree_site *(*recorder_locate)(void);
 static _Thread_local tree_node *current;
 static _Thread_local uint32_t expected_records;
 static atomic_int passes;
+static bool is_program;
 /* Guards what devices add to nodes, and keeps a late record out of a profile that has ended. */
 static pthread_mutex_t charging = PTHREAD_MUTEX_INITIALIZER;
-
-static void describe(tree_node *made)
-{
-    MEMORY_AUTO char *title = title_of(&made->key);
-    made->title = tree_copy_text(title);
-    trace_describe(made);
-}
 
 static void complete_thread(tree_node *made)
 {
     made->thread = tree_get_summary()->threads++;
-    describe(made);
+    trace_describe(made, tree_copy_text);
 }
 
 /* Returns a thread's node. Worker 3 of every loop that one thread starts has one node, whichever TBB thread runs it. */
@@ -43,7 +34,7 @@ static _Thread_local int worker_thread;
 static void complete(tree_node *made)
 {
     made->thread = made->key.operation == OP_WORKER ? worker_thread : made->key.parent->thread;
-    describe(made);
+    trace_describe(made, tree_copy_text);
 }
 
 static tree_node *find_worker(tree_key *key)
@@ -66,7 +57,7 @@ static tree_node *find_call(const tree_key *key)
 static tree_node *begin_call(tree_node *node)
 {
     node->calls++;
-    node->started = clock_nanoseconds();
+    node->started = node->latest = clock_nanoseconds();
     return current = node;
 }
 
@@ -74,6 +65,7 @@ static void end_call(tree_node *node, int64_t now)
 {
     int64_t started = node->started;
     node->started = 0;
+    node->latest = now;
     node->inclusive += now - started;
     trace_call(node, started, now);
 }
@@ -90,6 +82,18 @@ void recorder_start(void)
 {
     begin_call(find_thread(0));
     recorder_on = true;
+}
+
+void recorder_start_program(void)
+{
+    is_program = recorder_on = find_thread(0) != NULL;
+}
+
+tree_node *recorder_begin_thread(int number, const char *name)
+{
+    tree_key key = {.operation = OP_THREAD, .number = number, .names = {name}};
+    tree_node *root = tree_find_node(&key, complete_thread);
+    return root ? begin_call(root) : NULL;
 }
 
 void recorder_stop(void)
@@ -119,7 +123,13 @@ HOT tree_node *recorder_enter(const recorder_call *call)
     if (!current || call->site == RECORDER_UNLISTED ||
         !(operation_is(current->key.operation, OPERATION_HOLDS) || operation_is(call->operation, OPERATION_APART)))
         return NULL;
-    tree_key key = {current, site_of(call), call->operation, call->number, .names = {call->names[0], call->names[1]}};
+    tree_key key = {current,
+                    site_of(call),
+                    call->stack,
+                    call->symbol,
+                    call->operation,
+                    call->number,
+                    .names = {call->names[0], call->names[1]}};
     if (call->grid) {
         memcpy(key.grid, call->grid, sizeof key.grid);
         memcpy(key.block, call->block, sizeof key.block);
@@ -201,26 +211,45 @@ recorder_tag recorder_make_tag(void)
 
 static tree_node *find_item(tree_node *call, const recorder_work *work)
 {
-    tree_key key = {.parent = call, .site = call->key.site, .operation = work->kind};
-    MEMORY_AUTO char *name = work->kind == OP_KERNEL_ITEM ? demangle_kernel_name(work->name) : NULL;
-    if (name) {
-        key.names[0] = name;
+    tree_key key = {call, call->key.site, call->key.stack, .operation = work->kind};
+    if (work->kind == OP_KERNEL_ITEM) {
+        key.symbol = tree_intern_symbol(work->name);
         memcpy(key.grid, work->grid, sizeof key.grid);
         memcpy(key.block, work->block, sizeof key.block);
+    } else if (is_program) {
+        key.symbol = tree_intern_symbol(work->direction);
     }
-    return tree_find_node(&key, complete);
+    key.number = is_program ? work->gpu : 0;
+    tree_node *item = tree_find_node(&key, complete);
+    tree_get_summary()->omitted += is_program && !item;
+    return item;
+}
+
+/* Adds one record's time to a node's totals. The sum of squares follows Welford's method. */
+static void add_time(tree_node *node, int64_t time, bool on_gpu)
+{
+    double before = (double)(node->device_time[0] + node->device_time[1]), count = (double)node->records;
+    if (node->records > 0)
+        node->squares += ((double)time - before / count) * ((double)time - (before + (double)time) / (count + 1));
+    node->shortest = node->records == 0 || time < node->shortest ? time : node->shortest;
+    node->longest = time > node->longest ? time : node->longest;
+    node->device_time[on_gpu] += time;
+    node->records++;
 }
 
 void recorder_charge(recorder_tag tag, const recorder_work *work)
 {
     pthread_mutex_lock(&charging);
     tree_node *node = recorder_on ? tree_resolve(tag.call) : NULL;
-    if (node && operation_is(node->key.operation, OPERATION_ITEMS))
+    if (recorder_on && is_program)
+        node = find_item(node ? node : tree_get_summary()->first, work);
+    else if (node && operation_is(node->key.operation, OPERATION_ITEMS))
         node = find_item(node, work);
     if (node) {
-        node->records++;
+        add_time(node, work->end - work->start, work->gpu >= 0);
         node->inflated += tag.counted && work->gpu >= 0;
-        node->device_time[work->gpu >= 0] += work->end - work->start;
+        if (is_program)
+            node->bytes += (int64_t)work->bytes;
         trace_work(node, tag.time, work);
     }
     pthread_mutex_unlock(&charging);

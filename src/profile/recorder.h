@@ -13,6 +13,12 @@ extern const tree_site *(*recorder_locate)(void);
 status recorder_prepare(void);
 /* At any time: starts recording, with the calling thread as the script's. */
 void recorder_start(void);
+/* In place of the last two, once the tree is attached: starts recording another program. Its threads each call
+   recorder_begin_thread. All work on a GPU becomes an item under its call, or under the first node if that is unknown.
+ */
+void recorder_start_program(void);
+/* Begins the root of the calling thread's calls, which recorder_leave ends. `number` is above 0. */
+tree_node *recorder_begin_thread(int number, const char *name);
 /* At any time: stops recording, and ends the calls that are under way, also those of a process that has died. */
 void recorder_stop(void);
 
@@ -26,6 +32,8 @@ typedef struct {
     const unsigned *grid, *block;
     uint64_t bytes;
     tree_ref site; /* in place of the present line */
+    const tree_stack *stack;
+    const char *symbol; /* from tree_intern_symbol */
 } recorder_call;
 
 /* Begins a call, and returns its node, or NULL if it gets no entry. */
@@ -89,7 +97,9 @@ typedef struct {
     unsigned grid[3], block[3];
     int gpu; /* -1 for the host device */
     uint32_t stream;
-    int64_t start, end; /* on the monotonic clock */
+    int64_t start, end;    /* on the monotonic clock */
+    const char *direction; /* of a copy, as in "upload" */
+    uint64_t bytes;
 } recorder_work;
 
 /* At any time, from any thread: adds finished work to the tag's call. */

@@ -4,10 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/memory.h"
 
 char *title_subject(const tree_key *key)
 {
+    if (key->symbol)
+        return demangle_kernel_name(key->symbol);
     const char *from = key->names[0], *to = key->names[1];
     if (from && to && strcmp(from, to) != 0)
         return memory_format("%s -> %s", from, to);
@@ -26,7 +29,7 @@ char *title_of(const tree_key *key)
     char *title, *subject = title_subject(key);
     size_t size;
     FILE *out = open_memstream(&title, &size);
-    fputs(key->operation == OP_THREAD ? "script" : operation_name(key->operation), out);
+    fputs(key->operation == OP_THREAD && !subject ? "script" : operation_name(key->operation), out);
     if (key->number && operation_is(key->operation, OPERATION_MOVES))
         fprintf(out, " %dD", key->number);
     if (subject)

@@ -10,12 +10,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/memory.h"
+#include "profile/title.h"
 
 /* The longest event has a few names, each escaped to six times its length. */
-enum { BUFFER_BYTES = 1 << 20, MAX_EVENT_LENGTH = 64 << 10, TRACKS_REMEMBERED = 4096 };
-/* The trace's "processes". The GPUs follow. */
-enum { SCRIPT = 1, HOST_DEVICE };
+enum { BUFFER_BYTES = 1 << 20, MAX_EVENT_LENGTH = 1 << 20, TRACKS_REMEMBERED = 4096 };
+/* The trace's "processes" are the caller's, then the host device, then the GPUs. A script has the first such set. */
+enum { SCRIPT = 1, PROCESSES_IN_A_SET = 2 + LIMITS_MAX_GPUS };
 enum { AS_CALL, AS_WORK };
 
 /* The buffer holds the file's bytes from `written` to `length`. Each of those two changes atomically, so after a
@@ -31,6 +33,7 @@ static struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int file = -1;
 static int64_t epoch;
+static int caller = SCRIPT;
 
 bool trace_is_open(void)
 {
@@ -129,37 +132,50 @@ status trace_close(void)
 /* Returns a JSON string. If the text is not UTF-8, each byte outside ASCII becomes a question mark. */
 static json_t *text_of(const char *text)
 {
-    json_t *value = json_string(text);
-    if (value)
+    json_t *value = text ? json_stringn(text, strnlen(text, TREE_MAX_SYMBOL_LENGTH)) : NULL;
+    if (value || !text)
         return value;
-    MEMORY_AUTO char *plain = memory_format("%s", text);
+    MEMORY_AUTO char *plain = memory_format("%.*s", TREE_MAX_SYMBOL_LENGTH, text);
     for (char *at = plain; *at; at++)
         if (*at & 0x80)
             *at = '?';
     return json_string(plain);
 }
 
-/* Stores the part of an event's JSON that comes before its track and time, and frees the event. */
-static const char *store_prefix(json_t *event)
+/* Returns the part of an event's JSON that comes before its track and time, and frees the event. */
+static char *prefix_of(json_t *event)
 {
-    MEMORY_AUTO char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED), *start = memory_format(",\n{%s", text);
+    MEMORY_AUTO char *text = json_dumps(event, JSON_COMPACT | JSON_EMBED);
     json_decref(event);
-    return tree_copy_text(start);
+    return memory_format(",\n{%s", text);
 }
 
-RARE void trace_describe(tree_node *made)
+void trace_begin_process(const char *name)
+{
+    if (!shared)
+        return;
+    caller += PROCESSES_IN_A_SET;
+    MEMORY_AUTO char *text = prefix_of(json_pack("{s:s,s:s,s:i,s:i,s:{s:o}}", "ph", "M", "name", "process_name", "pid",
+                                                 caller, "tid", 0, "args", "name", text_of(name)));
+    end_event(stpcpy(stpcpy(begin_event(), text), "}"));
+}
+
+RARE void trace_describe(tree_node *made, const char *(*keep)(const char *text))
 {
     if (!shared)
         return;
     const tree_key *key = &made->key;
+    const tree_site *site = key->site;
     const char *category = operation_is(key->operation, OPERATION_OWN) ? "gpulua" : operation_name(key->operation);
-    json_t *where = key->site ? json_pack("{s:o,s:o,s:i}", "function", text_of(key->site->function), "file",
-                                          text_of(key->site->file), "line", key->site->line)
-                              : NULL;
-    made->events[AS_CALL] = store_prefix(
-        json_pack("{s:s,s:o,s:s,s:o*}", "ph", "X", "name", text_of(made->title), "cat", category, "args", where));
-    const char *name = key->grid[0] ? key->names[0] : made->title;
-    made->events[AS_WORK] = store_prefix(json_pack("{s:s,s:o}", "ph", "X", "name", text_of(name)));
+    json_t *where = site ? json_pack("{s:o*,s:o*,s:o*}", "function", text_of(site->function), "file",
+                                     text_of(site->file), "line", site->file ? json_integer(site->line) : NULL)
+                         : NULL;
+    MEMORY_AUTO char *title = title_of(key), *subject = key->grid[0] || key->symbol ? title_subject(key) : NULL;
+    MEMORY_AUTO char *call =
+        prefix_of(json_pack("{s:s,s:o,s:s,s:o*}", "ph", "X", "name", text_of(title), "cat", category, "args", where));
+    MEMORY_AUTO char *work = prefix_of(json_pack("{s:s,s:o}", "ph", "X", "name", text_of(subject ? subject : title)));
+    made->events[AS_CALL] = keep(call);
+    made->events[AS_WORK] = keep(work);
 }
 
 static char *put_slice(char *at, int process, uint32_t track, int64_t start, int64_t end)
@@ -173,27 +189,32 @@ void trace_call(const tree_node *node, int64_t start, int64_t end)
         return;
     uint32_t track = (uint32_t)node->thread + 1;
     pthread_mutex_lock(&lock);
-    name_once(SCRIPT, track, node->thread ? "thread %u" : "thread %u (script)", (unsigned)node->thread);
-    end_event(put_slice(stpcpy(begin_event(), node->events[AS_CALL]), SCRIPT, track, start, end));
+    name_once(caller, track, node->thread ? "thread %u" : "thread %u (script)", (unsigned)node->thread);
+    end_event(put_slice(stpcpy(begin_event(), node->events[AS_CALL]), caller, track, start, end));
     pthread_mutex_unlock(&lock);
+}
+
+static char *put_arrow(char *at, const tree_node *node, int64_t queued, int process, uint32_t track, int64_t start)
+{
+    uint64_t arrow = ++shared->arrows;
+    at = put_number(at, ",\n{\"ph\":\"s\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
+    at = put_place(at, caller, (uint32_t)node->thread + 1, queued);
+    at = put_number(at, "},\n{\"ph\":\"f\",\"bp\":\"e\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
+    return stpcpy(put_place(at, process, track, start), "}");
 }
 
 void trace_work(const tree_node *node, int64_t queued, const recorder_work *work)
 {
     if (!shared)
         return;
-    int process = HOST_DEVICE + 1 + work->gpu;
+    int process = caller + 2 + work->gpu;
     uint32_t track = work->stream + 1;
     pthread_mutex_lock(&lock);
     name_once(process, 0, work->gpu < 0 ? "host device" : "cuda:%u", (unsigned)work->gpu);
     name_once(process, track, "stream %u", work->stream);
-    uint64_t arrow = ++shared->arrows;
     char *at = stpcpy(begin_event(), node->events[AS_WORK]);
     at = stpcpy(at, work->gpu < 0 ? ",\"cat\":\"host device\"" : ",\"cat\":\"gpu\"");
     at = put_slice(at, process, track, work->start, work->end);
-    at = put_number(at, ",\n{\"ph\":\"s\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
-    at = put_place(at, SCRIPT, (uint32_t)node->thread + 1, queued);
-    at = put_number(at, "},\n{\"ph\":\"f\",\"bp\":\"e\",\"name\":\"queued\",\"cat\":\"arrow\",\"id\":", arrow);
-    end_event(stpcpy(put_place(at, process, track, work->start), "}"));
+    end_event(queued ? put_arrow(at, node, queued, process, track, work->start) : at);
     pthread_mutex_unlock(&lock);
 }

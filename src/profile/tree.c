@@ -7,8 +7,14 @@
 
 #include "base/memory.h"
 
-/* SPARE is room for the texts of the last node. */
-enum { BUCKETS = 1 << 14, NEARLY_FULL = 16 << 20, FULL = 24 << 20, SPARE = 1 << 20 };
+/* SPARE is room for the last node and its texts. */
+enum { BUCKETS = 1 << 14, NEARLY_FULL = 16 << 20, SPARE = 1 << 20, FULL = TREE_BYTES - SPARE };
+
+typedef struct interned {
+    struct interned *next;
+    size_t size;
+    char bytes[];
+} interned;
 
 static struct {
     size_t used;
@@ -16,21 +22,38 @@ static struct {
     tree_node *last;
     _Atomic(tree_site *) sites[BUCKETS];
     _Atomic(tree_node *) nodes[BUCKETS];
+    _Atomic(interned *) copies[BUCKETS];
 } * tree;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held while a site or a node is added */
 static uint64_t resets;
+static bool (*reserve_bytes)(size_t bytes);
 
 status tree_reset(void)
 {
     void *memory = tree ? memset(tree, 0, tree->used)
-                        : mmap(NULL, FULL + SPARE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+                        : mmap(NULL, TREE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return FAIL("cannot have memory for the profile: %s", strerror(errno));
     tree = memory;
     tree->used = sizeof *tree;
     resets++;
     return STATUS_OK;
+}
+
+bool tree_attach(void *memory, bool (*reserve)(size_t bytes))
+{
+    if (!reserve(sizeof *tree))
+        return false;
+    tree = memory;
+    tree->used = sizeof *tree;
+    reserve_bytes = reserve;
+    return true;
+}
+
+static bool has_room(void)
+{
+    return tree->used < FULL && (!reserve_bytes || reserve_bytes(tree->used + SPARE));
 }
 
 tree_summary *tree_get_summary(void)
@@ -86,7 +109,7 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
     if (found)
         return found;
     pthread_mutex_lock(&lock);
-    if (!(found = site_among(*bucket, file, line, function_line)) && tree->used < FULL) {
+    if (!(found = site_among(*bucket, file, line, function_line)) && has_room()) {
         tree_site *made = allocate(sizeof *made);
         *made = (tree_site){*bucket, line, function_line, copy_name(file), copy_name(function(data))};
         *bucket = made;
@@ -96,10 +119,46 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
     return found;
 }
 
+static const void *copy_among(const interned *each, const void *bytes, size_t size)
+{
+    while (each && !(each->size == size && memcmp(each->bytes, bytes, size) == 0))
+        each = each->next;
+    return each ? each->bytes : NULL;
+}
+
+const void *tree_intern(const void *bytes, size_t size)
+{
+    uint64_t state = size, word;
+    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        state = mix(state, word);
+    }
+    for (size_t at = size - size % sizeof word; at < size; at++)
+        state = state * 33 + ((const unsigned char *)bytes)[at];
+    _Atomic(interned *) *bucket = &tree->copies[bucket_of(state)];
+    const void *found = copy_among(*bucket, bytes, size);
+    if (found)
+        return found;
+    pthread_mutex_lock(&lock);
+    if (!(found = copy_among(*bucket, bytes, size)) && has_room()) {
+        interned *made = allocate(sizeof *made + size + 1);
+        *made = (interned){*bucket, size};
+        found = memcpy(made->bytes, bytes, size);
+        *bucket = made;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+const char *tree_intern_symbol(const char *symbol)
+{
+    return symbol ? tree_intern(symbol, strnlen(symbol, TREE_MAX_SYMBOL_LENGTH)) : NULL;
+}
+
 static _Atomic(tree_node *) *bucket_for(const tree_key *key)
 {
     uint64_t state = mix(mix((uintptr_t)key->parent, (uintptr_t)key->site << 8), key->operation);
-    state = mix(state, (uint64_t)key->number);
+    state = mix(mix(mix(state, (uintptr_t)key->stack), (uintptr_t)key->symbol), (uint64_t)key->number);
     for (int i = 0; i < 3; i++)
         state = mix(state, (uint64_t)key->grid[i] << 32 | key->block[i]);
     for (size_t i = 0; i < COUNT_OF(key->names); i++)
@@ -111,9 +170,10 @@ static _Atomic(tree_node *) *bucket_for(const tree_key *key)
 bool tree_has_key(const tree_node *node, const tree_key *b)
 {
     const tree_key *a = &node->key;
-    return a->parent == b->parent && a->site == b->site && a->operation == b->operation && a->number == b->number &&
-           memcmp(a->grid, b->grid, sizeof a->grid) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
-           same_name(a->names[0], b->names[0]) && same_name(a->names[1], b->names[1]);
+    return a->parent == b->parent && a->site == b->site && a->stack == b->stack && a->symbol == b->symbol &&
+           a->operation == b->operation && a->number == b->number && memcmp(a->grid, b->grid, sizeof a->grid) == 0 &&
+           memcmp(a->block, b->block, sizeof a->block) == 0 && same_name(a->names[0], b->names[0]) &&
+           same_name(a->names[1], b->names[1]);
 }
 
 static tree_node *look_up(const tree_key *key)
@@ -145,10 +205,10 @@ RARE static tree_node *add(tree_key key, void (*complete)(tree_node *made))
     tree_node *found = look_up(&key);
     if (!found && tree->used >= NEARLY_FULL) {
         tree->summary.merged += key.names[0] || key.names[1];
-        key = (tree_key){.parent = key.parent, .site = key.site, .operation = key.operation, .number = key.number};
+        key = (tree_key){key.parent, key.site, key.stack, key.symbol, key.operation, key.number};
         found = look_up(&key);
     }
-    if (!found && tree->used < FULL)
+    if (!found && has_room())
         found = make(&key, complete);
     pthread_mutex_unlock(&lock);
     return found;

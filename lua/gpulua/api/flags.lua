@@ -68,6 +68,7 @@ end
 ---@field code string? what -e gave
 ---@field interactive boolean? whether the REPL follows
 ---@field rest string[] the words for the target
+---@field program string[]? for the command `profile`: the program and its arguments
 ---@field flag_places integer[] those in `rest` of the words before `--` that look like flags
 ---@field given string[] the names of the common flags that were given
 ---@field out string[]
@@ -103,6 +104,7 @@ local function store(line, flag, value)
 end
 
 ---Separates the common flags from the script's name and its own words. After `--`, every word is the script's.
+---After the name of the program that `profile` runs, every word is that program's.
 ---@param words string[]
 ---@return gpulua.CommandLine
 ---@return string? problem
@@ -114,7 +116,10 @@ function flags.split(words)
     local word = words[at] == "-h" and not literal and "--help" or words[at]
     local started = line.target or line.code
     local flag = not literal and flags.find(word:match("^%-%-([^=]+)") or "")
-    if flag then
+    if line.target == "profile" and (literal or not word:find("^%-")) then
+      line.program = table.move(words, at, #words, 1, {})
+      break
+    elseif flag then
       local value = word:match("^[^=]*=(.*)")
       if flag.value and not value and not (words[at + 1] or ""):find("^%-%-") then
         at = at + 1

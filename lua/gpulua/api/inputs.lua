@@ -45,6 +45,11 @@ function inputs.note_write(path)
   end
 end
 
+---Records that the script runs a command.
+function inputs.note_command()
+  log("command")
+end
+
 ---@param name string by which the file is recorded
 ---@param path string
 ---@param ... any `load`'s mode and environment
@@ -129,9 +134,6 @@ end
 
 ---Wraps the standard library of this Lua state: the script's, or a worker's.
 function inputs.watch()
-  local function note_command()
-    log("command")
-  end
   watch_modules()
   watch_loaders()
   after(io, "open", function(path, mode)
@@ -142,8 +144,8 @@ function inputs.watch()
   after(io, "input", inputs.note_read)
   after(io, "output", inputs.note_write)
   after(package, "loadlib", inputs.note_read)
-  after(io, "popen", note_command)
-  after(os, "execute", note_command)
+  after(io, "popen", inputs.note_command)
+  after(os, "execute", inputs.note_command)
   after(os, "rename", function(_, path)
     inputs.note_write(path)
   end)

@@ -12,6 +12,8 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
        gpulua -e CODE                   run Lua code
        gpulua                           start the REPL, or run a script that is piped in
        gpulua -i SCRIPT                 run a script, then start the REPL with its variables
+       gpulua profile -- PROGRAM ...    time the GPU work of any program, by source line [--no-lines] [--calls]
+                                        [--out FILE] [--trace FILE] [--tau DIR]
        gpulua devices                   list the devices
        gpulua list                      list the bundled experiments
        gpulua counters [PATTERN]        list the device's counters; with --chip NAME, those of a chip
@@ -26,7 +28,7 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
 
 ]]
 
----@alias gpulua.Command fun(line: gpulua.CommandLine): integer?, string? gives a status other than 0, and why
+---@alias gpulua.Command fun(line: gpulua.CommandLine, words: string[]): integer?, string? a status, and why
 
 -- The module that has each command, and the common flags that it takes.
 local COMMANDS = {
@@ -36,19 +38,21 @@ local COMMANDS = {
   report = { "report", device = true, out = true, overwrite = true },
   merge = { "merge", device = true, out = true, overwrite = true },
   compare = { "compare", device = true },
+  profile = { "profile", out = true, overwrite = true, trace = true, tau = true, shard = true },
 }
 local MAX_COUNTERS = 1024
 
 ---Runs a command such as `report`, and exits.
 ---@param line gpulua.CommandLine
-local function run_command(line)
+---@param words string[]
+local function run_command(line, words)
   local command = COMMANDS[line.target]
   for _, name in ipairs(line.given) do
     if not command[name] then
       check.refuse("'gpulua %s' has no use for --%s", line.target, name)
     end
   end
-  local ok, status, problem = pcall(require("gpulua.cli." .. command[1])[line.target], line)
+  local ok, status, problem = pcall(require("gpulua.cli." .. command[1])[line.target], line, words)
   if not ok or problem then
     check.notice("%s", ok and problem or status)
   end

@@ -1,16 +1,10 @@
 -- Reads --shard, and what Slurm or mpirun has told this task through its environment.
 local check = require "gpulua.util.check"
+local ranks = require "gpulua.util.ranks"
 local shard = require "gpulua.results.shard"
 
 local launcher = {}
 
--- Each MPI's variables for the rank, the number of tasks and the rank on this host. They are read before Slurm's:
--- inside an allocation, mpirun starts its daemons with srun, and its tasks inherit the daemons' variables.
-local MPI = {
-  { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK" },
-  { "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK" },
-  { "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID" },
-}
 -- Slurm numbers the batch script's step and salloc's shell from here on.
 local SPECIAL_STEPS = 0xFFFFFFF0
 
@@ -33,7 +27,7 @@ end
 ---@return integer
 function launcher.local_rank()
   local rank
-  for _, names in ipairs(MPI) do
+  for _, names in ipairs(ranks.MPI) do
     rank = rank or number(names[3])
   end
   return math.max(0, rank or number("SLURM_LOCALID") or 0)
@@ -54,8 +48,8 @@ end
 ---Returns this task's place among those that srun or mpirun started together.
 ---@return gpulua.Shard? place nil, with no problem, if nothing started several
 ---@return string? problem
-local function place_among_tasks()
-  for _, names in ipairs(MPI) do
+function launcher.place_among_tasks()
+  for _, names in ipairs(ranks.MPI) do
     if os.getenv(names[1]) then
       return place_in(names[1], names[2])
     end
@@ -92,7 +86,7 @@ end
 ---@return gpulua.Shard? shard
 ---@return string? problem
 local function automatic_shard()
-  local task, problem = place_among_tasks()
+  local task, problem = launcher.place_among_tasks()
   local tasks = number("SLURM_NTASKS") or 1
   if problem then
     return nil, problem

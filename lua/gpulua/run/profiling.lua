@@ -13,6 +13,7 @@ local profiling = {}
 ---@field heading string? for the table, with --device all
 ---@field resumed boolean? whether the run goes on from an earlier one, whose profile must stay
 ---@field prints boolean?
+---@field processes gpulua.ProfileEntry[][][]? another program's entries by process and thread, in place of a script's
 ---@field shard integer?
 ---@field tau gpulua.Target? the first thread's file
 ---@field trace gpulua.Target?
@@ -38,7 +39,7 @@ end
 local function tau_files(folder)
   local paths = {}
   for _, name in ipairs(process.list_folder(folder)) do
-    paths[#paths + 1] = name:find("^profile%.0%.0%.%d+$") and folder .. "/" .. name or nil
+    paths[#paths + 1] = name:find("^profile%.%d+%.0%.%d+$") and folder .. "/" .. name or nil
   end
   return paths
 end
@@ -106,23 +107,25 @@ local function has_only_own_tau(folder)
 end
 
 ---Writes a TAU file for each thread. An earlier run's other files are removed, or they would pass for more threads.
----@param threads gpulua.ProfileEntry[][]
+---@param processes gpulua.ProfileEntry[][][] which are TAU's nodes
 ---@param keeps_old boolean
 ---@return string? problem
-function Profiling:save_tau(threads, keeps_old)
+function Profiling:save_tau(processes, keeps_old)
   local folder = require("gpulua.util.sources").folder_of(self.tau.real_path)
   if tau_files(folder)[1] and (keeps_old or not (native.may_overwrite() or has_only_own_tau(folder))) then
     folder = self:beside(folder, has_only_own_tau)
   end
   process.make_folders(folder)
   local written = {}
-  for i, entries in ipairs(threads) do
-    local path = ("%s/profile.0.0.%d"):format(folder, i - 1)
-    local problem = whole_file.save(path, require("gpulua.views.tau").text(entries, self.shard))
-    if problem then
-      return problem
+  for node, threads in ipairs(processes) do
+    for i, entries in ipairs(threads) do
+      local path = ("%s/profile.%d.0.%d"):format(folder, node - 1, i - 1)
+      local problem = whole_file.save(path, require("gpulua.views.tau").text(entries, self.shard))
+      if problem then
+        return problem
+      end
+      written[path] = true
     end
-    written[path] = true
   end
   for _, path in ipairs(tau_files(folder)) do
     if not written[path] then
@@ -139,10 +142,11 @@ function Profiling:finish(status, replaces)
   local tree = recorder.read()
   local found, problem = tree and require("gpulua.api.profile").of(tree), nil
   found = found and (status ~= 2 or found.entries[2]) and found -- wrong usage may leave nothing to profile
-  if found then
+  local processes = found and { found.threads } or (replaces or self.processes and self.processes[1]) and self.processes
+  if processes then
     local keeps_old = self.resumed or not replaces
     problem = self.trace and self:save_trace(keeps_old)
-    problem = self.tau and self:save_tau(found.threads, keeps_old) or problem
+    problem = self.tau and self:save_tau(processes, keeps_old) or problem
   end
   if self.draft then
     self.draft:close()

@@ -10,29 +10,34 @@ local run_record = {}
 -- The keys of the run record that hold a version, and what each is called.
 local SOFTWARE = { { "driver", "driver" }, { "toolkit", "toolkit of gpulua's build" }, { "nvrtc", "toolkit's NVRTC" } }
 
----Returns the fields of the run record that need no device.
----@param job gpulua.Job
+---Returns the fields that every run record has, a profiled program's too.
+---@param words string[] the whole command line
+---@param shard gpulua.Shard
+---@param started integer
 ---@return table fields
-function run_record.of_job(job)
-  return records.plain({
+function run_record.of_command(words, shard, started)
+  return {
     format = records.FORMAT,
     version = gpu.version,
-    command = table.move(job.words, 0, #job.words, 1, {}),
-    shard = job.shard,
-    asked = job.asked,
-    resumed = job.resumed,
-    script = job.script.name,
-    script_hash = native.hash(job.script.source),
-    arguments = records.list(job.line.rest),
-    options = job.session and job.session.options,
-    axis = job.axes,
-    counters = records.list(job.counters),
+    command = table.move(words, 0, #words, 1, {}),
+    shard = shard,
     host = native.host_name(),
     devices = records.list({}),
     toolkit = native.toolkit,
-    seed = job.seed,
-    start_time = os.date("!%Y-%m-%dT%H:%M:%SZ", job.started),
-  }, "the run")
+    start_time = os.date("!%Y-%m-%dT%H:%M:%SZ", started),
+  }
+end
+
+---Returns the fields of a script's run record that need no device.
+---@param job gpulua.Job
+---@return table fields
+function run_record.of_job(job)
+  local fields = run_record.of_command(job.words, job.shard, job.started)
+  fields.asked, fields.resumed, fields.seed = job.asked, job.resumed, job.seed
+  fields.script, fields.script_hash = job.script.name, native.hash(job.script.source)
+  fields.arguments, fields.options = records.list(job.line.rest), job.session and job.session.options
+  fields.axis, fields.counters = job.axes, records.list(job.counters)
+  return records.plain(fields, "the run")
 end
 
 ---@class gpulua.DeviceFacts

@@ -104,6 +104,15 @@ function Grid:add(row, info, bar)
   return line
 end
 
+---@return integer cells that the columns so far take, with the gaps between them
+function Grid:width()
+  local width = -2
+  for _, column in ipairs(self.columns) do
+    width = width + 2 + column.width
+  end
+  return width
+end
+
 ---Returns a line as text. A cell that is too wide takes its room from the padding of the cells after it.
 ---@param line gpulua.Line? nil for the headings
 ---@return string

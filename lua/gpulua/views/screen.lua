@@ -5,9 +5,10 @@ local screen = {}
 
 local DEFAULT_WIDTH = 100
 
+---@param file file*? in place of standard output
 ---@return integer columns
-function screen.width()
-  local width = process.terminal_width(io.stdout) or 0
+function screen.width(file)
+  local width = process.terminal_width(file or io.stdout) or 0
   return width > 0 and width or DEFAULT_WIDTH
 end
 

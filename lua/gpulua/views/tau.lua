@@ -6,7 +6,7 @@ local tau = {}
 local ROOT = ".TAU application"
 local SHARD_METADATA = "%s <metadata><attribute><name>gpulua shard</name><value>%d</value></attribute></metadata>"
 -- pprof reads lines of up to 64 KiB, so a name is cut, and a call path keeps only its end.
-local MAX_PART_LENGTH, MAX_PATH_LENGTH = 1200, 30000
+local MAX_PART_LENGTH, MAX_PATH_LENGTH = 9000, 30000
 
 ---Returns a name that TAU can read. Its format has no escapes: a quote ends a name, and a call path is split at =>.
 ---@param text string
@@ -22,8 +22,9 @@ local function name_of(entry)
   if entry.depth == 0 then
     return ROOT
   end
-  local place = entry.file and (" %s [{%s}{%d}]"):format(escape(entry.func), escape(entry.file), entry.line)
-  return (entry.own and "gpulua: " or "") .. escape(entry.title) .. (place or "")
+  local func = entry.func and " " .. escape(entry.func) or ""
+  local line = entry.file and (" [{%s}{%d}]"):format(escape(entry.file), entry.line) or ""
+  return (entry.own and "gpulua: " or "") .. escape(entry.title) .. func .. line
 end
 
 ---@param names string[] from the root

@@ -1,0 +1,74 @@
+-- gpulua profile: runs a program, prints where its GPU time went, writes the files, and ends as the program did.
+local check = require "gpulua.util.check"
+local flags = require "gpulua.api.flags"
+local injection = require "gpulua.api.program.injection"
+local launcher = require "gpulua.run.launcher"
+local placeholders = require "gpulua.run.placeholders"
+local recorder = require "gpulua.recorder"
+
+local profile = {}
+
+---Returns the shard of --shard, or else this task's place among those that srun or mpirun has started.
+---@param line gpulua.CommandLine
+---@return gpulua.Shard
+local function read_shard(line)
+  return not line.shard and launcher.place_among_tasks() or check.or_refuse(launcher.read_shard(line.shard))
+end
+
+---@param found gpulua.ProgramSummary
+---@param lists_calls boolean?
+local function print_tables(found, lists_calls)
+  local width = require("gpulua.views.screen").width(io.stderr)
+  if found.processes[1] then
+    local calls = lists_calls and "\n" .. require("gpulua.views.calls").text({ entries = found.entries, own = {} }, width)
+    io.stderr:write("\n" .. require("gpulua.views.program").text(found, width) .. (calls or ""))
+  elseif not found.warnings[1] then
+    check.notice("%s made no GPU call, so there is no profile", require("gpulua.util.strings").legible(found.words[1]))
+  end
+  for _, warning in ipairs(found.warnings) do
+    check.notice("profile: %s", warning)
+  end
+end
+
+---@param output gpulua.Output
+---@param found gpulua.ProgramSummary
+---@param lines string[] its records
+---@return integer status
+local function write_files(output, found, lines)
+  if output.profiling then
+    output.profiling.processes = {}
+    for i, process in ipairs(found.processes) do
+      output.profiling.processes[i] = process.threads
+    end
+  end
+  local status = found.ending.status
+  return output:finish(status, status ~= 0 or not found.is_complete, output:write(lines))
+end
+
+---@type gpulua.Command
+function profile.profile(line, words)
+  local given = flags.parse(line, function(parser)
+    parser:flag("--no-lines")
+    parser:flag("--calls")
+  end)
+  check.or_refuse(line.program, "profile needs a program, as in: gpulua profile -- ./solver input.dat")
+  check.or_refuse(not placeholders.check(line), "a program chooses its own GPUs, so a path cannot have {device}")
+  local problem, shard, started = injection.problem(), read_shard(line), os.time()
+  if problem then
+    return 1, problem
+  end
+  local output = require("gpulua.run.output").new(placeholders.fill(line, shard), shard)
+  local request = { words = line.program, lines = not given.no_lines, trace = line.trace ~= nil, relays_signals = true }
+  local found, why, status = injection.run(request)
+  if not found then
+    return output:finish(assert(status), true), why
+  end
+  status = write_files(output, found, require("gpulua.run.program_rows").of(found, words, shard, started))
+  print_tables(found, given.calls) -- last, since a closed stderr ends this process
+  if found.ending.signal then
+    recorder.die_by(found.ending.signal)
+  end
+  return status
+end
+
+return profile

@@ -1,0 +1,19 @@
+/* The library that NVTX loads, through NVTX_INJECTION64_PATH. A program may open ranges before it starts CUDA, and so
+   before the injection library exists. This one therefore only keeps each thread's open ranges, and tells a listener.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define NVTX_TOOL_LISTEN "gpulua_nvtx_listen"
+
+typedef struct {
+    /* Ranges nest. `began` is 0 for one that begins now. Returns what `end` gets. */
+    void *(*begin)(const char *name, int64_t began);
+    void (*end)(void *begun);
+} nvtx_tool_listener;
+
+/* Tells the listener of the calling thread's ranges that it has not heard of, and of those that others have ended. */
+typedef void nvtx_tool_catch_up(void);
+/* The type of the function NVTX_TOOL_LISTEN. */
+typedef nvtx_tool_catch_up *nvtx_tool_listen(const nvtx_tool_listener *listener);

@@ -1,0 +1,128 @@
+#include "program/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+
+static const int RELAYED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+
+static bool has_name_of(const char *setting, const char *other)
+{
+    size_t length = strcspn(setting, "=");
+    return strncmp(setting, other, length) == 0 && (other[length] == '=' || !other[length]);
+}
+
+static memory_strings environment_with(char *const *settings)
+{
+    memory_strings all = {0};
+    memory_strings_add_copies(&all, (const char *[]){NULL});
+    for (char **each = environ; *each; each++) {
+        bool replaced = false;
+        for (char *const *setting = settings; *setting; setting++)
+            replaced = replaced || has_name_of(*each, *setting);
+        if (!replaced)
+            memory_strings_add(&all, memory_format("%s", *each));
+    }
+    for (char *const *setting = settings; *setting; setting++)
+        if (strchr(*setting, '='))
+            memory_strings_add(&all, memory_format("%s", *setting));
+    return all;
+}
+
+/* In the child. Writes the error to `report` if the program cannot start. */
+static void execute(char *const *words, char **environment, const sigset_t *mask, pid_t parent, int report)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGXFSZ, SIG_DFL); /* which gpulua ignores */
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    environ = environment;
+    if (getppid() == parent)
+        execvp(words[0], words);
+    int error = errno;
+    (void)!write(report, &error, sizeof error);
+    _exit(127);
+}
+
+/* A terminal sends its signals to the program too, so only those of other processes are passed on. A hang-up is
+   passed on whoever sends it, since a terminal tells only the leader of its session. */
+static void wait_relaying(pid_t child, const sigset_t *watched, int *ending)
+{
+    while (waitpid(child, ending, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(watched, &info);
+        bool from_another = number > 0 && info.si_code != SI_KERNEL && info.si_pid != child;
+        if (number != SIGCHLD && (from_another || (number == SIGHUP && getsid(0) == getpid())))
+            kill(child, number);
+    }
+}
+
+static void wait_listening(pid_t child, int *ending)
+{
+    bool told = false;
+    do {
+        if (interrupt_signal() && !told)
+            told = kill(child, interrupt_signal()) == 0;
+    } while (waitpid(child, ending, 0) < 0 && errno == EINTR);
+}
+
+static status start(const spawn_request *request, const sigset_t *mask, pid_t *child)
+{
+    MEMORY_AUTO_STRINGS memory_strings environment = environment_with(request->settings);
+    int report[2], error = 0;
+    pid_t parent = getpid();
+    fflush(NULL);
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return FAIL("cannot run %s: %s", request->words[0], strerror(errno));
+    if ((*child = fork()) == 0)
+        execute(request->words, environment.items, mask, parent, report[1]);
+    error = *child < 0 ? errno : 0;
+    close(report[1]);
+    if (!error && TEMP_FAILURE_RETRY(read(report[0], &error, sizeof error)) > 0)
+        TEMP_FAILURE_RETRY(waitpid(*child, NULL, 0));
+    close(report[0]);
+    status outcome = error == ENOENT ? STATUS_UNAVAILABLE : STATUS_FAILED;
+    return error ? FAIL_AS(outcome, "cannot run %s: %s", request->words[0], strerror(error)) : STATUS_OK;
+}
+
+status spawn_run(const spawn_request *request, int *ending)
+{
+    sigset_t watched, before;
+    sigemptyset(&watched);
+    for (size_t i = 0; request->relays_signals && i < COUNT_OF(RELAYED); i++)
+        sigaddset(&watched, RELAYED[i]);
+    if (request->relays_signals)
+        sigaddset(&watched, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would throw the program's status away */
+    pthread_sigmask(SIG_BLOCK, &watched, &before);
+    pid_t child;
+    status outcome = start(request, &before, &child);
+    if (outcome == STATUS_OK && request->relays_signals)
+        wait_relaying(child, &watched, ending);
+    else if (outcome == STATUS_OK)
+        wait_listening(child, ending);
+    while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0) /* those that ended the program */
+        continue;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return outcome == STATUS_OK ? interrupt_check() : outcome;
+}
+
+void spawn_die_by(int signal_number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    fflush(NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(signal_number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(signal_number);
+    _exit(128 + signal_number);
+}
