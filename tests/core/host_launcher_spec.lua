@@ -140,6 +140,8 @@ describe("a host function on a GPU #slow", function()
       gpu.measure(t.own(looks:bind(seen, 0, on_default)), { samples = 3 })
       assert.equal(share.sm_count, seen:sum())
     end
+    assert.equal(5, load("given", share)(COPIES, seen:fill(2), 0, 0))
+    t.raises(function() share:capture(function() looks(seen, 0, true) end) end, "in a share of the GPU")
   end)
 
   on_gpu("launches its own kernels after others were closed, used or not", function()

@@ -48,7 +48,7 @@ describe("the side-by-side table", function()
 
   test("has figures beside absent peers, and fails for a broken one", function()
     local result = t.run { FOLDER .. "/side_by_side.lua", "--only", "sweep", "--nvbench", "false" }
-    t.contains(t.ends(result, 1, "against nvbench: ", "'false' '--devices'").out, "s | failed |")
+    t.contains(t.ends(result, 1, "against nvbench: ", "'false' '--json'").out, "s | failed |")
     result = t.run { FOLDER .. "/side_by_side.lua", "--only", "launch", "--python", "false" }
     t.ends(result, 0, "| Bound launch | C | ", "us | absent |")
   end, is_built and t.device.id == "cuda:0", "cuda:0 and bench-parts")

@@ -1,7 +1,7 @@
 /* The streams on which one host function works. gpulua's streams do not wait for CUDA's null stream, but C++ code
    counts on that: it calls cudaMemcpy after a launch on its stream, say. So in place of each stream the function gets a
    blocking one, which is ordered with the script's by events. A function with no stream parameter has the null
-   stream. */
+   stream. So has any in a green context, where the driver makes no stream a blocking one. */
 #pragma once
 
 #include "core/context.h"

@@ -97,5 +97,7 @@ status host_capture_add(const host_call *call, object *const *used, size_t count
         return record_call(call, on);
     if (!call->function->takes_stream)
         return refuse(call->function, "it has no cudaStream_t parameter, and CUDA cannot capture the default stream");
+    if (context_of(&on->base)->green)
+        return refuse(call->function, "in a share of the GPU, a graph could miss its work on the default stream");
     return record_work(call->function, on, results->bytes);
 }

@@ -88,7 +88,8 @@ static status set_up(host_function *self, const compile_result *built)
     TRY(signature_parse(built->signatures.items[0], &self->values));
     self->roles = (host_function_role *)memory_copy(roles(), self->values.count * sizeof *self->roles);
     TRY(list_params(self));
-    return blocking_streams_open(&self->streams, context_of(&self->base), self->takes_stream);
+    context *owner = context_of(&self->base);
+    return blocking_streams_open(&self->streams, owner, self->takes_stream && !owner->green);
 }
 
 static status load(context *owner, const compile_request *request, const compile_result *built, host_function **made)
