@@ -13,11 +13,19 @@ enum { ALLOWANCE_NANOSECONDS = 2000000, SHARE = 400 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held during a flush */
 static bool finished;
-static int64_t spent; /* on flushes after waits */
+static _Atomic int64_t spent; /* on flushes after waits */
 
-static bool may_flush(void)
+static bool has_records(void)
 {
-    return !finished && !storage_facts->faulted && activity_get_counts().buffers_out > 0;
+    return !storage_facts->faulted && activity_get_counts().buffers_out > 0;
+}
+
+static void flush(void)
+{
+    pthread_mutex_lock(&lock);
+    if (!finished && has_records())
+        activity_flush(false);
+    pthread_mutex_unlock(&lock);
 }
 
 /* A flush that gives nothing finds a kernel still running, so the next one comes later. */
@@ -29,10 +37,8 @@ static void *flush_now_and_then(void *unused)
         activity_counts counts = activity_get_counts();
         quiet_ticks = counts.buffers_out > 0 && counts.buffers_read == last_read ? quiet_ticks + 1 : 0;
         bool is_due = quiet_ticks > 0 && (!(quiet_ticks & (quiet_ticks - 1)) || quiet_ticks % MAX_TICKS_BETWEEN == 0);
-        pthread_mutex_lock(&lock);
-        if (is_due && may_flush())
-            activity_flush(false);
-        pthread_mutex_unlock(&lock);
+        if (is_due)
+            flush();
         last_read = counts.buffers_read;
     }
     return NULL;
@@ -49,14 +55,13 @@ void flushing_start(void)
 
 void flushing_after_wait(void)
 {
-    if (pthread_mutex_trylock(&lock) != 0)
+    if (!has_records())
         return;
     int64_t now = clock_nanoseconds();
-    if (spent < ALLOWANCE_NANOSECONDS + (now - storage_facts->started) / SHARE && may_flush()) {
-        activity_flush(false);
+    if (spent < ALLOWANCE_NANOSECONDS + (now - storage_facts->started) / SHARE) {
+        flush();
         spent += clock_nanoseconds() - now;
     }
-    pthread_mutex_unlock(&lock);
 }
 
 void flushing_finish(void)

@@ -213,7 +213,7 @@ const tree_site *python_frames_site(void)
     python_thread *own = own_thread();
     const tree_site *site = site_of_thread(own);
     if (is_autograd_thread())
-        return site || !last_caller ? site : site_of_thread(last_caller);
+        return (site && site->file[0] != '<') || !last_caller ? site : site_of_thread(last_caller);
     if (site && last_caller != own)
         last_caller = own;
     return site;

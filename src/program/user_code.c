@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/demangle.h"
 #include "base/files.h"
 #include "base/memory.h"
 
@@ -44,8 +43,9 @@ static const char *const LIBRARY_FUNCTIONS[] = {"std::*",     "__gnu_cxx::*", "t
 static const char *const STATIC_ENTRIES[] = {
     "cuda[A-Z]*",     "__cuda*",        "cudaError* cuda[A-Z]*", "cublas[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*",
     "cusparse[A-Z]*", "cusolver[A-Z]*", "cudnn[A-Z]*",           "nccl[A-Z]*",   NULL};
-/* What nvcc generates for <<<>>>. They are called by a host function that has the kernel's name and line. */
-static const char *const LAUNCH_STUBS[] = {"*__device_stub_*", NULL};
+/* Is in the names of what nvcc generates for <<<>>>. Those are called by a host function that has the kernel's name and
+ * line. */
+#define STUB_MARK "__device_stub_"
 
 static bool matches(const char *const *patterns, const char *text)
 {
@@ -69,27 +69,31 @@ static char *bare_name(const char *name)
     return memory_copy(start, (size_t)(end - start));
 }
 
-static bool is_kernel_on_host(const debug_frame *frame, const char *symbol, bool calls_stub)
+/* Takes the stub that the frame has called, or NULL, and the symbol of the kernel that is being launched, or NULL. */
+static bool is_kernel_on_host(const debug_frame *frame, const char *stub, const char *kernel)
 {
-    if (!symbol || !frame->function)
+    if (frame->symbol && kernel && strcmp(frame->symbol, kernel) == 0)
+        return true;
+    if (!stub || !frame->function)
         return false;
-    MEMORY_AUTO char *kernel = demangle_kernel_name(symbol), *bare = bare_name(kernel),
-                     *own = bare_name(frame->function);
-    return strcmp(own, bare) == 0 && (calls_stub || (frame->symbol && strcmp(frame->symbol, symbol) == 0));
+    MEMORY_AUTO char *bare = bare_name(frame->function), *bare_stub = bare_name(stub);
+    MEMORY_AUTO char *plain = memory_format("*" STUB_MARK "*%s", bare),
+                     *in_symbol = memory_format("*" STUB_MARK "_Z*%zu%s*", strlen(bare), bare);
+    return fnmatch(plain, bare_stub, 0) == 0 || fnmatch(in_symbol, bare_stub, 0) == 0;
 }
 
 /* The innermost frames so far of each kind. */
 typedef struct {
     user_place with_source; /* has a line, in a file that is here */
     user_place with_line, with_function, with_binary;
-    bool calls_stub;
+    const char *stub; /* the last frame's function, if it is a launch stub */
 } candidates;
 
 static void consider(candidates *found, const debug_frame *frame, const char *kernel, user_place place)
 {
-    bool is_stub = matches(LAUNCH_STUBS, frame->function), calls_stub = found->calls_stub;
-    found->calls_stub = is_stub;
-    if (is_stub || is_kernel_on_host(frame, kernel, calls_stub) || matches(LIBRARY_SOURCES, frame->file))
+    const char *called = found->stub;
+    found->stub = frame->function && strstr(frame->function, STUB_MARK) ? frame->function : NULL;
+    if (found->stub || is_kernel_on_host(frame, called, kernel) || matches(LIBRARY_SOURCES, frame->file))
         return;
     place.site =
         (tree_site){.line = frame->line, .file = frame->line ? frame->file : NULL, .function = frame->function};

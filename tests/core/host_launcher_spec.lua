@@ -140,7 +140,7 @@ describe("a host function on a GPU #slow", function()
       gpu.measure(t.own(looks:bind(seen, 0, on_default)), { samples = 3 })
       assert.equal(share.sm_count, seen:sum())
     end
-    assert.equal(5, load("given", share)(COPIES, seen:fill(2), 0, 0))
+    assert.equal(5, load("given", share)(COPIES, seen:fill(2), 5e-3, 0))
     t.raises(function() share:capture(function() looks(seen, 0, true) end) end, "in a share of the GPU")
   end)
 

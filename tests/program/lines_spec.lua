@@ -166,10 +166,16 @@ def apply(function):
     launch()
 def on_autograd_thread():
     _native.run_on_thread()
+    _native.call_on_thread(ctypes.CFUNCTYPE(None)(eval("lambda: launch()")))
 ]]
   local NATIVE = [[
 void run(void) { if (!module) start(); OK(cuCtxSetCurrent(context)); LAUNCH("spin", 1000); SYNC(); }
 static void *named(void *unused) { pthread_setname_np(pthread_self(), "pt_autograd_0"); run(); return NULL; }
+static void (*callback)(void);
+static void *calling(void *unused) { pthread_setname_np(pthread_self(), "pt_autograd_0"); callback(); return NULL; }
+void call_on_thread(void (*function)(void)) {
+  pthread_t thread; callback = function; pthread_create(&thread, NULL, calling, NULL); pthread_join(thread, NULL);
+}
 void run_on_thread(void) { pthread_t thread; pthread_create(&thread, NULL, named, NULL); pthread_join(thread, NULL); }
 ]]
 
@@ -225,7 +231,7 @@ library.on_autograd_thread() # backward
 assert frees()() is None
 ]]
     local calls = { first = 302, thrown = 1, resumed = 2, early = 1, between = 1, caught = 1, applied = 300 }
-    calls.executed, calls.backward = 1, 1
+    calls.executed, calls.backward = 1, 2
     local result = profile(source)
     assert.same(programs.marked("main.py", source, calls), programs.lines(result.rows.spin))
     assert.is_nil(result.err:find("gpulua: "), result.err)

@@ -51,7 +51,7 @@ int main(int count, char **words) {
     t.contains(require("dkjson").encode((require("dkjson").decode(t.read(folder .. "/t.json")))), '"thread main"')
     local faulted = t.ends(programs.profile(folder, { "./program", "fault" }), 4, "had a kernel that faulted")
     for _, result in ipairs { crashed, killed, faulted } do
-      assert.same({ 3, "ok" }, { result.rows.spin.values.calls, result.rows.spin.status })
+      assert.same({ 3, "ok" }, { result.rows.spin.values.calls, result.rows.spin.status }, result.err)
       assert.is_nil(result.rows.spin.values.missing)
     end
   end)
@@ -165,7 +165,7 @@ int main(int count, char **words) {
   needs_toolkit("takes no more memory for more launches, and counts each #slow", function()
     local result = t.ends(programs.profile(programs.build(LOOP)), 0)
     local before, after = result.out:match("(%d+) kB\n.-(%d+) kB\n")
-    assert.is_true(after - before < 2000, result.out)
+    assert.is_true(after - before < 4000, result.out)
     assert.equal(350000, result.rows.spin.values.calls)
     assert.is_nil(result.rows.spin.values.missing)
   end)

@@ -26,7 +26,7 @@ local function binaries_with(processes, key)
   local paths, seen = {}, {}
   for _, process in ipairs(processes) do
     for _, node in ipairs(process) do
-      if node[key] and not seen[node[key]] then
+      if node[key] and (node.item or node.operation == "launch") and not seen[node[key]] then
         paths[#paths + 1], seen[node[key]] = strings.to_utf8(node[key]), true
       end
     end

@@ -1,4 +1,6 @@
 -- Adds up a program's work on its GPUs: each kernel, and each kind of copy, with the interval of its mean time.
+local call_tree = require "gpulua.analysis.call_tree"
+
 local work = {}
 
 local COPIES = { upload = true, download = true, ["device copy"] = true, copy = true, fill = true }
@@ -13,21 +15,34 @@ local T = { 12.71, 4.30, 3.18 }
 ---@field items gpulua.ProgramNode[]
 ---@field lacking { node: gpulua.ProgramNode, count: integer }[] calls that left fewer records than were due
 
----Returns the half-width of the mean's 95% interval, in nanoseconds. A program calls one kernel with different sizes, and
----calls it so again in its next run. So the spread that counts is that among calls of one line, grid and block, unless
+---@param items gpulua.ProgramNode[]
+---@return number squares the sum of their calls' squared deviations from the mean of all
+local function squares_of(items)
+  local count, time, squares = 0, 0, 0
+  for _, item in ipairs(items) do
+    count, time = count + item.records, time + item.gpu
+  end
+  for _, item in ipairs(items) do
+    squares = squares + item.squares + item.records * (item.gpu / item.records - time / count) ^ 2
+  end
+  return math.max(0, squares)
+end
+
+---Returns the half-width of the mean's 95% interval, in nanoseconds. A program calls one kernel with different sizes,
+---and does so again in its next run. So the spread that counts is that among calls of one line, grid and block, unless
 ---most calls are alone in theirs.
 ---@param items gpulua.ProgramNode[]
 ---@param count integer
----@param mean number
 ---@return number?
-local function half_width(items, count, mean)
-  local squares, freedom = 0, count - #items
-  for _, item in ipairs(items) do
-    squares = squares + item.squares + (2 * freedom < count and item.records * (item.gpu / item.records - mean) ^ 2 or 0)
+local function half_width(items, count)
+  local groups, squares = call_tree.group(items), 0
+  groups = 2 * #groups > count and { items } or groups
+  for _, alike in ipairs(groups) do
+    squares = squares + squares_of(alike)
   end
-  freedom = 2 * freedom < count and count - 1 or freedom
+  local freedom = count - #groups
   local t = T[freedom] or 1.96 + 2.37 / freedom + 3.5 / freedom ^ 2
-  return freedom > 0 and t * math.sqrt(math.max(0, squares) / freedom / count) or nil
+  return freedom > 0 and t * math.sqrt(squares / freedom / count) or nil
 end
 
 ---@param list { total: number, calls: integer, name: string?, file: string?, line: integer?, device: string? }[]
@@ -80,7 +95,7 @@ local function sum_up(tally)
   found.file, found.line, found.func = lines[1].file, lines[1].line, lines[1].func
   found.calls, found.missing = count + missing, missing > 0 and missing or nil
   if count > 0 then
-    local mean, half = time / count, half_width(tally.items, count, time / count)
+    local mean, half = time / count, half_width(tally.items, count)
     found.mean, found.min, found.max = mean / 1e9, shortest / 1e9, longest / 1e9
     found.ci_low, found.ci_high = half and math.max(0, mean - half) / 1e9, half and (mean + half) / 1e9
     found.bytes, found.bandwidth = bytes > 0 and bytes or nil, bytes > 0 and time > 0 and 1e9 * bytes / time or nil
