@@ -292,6 +292,8 @@ describe("a host function #slow", function()
       #pragma unroll N
         for (int i = 0; i < 4; i++) x[i] = N * gpulua_nanoseconds();
       }
+      template <class F> __global__ void apply(F f) { f(); }
+      void other(real *x) { apply<<<1, 1>>>([=] __device__() { *x = 0; }); }
       cudaError_t f(real *x, cudaStream_t s, int &n) { k<<<n, 1, 0, s>>>(x); return cudaStreamSynchronize(s); }]] }
     local script = 'print(gpu.host_function { file = "f.cu", name = "f", defines = { N = 1 }, include = { "a, b$" } })'
     local function run() return t.script(script, t.pretending { folder = folder, out = false }) end

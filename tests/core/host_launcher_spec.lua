@@ -53,11 +53,13 @@ local NESTED = { name = "f", source = [[
 local DOT = { name = "dot", libraries = { "cublas" }, source = [[
   #include <cublas_v2.h>
   #include <thrust/execution_policy.h>
+  #include <thrust/for_each.h>
   #include <thrust/reverse.h>
   float dot(float *x, const float *y, int n) {
     cublasHandle_t handle;
     float result = 0;
     thrust::reverse(thrust::device, x, x + n);
+    thrust::for_each_n(thrust::device, x, n, [] __device__(float &each) { each *= 2; });
     cublasCreate(&handle);
     cublasSdot(handle, n, x, 1, y, 1, &result);
     cublasDestroy(handle);
@@ -239,7 +241,7 @@ describe("a host function on a GPU #slow", function()
 
   test("links a library, and calls Thrust", function()
     local dot = t.own(gpu.host_function(DOT))
-    assert.equal(123, dot(t.of("f32", { 1, 2, 3 }), t.of("f32", { 1, 10, 100 }), 3))
+    assert.equal(246, dot(t.of("f32", { 1, 2, 3 }), t.of("f32", { 1, 10, 100 }), 3))
   end, usable and package.searchpath("cublas", package.cpath), "a GPU, nvcc and cuBLAS")
 
   on_gpu("fails only its own point when a kernel faults", function()

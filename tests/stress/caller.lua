@@ -110,7 +110,7 @@ local function is_clear(problem)
       return line:find "attempt to yield" ~= nil
     end
   end
-  return line:find "^[^:]*stress/%l+%.lua:%d+: %S" ~= nil
+  return line:find "^[^:]*stress/%l+%.lua:%d+: +%S" ~= nil
 end
 
 function Caller:judge(call, arguments, ok, ...)

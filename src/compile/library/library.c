@@ -29,22 +29,38 @@ static char *gpu_prelude(const compile_request *request, const char *log)
     return text;
 }
 
-/* Builds again if the errors call for such constants, or for relocatable code, as child launches do. */
-static status build_for_gpu(const compile_request *request, const char *source, compile_result *result)
+/* Returns an option that a failed build's errors call for and the request lacks, or NULL. Child launches need
+   relocatable code, and __device__ lambdas need headers that would double the time of a small build. */
+static const char *missing_option(const compile_request *request, const char *log)
 {
-    MEMORY_AUTO char *prelude = gpu_prelude(request, NULL);
-    status outcome = library_build(request, source, prelude, result);
-    MEMORY_AUTO char *with_constants = gpu_prelude(request, outcome == STATUS_FAILED ? result->log : NULL);
-    if (strcmp(with_constants, prelude) != 0)
-        outcome = library_build(request, source, with_constants, result);
-    if (outcome != STATUS_FAILED || library_build_is_relocatable(request) || !nvlink_is_needed(result->log))
-        return outcome;
+    bool has_lambdas = false;
+    for (const char *const *option = request->options; *option; option++)
+        has_lambdas = has_lambdas || strcmp(*option, "--extended-lambda") == 0;
+    if (!has_lambdas && log && (strstr(log, "extended-lambda") || strstr(log, "EXTENDED_LAMBDA")))
+        return "--extended-lambda";
+    return !library_build_is_relocatable(request) && nvlink_is_needed(log) ? "-rdc=true" : NULL;
+}
+
+/* Builds again for as long as the errors call for such constants or options. */
+static status build_for_gpu(const compile_request *given, const char *source, compile_result *result)
+{
     MEMORY_AUTO_STRINGS memory_strings options = {0};
-    memory_strings_add_copies(&options, request->options);
-    memory_strings_add(&options, memory_format("-rdc=true"));
-    compile_request relocatable = *request;
-    relocatable.options = (const char *const *)options.items;
-    return library_build(&relocatable, source, with_constants, result);
+    memory_strings_add_copies(&options, given->options);
+    MEMORY_AUTO char *prelude = gpu_prelude(given, NULL), *logs = memory_format("%s", "");
+    for (compile_request request = *given;;) {
+        request.options = (const char *const *)options.items;
+        status outcome = library_build(&request, source, prelude, result);
+        if (outcome != STATUS_FAILED)
+            return outcome;
+        MEMORY_AUTO char *earlier_logs = logs, *earlier_prelude = prelude;
+        logs = memory_format("%s%s", earlier_logs, result->log ? result->log : "");
+        prelude = gpu_prelude(given, logs);
+        const char *option = missing_option(&request, result->log);
+        if (option)
+            memory_strings_add(&options, memory_format("%s", option));
+        else if (strcmp(prelude, earlier_prelude) == 0)
+            return outcome;
+    }
 }
 
 static bool mentions(const char *source, const compile_result *result, const char *word)

@@ -51,10 +51,10 @@ static void add_option(memory_strings *command, const char *option)
     memory_strings_add(command, memory_format("%s", is_relocatable ? "-rdc=true" : option));
 }
 
-/* NVRTC lets a kernel call a constexpr function and take a __device__ lambda, and the first two let nvcc do so too. */
+/* NVRTC lets a kernel call a constexpr function, and the first option lets nvcc do so too. */
 void nvcc_options_add(memory_strings *command, const compile_request *request)
 {
-    memory_strings_add_copies(command, (const char *[]){"--expt-relaxed-constexpr", "--extended-lambda", NULL});
+    memory_strings_add(command, memory_format("--expt-relaxed-constexpr"));
     for (const char *const *option = request->options; *option; option++)
         if (!nvcc_is_for_preprocessor(*option))
             add_option(command, *option);

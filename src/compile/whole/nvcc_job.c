@@ -21,6 +21,7 @@ static status execute(nvcc_job *self, const char *const *first, const char *inpu
     memory_strings_add(&command, program);
     memory_strings_add_copies(&command, first);
     memory_strings_add(&command, response_file_option("compiler", folder, "gpulua_options"));
+    memory_strings_add(&command, memory_format("--extended-lambda"));
     nvcc_options_add(&command, self->request);
     memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.%s", folder, output));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.%s", folder, input));
