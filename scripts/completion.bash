@@ -25,7 +25,7 @@ _gpulua_flags() {
 
 _gpulua() {
     # Bash cuts words at : and =, which devices and counters have in them, so the line is read anew.
-    local line=${COMP_LINE:0:COMP_POINT} program=${1/#\~/$HOME} words typed before target chip=() i
+    local line=${COMP_LINE:0:COMP_POINT} program=${1/#\~/$HOME} words typed before target has_program chip=() i
     # shellcheck disable=SC2162 # a backslash keeps a blank in its word
     read -a words <<<"$line." # the dot makes a last word even of nothing
     typed=${words[-1]%.} before=${words[-2]}
@@ -35,12 +35,14 @@ _gpulua() {
         case ${words[i - 1]}:${words[i]} in
         --chip:*) chip=(--chip "${words[i]}") ;;
         --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --shard:* | --trace:* | --tau:* | *:-*) ;;
-        *) target=${target:-${words[i]}} ;;
+        *) has_program=${target:+yes} target=${target:-${words[i]}} ;;
         esac
     done
 
     COMPREPLY=()
-    if [[ $before == --device ]]; then
+    if [[ $target == profile && -n $has_program ]]; then
+        compopt -o default 2>/dev/null
+    elif [[ $before == --device ]]; then
         _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 } $1 == "cuda:0" { print "all" }')"
     elif [[ $before == --shard ]]; then
         _gpulua_offer auto
@@ -64,6 +66,7 @@ _gpulua() {
         report) _gpulua_offer "$(printf '%s\n' --out --overwrite --sweep --x --y --series --outliers --threshold --expect --better)" ;;
         merge) _gpulua_offer "$(printf '%s\n' --out --overwrite)" ;;
         compare) _gpulua_offer "$(printf '%s\n' --threshold --strict --better)" ;;
+        profile) _gpulua_offer "$(printf '%s\n' --out --overwrite --trace --tau --shard --no-lines --calls)" ;;
         counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
         *)
             [[ -n $target ]] || _gpulua_offer "$(printf '%s\n' -e -i)"
@@ -74,8 +77,11 @@ _gpulua() {
         esac
     elif [[ $target == report || $target == merge || $target == compare ]]; then
         _gpulua_files jsonl
+    elif [[ $target == profile ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "$typed")
+        compopt -o filenames 2>/dev/null
     elif [[ -z $target && $before != -e && $before != --axis && $before != --timeout ]]; then
-        _gpulua_offer "$(printf '%s\n' devices list counters report merge compare; "$program" list 2>/dev/null | cut -d' ' -f1)"
+        _gpulua_offer "$(printf '%s\n' devices list counters report merge compare profile; "$program" list 2>/dev/null | cut -d' ' -f1)"
         _gpulua_files lua
     else
         compopt -o default 2>/dev/null

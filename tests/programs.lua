@@ -21,7 +21,7 @@ end
 programs.SCALE, programs.OVERLOADS = "_ZN5tools5scaleIfEEvm", { "_Z4bothm", "_Z4bothl" }
 programs.LONG = "_ZN7cutlass4gemmI" .. ("N5tools4tileIiEE"):rep(55) .. "EEvm"
 programs.PTX = ".version 7.0\n.target sm_75\n.address_size 64\n"
-  .. kernel "spin" .. kernel "other" .. kernel(programs.SCALE) .. kernel(programs.LONG)
+  .. kernel "spin" .. kernel "other" .. kernel "jacobi" .. kernel(programs.SCALE) .. kernel(programs.LONG)
   .. kernel(programs.OVERLOADS[1]) .. kernel(programs.OVERLOADS[2])
   .. ".visible .entry fault(.param .u64 time) { .reg .u64 nowhere; mov.u64 nowhere, 8; st.global.u64 [nowhere], 1; ret; }\n"
 

@@ -1,9 +1,9 @@
 # The baselines call NVIDIA's libraries directly, as a C program would.
 BENCH_LIBS := -L$(CUDA)/lib64/stubs -L$(CUDA)/lib/stubs -lcuda
 BENCH_PROGRAMS := build/bench/make_context build/bench/copy_points
-bench-parts: build/bench/baseline.so build/bench/teams.so $(BENCH_PROGRAMS)
+bench-parts: build/bench/baseline.so build/bench/tracing.so build/bench/teams.so $(BENCH_PROGRAMS)
 
-build/bench/baseline.so: scripts/bench/baseline.c $(CONFIG) | $(GENERATED)
+build/bench/baseline.so build/bench/tracing.so: build/bench/%.so: scripts/bench/%.c $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@$(MODULE) $(BENCH_LIBS) \
 	    $(foreach folder,lib64 lib extras/CUPTI/lib64,-L$(CUDA)/$(folder) -Wl,-rpath,$(CUDA)/$(folder)) -lcupti

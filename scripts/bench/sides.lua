@@ -1,5 +1,6 @@
 -- What the benchmarks share: the C side, and taking turns with it.
 local gpu = require "gpulua"
+local programs = require "programs"
 
 local sides = {}
 
@@ -23,6 +24,23 @@ function sides.baseline(file, kernel)
   local baseline = require "baseline"
   baseline.prepare(sides.cubin(file or sides.TOUCH), kernel or "touch")
   return baseline
+end
+
+---@param folder string
+---@return string path of launch_loop.cu, built there
+function sides.launch_loop(folder)
+  programs.run { "nvcc", "-g", "-O2", "-arch=native", sides.folder .. "/launch_loop.cu", "-o", folder .. "/launch_loop" }
+  return folder .. "/launch_loop"
+end
+
+---Profiles that many empty launches, and checks that the table has each, with its line.
+---@param loop string
+---@param launches integer
+---@return string printed
+function sides.profile_loop(loop, launches)
+  local printed, warm_up = programs.run { arg[-1], "profile", loop, launches, 0 }, 100
+  assert(printed:find((" %d [^\n]* launch_loop.cu:%%d+ +empty\n"):format(launches + warm_up)), printed)
+  return printed
 end
 
 ---@param samples number[]

@@ -19,6 +19,10 @@ local function works(prefix)
   t.contains(succeeds(run .. "experiments/bandwidth.lua --size 1MiB --axis block=256"), "triad")
   t.contains(succeeds("echo 'help(gpu.plot)' | " .. run .. "-i"), "gpu.plot(rows")
   local used = succeeds(run .. [[-e 'print(package.path, io.open("/proc/self/maps"):read("a"))']])
+  if t.toolkit then
+    local injected = succeeds(run .. "profile sh -c 'ls \"$CUDA_INJECTION64_PATH\" \"$NVTX_INJECTION64_PATH\"'")
+    t.contains(injected, "/lib/gpulua/lib/inject/libgpulua-inject.so", "/lib/gpulua/lib/inject/libgpulua-nvtx.so")
+  end
   assert.is_nil(used:find(root .. "/", 1, true), used)
   assert.is_nil(succeeds("readelf -d " .. program):find("RPATH[^\n]*[[:]/"))
   for _, file in ipairs { "bash-completion/completions/gpulua", "gpulua/stubs/gpulua.lua", "doc/gpulua/docs/api.md" } do
@@ -50,7 +54,7 @@ describe("the packages", function()
     package_as("dist", folder)
     succeeds("tar -xzf gpulua-*.tar.gz && mv gpulua-*/ 'moved here'", folder)
     local used = works(folder .. "/moved here")
-    for _, library in ipairs { "papi", "tbb", "jansson", "numa", "edit" } do
+    for _, library in ipairs { "papi", "tbb", "jansson", "numa", "edit", "dw" } do
       t.contains(used, "moved here/lib/gpulua/lib/lib" .. library .. ".so")
     end
     assert.is_truthy(t.read(folder .. "/moved here/lib/gpulua/share/lua/argparse.lua"))
@@ -89,6 +93,9 @@ describe("bash completion", function()
     assert.same({ "-i", "" }, { offers "-i", offers "counters --chip " })
     assert.same({ "auto", "my.lua" }, { offers "my.lua --shard ", offers "--shard 0/2 my" })
     assert.same({ "merge", "my run.jsonl" }, { offers "me", offers "merge my" })
+    assert.equal("--no-lines", offers "profile --no")
+    assert.equal("", offers "profile -- ./solver --no")
+    t.contains(offers "profile -- mkdi", "mkdir")
     assert.equal("--strict", offers "compare a b --s")
     assert.equal("higher", offers "compare a b --better h")
     assert.equal("--better", offers "report a --b")

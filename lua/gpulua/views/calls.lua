@@ -8,6 +8,7 @@ local calls = {}
 
 -- A kernel's name is shortened to fit the terminal, but not below this width.
 local MIN_NAME_WIDTH = 32
+local NAMED_IN_CPP = { launch = true, kernel = true, ["kernel lookup"] = true, bind = true, call = true }
 local COLUMNS = {
   { key = "calls", heading = "calls" },
   { key = "inclusive", heading = "inclusive", unit = "s" },
@@ -55,8 +56,7 @@ end
 ---@return string
 function calls.title(entry, width)
   local title = strings.legible(entry.title)
-  local is_kernel = entry.operation == "launch" or entry.operation == "kernel"
-  local name = is_kernel and entry.name and strings.legible(entry.name)
+  local name = NAMED_IN_CPP[entry.operation] and entry.name and strings.legible(entry.name)
   local first, last = title:find(name or "", #entry.operation + 1, true)
   if not (name and first) then
     return title
