@@ -23,9 +23,9 @@ programs.LONG = "_ZN7cutlass4gemmI" .. ("N5tools4tileIiEE"):rep(55) .. "EEvm"
 programs.PTX = ".version 7.0\n.target sm_75\n.address_size 64\n"
   .. kernel "spin" .. kernel "other" .. kernel "jacobi" .. kernel(programs.SCALE) .. kernel(programs.LONG)
   .. kernel(programs.OVERLOADS[1]) .. kernel(programs.OVERLOADS[2])
-  .. ".visible .entry fault(.param .u64 time) { .reg .u64 nowhere; mov.u64 nowhere, 8; st.global.u64 [nowhere], 1; ret; }\n"
+  .. ".visible .entry fault(.param .u64 time) { .reg .u64 at; mov.u64 at, 8; st.global.u64 [at], 1; ret; }\n"
 
--- LAUNCH is a macro, so that a launch has the line that uses it. The last call keeps that from being a tail call.
+-- LAUNCH is a macro, so that a launch has the line that uses it.
 local PRELUDE = [[
 #define _GNU_SOURCE
 #include <cuda.h>
@@ -45,9 +45,10 @@ local PRELUDE = [[
 #define SYNC() OK(cuCtxSynchronize())
 static CUcontext context;
 static CUmodule module;
-static CUfunction find(const char *name) { CUfunction found; OK(cuModuleGetFunction(&found, module, name)); return found; }
+static CUfunction find(const char *name) { CUfunction f; OK(cuModuleGetFunction(&f, module, name)); return f; }
 static void start(void) {
-  OK(cuInit(0)); OK(cuDevicePrimaryCtxRetain(&context, 0)); OK(cuCtxSetCurrent(context)); OK(cuModuleLoadData(&module, PTX));
+  OK(cuInit(0)); OK(cuDevicePrimaryCtxRetain(&context, 0)); OK(cuCtxSetCurrent(context));
+  OK(cuModuleLoadData(&module, PTX));
 }
 ]]
 

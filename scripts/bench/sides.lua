@@ -29,8 +29,9 @@ end
 ---@param folder string
 ---@return string path of launch_loop.cu, built there
 function sides.launch_loop(folder)
-  programs.run { "nvcc", "-g", "-O2", "-arch=native", sides.folder .. "/launch_loop.cu", "-o", folder .. "/launch_loop" }
-  return folder .. "/launch_loop"
+  local path = folder .. "/launch_loop"
+  programs.run { "nvcc", "-g", "-O2", "-arch=native", sides.folder .. "/launch_loop.cu", "-o", path }
+  return path
 end
 
 ---Profiles that many empty launches, and checks that the table has each, with its line.

@@ -160,10 +160,12 @@ int main(void) {
         assert.is_true(event.ts > launches[counts[key]] - 100)
       end
     end
-    assert.same({ 20, 20, 2, 44 }, { #launches, counts["X gpu spin"], counts["X gpu upload"], counts["s arrow queued"] })
+    assert.same({ 20, 20, 2, 44 },
+      { #launches, counts["X gpu spin"], counts["X gpu upload"], counts["s arrow queued"] })
     assert.equal(1, counts["X thread thread main"])
     local place = ("main.c}{%d}]\" 20 0 "):format(programs.line(SOLVER, "scale"))
-    t.contains(t.read(folder .. "/tau/profile.0.0.0"), '".TAU application" 1 ', "launch tools::scale<float> <<<1, 32>>> step [{", place)
+    t.contains(t.read(folder .. "/tau/profile.0.0.0"), '".TAU application" 1 ',
+      "launch tools::scale<float> <<<1, 32>>> step [{", place)
     t.ends(programs.profile(folder, { "--trace", "t.json", "--tau", "tau", "--", "./program" }), 0)
   end)
 
@@ -205,7 +207,8 @@ int main(void) {
   needs_toolkit("has an injection library that exports one symbol, and needs only the C runtime", function()
     local library = t.quote(t.root .. "/build/inject/libgpulua-inject.so")
     assert.equal("InitializeInjection\n", t.shell("nm -D --defined-only " .. library .. " | cut -d' ' -f3").out)
-    local needed = t.shell("readelf -d " .. library .. " | grep NEEDED | grep -vE 'lib(c|dl|pthread|gcc_s)\\.so|ld-linux'")
+    local needed =
+      t.shell("readelf -d " .. library .. " | grep NEEDED | grep -vE 'lib(c|dl|pthread|gcc_s)\\.so|ld-linux'")
     assert.equal("", needed.out .. needed.err)
   end)
 end)
@@ -216,7 +219,8 @@ describe("the manual's page on programs", function()
     local folder = programs.build 'int main(void) { start(); LAUNCH("jacobi", 1000); SYNC(); }'
     t.ends(t.shell("mv program solver && ln -s solver python", folder), 0)
     local gpulua = "PATH=$PWD:$PATH " .. t.command(programs.on_device { stand_in = true })
-    local commands = blocks[1]:gsub("\ngpulua compare", "\ncp new.jsonl old.jsonl%0"):gsub("gpulua", function() return gpulua end)
+    local commands =
+      blocks[1]:gsub("\ngpulua compare", "\ncp new.jsonl old.jsonl%0"):gsub("gpulua", function() return gpulua end)
     t.ends(t.shell("set -e\n" .. commands, folder), 0, "1 same")
     local rows = t.ends(t.script(blocks[3], programs.on_device { folder = folder, stand_in = true }), 0).rows
     assert.same({ 1e-6, 1e-6, 1e-6 }, t.column(rows, "values.jacobi"))
@@ -224,15 +228,19 @@ describe("the manual's page on programs", function()
 end)
 
 describe("gpu.profile_program", function()
-  local function script(code) return t.script(code, programs.on_device { folder = solver_folder(), device = t.device.id }) end
+  local function script(code)
+    return t.script(code, programs.on_device { folder = solver_folder(), device = t.device.id })
+  end
 
   needs_toolkit("gives a program's kernels and copies, and can be a sweep's values #slow", function()
     local result = t.ends(script [[
       local rows = gpu.sweep { name = "s", metric = "gpu", better = "lower", axes = { { time = { 1e6, 2e6 } } },
         run = function(p) return gpu.profile_program { "./program", p.time } end }
-      local found = gpu.profile_program { "sh", "-c", 'test -z "${HOME+set}" && ./program $TIME', env = { TIME = 3e6, HOME = false } }
+      local found = gpu.profile_program { "sh", "-c", 'test -z "${HOME+set}" && ./program $TIME',
+        env = { TIME = 3e6, HOME = false } }
       assert(found.kernels.spin == found.kernels[1] and found.kernels.none == nil)
-      gpu.emit("one", {}, { mean = found.kernels.spin.mean, bytes = found.copies.download.bytes, root = found.entries[1].title })
+      gpu.emit("one", {}, { mean = found.kernels.spin.mean, bytes = found.copies.download.bytes,
+        root = found.entries[1].title })
       print(found)]], 0, "tools::scale<float>", at "spin")
     for i = 1, 2 do
       local values = result.rows[i].values
@@ -269,6 +277,7 @@ describe("gpu.profile_program", function()
       run = function(p) if p.n == 2 then os.exit(1) end return gpu.profile_program { "./program" } end }]]
     local folder = script(code).folder
     t.shell("echo >> program", folder)
-    t.ends(t.script(code, programs.on_device { "--resume", folder = folder, device = t.device.id }), 2, "program has changed")
+    t.ends(t.script(code, programs.on_device { "--resume", folder = folder, device = t.device.id }), 2,
+      "program has changed")
   end)
 end)

@@ -80,7 +80,8 @@ describe("native lines", function()
       local path = programs.build(library, flags .. " -shared -fPIC") .. "/"
       assert(os.rename(path .. "program", path .. name))
       local result = t.ends(programs.profile(programs.build(main, "-g " .. t.quote(path .. name))), 0)
-      local expected = name == "libown.so" and { ["main.c:1"] = 4 } or programs.marked("main.c", main, { one = 2, two = 2 })
+      local expected = name == "libown.so" and { ["main.c:1"] = 4 }
+        or programs.marked("main.c", main, { one = 2, two = 2 })
       assert.same(expected, programs.lines(result.rows.spin), name)
     end
   end)
@@ -146,7 +147,8 @@ end program
   needs("gfortran", "are Fortran's too", function()
     local folder = programs.build('void run(void) { start(); LAUNCH("spin", 1000); SYNC(); }', "-shared -fPIC")
     t.write(folder .. "/heat.f90", FORTRAN)
-    t.ends(t.shell("mv program librun.so && gfortran -g heat.f90 $PWD/librun.so -o program " .. programs.DRIVER, folder), 0)
+    t.ends(t.shell("mv program librun.so && gfortran -g heat.f90 $PWD/librun.so -o program "
+      .. programs.DRIVER, folder), 0)
     local values = t.ends(programs.profile(folder), 0).rows.spin.values
     assert.same({ "advance", programs.line(FORTRAN, "advance") }, { values.func, values.line })
   end)
@@ -271,7 +273,8 @@ describe("regions", function()
     local result = t.ends(t.script([[
       for _, entry in ipairs(gpu.profile_program { "./program" }.entries) do
         if entry.operation == "region" or entry.gpu and entry.depth > 0 then
-          print(("%s%d %s %s"):format(("  "):rep(entry.depth - 1), entry.calls, entry.name or entry.title, entry.line or "-"))
+          print(("%s%d %s %s"):format(("  "):rep(entry.depth - 1), entry.calls,
+            entry.name or entry.title, entry.line or "-"))
         end
       end]], programs.on_device { folder = folder, device = t.device.id, stand_in = device == "stand-in" }), 0)
     return result.out
@@ -302,8 +305,8 @@ int main(void) {
   LAUNCH("spin", 1000);
   SYNC();
 }]]
-    assert.equal("1 early -\n  3 step 6\n    3 spin 7\n1 outer 13\n  1 started 15\n    1 other 16\n1 started -\n1 spin 21\n",
-      outline(folder))
+    local nested = "1 early -\n  3 step 6\n    3 spin 7\n"
+    assert.equal(nested .. "1 outer 13\n  1 started 15\n    1 other 16\n1 started -\n1 spin 21\n", outline(folder))
     assert.is_truthy(programs.profile(folder).err:find(" 3 +main.c:6 +  step\n"))
   end)
 
@@ -314,7 +317,7 @@ int main(void) {
   CUstream stream; CUgraph graph; CUgraphExec executable;
   OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
   OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  LAUNCH_ON(stream, find("spin"), 1, 1000); LAUNCH_ON(stream, find("spin"), 1, 1000); LAUNCH_ON(stream, find("other"), 1, 1000);
+  for (int i = 0; i < 3; i++) LAUNCH_ON(stream, find(i < 2 ? "spin" : "other"), 1, 1000);
   OK(cuStreamEndCapture(stream, &graph));
   OK(cuGraphInstantiate(&executable, graph, 0));
   for (int i = 0; i < 5; i++)
@@ -331,7 +334,7 @@ int main(void) {
     local runtime = [[
 #include <acc_prof.h>
 static acc_prof_callback callbacks[acc_ev_last];
-void acc_prof_register(acc_event_t event, acc_prof_callback function, acc_register_t mode) { callbacks[event] = function; }
+void acc_prof_register(acc_event_t event, acc_prof_callback call, acc_register_t mode) { callbacks[event] = call; }
 static void tell(acc_event_t event, int line, const char *variable) {
   acc_prof_info info = {event, .src_file = "heat.f90", .func_name = "heat", .line_no = line};
   callbacks[event](&info, &(acc_event_info){.data_event = {event, .var_name = variable}}, NULL);
@@ -341,8 +344,8 @@ int main(void) {
   CUdeviceptr data; char host[64];
   OK(cuMemAlloc(&data, sizeof host));
   tell(acc_ev_enter_data_start, 70, NULL);
-  tell(acc_ev_enqueue_upload_start, 71, "field"); OK(cuMemcpyHtoD(data, host, 64)); tell(acc_ev_enqueue_upload_end, 71, "field");
-  tell(acc_ev_enter_data_end, 70, NULL);
+  tell(acc_ev_enqueue_upload_start, 71, "field"); OK(cuMemcpyHtoD(data, host, 64));
+  tell(acc_ev_enqueue_upload_end, 71, "field"); tell(acc_ev_enter_data_end, 70, NULL);
   tell(acc_ev_compute_construct_start, 80, NULL); LAUNCH("spin", 1000); tell(acc_ev_compute_construct_end, 80, NULL);
   OK(cuMemcpyDtoH(host, data, 64));
 }]]

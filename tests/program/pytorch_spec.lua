@@ -4,7 +4,7 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 local function with_pytorch(name, body)
-  local finding = "python3 -c 'import importlib.util as u, sys; sys.exit(not (u.find_spec(\"torch\") and u.find_spec(\"triton\")))'"
+  local finding = [[python3 -c 'from importlib.util import find_spec as has; assert has("torch") and has("triton")']]
   test(name, body, t.on_gpu and t.shell(finding).status == 0, "a GPU, PyTorch and Triton")
 end
 
@@ -31,7 +31,8 @@ print(x[0, 0].item()) # read
 describe("a PyTorch training step #slow", function()
   for _, mode in ipairs { "eager", "compiled" } do
     with_pytorch("has its Python lines when it is " .. mode, function()
-      local result = t.ends(programs.profile(t.folder { ["main.py"] = SOURCE }, { "python3", "main.py", mode }), 0, "32.0")
+      local folder = t.folder { ["main.py"] = SOURCE }
+      local result = t.ends(programs.profile(folder, { "python3", "main.py", mode }), 0, "32.0")
       assert.same(programs.marked("main.py", SOURCE, { triton = 5 }), programs.lines(result.rows.twice))
       assert.equal(1, programs.lines(result.rows.download)["main.py:" .. programs.line(SOURCE, "read")])
       local calls = {}

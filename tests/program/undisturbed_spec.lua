@@ -11,7 +11,8 @@ local function command(words) return t.command(programs.on_device(words)) end
 
 describe("a profiled program", function()
   needs_toolkit("keeps its arguments, streams, descriptors, signal settings and status", function()
-    local report = 'cat; printf "[%s]" "$@"; ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status; echo oops >&2; exit 7'
+    local report = 'cat; printf "[%s]" "$@"; ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status'
+      .. "; echo oops >&2; exit 7"
     local words = { "sh", "-c", report, "sh", "--out", "a b", "--", "-h", "" }
     local alone = t.shell("echo input | " .. t.command { binary = "env", "--default-signal=XFSZ", table.unpack(words) })
     local profiled = t.shell("echo input | " .. t.command {
@@ -40,14 +41,16 @@ int main(int count, char **words) {
 }
 ]]
 
-  needs_toolkit("has a profile of what ran after a crash, a kill or a fault, which says what is missing #slow", function()
+  needs_toolkit("has a profile after a crash, a kill or a fault, which says what is missing #slow", function()
     local folder = programs.build(ENDINGS)
     local crashed = t.ends(programs.profile(folder, { "./program", "abort" }), 134, "was killed by signal 6 (Aborted)")
     t.contains(crashed.err, "cut short: program (pid ", "All that it had queued is in the profile")
     assert.same({ record = "end", status = 134, cut_short = true }, crashed.records[#crashed.records])
-    local killed = t.ends(programs.profile(folder, { "--trace", "t.json", "./program", "kill" }), 137, "other [1 missing]")
+    local killed = t.ends(programs.profile(folder, { "--trace", "t.json", "./program", "kill" }), 137,
+      "other [1 missing]")
     t.contains(killed.err, "missing: program (pid ", "so 1 of its operations left no record")
-    assert.same({ "failed", "none of its 1 calls left a record" }, { killed.rows.other.status, killed.rows.other.reason })
+    assert.same({ "failed", "none of its 1 calls left a record" },
+      { killed.rows.other.status, killed.rows.other.reason })
     t.contains(require("dkjson").encode((require("dkjson").decode(t.read(folder .. "/t.json")))), '"thread main"')
     local faulted = t.ends(programs.profile(folder, { "./program", "fault" }), 4, "had a kernel that faulted")
     for _, result in ipairs { crashed, killed, faulted } do
@@ -107,14 +110,16 @@ int main(void) {
     for _, row in ipairs(t.records(folder .. "/r.jsonl", "row")) do
       places[("%s %d %s"):format(row.point.kernel, row.point.rank, row.device)] = row.values.calls
     end
-    assert.same({ ["spin 0 cuda:0"] = 1, ["spin 1 cuda:1"] = 1, ["other 0 cuda:0"] = 2000, ["other 1 cuda:1"] = 2000 }, places)
+    assert.same({ ["spin 0 cuda:0"] = 1, ["spin 1 cuda:1"] = 1, ["other 0 cuda:0"] = 2000, ["other 1 cuda:1"] = 2000 },
+      places)
   end)
 
   local USES_CUPTI = [[
 #include <cupti.h>
 static int records;
 static void give(uint8_t **buffer, size_t *size, size_t *count) { *buffer = malloc(*size = 1 << 20); *count = 0; }
-static void take(CUcontext from, uint32_t stream, uint8_t *buffer, size_t size, size_t filled) { records += filled > 0; }
+static void take(CUcontext from, uint32_t stream, uint8_t *buffer, size_t size,
+  size_t filled) { records += filled > 0; }
 static void hear(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call) {}
 int main(int count, char **words) {
   CUpti_SubscriberHandle subscriber;
@@ -131,7 +136,8 @@ int main(int count, char **words) {
 ]]
 
   needs_toolkit("runs on with its own records if it uses CUPTI, and is told why it has no profile #slow", function()
-    local folders = ("-L%s/lib64 -L%s/extras/CUPTI/lib64 -isystem %s/extras/CUPTI/include "):gsub("%%s", programs.toolkit())
+    local folders = ("-L%s/lib64 -L%s/extras/CUPTI/lib64 -isystem %s/extras/CUPTI/include ")
+      :gsub("%%s", programs.toolkit())
     local real = t.on_gpu and ("-Wl,--no-as-needed -lcupti " .. folders:gsub("%-L", "-Wl,-rpath=")) or ""
     local linked = programs.build(USES_CUPTI, folders .. real .. " -DMUST_SUBSCRIBE=1 '-DCUPTI(f)=f'")
     local loading = " -DMUST_SUBSCRIBE=0 '-DCUPTI(f)=((__typeof__(f) *)dlsym(RTLD_DEFAULT, #f))'"
@@ -172,10 +178,12 @@ int main(int count, char **words) {
 
   needs_toolkit("runs on if there is no room for its profile, or no CUPTI", function()
     local folder = programs.build 'int main(void) { start(); LAUNCH("spin", 1000); SYNC(); puts("done"); }'
-    local result = t.ends(programs.profile(folder, { "sh", "-c", "ulimit -f 100; ./program", stand_in = true }), 0, "done")
+    local result =
+      t.ends(programs.profile(folder, { "sh", "-c", "ulimit -f 100; ./program", stand_in = true }), 0, "done")
     t.contains(result.err, "a process has no profile, because it found no room in ")
     local broken = t.folder { ["lib/libcupti.so." .. t.toolkit:match("%d+")] = "no library" }
-    result = t.ends(programs.profile(folder, { "env", "CUDA_HOME=" .. broken, "./program", stand_in = true }), 0, "done")
+    result =
+      t.ends(programs.profile(folder, { "env", "CUDA_HOME=" .. broken, "./program", stand_in = true }), 0, "done")
     t.contains(result.err, "has no profile, because cannot load ")
   end)
 
@@ -197,7 +205,8 @@ int main(int count, char **words) {
   _exit(0);
 }]]
     for seed = 1, 25 do
-      local result = t.ends(programs.profile(folder, { "--trace", "t.json", "--tau", "tau", "./program", seed, stand_in = true }), 0)
+      local result =
+        t.ends(programs.profile(folder, { "--trace", "t.json", "--tau", "tau", "./program", seed, stand_in = true }), 0)
       assert.is_nil(result.err:find("%.lua:%d+:"), result.err)
     end
   end)

@@ -130,7 +130,8 @@ describe("--profile, --tau and --trace", function()
   test("have a long kernel name whole, and the table has it shortened", function()
     local name = "tools::scale<" .. ("tools::tile<int>"):rep(20, ", ") .. " >"
     local result = t.ends(t.script(([[
-      local source = "namespace tools { template <class T> struct tile; template <class... T> __global__ void scale() {} }"
+      local source =
+        "namespace tools { template <class T> struct tile; template <class... T> __global__ void scale() {} }"
       gpu.kernel { source = source, name = %q }:launch { grid = 1, block = 1 }]]):format(name),
       { "--profile", "--trace", "t.json" }), 0, "launch scale<tile, tile, tile, tile,... <<<1, 1>>>\n")
     t.contains(t.read(result.folder .. "/t.json"), name:sub(1, -3))

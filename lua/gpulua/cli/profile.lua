@@ -20,7 +20,8 @@ end
 local function print_tables(found, lists_calls)
   local width = require("gpulua.views.screen").width(io.stderr)
   if found.processes[1] then
-    local calls = lists_calls and "\n" .. require("gpulua.views.calls").text({ entries = found.entries, own = {} }, width)
+    local calls = lists_calls
+      and "\n" .. require("gpulua.views.calls").text({ entries = found.entries, own = {} }, width)
     io.stderr:write("\n" .. require("gpulua.views.program").text(found, width) .. (calls or ""))
   elseif not found.warnings[1] then
     check.notice("%s made no GPU call, so there is no profile", require("gpulua.util.strings").legible(found.words[1]))

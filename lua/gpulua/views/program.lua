@@ -108,8 +108,8 @@ local function work_rows(found, list, noun)
   for i, each in ipairs(list) do
     local row = timed_row(found, each, each.name)
     row.mean, row.bytes, row.bandwidth, row.work, row.is_kernel = each.mean, each.bytes, each.bandwidth, each, true
-    row.note = (each.rank and (" [rank %d]"):format(each.rank) or has_several_gpus and (" [%s]"):format(each.device) or "")
-      .. (each.missing and (" [%d missing]"):format(each.missing) or "")
+    local place = each.rank and "rank " .. each.rank or has_several_gpus and each.device
+    row.note = (place and " [" .. place .. "]" or "") .. (each.missing and " [" .. each.missing .. " missing]" or "")
     heads[i] = row
   end
   for _, head in ipairs(first_of(heads, MAX_ROWS, noun)) do

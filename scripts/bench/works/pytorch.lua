@@ -8,7 +8,8 @@ return function(opt, add)
   local work, script = "A PyTorch launch, profiled with its line", sides.folder .. "/peers/torch_loop.py"
   local score = { work = work, against = "torch.profiler", unit = "s", faster = 1 }
   if not programs.has_module(opt.python, "torch") then
-    return add(score)
+    add(score)
+    return
   end
   local folder <close> = programs.scratch()
   local path = folder.path .. "/rows.jsonl"

@@ -39,7 +39,7 @@ local function uuid_text(bytes)
   return hex:find("[^0]") and ("GPU-%s-%s-%s-%s-%s"):format(hex:match("(........)(....)(....)(....)(.*)")) or nil
 end
 
----Gives each card one id. Processes may each see a different card as their first, and then the later gets a free number.
+---Gives each card one id. Processes may each see a different card as their first, and the later then gets a free id.
 ---@param processes gpulua.ProcessTree[]
 ---@return gpulua.ProgramGpu[]
 ---@return table<gpulua.ProcessTree, table<integer, string>> ids by ordinal

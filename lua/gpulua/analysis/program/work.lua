@@ -129,7 +129,7 @@ local function add_process(process, devices, kernels, copies)
   local function tally_for(node, ordinal)
     local is_kernel = node.operation == "kernel" or node.operation == "launch"
     local name = (is_kernel or node.item) and node.name or node.operation
-    local signature, device = is_kernel and node.signature or nil, devices[ordinal] or "cuda:" .. ordinal
+    local signature, device = is_kernel and node.signature or nil, devices[ordinal] or ("cuda:" .. ordinal)
     local tallies, key = is_kernel and kernels or copies, ("%s\0%s\0%s"):format(signature or name, device, process.rank)
     tallies[key] = tallies[key]
       or { name = name, signature = signature, device = device, rank = process.rank, items = {}, lacking = {} }
