@@ -849,9 +849,9 @@ function Session:count(body, options) end
 ---What gpu.profile_program gives. It prints as a table.
 ---@class gpulua.ProgramProfile
 ---@field status integer the program's exit status
----@field time number seconds from its start to its end
----@field gpu number? the sum of its operations' times
----@field idle number? for how long its GPUs stood idle between operations
+---@field wall_time number seconds from its start to its end
+---@field gpu_time number? the sum of its operations' times
+---@field idle_time number? for how long its GPUs stood idle between operations
 ---@field launches integer how many kernels ran
 ---@field kernels table<integer|string, gpulua.ProgramWork> the longest first, and by name
 ---@field copies table<integer|string, gpulua.ProgramWork> likewise

@@ -51,6 +51,7 @@
 ---@class gpulua.ProcessTree: gpulua.Tree
 ---@field [integer] gpulua.ProgramNode
 ---@field unfinished integer
+---@field buffers_out integer
 ---@field pid integer
 ---@field driver integer
 ---@field started integer

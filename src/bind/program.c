@@ -117,6 +117,7 @@ static void push_process(lua_State *L, const saved_process *saved)
     }
     bind_set_losses(L, saved->summary);
     stack_set_integer(L, "unfinished", saved->summary->unfinished);
+    stack_set_integer(L, "buffers_out", saved->summary->buffers_out);
     stack_set_integer(L, "pid", facts->pid);
     stack_set_integer(L, "driver", facts->driver);
     stack_set_integer(L, "started", facts->started);

@@ -33,7 +33,7 @@ static pthread_mutex_t traced_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t lost;
 static atomic_bool profiling;
 static _Atomic int64_t clock_offset; /* CUPTI's clock minus the monotonic clock */
-static atomic_llong buffers_given, buffers_returned, kernel_records;
+static atomic_llong buffers_read, kernel_records;
 static void (*observe_work)(const recorder_work *work); /* in another program */
 
 /* Later versions of each record only add fields, and all have these. */
@@ -138,7 +138,8 @@ static void provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
     *buffer = memory_resize(NULL, BUFFER_BYTES, 1);
     *size = BUFFER_BYTES;
     *max_records = 0;
-    buffers_given++;
+    if (observe_work)
+        tree_get_summary()->buffers_out++;
 }
 
 static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, size_t size, size_t filled)
@@ -151,7 +152,9 @@ static void read_buffer(CUcontext from, uint32_t stream_id, uint8_t *buffer, siz
     if (profiling)
         tree_get_summary()->dropped += (long long)dropped;
     free(buffer);
-    buffers_returned++;
+    buffers_read++;
+    if (observe_work)
+        tree_get_summary()->buffers_out--;
 }
 
 /* With a buffer for each thread, which is its default, CUPTI 13.0 leaks 80 bytes at every flush. */
@@ -247,7 +250,7 @@ static status record_copies(void)
 
 static status subscribe(void)
 {
-    correlation_reset();
+    correlation_reset(SIZE_MAX);
     TRY(CUPTI_TRACING(cuptiSubscribe, &subscriber, on_driver_call, NULL));
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
         if (driver_calls_queue_work(id))
@@ -296,8 +299,7 @@ status activity_start_program(void (*observe)(const recorder_work *work))
 
 activity_counts activity_get_counts(void)
 {
-    int64_t returned = buffers_returned;
-    return (activity_counts){buffers_given - returned, returned, kernel_records};
+    return (activity_counts){buffers_read, kernel_records};
 }
 
 void activity_flush(bool force)

@@ -23,7 +23,6 @@ void activity_flush(bool force);
 void activity_stop_profile(void);
 
 typedef struct {
-    int64_t buffers_out; /* those that CUPTI is filling, or has not handed back */
     int64_t buffers_read, kernels;
 } activity_counts;
 

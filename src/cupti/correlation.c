@@ -8,7 +8,7 @@
 
 /* A hash table by correlation id. Ids rise, so they use the slots in turn; an id whose slot still awaits a record
    probes others, far apart. The table grows only while records pile up, as they do behind a running kernel. */
-enum { FIRST_SIZE = 1 << 14, MAX_PROBES = 8, PROBE_STEP = 0x3779B1 };
+enum { FIRST_SIZE = 1 << 14, MAX_PROBES = 8, PROBE_STEP = 0x3779B1, RECENT = 1 << 10 };
 
 typedef struct {
     recorder_tag tag;
@@ -17,7 +17,10 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static slot *slots;
-static size_t size;
+static size_t size, max_size;
+/* The ids that have had a record lately. A graph's launch or a copy has several, and its slot is free after the first.
+ */
+static slot recent[RECENT];
 
 static slot *slot_for(uint32_t id, uint32_t attempt)
 {
@@ -26,14 +29,18 @@ static slot *slot_for(uint32_t id, uint32_t attempt)
 
 static bool try_to_place(slot entry)
 {
+    slot *oldest = slot_for(entry.id, 0);
     for (uint32_t attempt = 0; attempt < MAX_PROBES; attempt++) {
         slot *found = slot_for(entry.id, attempt);
         if (!found->awaited) {
             *found = entry;
             return true;
         }
+        oldest = entry.id - found->id > entry.id - oldest->id ? found : oldest;
     }
-    return false;
+    if (size >= max_size)
+        *oldest = entry;
+    return size >= max_size;
 }
 
 static void place(slot entry)
@@ -58,7 +65,6 @@ void correlation_note(uint32_t id, recorder_tag tag, uint32_t records)
     pthread_mutex_unlock(&lock);
 }
 
-/* A slot keeps its tag until it is reused, since one copy may have several records. */
 recorder_tag correlation_take(uint32_t id)
 {
     recorder_tag tag = {0};
@@ -70,15 +76,20 @@ recorder_tag correlation_take(uint32_t id)
             found->awaited -= found->awaited > 0;
         }
     }
+    if (tag.call)
+        recent[id % RECENT] = (slot){tag, id};
+    else if (recent[id % RECENT].id == id)
+        tag = recent[id % RECENT].tag;
     pthread_mutex_unlock(&lock);
     return tag;
 }
 
 /* Touches the table now, so that its page faults do not fall in launches. */
-void correlation_reset(void)
+void correlation_reset(size_t limit)
 {
     pthread_mutex_lock(&lock);
     size = FIRST_SIZE;
+    max_size = limit;
     slots = memset(memory_resize(slots, size, sizeof *slots), 0, size * sizeof *slots);
     pthread_mutex_unlock(&lock);
 }

@@ -71,6 +71,9 @@ static const kind_of_call kinds[] = {
     {"cuDevicePrimaryCtxRe[ls]*", OP_CONTEXT_CLOSE, WAITS},
 };
 
+/* Bounds the memory for calls that never get a record, such as empty copies. */
+enum { MAX_AWAITED = 1 << 19 };
+
 static struct {
     const kind_of_call *kind;
     int dimensions;
@@ -179,7 +182,7 @@ static void learn_function(CUpti_CallbackId id)
 status driver_calls_subscribe(const driver_calls_listener *given)
 {
     listener = given;
-    correlation_reset();
+    correlation_reset(MAX_AWAITED);
     TRY(cupti_load_for_program());
     CUpti_SubscriberHandle subscriber;
     CUptiResult code = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);

@@ -14,10 +14,18 @@
 #include "base/memory.h"
 
 enum { MAX_DEPTH = 128, MAX_STEPS = 1 << 16, BUCKETS = 1 << 12, MAX_PLACES = 4 };
+enum { MAX_SEARCHED_WORDS = 512, MAX_FRAME_WORDS = 1 << 20 };
+/* That register's number in DWARF. */
+#ifdef __aarch64__
+enum { FRAME_POINTER = 29 };
+#else
+enum { FRAME_POINTER = 6 };
+#endif
 
-/* A frame, reached through its parent, which is the frame that it called. A root stands for the capture's own frame. */
+/* A word on the stack: a return address, or a saved frame pointer. Its parent is the one before it, further in. A root
+   stands for the capture's own frame. */
 typedef struct step {
-    const uintptr_t *place; /* of its return address */
+    const uintptr_t *place;
     uintptr_t address;
     struct step *recent;     /* the child that was found last */
     const tree_stack *stack; /* if it is the outermost frame */
@@ -28,6 +36,7 @@ typedef struct step {
 typedef struct {
     step *buckets[BUCKETS];
     size_t count;
+    uint64_t unloads; /* of shared libraries, when it was begun. After one more, an address may mean other code */
 } trie;
 
 static _Thread_local trie *known;
@@ -35,13 +44,14 @@ static _Thread_local trie *known;
 typedef struct loaded_binary {
     struct loaded_binary *next;
     uintptr_t bias;
+    uint64_t unloads;
     char *name;
-    const tree_binary *interned;
+    const tree_binary *_Atomic interned;
 } loaded_binary;
 
 static loaded_binary *binaries;
 static pthread_mutex_t binaries_lock = PTHREAD_MUTEX_INITIALIZER;
-static const loaded_binary *_Atomic interpreter;
+static const tree_binary *_Atomic interpreter;
 
 static const tree_binary *intern_binary(const char *name)
 {
@@ -72,9 +82,12 @@ static const loaded_binary *remember_binary(const struct dl_phdr_info *info)
         each = each->next;
     if (!each) {
         each = memory_new(1, sizeof *each);
-        *each = (loaded_binary){binaries, info->dlpi_addr, memory_format("%s", info->dlpi_name),
+        *each = (loaded_binary){binaries, info->dlpi_addr, info->dlpi_subs, memory_format("%s", info->dlpi_name),
                                 intern_binary(info->dlpi_name)};
         binaries = each;
+    } else if (each->unloads != info->dlpi_subs) { /* it may have been built and loaded again */
+        each->unloads = info->dlpi_subs;
+        each->interned = intern_binary(info->dlpi_name);
     }
     pthread_mutex_unlock(&binaries_lock);
     return each;
@@ -98,7 +111,8 @@ static const loaded_binary *binary_at(uintptr_t address)
 
 void call_stack_stop_at(const void *address)
 {
-    interpreter = binary_at((uintptr_t)address);
+    const loaded_binary *found = binary_at((uintptr_t)address);
+    interpreter = found ? found->interned : NULL;
 }
 
 static step **bucket_for(const step *parent, uintptr_t address)
@@ -149,37 +163,75 @@ static step *add_step(step *parent, const uintptr_t *place, uintptr_t address)
 }
 
 typedef struct {
-    const uintptr_t *inner; /* the end of the last frame */
-    step *last;             /* NULL once the stack cannot go in the trie */
+    const uintptr_t *inner;         /* where the frame that comes next begins */
+    const uintptr_t *frame_pointer; /* that register's value in that frame */
+    const uintptr_t *saved_at;      /* where an inner frame has saved that value, or NULL if that is not known */
+    const uintptr_t *own_frame;
+    step *last; /* NULL once the stack cannot go in the trie */
     tree_stack *stack;
 } unwinding;
 
+/* Returns the outermost place of a word in the frame, or NULL. A frame that seems large may span two stacks. */
+static const uintptr_t *find_word(const uintptr_t *inner, const uintptr_t *end, uintptr_t word)
+{
+    for (const uintptr_t *place = end - 1; place >= inner && end - place <= MAX_SEARCHED_WORDS; place--)
+        if (*place == word)
+            return place;
+    return NULL;
+}
+
+static void add_word(unwinding *so_far, const uintptr_t *place)
+{
+    so_far->last = so_far->last && place ? add_step(so_far->last, place, *place) : NULL;
+}
+
+/* Adds the frame that ends at `end` and returns to `address`. One whose size varies may hold an old return address in
+   its padding. But such a frame has a frame pointer, which is checked first, and the return address lies beside the
+   word that it points to. */
+static void add_steps(unwinding *so_far, const uintptr_t *end, uintptr_t address, const uintptr_t *callers_pointer)
+{
+    const uintptr_t *pointer = so_far->frame_pointer;
+    bool has_pointer = pointer >= so_far->inner && pointer + 1 < end && (uintptr_t)pointer % sizeof *pointer == 0 &&
+                       pointer[1] == address && pointer[0] == (uintptr_t)callers_pointer;
+    if (has_pointer && pointer != so_far->own_frame)
+        add_word(so_far, so_far->saved_at);
+    add_word(so_far, has_pointer ? &pointer[1] : find_word(so_far->inner, end, address));
+    if (callers_pointer != pointer)
+        so_far->saved_at = has_pointer ? pointer : find_word(so_far->inner, end, (uintptr_t)callers_pointer);
+    so_far->frame_pointer = callers_pointer;
+    so_far->inner = end;
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data)
 {
     unwinding *so_far = data;
-    uintptr_t address = _Unwind_GetIP(context);
-    const uintptr_t *end = (const uintptr_t *)_Unwind_GetCFA(context);   // NOLINT(performance-no-int-to-ptr)
+    int is_interrupted = 0;
+    uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
+    const uintptr_t *end = (const uintptr_t *)_Unwind_GetCFA(context);
     if (!address || (so_far->stack->depth == 0 && end <= so_far->inner)) /* the second: unwinding's own frames */
         return _URC_NO_REASON;
-    const uintptr_t *place = end - 1; /* where x86-64 has it. Other processors keep it further in */
-    while (so_far->last && place >= so_far->inner && *place != address)
-        place--;
-    so_far->last = so_far->last && place >= so_far->inner ? add_step(so_far->last, place, address) : NULL;
-    so_far->inner = end;
-    const loaded_binary *binary = binary_at(address - 1);
-    if (!binary || binary == interpreter)
+    if (is_interrupted || end < so_far->inner || end - so_far->inner > MAX_FRAME_WORDS) /* it may be on another stack */
+        so_far->last = NULL;
+    if (so_far->last)
+        add_steps(so_far, end, address, (const uintptr_t *)_Unwind_GetGR(context, FRAME_POINTER));
+    address -= !is_interrupted; /* a return address is that of the next instruction */
+    const loaded_binary *binary = binary_at(address);
+    if (!binary || (interpreter && binary->interned == interpreter))
         return _URC_END_OF_STACK;
-    so_far->stack->frames[so_far->stack->depth++] = (struct tree_frame){binary->interned, address - 1 - binary->bias};
+    so_far->stack->frames[so_far->stack->depth++] = (struct tree_frame){binary->interned, address - binary->bias};
     return so_far->stack->depth < MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
-RARE static const tree_stack *unwind(const uintptr_t *own_frame)
+RARE static const tree_stack *unwind(const uintptr_t *own_frame, uint64_t unloads)
 {
-    if (known && known->count > MAX_STEPS)
+    if (known && (known->count > MAX_STEPS || known->unloads != unloads))
         call_stack_forget();
     known = known ? known : memory_new(1, sizeof *known);
+    known->unloads = unloads;
     MEMORY_AUTO tree_stack *stack = memory_new(sizeof *stack + MAX_DEPTH * sizeof stack->frames[0], 1);
-    unwinding so_far = {own_frame, add_step(NULL, NULL, (uintptr_t)own_frame), stack};
+    unwinding so_far = {own_frame, own_frame, NULL, own_frame, add_step(NULL, NULL, (uintptr_t)own_frame), stack};
     _Unwind_Backtrace(add_frame, &so_far);
     const tree_stack *interned = tree_intern(stack, sizeof *stack + stack->depth * sizeof stack->frames[0]);
     if (so_far.last)
@@ -187,13 +239,21 @@ RARE static const tree_stack *unwind(const uintptr_t *own_frame)
     return interned;
 }
 
+static int count_unloads(struct dl_phdr_info *info, size_t size, void *unloads)
+{
+    *(uint64_t *)unloads = info->dlpi_subs;
+    return 1;
+}
+
 RARE const tree_stack *call_stack_capture(void)
 {
     const uintptr_t *own_frame = __builtin_frame_address(0);
-    step *at = known ? find_step(NULL, NULL, (uintptr_t)own_frame) : NULL;
+    uint64_t unloads = 0;
+    dl_iterate_phdr(count_unloads, &unloads);
+    step *at = known && known->unloads == unloads ? find_step(NULL, NULL, (uintptr_t)own_frame) : NULL;
     while (at && !at->stack)
         at = follow(at);
-    const tree_stack *stack = at ? at->stack : unwind(own_frame);
+    const tree_stack *stack = at ? at->stack : unwind(own_frame, unloads);
     __asm__ volatile(""); /* prevents a tail call, which would give `unwind` this frame */
     return stack;
 }

@@ -2,9 +2,14 @@
    that are still inside. */
 #pragma once
 
+#include <stdbool.h>
+
+#include "base/status.h"
+
 /* Starts a thread that flushes when no records have come for a moment. */
-void flushing_start(void);
-/* Flushes after a wait, as long as that costs the program no more than a small share of its time. */
+status flushing_start(void);
+/* Flushes after a wait, as long as that costs the program no more than a small share of its time. In a
+   process that is unlikely to reach flushing_finish, it always does. */
 void flushing_after_wait(void);
-/* Flushes for the last time. */
-void flushing_finish(void);
+/* At the process's exit, flushes all records, those of unfinished work too. Returns false if that is stuck. */
+bool flushing_finish(void);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "cupti/activity.h"
 #include "cupti/driver_calls.h"
 #include "inject/calls.h"
@@ -39,19 +38,21 @@ static void leave(tree_node *entered, status outcome, bool waited)
         gpus_identify();
 }
 
-/* A forced flush hands back every buffer, and a record of every launch. If it does not, the program has registered
+/* A forced flush hands back a record of every launch. If it does not, the program has registered
    buffers of its own with CUPTI, or has turned the records off. */
 static void finish(void)
 {
     if (!recorder_on)
         return;
     int64_t launches = driver_calls_count_launches();
-    flushing_finish();
+    if (!flushing_finish()) {
+        recorder_on = false;
+        return;
+    }
     activity_counts counts = activity_get_counts();
     const tree_summary *summary = tree_get_summary();
     if (counts.kernels + summary->dropped < launches && !storage_facts->faulted && !*summary->problem)
         note_problem(USES_CUPTI);
-    storage_facts->last_seen = clock_nanoseconds();
     storage_facts->exited = true;
 }
 
@@ -86,7 +87,8 @@ static status start_tracing(void)
     if (uses_cupti)
         return FAIL(USES_CUPTI);
     TRY(driver_calls_subscribe(&listener));
-    return activity_start_program(gpus_add_work);
+    TRY(activity_start_program(gpus_add_work));
+    return flushing_start();
 }
 
 static void start(void)
@@ -103,7 +105,6 @@ static void start(void)
     recorder_start_program();
     pthread_atfork(NULL, NULL, stop_in_child);
     atexit(finish);
-    flushing_start();
     openacc_start();
     if (wants_lines)
         python_lines_start();

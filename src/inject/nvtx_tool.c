@@ -1,12 +1,14 @@
 #include "inject/nvtx_tool.h"
 
 #define NVTX_NO_IMPL
+#include <iconv.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -21,7 +23,7 @@ typedef struct {
     const void *domain;
     nvtxRangeId_t id;
     int64_t began;
-    void *begun; /* the listener's */
+    void *begun; /* the listener's; NULL until it is first told */
     char name[MAX_NAME_BYTES];
 } range;
 
@@ -45,7 +47,7 @@ static void tell(int64_t now)
 {
     for (; listener && own->told < own->open; own->told++) {
         range *next = &own->ranges[own->told];
-        next->begun = listener->begin(next->name, next->began == now ? 0 : next->began);
+        next->begun = listener->begin(next->name, next->began == now ? 0 : next->began, next->begun != NULL);
     }
 }
 
@@ -93,14 +95,27 @@ static void copy_name(char *into, int32_t type, nvtxMessageValue_t message)
 {
     *into = '\0';
     if (type == NVTX_MESSAGE_TYPE_UNICODE && message.unicode) {
-        for (size_t i = 0; message.unicode[i] && i < MAX_NAME_BYTES - 1; i++, *++into = '\0')
-            *into = (char)(message.unicode[i] < 0x80 ? message.unicode[i] : '?');
+        char *from = (char *)message.unicode;
+        size_t left = wcslen(message.unicode) * sizeof(wchar_t), room = MAX_NAME_BYTES - 1;
+        iconv_t converter = iconv_open("UTF-8", "WCHAR_T");
+        iconv(converter, &from, &left, &into, &room);
+        iconv_close(converter);
+        *into = '\0';
     } else if ((type == NVTX_MESSAGE_TYPE_ASCII || type == NVTX_MESSAGE_TYPE_REGISTERED) && message.ascii) {
         strncat(into, message.ascii, MAX_NAME_BYTES - 1); /* a registered string's handle is its text */
     }
 }
 
-/* Returns the range's depth. */
+/* Returns how many of the ranges before that index were pushed in the domain, which is the level that NVTX reports. */
+static int level_of(const void *domain, int index)
+{
+    int level = 0;
+    for (int i = 0; i < index; i++)
+        level += !own->ranges[i].id && own->ranges[i].domain == domain;
+    return level;
+}
+
+/* Returns the range's level. */
 static int begin_range(const void *domain, nvtxRangeId_t id, int32_t type, nvtxMessageValue_t message)
 {
     if (!own) {
@@ -110,14 +125,15 @@ static int begin_range(const void *domain, nvtxRangeId_t id, int32_t type, nvtxM
     }
     catch_up();
     if (own->open == MAX_OPEN)
-        return MAX_OPEN + (id ? 0 : own->uncounted_pushes++);
+        return level_of(domain, MAX_OPEN) + (id ? 0 : own->uncounted_pushes++);
     range *made = &own->ranges[own->open++];
     made->domain = domain;
     made->id = id;
+    made->begun = NULL;
     made->began = clock_nanoseconds();
     copy_name(made->name, type, message);
     tell(made->began);
-    return own->open - 1;
+    return level_of(domain, own->open - 1);
 }
 
 static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
@@ -144,13 +160,14 @@ static int pop_in(nvtxDomainHandle_t domain)
 {
     catch_up();
     if (own && own->uncounted_pushes)
-        return MAX_OPEN + --own->uncounted_pushes;
+        return level_of(domain, MAX_OPEN) + --own->uncounted_pushes;
     int index = own ? own->open - 1 : -1;
     while (index >= 0 && (own->ranges[index].id || own->ranges[index].domain != domain))
         index--;
-    if (index >= 0)
-        end_range(index);
-    return index;
+    if (index < 0)
+        return -1;
+    end_range(index);
+    return level_of(domain, index);
 }
 
 static int pop(void)

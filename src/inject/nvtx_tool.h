@@ -3,13 +3,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define NVTX_TOOL_LISTEN "gpulua_nvtx_listen"
 
 typedef struct {
-    /* Ranges nest. `began` is 0 for one that begins now. Returns what `end` gets. */
-    void *(*begin)(const char *name, int64_t began);
+    /* Ranges nest, so one that outlasts an earlier one ends with that and is resumed outside it. `began` is 0 for one
+       that begins now. Returns what `end` gets. */
+    void *(*begin)(const char *name, int64_t began, bool is_resumed);
     void (*end)(void *begun);
 } nvtx_tool_listener;
 

@@ -37,6 +37,9 @@ enum { PYTHON_FASTCALL = 0x80, PYTHON_TRACE_CALL = 0, PYTHON_TRACE_RETURN = 3, P
     X(unsigned long, PyLong_AsUnsignedLong, py *) \
     X(int, PyDict_Next, py *, ssize_t *, py **, py **) \
     X(py *, PyDict_GetItemString, py *, const char *) \
+    X(ssize_t, PyDict_Size, py *) \
+    X(py *, PyImport_GetModuleDict, void) \
+    X(py *, PyObject_CallFunction, py *, const char *, ...) \
     X(py *, PySys_GetObject, const char *) \
     X(int, PySys_AddAuditHook, int (*)(const char *, py *, void *), void *) \
     X(py *, PyEval_GetFrame, void) \

@@ -1,38 +1,23 @@
 #include "inject/python_frames.h"
 
-#include <fnmatch.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "inject/python_code.h"
 
-enum { KNOWN_CODES = 1 << 12, KNOWN_SITES = 1 << 8 };
-
-/* The files of libraries, and those that they generate. Code with no file has a name in angle brackets. */
-static const char *const NOT_THE_USERS[] = {"*/site-packages/*",  "*/dist-packages/*",   "*/lib/python3*/*",
-                                            "*/lib64/python3*/*", "*/torchinductor_*/*", "<*"};
-
-/* The texts belong to the code object. */
-typedef struct {
-    py *code;
-    uint64_t serial; /* tells it from earlier objects at the same address */
-    const char *file, *function;
-    int first_line;
-    bool is_users;
-} code_facts;
-
-/* By address. Each holds a reference to its code, until another takes its place. */
-static code_facts codes[KNOWN_CODES];
+enum { KNOWN_SITES = 1 << 8 };
 
 typedef struct {
     py *frame; /* a reference */
-    code_facts facts;
+    python_code facts;
 } user_frame;
 
 typedef struct python_thread {
     struct python_thread *next;
     unsigned long identifier;
-    pthread_mutex_t lock; /* guards the rest, and keeps the frames from returning */
+    atomic_bool is_autograd; /* as of its last call to the driver */
+    pthread_mutex_t lock;    /* guards the rest, and keeps the frames from returning */
     user_frame *frames;
     size_t depth, capacity;
     /* Finding a line takes as long as the code is, so sites are kept by code and instruction. */
@@ -43,9 +28,8 @@ typedef struct python_thread {
 } python_thread;
 
 /* Identifiers are reused, and so are these. */
-static python_thread *threads;
+static python_thread *_Atomic threads;
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
-static python_thread *_Atomic last_caller; /* of the driver */
 
 static python_thread *find_thread(unsigned long identifier)
 {
@@ -55,7 +39,7 @@ static python_thread *find_thread(unsigned long identifier)
         each = each->next;
     if (!each) {
         each = memory_new(1, sizeof *each);
-        *each = (python_thread){threads, identifier, PTHREAD_MUTEX_INITIALIZER};
+        *each = (python_thread){threads, identifier, .lock = PTHREAD_MUTEX_INITIALIZER};
         threads = each;
     }
     pthread_mutex_unlock(&threads_lock);
@@ -68,55 +52,11 @@ static python_thread *own_thread(void)
     return own ? own : (own = find_thread((unsigned long)pthread_self()));
 }
 
-static const char *text_attribute(py *code, const char *name)
-{
-    py *value = python.PyObject_GetAttrString(code, name);
-    const char *text = value ? python.PyUnicode_AsUTF8(value) : NULL;
-    python.Py_DecRef(value);
-    return text ? text : "<unknown>";
-}
-
-static bool is_users_file(const char *file)
-{
-    const char *generated = getenv("TORCHINDUCTOR_CACHE_DIR");
-    if (strcmp(file, "<string>") == 0 || strcmp(file, "<stdin>") == 0)
-        return true;
-    for (size_t i = 0; i < COUNT_OF(NOT_THE_USERS); i++)
-        if (fnmatch(NOT_THE_USERS[i], file, 0) == 0)
-            return false;
-    return !generated || !*generated || strncmp(file, generated, strlen(generated)) != 0;
-}
-
-static code_facts facts_of(py *code)
-{
-    static uint64_t serial;
-    code_facts *known = &codes[((uintptr_t)code * 0x9E3779B97F4A7C15U >> 40) % KNOWN_CODES];
-    if (known->code == code)
-        return *known;
-    py *replaced = known->code, *line = python.PyObject_GetAttrString(code, "co_firstlineno");
-    code_facts facts = {code, ++serial, text_attribute(code, "co_filename"), text_attribute(code, "co_name")};
-    facts.first_line = line ? (int)python.PyLong_AsLong(line) : 0;
-    facts.is_users = is_users_file(facts.file);
-    python.PyErr_Clear();
-    python.Py_IncRef(code);
-    *known = facts;
-    python.Py_DecRef(line);
-    python.Py_DecRef(replaced);
-    return facts;
-}
-
-bool python_frames_is_users(py *code)
-{
-    return facts_of(code).is_users;
-}
-
-/* Puts a frame in the thread's stack, at that depth, if it is the user's. */
+/* Puts a frame in the thread's stack, at that depth, unless it is a library's. */
 static void insert(python_thread *thread, size_t depth, py *frame)
 {
-    py *code = python.PyFrame_GetCode(frame);
-    user_frame made = {frame, facts_of(code)};
-    python.Py_DecRef(code);
-    if (!made.facts.is_users)
+    user_frame made = {frame, python_code_of_frame(frame)};
+    if (made.facts.role == PYTHON_CODE_LIBRARY)
         return;
     python.Py_IncRef(frame);
     pthread_mutex_lock(&thread->lock);
@@ -168,6 +108,13 @@ void python_frames_reset(unsigned long identifier, py *innermost)
     }
 }
 
+void python_frames_release_in_child(void)
+{
+    for (python_thread *each = threads; each; each = each->next)
+        while (each->identifier == (unsigned long)pthread_self() && each->depth > 0)
+            python.Py_DecRef(each->frames[--each->depth].frame);
+}
+
 static const char *function_of(void *frame)
 {
     return ((const user_frame *)frame)->facts.function;
@@ -186,35 +133,55 @@ static const tree_site *site_of_frame(python_thread *thread, user_frame *at)
     return thread->sites[slot].site;
 }
 
-/* Code with no file counts only if all of the user's is such, as with python -c. */
-static const tree_site *site_of_thread(python_thread *thread)
+/* Returns the innermost of the user's frames, or NULL. Code with no file counts only if all is such, as with python -c.
+ */
+static user_frame *innermost_of(python_thread *thread)
+{
+    user_frame *found = NULL;
+    for (size_t depth = thread->depth; depth-- > 0 && (!found || found->facts.file[0] == '<');) {
+        user_frame *each = &thread->frames[depth];
+        found = each->facts.role == PYTHON_CODE_USER && (!found || each->facts.file[0] != '<') ? each : found;
+    }
+    return found;
+}
+
+/* With `in_backward`, gives a site only if the thread is waiting for a backward pass. */
+static const tree_site *site_of_thread(python_thread *thread, bool in_backward)
 {
     pthread_mutex_lock(&thread->lock);
-    size_t depth = thread->depth;
-    while (depth > 0 && thread->frames[depth - 1].facts.file[0] == '<')
-        depth--;
-    depth = depth ? depth : thread->depth;
-    const tree_site *site = depth ? site_of_frame(thread, &thread->frames[depth - 1]) : NULL;
+    bool counts =
+        !in_backward || (thread->depth && thread->frames[thread->depth - 1].facts.role == PYTHON_CODE_BACKWARD);
+    user_frame *frame = counts ? innermost_of(thread) : NULL;
+    const tree_site *site = frame ? site_of_frame(thread, frame) : NULL;
     pthread_mutex_unlock(&thread->lock);
     return site;
 }
 
-/* PyTorch runs a backward pass on threads of its own, while the Python thread that asked for it waits. */
 static bool is_autograd_thread(void)
 {
     static _Thread_local char name[16];
     if (!*name)
         pthread_getname_np(pthread_self(), name, sizeof name);
-    return fnmatch("pt_autograd*", name, 0) == 0;
+    return strncmp(name, "pt_autograd", strlen("pt_autograd")) == 0;
+}
+
+/* Returns the line at which threads wait for a backward pass, or NULL if they do so at several. */
+static const tree_site *site_of_backward(void)
+{
+    const tree_site *found = NULL;
+    for (python_thread *each = threads; each; each = each->next) {
+        const tree_site *site = each->is_autograd ? NULL : site_of_thread(each, true);
+        if (site && found && site != found)
+            return NULL;
+        found = site ? site : found;
+    }
+    return found;
 }
 
 const tree_site *python_frames_site(void)
 {
     python_thread *own = own_thread();
-    const tree_site *site = site_of_thread(own);
-    if (is_autograd_thread())
-        return (site && site->file[0] != '<') || !last_caller ? site : site_of_thread(last_caller);
-    if (site && last_caller != own)
-        last_caller = own;
-    return site;
+    const tree_site *site = site_of_thread(own, false);
+    atomic_store_explicit(&own->is_autograd, is_autograd_thread(), memory_order_relaxed);
+    return own->is_autograd && (!site || site->file[0] == '<') ? site_of_backward() : site;
 }

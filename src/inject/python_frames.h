@@ -6,13 +6,14 @@
 #include "inject/python_api.h"
 #include "profile/tree.h"
 
-/* These need the GIL. */
-bool python_frames_is_users(py *code);
-/* Do nothing for a frame that is not the user's. */
+/* These need the GIL. The first two do nothing for a library's frame. */
 void python_frames_enter(py *frame);
 void python_frames_leave(py *frame);
 /* Gives the thread with that identifier the stack that ends in this frame, or for NULL an empty one. */
 void python_frames_reset(unsigned long identifier, py *innermost);
+/* In a forked child, in place of all others: lets go of the calling thread's frames, so that their locals can die. */
+void python_frames_release_in_child(void);
 
-/* Returns the line that the calling thread is at, or NULL. */
+/* Returns the line that the calling thread is at, or NULL. PyTorch's threads for a backward pass get that of the
+   thread which waits for them. */
 const tree_site *python_frames_site(void);

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "inject/call_stack.h"
+#include "inject/python_code.h"
 #include "inject/python_frames.h"
 #include "inject/storage.h"
 #include "profile/recorder.h"
@@ -38,23 +39,66 @@ static py *new_reference(py *object)
     return object;
 }
 
+/* Call this first at each of the interpreter's events. A forked child has no profile, and only lets go of its frames.
+ */
+static bool is_recording(void)
+{
+    if (!recorder_on)
+        python_frames_release_in_child();
+    return recorder_on;
+}
+
+/* Is greenlet's trace function, which runs after each switch of stacks. `self` is the one that it has replaced. */
+static py *on_switch(py *self, py *const *arguments, ssize_t count)
+{
+    if (is_recording())
+        python_frames_reset((unsigned long)pthread_self(), python.PyEval_GetFrame());
+    return self == none ? new_reference(none) : python.PyObject_CallFunction(self, "OO", arguments[0], arguments[1]);
+}
+
+/* Returns a module if it has been imported. Importing `threading` on another thread would make that the main one. */
+static py *find_module(const char *name)
+{
+    return python.PyDict_GetItemString(python.PyImport_GetModuleDict(), name);
+}
+
+/* Has greenlet report this thread's switches, once the program has imported it. */
+static void watch_greenlets(void)
+{
+    static const python_method method = {"gpulua", on_switch, PYTHON_FASTCALL};
+    static _Thread_local ssize_t modules_seen; /* -1 once it is watched */
+    ssize_t modules = python.PyDict_Size(python.PyImport_GetModuleDict());
+    py *greenlet = modules_seen >= 0 && modules_seen != modules ? find_module("greenlet") : NULL;
+    modules_seen = modules_seen < 0 ? -1 : modules;
+    py *earlier = greenlet ? python.PyObject_CallMethod(greenlet, "gettrace", NULL) : NULL;
+    if (earlier) {
+        py *function = python.PyCFunction_NewEx(&method, earlier, NULL);
+        python.Py_DecRef(earlier);
+        modules_seen = succeeded(python.PyObject_CallMethod(greenlet, "settrace", "N", function)) ? -1 : modules;
+    }
+    if (greenlet)
+        python.PyErr_Clear();
+}
+
 /* The callbacks of sys.monitoring. `self` is what they give for a library's code: DISABLE where the event allows it,
    so that the library runs at full speed. */
 static py *on_enter(py *self, py *const *arguments, ssize_t count)
 {
-    bool is_users = recorder_on && python_frames_is_users(arguments[0]);
-    py *frame = is_users ? python.PyEval_GetFrame() : NULL;
-    if (frame)
+    bool counts = is_recording() && python_code_of(arguments[0]).role != PYTHON_CODE_LIBRARY;
+    py *frame = counts ? python.PyEval_GetFrame() : NULL;
+    if (frame) {
+        watch_greenlets();
         python_frames_enter(frame);
-    return new_reference(is_users ? none : self);
+    }
+    return new_reference(counts ? none : self);
 }
 
 static py *on_leave(py *self, py *const *arguments, ssize_t count)
 {
-    bool is_users = recorder_on && python_frames_is_users(arguments[0]);
-    if (is_users)
+    bool counts = is_recording() && python_code_of(arguments[0]).role != PYTHON_CODE_LIBRARY;
+    if (counts)
         python_frames_leave(python.PyEval_GetFrame());
-    return new_reference(is_users ? none : self);
+    return new_reference(counts ? none : self);
 }
 
 static bool monitor(py *monitoring)
@@ -112,13 +156,6 @@ static bool is_none(py *result)
     return !succeeded(result) || result == none;
 }
 
-/* Returns a module if it has been imported. Importing `threading` on another thread would make that the main one. */
-static py *find_module(const char *name)
-{
-    py *modules = python.PySys_GetObject("modules");
-    return modules ? python.PyDict_GetItemString(modules, name) : NULL;
-}
-
 static void hook_new_threads(void)
 {
     static const python_method method = {"gpulua", on_new_thread, PYTHON_FASTCALL};
@@ -130,12 +167,16 @@ static void hook_new_threads(void)
 
 static int on_profile_event(py *unused, py *frame, int event, py *argument)
 {
-    if (recorder_on && event == PYTHON_TRACE_CALL)
+    if (!is_recording())
+        return 0;
+    if (event == PYTHON_TRACE_CALL) {
+        watch_greenlets();
         python_frames_enter(frame);
-    else if (recorder_on && event == PYTHON_TRACE_RETURN)
+    } else if (event == PYTHON_TRACE_RETURN) {
         python_frames_leave(frame);
-    else if (recorder_on && event == PYTHON_TRACE_C_CALL && argument == start_thread)
+    } else if (event == PYTHON_TRACE_C_CALL && argument == start_thread) {
         hook_new_threads();
+    }
     return 0;
 }
 
@@ -183,6 +224,8 @@ static bool profile(void)
 static void read_stacks(void)
 {
     py *stacks = python.PyObject_CallObject(python.PySys_GetObject("_current_frames"), NULL), *identifier, *frame;
+    for (ssize_t at = 0; stacks && python.PyDict_Next(stacks, &at, &identifier, &frame);)
+        python_code_find_own_package(frame);
     for (ssize_t at = 0; stacks && python.PyDict_Next(stacks, &at, &identifier, &frame);)
         python_frames_reset(python.PyLong_AsUnsignedLong(identifier), frame);
     succeeded(stacks);

@@ -8,9 +8,12 @@
 
 static nvtx_tool_catch_up *catch_up;
 
-static void *begin(const char *name, int64_t began)
+static void *begin(const char *name, int64_t began, bool is_resumed)
 {
-    return recorder_on ? calls_enter_region(name, began) : NULL;
+    tree_node *region = recorder_on ? calls_enter_region(name, began) : NULL;
+    if (region && is_resumed)
+        region->calls--;
+    return region;
 }
 
 static void end(void *region)

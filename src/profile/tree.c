@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 /* SPARE is room for the last node and its texts. */
-enum { BUCKETS = 1 << 14, NEARLY_FULL = 16 << 20, SPARE = 1 << 20, FULL = TREE_BYTES - SPARE };
+enum { BUCKETS = 1 << 14, LARGE = 2 << 20, NEARLY_FULL = 16 << 20, SPARE = 1 << 20, FULL = TREE_BYTES - SPARE };
 
 typedef struct interned {
     struct interned *next;
@@ -199,10 +199,28 @@ static tree_node *make(const tree_key *key, void (*complete)(tree_node *made))
     return made;
 }
 
+/* Copies a name with a # in place of each number. */
+static const char *without_numbers(const char *name, char into[TREE_MAX_NAME_LENGTH + 1])
+{
+    size_t length = 0;
+    for (const char *at = name; *at && length < TREE_MAX_NAME_LENGTH;) {
+        size_t digits = strspn(at, "0123456789");
+        into[length++] = (char)(digits ? '#' : *at);
+        at += digits ? digits : 1;
+    }
+    into[length] = '\0';
+    return into;
+}
+
 RARE static tree_node *add(tree_key key, void (*complete)(tree_node *made))
 {
     pthread_mutex_lock(&lock);
     tree_node *found = look_up(&key);
+    char name[TREE_MAX_NAME_LENGTH + 1];
+    if (!found && reserve_bytes && key.operation == OP_REGION && key.names[0] && tree->used >= LARGE) {
+        key.names[0] = without_numbers(key.names[0], name);
+        found = look_up(&key);
+    }
     if (!found && tree->used >= NEARLY_FULL) {
         tree->summary.merged += key.names[0] || key.names[1];
         key = (tree_key){key.parent, key.site, key.stack, key.symbol, key.operation, key.number};

@@ -78,6 +78,7 @@ typedef struct {
     atomic_llong merged, omitted; /* calls that found the memory nearly full, and full */
     atomic_llong dropped;         /* by CUPTI */
     atomic_llong unfinished;      /* records of work that had not ended */
+    atomic_llong buffers_out;     /* in another program: the buffers of records that CUPTI has not handed back */
     char problem[512];            /* why GPUs were not traced */
 } tree_summary;
 
@@ -95,7 +96,8 @@ const tree_site *tree_find_site(const char *file, int line, int function_line, c
 /* Equal bytes get the same copy, which a NUL follows. */
 const void *tree_intern(const void *bytes, size_t size);
 const char *tree_intern_symbol(const char *symbol);
-/* Where the memory is nearly full, a new node has no names, grid or block. */
+/* Where the memory is nearly full, a new node has no names, grid or block. Well before that, an attached tree's new
+   regions lose the numbers in their names, since programs number their steps. */
 tree_node *tree_find_node(const tree_key *key, void (*complete)(tree_node *made));
 bool tree_has_key(const tree_node *node, const tree_key *key);
 /* For `complete`: returns a copy of the text that lasts as long as the node. */

@@ -11,8 +11,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-
-static const int RELAYED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+#include "program/signal_relay.h"
 
 static bool has_name_of(const char *setting, const char *other)
 {
@@ -51,19 +50,6 @@ static void execute(char *const *words, char **environment, const sigset_t *mask
     _exit(127);
 }
 
-/* A terminal sends its signals to the program too, so only those of other processes are passed on. A hang-up is
-   passed on whoever sends it, since a terminal tells only the leader of its session. */
-static void wait_relaying(pid_t child, const sigset_t *watched, int *ending)
-{
-    while (waitpid(child, ending, WNOHANG) == 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(watched, &info);
-        bool from_another = number > 0 && info.si_code != SI_KERNEL && info.si_pid != child;
-        if (number != SIGCHLD && (from_another || (number == SIGHUP && getsid(0) == getpid())))
-            kill(child, number);
-    }
-}
-
 static void wait_listening(pid_t child, int *ending)
 {
     bool told = false;
@@ -94,23 +80,20 @@ static status start(const spawn_request *request, const sigset_t *mask, pid_t *c
 
 status spawn_run(const spawn_request *request, int *ending)
 {
-    sigset_t watched, before;
-    sigemptyset(&watched);
-    for (size_t i = 0; request->relays_signals && i < COUNT_OF(RELAYED); i++)
-        sigaddset(&watched, RELAYED[i]);
-    if (request->relays_signals)
-        sigaddset(&watched, SIGCHLD);
+    sigset_t before;
+    signal_relay relay;
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would throw the program's status away */
-    pthread_sigmask(SIG_BLOCK, &watched, &before);
+    pthread_sigmask(SIG_BLOCK, NULL, &before);
+    if (request->relays_signals)
+        TRY(signal_relay_open(&relay));
     pid_t child;
     status outcome = start(request, &before, &child);
     if (outcome == STATUS_OK && request->relays_signals)
-        wait_relaying(child, &watched, ending);
+        signal_relay_wait(&relay, child, ending);
     else if (outcome == STATUS_OK)
         wait_listening(child, ending);
-    while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0) /* those that ended the program */
-        continue;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (request->relays_signals)
+        signal_relay_close(&relay);
     return outcome == STATUS_OK ? interrupt_check() : outcome;
 }
 

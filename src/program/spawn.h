@@ -8,8 +8,8 @@
 typedef struct {
     char *const *words;    /* the program, which is looked up on the PATH, and its arguments; then NULL */
     char *const *settings; /* NAME=VALUE to set in its environment, or NAME to remove; then NULL */
-    /* Whether gpulua stands in for the program, and so passes on the signals that other processes send it. Otherwise
-       only gpulua's own Ctrl-C or SIGTERM is passed on. */
+    /* Whether gpulua stands in for the program, as in signal_relay.h. Otherwise only Ctrl-C and SIGTERM are passed on.
+     */
     bool relays_signals;
 } spawn_request;
 

@@ -8,15 +8,23 @@
 #include "base/memory.h"
 
 /* Shared libraries that are not the user's, by their folder and by their name. */
-static const char *const LIBRARY_PATHS[] = {"/usr/lib*/*",       "/lib*/*",          "*/site-packages/*",
-                                            "*/dist-packages/*", "*/lib/python3*/*", NULL};
-static const char *const LIBRARY_NAMES[] = {
-    "libgpulua-*",  "libcuda.so*",  "libcudart*",   "libcupti*", "libcublas*", "libcudnn*", "libcufft*", "libcurand*",
-    "libcusolver*", "libcusparse*", "libcutensor*", "libnccl*",  "libnv*",     "libgomp*",  "libacc*",   "libomp*",
-    "libc.so*",     "libstdc++*",   "libgfortran*", "libmpi*",   "libtorch*",  "libc10*",   "libffi*",   NULL};
+static const char *const LIBRARY_PATHS[] = {"/usr/lib/*",        "/usr/lib64/*",      "/lib/*",           "/lib64/*",
+                                            "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*/*", NULL};
+static const char *const LIBRARY_NAMES[] = {"libgpulua-*",    "libcuda.so*",   "libcudart.so*",
+                                            "libcupti.so*",   "libcublas*",    "libcudnn*",
+                                            "libcufft*",      "libcurand*",    "libcusolver*",
+                                            "libcusparse*",   "libcutensor*",  "libnccl*",
+                                            "libnvidia-*",    "libnvshmem*",   "libnvhpc*",
+                                            "libnvomp.so*",   "libnv[cf].so*", "libacchost.so*",
+                                            "libaccdev*.so*", "libacccuda*",   "libgomp*",
+                                            "libomp.so*",     "libomptarget*", "libc.so*",
+                                            "libstdc++*",     "libgfortran*",  "libmpi.so*",
+                                            "libmpi_*",       "libtorch.so",   "libtorch_*",
+                                            "libc10*",        "libffi.so*",    NULL};
 /* The sources of what compilers and header libraries put in the user's own binary. */
 static const char *const LIBRARY_SOURCES[] = {"/usr/include/*",
-                                              "/usr/lib*/*",
+                                              "/usr/lib/*",
+                                              "/usr/lib64/*",
                                               "/usr/local/include/*",
                                               "/usr/local/cuda*/include/*",
                                               "*/include/c++/*",

@@ -108,6 +108,7 @@ int main(void) {
   }
   for (int i = 1; i <= 3; i++)
     LAUNCH_ON(NULL, find("other"), i, 10000 * i);
+  LAUNCH("__nv_static_22__6177e36c_4_y_cu_cname__Z3locy", 5000);
   LAUNCH("_Z4bothm", 5000);
   LAUNCH("_Z4bothl", 5000);
   SYNC();
@@ -118,7 +119,7 @@ int main(void) {
     assert.near(2.101 * 1e-6 * math.sqrt(20 / 18 / 20), spin.ci_high - spin.mean, 2e-9)
     assert.near(4.303 * 10e-6 / math.sqrt(3), other.ci_high - other.mean, 2e-8)
     assert.is_nil(rows["both(unsigned long)"].values.ci_low)
-    assert.equal(1, rows["both(long)"].values.calls)
+    assert.same({ 1, 1 }, { rows["both(long)"].values.calls, rows.loc.values.calls })
   end)
 
   needs_toolkit("writes rows that report, compare and merge take #slow", function()
@@ -128,7 +129,7 @@ int main(void) {
     t.ends(run("profile", "--out", "same.jsonl", "./program"), 0)
     t.ends(run("profile", "--out", "new.jsonl", "./program", "1100000"), 0)
     t.contains(t.read(folder .. "/old.csv"), "kernels,cuda:0,ok,spin,")
-    t.ends(run("report", "old.jsonl"), 0, "tools::scale<float>", "1.000 ms", "upload")
+    assert.is_nil(t.ends(run("report", "old.jsonl"), 0, "tools::scale<float>", "1.000 ms", "upload").out:find("best"))
     t.ends(run("compare", "old.jsonl", "same.jsonl"), 0, "0.0%  same")
     local compared = t.ends(run("compare", "old.jsonl", "new.jsonl"), 1).out
     assert.is_truthy(compared:find("\nspin +1.000 ms +1.100 ms +%+10.0%% +slower\n"), compared)
@@ -178,6 +179,11 @@ int main(void) {
     t.contains(t.read(folder .. "/tau/profile.0.0.0"), whole)
     t.contains(result.err, " gemm<tile, tile, tile")
     assert.equal(100, widest(result.err))
+    for _, words in ipairs { { "report", "r.jsonl" }, { "compare", "r.jsonl", "r.jsonl" } } do
+      words.folder = folder
+      local printed = t.ends(t.run(words), 0, "gemm<tile, tile").out
+      assert.is_true(widest(printed) < 130, printed)
+    end
   end)
 
   needs_toolkit("lists every call with --calls, and takes no lines with --no-lines", function()
@@ -194,7 +200,7 @@ int main(void) {
       { 2, "unknown option '--no-line'", "--no-line", "touch", "ran" },
       { 2, "has no use for --resume", "--resume", "touch", "ran" },
       { 2, "notes.md exists", "--out", "notes.md", "touch", "ran" },
-      { 2, "old.jsonl already exists", "--out", "old.jsonl", "touch", "ran" },
+      { 2, "old.jsonl already exists; pass --overwrite", "--out", "old.jsonl", "touch", "ran" },
       { 2, "cannot have {device}", "--out", "{device}.csv", "touch", "ran" },
       { 127, "cannot run no-such-program: No such file", "--trace", "t.json", "--out", "r.csv", "no-such-program" },
       { 126, "cannot run ./data: Permission denied", "./data" },
@@ -234,7 +240,7 @@ describe("gpu.profile_program", function()
 
   needs_toolkit("gives a program's kernels and copies, and can be a sweep's values #slow", function()
     local result = t.ends(script [[
-      local rows = gpu.sweep { name = "s", metric = "gpu", better = "lower", axes = { { time = { 1e6, 2e6 } } },
+      local rows = gpu.sweep { name = "s", metric = "gpu_time", axes = { { time = { 1e6, 2e6 } } },
         run = function(p) return gpu.profile_program { "./program", p.time } end }
       local found = gpu.profile_program { "sh", "-c", 'test -z "${HOME+set}" && ./program $TIME',
         env = { TIME = 3e6, HOME = false } }
@@ -242,11 +248,13 @@ describe("gpu.profile_program", function()
       gpu.emit("one", {}, { mean = found.kernels.spin.mean, bytes = found.copies.download.bytes,
         root = found.entries[1].title })
       print(found)]], 0, "tools::scale<float>", at "spin")
+    assert.is_truthy(result.out:find("idle_time +wall_time +launches\n[^\n]* ms [^\n]*s +40\n"), result.out)
     for i = 1, 2 do
       local values = result.rows[i].values
       lasts(i * 1e-3, values.kernels[1].mean)
       assert.same({ 0, 40 }, { values.status, values.launches })
-      assert.is_true(values.idle >= 0.049 and values.gpu > 20 * i * 1e-3 and values.idle + values.gpu < values.time)
+      assert.is_true(values.idle_time >= 0.049 and values.gpu_time > 20 * i * 1e-3)
+      assert.is_true(values.idle_time + values.gpu_time < values.wall_time)
     end
     lasts(3e-3, result.rows[3].values.mean)
     assert.same({ 1000, "program" }, { result.rows[3].values.bytes, result.rows[3].values.root })
@@ -259,7 +267,7 @@ describe("gpu.profile_program", function()
     t.raises(function() gpu.profile_program { "no-such-program" } end, "cannot run no-such-program")
     local found = gpu.profile_program { "sh", "-c", "exit 3", check = false }
     assert.same({ 3, 0, {} }, { found.status, found.launches, found.kernels })
-    assert.is_nil(found.gpu)
+    assert.is_nil(found.gpu_time)
   end)
 
   test("names a wrong argument", function()
@@ -273,7 +281,7 @@ describe("gpu.profile_program", function()
   end)
 
   needs_toolkit("keeps --resume from mixing two builds of the program #slow", function()
-    local code = [[gpu.sweep { name = "s", metric = "gpu", axes = { { n = { 1, 2 } } },
+    local code = [[gpu.sweep { name = "s", metric = "gpu_time", axes = { { n = { 1, 2 } } },
       run = function(p) if p.n == 2 then os.exit(1) end return gpu.profile_program { "./program" } end }]]
     local folder = script(code).folder
     t.shell("echo >> program", folder)

@@ -48,6 +48,47 @@ describe("native lines", function()
     end
   end)
 
+  needs("cc", "are right beside an old return address in an aligned frame's padding", function()
+    local source = [[
+__attribute__((noinline)) void aligned(const char *name) {
+  volatile char room[64] __attribute__((aligned(64))); room[0] = 0; run(name); room[1] = 0;
+}
+]]
+    local library = programs.build('void run(const char *name) { if (!module) start(); LAUNCH(name, 1000); SYNC(); }\n'
+      .. source, "-O2 -shared -fPIC") .. "/program"
+    local main = [[
+void aligned(const char *name);
+__attribute__((noinline)) void one(void) { volatile char x[24]; x[0] = 0; aligned("spin"); x[0] = 1; }
+__attribute__((noinline)) void two(void) { volatile char x[8]; x[0] = 0; aligned("other"); x[0] = 1; }
+void (*volatile functions[])(void) = {one, two};
+volatile int count = 6;
+__attribute__((noinline)) void both(void) { for (int i = 0; i < count; i++) functions[i % 2](); }
+int main(void) { for (int i = 0; i < 4; i++) { *(volatile char *)alloca(8) = 0; both(); } }
+]]
+    local rows = t.ends(programs.profile(programs.build(main, "-g -O2 " .. t.quote(library))), 0).rows
+    assert.same({ ["main.c:2"] = 12 }, programs.lines(rows.spin))
+    assert.same({ ["main.c:3"] = 12 }, programs.lines(rows.other))
+  end)
+
+  needs("cc", "are those of a library that has taken the address of a closed one", function()
+    local function plugin(before)
+      local source = "void run(CUfunction spin) { LAUNCH_ON(NULL, spin, 1, 1000); }"
+      return programs.build(before .. source, "-g -O2 -shared -fPIC") .. "/program"
+    end
+    local folder = programs.build [[
+int main(int count, char **words) {
+  start();
+  for (int i = 1; i < count; i++) {
+    void *plugin = dlopen(words[i], RTLD_NOW);
+    ((void (*)(CUfunction))dlsym(plugin, "run"))(find(i == 1 ? "spin" : "other"));
+    dlclose(plugin);
+  }
+  SYNC();
+}]]
+    local rows = t.ends(programs.profile(folder, { "./program", plugin "", plugin "\n" }), 0).rows
+    assert.same({ 1, 2 }, { rows.spin.values.line, rows.other.values.line })
+  end)
+
   needs("objcopy", "come from a separate file of debug information", function()
     local folder = programs.build(CALLERS)
     local split = "objcopy --only-keep-debug program p.debug && objcopy -S --add-gnu-debuglink=p.debug program"
@@ -76,11 +117,11 @@ describe("native lines", function()
     local library = "void run(void) { if (!module) start(); LAUNCH(\"spin\", 1000); SYNC(); }\n"
     local main = "void run(void);\nint main(void) {\n  for (int i = 0; i < 2; i++) {\n    run(); // one\n"
       .. "    run(); // two\n  }\n}\n"
-    for name, flags in pairs { ["libcublasLt.so"] = "-g", ["libmine.so"] = "-O2", ["libown.so"] = "-g" } do
+    for name, flags in pairs { ["libcublasLt.so"] = "-g", ["libmine.so"] = "-O2", ["libaccel.so"] = "-g" } do
       local path = programs.build(library, flags .. " -shared -fPIC") .. "/"
       assert(os.rename(path .. "program", path .. name))
       local result = t.ends(programs.profile(programs.build(main, "-g " .. t.quote(path .. name))), 0)
-      local expected = name == "libown.so" and { ["main.c:1"] = 4 }
+      local expected = name == "libaccel.so" and { ["main.c:1"] = 4 }
         or programs.marked("main.c", main, { one = 2, two = 2 })
       assert.same(expected, programs.lines(result.rows.spin), name)
     end
@@ -112,7 +153,7 @@ int main() {
   needs("nvcc", "are those of <<<>>>, and not of the kernel or of nvcc's stubs #slow", function()
     local folder = t.folder { ["main.cu"] = CUDA }
     local driver = t.on_gpu and "-arch=native" or "-cudart none " .. programs.DRIVER
-    for _, flags in ipairs { "-g", "-g -O3", "-O0" } do
+    for _, flags in ipairs { "-g", "-g -O3", "-O0", t.on_gpu and "-g -rdc=true" or nil } do
       t.ends(t.shell(("nvcc %s main.cu -o program %s"):format(flags, driver), folder), 0)
       local rows, found = t.ends(programs.profile(folder), 0).rows, {}
       for _, name in ipairs { "plain", "local", "tools::scale<float>" } do
@@ -182,7 +223,13 @@ void run_on_thread(void) { pthread_t thread; pthread_create(&thread, NULL, named
 ]]
 
   local function profile(source, ...)
-    local folder = t.folder { ["site-packages/library.py"] = LIBRARY, ["main.py"] = source }
+    local folder = t.folder {
+      ["site-packages/library.py"] = LIBRARY,
+      ["site-packages/torch/__init__.py"] = "",
+      ["site-packages/torch/autograd/__init__.py"] = "import library\ndef backward(): library.on_autograd_thread()",
+      ["site-packages/tool/__main__.py"] = source,
+      ["main.py"] = source,
+    }
     local words = { PYTHON, ... }
     words[2], words.env = words[2] or "main.py", { PYTHONPATH = folder .. "/site-packages" }
     return t.ends(programs.profile(programs.build(NATIVE, "-shared -fPIC", folder), words), 0)
@@ -190,7 +237,7 @@ void run_on_thread(void) { pthread_t thread; pthread_create(&thread, NULL, named
 
   needs(PYTHON, "are the user's innermost, through libraries, generators, exceptions and threads", function()
     local source = [[
-import threading, weakref, library
+import threading, weakref, library, torch.autograd
 def first():
     library.launch() # first
 def steps():
@@ -229,7 +276,7 @@ new = threading.Thread(target=first)
 new.start()
 new.join()
 exec("library.launch()") # executed
-library.on_autograd_thread() # backward
+torch.autograd.backward() # backward
 assert frees()() is None
 ]]
     local calls = { first = 302, thrown = 1, resumed = 2, early = 1, between = 1, caught = 1, applied = 300 }
@@ -246,6 +293,47 @@ assert frees()() is None
     end
     assert.same({ ["<string>:2"] = 1 }, programs.lines(profile("", "-c", "import library\nlibrary.launch()").rows.spin))
   end)
+
+  needs(PYTHON, "are those of an installed package that is itself the program", function()
+    local result = profile("import library\nlibrary.launch()", "-m", "tool")
+    assert.same({ ["__main__.py:2"] = 1 }, programs.lines(result.rows.spin))
+  end)
+
+  needs(PYTHON, "are not borrowed by a thread that no backward pass is waiting for", function()
+    local result = profile "import library\nlibrary.launch()\nlibrary.on_autograd_thread()"
+    assert.equal(1, programs.lines(result.rows.spin)["main.py:2"])
+    assert.is_nil(result.err:find("main.py:3"), result.err)
+  end)
+
+  needs(PYTHON, "keep no local alive in a forked child", function()
+    t.contains(profile([[
+import library, os
+class Note:
+    def __del__(self): os.write(1, b"freed in %s\n" % (b"parent" if os.getpid() == parent else b"child"))
+def work():
+    note = Note()
+    library.launch()
+    return os.fork()
+parent = os.getpid()
+os.wait() if work() else os._exit(0)
+]]).out, "freed in parent", "freed in child")
+  end)
+
+  test("follow switches between greenlets", function()
+    local source = [[
+import greenlet, library
+library.launch() # first
+def other():
+    main.switch()
+    library.launch() # other
+main, second = greenlet.getcurrent(), greenlet.greenlet(other)
+second.switch()
+library.launch() # back
+second.switch()
+]]
+    local expected = programs.marked("main.py", source, { first = 1, other = 1, back = 1 })
+    assert.same(expected, programs.lines(profile(source).rows.spin))
+  end, programs.toolkit() and t.shell(PYTHON .. " -c 'import greenlet'").status == 0, "Python's greenlet")
 
   needs(PYTHON, "leave the program's own profiler working, and are never stale beside it", function()
     local source = [[
@@ -287,7 +375,7 @@ int main(void) {
   nvtxRangePushA("early");
   start();
   for (int i = 0; i < 3; i++) {
-    nvtxRangePushW(L"step");
+    nvtxRangePushW(L"stép");
     LAUNCH("spin", 1000);
     nvtxRangePop();
   }
@@ -305,9 +393,24 @@ int main(void) {
   LAUNCH("spin", 1000);
   SYNC();
 }]]
-    local nested = "1 early -\n  3 step 6\n    3 spin 7\n"
-    assert.equal(nested .. "1 outer 13\n  1 started 15\n    1 other 16\n1 started -\n1 spin 21\n", outline(folder))
-    assert.is_truthy(programs.profile(folder).err:find(" 3 +main.c:6 +  step\n"))
+    local nested = "1 early -\n  3 stép 6\n    3 spin 7\n"
+    assert.equal(nested .. "1 outer 13\n  1 started 15\n    1 other 16\n0 started -\n1 spin 21\n", outline(folder))
+    assert.is_truthy(programs.profile(folder).err:find(" 3 +main.c:6 +  stép\n"))
+  end)
+
+  needs("cc", "share a name if many differ only in a number, and leave room for later ones #slow", function()
+    local folder = programs.build [[
+int main(void) {
+  start();
+  for (int i = 0; i < 50000; i++) {
+    char name[32];
+    sprintf(name, "step %d", i);
+    nvtxRangePushA(name); LAUNCH("spin", 1); nvtxRangePop();
+  }
+  nvtxRangePushA("layer 2"); LAUNCH("other", 1); nvtxRangePop();
+  SYNC();
+}]]
+    assert.equal("50000 step # 6\n  50000 spin 6\n1 layer # 8\n  1 other 8\n", outline(folder))
   end)
 
   needs("cc", "list a graph's kernels under its launch, and do not count their capture", function()

@@ -20,7 +20,7 @@ describe("a profiled program", function()
     }, t.folder())
     t.contains(alone.out, "input\n[--out][a b][--][-h][]0\n1\n")
     assert.same({ 7, alone.out }, { profiled.status, profiled.out })
-    assert.equal("oops\ngpulua: sh made no GPU call, so there is no profile\n", profiled.err)
+    assert.equal("oops\ngpulua: sh made no GPU call.", profiled.err:match("^(.*call%.)[^\n]*\n$"))
   end)
 
   local ENDINGS = [[
@@ -44,11 +44,11 @@ int main(int count, char **words) {
   needs_toolkit("has a profile after a crash, a kill or a fault, which says what is missing #slow", function()
     local folder = programs.build(ENDINGS)
     local crashed = t.ends(programs.profile(folder, { "./program", "abort" }), 134, "was killed by signal 6 (Aborted)")
-    t.contains(crashed.err, "cut short: program (pid ", "All that it had queued is in the profile")
+    assert.is_nil(crashed.err:find("missing"), crashed.err)
     assert.same({ record = "end", status = 134, cut_short = true }, crashed.records[#crashed.records])
     local killed = t.ends(programs.profile(folder, { "--trace", "t.json", "./program", "kill" }), 137,
       "other [1 missing]")
-    t.contains(killed.err, "missing: program (pid ", "so 1 of its operations left no record")
+    t.contains(killed.err, "missing: program (pid ", "so 1 operation left no record")
     assert.same({ "failed", "none of its 1 calls left a record" },
       { killed.rows.other.status, killed.rows.other.reason })
     t.contains(require("dkjson").encode((require("dkjson").decode(t.read(folder .. "/t.json")))), '"thread main"')
@@ -73,6 +73,78 @@ int main(int count, char **words) {
     assert.same({ "signal", 15 }, signalled(15, "wait"))
     assert.same({ "exit", 5, "got 2" }, signalled(2, "handle", "2"))
     assert.same({ "exit", 5, "got 10" }, signalled(10, "handle", "10"))
+  end)
+
+  local COUNTS_SIGNALS = [[
+static volatile int count;
+static void on_signal(int number) { count++; }
+int main(void) {
+  signal(SIGTERM, on_signal);
+  fclose(fopen("ready", "w"));
+  while (!count) usleep(1000);
+  for (int i = 0; i < 300; i++) usleep(1000);
+  printf("%d\n", count);
+}
+]]
+
+  needs_toolkit("gets a signal to its whole process group once #slow", function()
+    local folder = programs.build(COUNTS_SIGNALS)
+    local sending = "rm -f ready; setsid %s & until [ -f ready ]; do sleep 0.02; done; kill -TERM -$!; wait $!"
+    for _ = 1, 5 do
+      assert.equal("1\n", t.ends(t.shell(sending:format(command { "profile", "./program" }), folder), 0).out)
+    end
+  end)
+
+  needs_toolkit("may call the driver from a signal handler's stack, and after its exit handlers have begun", function()
+    local folder = programs.build [[
+static CUdeviceptr data;
+static char host[64], stack[1 << 20];
+static void download(void) { cuMemcpyDtoH(host, data, sizeof host); }
+static void on_signal(int number) { download(); exit(0); }
+int main(void) {
+  atexit(download);
+  start();
+  OK(cuMemAlloc(&data, sizeof host));
+  sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
+  sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGTERM);
+}]]
+    local values = t.ends(programs.profile(folder, { "./program", stand_in = true }), 0).rows.download.values
+    assert.same({ 2, 128 }, { values.calls, values.bytes })
+  end)
+
+  needs_toolkit("loses nothing in a forked worker that ends by _exit #slow", function()
+    local folder = programs.build [[
+int main(void) {
+  if (fork())
+    return wait(NULL) < 0;
+  start();
+  for (int i = 0; i < 3000; i++) { LAUNCH("spin", 1000); SYNC(); }
+  _exit(0);
+}]]
+    local result = t.ends(programs.profile(folder), 0)
+    assert.equal(3000, result.rows.spin.values.calls)
+    assert.is_nil(result.err:find("missing"), result.err)
+  end)
+
+  needs_toolkit("says so if a graph's last kernels have no record", function()
+    local folder = programs.build [[
+int main(int count, char **words) {
+  start();
+  CUstream stream; CUgraph graph; CUgraphExec executable;
+  OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int i = 0; i < 3; i++) LAUNCH_ON(stream, find("spin"), 1, 50000000);
+  OK(cuStreamEndCapture(stream, &graph));
+  OK(cuGraphInstantiate(&executable, graph, 0));
+  for (int i = 0; i < 2; i++) { SYNC(); OK(cuGraphLaunch(executable, stream)); }
+  if (count > 1) _exit(0);
+}]]
+    local exited = t.ends(programs.profile(folder, { "./program", stand_in = true }), 0)
+    t.contains(exited.err, "exited with work still queued, so 3 operations left no record")
+    local killed = t.ends(programs.profile(folder, { "./program", "at once" }), 0)
+    t.contains(killed.err, "so its last work may have left no record")
+    assert.is_true(killed.records[#killed.records].cut_short)
   end)
 
   needs_toolkit("gives each thread, child process and rank its share #slow", function()

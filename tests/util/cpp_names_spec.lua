@@ -12,6 +12,12 @@ describe("a C++ name", function()
     assert.equal("elementwise_kerne...", shorten(NAME, 20))
   end)
 
+  it("keeps the part in which it differs from one that would look alike", function()
+    local tn, nt = "sm90_xmma_gemm_f32f32_f32_tn_n_tile128", "sm90_xmma_gemm_f32f32_f32_nt_n_tile128"
+    assert.same({ [tn] = "sm90_xm...tn_n_ti...", [nt] = "sm90_xm...nt_n_ti...", short = "short" },
+      require("gpulua.util.cpp_names").shorten_all({ tn, nt, "short", tn }, 20))
+  end)
+
   it("loses a template's result type", function()
     assert.equal("kernel<int>", shorten("std::enable_if<!(false), void>::type internal::gemvx::kernel<int>", 20))
   end)

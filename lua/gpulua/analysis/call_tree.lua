@@ -13,7 +13,7 @@ function call_tree.attach_children(tree)
   local by_id, nodes = {}, {}
   for _, node in ipairs(tree) do
     local parent = by_id[node.parent]
-    if node == tree[1] or node.parent == 0 or parent and node.calls > 0 then
+    if node == tree[1] or node.parent == 0 or parent and (node.calls > 0 or node.inclusive > 0) then
       node.children, node.exclusive, node.missing = {}, node.inclusive, math.max(0, node.queued - node.records)
       by_id[node.id], nodes[#nodes + 1] = node, node
       table.insert(parent and parent.children or {}, node)

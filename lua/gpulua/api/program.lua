@@ -66,13 +66,14 @@ end
 ---@param found gpulua.ProgramSummary
 ---@return gpulua.ProgramProfile
 local function result_of(found)
-  local result = { status = found.ending.status, time = found.ending.time, launches = 0, warnings = found.warnings }
+  local result = { status = found.ending.status, wall_time = found.ending.time, launches = 0 }
+  result.warnings = found.warnings
   result.kernels, result.copies = with_names(found.kernels), with_names(found.copies)
   for _, kernel in ipairs(found.kernels) do
     result.launches = result.launches + kernel.calls
   end
   for _, used in ipairs(found.is_complete and found.gpus or {}) do
-    result.gpu, result.idle = found.gpu, (result.idle or 0) + used.idle
+    result.gpu_time, result.idle_time = found.gpu, (result.idle_time or 0) + used.idle
   end
   return setmetatable(result, {
     __index = { entries = found.entries },

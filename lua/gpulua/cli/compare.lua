@@ -194,6 +194,7 @@ local function compare_sweep(self, name)
       devices[row.device] = true
     end
   end
+  table_:shorten_kernels((before or after).rows, sweep.rows)
   local with_device = #check.sorted_keys(devices) > 1
   if before and after then
     warn_if_differ(self, ("the metrics of '%s' differ, and NEW's is used"):format(name), before.metric, after.metric)

@@ -19,12 +19,16 @@ end
 ---@param lists_calls boolean?
 local function print_tables(found, lists_calls)
   local width = require("gpulua.views.screen").width(io.stderr)
+  local name = require("gpulua.util.strings").legible(found.words[1])
   if found.processes[1] then
     local calls = lists_calls
       and "\n" .. require("gpulua.views.calls").text({ entries = found.entries, own = {} }, width)
     io.stderr:write("\n" .. require("gpulua.views.program").text(found, width) .. (calls or ""))
   elseif not found.warnings[1] then
-    check.notice("%s made no GPU call, so there is no profile", require("gpulua.util.strings").legible(found.words[1]))
+    check.notice("%s made no GPU call. One with a cleared environment, or as another user, is not seen", name)
+  end
+  if found.processes[1] and not (found.kernels[1] or found.copies[1] or found.warnings[1]) then
+    check.notice("%s ran nothing on a GPU", name)
   end
   for _, warning in ipairs(found.warnings) do
     check.notice("profile: %s", warning)

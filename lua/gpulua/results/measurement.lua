@@ -36,6 +36,15 @@ function measurement.is_one(values)
     and type(values.warnings) == "table"
 end
 
+---The figures of gpu.profile_program's result that a table shows.
+measurement.PROGRAM_COLUMNS = { "gpu_time", "idle_time", "wall_time", "launches" }
+
+---@param values table<string, any>
+---@return boolean
+function measurement.is_program_profile(values)
+  return type(values.kernels) == "table" and type(values.copies) == "table" and values.launches ~= nil
+end
+
 -- The mean is this much above the median when slow calls take a fifth of all the time.
 local TAIL = 0.25
 
@@ -54,6 +63,9 @@ end
 function measurement.add_units(values, units, prefix)
   prefix = prefix or ""
   local is_one = measurement.is_one(values)
+  for _, key in ipairs(measurement.is_program_profile(values) and { "gpu_time", "idle_time", "wall_time" } or {}) do
+    units[prefix .. key] = units[prefix .. key] or "s"
+  end
   for key, value in pairs(values) do
     if is_one then
       units[prefix .. key] = units[prefix .. key] or measurement.units[key]

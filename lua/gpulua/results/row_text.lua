@@ -128,6 +128,7 @@ end
 function row_text.shown(row, info)
   local flat, is_measured = row_text.flatten(row.values), measurement.is_one(row.values)
   local names = info.columns or is_measured and measurement.columns(row.values)
+    or measurement.is_program_profile(row.values) and measurement.PROGRAM_COLUMNS
   if row.status ~= "ok" then
     return {}, flat
   elseif not names then

@@ -17,6 +17,7 @@ local sweep_info = {}
 ---@field units table<string, string>
 ---@field columns string[]? the values to show
 ---@field quiet boolean?
+---@field unranked boolean? whether its rows are not alternatives, as a program's kernels are not
 ---@field widths table<string, integer>? of the axes' cells, where the points are known ahead
 
 ---The options that gpu.emit and gpu.sweep both take.
@@ -93,6 +94,7 @@ function sweep_info.record(self)
     units = self.units,
     columns = self.columns and records.list(self.columns),
     quiet = self.quiet or nil,
+    unranked = self.unranked or nil,
   })
 end
 
@@ -123,6 +125,7 @@ function sweep_info.read(record)
     units = strings_in(record.units, "string"),
     columns = record.columns and strings_in(record.columns, "number"),
     quiet = record.quiet == true,
+    unranked = record.unranked == true or nil,
   }
 end
 

@@ -39,8 +39,9 @@ function output.new(line, shard)
   elseif line.profile or line.trace or line.tau then
     self.profiling = require("gpulua.run.profiling").new(line, found, index)
   end
+  local can_resume = not line.program or nil
   for _, target in ipairs(found) do
-    target:claim(index, line.resume == true)
+    target:claim(index, can_resume and line.resume == true)
   end
   local resumed = line.resume and require("gpulua.results.dataset").new() or nil
   for i, target in ipairs(appended) do

@@ -57,8 +57,9 @@ function program_rows.of(found, words, shard, started)
     local list = found[sweep.name]
     if list[1] then
       local options = { metric = "mean", better = "lower", units = UNITS, columns = sweep.columns }
-      local axes = { sweep.axis, (rank or list[1].rank) and "rank" or nil }
-      lines[#lines + 1] = sweep_info.record(sweep_info.new(sweep.name, options, axes))
+      local info = sweep_info.new(sweep.name, options, { sweep.axis, (rank or list[1].rank) and "rank" or nil })
+      info.unranked = true
+      lines[#lines + 1] = sweep_info.record(info)
     end
     for _, work in ipairs(list) do
       lines[#lines + 1] = row_record(sweep, work, rank)

@@ -1,4 +1,5 @@
 -- Aligned columns that grow as rows are added.
+local cpp_names = require "gpulua.util.cpp_names"
 local row_text = require "gpulua.results.row_text"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
@@ -8,6 +9,7 @@ local grid = { BAR_CELLS = 16 }
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 -- The widths that a live table gives its columns, to leave room for rows that are not known yet.
 local NUMBER_WIDTH, TEXT_WIDTH = 10, 20
+local MAX_KERNEL_WIDTH = 44
 local WIDTHS_BY_KEY = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CELLS }
 
 ---@class gpulua.Column
@@ -24,6 +26,7 @@ local WIDTHS_BY_KEY = { vtimer = 6, vcache = 5, vwarnings = 0, bar = grid.BAR_CE
 ---@field known table<string, gpulua.Column>
 ---@field units table<string, string> by key, kept for rows that give none
 ---@field live boolean? whether lines are printed as they come, so that a column keeps its first width
+---@field kernels table<string, string>? short names, for an axis that is called `kernel`
 ---@field changed boolean? whether a column has been added since the caller last cleared this
 local Grid = {}
 Grid.__index = Grid
@@ -71,6 +74,18 @@ function Grid:put(line, key, heading, text, left, min_width)
   end
 end
 
+---Has the long names of these rows' kernels shortened, as a profiled program's need to be.
+---@param ... gpulua.Row[]
+function Grid:shorten_kernels(...)
+  local names = {}
+  for _, rows in ipairs { ... } do
+    for _, row in ipairs(rows) do
+      names[#names + 1] = type(row.point.kernel) == "string" and strings.printable(row.point.kernel) or nil
+    end
+  end
+  self.kernels = cpp_names.shorten_all(names, MAX_KERNEL_WIDTH)
+end
+
 ---@param point table<string, any>
 ---@param info gpulua.SweepInfo
 ---@return gpulua.Line
@@ -80,6 +95,7 @@ function Grid:add_point(point, info)
     local key, value = "p" .. name, flat[name]
     self.units[key] = info.units[name] or self.units[key]
     local text = row_text.text(value, self.units[key], true)
+    text = name == "kernel" and self.kernels and self.kernels[text] or text
     self:put(line, key, name, text, type(value) == "string", info.widths and info.widths[name])
   end
   return line
@@ -146,6 +162,7 @@ end
 ---@return gpulua.Line[]
 function grid.of(rows, info, device_of)
   local self, lines = grid.new(), {}
+  self:shorten_kernels(rows)
   local largest = metric.best(rows, info.metric, "higher")
   local scale = largest and rows[2] and metric.value(largest, info.metric) or 0
   for i, row in ipairs(rows) do

@@ -10,9 +10,11 @@ local program = {}
 -- The most rows of a table, and of one kernel's lines. One more row adds up the rest.
 local MAX_ROWS, MAX_LINES = 20, 3
 local MIN_NAME_WIDTH, MAX_PLACE_WIDTH = 12, 28
+-- A terminal that is narrower than this goes without those columns.
+local NARROW_WIDTH, DISPENSABLE = 80, { share = true, bytes = true }
 local UNITS = { GPU = "s", host = "s", mean = "s", busy = "s", idle = "s", bytes = "B", bandwidth = "B/s" }
 
----A row has a figure for any of the table's headings, `name`, and perhaps `depth`, `note`, `file`, `line` and `func`.
+---A row has `name`, figures by heading, and perhaps `depth`, `note`, `count`, `file`, `line` and `func`.
 ---@alias gpulua.ProgramRow table<string, any>
 
 ---@param row gpulua.ProgramRow
@@ -42,22 +44,25 @@ end
 ---@param width integer
 ---@return string
 local function table_of(headings, rows, width)
-  local sheet, lines, files, has_places = grid.new(), {}, calls.short_names(rows), false
+  local sheet, lines, files, kernels, has_places = grid.new(), {}, calls.short_names(rows), {}, false
   for i, row in ipairs(rows) do
     lines[i], has_places = {}, has_places or row.func ~= nil
-    for column = 1, #headings - 1 do
-      sheet:put(lines[i], "v" .. column, headings[column], figure(headings[column], row[headings[column]]), false)
+    kernels[#kernels + 1] = row.is_kernel and strings.legible(row.name) or nil
+    for _, heading in ipairs { table.unpack(headings, 1, #headings - 1) } do
+      if width >= NARROW_WIDTH or not DISPENSABLE[heading] then
+        sheet:put(lines[i], "v" .. heading, heading, figure(heading, row[heading]), false)
+      end
     end
   end
-  local place_width = math.max(MIN_NAME_WIDTH, math.min(MAX_PLACE_WIDTH, (width - sheet:width()) * 2 // 5))
+  local place_width = math.max(MIN_NAME_WIDTH, math.min(MAX_PLACE_WIDTH, (width - sheet:width()) // 3))
   for i, row in ipairs(has_places and rows or {}) do
     sheet:put(lines[i], "line", "line", place_of(row, files, place_width), true)
   end
-  local room = width - sheet:width() - 2
+  local room = math.max(MIN_NAME_WIDTH, width - sheet:width() - 2)
   for i, row in ipairs(rows) do
-    local indent, note = ("  "):rep(row.depth or 0), row.note or ""
-    local fit = row.is_kernel and cpp_names.shorten or strings.shorten
-    local name = fit(strings.legible(row.name), math.max(MIN_NAME_WIDTH, room - #indent - #note))
+    local indent, note = ("  "):rep(math.min(row.depth or 0, room // 6)), row.note or ""
+    local name, left = strings.legible(row.name), math.max(MIN_NAME_WIDTH // 2, room - #indent - #note)
+    name = row.is_kernel and cpp_names.shorten_all(kernels, left)[name] or strings.shorten(name, left)
     sheet:put(lines[i], "name", headings[#headings], indent .. name .. note, true)
   end
   local texts = { "\n" .. sheet:format() }
@@ -76,12 +81,14 @@ local function first_of(rows, limit, noun)
   if #rows <= limit + 1 then
     return rows
   end
-  local rest = { name = ("%d more %s"):format(#rows - limit, noun), depth = rows[1].depth }
+  local rest, count = { depth = rows[1].depth }, 0
   for i = limit + 1, #rows do
+    count = count + (rows[i].count or 1)
     for _, key in ipairs { "GPU", "host", "share", "calls", "bytes" } do
       rest[key] = rows[i][key] and (rest[key] or 0) + rows[i][key] or rest[key]
     end
   end
+  rest.name = ("%d more %s"):format(count, noun)
   return table.move({ rest }, 1, 1, limit + 1, table.move(rows, 1, limit, 1, {}))
 end
 
@@ -116,7 +123,8 @@ local function work_rows(found, list, noun)
     local lines = {}
     rows[#rows + 1] = head
     for i, line in ipairs(head.work and head.work.lines[2] and head.work.lines or {}) do
-      head.file, head.func, lines[i] = nil, nil, timed_row(found, line, line.file and "in " .. line.func or "")
+      local name = line.file and "in " .. line.func or line.func and "" or "no line"
+      head.file, head.func, lines[i] = nil, nil, timed_row(found, line, name)
       lines[i].depth, lines[i].mean = 1, not head.work.missing and line.total / line.calls or nil
       lines[i].bytes, lines[i].bandwidth = line.bytes, line.bytes and line.bytes / line.total
     end
@@ -194,6 +202,7 @@ local function thread_rows(found)
     local threads = {}
     for i, entries in ipairs(head.threads or {}) do
       threads[i] = row_of(("thread %d (%s)"):format(i, entries[1].name), entries[1].gpu, entries[1].records, 1)
+      threads[i].count = entries[1].calls
     end
     rows[#rows + 1], threads = head, first_of(threads, MAX_ROWS, "threads")
     table.move(threads, 1, #threads, #rows + 1, rows)

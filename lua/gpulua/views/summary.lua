@@ -75,12 +75,12 @@ function summary.title(sweep, group)
   return strings.printable(("%s on %s%s"):format(sweep.name, group.device, from))
 end
 
----Names a group's best row. A metric with no direction has none.
+---Names a group's best row. A metric with no direction has none, and nor have rows that are not alternatives.
 ---@param sweep gpulua.StoredSweep
 ---@param group gpulua.Group
 ---@return string?
 function summary.best(sweep, group)
-  local better = group.rows[2] and direction.of(sweep, sweep.metric)
+  local better = group.rows[2] and not sweep.unranked and direction.of(sweep, sweep.metric)
   local best = better and metric.best(group.rows, sweep.metric, better)
   local figure = best and row_text.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
   local point = best and row_text.point(best.point, sweep)

@@ -6,6 +6,8 @@ local work = require "gpulua.analysis.program.work"
 
 local summary = {}
 
+local MAX_NUMBERED_REGIONS = 32
+
 ---@class gpulua.ProgramGpu: gpulua.DeviceFacts
 ---@field process string the label of the one that used it
 ---@field busy number
@@ -70,7 +72,7 @@ end
 ---@param process gpulua.ProcessTree
 local function describe_copies(process)
   local by_id, directions = {}, {}
-  local has_lost = process.faulted or process.problem or process.unfinished + process.dropped > 0
+  local has_lost = process.faulted or process.problem or process.unfinished + process.dropped + process.buffers_out > 0
   local has_all = process.exited and not has_lost
   for _, node in ipairs(process) do
     local parent = by_id[node.parent]
@@ -86,6 +88,24 @@ local function describe_copies(process)
   for node, direction in pairs(directions) do
     if direction and node.operation == "copy" then
       node.operation, node.title = direction, direction .. node.title:sub(#"copy" + 1)
+    end
+  end
+end
+
+---Gives regions whose names differ only in numbers, such as "step 17", one name if they are many.
+---@param process gpulua.ProcessTree
+local function fold_numbered_regions(process)
+  local counts, seen = {}, {}
+  for _, node in ipairs(process) do
+    if node.operation == "region" and node.name and not seen[node.name] then
+      local folded = node.name:gsub("%d+", "#")
+      counts[folded], seen[node.name] = (counts[folded] or 0) + 1, folded
+    end
+  end
+  for _, node in ipairs(process) do
+    local folded = node.operation == "region" and seen[node.name]
+    if folded and (counts[folded] > MAX_NUMBERED_REGIONS or seen[folded]) then
+      node.name, node.title = folded, "region " .. folded
     end
   end
 end
@@ -115,17 +135,18 @@ local function is_earlier(one, other)
   return one.started < other.started
 end
 
----@param words string[]
+---@param request { words: string[], lines: boolean }
 ---@param ending gpulua.Ending
 ---@param processes gpulua.ProcessTree[] which are changed, and cannot be used again
 ---@param unread string[] why each of some more processes has no profile
 ---@return gpulua.ProgramSummary
-function summary.of(words, ending, processes, unread)
+function summary.of(request, ending, processes, unread)
   table.sort(processes, is_earlier)
   for _, process in ipairs(processes) do
     describe_copies(process)
+    fold_numbered_regions(process)
   end
-  local found = { words = words, ending = ending, processes = {}, is_complete = not unread[1] }
+  local found = { words = request.words, ending = ending, processes = {}, is_complete = not unread[1] }
   local all_roots, missing, gpus, ids = {}, {}, identify_gpus(processes)
   found.gpus = gpus
   found.kernels, found.copies, found.gpu = work.of(processes, ids)
@@ -138,7 +159,9 @@ function summary.of(words, ending, processes, unread)
       all_roots[#all_roots + 1], missing[process] = root, missing[process] + root.missing
     end
     found.processes[#found.processes + 1] = own.threads[1] and own or nil
-    found.is_complete = found.is_complete and not process.problem and missing[process] + process.omitted == 0
+    missing[process] = math.max(missing[process], process.unfinished)
+    local losses = missing[process] + process.omitted + process.dropped + process.buffers_out
+    found.is_complete = found.is_complete and not (process.problem or process.running) and losses == 0
     local version = process.driver
     found.driver = version > 0 and ("CUDA %d.%d"):format(version // 1000, version % 1000 // 10) or found.driver
   end
@@ -146,7 +169,7 @@ function summary.of(words, ending, processes, unread)
   if found.entries[1] then
     found.entries[1].title = "program"
   end
-  found.warnings = gaps.warnings(processes, missing, unread)
+  found.warnings = gaps.warnings(processes, missing, unread, request.lines)
   return found
 end
 

@@ -89,7 +89,7 @@ function injection.run(request)
       processes[#processes + 1] = process
     end
   end
-  return summary.of(request.words, ending, processes, unread)
+  return summary.of(request, ending, processes, unread)
 end
 
 return injection
