@@ -84,7 +84,7 @@ function summary.best(sweep, group)
   local best = better and metric.best(group.rows, sweep.metric, better)
   local figure = best and row_text.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
   local point = best and row_text.point(best.point, sweep)
-  return point and ("best: %s, with %s %s"):format(point, strings.printable(sweep.metric), figure)
+  return point and ("best: %s, with %s %s"):format(point, strings.printable(sweep.metric), figure) or nil
 end
 
 return summary
