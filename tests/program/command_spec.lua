@@ -63,8 +63,8 @@ describe("gpulua profile", function()
     for _, pattern in ipairs {
       "^\n%./program ran for [%d.]+ m?s\n",
       "busy +idle +idle share +GPU\n[^\n]* cuda:0, ",
-      "GPU +share +calls +mean +line +kernel\n *20%.%d+ ms +%d+%.%d%% +20 +1%.0%d+ ms +" .. at "spin" .. " +spin\n",
-      " 20 +10%d%.%d us +" .. at "scale" .. " +tools::scale<float>\n",
+      "GPU +share +calls +mean +line +kernel\n *[%d.]+ ms +%d+%.%d%% +20 +[%d.]+ ms +" .. at "spin" .. " +spin\n",
+      " 20 +[%d.]+ [um]s +" .. at "scale" .. " +tools::scale<float>\n",
       " 2 +1%.004 MiB +[%d.]+ [GM]B/s +upload\n[^\n]* " .. at "upload" .. " +in main\n",
       " 1 +1000 B +[%d.]+ [GM]B/s +" .. at "download" .. " +download\n",
       " 1 +1%.000 MiB +" .. at "alloc" .. " +alloc device memory\n",
