@@ -41,6 +41,7 @@ describe("a baseline that a sweep's points share", function()
     global = { "", "base = base or time", "base" },
     entry = { "local by = { f32 = {} }", "by.f32[1024] = by.f32[1024] or time", "by.f32[1024]" },
     result = { "local first", "first = first or { median = time }", "first.median" },
+    ["table with the key 1"] = { "local by = { true }", "by.f32 = by.f32 or time", "by.f32" },
     ["flag for a set-up"] = { "local base, by", "if not base then by, base = 1, time end", "base * by" },
   }
   for name, way in pairs(WAYS) do
@@ -51,6 +52,35 @@ describe("a baseline that a sweep's points share", function()
       assert.same({ 1, nil, 3, 4, 5, 6 }, t.column(rows_of(result, "s"), "values.speedup"))
     end)
   end
+
+  -- Each size has a baseline, from its first variant. The process ends between that and the second, at the last size.
+  for name, sizes in pairs { ["1, 2 and 3"] = "{ 1, 2, 3 }", ["256 sizes"] = "gpu.range(1001, 1256)" } do
+    test(("is the first measurement for each of %s"):format(name), function()
+      local code = ([[local base, sizes = {}, %s
+        gpu.sweep { name = "s", axes = { { n = sizes }, { variant = { 10, 20, 30 } } }, quiet = true, run = function(p)
+          if p.n == sizes[#sizes] then trouble { i = p.variant } end
+          local result = { median = 60 / p.variant }
+          for field = 1, 30 do result["field" .. field] = 0.5 end
+          base[p.n] = base[p.n] or result
+          return { speedup = base[p.n].median / result.median }
+        end }]]):format(sizes)
+      local restarted, resumed = run(code, { CRASH = 20 }), run(code, {}, run(code, { STOP = 20 }).folder)
+      assert.equal(3, restarted.rows[#restarted.rows].values.speedup)
+      local last = #resumed.rows
+      assert.same({ 1, 2, 3 }, { table.unpack(t.column(resumed.rows, "values.speedup"), last - 2) })
+    end)
+  end
+
+  test("is not an entry of a list that a later point has the number of", function()
+    local result = run([[local times = {}
+      gpu.sweep { name = "s", axes = { { i = { 7, 8, 9 } }, { j = { 2, 1 } } }, quiet = true, run = function(p)
+        if p.j == 1 then trouble(p) end
+        times[#times + 1] = p.i + p.j / 4
+        io.write(p.i, p.j, " "):flush()
+        return {}
+      end }]], { CRASH = 8 })
+    assert.equal("72 71 82 92 91 ", result.out)
+  end)
 
   test("is not a counter, a total, a list or a size, whose points run once", function()
     local result = run([[local total, times, size, count = 0.0, {}, nil, nil

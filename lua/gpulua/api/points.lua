@@ -158,9 +158,9 @@ function points.evaluate(plan, chosen, part)
         row.reason = stale
       else
         run_point(plan, row, batch, part.before + i)
-        if plan.watch and plan.watch:check() and not native.fault() then
+        if plan.watch and plan.watch:check(point) and not native.fault() then
           run_point(plan, row, {}, part.before + i)
-          plan.watch:check()
+          plan.watch:check(point)
         end
       end
       record(plan, row)

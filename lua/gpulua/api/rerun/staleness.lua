@@ -64,9 +64,10 @@ function staleness.watch(plan)
 end
 
 ---Records the variables that the last point has changed. Call it before that point's row is written.
+---@param point table<string, any>
 ---@param thorough boolean?
 ---@return boolean again whether the point must run again, since it lacked a baseline that is now restored
-function Watch:check(thorough)
+function Watch:check(point, thorough)
   local new = {}
   for _, name in ipairs(self.variables:changed(thorough)) do
     new[#new + 1], self.changed[name] = not self.changed[name] and name or nil, true
@@ -78,7 +79,7 @@ function Watch:check(thorough)
   if not next(self.changed) then
     return false
   end
-  local first, restored = self.baselines:update(self.variables, self.changed)
+  local first, restored = self.baselines:update(self.variables, self.changed, point)
   if next(first) then
     self:record("baselines", first)
   end
@@ -90,7 +91,7 @@ function Watch:finish()
   local plan, session = self.plan, self.plan.session
   session.first_sweep_serial = session.first_sweep_serial or native.last_serial()
   if self.has_run then
-    self:check(plan.any_recalled)
+    self:check({}, plan.any_recalled)
   end
   if plan.any_recalled then
     local loss = require "gpulua.api.rerun.loss"
