@@ -7,18 +7,20 @@
 /* From the C++ runtime, whose header is not C. */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *outcome); // NOLINT(*-reserved-identifier)
 
-/* In relocatable code, nvcc puts a length and an id of the file before the symbol of a static kernel. */
-static const char *without_file_id(const char *symbol)
+/* The prefix reads __nv_static_LENGTH_, then that many characters and an underscore. */
+const char *demangle_without_prefix(const char *symbol)
 {
-    static const char prefix[] = "__nv_static_";
-    char *end = NULL;
-    size_t length = strncmp(symbol, prefix, strlen(prefix)) == 0 ? strtoul(symbol + strlen(prefix), &end, 10) : 0;
-    return length && length < strlen(end) && strlen(end) - length > 2 ? end + 1 + length + 1 : symbol;
+    static const char start[] = "__nv_static_";
+    if (strncmp(symbol, start, strlen(start)) != 0)
+        return symbol;
+    char *rest;
+    size_t length = strtoul(symbol + strlen(start), &rest, 10);
+    return length < strlen(rest) && rest[length + 1] == '_' ? rest + length + 2 : symbol;
 }
 
 char *demangle_symbol(const char *symbol)
 {
-    symbol = without_file_id(symbol);
+    symbol = demangle_without_prefix(symbol);
     char *readable = strncmp(symbol, "_Z", 2) == 0 ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
     return readable ? readable : memory_format("%s", symbol);
 }

@@ -41,16 +41,6 @@ static char *unmangle(const char *symbol)
     return NULL;
 }
 
-/* The prefix reads __nv_static_LENGTH_, then that many characters and an underscore. */
-const char *kernel_names_without_prefix(const char *symbol)
-{
-    if (!starts_with(symbol, "__nv_static_"))
-        return symbol;
-    char *rest;
-    size_t length = strtoul(symbol + strlen("__nv_static_"), &rest, 10);
-    return length < strlen(rest) && rest[length + 1] == '_' ? rest + length + 2 : symbol;
-}
-
 size_t kernel_names_base_length(const char *name)
 {
     size_t length = strlen(name), depth = 0;
@@ -77,7 +67,7 @@ static char *with_parameters(char *name, const char *symbol)
 
 void kernel_names_add(memory_strings *names, const char *symbol)
 {
-    symbol = kernel_names_without_prefix(symbol);
+    symbol = demangle_without_prefix(symbol);
     char *name = starts_with(symbol, "_Z") ? unmangle(symbol) : memory_format("%s", symbol);
     if (!name)
         return;

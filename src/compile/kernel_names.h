@@ -17,8 +17,6 @@ char *kernel_names_join(const memory_strings *names, const char *name);
 
 /* Returns the length of a name without the parameters that it may end in. */
 size_t kernel_names_base_length(const char *name);
-/* Skips the prefix that NVIDIA's compilers give to what is static in relocatable code. */
-const char *kernel_names_without_prefix(const char *symbol);
 
 /* Returns `name` with the namespaces that a compiler's log first gives it, if any. The caller frees it. */
 char *kernel_names_in_log(const char *log, const char *name);

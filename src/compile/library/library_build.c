@@ -9,8 +9,8 @@
 #include "compile/library/library_link.h"
 #include "compile/probes.h"
 #include "compile/tools/cxx.h"
-#include "compile/tools/nvcc.h"
 #include "compile/tools/nvcc_options.h"
+#include "compile/tools/nvcc_run.h"
 #include "compile/tools/response_file.h"
 
 /* Without -fno-gnu-unique, two builds of one template would share their static variables, and neither could be
@@ -50,10 +50,7 @@ static char *nvcc_compiler_options(const compile_request *request, const char *f
         response_file_put(out, *option, "");
     response_file_put(out, "-O1", ""); /* nvcc would not optimise host code, and -O2 adds a tenth to a build of CUB */
     response_file_put(out, "-I", folder);
-    response_file_put(out, "-iquote", request->options[0] + strlen("-I"));
-    for (const char *const *option = request->options + 1; *option; option++)
-        if (nvcc_is_for_preprocessor(*option) && !probes_source_has(*option))
-            response_file_put(out, *option, "");
+    nvcc_options_put_users(out, request);
     fclose(out);
     return text;
 }
@@ -61,7 +58,7 @@ static char *nvcc_compiler_options(const compile_request *request, const char *f
 bool library_build_is_relocatable(const compile_request *request)
 {
     for (const char *const *option = request->options; *option; option++)
-        if (!nvcc_is_for_preprocessor(*option) &&
+        if (!nvcc_options_is_for_preprocessor(*option) &&
             (strstr(*option, "-rdc") || strstr(*option, "-relocatable-device-code")))
             return true;
     return false;
@@ -84,7 +81,7 @@ static status run_nvcc(const compile_request *request, const char *source, const
     memory_strings_add(&command, memory_format("-gencode=arch=compute_%s,code=%s",
                                                request->arch + strcspn(request->arch, "0123456789"), request->arch));
     memory_strings_add(&command, memory_format("--dependency-output=%s/" HEADERS_RULE, folder));
-    memory_strings_add(&command, response_file_option("compiler", folder, "gpulua_options"));
+    memory_strings_add(&command, response_file_option(folder, "gpulua_options"));
     memory_strings_add(&command, memory_format("--linker-options=\"@%s/gpulua_link\"", folder));
     /* With no runtime nvcc skips the device link. The static one stays unused, since the shared one comes first. */
     memory_strings_add(&command,
@@ -92,13 +89,10 @@ static status run_nvcc(const compile_request *request, const char *source, const
     for (const char *const *option = request->options; *option; option++)
         if (!library_link_takes(*option))
             memory_strings_add(&others, memory_format("%s", *option));
-    nvcc_options_add(&command, &(compile_request){.options = (const char *const *)others.items});
+    nvcc_options_add(&command, (const char *const *)others.items);
     memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.so", folder));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.cu", folder));
-    status outcome = build_dir_run(dir, &command);
-    if (outcome == STATUS_UNAVAILABLE)
-        return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
-    return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", request->file) : outcome;
+    return nvcc_run(&command, dir, request->file);
 }
 
 static status run_cxx(const compile_request *request, const char *source, const build_dir *dir, const char *prelude)

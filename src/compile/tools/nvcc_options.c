@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "compile/headers.h"
 #include "compile/probes.h"
-#include "compile/tools/nvcc.h"
 #include "compile/tools/response_file.h"
 #include "compile/whole/host_headers.h"
 
@@ -31,7 +30,7 @@ static const char *const only_nvrtcs[] = {"builtin-initializer-list",
                                           "pch-verbose",
                                           "use-pch"};
 
-bool nvcc_is_for_preprocessor(const char *option)
+bool nvcc_options_is_for_preprocessor(const char *option)
 {
     return option[0] == '-' && option[1] && strchr("IDU", option[1]);
 }
@@ -52,15 +51,23 @@ static void add_option(memory_strings *command, const char *option)
 }
 
 /* NVRTC lets a kernel call a constexpr function, and the first option lets nvcc do so too. */
-void nvcc_options_add(memory_strings *command, const compile_request *request)
+void nvcc_options_add(memory_strings *command, const char *const *options)
 {
     memory_strings_add(command, memory_format("--expt-relaxed-constexpr"));
-    for (const char *const *option = request->options; *option; option++)
-        if (!nvcc_is_for_preprocessor(*option))
+    for (const char *const *option = options; *option; option++)
+        if (!nvcc_options_is_for_preprocessor(*option))
             add_option(command, *option);
 }
 
 /* As with nvcc alone, <NAME> is not sought beside the source, where a program may have that name. */
+void nvcc_options_put_users(FILE *out, const compile_request *request)
+{
+    response_file_put(out, "-iquote", request->options[0] + strlen("-I"));
+    for (const char *const *option = request->options + 1; *option; option++)
+        if (nvcc_options_is_for_preprocessor(*option) && !probes_source_has(*option))
+            response_file_put(out, *option, "");
+}
+
 char *nvcc_options_for_preprocessor(const compile_request *request, const char *source, const char *folder)
 {
     char *text;
@@ -72,11 +79,8 @@ char *nvcc_options_for_preprocessor(const compile_request *request, const char *
     response_file_put(out, runtime, "nvcc_prelude.h");
     for (const char *const *name = probes_headers(request, source); *name; name++)
         response_file_put(out, runtime, *name);
-    response_file_put(out, "-iquote", request->options[0] + strlen("-I"));
     response_file_put(out, "-idirafter", absent);
-    for (const char *const *option = request->options + 1; *option; option++)
-        if (nvcc_is_for_preprocessor(*option) && !probes_source_has(*option))
-            response_file_put(out, *option, "");
+    nvcc_options_put_users(out, request);
     fclose(out);
     return text;
 }

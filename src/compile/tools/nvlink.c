@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/toolkit.h"
 #include "compile/elf_symbols.h"
-#include "compile/kernel_names.h"
 #include "compile/tools/build_dir.h"
 
 bool nvlink_is_needed(const char *log)
@@ -65,7 +65,7 @@ char *nvlink_variable_symbol(const compile_result *built, const char *symbol)
     elf_symbol each;
     elf_symbols_open(built->image, built->image ? built->size : 0, &file);
     for (size_t i = 0; elf_symbols_at(&file, i, &each); i++)
-        if (strcmp(kernel_names_without_prefix(each.name), symbol) == 0)
+        if (strcmp(demangle_without_prefix(each.name), symbol) == 0)
             return memory_format("%s", each.name);
     return memory_format("%s", symbol);
 }

@@ -10,12 +10,12 @@ void response_file_put(FILE *out, const char *start, const char *end)
 }
 
 /* Quotes the path for nvcc and for its shell. */
-char *response_file_option(const char *program, const char *folder, const char *name)
+char *response_file_option(const char *folder, const char *name)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    fprintf(out, "--%s-options=\\\"@", program);
+    fputs("--compiler-options=\\\"@", out);
     for (; *folder; folder++)
         fprintf(out, *folder == ',' ? "\\%c" : "%c", *folder);
     fprintf(out, "/%s\\\"", name);

@@ -6,5 +6,5 @@
 
 /* Writes one word, made of two strings, with every character escaped. */
 void response_file_put(FILE *out, const char *start, const char *end);
-/* Returns nvcc's option that passes a file on to the "compiler" or the "linker". The caller frees it. */
-char *response_file_option(const char *program, const char *folder, const char *name);
+/* Returns nvcc's option that passes a file on to the host's compiler. The caller frees it. */
+char *response_file_option(const char *folder, const char *name);

@@ -90,19 +90,19 @@ static bool has_host_code(compile_request request)
 }
 
 /* Whether nvcc may build what NVRTC has refused with this log. The usual failures of a tuning run's variants are
-   final: an assertion, an #error, or a limit that ptxas enforces. */
-static bool is_worth_nvcc(const compile_request *request, const char *log)
+   final: an assertion, an #error, or a limit that ptxas enforces. `is_program` if host code has been found already. */
+static bool is_worth_nvcc(const compile_request *request, const char *log, bool is_program)
 {
     diagnostic first = {0};
     if (strncmp(log, "nvrtc: error", strlen("nvrtc: error")) == 0) /* an option, which may be nvcc's */
         return !strstr(log, "gpu-architecture");
     if (!diagnostics_next(log, &first))
-        return (strstr(log, "Unresolved extern") || strstr(log, "nvlink")) && has_host_code(*request);
+        return (strstr(log, "Unresolved extern") || strstr(log, "nvlink")) && (is_program || has_host_code(*request));
     if (probes_failed(log) || diagnostics_says(first, "static assertion failed"))
         return false;
     if (diagnostics_says(first, "#error"))
         return is_in_library(request, first);
-    return may_be_a_lack(request, first) || has_host_code(*request);
+    return is_program || may_be_a_lack(request, first) || has_host_code(*request);
 }
 
 /* Returns the key of an empty entry. It says that a variant of the source had the errors in NVRTC's log, and that nvcc
@@ -169,12 +169,14 @@ status choice_compile(compile_request *request, compile_result *result)
     if (!choice_is_open(request))
         return compile_forced(request, result);
     status outcome = discovery_compile(request, result);
-    if (outcome == STATUS_FAILED && wants_relocatable(request, result->log) && !has_host_code(*request))
+    bool launches = outcome == STATUS_FAILED && wants_relocatable(request, result->log);
+    bool is_program = launches && has_host_code(*request);
+    if (launches && !is_program)
         outcome = compile_relocatable(*request, result);
     if (outcome != STATUS_FAILED || !result->log)
         return outcome;
     MEMORY_AUTO char *message = memory_format("%s", status_message()), *log = memory_format("%s", result->log);
-    outcome = is_worth_nvcc(request, log) ? try_nvcc(request, log, result) : FAIL("%s", message);
+    outcome = is_worth_nvcc(request, log, is_program) ? try_nvcc(request, log, result) : FAIL("%s", message);
     return outcome == STATUS_FAILED && wants_relocatable(request, log) ? try_relocatable_last(request, result)
                                                                        : outcome;
 }

@@ -4,6 +4,7 @@
 
 #include "base/toolkit.h"
 #include "compile/tools/nvcc_options.h"
+#include "compile/tools/nvcc_run.h"
 #include "compile/tools/response_file.h"
 
 bool nvcc_job_stops_at_ptx(const compile_request *request)
@@ -20,17 +21,15 @@ static status execute(nvcc_job *self, const char *const *first, const char *inpu
     TRY(toolkit_find_program("nvcc", &program));
     memory_strings_add(&command, program);
     memory_strings_add_copies(&command, first);
-    memory_strings_add(&command, response_file_option("compiler", folder, "gpulua_options"));
+    memory_strings_add(&command, response_file_option(folder, "gpulua_options"));
     memory_strings_add(&command, memory_format("--extended-lambda"));
-    nvcc_options_add(&command, self->request);
+    nvcc_options_add(&command, self->request->options);
     memory_strings_add(&command, memory_format("--output-file=%s/gpulua_unit.%s", folder, output));
     memory_strings_add(&command, memory_format("%s/gpulua_unit.%s", folder, input));
-    status outcome = build_dir_run(&self->dir, &command);
+    status outcome = nvcc_run(&command, &self->dir, self->request->file);
     free(self->log);
     self->log = build_dir_take_log(&self->dir);
-    if (outcome == STATUS_UNAVAILABLE)
-        return FAIL_AS(outcome, "cannot run nvcc: %s", status_message());
-    return outcome == STATUS_FAILED ? FAIL("%s does not compile with nvcc", self->request->file) : outcome;
+    return outcome;
 }
 
 /* For a listing, unoptimised PTX is enough. */
