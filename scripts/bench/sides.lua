@@ -79,4 +79,26 @@ function sides.peak_memory()
   return 1024 * tonumber(file:read("a"):match("VmHWM:%s*(%d+)"))
 end
 
+---Runs a sweep's script in each turn.
+---@param turns integer
+---@param words string[] the command
+---@param name_of fun(point: table): string
+---@return number seconds the median of the runs
+---@return table<string, number[]> medians each point's, from every run, by its name
+function sides.sweep(turns, words, name_of)
+  local found = {}
+  local median = sides.take_turns(turns, {
+    function()
+      local rows, seconds = programs.rows_of(words)
+      for _, row in ipairs(rows) do
+        local name = name_of(row.point)
+        found[name] = found[name] or {}
+        table.insert(found[name], row.values.median)
+      end
+      return seconds
+    end,
+  })
+  return median, found
+end
+
 return sides

@@ -49,7 +49,7 @@ static int close_job(lua_State *L)
 
 static int choice_or(lua_State *L, int option, int which, const char *const *choices, int otherwise)
 {
-    return lua_isnil(L, option + which) ? otherwise : check_choice(L, option + which, keys[which], choices);
+    return check_choice_or(L, option + which, keys[which], choices, otherwise);
 }
 
 /* Reads timer, replay and cache. Returns the calls per sample, or 0 if the sampler is to choose. */

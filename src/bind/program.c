@@ -11,26 +11,13 @@
 #include "program/saved_process.h"
 #include "program/spawn.h"
 
-/* Returns a list's strings and then NULL, in a userdata that it pushes. */
-static char **push_texts(lua_State *L, int list)
-{
-    luaL_checktype(L, list, LUA_TTABLE);
-    size_t count = lua_rawlen(L, list);
-    char **texts = lua_newuserdatauv(L, (count + 1) * sizeof *texts, 0);
-    for (size_t i = 0; i <= count; i++) {
-        texts[i] = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TSTRING ? (char *)lua_tostring(L, -1) : NULL;
-        lua_pop(L, 1);
-    }
-    return texts;
-}
-
 /* Takes the words, the settings and whether to relay signals. Returns how it ended; or nil, why it could not start, and
    whether that is because it does not exist. */
 static int run_program(lua_State *L)
 {
     spawn_request request = {.relays_signals = lua_toboolean(L, 3)};
-    request.words = push_texts(L, 1);
-    request.settings = push_texts(L, 2);
+    request.words = (char *const *)check_strings(L, 1, "words", INT32_MAX);
+    request.settings = (char *const *)check_strings(L, 2, "settings", INT32_MAX);
     int ending = 0;
     double started = clock_now();
     status outcome = spawn_run(&request, &ending);
@@ -150,12 +137,12 @@ static int end_reading(lua_State *L)
 static int read_processes(lua_State *L)
 {
     lua_settop(L, 2);
-    char **paths = push_texts(L, 1);
+    const char **paths = check_strings(L, 1, "paths", INT32_MAX);
     reading *self = stack_push_closable(L, sizeof *self, "gpulua.reading", end_reading);
     lua_toclose(L, -1);
     self->debug = debug_info_new();
     lua_newtable(L);
-    for (char **path = paths; *path; path++) {
+    for (const char **path = paths; *path; path++) {
         if (saved_process_read(&self->process, *path, self->debug) == STATUS_OK)
             push_process(L, &self->process);
         else

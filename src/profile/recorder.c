@@ -221,7 +221,8 @@ static tree_node *find_item(tree_node *call, const recorder_work *work)
     }
     key.number = is_program ? work->gpu : 0;
     tree_node *item = tree_find_node(&key, complete);
-    tree_get_summary()->omitted += is_program && !item;
+    if (is_program && !item)
+        tree_get_summary()->omitted++;
     return item;
 }
 

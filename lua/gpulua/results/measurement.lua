@@ -63,8 +63,10 @@ end
 function measurement.add_units(values, units, prefix)
   prefix = prefix or ""
   local is_one = measurement.is_one(values)
-  for _, key in ipairs(measurement.is_program_profile(values) and { "gpu_time", "idle_time", "wall_time" } or {}) do
-    units[prefix .. key] = units[prefix .. key] or "s"
+  if measurement.is_program_profile(values) then
+    for _, key in ipairs { "gpu_time", "idle_time", "wall_time" } do
+      units[prefix .. key] = units[prefix .. key] or "s"
+    end
   end
   for key, value in pairs(values) do
     if is_one then

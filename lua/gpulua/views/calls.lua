@@ -54,7 +54,7 @@ end
 ---@param entry gpulua.ProfileEntry
 ---@param width integer
 ---@return string
-function calls.title(entry, width)
+local function title_of(entry, width)
   local title = strings.legible(entry.title)
   local name = NAMED_IN_CPP[entry.operation] and entry.name and strings.legible(entry.name)
   local first, last = title:find(name or "", #entry.operation + 1, true)
@@ -85,7 +85,7 @@ function calls.text(profile, width)
   for i, entry in ipairs(entries) do
     local notes = (entry.missing > 0 and ("  [%d missing]"):format(entry.missing) or "")
       .. (entry.inflated > 0 and ("  [%d inflated]"):format(entry.inflated) or "")
-    local title = ("  "):rep(entry.depth) .. calls.title(entry, room - 2 * entry.depth - #notes)
+    local title = ("  "):rep(entry.depth) .. title_of(entry, room - 2 * entry.depth - #notes)
     sheet:put(lines[i], "operation", "operation", title .. notes, true)
   end
   local texts = { sheet:format() }

@@ -63,21 +63,13 @@ end
 ---@param opt bench.Options
 ---@param add bench.Add
 return function(opt, add)
-  local folder <close>, found, medians = programs.scratch(), {}, nil
+  local folder <close>, medians = programs.scratch(), nil
   for _, build in ipairs(BUILDS) do
     compare_build(build, folder.path, add)
   end
-  local ours = sides.take_turns(TURNS, {
-    function()
-      local rows, seconds = programs.rows_of(with_cache(folder.path, "cub.lua"))
-      for _, row in ipairs(rows) do
-        local name = name_of(row.point.call, row.point.n)
-        found[name] = found[name] or {}
-        table.insert(found[name], row.values.median)
-      end
-      return seconds
-    end,
-  })
+  local ours, found = sides.sweep(TURNS, with_cache(folder.path, "cub.lua"), function(point)
+    return name_of(point.call, point.n)
+  end)
   local score = { work = "CUB's reduce and radix sort", against = "nvbench", unit = "s", ours = ours, faster = 20 }
   add(score, opt.nvbench and function()
     score.theirs, medians = nvbench.run(opt.nvbench, "cub_point", name_of)

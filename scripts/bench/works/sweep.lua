@@ -27,18 +27,10 @@ end
 ---@param opt bench.Options
 ---@param add bench.Add
 return function(opt, add)
-  local found, medians = {}, nil
-  local ours = sides.take_turns(TURNS, {
-    function()
-      local rows, seconds = programs.rows_of(programs.gpulua(sides.folder .. "/sweep.lua"))
-      for _, row in ipairs(rows) do
-        local name = name_of(row.point.n, row.point.block)
-        found[name] = found[name] or {}
-        table.insert(found[name], row.values.median)
-      end
-      return seconds
-    end,
-  })
+  local medians
+  local ours, found = sides.sweep(TURNS, programs.gpulua(sides.folder .. "/sweep.lua"), function(point)
+    return name_of(point.n, point.block)
+  end)
   local work, program = "The 16-point sweep", opt.nvbench
   add({ work = work, against = "nvbench", unit = "s", ours = ours, faster = 85 }, program and function(score)
     score.theirs, medians = run_nvbench(program)

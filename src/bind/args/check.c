@@ -156,6 +156,11 @@ int check_choice(lua_State *L, int index, const char *what, const char *const *c
     fail_unknown(L, what, typed, choices);
 }
 
+int check_choice_or(lua_State *L, int index, const char *what, const char *const *choices, int otherwise)
+{
+    return lua_isnoneornil(L, index) ? otherwise : check_choice(L, index, what, choices);
+}
+
 RARE size_t check_list(lua_State *L, int index, const char *what, size_t max)
 {
     index = lua_absindex(L, index);

@@ -46,6 +46,7 @@ void check_callable(lua_State *L, int index, const char *what);
 bool check_boolean(lua_State *L, int index, const char *what);
 /* Returns the position of a string among `choices`, which end with NULL. */
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
+int check_choice_or(lua_State *L, int index, const char *what, const char *const *choices, int otherwise);
 /* Returns the length of a table that has the keys 1 to n and no others. */
 size_t check_list(lua_State *L, int index, const char *what, size_t max);
 /* Returns a list's strings as a NULL-terminated array, which it pushes as a userdata. The array is valid while that

@@ -31,9 +31,7 @@ static buffer_request check_request(lua_State *L, int index, const char *const *
     request.shape = check_shape(L, index + 1);
     int option = check_options(L, index + 2, keys);
     request.name = check_string_or(L, option, "name", NULL);
-    request.kind = lua_isnil(L, option + 1)
-                       ? BACKEND_DEVICE
-                       : (backend_memory)check_choice(L, option + 1, "memory", buffer_memory_names);
+    request.kind = (backend_memory)check_choice_or(L, option + 1, "memory", buffer_memory_names, BACKEND_DEVICE);
     request.numa_node = (int)check_integer_or(L, option + 2, "numa", 0, INT32_MAX, -1);
     return request;
 }

@@ -14,7 +14,7 @@ int bind_context_tasks(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     int option = check_options(L, 2, (const char *[]){"backend", NULL});
-    bool on_streams = !lua_isnil(L, option) && check_choice(L, option, "backend", backends);
+    bool on_streams = check_choice_or(L, option, "backend", backends, 0);
     return handle_finish(L, flow_new(owner, on_streams, handle_start(L)), FLOW_WEIGHT);
 }
 

@@ -87,7 +87,7 @@ static status note_leaf(const type *leaf, size_t offset, size_t length, void *fo
 
 static status check_distribution(lua_State *L, const buffer *self, distribution *made)
 {
-    int kind = lua_isnil(L, DISTRIBUTION) ? UNIFORM : check_choice(L, DISTRIBUTION, "distribution", names);
+    int kind = check_choice_or(L, DISTRIBUTION, "distribution", names, UNIFORM);
     if (!check_parameters(L, kind) && kind == UNIFORM)
         return STATUS_OK;
     const type *leaf = NULL;

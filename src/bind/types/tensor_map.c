@@ -41,8 +41,7 @@ int bind_buffer_tensor_map(lua_State *L)
     check_box(L, option + BOX, of->shape.rank, wanted.box);
     wanted.swizzle = check_bytes(L, option + SWIZZLE, "swizzle", 32);
     wanted.l2_promotion = check_bytes(L, option + L2_PROMOTION, "l2_promotion", 64);
-    wanted.fill_nan =
-        !lua_isnil(L, option + FILL) && check_choice(L, option + FILL, "fill", (const char *[]){"zero", "nan", NULL});
+    wanted.fill_nan = check_choice_or(L, option + FILL, "fill", (const char *[]){"zero", "nan", NULL}, 0);
     return handle_finish(L, tensor_map_new(of, wanted, handle_start(L)), 0);
 }
 

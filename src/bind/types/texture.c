@@ -11,16 +11,11 @@ static bool boolean_or(lua_State *L, int index, const char *what, bool otherwise
     return lua_isnil(L, index) ? otherwise : check_boolean(L, index, what);
 }
 
-static int choice_or_first(lua_State *L, int index, const char *what, const char *const *choices)
-{
-    return lua_isnil(L, index) ? 0 : check_choice(L, index, what, choices);
-}
-
 static void read_sampling(lua_State *L, int option, texture_request *request)
 {
     static const char *const modes[] = {"clamp", "wrap", "mirror", "border", NULL}; /* by backend_addressing */
-    request->interpolates = choice_or_first(L, option + FILTER, "filter", (const char *[]){"point", "linear", NULL});
-    request->addressing = (backend_addressing)choice_or_first(L, option + ADDRESS, "address", modes);
+    request->interpolates = check_choice_or(L, option + FILTER, "filter", (const char *[]){"point", "linear", NULL}, 0);
+    request->addressing = (backend_addressing)check_choice_or(L, option + ADDRESS, "address", modes, BACKEND_CLAMP);
     bool repeats = request->addressing == BACKEND_WRAP || request->addressing == BACKEND_MIRROR;
     request->normalized = boolean_or(L, option + NORMALIZED, "normalized", repeats);
     request->as_float = boolean_or(L, option + AS_FLOAT, "as_float", request->interpolates);

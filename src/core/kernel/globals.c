@@ -1,6 +1,7 @@
 /* A module's variables: their types and addresses. core/kernel/module.h declares these functions. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "compile/tools/nvlink.h"
 #include "core/kernel/module.h"
@@ -14,7 +15,7 @@ static status find_type(const module *self, const char *name, type **of)
     compile_result probe;
     TRY(compile_source(&(compile_request){self->source, self->file, self->arch,
                                           (const char *const *)self->options.items, (const char *[]){NULL}, name,
-                                          self->headers, .nvcc = self->nvcc,
+                                          self->headers, .nvcc = strcmp(self->built.compiler, "nvcc") == 0,
                                           .has_unlisted_headers = self->has_unlisted_headers},
                        &probe));
     signature described;

@@ -100,7 +100,6 @@ status module_compile(context *owner, const compile_request *request, module **m
     free(self->built.ptx);
     built.image = self->built.image;
     self->built = built;
-    self->nvcc = strcmp(built.compiler, "nvcc") == 0;
     self->has_unlisted_headers = request->has_unlisted_headers;
     self->source = copy_string(request->source);
     self->arch = copy_string(request->arch);

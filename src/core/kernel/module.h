@@ -23,7 +23,7 @@ typedef struct {
     /* The request that made it, kept to ask the compiler about globals. A precompiled file has no source. */
     char *source, *arch, *headers;
     memory_strings options;
-    bool nvcc, has_unlisted_headers;
+    bool has_unlisted_headers;
     compile_result built; /* has an image only if that is a cubin, and no PTX for a cubin or a fatbin file */
     buffer_pointees pointees;
     pthread_mutex_t lock; /* guards the next two */

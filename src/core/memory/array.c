@@ -66,15 +66,13 @@ bool array_exists(const buffer *of, const backend_image *image)
     return found;
 }
 
-/* When memory runs out, waits for queued work, performs all queued releases, and tries again. */
 static status open_native(array_object *self)
 {
     dispatcher *via = context_dispatcher(&self->base);
     status outcome = DISPATCH(via, array_open, &self->image, &self->native);
     if (outcome != STATUS_NO_MEMORY)
         return outcome;
-    TRY(stream_sync_all(NULL));
-    object_drain(true);
+    TRY(buffer_reclaim());
     return DISPATCH(via, array_open, &self->image, &self->native);
 }
 

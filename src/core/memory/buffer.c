@@ -91,7 +91,7 @@ static status start(context *owner, const buffer_request *request, buffer **made
     return STATUS_OK;
 }
 
-static status reclaim(void)
+status buffer_reclaim(void)
 {
     TRY(stream_sync_all(NULL));
     object_drain(true);
@@ -105,10 +105,10 @@ static status allocate_block(buffer *self)
         return FAIL("numa places host memory: use it with memory = \"pinned\" or \"pageable\"");
     stream_collect();
     if (buffer_on_host(self) && pages_scarce(self->bytes))
-        TRY(reclaim());
+        TRY(buffer_reclaim());
     status outcome = DISPATCH(&owner->dispatcher, alloc, &self->block);
     if (outcome == STATUS_NO_MEMORY) {
-        TRY(reclaim());
+        TRY(buffer_reclaim());
         outcome = DISPATCH(&owner->dispatcher, alloc, &self->block);
     }
     if (outcome == STATUS_NO_MEMORY)

@@ -86,6 +86,8 @@ void buffer_list_exposed(const buffer *self, intervals *here, intervals *anywher
 
 /* Returns the buffer that owns the memory, which may be `self`, or NULL for a module's global. `self` has a use. */
 buffer *buffer_allocation(const buffer *self);
+/* For when memory runs out: waits for queued work, and performs all queued releases. */
+status buffer_reclaim(void);
 /* Whether kernels in `from` can use the buffer. */
 bool buffer_reachable(const buffer *self, const context *from);
 bool buffer_overlaps(const buffer *a, const buffer *b);

@@ -16,7 +16,8 @@ static bool on_gpu(const context *owner)
 status transfer_enter(const buffer *a, const buffer *b, stream *on, transfer_place *at)
 {
     TRY(SCOPE_NOTIFY_ARRAYS(on_access, NULL, (object *)a));
-    TRY(SCOPE_NOTIFY_ARRAYS(on_access, NULL, (object *)b));
+    if (b != a)
+        TRY(SCOPE_NOTIFY_ARRAYS(on_access, NULL, (object *)b));
     context *run_by = home(buffer_on_host(a) && !buffer_on_host(b) ? b : a);
     *at = (transfer_place){.on = on ? on : &run_by->default_stream};
     if (on) {

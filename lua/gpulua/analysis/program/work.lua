@@ -125,7 +125,7 @@ end
 ---@param kernels table<string, gpulua.WorkTally>
 ---@param copies table<string, gpulua.WorkTally>
 local function add_process(process, devices, kernels, copies)
-  local last_ordinal = process.gpus[1] and process.gpus[1].ordinal or 0
+  local first_ordinal = process.gpus[1] and process.gpus[1].ordinal or 0
   local function tally_for(node, ordinal)
     local is_kernel = node.operation == "kernel" or node.operation == "launch"
     local name = (is_kernel or node.item) and node.name or node.operation
@@ -145,7 +145,7 @@ local function add_process(process, devices, kernels, copies)
   for _, node in ipairs(process) do
     local count = node.queued - (records[node.id] or 0)
     if count > 0 and (node.operation == "launch" or COPIES[node.operation]) then
-      table.insert(tally_for(node, ordinals[node.id] or last_ordinal).lacking, { node = node, count = count })
+      table.insert(tally_for(node, ordinals[node.id] or first_ordinal).lacking, { node = node, count = count })
     end
   end
 end
