@@ -56,8 +56,8 @@ local toolkit, cupti_home
 
 -- The CUDA Toolkit's folder, or nil.
 function programs.toolkit()
-  local finding = "PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH; dirname $(dirname $(readlink -f $(command -v nvcc)))"
-  toolkit = toolkit or t.has_nvcc() and t.shell(finding).out:match("[^\n]+")
+  local nvcc = not toolkit and t.has_nvcc() and t.quote(t.toolkit_program "nvcc")
+  toolkit = toolkit or nvcc and t.shell("readlink -f " .. nvcc).out:match "^(.*)/.*/"
   return toolkit
 end
 

@@ -69,9 +69,12 @@ function t.command(words)
   return table.concat(parts, " ")
 end
 
-function t.has_nvcc()
-  return t.toolkit and t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").status == 0
+-- The path of a program of the CUDA Toolkit, or nil.
+function t.toolkit_program(name)
+  return t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v " .. name).out:match "[^\n]+"
 end
+
+function t.has_nvcc() return t.toolkit and t.toolkit_program "nvcc" ~= nil end
 
 function t.run(words) return t.shell(t.command(words), words.folder) end
 

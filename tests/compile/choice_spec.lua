@@ -15,7 +15,7 @@ int main() { add<<<1, 1>>>(nullptr); std::cout << cudaThreadSynchronize(); }
 
 -- Returns a function that runs code with one cache. It gives the output, and how often nvcc ran.
 local function counting_nvcc()
-  local nvcc = t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v nvcc").out:match "[^\n]*"
+  local nvcc = t.toolkit_program "nvcc"
   local home = t.folder { ["bin/nvcc"] = ('#!/bin/sh\nprintf . >>"$0.calls"\nexec %s "$@"\n'):format(nvcc) }
   t.shell("chmod +x bin/nvcc", home)
   local env = { CUDA_HOME = home, CUDA_PATH = os.getenv "CUDA_HOME", GPULUA_CACHE = home .. "/cache" }

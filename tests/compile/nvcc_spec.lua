@@ -16,11 +16,7 @@ int main() {
 }
 ]]
 
-local function has(program)
-  return t.shell("PATH=$CUDA_HOME/bin:/usr/local/cuda/bin:$PATH command -v " .. program).status == 0
-end
-
-local function with_nvcc(name, body) test(name, body, has "nvcc", "nvcc") end
+local function with_nvcc(name, body) test(name, body, t.toolkit_program "nvcc", "nvcc") end
 
 local function program(value) return t.folder { ["p.cu"] = PROGRAM, ["value.h"] = "#define VALUE " .. value } end
 
@@ -38,7 +34,7 @@ describe("nvcc #slow", function()
     local cubin = t.write(t.folder() .. "/k.cubin", add.cubin)
     local again = t.own(gpu.kernel { file = cubin, name = "deep::add<double>", params = { "f64*", "f64" } })
     assert.same({ add.cubin, add:sass() }, { again.cubin, again:sass() })
-  end, t.on_gpu and has "nvcc" and has "nvdisasm", "a GPU, nvcc and nvdisasm")
+  end, t.on_gpu and t.toolkit_program "nvcc" and t.toolkit_program "nvdisasm", "a GPU, nvcc and nvdisasm")
 
   with_nvcc("is cached until a header changes, even one that a macro names, in a folder of any name #slow", function()
     local home = t.folder()
@@ -107,5 +103,5 @@ describe("sass", function()
     assert.is_nil(gpu.compile(spec):sass("k<size_t,1+1>"):find "DMUL")
     t.raises(function() built:sass "absent" end, "no kernel 'absent'")
     t.raises(function() gpu.compile({ source = "", arch = "compute_90" }):sass() end, "sass needs a cubin")
-  end, t.toolkit and has "nvdisasm", "the CUDA Toolkit and nvdisasm")
+  end, t.toolkit and t.toolkit_program "nvdisasm", "the CUDA Toolkit and nvdisasm")
 end)

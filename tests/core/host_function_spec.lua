@@ -282,7 +282,9 @@ describe("a host function #slow", function()
       t.ends(t.script(script:format(folder .. "/g++"), t.pretending { folder = folder, out = false }), 0)
       return t.read(folder .. "/runs")
     end
-    assert.equal(run(), run())
+    local first = run()
+    assert.is_truthy(first and #first > 0)
+    assert.equal(first, run())
   end, t.has_nvcc(), "nvcc")
 
   test("is built by nvcc for a GPU, with its signature, in a folder of any name", function()

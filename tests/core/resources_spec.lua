@@ -33,7 +33,8 @@ describe("a kernel's own block size", function()
     local from_source = t.kernel("__global__ void " .. attribute .. BODY)
     local ptx = edit and from_source.ptx:gsub("%.maxntid[^\n]*", edit) or from_source.ptx
     local folder, kinds = t.folder { ["k.ptx"] = ptx }, { not edit and from_source or nil }
-    t.ends(t.shell(("ptxas -arch=%s k.ptx -o k.cubin"):format(t.device.arch), folder), 0)
+    local ptxas = t.quote(t.toolkit_program "ptxas")
+    t.ends(t.shell(("%s -arch=%s k.ptx -o k.cubin"):format(ptxas, t.device.arch), folder), 0)
     for _, file in ipairs { "/k.ptx", "/k.cubin" } do
       kinds[#kinds + 1] = t.own(gpu.kernel { file = folder .. file, params = { "i32*" } })
     end

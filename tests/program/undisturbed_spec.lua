@@ -3,9 +3,7 @@ local programs = require "programs"
 local t = require "support"
 local test = t.tests(it, pending)
 
-local function needs_toolkit(name, body, condition, needs)
-  test(name, body, programs.toolkit() and (condition or not needs), needs or "the CUDA Toolkit")
-end
+local function needs_toolkit(name, body) test(name, body, programs.toolkit(), "the CUDA Toolkit") end
 
 local function command(words) return t.command(programs.on_device(words)) end
 

@@ -100,17 +100,19 @@ local function spell(call, arguments)
 end
 
 -- It is at a line of these scripts and is not Lua's complaint about gpulua's insides, or else it is a script's own.
-local function is_clear(problem)
+-- A message may begin with a file's name, and one of the names that are drawn is a blank.
+local function is_clear(problem, call)
   if type(problem) ~= "string" then
     return problem == nil or type(problem) == "table" and (problem.planned or getmetatable(problem) ~= nil)
   end
   local line = problem:match "[^\n]*"
+  line = call:find('" "', 1, true) and line:gsub("^([^:]*:%d+: )  ", '%1" " ') or line
   for _, sign in ipairs { "attempt to", "bad argument", "stack overflow", "(null)", "CUDA_ERROR", "context is lost" } do
     if line:find(sign, 1, true) then
       return line:find "attempt to yield" ~= nil
     end
   end
-  return line:find "^[^:]*stress/%l+%.lua:%d+: +%S" ~= nil
+  return line:find "^[^:]*stress/%l+%.lua:%d+: %S" ~= nil
 end
 
 function Caller:judge(call, arguments, ok, ...)
@@ -119,7 +121,7 @@ function Caller:judge(call, arguments, ok, ...)
     for i = 1, select("#", ...) do
       self.stock:add((select(i, ...)))
     end
-  elseif not is_clear((...)) then
+  elseif not is_clear((...), spell(call, arguments)) then
     table.insert(self.faults, ("call %d, %s: %s"):format(self.made, spell(call, arguments), tostring((...))))
   end
   return ok
