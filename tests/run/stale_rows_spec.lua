@@ -43,6 +43,10 @@ describe("a baseline that a sweep's points share", function()
     result = { "local first", "first = first or { median = time }", "first.median" },
     ["table with the key 1"] = { "local by = { true }", "by.f32 = by.f32 or time", "by.f32" },
     ["flag for a set-up"] = { "local base, by", "if not base then by, base = 1, time end", "base * by" },
+    integer = { "local base", "base = base or 60 // p.i", "base" },
+    ["value that one point sets"] = { "local base = 1", "if p.i == 1 then base = time end", "base" },
+    ["value that may be missing"] = { "local base", "if p.i == 1 then base = time end", "(base or time)" },
+    ["numbered entry beside the key 1"] = { "local by = { true }", "by[100] = by[100] or time", "by[100]" },
   }
   for name, way in pairs(WAYS) do
     test(("is the first one after a restart and a resume, as a %s"):format(name), function()
@@ -54,7 +58,7 @@ describe("a baseline that a sweep's points share", function()
   end
 
   -- Each size has a baseline, from its first variant. The process ends between that and the second, at the last size.
-  for name, sizes in pairs { ["1, 2 and 3"] = "{ 1, 2, 3 }", ["256 sizes"] = "gpu.range(1001, 1256)" } do
+  for name, sizes in pairs { ["1, 2 and 3"] = "{ 1, 2, 3 }", ["1,000 sizes"] = "gpu.range(1001, 2000)" } do
     test(("is the first measurement for each of %s"):format(name), function()
       local code = ([[local base, sizes = {}, %s
         gpu.sweep { name = "s", axes = { { n = sizes }, { variant = { 10, 20, 30 } } }, quiet = true, run = function(p)
@@ -71,27 +75,112 @@ describe("a baseline that a sweep's points share", function()
     end)
   end
 
-  test("is not an entry of a list that a later point has the number of", function()
-    local result = run([[local times = {}
-      gpu.sweep { name = "s", axes = { { i = { 7, 8, 9 } }, { j = { 2, 1 } } }, quiet = true, run = function(p)
-        if p.j == 1 then trouble(p) end
-        times[#times + 1] = p.i + p.j / 4
-        io.write(p.i, p.j, " "):flush()
-        return {}
-      end }]], { CRASH = 8 })
-    assert.equal("72 71 82 92 91 ", result.out)
+  test("is the one that the other rows have, when an earlier point runs again", function()
+    local code = "local base sweep('s', function(p) trouble(p) base = base or 60 / p.i return { base = base } end)"
+    local folder = run(code, { FAIL = 1 }).folder
+    delete_failed(folder)
+    assert.same({ 30, 30, 30, 30, 30, 30 }, t.column(run(code, {}, folder).rows, "values.base"))
   end)
 
-  test("is not a counter, a total, a list or a size, whose points run once", function()
-    local result = run([[local total, times, size, count = 0.0, {}, nil, nil
+  test("is found under a key of several values, and under one that only some points set", function()
+    local code = [[local base, first = {}, {}
+      gpu.sweep { name = "s", axes = { { n = gpu.range(1, 500) }, { i = { 1, 2, 3 } } }, quiet = true, run = function(p)
+        if p.n == 500 then trouble(p) end
+        base["n" .. p.n] = base["n" .. p.n] or p.n / p.i
+        if p.i == 1 then first[p.n] = p.n + 0.5 end
+        return { base = base["n" .. p.n], first = first[p.n] }
+      end }]]
+    assert.same({ base = 500, first = 500.5 }, run(code, { CRASH = 2 }).rows[1500].values)
+  end)
+end)
+
+describe("a number that each of a sweep's points builds on", function()
+  local function values(set_up, step, value)
+    local code = ("%s sweep('s', function(p) trouble(p) %s return { x = %s } end)"):format(set_up, step, value)
+    return run(code, {}, run(code, { CRASH = 2, STOP = 5 }).folder), code
+  end
+
+  local WAYS = {
+    total = { "local total = 0", "total = total + p.i", "total", { 1, nil, 4, 8, 13, 19 } },
+    global = { "", "total = (total or 0) + p.i / 2", "total * 2", { 1, nil, 4, 8, 13, 19 } },
+    mean = {
+      "local s = { n = 0, sum = 0.0 }",
+      "s.n, s.sum = s.n + 1, s.sum + 20 * p.i",
+      "s.sum // s.n",
+      { 20, nil, 40, 53, 65, 76 },
+    },
+    best = { "local best = math.huge", "best = math.min(best, p.i)", "best", { 1, nil, 1, 1, 1, 1 } },
+    previous = { "local last, step = 0", "step, last = p.i - last, p.i", "step", { 1, nil, 2, 1, 1, 1 } },
+    ["list's first number"] = { "local t = {}", "t[#t + 1] = 7 * p.i", "t[1]", { 7, nil, 7, 7, 7, 7 } },
+    ["list that a point makes"] = {
+      "local by = {}",
+      "by.a = by.a or {} table.insert(by.a, p.i)",
+      "#by.a",
+      { 1, nil, 2, 3, 4, 5 },
+    },
+    length = { "local list = {}", "table.insert(list, { p.i })", "#list", { 1, nil, 2, 3, 4, 5 } },
+    ["count beside a total"] = {
+      "local total, by = 0, {}",
+      "total, by[p.i] = total + 1, (by[p.i] or 0) + 1",
+      "10 * total + by[p.i]",
+      { 11, nil, 21, 31, 41, 51 },
+    },
+  }
+  for name, way in pairs(WAYS) do
+    test(("goes on after a restart and a resume, as a %s"):format(name), function()
+      assert.same(way[4], t.column(values(table.unpack(way)).rows, "values.x"))
+    end)
+  end
+
+  test("counts a point once if its row was lost, and leaves out the later points", function()
+    local code = "local total = 0 sweep('s', function(p) total = total + p.i return { x = total } end)"
+    local folder = run(code, {}).folder
+    t.shell([[sed -i '/"point":{"i":[25]}/d' r.jsonl]], folder)
+    assert.same({ 1, 6, 10, 21, 3, 15 }, t.column(run(code, {}, folder).rows, "values.x"))
+  end)
+
+  test("fails the points that read a list's lost entries", function()
+    for _, value in ipairs { "list[1].i", "table.unpack(list).i", "select(2, pairs(list)(list)).i" } do
+      local rows = values("local list = {}", "list[#list + 1] = { i = p.i }", value).rows
+      lost({ table.unpack(rows, 3) }, 4, "list")
+    end
+  end)
+
+  test("leaves a list with this process's entries, once each", function()
+    local result = run([[local names, times = {}, {}
       sweep("s", function(p)
         trouble(p)
-        io.write(p.i)
-        total, times[#times + 1], size, count = total + 0.5, p.i / 2, size or p.i, (count or 0) + 1
-        io.stdout:flush()
-        return { size = size }
-      end)]], { CRASH = 3 })
-    assert.equal("12456", result.out)
+        names[#names + 1], times[#times + 1] = "p" .. p.i, p.i
+        return { x = times[#times] }
+      end)
+      print(table.concat(names), table.concat(times), getmetatable(times))]], { CRASH = 3 })
+    assert.same({ 1, 2, nil, 4, 5, 6 }, t.column(result.rows, "values.x"))
+    t.contains(result.out, "p4p5p6\t456\tnil")
+  end)
+
+  test("is not the size of what a process has made, nor an entry of a constant table", function()
+    local SETS = {
+      { "local capacity, x = 0", "if capacity < n then x, capacity = gpu.alloc('u8', n), n end", "#x >= n and n" },
+      { "local pool = {}", "while #pool < n do pool[#pool + 1] = { n = #pool + 1 } end", "pool[1].n * pool[n].n" },
+      { "local all = {} for n = 1, 9 do all[n] = { n = n + 0.0 } end", "config = all[n]", "config.n" },
+      { "local filled, x = 0, gpu.alloc('u8', 1)", "if filled ~= n then filled = n x:fill(n) end", "x:at(0)" },
+    }
+    for _, set in ipairs(SETS) do
+      local result = values(set[1], "local n = ({ 9, 1, 2, 9, 3, 7 })[p.i] " .. set[2], set[3])
+      assert.same({ 9, nil, 2, 9, 3, 7 }, t.column(result.rows, "values.x"), set[2])
+    end
+  end)
+
+  test("makes one point run again, and none if the rows are only measurements", function()
+    local code = [[local count, all = 0, {}
+      sweep("s", function(p)
+        trouble(p)
+        io.write(p.i):flush()
+        count, all[#all + 1] = count + 1, "x"
+        return %s
+      end)]]
+    assert.equal("1244456", run(code:format "{ x = p.i }", { CRASH = 3 }).out)
+    assert.equal("12456", run(code:format "gpu.measure(function() end, { samples = 6 })", { CRASH = 3 }).out)
   end)
 end)
 

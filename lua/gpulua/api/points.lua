@@ -158,10 +158,11 @@ function points.evaluate(plan, chosen, part)
         row.reason = stale
       else
         run_point(plan, row, batch, part.before + i)
-        if plan.watch and plan.watch:check(point) and not native.fault() then
-          run_point(plan, row, {}, part.before + i)
-          plan.watch:check(point)
-        end
+        row = not plan.watch and row or plan.watch:after_point(row, part.before + i, function()
+          local again = { sweep = info.name, point = point }
+          run_point(plan, again, {}, part.before + i)
+          return again
+        end)
       end
       record(plan, row)
       rows[i], done = row, done + 1

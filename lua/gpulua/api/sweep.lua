@@ -149,8 +149,8 @@ function sweep.search(spec, strategy)
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
-  plan.watch = session.outputs and require("gpulua.api.rerun.staleness").watch(plan)
-  session.sweeps[plan.info.name], session.in_sweep = plan.info, true
+  local watch <close> = session.outputs and require("gpulua.api.rerun.staleness").watch(plan)
+  plan.watch, session.sweeps[plan.info.name], session.in_sweep = watch, plan.info, true
   local _ <close> = setmetatable({}, {
     __close = function()
       session.in_sweep = false

@@ -42,7 +42,7 @@ local RUN_TYPES = { task = "number", devices = "table", options = "table", scrip
 ---@class gpulua.StoredState
 ---@field changed table<string, boolean> the names of those that its points change
 ---@field hashes table<string, boolean> of all of them, at its start
----@field baselines table<string, number> by the hash of each one's place
+---@field numbers table<integer, table<string, any>> what the point at each position has left in them
 
 ---@class gpulua.Dataset
 ---@field runs gpulua.Run[]
@@ -157,15 +157,15 @@ end
 ---@param record table<string, any>
 function Dataset:add_state(record)
   local key = state_key(record)
-  local state = self.states[key] or { changed = {}, hashes = {}, baselines = {} }
+  local state = self.states[key] or { changed = {}, hashes = {}, numbers = {} }
   for _, name in ipairs(type(record.changed) == "table" and record.changed or {}) do
     state.changed[tostring(name)] = true
   end
   if type(record.hash) == "string" then
     state.hashes[record.hash] = true
   end
-  for place, value in pairs(type(record.baselines) == "table" and record.baselines or {}) do
-    state.baselines[place] = state.baselines[place] or type(value) == "number" and value or nil
+  if type(record.numbers) == "table" and math.type(record.position) == "integer" then
+    state.numbers[record.position] = record.numbers
   end
   self.states[key] = state
 end

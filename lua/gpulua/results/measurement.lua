@@ -36,6 +36,26 @@ function measurement.is_one(values)
     and type(values.warnings) == "table"
 end
 
+local UNITLESS = "batch cache counters device flops items replay restored shared sm_count stopped_by timer ungated "
+  .. "warnings"
+
+---Returns a row's values, without the fields that gpu.measure gave them.
+---@param values table<string, any>
+---@return table<string, any>
+function measurement.extras(values)
+  if not measurement.is_one(values) then
+    return values
+  end
+  local extras = {}
+  for key, value in pairs(values) do
+    extras[key] = not measurement.units[key] and value or nil
+  end
+  for key in UNITLESS:gmatch("%S+") do
+    extras[key] = nil
+  end
+  return extras
+end
+
 ---The figures of gpu.profile_program's result that a table shows.
 measurement.PROGRAM_COLUMNS = { "gpu_time", "idle_time", "wall_time", "launches" }
 

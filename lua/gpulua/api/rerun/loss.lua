@@ -24,16 +24,17 @@ local function describe(names, sweep)
   return strings.to_utf8(("'%s' lacks what the points of '%s' did to it in an earlier process"):format(shown, sweep))
 end
 
+---Returns why a row fails that may depend on these variables.
 ---@param names table<string, boolean>
 ---@param sweep string
 ---@return string
-local function reason_for(names, sweep)
+function loss.reason(names, sweep)
   return describe(names, sweep) .. ", and this row may depend on it. Return what later rows need in the points' values"
 end
 
 ---@return string reason for failing a row
 function Loss:reason()
-  return reason_for(self.names, self.sweep)
+  return loss.reason(self.names, self.sweep)
 end
 
 ---Whether any variable is lost, shares a table with a lost one, or is newer than the loss and so may come from it.
@@ -104,7 +105,7 @@ local function lose_when_read(session, sweep, name, tables)
   setmetatable(globals, trap)
   local function on_read()
     if session.in_sweep then
-      error(reason_for({ [name] = true }, sweep), 0)
+      error(loss.reason({ [name] = true }, sweep), 0)
     end
     add(session, sweep, name, tables)
   end

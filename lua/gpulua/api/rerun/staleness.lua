@@ -2,7 +2,8 @@
 --
 -- Those points do not run again, so what they changed is lost (see loss.lua). And a resumed sweep may gain rows that
 -- the stored rows of a later sweep never saw: if that sweep now starts from other values, they are retracted.
-local baselines = require "gpulua.api.rerun.baselines"
+local carry_over = require "gpulua.api.rerun.carry_over"
+local lost_entries = require "gpulua.api.rerun.lost_entries"
 local native = require "gpulua.native"
 local records = require "gpulua.results.records"
 local variables = require "gpulua.api.rerun.variables"
@@ -14,16 +15,15 @@ local staleness = {}
 ---@field package plan gpulua.Plan
 ---@field package place gpulua.StatePlace
 ---@field package variables gpulua.Variables
----@field package baselines gpulua.Baselines
+---@field package carry_over gpulua.CarryOver
 ---@field package changed table<string, boolean> the names that its points have changed, in any process
 ---@field package has_run boolean? whether this process has run any point
 local Watch = {}
-Watch.__index = Watch
+Watch.__index, Watch.__close = Watch, lost_entries.remove_all
 
----@param key "changed"|"hash"|"baselines"
----@param value any
-function Watch:record(key, value)
-  local fields = { sweep = self.place.sweep, nth = self.place.nth, device = self.place.device, [key] = value }
+---@param fields table<string, any> of a `state` record, other than those of its place
+function Watch:record(fields)
+  fields.sweep, fields.nth, fields.device = self.place.sweep, self.place.nth, self.place.device
   self.plan.session:add_record(records.line("state", records.plain(fields, "state")))
 end
 
@@ -39,7 +39,7 @@ function Watch:compare_start(stored)
   end
   self.stale = not is_same and session.loss and session.loss:touches(self.variables) and session.loss:reason() or nil
   if not (is_known or self.stale) then
-    self:record("hash", hash)
+    self:record { hash = hash }
   end
 end
 
@@ -53,7 +53,7 @@ function staleness.watch(plan)
   local self = setmetatable({ plan = plan, place = place, changed = {} }, Watch)
   local stored = session.previous and session.previous.data:state_at(place)
   self.variables = variables.reached_by(plan.spec.run, plan.spec.prepare)
-  self.baselines = baselines.new(self.variables, stored and stored.baselines)
+  self.carry_over = carry_over.new(self.variables, self.changed, stored and stored.numbers or {}, name)
   for changed in pairs(stored and stored.changed or {}) do
     self.changed[changed] = true
   end
@@ -63,27 +63,34 @@ function staleness.watch(plan)
   return self
 end
 
----Records the variables that the last point has changed. Call it before that point's row is written.
----@param point table<string, any>
+---Records the names of the variables that have changed since the last call.
 ---@param thorough boolean?
----@return boolean again whether the point must run again, since it lacked a baseline that is now restored
-function Watch:check(point, thorough)
+function Watch:note_changed(thorough)
   local new = {}
   for _, name in ipairs(self.variables:changed(thorough)) do
     new[#new + 1], self.changed[name] = not self.changed[name] and name or nil, true
   end
   if new[1] then
-    self:record("changed", new)
+    self:record { changed = new }
   end
+end
+
+---Records what a point has changed. Call it before that point's row is written.
+---@param row gpulua.Row
+---@param position integer the point's, in the sweep
+---@param run fun(): gpulua.Row runs the point again, which it must if it lacked a number of an earlier process
+---@return gpulua.Row row the one to keep
+function Watch:after_point(row, position, run)
   self.has_run = true
-  if not next(self.changed) then
-    return false
+  self:note_changed()
+  if next(self.changed) then
+    local numbers
+    row, numbers = self.carry_over:after_point(row, position, run)
+    if next(numbers) then
+      self:record { position = position, numbers = numbers }
+    end
   end
-  local first, restored = self.baselines:update(self.variables, self.changed, point)
-  if next(first) then
-    self:record("baselines", first)
-  end
-  return restored
+  return row
 end
 
 ---Ends the watch. If earlier processes ran some of the points, what those may have changed is lost.
@@ -91,7 +98,7 @@ function Watch:finish()
   local plan, session = self.plan, self.plan.session
   session.first_sweep_serial = session.first_sweep_serial or native.last_serial()
   if self.has_run then
-    self:check({}, plan.any_recalled)
+    self:note_changed(plan.any_recalled)
   end
   if plan.any_recalled then
     local loss = require "gpulua.api.rerun.loss"
