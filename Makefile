@@ -36,9 +36,9 @@ include $(CONFIG)
 # Without the toolkit, each folder's no_cuda.c takes the place of its files in CUDA_SOURCES.
 CUDA_SOURCES := $(filter-out %/no_cuda.c,$(wildcard src/backend/cuda/*.c src/cupti/*.c)) src/compile/tools/nvrtc.c \
                 src/counters/range.c src/profile/nvtx.c
-SOURCES := $(filter-out src/modules/% src/inject/% $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
+SOURCES := $(filter-out src/modules/% src/inject/% src/record/% %/launch_calls.c $(if $(CUDA),%/no_cuda.c,$(CUDA_SOURCES)), \
                         $(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
-INJECTED := $(if $(CUDA),build/inject/libgpulua-inject.so build/inject/libgpulua-nvtx.so)
+INJECTED := $(if $(CUDA),$(addprefix build/inject/libgpulua-,inject.so nvtx.so record.so))
 MODULES := $(if $(CUBLAS),build/lua/cublas.so) $(INJECTED)
 GENERATED := $(if $(CUDA),build/generated/cuda_attributes.inc build/generated/string)
 
@@ -108,10 +108,15 @@ INJECT_SOURCES := $(filter-out %/nvtx_tool.c,$(wildcard src/inject/*.c)) \
                   $(addprefix src/base/,files.c intervals.c memory.c once.c status.c toolkit.c)
 build/inject/libgpulua-inject.so: $(INJECT_SOURCES)
 build/inject/libgpulua-nvtx.so: src/inject/nvtx_tool.c src/base/memory.c
+build/inject/libgpulua-record.so: $(wildcard src/record/*.[ch]) src/backend/cuda/driver.c src/backend/cuda/driver.h \
+                                  src/compile/elf_symbols.c src/cupti/cupti.c src/cupti/launch_calls.c \
+                                  $(addprefix src/base/,demangle.c files.c intervals.c memory.c once.c status.c toolkit.c)
+# The demangler is linked in, since a program may need a newer C++ runtime than the system's.
+build/inject/libgpulua-record.so: DEMANGLER := -Wl,--exclude-libs,ALL,-Bstatic -lstdc++ -Wl,-Bdynamic
 $(INJECTED): $(wildcard src/inject/*.h src/cupti/*.h src/profile/*.h src/base/*.h) Makefile $(CONFIG) | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) $(C_FLAGS) $(LTO) -shared -fPIC -Wl,--no-undefined,-z,nodelete $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl -pthread
+	@$(CC) $(C_FLAGS) $(LTO) -shared -fPIC -Wl,--no-undefined,-z,nodelete $(LDFLAGS) -o $@ $(filter %.c,$^) $(DEMANGLER) -ldl -pthread
 
 build/generated/cuda_attributes.inc: $(CONFIG)
 	@mkdir -p $(@D)
@@ -125,7 +130,8 @@ build/generated/string:
 
 TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.so build/tests/killer.so $(if $(CUDART),build/tests/bytes.so) \
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
-                           build/tests/pretend/libcuda.so.1 build/tests/traced/libcuda.so.1) \
+                           build/tests/pretend/libcuda.so.1 build/tests/traced/libcuda.so.1 \
+                           build/tests/recorded/libcuda.so.1) \
               build/tests/replay_rule.so build/tests/hiding.so build/tests/old/libcuda.so.1 \
               build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
 test-parts: $(TEST_PARTS)
@@ -142,7 +148,10 @@ build/tests/old/libcuda.so.1: tests/native/old_driver.c
 build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
 build/tests/traced/libcuda.so.1: tests/native/traced_driver.c tests/native/traced_cupti.c tests/native/traced_runtime.c \
                                  tests/native/traced.h
-build/tests/traced/libcuda.so.1: PART_LIBS := -Wl,-soname,libcuda.so.1 -ldl -pthread
+build/tests/recorded/libcuda.so.1: $(wildcard tests/native/recorded_*.[ch] kernels/runtime/*.h) tests/native/traced.h \
+                                   tests/native/pretend_driver.c tests/native/traced_cupti.c src/compile/elf_symbols.c \
+                                   src/base/intervals.c src/base/memory.c
+build/tests/traced/libcuda.so.1 build/tests/recorded/libcuda.so.1: PART_LIBS := -Wl,-soname,libcuda.so.1 -ldl -lm -pthread
 build/tests/hiding.so: tests/native/hiding.c
 build/tests/listing/libcuda.so.1: tests/native/listing_driver.c
 build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c

@@ -8,13 +8,13 @@ from pathlib import Path
 # From top to bottom. A folder may use itself and those after it. A subfolder that is not listed is part of its parent.
 LAYERS = {
     "src": "cli bind bind/types bind/marshal bind/args measure counters core/graph core/kernel core/memory core "
-           "backend compile program inject cupti profile base".split(),
+           "record backend compile program inject cupti profile base".split(),
     "lua/gpulua": "cli repl run api views analysis results util".split(),
 }
 # These are written as a user's would be, and use no layer at all.
 OUTSIDE = {"src": "src/modules", "lua/gpulua": "lua/experiments"}
 # The headers of a library, and the only folders that may include them.
-OWNERS = {r"cupti\w*\.h|cupti/cupti\.h": ("src/cupti/",), r"oneapi/.*": ("src/base/",),
+OWNERS = {r"cupti\w*\.h|cupti/cupti\.h": ("src/cupti/",), r"oneapi/.*|zstd\.h": ("src/base/",),
           r"elfutils/.*|dwarf\.h": ("src/program/",),
           r"lua\.h|lauxlib\.h|lualib\.h": ("src/cli/", "src/bind/", "src/modules/")}
 

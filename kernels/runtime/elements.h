@@ -23,6 +23,7 @@ typedef struct {
     uint64_t seed;
     const char *other; /* a comparison's reference. Its type is the same, or else both are floating and `length` is 1 */
     scalar other_type;
+    bool matches_nan; /* equal bits are equal, even as a NaN */
     uint64_t other_stride;
     double rtol, atol;
     elements_verdict *verdict;
@@ -82,7 +83,9 @@ ELEMENTS_FUNCTION void elements_visit(const elements_job *job, uint64_t begin, u
             uint64_t a = elements_load(job->data + at, size);
             uint64_t b =
                 elements_load(job->other + (ELEMENTS_BASIC ? at : element * job->other_stride + within), other_size);
-            uint64_t error = a == b && job->type < SCALAR_F16 ? 0 : elements_double_bits(elements_error(job, a, b));
+            uint64_t error = a == b && (job->type < SCALAR_F16 || job->matches_nan)
+                                 ? 0
+                                 : elements_double_bits(elements_error(job, a, b));
             if (error) {
                 found->first = element < found->first ? element : found->first;
                 found->largest = error > found->largest ? error : found->largest;

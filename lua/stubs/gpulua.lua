@@ -9,7 +9,7 @@
 ---@alias gpulua.Dimensions integer|integer[]
 
 ---It only queues work, and inside it no stream means the body's.
----@alias gpulua.Body gpulua.BoundLaunch|gpulua.BoundCall|gpulua.Graph|gpulua.Flow|fun(stream: gpulua.Stream)
+---@alias gpulua.Body gpulua.BoundLaunch|gpulua.BoundCall|gpulua.Graph|gpulua.Flow|gpulua.Recording|fun(stream: gpulua.Stream)
 
 ---What every object of gpulua's has. It works with <close>, and the collector releases one that is dropped.
 ---@class gpulua.Handle
@@ -858,6 +858,55 @@ function Session:count(body, options) end
 ---@field warnings string[]
 ---@field entries gpulua.ProfileEntry[] every call, with all threads and processes added together
 
+---A launch of another program, with its data. It is a body, and every call starts from the recorded state.
+---@class gpulua.Recording
+---@field name string the kernel's
+---@field kernel gpulua.Kernel
+---@field grid integer[]
+---@field block integer[]
+---@field cluster integer[]?
+---@field shared integer bytes of dynamic shared memory
+---@field args any[] buffers, textures, numbers, gpu.null, and strings of bytes for structs
+---@field buffers gpulua.Buffer[] its memory: first from each pointer in the arguments up to the next, then the rest
+---@field outputs gpulua.Buffer[] those that the program's launch changed
+---@field globals table<string, gpulua.Buffer> the bytes of its module's variables and constants
+---@field varies boolean? after a check: whether the recorded kernel's output varies from run to run
+---@field context gpulua.Context
+---@overload fun(stream: gpulua.Stream?)
+local Recording = {}
+
+---What a variant replaces. A launch key that is false is left out.
+---@class gpulua.RecordingChanges
+---@field kernel gpulua.Kernel?
+---@field args table<integer, any>? by position; the others stay as they are
+---@field grid integer|integer[]|nil
+---@field threads integer|integer[]|nil
+---@field block integer|integer[]|false|nil
+---@field shared integer|false|nil
+---@field cluster integer|integer[]|false|nil
+---@field cooperative boolean?
+---@field programmatic boolean?
+---@field carveout number|false|nil
+
+---@class gpulua.RecordingCheck
+---@field rtol number?
+---@field atol number?
+---@field type string? of the buffers whose own is not known
+---@field buffers gpulua.Buffer[]? the ones to compare; by default all
+
+---Gives a variant, which runs on the same memory with another kernel, other launch keys or other arguments.
+---@param changes gpulua.RecordingChanges
+---@return gpulua.Recording
+function Recording:with(changes) end
+
+---Fails unless a replay gives what the program got, or a variant gives what the recorded kernel does.
+---@param options gpulua.RecordingCheck?
+---@return gpulua.Recording
+function Recording:check(options) end
+
+---Frees the recording's memory and addresses. A variant closes only itself.
+function Recording:close() end
+
 ---A block of one array and its place in another. Lists have a number per dimension, outermost first.
 ---@class gpulua.Copy: gpulua.OnStream
 ---@field dst gpulua.Buffer
@@ -1004,6 +1053,17 @@ function gpu.profile(body, ...) end
 ---@param program gpulua.ProgramOptions
 ---@return gpulua.ProgramProfile
 function gpu.profile_program(program) end
+
+---Opens a folder of gpulua record. Opening one that is open already gives the same recording.
+---@param folder string
+---@param options { context: gpulua.Context? }?
+---@return gpulua.Recording
+function gpu.recording(folder, options) end
+
+---Lists the recordings in a folder of gpulua record: several after --count, or else the folder itself.
+---@param folder string
+---@return string[]
+function gpu.recordings(folder) end
 
 ---Makes a type with C's layout, or gives the vector type of a name such as "float4".
 ---@param fields table|string each is { name, type, length?, alignas?, offset? }; the list may have alignas and size

@@ -77,6 +77,19 @@
 ---@field compile_host_function fun(context: gpulua.Context, request: gpulua.CompileRequest): gpulua.HostFunction
 ---@field kernel_names fun(module: gpulua.Module): string[] of a precompiled module
 ---@field load_module fun(context: gpulua.Context, file: string, image: string): gpulua.Module
+---The rest are for recordings: src/bind/recorded_memory.c and recorded_launch.c say what each does.
+---@field pack fun(from: string, to: string): integer[][]?, string?
+---@field unpack fun(path: string, frames: integer[][], into: gpulua.Buffer[])
+---@field reserve fun(context: gpulua.Context, ranges: integer[][])
+---@field allocate_at fun(context: gpulua.Context, address: integer, bytes: integer, kind: string): gpulua.Buffer
+---@field view fun(of: gpulua.Buffer, offset: integer, type: string, count: integer?, name: string?): gpulua.Buffer
+---@field difference fun(a: gpulua.Buffer, b: gpulua.Buffer|integer, rtol: any, atol: any): integer?, integer, integer
+---@field demangle fun(symbol: string): string, string
+---@field parameters fun(kernel: gpulua.Kernel): { spelling: string, is_pointer: boolean }[], boolean
+---@field variable_of fun(kernel: gpulua.Kernel, symbol: string): gpulua.Buffer?
+---@field bind_recorded fun(of: gpulua.Kernel, keys: table, values: any[], further: table?): gpulua.BoundLaunch, table
+---@field shape_of fun(launch: gpulua.BoundLaunch): integer[], integer[], integer[]?
+---@field address_of fun(buffer: gpulua.Buffer): integer
 local native = {}
 
 return native

@@ -15,6 +15,8 @@
 ---@field is_pipe fun(path: string): boolean
 ---@field list_folder fun(path: string): string[]
 ---@field make_folders fun(path: string, private: boolean?)
+---@field remove_tree fun(path: string)
+---@field umask fun(mask: integer)
 ---@field lock fun(file: file*): boolean
 ---@field truncate fun(file: file*, bytes: integer): boolean?, string?
 ---@field terminal_width fun(file: file*): integer?

@@ -77,7 +77,7 @@
 ---@alias gpulua.ProcessNamer fun(process: gpulua.ProcessTree): string
 
 ---@class gpulua.recorder
----@field run_program fun(words: string[], settings: string[], relays: boolean?): gpulua.Ending?, string?, boolean?
+---@field run_program fun(words: table, settings: table, relays: any, maps_low: any): gpulua.Ending?, string?, boolean?
 ---@field read_processes fun(paths: string[], for_trace: gpulua.ProcessNamer?): (gpulua.ProcessTree|string)[]
 ---@field die_by fun(signal: integer)
 ---@field prepare fun(trace: integer?, label: string?): string? begins an empty profile, or returns the problem

@@ -39,6 +39,12 @@ function programs.start(words)
   return (assert(io.popen(command_of(words), "w")))
 end
 
+---@param words (string|number)[]
+---@return file* output the program's standard output, as it comes. Closing it waits for the program
+function programs.output_of(words)
+  return (assert(io.popen(command_of(words))))
+end
+
 ---@return { path: string } folder which goes, with all that it holds, when it is closed
 function programs.scratch()
   local path = programs.run { "mktemp", "-d" }:match("[^\n]*")

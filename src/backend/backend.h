@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/intervals.h"
 #include "base/memory.h"
 #include "base/status.h"
 #include "profile/kernel_totals.h"
@@ -49,8 +50,20 @@ typedef struct {
     void *address;
     size_t bytes;
     backend_memory kind;
-    int numa_node; /* negative for no preference */
+    int numa_node;  /* negative for no preference */
+    bool is_placed; /* the caller has chosen its address, and has reserved that */
 } backend_block;
+
+enum { BACKEND_MAX_ATTRIBUTES = 4 };
+
+/* Launch attributes in the driver's own form, as a recording has them. */
+typedef struct {
+    size_t count;
+    struct {
+        int id;
+        unsigned char value[64];
+    } items[BACKEND_MAX_ATTRIBUTES];
+} backend_attributes;
 
 typedef struct {
     void *function;
@@ -63,6 +76,7 @@ typedef struct {
     size_t count, bytes;    /* of the arguments */
     unsigned char *arguments;
     const unsigned *offsets;
+    backend_attributes *further; /* or NULL */
 } backend_launch;
 
 /* The work that a library queued on a stream in capture mode. */
@@ -159,6 +173,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    fence_signal        records an event with no time, made if `*fence` is NULL. A wait is for its latest record.
    poison              fills a new block with a word, and copies `guard` over its last BACKEND_GUARD_BYTES. It waits for
                        that, but for no other work. GPUs only.
+   reserve             makes those addresses ready for blocks that are placed there. GPUs only.
    locate              finds the allocation that holds an address.
    prefetch            takes a GPU's ordinal, or -1 for the host.
    array_*, texture_*  are for GPUs only. array_close first copies the array to its image if `writes_back`. It waits
@@ -193,6 +208,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(event_finish, POLLS, void *event, double timeout) \
     X(event_elapsed, QUICK, void *from, void *to, double *seconds) \
     X(event_close, RELEASE, void *event) \
+    X(reserve, BLOCKING, const intervals *addresses) \
     X(alloc, BLOCKING, backend_block *block) \
     X(poison, BLOCKING, const backend_block *block, uint32_t word, const unsigned char *guard) \
     X(free, RELEASE, const backend_block *block) \

@@ -22,6 +22,7 @@ int bind_push_problem(lua_State *L, status outcome);
 
 extern const luaL_Reg bind_file_natives[];      /* files.c */
 extern const luaL_Reg bind_program_functions[]; /* program.c */
+extern const luaL_Reg bind_recorded_memory_natives[], bind_recorded_launch_natives[];
 
 int bind_digest(lua_State *L);       /* digest.c */
 int bind_parallel_for(lua_State *L); /* parallel.c */

@@ -104,6 +104,8 @@ static const char *const forwarded[][3] = {
     {"plot", "gpulua.api.plot", "plot"},
     {"profile", "gpulua.api.profile", "run"},
     {"profile_program", "gpulua.api.program", "profile"},
+    {"recording", "gpulua.api.recording.recording", "open"},
+    {"recordings", "gpulua.api.recording.recording", "list"},
 };
 
 static int forward(lua_State *L)

@@ -237,6 +237,8 @@ int bind_open_native(lua_State *L)
     luaL_setfuncs(L, bind_module_natives, 0);
     luaL_setfuncs(L, bind_file_natives, 0);
     luaL_setfuncs(L, bind_buffer_natives, 0);
+    luaL_setfuncs(L, bind_recorded_memory_natives, 0);
+    luaL_setfuncs(L, bind_recorded_launch_natives, 0);
     stack_set_string(L, "root", files_root());
     stack_set_string(L, "toolkit", *GPULUA_CUDA_VERSION ? GPULUA_CUDA_VERSION : NULL);
     return 1;

@@ -11,11 +11,11 @@
 #include "program/saved_process.h"
 #include "program/spawn.h"
 
-/* Takes the words, the settings and whether to relay signals. Returns how it ended; or nil, why it could not start, and
-   whether that is because it does not exist. */
+/* Takes the words, the settings, whether to relay signals and whether to map low. Returns how it ended; or nil, why it
+   could not start, and whether that is because it does not exist. */
 static int run_program(lua_State *L)
 {
-    spawn_request request = {.relays_signals = lua_toboolean(L, 3)};
+    spawn_request request = {.relays_signals = lua_toboolean(L, 3), .maps_low = lua_toboolean(L, 4)};
     request.words = (char *const *)check_strings(L, 1, "words", INT32_MAX);
     request.settings = (char *const *)check_strings(L, 2, "settings", INT32_MAX);
     int ending = 0;
@@ -86,9 +86,9 @@ static void push_saved_node(lua_State *L, const saved_node *saved)
         stack_set_number(L, "squares", node->squares);
     }
     if (node->key.symbol) {
-        char *signature = demangle_symbol(node->key.symbol);
-        stack_set_string(L, "signature", signature);
-        free(signature);
+        char *readable = demangle_symbol(node->key.symbol);
+        stack_set_string(L, "signature", readable);
+        free(readable);
     }
     if (saved->place.binary)
         stack_set_string(L, saved->place.is_outdated ? "outdated_binary" : "bare_binary", saved->place.binary->path);

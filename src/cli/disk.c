@@ -48,6 +48,19 @@ static int make_folders(lua_State *L)
     return 0;
 }
 
+static int remove_tree(lua_State *L)
+{
+    files_remove_tree(luaL_checkstring(L, 1));
+    return 0;
+}
+
+/* Sets the mask of the permissions that new files do not get. */
+static int set_umask(lua_State *L)
+{
+    umask((mode_t)luaL_checkinteger(L, 1));
+    return 0;
+}
+
 static int descriptor(lua_State *L)
 {
     return fileno(((luaL_Stream *)luaL_checkudata(L, 1, LUA_FILEHANDLE))->f);
@@ -79,7 +92,14 @@ static int terminal_width(lua_State *L)
 }
 
 const luaL_Reg disk_functions[] = {
-    {"path_kind", path_kind},           {"is_pipe", is_pipe}, {"list_folder", list_folder},
-    {"make_folders", make_folders},     {"lock", lock},       {"truncate", truncate_to},
-    {"terminal_width", terminal_width}, {NULL, NULL},
+    {"path_kind", path_kind},
+    {"is_pipe", is_pipe},
+    {"list_folder", list_folder},
+    {"make_folders", make_folders},
+    {"lock", lock},
+    {"truncate", truncate_to},
+    {"terminal_width", terminal_width},
+    {"remove_tree", remove_tree},
+    {"umask", set_umask},
+    {NULL, NULL},
 };

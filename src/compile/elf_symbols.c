@@ -46,3 +46,19 @@ bool elf_symbols_at(const elf_symbols *file, size_t index, elf_symbol *symbol)
     symbol->section_name = string_at(file, file->header.e_shstrndx, symbol->section.sh_name);
     return true;
 }
+
+void elf_symbols_relocated(const elf_symbols *file, const elf_symbol *variable, intervals *offsets)
+{
+    for (size_t i = 0; i < file->header.e_shnum; i++) {
+        const Elf64_Shdr table = section_at(file, i);
+        if ((table.sh_type != SHT_REL && table.sh_type != SHT_RELA) || table.sh_info != variable->entry.st_shndx)
+            continue;
+        size_t step = table.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+        for (uint64_t at = 0, place; at < table.sh_size && at < file->size; at += step) {
+            read_at(file, table.sh_offset + at, &place, sizeof place);
+            place -= variable->entry.st_value;
+            if (place < variable->entry.st_size)
+                intervals_add(offsets, (interval){place, place + sizeof place});
+        }
+    }
+}

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/intervals.h"
+
 typedef struct {
     const char *image;
     size_t size;
@@ -24,3 +26,5 @@ typedef struct {
 bool elf_symbols_open(const char *image, size_t size, elf_symbols *file);
 /* Returns false past the last symbol. */
 bool elf_symbols_at(const elf_symbols *file, size_t index, elf_symbol *symbol);
+/* Adds the offsets in a variable of the 8-byte words that the loader fills in with an address. */
+void elf_symbols_relocated(const elf_symbols *file, const elf_symbol *variable, intervals *offsets);

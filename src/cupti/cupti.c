@@ -32,9 +32,19 @@ static status load_for_program(void)
                : toolkit_open(LIBRARY, NULL, symbols, COUNT_OF(symbols));
 }
 
-status cupti_load_for_program(void)
+status cupti_subscribe_for_program(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback)
 {
-    return once_run(&loaded, load_for_program);
+    TRY(once_run(&loaded, load_for_program));
+    CUptiResult code = cupti.cuptiSubscribe(subscriber, callback, NULL);
+    if (code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return FAIL("the program uses CUPTI itself, or another profiler does, and CUPTI serves one at a time");
+    return cupti_check_tracing(code, "cuptiSubscribe");
+}
+
+const char *cupti_driver_function(CUpti_CallbackId id)
+{
+    const char *name = NULL;
+    return cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name ? name : "";
 }
 
 status cupti_check_tracing(CUptiResult code, const char *function)

@@ -61,8 +61,11 @@ typedef struct {
 extern cupti_functions cupti;
 
 status cupti_load(void);
-/* In another program, in place of cupti_load: loads only the tracing functions, from its own CUPTI if it has one. */
-status cupti_load_for_program(void);
+/* In another program, in place of cupti_load: loads only the tracing functions, from its own CUPTI if it has one, and
+   subscribes for good. */
+status cupti_subscribe_for_program(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback);
+/* Returns the name of the driver function with that callback id, or "". */
+const char *cupti_driver_function(CUpti_CallbackId id);
 status cupti_check_tracing(CUptiResult code, const char *function);
 /* A refusal that the user can remedy is STATUS_UNAVAILABLE, and says how. */
 status cupti_check(CUptiResult code, const char *function);

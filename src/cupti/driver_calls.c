@@ -87,9 +87,7 @@ static _Thread_local bool captured;
 
 static const kind_of_call *find_kind(CUpti_CallbackId id, const char **name)
 {
-    *name = NULL;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, name) != CUPTI_SUCCESS || !*name)
-        return NULL;
+    *name = cupti_driver_function(id);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (fnmatch(kinds[i].pattern, *name, 0) == 0)
             return &kinds[i];
@@ -183,12 +181,8 @@ status driver_calls_subscribe(const driver_calls_listener *given)
 {
     listener = given;
     correlation_reset(MAX_AWAITED);
-    TRY(cupti_load_for_program());
     CUpti_SubscriberHandle subscriber;
-    CUptiResult code = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
-    if (code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        return FAIL("the program uses CUPTI itself, or another profiler does, and CUPTI serves one at a time");
-    TRY(cupti_check_tracing(code, "cuptiSubscribe"));
+    TRY(cupti_subscribe_for_program(&subscriber, on_callback));
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
         learn_function(id);
         if (functions[id].kind)

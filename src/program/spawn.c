@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,14 +38,16 @@ static memory_strings environment_with(char *const *settings)
 }
 
 /* In the child. Writes the error to `report` if the program cannot start. */
-static void execute(char *const *words, char **environment, const sigset_t *mask, pid_t parent, int report)
+static void execute(const spawn_request *request, char **environment, const sigset_t *mask, pid_t parent, int report)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGXFSZ, SIG_DFL); /* which gpulua ignores */
     sigprocmask(SIG_SETMASK, mask, NULL);
     environ = environment;
+    if (request->maps_low) /* which a container may forbid */
+        personality((unsigned long)personality(0xFFFFFFFF) | ADDR_COMPAT_LAYOUT);
     if (getppid() == parent)
-        execvp(words[0], words);
+        execvp(request->words[0], request->words);
     int error = errno;
     (void)!write(report, &error, sizeof error);
     _exit(127);
@@ -68,7 +71,7 @@ static status start(const spawn_request *request, const sigset_t *mask, pid_t *c
     if (pipe2(report, O_CLOEXEC) != 0)
         return FAIL("cannot run %s: %s", request->words[0], strerror(errno));
     if ((*child = fork()) == 0)
-        execute(request->words, environment.items, mask, parent, report[1]);
+        execute(request, environment.items, mask, parent, report[1]);
     error = *child < 0 ? errno : 0;
     close(report[1]);
     if (!error && TEMP_FAILURE_RETRY(read(report[0], &error, sizeof error)) > 0)

@@ -11,6 +11,9 @@ typedef struct {
     /* Whether gpulua stands in for the program, as in signal_relay.h. Otherwise only Ctrl-C and SIGTERM are passed on.
      */
     bool relays_signals;
+    /* Whether its memory is to lie low, as Linux's older layout has it. gpulua's own then never has the same addresses.
+     */
+    bool maps_low;
 } spawn_request;
 
 /* Gives its status as waitpid does. STATUS_UNAVAILABLE means that there is no such program. */

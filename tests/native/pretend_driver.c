@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -222,6 +223,39 @@ static int release(char *address)
     used -= own(block)->bytes;
     free(address - HEADER);
     return destroy(block);
+}
+
+static int reserve(void **granted, size_t bytes, size_t alignment, void *wanted)
+{
+    *granted = mmap(wanted, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return *granted == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : 0;
+}
+
+static int unreserve(void *address, size_t bytes)
+{
+    return munmap(address, bytes);
+}
+
+static int get_granularity(size_t *bytes)
+{
+    *bytes = 2 << 20;
+    return 0;
+}
+
+static int map(void *address, size_t bytes)
+{
+    LOCKED;
+    if (bytes > MEMORY_BYTES - used)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    used += bytes;
+    return mprotect(address, bytes, PROT_READ | PROT_WRITE);
+}
+
+static int unmap(void *address, size_t bytes)
+{
+    LOCKED;
+    used -= bytes;
+    return mprotect(address, bytes, PROT_NONE);
 }
 
 static int make_array(thing **made, const CUDA_ARRAY3D_DESCRIPTOR *wanted)
@@ -531,13 +565,13 @@ static int count_nodes(thing *graph, void *nodes, size_t *count)
     return 0;
 }
 
-CUresult cuInit(unsigned flags)
+/* recorded_driver.c replaces the two weak functions. */
+__attribute__((weak)) CUresult cuInit(unsigned flags)
 {
     return CUDA_SUCCESS;
 }
 
-CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult *found)
+void *pretend_find(const char *wanted, int since)
 {
     static const struct {
         void *function;
@@ -545,7 +579,12 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
     } known[] = {
         {succeed, "cuInit cuFuncSetAttribute cuGraphKernelNodeSetAttribute cuGraphNodeGetType cuMemHostRegister "
                   "cuMemHostUnregister cuMemPrefetchAsync cuPointerGetAttributes cuTensorMapEncodeTiled "
-                  "cuDeviceGetDevResource cuGraphAddDependencies"},
+                  "cuDeviceGetDevResource cuGraphAddDependencies cuMemCreate cuMemRelease cuMemSetAccess"},
+        {reserve, "cuMemAddressReserve"},
+        {unreserve, "cuMemAddressFree"},
+        {get_granularity, "cuMemGetAllocationGranularity"},
+        {map, "cuMemMap"},
+        {unmap, "cuMemUnmap"},
         {make, "cuEventCreate cuGraphCreate cuStreamCreateWithPriority"},
         {destroy, "cuEventDestroy cuGraphDestroy cuGraphExecDestroy cuModuleUnload cuStreamDestroy cuSurfObjectDestroy "
                   "cuTexObjectDestroy"},
@@ -601,11 +640,18 @@ CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint
         {end_capture, "cuStreamEndCapture"},
         {count_nodes, "cuGraphGetNodes"},
     };
-    *function = NULL; /* for cuFuncLoad and cuFuncGetParamInfo */
+    void *function = NULL; /* for cuFuncLoad and cuFuncGetParamInfo */
     for (size_t i = 0; i < sizeof known / sizeof *known && since <= version(); i++)
         for (const char *at = known[i].names; (at = strstr(at, wanted)); at++)
             if (at[strlen(wanted)] <= ' ')
-                *function = known[i].function;
+                function = known[i].function;
+    return function;
+}
+
+__attribute__((weak)) CUresult cuGetProcAddress(const char *wanted, void **function, int since, cuuint64_t flags,
+                                                CUdriverProcAddressQueryResult *found)
+{
+    *function = pretend_find(wanted, since);
     return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,9 @@
 /* The stand-in CUPTI of traced.h. Like the real one, it hands back a buffer only when that is full or flushed, and its
    work has ended. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -32,10 +34,19 @@ static uint64_t now(void)
     return time.tv_sec * UINT64_C(1000000000) + (uint64_t)time.tv_nsec;
 }
 
+CUresult traced_inject(void)
+{
+    static int done;
+    const char *path = done++ ? NULL : getenv("CUDA_INJECTION64_PATH");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*initialise)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
+    return !path || (initialise && initialise()) ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
 void traced_enter(traced_call *call, CUpti_CallbackId id, const void *parameters, const char *symbol)
 {
     *call = (traced_call){id,
-                          {CUPTI_API_ENTER, .functionParams = parameters, .functionReturnValue = &call->result,
+                          {CUPTI_API_ENTER, "", .functionParams = parameters, .functionReturnValue = &call->result,
                            .symbolName = symbol, .correlationData = &call->user_data, .correlationId = ++last_id}};
     if (enabled[id])
         callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call->data);
@@ -54,6 +65,14 @@ void traced_make_graph_node(void)
 {
     if (callback)
         callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, NULL);
+}
+
+void traced_load_module(CUcontext context, const char *cubin, size_t bytes)
+{
+    CUpti_ModuleResourceData image = {++last_id, bytes, cubin};
+    if (callback)
+        callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                 &(CUpti_ResourceData){context, .resourceDescriptor = &image});
 }
 
 static void sleep_until(uint64_t time)
@@ -162,6 +181,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAMED(cuLaunchKernel),
         NAMED(cuGraphLaunch),
         NAMED(cuCtxSynchronize),
+        NAMED(cuModuleLoadData),
+        NAMED(cuGraphInstantiateWithFlags),
+        NAMED(cuGraphExecKernelNodeSetParams_v2),
     };
     *name = names[id];
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
@@ -173,17 +195,9 @@ CUptiResult cuptiGetTimestamp(uint64_t *time)
     return CUPTI_SUCCESS;
 }
 
-#define SUCCEEDS(name) \
-    int succeeding_##name(void) __asm__(#name); \
-    int succeeding_##name(void) \
-    { \
-        return CUPTI_SUCCESS; \
-    }
 SUCCEEDS(cuptiActivityDisable)
 SUCCEEDS(cuptiActivityEnable)
 SUCCEEDS(cuptiActivityGetNumDroppedRecords)
 SUCCEEDS(cuptiActivitySetAttribute)
 SUCCEEDS(cuptiGetResultString)
 SUCCEEDS(cuptiUnsubscribe)
-SUCCEEDS(cuCtxSetCurrent)
-SUCCEEDS(cuModuleLoadData)

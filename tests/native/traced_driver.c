@@ -1,5 +1,4 @@
 /* The stand-in driver of traced.h. A kernel named "fault" faults, and memory moves at a byte each nanosecond. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,18 +11,12 @@ static traced_work graph[MAX_CAPTURED];
 static int captured = -1, graph_size;
 static CUresult fault;
 
-#define ENTER(function, symbol, ...) \
-    traced_call call; \
-    const function##_params parameters = {__VA_ARGS__}; \
-    traced_enter(&call, CUPTI_DRIVER_TRACE_CBID_##function, &parameters, symbol)
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuModuleLoadData)
 
 CUresult cuInit(unsigned flags)
 {
-    static int done;
-    const char *path = done++ ? NULL : getenv("CUDA_INJECTION64_PATH");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    int (*initialise)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
-    return !path || (initialise && initialise()) ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+    return traced_inject();
 }
 
 CUresult cuDriverGetVersion(int *version)

@@ -203,6 +203,13 @@ if on_gpu then
     assert(old:at(0) == 7 and image:at(0) == 8)
   end
 
+  scenes.placed = function()
+    local address = 0x2b00 << 32
+    native.reserve(ctx, { { address, 64 } })
+    local placed <close> = native.allocate_at(ctx, address, 64, "device")
+    assert(placed:fill(3):at(63) == 3 and native.address_of(placed) == address)
+  end
+
   local cubin = gpu.compile({ source = "__global__ void only() {}", arch = device.arch }).cubin
   scenes.precompiled = {
     "module_kernels", "kernel_block",

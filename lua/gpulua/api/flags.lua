@@ -27,6 +27,9 @@ flags.common = {
   { name = "version", help = "show the version" },
 }
 
+---The flags of `gpulua record` that take a value, which is not the program's name.
+flags.record_options = { "kernel", "range", "skip", "count", "max-size" }
+
 ---@param name string
 ---@return gpulua.Flag?
 function flags.find(name)
@@ -68,7 +71,7 @@ end
 ---@field code string? what -e gave
 ---@field interactive boolean? whether the REPL follows
 ---@field rest string[] the words for the target
----@field program string[]? for the command `profile`: the program and its arguments
+---@field program string[]? for the commands `profile` and `record`: the program and its arguments
 ---@field flag_places integer[] those in `rest` of the words before `--` that look like flags
 ---@field given string[] the names of the common flags that were given
 ---@field out string[]
@@ -103,8 +106,14 @@ local function store(line, flag, value)
   table.insert(line.given, flag.name)
 end
 
+---@param word string
+---@return boolean
+local function takes_value(word)
+  return (" --" .. table.concat(flags.record_options, " --") .. " "):find(" " .. word .. " ", 1, true) ~= nil
+end
+
 ---Separates the common flags from the script's name and its own words. After `--`, every word is the script's.
----After the name of the program that `profile` runs, every word is that program's.
+---After the name of the program that `profile` or `record` runs, every word is that program's.
 ---@param words string[]
 ---@return gpulua.CommandLine
 ---@return string? problem
@@ -116,7 +125,7 @@ function flags.split(words)
     local word = words[at] == "-h" and not literal and "--help" or words[at]
     local started = line.target or line.code
     local flag = not literal and flags.find(word:match("^%-%-([^=]+)") or "")
-    if line.target == "profile" and (literal or not word:find("^%-")) then
+    if (line.target == "profile" or line.target == "record") and (literal or not word:find("^%-")) then
       line.program = table.move(words, at, #words, 1, {})
       break
     elseif flag then
@@ -140,6 +149,9 @@ function flags.split(words)
     elseif word == "-i" and not line.target and not literal then
       line.interactive = true
     elseif started then
+      if line.target == "record" and takes_value(word) and (words[at + 1] or "--") ~= "--" then
+        word, at = word .. "=" .. words[at + 1], at + 1
+      end
       table.insert(line.rest, word)
       line.flag_places[#line.flag_places + 1] = not literal and word:find("^%-[%a-]") and #line.rest or nil
     elseif word:find("^%-.") and not literal then

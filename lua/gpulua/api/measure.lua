@@ -52,7 +52,14 @@ local function check_options(options)
   return options
 end
 
----Returns the context to measure in: the option's, else that of a bound launch, graph or flow, else the selected one.
+---@param body any
+---@return boolean
+local function is_recording(body)
+  local metatable = type(body) == "table" and debug.getmetatable(body)
+  return metatable and rawget(metatable, "__recording") or false
+end
+
+---Returns the context to measure in: the option's, else that of a body which has one, else the selected one.
 ---@param candidates gpulua.Candidate[]
 ---@param options { context: gpulua.Context? }
 ---@return gpulua.Context
@@ -64,7 +71,7 @@ function measure.context_for(candidates, options)
     return options.context
   end
   for _, candidate in ipairs(candidates) do
-    if type(candidate[2]) == "userdata" then
+    if type(candidate[2]) == "userdata" or is_recording(candidate[2]) then
       return candidate[2].context
     end
   end
@@ -94,9 +101,13 @@ end
 local function sample(candidates, options)
   run_session.current:check_arguments()
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
+  local recorded = {}
   for i, candidate in ipairs(candidates) do
     bodies[i], resets[i] = candidate[2], (candidate.reset == nil and options or candidate).reset
+    recorded[i] = is_recording(bodies[i]) or nil
   end
+  local is_back_to_back = options.replay == "batch" or options.replay == "graph" or options.batch ~= nil
+  local _ <close> = next(recorded) and require("gpulua.api.recording.bodies").substitute(bodies, resets, recorded, is_back_to_back)
   for _, key in ipairs(METHOD) do
     method[key] = options[key]
   end
@@ -116,6 +127,7 @@ local function sample(candidates, options)
   for i, result in ipairs(results) do
     result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
     result.sm_count = context.sm_count < context.device.sm_count and context.sm_count or nil
+    result.restored = result.restored or recorded[i] and resets[i] and true or nil
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     result.warnings = warnings.about(result, options, missing)

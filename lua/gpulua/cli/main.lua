@@ -14,6 +14,9 @@ Usage: gpulua [flags] SCRIPT [flags]    run a Lua script, or a bundled one such 
        gpulua -i SCRIPT                 run a script, then start the REPL with its variables
        gpulua profile -- PROGRAM ...    time the GPU work of any program, by source line [--no-lines] [--calls]
                                         [--out FILE] [--trace FILE] [--tau DIR]
+       gpulua record -- PROGRAM ...     save a launch of any program in the folder of --out [--kernel NAME] [--stop]
+                                        [--skip N] [--count N] [--range NAME] [--max-size 16GiB]
+       gpulua replay FOLDER             check, time and explain what was recorded
        gpulua devices                   list the devices
        gpulua list                      list the bundled experiments
        gpulua counters [PATTERN]        list the device's counters; with --chip NAME, those of a chip
@@ -39,6 +42,7 @@ local COMMANDS = {
   merge = { "merge", device = true, out = true, overwrite = true },
   compare = { "compare", device = true },
   profile = { "profile", out = true, overwrite = true, trace = true, tau = true, shard = true },
+  record = { "record", out = true, overwrite = true },
 }
 local MAX_COUNTERS = 1024
 
@@ -141,6 +145,10 @@ end
 ---@return integer? status
 function main.main(words)
   local line, problem = flags.split(words)
+  if line.target == "replay" then
+    line.target = native.root .. "/lua/experiments/replay.lua"
+    line.rest[1] = line.rest[1] and require("gpulua.util.sources").as_typed(line.rest[1])
+  end
   local is_script = line.code or line.target and not COMMANDS[line.target]
   if problem then
     check.refuse("%s", problem)

@@ -122,6 +122,7 @@ const backend backend_cuda = {
     .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .event_close = event_close,
+    .reserve = cuda_reserve,
     .alloc = cuda_alloc,
     .poison = cuda_poison,
     .free = cuda_free,

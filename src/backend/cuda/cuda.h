@@ -46,6 +46,11 @@ status cuda_context_close(void *context);
 status cuda_green_open(cuda_context *owner, unsigned wanted);
 void cuda_green_close(cuda_context *owner);
 
+status cuda_reserve(void *context, const intervals *addresses);
+/* These allocate and free a placed block, of device or pinned memory. */
+status cuda_map(const cuda_context *owner, const backend_block *block);
+void cuda_unmap(const backend_block *block);
+
 status cuda_alloc(void *context, backend_block *block);
 status cuda_poison(void *context, const backend_block *block, uint32_t word, const unsigned char *guard);
 status cuda_free(void *context, const backend_block *block);
@@ -79,7 +84,7 @@ status cuda_kernel_param(void *context, void *function, size_t index, size_t *of
 status cuda_kernel_allow_shared(void *context, void *function, unsigned bytes);
 status cuda_kernel_occupancy(void *context, void *function, int threads, size_t shared, int *blocks);
 
-enum { CUDA_MAX_ATTRIBUTES = 4 };
+enum { CUDA_MAX_ATTRIBUTES = 4 + BACKEND_MAX_ATTRIBUTES };
 /* Describes a launch as the driver takes it. `attributes` must have room for CUDA_MAX_ATTRIBUTES. */
 CUlaunchConfig cuda_launch_configure(const backend_launch *launch, void *stream, CUlaunchAttribute *attributes);
 status cuda_launch_check(void *context, const backend_launch *launch);

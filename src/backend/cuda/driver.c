@@ -9,31 +9,35 @@
 
 driver_functions driver;
 
+static PFN_cuGetProcAddress_v12000 find;
+
+const char *driver_look_up(const driver_symbol *wanted, size_t count, int needed_version)
+{
+    const char *missing = NULL;
+    for (size_t i = 0; i < count; i++) {
+        find(wanted[i].name, wanted[i].slot, wanted[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
+        if (!*wanted[i].slot && wanted[i].version <= needed_version)
+            missing = wanted[i].name;
+    }
+    return missing;
+}
+
 static status load(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library)
         return FAIL_AS(STATUS_UNAVAILABLE, "cannot load the NVIDIA driver: %s", dlerror());
     PFN_cuInit_v2000 initialise = (PFN_cuInit_v2000)dlsym(library, "cuInit");
-    PFN_cuGetProcAddress_v12000 find = (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
+    find = (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");
     if (!initialise || !find)
         return FAIL(TOO_OLD);
     CUresult started = initialise(0);
-    static const struct {
-        const char *name;
-        int version;
-        void **slot;
-    } wanted[] = {
+    static const driver_symbol wanted[] = {
 #define X(name, version) {#name, version, (void **)&driver.name},
         DRIVER_FUNCTIONS(X)
 #undef X
     };
-    const char *missing = NULL, *text = NULL;
-    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        find(wanted[i].name, wanted[i].slot, wanted[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
-        if (!*wanted[i].slot && wanted[i].version <= 12000)
-            missing = wanted[i].name;
-    }
+    const char *missing = driver_look_up(wanted, COUNT_OF(wanted), 12000), *text = NULL;
     if (started != CUDA_SUCCESS) {
         if (driver.cuGetErrorString)
             driver.cuGetErrorString(started, &text);

@@ -51,15 +51,23 @@
     X(cuInit, 2000) \
     X(cuLaunchKernel, 4000) \
     X(cuLaunchKernelEx, 11060) \
+    X(cuMemAddressFree, 10020) \
+    X(cuMemAddressReserve, 10020) \
     X(cuMemAlloc, 3020) \
     X(cuMemAllocManaged, 6000) \
+    X(cuMemCreate, 10020) \
     X(cuMemFree, 3020) \
     X(cuMemFreeHost, 2000) \
+    X(cuMemGetAllocationGranularity, 10020) \
     X(cuMemGetInfo, 3020) \
     X(cuMemHostAlloc, 2020) \
     X(cuMemHostRegister, 6050) \
     X(cuMemHostUnregister, 4000) \
+    X(cuMemMap, 10020) \
     X(cuMemPrefetchAsync, 8000) \
+    X(cuMemRelease, 10020) \
+    X(cuMemSetAccess, 10020) \
+    X(cuMemUnmap, 10020) \
     X(cuMemcpy3DAsync, 3020) \
     X(cuMemcpyAsync, 4000) \
     X(cuMemsetD32Async, 3020) \
@@ -107,6 +115,15 @@ extern driver_functions driver;
 
 /* Loads and initialises the driver, once. */
 status driver_load(void);
+
+typedef struct {
+    const char *name;
+    int version;
+    void **slot;
+} driver_symbol;
+
+/* Finds more functions, after driver_load. Returns one that is missing and no newer than `needed_version`, or NULL. */
+const char *driver_look_up(const driver_symbol *wanted, size_t count, int needed_version);
 status driver_fail(CUresult code, const char *function);
 
 static inline status driver_check(CUresult code, const char *function)

@@ -1,5 +1,6 @@
 /* Launches on a CUDA device. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "backend/cuda/cuda.h"
 #include "base/speed.h"
@@ -19,6 +20,10 @@ static unsigned list_attributes(const backend_launch *launch, CUlaunchAttribute 
     if (launch->programmatic)
         attributes[count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                                   .value.programmaticStreamSerializationAllowed = 1};
+    for (size_t i = 0; launch->further && i < launch->further->count; i++) {
+        attributes[count] = (CUlaunchAttribute){(CUlaunchAttributeID)launch->further->items[i].id};
+        memcpy(&attributes[count++].value, launch->further->items[i].value, sizeof attributes->value);
+    }
     return count;
 }
 
@@ -37,7 +42,7 @@ CUlaunchConfig cuda_launch_configure(const backend_launch *launch, void *stream,
 {
     const unsigned *grid = launch->grid, *block = launch->block;
     CUlaunchConfig made = {grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared, .hStream = stream};
-    if (launch->cluster[0] | launch->cooperative | launch->programmatic | launch->carveout)
+    if (launch->cluster[0] | launch->cooperative | launch->programmatic | launch->carveout | (uintptr_t)launch->further)
         add_attributes(launch, attributes, &made);
     return made;
 }

@@ -29,6 +29,8 @@ static status alloc_managed(backend_block *block)
 
 status cuda_alloc(void *context, backend_block *block)
 {
+    if (block->is_placed)
+        return cuda_map(context, block);
     switch (block->kind) {
     case BACKEND_PINNED:
         return alloc_pinned(block);
@@ -52,7 +54,9 @@ status cuda_poison(void *context, const backend_block *block, uint32_t word, con
 
 status cuda_free(void *context, const backend_block *block)
 {
-    if (block->kind == BACKEND_DEVICE || block->kind == BACKEND_MANAGED) {
+    if (block->is_placed) {
+        cuda_unmap(block);
+    } else if (block->kind == BACKEND_DEVICE || block->kind == BACKEND_MANAGED) {
         driver.cuMemFree((CUdeviceptr)block->address);
     } else if (block->kind == BACKEND_PINNED && block->numa_node < 0) {
         driver.cuMemFreeHost(block->address);

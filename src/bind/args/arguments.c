@@ -138,3 +138,23 @@ void arguments_check(lua_State *L, int first, int last, object *callee, const ch
         check_argument(L, first + i, param, &site, (char *)self->bytes + params->offsets[i], self);
     }
 }
+
+void arguments_check_list(lua_State *L, int list, object *callee, const char *name, const signature *params,
+                          arguments *self)
+{
+    *self = (arguments){{use_buffer}, .used_count = 1, .used = {callee}};
+    for (size_t i = 0; i < params->count; i++) {
+        signature_param *param = &params->params[i];
+        const value_site site = {.name = name, .index = (lua_Integer)i + 1, .spelling = param->spelling};
+        char *to = (char *)self->bytes + params->offsets[i];
+        int top = lua_gettop(L);
+        if (lua_rawgeti(L, list, site.index) != LUA_TSTRING)
+            check_argument(L, top + 1, param, &site, to, self);
+        else if (lua_rawlen(L, -1) == param->size)
+            memcpy(to, lua_tostring(L, -1), param->size);
+        else
+            check_fail(L, "argument %I (%s) of %s takes %I bytes, and is given %I", site.index, param->spelling, name,
+                       (lua_Integer)param->size, (lua_Integer)lua_rawlen(L, -1));
+        lua_settop(L, top);
+    }
+}

@@ -18,5 +18,8 @@ typedef struct {
 /* Reads the values at stack positions `first` to `last`. */
 void arguments_check(lua_State *L, int first, int last, object *callee, const char *name, const signature *params,
                      arguments *self);
+/* Reads a list with a value for each parameter, where a string of the parameter's size stands for its bytes. */
+void arguments_check_list(lua_State *L, int list, object *callee, const char *name, const signature *params,
+                          arguments *self);
 /* Pushes and returns a text such as "scale(float*, int)". */
 const char *arguments_push_signature(lua_State *L, const char *name, const signature *params);

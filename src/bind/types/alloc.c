@@ -36,19 +36,24 @@ static buffer_request check_request(lua_State *L, int index, const char *const *
     return request;
 }
 
+int bind_allocate(lua_State *L, context *owner, const buffer_request *request)
+{
+    buffer **made = handle_start(L);
+    status outcome = allocate(owner, request, made);
+    /* Collect garbage and retry. Twice, because an object that awaits its finalizer may hold another handle. */
+    for (int retry = 0; retry < 2 && outcome == STATUS_NO_MEMORY; retry++) {
+        lua_gc(L, LUA_GCCOLLECT);
+        outcome = allocate(owner, request, made);
+    }
+    return handle_finish(L, outcome, *made ? (*made)->bytes : 0);
+}
+
 int bind_context_alloc(lua_State *L)
 {
     context *owner = handle_check(L, 1, &context_class, NULL);
     buffer_request request = check_request(L, 2, (const char *[]){"name", "memory", "numa", NULL});
     request.guarded = poison_wanted(owner);
-    buffer **made = handle_start(L);
-    status outcome = allocate(owner, &request, made);
-    /* Collect garbage and retry. Twice, because an object that awaits its finalizer may hold another handle. */
-    for (int retry = 0; retry < 2 && outcome == STATUS_NO_MEMORY; retry++) {
-        lua_gc(L, LUA_GCCOLLECT);
-        outcome = allocate(owner, &request, made);
-    }
-    return handle_finish(L, outcome, *made ? (*made)->bytes : 0);
+    return bind_allocate(L, owner, &request);
 }
 
 static void *check_address(lua_State *L, int index)

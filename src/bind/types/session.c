@@ -176,6 +176,10 @@ static int count(lua_State *L)
 {
     session *self = self_of(L);
     lua_settop(L, OPTIONS);
+    if (luaL_getmetafield(L, BODY, "__recording") != LUA_TNIL) {
+        lua_pop(L, 1);
+        return stack_forward(L, "gpulua.api.recording.bodies", "count");
+    }
     body_check(L, BODY, "the body");
     check_options(L, OPTIONS, (const char *[]){"reset", "shared", NULL});
     if (lua_toboolean(L, RESET))

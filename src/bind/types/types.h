@@ -6,6 +6,7 @@
 #include "bind/args/handle.h"
 #include "bind/args/stack.h"
 #include "core/graph/graph.h"
+#include "core/memory/buffer.h"
 #include "counters/session.h"
 
 extern const handle_type bind_device, bind_context, bind_stream, bind_event, bind_struct, bind_buffer, bind_kernel,
@@ -26,6 +27,8 @@ int bind_copy(lua_State *L);
 int bind_new_struct(lua_State *L);
 int bind_chip_passes(lua_State *L);
 
+/* alloc.c: pushes a new buffer, or raises. When memory runs out, it collects garbage and tries again. */
+int bind_allocate(lua_State *L, context *owner, const buffer_request *request);
 /* host_function.c: the native function that compiles and loads one. */
 int bind_compile_host_function(lua_State *L);
 /* limits.c: pushes context.limits. */

@@ -17,6 +17,7 @@ static void dispose(object *base)
     object_unref(&((launch_bound *)base)->stream->base);
     object_unref(&((launch_bound *)base)->kernel->base);
     free(((launch_bound *)base)->call.arguments);
+    free(((launch_bound *)base)->call.further);
 }
 
 const object_class launch_bound_class = {.name = "bound launch", .release = release, .dispose = dispose};

@@ -87,7 +87,7 @@ static status start(context *owner, const buffer_request *request, buffer **made
     self->name = request->name ? memory_format("%s", request->name) : NULL;
     self->guarded = request->guarded;
     bytes += request->guarded ? BACKEND_GUARD_BYTES : bytes == 0;
-    self->block = (backend_block){.bytes = bytes, .kind = request->kind, .numa_node = request->numa_node};
+    self->block = (backend_block){request->address, bytes, request->kind, request->numa_node, request->address != NULL};
     return STATUS_OK;
 }
 

@@ -48,7 +48,8 @@ typedef struct {
     backend_memory kind;
     int numa_node;
     const char *name;
-    bool guarded; /* an allocation gets poison and a guard: see poison.h */
+    bool guarded;  /* an allocation gets poison and a guard: see poison.h */
+    void *address; /* where an allocation must lie, which has been reserved; or NULL */
 } buffer_request;
 
 extern const object_class buffer_class;

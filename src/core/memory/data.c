@@ -224,6 +224,7 @@ status data_compare(buffer *a, data_elements b, double rtol, double atol, stream
     elementwise work = prepare(ELEMENTS_COMPARE, a, at.on);
     work.job.rtol = rtol;
     work.job.atol = atol;
+    work.job.matches_nan = b.matches_nan;
     work.job.other_stride = b.repeated ? 0 : b.type->size;
     work.other_type = type_same(a->type, b.type) ? NULL : b.type;
     work.on_cpu = buffer_on_host(a) && (!b.buffer || buffer_on_host(b.buffer)) &&

@@ -22,7 +22,8 @@ typedef struct {
     buffer *buffer; /* or NULL */
     type *type;
     char *address;
-    bool repeated; /* there is one element, which stands for any number of them */
+    bool matches_nan; /* as a reference, its NaNs equal those with the same bits */
+    bool repeated;    /* there is one element, which stands for any number of them */
 } data_elements;
 
 data_elements data_elements_of(buffer *self);

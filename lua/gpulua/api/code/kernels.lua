@@ -10,7 +10,7 @@ local kernels = {}
 ---@param kind string
 ---@param image string
 ---@return boolean
-local function is_whole(kind, image)
+function kernels.is_whole(kind, image)
   if kind == "fatbin" then
     return #image >= 16
       and image:find("^\x50\xED\x55\xBA") ~= nil
@@ -39,7 +39,7 @@ local function load_precompiled(context, spec, kind)
     check.fail("%s is precompiled, and needs a CUDA device", path)
   elseif kind == "ptx" then
     image = check.or_fail(sources.text(image, spec.file))
-  elseif not is_whole(kind, image) then
+  elseif not kernels.is_whole(kind, image) then
     check.fail("%s is not a %s, or is cut short", path, kind)
   end
   return native.load_module(context, spec.file, image)

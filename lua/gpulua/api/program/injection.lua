@@ -23,11 +23,11 @@ local function find_libraries()
   end
 end
 
----Returns why no program can be profiled, if that is so.
+---Returns why no program can be profiled or recorded, if that is so.
 ---@return string?
 function injection.problem()
   if not native.toolkit then
-    return "profiling a program needs a gpulua that was built with the CUDA Toolkit; set CUDA_HOME and run make again"
+    return "this needs a gpulua that was built with the CUDA Toolkit; set CUDA_HOME and run make again"
   end
   return not find_libraries() and ("libgpulua-inject.so is missing from %s; run make again"):format(native.root) or nil
 end
@@ -48,17 +48,24 @@ local function label(process)
   return process.label
 end
 
+---Returns the settings that have the driver load one of the libraries, and NVTX its own.
+---@param name "inject"|"record"
+---@return string[]
+function injection.library_settings(name)
+  local start = assert(find_libraries()) .. "/libgpulua-"
+  return { ("CUDA_INJECTION64_PATH=%s%s.so"):format(start, name), ("NVTX_INJECTION64_PATH=%snvtx.so"):format(start) }
+end
+
 ---@param request gpulua.Injection
 ---@param folder string
 ---@return string[]
 local function settings_for(request, folder)
-  local libraries, given = assert(find_libraries()), request.settings or {}
+  local given = request.settings or {}
   return table.move(given, 1, #given, 6, {
-    "CUDA_INJECTION64_PATH=" .. libraries .. "/libgpulua-inject.so",
-    "NVTX_INJECTION64_PATH=" .. libraries .. "/libgpulua-nvtx.so",
     "GPULUA_PROFILE_FOLDER=" .. folder,
     "GPULUA_PROFILE_LINES" .. (request.lines and "=1" or ""),
     "GPULUA_PROFILE_EVENTS" .. (request.trace and "=1" or ""),
+    table.unpack(injection.library_settings("inject")),
   })
 end
 

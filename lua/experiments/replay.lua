@@ -1,0 +1,36 @@
+-- Checks, times and explains the recordings of a folder. `gpulua replay FOLDER` runs this.
+--
+-- A replay must give what the program got. Every timed call starts from the recorded state, with a cold cache.
+local gpu = require "gpulua"
+
+local folder = arg[1]
+if not folder or arg[2] then
+  io.stderr:write("gpulua: replay needs one folder, as gpulua record has written it\n")
+  os.exit(2)
+end
+local is_readable, folders = pcall(gpu.recordings, folder)
+if not is_readable then
+  io.stderr:write("gpulua: ", (tostring(folders):gsub("^.-:%d+: ", "")), "\n")
+  os.exit(2)
+end
+
+gpu.sweep {
+  name = "replay",
+  axes = { { recording = gpu.range(1, #folders) } },
+  run = function(p)
+    local recorded <close> = gpu.recording(folders[p.recording])
+    print(("%s: %s"):format(folders[p.recording], recorded))
+    local varies = recorded:check().varies
+    print(varies and "check: its output varies from run to run" or "check: a replay gives what the program got")
+    local result = gpu.measure(recorded)
+    print(("time: %s\n"):format(result))
+    io.stdout:flush()
+    local is_explained, found = pcall(gpu.explain, recorded, { name = recorded.name, quiet = false })
+    if not is_explained then -- the check and the time need no CUPTI, and still stand
+      print("no explanation: " .. tostring(found):gsub("^.-:%d+: ", ""))
+    end
+    result.kernel, result.varies = recorded.name, varies or nil
+    result.bottleneck = is_explained and found.bottleneck or nil
+    return result
+  end,
+}

@@ -1,0 +1,268 @@
+-- The manifest of a recording's folder. docs/recording-format.md describes it. It is JSON, so reading it runs no code.
+local native = require "gpulua.native"
+local sources = require "gpulua.util.sources"
+local strings = require "gpulua.util.strings"
+
+local manifest = { NAME = "manifest.json", FORMAT = 1, MAX_COUNT = 10000 }
+
+local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
+
+---@alias gpulua.Extent integer[] an offset and a size
+
+---@class gpulua.RecordedRegion
+---@field kind "device"|"pinned"|"managed"|"variable"
+---@field address integer
+---@field bytes integer
+---@field has_pointers boolean
+---@field changed gpulua.Extent[]
+---@field symbol string? of a variable
+---@field relocated gpulua.Extent[]? of a variable
+
+---@class gpulua.RecordedTexture
+---@field argument integer
+---@field refused string? what it is, if it cannot be rebuilt; then the rest is missing
+---@field type string
+---@field channels integer
+---@field extents integer[] innermost first, with 0 for a dimension that it lacks
+---@field layered boolean
+---@field array boolean
+---@field filter "point"|"linear"
+---@field address "clamp"|"border"|"wrap"|"mirror"
+---@field normalized boolean
+---@field as_float boolean
+
+---@class gpulua.Manifest
+---@field format integer
+---@field gpulua string the version that wrote it
+---@field checksum string?
+---@field recordings integer? in a folder of several; then the rest is missing
+---@field symbol string
+---@field compute_capability string
+---@field stack integer
+---@field heap integer
+---@field grid integer[]
+---@field block integer[]
+---@field shared integer
+---@field attributes { id: integer, value: string }[]
+---@field arguments { offset: integer, value: string }[]
+---@field regions gpulua.RecordedRegion[]
+---@field references integer[][] each has a region's number, or 0 for the arguments, and an offset
+---@field has_textures boolean
+---@field textures gpulua.RecordedTexture[]
+---@field cubin { bytes: integer, hash: string }
+---@field before integer[][] the size and the checksum of each frame
+---@field after integer[][]
+
+---@alias gpulua.Shape fun(value: any): any returns a true value if the value has the shape
+
+---@param low integer
+---@param high integer
+---@return gpulua.Shape
+local function integer(low, high)
+  return function(value)
+    return math.type(value) == "integer" and value >= low and value <= high
+  end
+end
+
+---@param pattern string
+---@return gpulua.Shape
+local function text(pattern)
+  return function(value)
+    return type(value) == "string" and value:find(pattern)
+  end
+end
+
+---@param words string
+---@return gpulua.Shape
+local function one_of(words)
+  return function(value)
+    return type(value) == "string" and value:find("^%w+$") and (" " .. words .. " "):find(" " .. value .. " ", 1, true)
+  end
+end
+
+---@param entry gpulua.Shape
+---@param length integer?
+---@return gpulua.Shape
+local function list(entry, length)
+  return function(value)
+    local count = 0
+    for key, each in pairs(type(value) == "table" and value or {}) do
+      if math.type(key) ~= "integer" or not entry(each) then
+        return false
+      end
+      count = count + 1
+    end
+    return type(value) == "table" and count == #value and count == (length or count)
+  end
+end
+
+---@param fields table<string, gpulua.Shape>
+---@param value any
+---@return string? key of a field that lacks its shape
+local function misfit(fields, value)
+  for key, shape in pairs(fields) do
+    if type(value) ~= "table" or not shape(value[key]) then
+      return key
+    end
+  end
+end
+
+---@param fields table<string, gpulua.Shape>
+---@return gpulua.Shape
+local function object(fields)
+  return function(value)
+    return not misfit(fields, value)
+  end
+end
+
+---@type gpulua.Shape
+local function boolean(value)
+  return type(value) == "boolean"
+end
+
+---@type gpulua.Shape
+local function hex(value)
+  return text "^%x+$"(value) and #value % 2 == 0
+end
+
+local SIZE, SYMBOL, EXTENTS = integer(0, MAX_ADDRESS), text "^[%w_$.%%]+$", list(list(integer(0, MAX_ADDRESS), 2))
+local REGION = object {
+  kind = one_of "device pinned managed variable",
+  address = integer(1, MAX_ADDRESS),
+  bytes = integer(1, MAX_ADDRESS),
+  has_pointers = boolean,
+  changed = EXTENTS,
+}
+local VARIABLE = object { symbol = SYMBOL, relocated = EXTENTS }
+
+---@type gpulua.Shape
+local function region(value)
+  if not REGION(value) or value.kind == "variable" and not VARIABLE(value) then
+    return false
+  end
+  for _, extents in ipairs { value.changed, value.kind == "variable" and value.relocated or nil } do
+    local done = 0
+    for _, extent in ipairs(extents) do
+      if extent[1] < done or extent[2] == 0 or extent[1] + extent[2] > value.bytes then
+        return false
+      end
+      done = extent[1] + extent[2]
+    end
+  end
+  return true
+end
+
+local TEXTURE = object {
+  type = one_of "u8 i8 u16 i16 u32 i32 f16 f32",
+  channels = integer(1, 4),
+  extents = list(integer(0, 1 << 31), 3),
+  filter = one_of "point linear",
+  address = one_of "clamp border wrap mirror",
+  layered = boolean,
+  array = boolean,
+  normalized = boolean,
+  as_float = boolean,
+}
+
+local FIELDS = {
+  symbol = SYMBOL,
+  compute_capability = text "^%d+%.%d+$",
+  stack = SIZE,
+  heap = SIZE,
+  grid = list(integer(1, 1 << 31), 3),
+  block = list(integer(1, 1024), 3),
+  shared = SIZE,
+  attributes = list(object { id = SIZE, value = function(value) return hex(value) and #value <= 128 end }),
+  arguments = list(object { offset = integer(0, 1 << 15), value = function(value) return hex(value) and #value < 1 << 16 end }),
+  regions = list(region),
+  references = EXTENTS,
+  has_textures = boolean,
+  textures = list(function(value)
+    return object { argument = integer(1, 1 << 15) }(value) and (type(value.refused) == "string" or TEXTURE(value))
+  end),
+  cubin = object { bytes = SIZE, hash = hex },
+  before = EXTENTS,
+  after = EXTENTS,
+}
+
+---Returns a hash of the values, which does not change when the file is laid out anew.
+---@param found gpulua.Manifest
+---@return string
+local function checksum_of(found)
+  local stored = found.checksum
+  found.checksum = nil
+  local sum = native.hash(native.json(found))
+  found.checksum = stored
+  return sum
+end
+
+---@param fields table the keys of a manifest, other than its format, version and checksum
+---@return string
+function manifest.encode(fields)
+  fields.format, fields.gpulua = manifest.FORMAT, gpu.version
+  fields.checksum = checksum_of(fields)
+  return native.json(fields) .. "\n"
+end
+
+---Reads a folder's manifest, and checks the shape of its values. Their checksum is left to `manifest.damage`.
+---@param folder string
+---@return gpulua.Manifest?
+---@return string? problem
+function manifest.read(folder)
+  local path = folder .. "/" .. manifest.NAME
+  local _, size = native.stat(path)
+  if not size then
+    return nil, ("%s is not a recording: there is no file %s"):format(folder, path)
+  elseif size > MAX_BYTES then
+    return nil, ("%s is larger than a manifest can be, which is %d MiB"):format(path, MAX_BYTES >> 20)
+  end
+  local bytes, problem = sources.read(path)
+  if bytes then
+    bytes, problem = sources.text(bytes, path)
+  end
+  if not bytes then
+    return nil, problem
+  end
+  local found, why = native.from_json(bytes)
+  if type(found) ~= "table" or math.type(found.format) ~= "integer" or type(found.gpulua) ~= "string" then
+    return nil, ("%s is damaged, or is not a recording's manifest: %s"):format(path, why or "it names no format")
+  elseif found.format ~= manifest.FORMAT then
+    local format = "%s has recording format %d, from gpulua %s, and this gpulua reads format %d"
+    return nil, format:format(path, found.format, strings.printable(found.gpulua), manifest.FORMAT)
+  end
+  local key = misfit(found.recordings and { recordings = integer(1, manifest.MAX_COUNT) } or FIELDS, found)
+  return not key and found or nil, key and ("%s is damaged: its '%s' is missing or wrong"):format(path, key)
+end
+
+---Returns what is wrong with a recording's files, as far as their sizes and the manifest's checksum tell.
+---@param found gpulua.Manifest
+---@param folder string
+---@return string? problem
+function manifest.damage(found, folder)
+  local is_encoded, sum = pcall(checksum_of, found)
+  if not is_encoded or sum ~= found.checksum then
+    return ("%s/%s is damaged, or has been edited: its values do not have its checksum"):format(folder, manifest.NAME)
+  end
+  for _, file in ipairs(found.recordings and {} or { "kernel.cubin", "before.zst", "after.zst" }) do
+    local wanted, path = file == "kernel.cubin" and found.cubin.bytes or 0, folder .. "/" .. file
+    for _, frame in ipairs(found[file:match("^%a+")] or {}) do
+      wanted = wanted + frame[1]
+    end
+    local _, size = native.stat(path)
+    if not size then
+      return path .. " is missing"
+    elseif size ~= wanted then
+      return ("%s is %s: it has %d bytes, and should have %d"):format(path, size < wanted and "cut short" or "damaged", size, wanted)
+    end
+  end
+end
+
+---@param digits string
+---@return string bytes
+function manifest.from_hex(digits)
+  return (digits:gsub("..", function(pair)
+    return string.char(tonumber(pair, 16))
+  end))
+end
+
+return manifest

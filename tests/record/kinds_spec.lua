@@ -1,0 +1,97 @@
+-- Recordings of each kind of memory and launch, from a program on CUDA's runtime, and from PyTorch. They need a GPU.
+local recordings = require "recordings"
+local t = require "support"
+local test = recordings.tests(it, pending)
+
+local program
+
+local function record(kind)
+  if not program then
+    program = t.folder() .. "/program"
+    local command = "%s -arch=%s %s/tests/fixtures/recorded_kinds.cu -o %s -L%s/lib64/stubs -lcuda"
+    local words = { t.toolkit_program "nvcc", t.device.arch, t.root, program, require("programs").toolkit() }
+    t.ends(t.shell(command:format(t.quote(words[1]), words[2], t.quote(words[3]), t.quote(words[4]), t.quote(words[5]))), 0)
+  end
+  local words = { "record", "--out", "r", program, kind, folder = t.folder() }
+  local result = t.run(words)
+  result.folder = words.folder
+  return result
+end
+
+describe("a recording from a compiled program #slow", function()
+  for kind, expected in pairs {
+    device = "2.00 device",
+    pinned = "2.00 pinned",
+    registered = "2.00 pinned",
+    managed = "2.00 device",
+    pooled = "2.00 device",
+    virtual = "2.00 device",
+    variable = "6.00 device",
+    functions = "3.00 device",
+    textures = "35.25 device",
+    cooperative = "5.00 device",
+    captured = "2.00 device",
+  } do
+    test("replays, also after a context is made: " .. kind, function()
+      local result = t.ends(record(kind), 0)
+      local code = [[gpu.alloc("u8", 1 << 25):fill(1)
+        local old = gpu.recording "r":check()
+        old()
+        print(("%.2f"):format(old.outputs[1]:at(1)), old.outputs[1].memory, old.varies)]]
+      assert.same({ expected:match "%S+" .. "\n", expected .. " false" }, { result.out, recordings.prints(result, code, false) })
+    end, t.on_gpu, "a GPU")
+  end
+
+  test("varies if it adds floats in any order, and a tolerance accepts that", function()
+    local code = "print(old:check().varies, old:with { grid = 1000 }:check { rtol = 1e-2 }.name)"
+    assert.equal("true total", recordings.prints(t.ends(record "atomic", 0), code))
+  end, t.on_gpu, "a GPU")
+
+  test("is refused for a surface", function()
+    t.ends(record "surface", 1, "cannot record draw: its argument 1 is a surface")
+  end, t.on_gpu, "a GPU")
+end)
+
+local PYTORCH = [[
+import torch, triton, triton.language as tl
+import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
+@triton.jit
+def times(x, y, FACTOR: tl.constexpr):
+    at = tl.program_id(0) * 256 + tl.arange(0, 256)
+    tl.store(y + at, FACTOR * tl.load(x + at))
+def attend(backend):
+    with sdpa_kernel(backend):
+        return F.scaled_dot_product_attention(q, q, q)
+a, x = torch.randn(2048, 2048, device="cuda", dtype=torch.bfloat16), torch.randn(1024, 1024, device="cuda")
+q, y = torch.randn(2, 8, 1024, 64, device="cuda", dtype=torch.half), torch.empty_like(x)
+image, weights = torch.randn(8, 32, 56, 56, device="cuda"), torch.randn(64, 32, 3, 3, device="cuda")
+steps = [lambda: a @ a, lambda: attend(SDPBackend.FLASH_ATTENTION), lambda: attend(SDPBackend.CUDNN_ATTENTION),
+         lambda: F.conv2d(image, weights), lambda: F.layer_norm(x, (1024,)), lambda: x.flatten().sort(),
+         lambda: x.softmax(1), lambda: times[(4096,)](x, y, 2), lambda: times[(4096,)](x, y, 3)]
+for step in steps:
+    step()
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    y.add_(1).tanh_()
+with torch.cuda.nvtx.range("wanted"):
+    for step in steps + [graph.replay]:
+        step()
+print(torch.allclose(y, (3 * x + 1).tanh()))
+]]
+
+describe("recordings from PyTorch #slow", function()
+  local finding = [[python3 -c 'from importlib.util import find_spec as has; assert has("torch") and has("triton")']]
+
+  test("replay for cuBLAS, attention, a convolution, layer norm, a sort, Triton and a graph", function()
+    local words = { "record", "--range", "wanted", "--count", "99", "--out", "r", "python3", "main.py" }
+    words.folder = t.folder { ["main.py"] = PYTORCH }
+    local result = t.ends(t.run(words), 1, "launches match")
+    assert.same({ "True\n" }, { result.out, result.err:match "cannot record[^\n]*" })
+    local names = recordings.prints(words, [[for _, folder in ipairs(gpu.recordings "r") do
+      local old <close> = gpu.recording(folder):check()
+      print(old.name, #old.outputs)
+    end]], false)
+    t.contains(names, "flash_fwd", "cudnn", "layer_norm", "RadixSort", "softmax", "times", "tanh")
+  end, t.on_gpu and t.shell(finding).status == 0, "a GPU, PyTorch and Triton")
+end)
