@@ -35,12 +35,13 @@ _gpulua() {
         case ${words[i - 1]}:${words[i]} in
         --chip:*) chip=(--chip "${words[i]}") ;;
         --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --shard:* | --trace:* | --tau:* | *:-*) ;;
+        --kernel:* | --range:* | --skip:* | --count:* | --max-size:*) ;;
         *) has_program=${target:+yes} target=${target:-${words[i]}} ;;
         esac
     done
 
     COMPREPLY=()
-    if [[ $target == profile && -n $has_program ]]; then
+    if [[ ($target == profile || $target == record) && -n $has_program ]]; then
         compopt -o default 2>/dev/null
     elif [[ $before == --device ]]; then
         _gpulua_offer "$("$program" devices 2>/dev/null | awk 'NR > 1 { print $1 } $1 == "cuda:0" { print "all" }')"
@@ -48,6 +49,8 @@ _gpulua() {
         _gpulua_offer auto
     elif [[ $before == --better && ($target == report || $target == compare) ]]; then
         _gpulua_offer "$(printf '%s\n' lower higher)"
+    elif [[ $before == --out && $target == record ]]; then
+        _gpulua_files
     elif [[ $before == --out && $target == report ]]; then
         _gpulua_files jsonl csv md svg png html
     elif [[ $before == --out ]]; then
@@ -56,7 +59,7 @@ _gpulua() {
         _gpulua_files json
     elif [[ $before == --tau ]]; then
         _gpulua_files
-    elif [[ $before == --chip ]]; then
+    elif [[ $before == --chip || ($target == record && $before =~ ^--(kernel|range|skip|count|max-size)$) ]]; then
         return
     elif [[ $before == --counters || ($target == counters && $typed != -*) ]]; then
         _gpulua_offer "$("$program" counters "${chip[@]}" "${typed##*,}" 2>/dev/null |
@@ -67,6 +70,7 @@ _gpulua() {
         merge) _gpulua_offer "$(printf '%s\n' --out --overwrite)" ;;
         compare) _gpulua_offer "$(printf '%s\n' --threshold --strict --better)" ;;
         profile) _gpulua_offer "$(printf '%s\n' --out --overwrite --trace --tau --shard --no-lines --calls)" ;;
+        record) _gpulua_offer "$(printf '%s\n' --out --overwrite --kernel --range --skip --count --stop --max-size)" ;;
         counters) _gpulua_offer "$(printf '%s\n' --chip --device)" ;;
         *)
             [[ -n $target ]] || _gpulua_offer "$(printf '%s\n' -e -i)"
@@ -77,11 +81,13 @@ _gpulua() {
         esac
     elif [[ $target == report || $target == merge || $target == compare ]]; then
         _gpulua_files jsonl
-    elif [[ $target == profile ]]; then
+    elif [[ $target == replay ]]; then
+        _gpulua_files
+    elif [[ $target == profile || $target == record ]]; then
         mapfile -t COMPREPLY < <(compgen -c -- "$typed")
         compopt -o filenames 2>/dev/null
     elif [[ -z $target && $before != -e && $before != --axis && $before != --timeout ]]; then
-        _gpulua_offer "$(printf '%s\n' devices list counters report merge compare profile; "$program" list 2>/dev/null | cut -d' ' -f1)"
+        _gpulua_offer "$(printf '%s\n' devices list counters report merge compare profile record replay; "$program" list 2>/dev/null | cut -d' ' -f1)"
         _gpulua_files lua
     else
         compopt -o default 2>/dev/null

@@ -7,6 +7,9 @@ for page in t.shell("ls README.md docs/*.md", t.root).out:gmatch("[^\n]+") do
   manual.pages[page] = t.read(t.root .. "/" .. page)
 end
 
+-- The Lua of these pages needs a recording, so the specs in tests/record run it.
+manual.NEEDS_RECORDING = { ["docs/recordings.md"] = true, ["docs/tutorial-recording.md"] = true }
+
 function manual.blocks(page, language)
   local found = {}
   for code in manual.pages[page]:gmatch("```" .. language .. "\n(.-)```") do

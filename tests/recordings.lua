@@ -5,22 +5,20 @@ local t = require "support"
 local recordings = {}
 
 local STAND_IN, FIXTURES = t.root .. "/build/tests/recorded", t.root .. "/tests/fixtures"
+local BUILD = [[set -e
+cc -isystem {toolkit}/include {fixtures}/recorded.c -o program -L{stand_in} -l:libcuda.so.1 -ldl
+mkdir lib; ln -s {stand_in}/libcuda.so.1 lib/libcupti.so.{major}
+{nvcc} -cubin -arch=sm_90 {fixtures}/recorded.cu -o stand_in.cubin
+{nvcc} -cubin -arch={arch} {fixtures}/recorded.cu -o gpu.cubin]]
 local home
 
 -- Builds the program, its cubin and a toolkit with the stand-in as its CUPTI, once.
 local function build()
   if not home then
     home = t.folder()
-    local command = "cc -isystem %s/include %s -o program -L%s -l:libcuda.so.1 -ldl && mkdir lib && ln -s %s lib/libcupti.so.%s"
-    local words = { programs.toolkit(), FIXTURES .. "/recorded.c", STAND_IN, STAND_IN .. "/libcuda.so.1", t.toolkit:match "%d+" }
-    for i, word in ipairs(words) do
-      words[i] = t.quote(word)
-    end
-    t.ends(t.shell(command:format(table.unpack(words)), home), 0)
-    for name, arch in pairs { stand_in = "sm_90", gpu = t.on_gpu and t.device.arch or nil } do
-      local compile = "%s -cubin -arch=%s %s -o %s.cubin"
-      t.ends(t.shell(compile:format(t.quote(t.toolkit_program "nvcc"), arch, t.quote(FIXTURES .. "/recorded.cu"), name), home), 0)
-    end
+    local words = { toolkit = programs.toolkit(), nvcc = t.toolkit_program "nvcc", fixtures = FIXTURES }
+    words.stand_in, words.major, words.arch = STAND_IN, t.toolkit:match "%d+", t.on_gpu and t.device.arch or "sm_90"
+    t.ends(t.shell(BUILD:gsub("{([%l_]+)}", function(name) return t.quote(words[name]) end), home), 0)
   end
   return home
 end
@@ -38,7 +36,7 @@ end
 
 function recordings.program() return build() .. "/program" end
 
--- Runs gpulua record with these flags, into the folder "r" unless they have --out. The result has the `folder` it ran in.
+-- Runs gpulua record with these flags, into "r" unless they have --out. The result has the `folder` it ran in.
 function recordings.record(scenes, flags)
   flags = flags or {}
   local words = { "record", folder = flags.folder or t.folder(), env = flags.env, stand_in = flags.stand_in }
@@ -46,15 +44,16 @@ function recordings.record(scenes, flags)
   if not table.concat(flags, " "):find("--out", 1, true) then
     table.move({ "--out", "r" }, 1, 2, #words + 1, words)
   end
-  for word in ("-- " .. "PROGRAM " .. scenes):gmatch("%S+") do
-    words[#words + 1] = word == "PROGRAM" and recordings.program() or word
+  table.move({ "--", recordings.program() }, 1, 2, #words + 1, words)
+  for word in scenes:gmatch("%S+") do
+    words[#words + 1] = word
   end
   local result = t.run(recordings.on_device(words))
   result.folder, result.stand_in = words.folder, flags.stand_in
   return result
 end
 
--- Runs Lua code in the folder of that result. It has `old`, the recording of "r", unless `path` names another or is false.
+-- Runs Lua code in the folder of that result. It has `old`, the recording of `path` or "r", unless that is false.
 function recordings.use(recorded, code, path)
   local opening = path == false and "" or ("local old = gpu.recording(%q) "):format(path or "r")
   return t.run(recordings.on_device { "-e", opening .. code, folder = recorded.folder, stand_in = recorded.stand_in })

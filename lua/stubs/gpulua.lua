@@ -9,7 +9,8 @@
 ---@alias gpulua.Dimensions integer|integer[]
 
 ---It only queues work, and inside it no stream means the body's.
----@alias gpulua.Body gpulua.BoundLaunch|gpulua.BoundCall|gpulua.Graph|gpulua.Flow|gpulua.Recording|fun(stream: gpulua.Stream)
+---@alias gpulua.Body gpulua.BoundLaunch|gpulua.BoundCall|gpulua.Graph|gpulua.Flow|gpulua.Recording|gpulua.BodyFunction
+---@alias gpulua.BodyFunction fun(stream: gpulua.Stream)
 
 ---What every object of gpulua's has. It works with <close>, and the collector releases one that is dropped.
 ---@class gpulua.Handle

@@ -5,6 +5,8 @@ local test = t.tests(it, pending)
 
 local pages, blocks, TUTORIAL = manual.pages, manual.blocks, manual.TUTORIAL
 
+local function examples(page) return not manual.NEEDS_RECORDING[page] and blocks(page, "lua") or {} end
+
 local function has_no_error(printed, page)
   local rest = printed:gsub("gpulua: warning: ", "")
   assert.is_nil(rest:find("gpulua: "), page .. ": " .. printed)
@@ -14,7 +16,7 @@ describe("the docs #slow", function()
   test("have Lua examples that run as scripts", function()
     local count = 0
     for page in pairs(pages) do
-      for _, code in ipairs(page ~= TUTORIAL and blocks(page, "lua") or {}) do -- its own commands run that one
+      for _, code in ipairs(page ~= TUTORIAL and examples(page) or {}) do -- its own commands run that one
         local result = t.run { t.folder { ["example.lua"] = code } .. "/example.lua" }
         assert.equal(0, result.status, page .. ": " .. result.err)
         count = count + 1
@@ -26,7 +28,7 @@ describe("the docs #slow", function()
   test("have Lua examples that can all be pasted into one REPL", function()
     local repl = console.start { device = t.device.id }
     for page in pairs(pages) do
-      for _, code in ipairs(blocks(page, "lua")) do
+      for _, code in ipairs(examples(page)) do
         has_no_error(repl:paste(manual.scaled(code)), page)
       end
     end

@@ -22,6 +22,8 @@ local function works(prefix)
   if t.toolkit then
     local injected = succeeds(run .. "profile sh -c 'ls \"$CUDA_INJECTION64_PATH\" \"$NVTX_INJECTION64_PATH\"'")
     t.contains(injected, "/lib/gpulua/lib/inject/libgpulua-inject.so", "/lib/gpulua/lib/inject/libgpulua-nvtx.so")
+    local recording = run .. "record --out " .. t.quote(t.folder()) .. " sh -c 'ls \"$CUDA_INJECTION64_PATH\"'; true"
+    t.contains(succeeds(recording), "/lib/gpulua/lib/inject/libgpulua-record.so")
   end
   assert.is_nil(used:find(root .. "/", 1, true), used)
   assert.is_nil(succeeds("readelf -d " .. program):find("RPATH[^\n]*[[:]/"))

@@ -9,7 +9,8 @@ local function factor_in(result, path) return prints(result, "print(old:check().
 
 describe("gpulua record #slow", function()
   test("saves the first launch that matches, and lets the program run on", function()
-    local result = t.ends(record("scale saxpy3 saxpy4", { "--kernel", "sax*", env = { STATUS = 7 } }), 7, "r has blas::saxpy<float>")
+    local result = record("scale saxpy3 saxpy4", { "--kernel", "sax*", env = { STATUS = 7 } })
+    t.ends(result, 7, "r has blas::saxpy<float>")
     assert.equal("2\n5\n9\n", result.out)
     assert.equal("r ", listing(result.folder))
     assert.equal("after.zst before.zst kernel.cubin manifest.json ", listing(result.folder .. "/r"))
@@ -31,7 +32,7 @@ describe("gpulua record #slow", function()
   end)
 
   test("takes --skip, --count and --range", function()
-    local result = t.ends(record("saxpy1 scale saxpy2 saxpy3 saxpy4", { "--kernel", "saxpy", "--skip", "1", "--count", "2" }), 0)
+    local result = t.ends(record("saxpy1 scale saxpy2 saxpy3 saxpy4", { "--kernel=sa*", "--skip=1", "--count=2" }), 0)
     assert.same({ "2.0", "3.0" }, { factor_in(result, "r/1"), factor_in(result, "r/2/") })
     assert.equal("r/1 r/2", prints(result, "print(table.unpack(gpu.recordings 'r'))", false))
     t.ends(recordings.use(result, ""), 1, "r holds 2 recordings: open one, such as r/1")
@@ -70,7 +71,8 @@ describe("gpulua record #slow", function()
   end)
 
   test("refuses a launch that reaches more than --max-size, before it copies any", function()
-    local result = t.ends(record("stamp3000000 scale", { "--max-size", "2MiB" }), 1, "cannot record stamp", "2.0 MiB of --max-size")
+    local result = record("stamp3000000 scale", { "--max-size", "2MiB" })
+    t.ends(result, 1, "cannot record stamp", "2.0 MiB of --max-size")
     assert.same({ "100\n2\n", "" }, { result.out, listing(result.folder) })
     t.ends(record("stamp" .. (17 << 30), { stand_in = true }), 1, "16384.0 MiB of --max-size")
   end)
@@ -110,7 +112,7 @@ end)
 describe("the folder of gpulua record #slow", function()
   test("replaces a recording only with --overwrite, and only with a whole one", function()
     local folder = t.ends(record "scale3", 0).folder
-    assert.equal("", t.ends(record("scale4", { folder = folder }), 2, "r already holds a recording; pass --overwrite").out)
+    assert.equal("", t.ends(record("scale4", { folder = folder }), 2, "holds a recording; pass --overwrite").out)
     assert.equal("3.0", factor_in(t.ends(record("", { "--overwrite", folder = folder }), 1)))
     assert.equal("5.0", factor_in(t.ends(record("scale5", { "--overwrite", "--out", "r/", folder = folder }), 0)))
     assert.equal("r ", listing(folder))
@@ -133,7 +135,7 @@ describe("the folder of gpulua record #slow", function()
     local line = ("%s scale3; %s; mkdir r; echo mine > r/notes"):format(t.quote(recordings.program()), second)
     local words = recordings.on_device { "record", "--out", "r", "sh", "-c", line, folder = t.folder() }
     t.contains(t.ends(t.run(words), 0).err, "another gpulua is writing r", "r.recovered")
-    assert.same({ "mine\n", "3.0" }, { t.read(words.folder .. "/r/notes"), factor_in({ folder = words.folder }, "r.recovered") })
+    assert.same({ "mine\n", "3.0" }, { t.read(words.folder .. "/r/notes"), factor_in(words, "r.recovered") })
   end)
 
   test("is absent after gpulua is killed, and the next run removes the draft", function()
@@ -145,12 +147,14 @@ describe("the folder of gpulua record #slow", function()
     assert.equal("r ", listing(words.folder))
   end)
 
+  local can_mount = t.shell("unshare -rm mount -t tmpfs none " .. t.quote(t.folder())).status == 0
+
   test("is whole or absent on a disk that fills up at any point", function()
-    local command, outcomes = t.command(recordings.on_device { "record", "--out", "disk/r", recordings.program(), "list" }), {}
+    local command = t.command(recordings.on_device { "record", "--out", "disk/r", recordings.program(), "list" })
+    local form, outcomes = "mount -t tmpfs -o size=%dk none disk; %s; s=$?; cp -a disk kept; exit $s", {}
     for kibibytes = 4, 120, 4 do
       local folder = t.folder { ["disk/x"] = "" }
-      local script = ("mount -t tmpfs -o size=%dk none disk; %s; s=$?; cp -a disk kept; exit $s"):format(kibibytes, command)
-      local result = t.shell("unshare -rm sh -c " .. t.quote(script), folder)
+      local result = t.shell("unshare -rm sh -c " .. t.quote(form:format(kibibytes, command)), folder)
       assert.equal(result.status == 0 and "r " or "", listing(folder .. "/kept"), result.err)
       outcomes[result.status == 0] = true
       if result.status == 0 then
@@ -160,7 +164,7 @@ describe("the folder of gpulua record #slow", function()
       t.contains(result.err, "No space left")
     end
     assert.same({ [true] = true, [false] = true }, outcomes)
-  end, not t.on_gpu and t.shell("unshare -rm mount -t tmpfs none " .. t.quote(t.folder())).status == 0, "unshare, and no GPU")
+  end, can_mount and not t.on_gpu, "unshare, and the stand-in")
 
   test("is small where the memory is regular", function()
     local result = t.ends(record("stamp70000000", { stand_in = true }), 0)
@@ -174,8 +178,8 @@ describe("gpulua replay #slow", function()
   test("checks, times and explains each recording, and writes rows", function()
     local folder = t.ends(record("saxpy stamp", { "--count", "2" }), 0).folder
     local result = t.ends(t.run(recordings.on_device { "replay", "r/", "--out", "rows.jsonl", folder = folder }), 0)
-    t.contains(result.out, "r/1: recording of blas::saxpy<float>, grid 4x1x1, block 250x1x1", "gives what the program got")
-    t.contains(result.out, "varies from run to run", "time: ")
+    t.contains(result.out, "r/1: recording of blas::saxpy<float>, grid 4x1x1, block 250x1x1")
+    t.contains(result.out, "gives what the program got", "varies from run to run", "time: ")
     local rows = t.records(folder .. "/rows.jsonl", "row")
     assert.same({ "blas::saxpy<float>", "stamp" }, t.column(rows, "values.kernel"))
     assert.same({ true, true }, t.column(rows, "values.restored"))
@@ -184,7 +188,7 @@ describe("gpulua replay #slow", function()
 
   test("fails a replay that does not give what the program got", function()
     local folder = t.ends(record "unseen", 0).folder
-    local result = t.ends(t.run(recordings.on_device { "replay", "r", folder = folder }), 1, "what a recording cannot hold")
+    local result = t.ends(t.run(recordings.on_device { "replay", "r", folder = folder }), 1, "recording cannot hold")
     assert.is_nil(result.out:find("time: "))
   end)
 

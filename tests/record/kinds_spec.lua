@@ -8,9 +8,8 @@ local program
 local function record(kind)
   if not program then
     program = t.folder() .. "/program"
-    local command = "%s -arch=%s %s/tests/fixtures/recorded_kinds.cu -o %s -L%s/lib64/stubs -lcuda"
-    local words = { t.toolkit_program "nvcc", t.device.arch, t.root, program, require("programs").toolkit() }
-    t.ends(t.shell(command:format(t.quote(words[1]), words[2], t.quote(words[3]), t.quote(words[4]), t.quote(words[5]))), 0)
+    local nvcc, source = t.quote(t.toolkit_program "nvcc"), t.quote(t.root .. "/tests/fixtures/recorded_kinds.cu")
+    t.ends(t.shell(("%s -arch=%s %s -o %s -lcuda"):format(nvcc, t.device.arch, source, t.quote(program))), 0)
   end
   local words = { "record", "--out", "r", program, kind, folder = t.folder() }
   local result = t.run(words)
@@ -38,7 +37,8 @@ describe("a recording from a compiled program #slow", function()
         local old = gpu.recording "r":check()
         old()
         print(("%.2f"):format(old.outputs[1]:at(1)), old.outputs[1].memory, old.varies)]]
-      assert.same({ expected:match "%S+" .. "\n", expected .. " false" }, { result.out, recordings.prints(result, code, false) })
+      assert.equal(expected:match "%S+" .. "\n", result.out)
+      assert.equal(expected .. " false", recordings.prints(result, code, false))
     end, t.on_gpu, "a GPU")
   end
 
@@ -82,6 +82,20 @@ print(torch.allclose(y, (3 * x + 1).tanh()))
 
 describe("recordings from PyTorch #slow", function()
   local finding = [[python3 -c 'from importlib.util import find_spec as has; assert has("torch") and has("triton")']]
+  local has_pytorch = t.on_gpu and t.shell(finding).status == 0
+
+  test("lead to a verified variant, as in the tutorial", function()
+    local page, manual = "docs/tutorial-recording.md", require "manual"
+    local source = manual.blocks(page, "cuda")[1]
+    local files = { ["model.py"] = manual.blocks(page, "python")[1], ["mine.cu"] = source }
+    files["tune.lua"] = manual.blocks(page, "lua")[1]:gsub("gpu.compare (%b{})", "gpu.compare(%1, { shared = true })")
+    local folder = t.folder(files)
+    t.ends(t.shell(t.command {} .. manual.blocks(page, "text")[1]:match "\ngpulua( record[^\n]*)", folder), 0)
+    t.ends(t.run { "tune.lua", "--out", "r.jsonl", folder = folder }, 0)
+    assert.same({ "ok", "ok", "ok", "ok" }, t.column(t.records(folder .. "/r.jsonl", "row"), "status"))
+    t.write(folder .. "/mine.cu", (source:gsub("lane == 0", "false")))
+    t.ends(t.run { "tune.lua", "--axis", "warps=4", folder = folder }, 1, "argument 6 differs")
+  end, has_pytorch, "a GPU, PyTorch and Triton")
 
   test("replay for cuBLAS, attention, a convolution, layer norm, a sort, Triton and a graph", function()
     local words = { "record", "--range", "wanted", "--count", "99", "--out", "r", "python3", "main.py" }
@@ -93,5 +107,5 @@ describe("recordings from PyTorch #slow", function()
       print(old.name, #old.outputs)
     end]], false)
     t.contains(names, "flash_fwd", "cudnn", "layer_norm", "RadixSort", "softmax", "times", "tanh")
-  end, t.on_gpu and t.shell(finding).status == 0, "a GPU, PyTorch and Triton")
+  end, has_pytorch, "a GPU, PyTorch and Triton")
 end)

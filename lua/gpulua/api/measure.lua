@@ -107,7 +107,8 @@ local function sample(candidates, options)
     recorded[i] = is_recording(bodies[i]) or nil
   end
   local is_back_to_back = options.replay == "batch" or options.replay == "graph" or options.batch ~= nil
-  local _ <close> = next(recorded) and require("gpulua.api.recording.bodies").substitute(bodies, resets, recorded, is_back_to_back)
+  local _ <close> = next(recorded)
+    and require("gpulua.api.recording.bodies").substitute(bodies, resets, recorded, is_back_to_back)
   for _, key in ipairs(METHOD) do
     method[key] = options[key]
   end

@@ -124,7 +124,8 @@ local function tell_of(recordings)
       end
     end
     local name = cpp_names.shorten(strings.legible((native.demangle(each.manifest.symbol))), 60)
-    check.notice("%s has %s, with %s of memory in %s", each.path, name, units.brief(bytes, "B"), units.brief(stored, "B"))
+    local format = "%s has %s, with %s of memory in %s"
+    check.notice(format, each.path, name, units.brief(bytes, "B"), units.brief(stored, "B"))
   end
 end
 

@@ -199,6 +199,8 @@ local function entries_about(topic)
     return { entry_of_function(topic) }
   elseif type(topic) == "userdata" and native.members()[getmetatable(topic)] then
     return { entries()[help.class_named(tostring(getmetatable(topic)))] }
+  elseif rawget(debug.getmetatable(topic) or {}, "__recording") then
+    return { entries().Recording }
   end
   local formatters = require "gpulua.repl.formatters"
   local first = type(topic) == "table" and select(2, next(topic))

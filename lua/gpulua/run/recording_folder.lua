@@ -46,8 +46,9 @@ function Folder:obstacle()
     return self.path .. " exists, and is not a folder; choose another name"
   elseif other then
     return ("%s holds %s, which is no part of a recording; choose another folder"):format(self.path, other)
+  elseif has_any and not native.may_overwrite() then
+    return self.path .. " already holds a recording; pass --overwrite to replace it"
   end
-  return has_any and not native.may_overwrite() and self.path .. " already holds a recording; pass --overwrite to replace it" or nil
 end
 
 ---Claims the folder, and makes an empty draft. Ends the run if that cannot be done.
@@ -104,7 +105,8 @@ end
 ---@return gpulua.Manifest?
 ---@return string? problem nil if the process has told of it already
 local function finish(from, to)
-  local found, cubin = native.from_json(sources.read(from .. "/launch.json") or ""), sources.read(from .. "/kernel.cubin")
+  local found = native.from_json(sources.read(from .. "/launch.json") or "")
+  local cubin = sources.read(from .. "/kernel.cubin")
   if not (found and cubin) then
     return nil, not native.stat(from .. "/problem") and "the program ended while a launch was being recorded" or nil
   end
@@ -159,7 +161,8 @@ function Folder:save(taken, is_several)
     end
   end
   local listing = recordings[1] and is_several and manifest.encode { recordings = #recordings }
-  local problem = listing and whole_file.save(made .. "/" .. manifest.NAME, listing, self.path) or recordings[1] and self:commit(made)
+  local problem = listing and whole_file.save(made .. "/" .. manifest.NAME, listing, self.path)
+  problem = problem or recordings[1] and self:commit(made)
   if problem then
     check.notice("%s", problem)
     return {}

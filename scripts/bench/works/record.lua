@@ -43,8 +43,8 @@ local function add_warm_times(add, folders, program)
     for _, row in ipairs((programs.rows_of(programs.gpulua("-e", WARM:format(folder))))) do
       local theirs = assert(means[row.point.kernel], "the profile lacks " .. row.point.kernel)
       local work = ("A warm replay of `%s`"):format(row.point.kernel:match("^[^<]*"):match("[%w_]*$"):sub(1, 36))
-      local within = math.max(0.05, 1e-6 / theirs)
-      add { work = work, against = "its program", unit = "s", ours = row.values.median, theirs = theirs, within = within }
+      local ours, within = row.values.median, math.max(0.05, 1e-6 / theirs)
+      add { work = work, against = "its program", unit = "s", ours = ours, theirs = theirs, within = within }
     end
   end
 end
@@ -55,22 +55,29 @@ return function(opt, add)
   local scratch <close> = programs.scratch()
   local program, blend, negate = scratch.path .. "/slow_start", scratch.path .. "/blend", scratch.path .. "/negate"
   programs.run { "nvcc", "-O2", "-arch=native", sides.folder .. "/slow_start.cu", "-o", program }
-  local pause = sides.take_turns(TURNS, {
-    function()
-      return (programs.figures_in((programs.run { arg[-1], "record", "--kernel=blend", "--overwrite", "--out", blend, program })))
-    end,
-  })
-  add { work = "A program's pause for a recording of 200 MB", against = "a limit", unit = "s", ours = pause, theirs = 0.5, at_most = 1 }
-  add({ work = "`gpulua replay` of that, until its time", against = "a limit", unit = "s", at_most = 1 }, function(score)
-    score.ours, score.theirs = sides.take_turns(1, { function() return until_time(blend) end }), 1.5
+  ---@param work string
+  ---@param limit number seconds
+  ---@param turns integer
+  ---@param measure fun(): number
+  local function add_limited(work, limit, turns, measure)
+    add({ work = work, against = "a limit", unit = "s", at_most = 1 }, function(score)
+      score.ours, score.theirs = sides.take_turns(turns, { measure }), limit
+    end)
+  end
+
+  add_limited("A program's pause for a recording of 200 MB", 0.5, TURNS, function()
+    local printed = programs.run { arg[-1], "record", "--kernel=blend", "--overwrite", "--out", blend, program }
+    return (programs.figures_in(printed))
   end)
+  add_limited("`gpulua replay` of that, until its time", 1.5, 1, function() return until_time(blend) end)
 
   local ncu = opt.ncu or programs.exists("ncu") and "ncu"
-  local edit = sides.take_turns(TURNS, {
+  local edited = { work = "From an edit to a verified time", against = "ncu", unit = "s", faster = 15 }
+  edited.ours = sides.take_turns(TURNS, {
     function() return select(2, programs.run(programs.gpulua("-e", EDITED:format(blend, gpu.now())))) end,
   })
-  add({ work = "From an edit to a verified time", against = "ncu", unit = "s", ours = edit, faster = 15 }, ncu and function(score)
-    local words = { ncu, "--clock-control", "none", "--kernel-name", "blend", "--launch-count", 1, program, START_UP_SECONDS }
+  add(edited, ncu and function(score)
+    local words = { ncu, "--clock-control=none", "--kernel-name=blend", "--launch-count=1", program, START_UP_SECONDS }
     score.theirs = select(2, programs.run(words))
   end)
 

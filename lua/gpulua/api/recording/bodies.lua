@@ -10,7 +10,7 @@ local bodies = {}
 ---The recordings of one measurement. Closing it puts their memory back to its start.
 ---@class gpulua.MeasuredRecordings
 ---@field package held table<gpulua.RecordedMemory, gpulua.Copies>
----@field package extents table<gpulua.Piece, integer[]> the first byte that any of them writes, and the one after the last
+---@field package extents table<gpulua.Piece, integer[]> the first byte that any writes, and the one after the last
 ---@field package undo [gpulua.Buffer, gpulua.Buffer][] pairs of bytes that they write, and what those start as
 local Measured = {}
 Measured.__index = Measured
@@ -33,8 +33,10 @@ end
 ---@param first integer?
 ---@param last integer?
 function Measured:widen(piece, first, last)
-  local extent = self.extents[piece] or { first, last }
-  self.extents[piece] = first and last and { math.min(extent[1], first), math.max(extent[2], last) } or self.extents[piece]
+  if first and last then
+    local extent = self.extents[piece] or { first, last }
+    self.extents[piece] = { math.min(extent[1], first), math.max(extent[2], last) }
+  end
 end
 
 ---Runs a replay once, to find what it writes.
@@ -82,8 +84,8 @@ function Measured:make_reset(is_mixed)
   end
 end
 
----Replaces each recording among the bodies with its launch, and gives it a reset. A script's own reset follows that one,
----and `false` still asks for the steady state.
+---Replaces each recording among the bodies with its launch, and gives it a reset. A script's own reset follows that
+---one, and `false` still asks for the steady state.
 ---@param list gpulua.Body[]
 ---@param resets table<integer, gpulua.Body|false>
 ---@param recorded table<integer, boolean> which of them are recordings
@@ -96,8 +98,8 @@ function bodies.substitute(list, resets, recorded, is_back_to_back)
     replays[i] = recorded[i] and recording.replay_of(body) or nil
     is_mixed = is_mixed or not replays[i] or resets[i] and true or false
     if replays[i] and is_back_to_back and resets[i] ~= false then
-      check.fail('a recording is restored before each call, so its calls cannot run back to back; use replay = "single", '
-        .. "or reset = false to time it on its own output")
+      check.fail('a recording is restored before each call, so its calls cannot run back to back; use replay = '
+        .. '"single", or reset = false to time it on its own output')
     elseif replays[i] then
       self:add(replays[i])
     end

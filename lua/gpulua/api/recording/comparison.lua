@@ -44,6 +44,15 @@ local function compare_output(piece, reference, criteria)
   return count or 0, count and format:format(piece.name, count, element, first, found:at(first), wanted:at(first))
 end
 
+---@param piece gpulua.Piece
+---@return integer
+---@return string?
+local function compare_input(piece)
+  local count, first = native.difference(piece.live, piece.start)
+  local format = "%s is changed from byte %d on, and the recorded launch leaves it alone"
+  return count or 0, count and format:format(piece.name, first)
+end
+
 ---Returns how many values differ in all, and a description of the first piece that does. A piece with no reference must
 ---still hold its start.
 ---@param memory gpulua.RecordedMemory
@@ -54,17 +63,10 @@ end
 function comparison.of(memory, references, criteria)
   local total, description = 0, nil
   for _, piece in ipairs(memory.pieces) do
-    local count, text = nil, nil
-    if criteria.only and not criteria.only[piece] then
-      count = 0
-    elseif references[piece] then
-      count, text = compare_output(piece, references[piece], criteria)
-    else
-      local first
-      count, first = native.difference(piece.live, piece.start)
-      text = count and ("%s is changed from byte %d on, and the recorded launch leaves it alone"):format(piece.name, first)
+    if not criteria.only or criteria.only[piece] then
+      local count, text = (references[piece] and compare_output or compare_input)(piece, references[piece], criteria)
+      total, description = total + count, description or text
     end
-    total, description = total + (count or 0), description or text
   end
   return total, description
 end

@@ -1,5 +1,7 @@
 -- Loads a recording onto a GPU: its kernel, its memory at the recorded addresses, and its arguments.
 local check = require "gpulua.util.check"
+local contents = require "gpulua.api.recording.contents"
+local kernels = require "gpulua.api.code.kernels"
 local manifest = require "gpulua.api.recording.manifest"
 local memory = require "gpulua.api.recording.memory"
 local native = require "gpulua.native"
@@ -26,6 +28,7 @@ local UNKNOWN_INTEGERS = { [1] = "i8", [2] = "i16", [4] = "i32", [8] = "i64" }
 ---@field kernel gpulua.Kernel
 ---@field arguments gpulua.RecordedArgument[]
 ---@field original gpulua.Replay
+---@field variants table<gpulua.Replay, boolean> which close with it
 ---@field is_tried boolean? whether the recorded launch has been replayed
 ---@field varies boolean? whether replays have differed from each other
 ---@field problem string? how a replay differs from what the program got
@@ -41,7 +44,7 @@ end
 local function load_module(self)
   local path = self.folder .. "/kernel.cubin"
   local image = check.or_fail(sources.read(path))
-  if native.hash(image) ~= self.manifest.cubin.hash or not require("gpulua.api.code.kernels").is_whole("cubin", image) then
+  if native.hash(image) ~= self.manifest.cubin.hash or not kernels.is_whole("cubin", image) then
     check.fail("%s is damaged: it does not have its checksum", path)
   end
   local limits, wanted = self.context.limits, self.manifest
@@ -113,7 +116,8 @@ local function allocate_texels(self)
     end
     if not texture.refused then
       shape[#shape + 1] = texture.channels > 1 and texture.channels or nil
-      list[#list + 1] = self.memory:own(self.context:alloc(texture.type, shape, { name = "argument " .. texture.argument }))
+      local options = { name = "argument " .. texture.argument }
+      list[#list + 1] = self.memory:own(self.context:alloc(texture.type, shape, options))
       by_texture[texture] = list[#list]
     end
   end
@@ -167,7 +171,8 @@ function loading.load(self)
   self.memory:place(found.regions, self.kernel)
   local texels, list = allocate_texels(self)
   local pointers = find_pointers(self)
-  self.memory:fill(self.folder, found, pointers, list)
+  self.memory:cut(found.regions, pointers)
+  contents.read(self.memory, self.folder, found, list)
   describe_arguments(self, pointers)
   for texture, buffer in pairs(texels) do
     local argument = self.arguments[texture.argument]

@@ -1,5 +1,6 @@
 -- The manifest of a recording's folder. docs/recording-format.md describes it. It is JSON, so reading it runs no code.
 local native = require "gpulua.native"
+local shapes = require "gpulua.util.shapes"
 local sources = require "gpulua.util.sources"
 local strings = require "gpulua.util.strings"
 
@@ -53,77 +54,8 @@ local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
 ---@field before integer[][] the size and the checksum of each frame
 ---@field after integer[][]
 
----@alias gpulua.Shape fun(value: any): any returns a true value if the value has the shape
-
----@param low integer
----@param high integer
----@return gpulua.Shape
-local function integer(low, high)
-  return function(value)
-    return math.type(value) == "integer" and value >= low and value <= high
-  end
-end
-
----@param pattern string
----@return gpulua.Shape
-local function text(pattern)
-  return function(value)
-    return type(value) == "string" and value:find(pattern)
-  end
-end
-
----@param words string
----@return gpulua.Shape
-local function one_of(words)
-  return function(value)
-    return type(value) == "string" and value:find("^%w+$") and (" " .. words .. " "):find(" " .. value .. " ", 1, true)
-  end
-end
-
----@param entry gpulua.Shape
----@param length integer?
----@return gpulua.Shape
-local function list(entry, length)
-  return function(value)
-    local count = 0
-    for key, each in pairs(type(value) == "table" and value or {}) do
-      if math.type(key) ~= "integer" or not entry(each) then
-        return false
-      end
-      count = count + 1
-    end
-    return type(value) == "table" and count == #value and count == (length or count)
-  end
-end
-
----@param fields table<string, gpulua.Shape>
----@param value any
----@return string? key of a field that lacks its shape
-local function misfit(fields, value)
-  for key, shape in pairs(fields) do
-    if type(value) ~= "table" or not shape(value[key]) then
-      return key
-    end
-  end
-end
-
----@param fields table<string, gpulua.Shape>
----@return gpulua.Shape
-local function object(fields)
-  return function(value)
-    return not misfit(fields, value)
-  end
-end
-
----@type gpulua.Shape
-local function boolean(value)
-  return type(value) == "boolean"
-end
-
----@type gpulua.Shape
-local function hex(value)
-  return text "^%x+$"(value) and #value % 2 == 0
-end
+local boolean, hex, integer, list = shapes.boolean, shapes.hex, shapes.integer, shapes.list
+local object, one_of, text = shapes.object, shapes.one_of, shapes.text
 
 local SIZE, SYMBOL, EXTENTS = integer(0, MAX_ADDRESS), text "^[%w_$.%%]+$", list(list(integer(0, MAX_ADDRESS), 2))
 local REGION = object {
@@ -172,15 +104,15 @@ local FIELDS = {
   grid = list(integer(1, 1 << 31), 3),
   block = list(integer(1, 1024), 3),
   shared = SIZE,
-  attributes = list(object { id = SIZE, value = function(value) return hex(value) and #value <= 128 end }),
-  arguments = list(object { offset = integer(0, 1 << 15), value = function(value) return hex(value) and #value < 1 << 16 end }),
+  attributes = list(object { id = SIZE, value = hex(64) }),
+  arguments = list(object { offset = integer(0, 1 << 15), value = hex(1 << 15) }),
   regions = list(region),
   references = EXTENTS,
   has_textures = boolean,
   textures = list(function(value)
     return object { argument = integer(1, 1 << 15) }(value) and (type(value.refused) == "string" or TEXTURE(value))
   end),
-  cubin = object { bytes = SIZE, hash = hex },
+  cubin = object { bytes = SIZE, hash = hex(16) },
   before = EXTENTS,
   after = EXTENTS,
 }
@@ -230,7 +162,7 @@ function manifest.read(folder)
     local format = "%s has recording format %d, from gpulua %s, and this gpulua reads format %d"
     return nil, format:format(path, found.format, strings.printable(found.gpulua), manifest.FORMAT)
   end
-  local key = misfit(found.recordings and { recordings = integer(1, manifest.MAX_COUNT) } or FIELDS, found)
+  local key = shapes.misfit(found.recordings and { recordings = integer(1, manifest.MAX_COUNT) } or FIELDS, found)
   return not key and found or nil, key and ("%s is damaged: its '%s' is missing or wrong"):format(path, key)
 end
 
@@ -252,7 +184,8 @@ function manifest.damage(found, folder)
     if not size then
       return path .. " is missing"
     elseif size ~= wanted then
-      return ("%s is %s: it has %d bytes, and should have %d"):format(path, size < wanted and "cut short" or "damaged", size, wanted)
+      local state = size < wanted and "cut short" or "damaged"
+      return ("%s is %s: it has %d bytes, and should have %d"):format(path, state, size, wanted)
     end
   end
 end

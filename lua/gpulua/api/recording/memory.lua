@@ -1,4 +1,4 @@
--- A recording's memory on the GPU. It is cut into pieces at the addresses that the arguments point to, since a program's
+-- A recording's memory on the GPU. It is cut into pieces at the addresses that the arguments point to, since an
 -- allocator may keep many arrays in one allocation. Between calls it holds the state that the next call starts from.
 local check = require "gpulua.util.check"
 local native = require "gpulua.native"
@@ -32,7 +32,7 @@ local ALIGNMENT = 256
 ---@field context gpulua.Context
 ---@field pieces gpulua.Piece[] the arguments' first
 ---@field whole table<gpulua.RecordedRegion, gpulua.Buffer>
----@field package by_region table<gpulua.RecordedRegion, gpulua.Piece[]> in the order of their offsets
+---@field by_region table<gpulua.RecordedRegion, gpulua.Piece[]> in the order of their offsets
 ---@field package owned any[] handles to close
 local Memory = {}
 Memory.__index = Memory
@@ -97,10 +97,11 @@ function Memory:place(regions, kernel)
   end
   native.reserve(self.context, ranges)
   for _, region in ipairs(regions) do
-    local kind, whole = region.kind == "pinned" and "pinned" or "device", nil
+    local whole
     if region.kind == "variable" then
       whole = self:own(native.variable_of(kernel, region.symbol))
     else
+      local kind = region.kind == "pinned" and "pinned" or "device"
       whole = self:own(native.allocate_at(self.context, region.address, region.bytes, kind))
     end
     if not whole or #whole ~= region.bytes then
@@ -136,7 +137,8 @@ function Memory:cut(regions, pointers)
   end
   local total = 0
   for _, region in ipairs(regions) do
-    self:piece_at(region, 0, region.symbol and native.demangle(region.symbol) or ("memory at 0x%x"):format(region.address))
+    local name = region.symbol and native.demangle(region.symbol) or ("memory at 0x%x"):format(region.address)
+    self:piece_at(region, 0, name)
     for i, piece in ipairs(self.by_region[region]) do
       local bytes = (self.by_region[region][i + 1] or { offset = region.bytes }).offset - piece.offset
       local size = piece.element and parameters.size_of(piece.element) or 1
@@ -149,89 +151,6 @@ function Memory:cut(regions, pointers)
   local store, used = self:own(self:allocate(total)), 0
   for _, piece in ipairs(self.pieces) do
     piece.start, used = self:own(store:slice(used, #piece.live)), used + #piece.live + -#piece.live % ALIGNMENT
-  end
-end
-
----Returns views of the bytes of some extents of a region, in order. Each lies in the buffer of its piece that `of` gives.
----@param region gpulua.RecordedRegion
----@param extents gpulua.Extent[]
----@param of fun(piece: gpulua.Piece): gpulua.Buffer
----@param views gpulua.Buffer[] to add to
-function Memory:add_views(region, extents, of, views)
-  for _, extent in ipairs(extents) do
-    for _, piece in ipairs(self.by_region[region]) do
-      local first = math.max(extent[1] - piece.offset, 0)
-      local bytes = math.min(extent[1] + extent[2] - piece.offset, #piece.live) - first
-      views[#views + 1] = bytes > 0 and of(piece):slice(first, bytes) or nil
-    end
-  end
-end
-
----Points the words that pointed into variables at where those are now, and keeps the addresses that the loader has set.
----@param found gpulua.Manifest
----@param fresh table<gpulua.RecordedRegion, string> the bytes of variables as they were loaded
----@param of fun(piece: gpulua.Piece): gpulua.Buffer? the copy to change
-function Memory:relocate(found, fresh, of)
-  local function update(region, offset, new_word)
-    for _, piece in ipairs(self.by_region[region]) do
-      local buffer, at = of(piece), offset - piece.offset
-      local word = buffer and at >= 0 and at + 8 <= #buffer and new_word(string.unpack("<i8", buffer:get_bytes(at, 8)))
-      if buffer and word then
-        buffer:set_bytes(word, at)
-      end
-    end
-  end
-  for region, bytes in pairs(fresh) do
-    for _, extent in ipairs(region.relocated) do
-      for at = extent[1], extent[1] + extent[2] - 8, 8 do
-        update(region, at, function(old)
-          return old ~= 0 and not memory.region_at(found.regions, old) and bytes:sub(at + 1, at + 8)
-        end)
-      end
-    end
-  end
-  for _, reference in ipairs(found.references) do
-    if found.regions[reference[1]] then
-      update(found.regions[reference[1]], reference[2], function(old)
-        local region = memory.region_at(found.regions, old)
-        return region and string.pack("<i8", native.address_of(self.whole[region]) + old - region.address)
-      end)
-    end
-  end
-end
-
----Reads what the memory held before and after the program's launch.
----@param folder string
----@param found gpulua.Manifest
----@param pointers gpulua.ArgumentPointer[]
----@param texels gpulua.Buffer[] which follow the regions in the file
-function Memory:fill(folder, found, pointers, texels)
-  local targets, fresh, changes = {}, {}, {}
-  for i, region in ipairs(found.regions) do
-    targets[i] = self.whole[region]
-    fresh[region] = region.kind == "variable" and region.relocated[1] and targets[i]:get_bytes() or nil
-  end
-  native.unpack(folder .. "/before.zst", found.before, table.move(texels, 1, #texels, #targets + 1, targets))
-  self:cut(found.regions, pointers)
-  for _, region in ipairs(found.regions) do
-    self:add_views(region, region.changed, function(piece)
-      piece.expected = piece.expected or self:own(self:copy_of(piece.live))
-      return piece.expected
-    end, changes)
-  end
-  local is_read, problem = pcall(native.unpack, folder .. "/after.zst", found.after, changes)
-  for _, view in ipairs(changes) do
-    view:close()
-  end
-  assert(is_read or error(problem, 0))
-  for _, copy in ipairs { "live", "expected" } do
-    self:relocate(found, fresh, function(piece)
-      return piece[copy]
-    end)
-  end
-  for _, piece in ipairs(self.pieces) do
-    piece.expected = piece.expected and native.difference(piece.expected, piece.live) and piece.expected or nil
-    piece.start:copy_from(piece.live)
   end
 end
 
@@ -255,6 +174,7 @@ function Memory:save_start()
   end
 end
 
+---Puts the start back.
 function Memory:restore()
   for _, piece in ipairs(self.pieces) do
     piece.live:copy_from(piece.start)

@@ -34,7 +34,7 @@ function recording.replay_of(self)
     check.fail("a recording cannot be used in a worker; compile the kernel in prepare, and call `with` in run")
   elseif not found then
     check.fail("a recording is needed, as gpu.recording or `with` gave it, and this is %s", native.describe(self))
-  elseif not (native.is_open(found.bound) and native.is_open(found.loaded.kernel)) then
+  elseif not native.is_open(found.bound) then
     check.fail("the recording has been closed")
   end
   return found
@@ -93,7 +93,7 @@ local function check_usable(folder, found, device)
     local format = "%s holds %s: open one, such as %s/1, or list them with gpu.recordings"
     check.fail(format, folder, strings.count(found.recordings, "recording"), folder)
   elseif device.kind == "cuda" and device.compute_capability ~= found.compute_capability then
-    local format = "%s was recorded on another architecture: its machine code is for compute capability %s, and %s has %s"
+    local format = "%s was recorded on another architecture: its code is for compute capability %s, and %s has %s"
     check.fail(format, folder, found.compute_capability, device.id, device.compute_capability)
   end
   local problem = manifest.damage(found, folder)
@@ -115,10 +115,11 @@ function recording.open(path, options)
   local context = require("gpulua.api.measure").context_for({}, options or {})
   check_usable(folder, found, context.device)
   local key = ("%s %p %s"):format(native.real_path(folder), context, found.checksum)
-  if opened[key] and native.is_open(opened[key].kernel) then
+  if opened[key] and native.is_open(opened[key].original.bound) then
     return originals[opened[key]]
   end
   local loaded = { folder = folder, manifest = found, context = context, memory = memory.new(context) }
+  loaded.variants = setmetatable({}, { __mode = "k" })
   local is_loaded, problem = pcall(function()
     loading.load(loaded)
     loaded.original = replay.new(loaded, nil, {})
@@ -150,7 +151,9 @@ function methods.with(self, changes)
       check.fail("args has the key %s, and the kernel's arguments are 1 to %d", native.describe(position), count)
     end
   end
-  return new(replay.new(from.loaded, from, changes))
+  local made = replay.new(from.loaded, from, changes)
+  from.loaded.variants[made] = true
+  return new(made)
 end
 
 ---@param loaded gpulua.Loaded
@@ -191,7 +194,8 @@ function methods.check(self, options)
   if own ~= own.loaded.original then
     verification.check_variant(own, criteria)
   elseif verification.check_original(own.loaded, criteria) then
-    check.notice("the output of %s varies from run to run, and the program's is within that", strings.shorten(self.name, 60))
+    local name = verification.name_of(own.loaded)
+    check.notice("the output of %s varies from run to run, and the program's is within that", name)
   end
   self.varies = own.loaded.varies == true
   return self
@@ -201,6 +205,9 @@ end
 function methods.close(self)
   local own = replays[self]
   if own and own == own.loaded.original then
+    for variant in pairs(own.loaded.variants) do
+      variant:close()
+    end
     own.loaded.memory:close()
   elseif own then
     own:close()
@@ -227,7 +234,7 @@ end
 ---@return string
 function metatable.__tostring(self)
   local own = replays[self]
-  if not own or not (native.is_open(own.bound) and native.is_open(own.loaded.kernel)) then
+  if not own or not native.is_open(own.bound) then
     return own and "closed recording" or "copy of a recording"
   end
   return require("gpulua.views.printed.recording").line(self, own ~= own.loaded.original)

@@ -1,4 +1,4 @@
--- One launch on a recording's memory: the recorded one, or a variant with another kernel, other keys or other arguments.
+-- One launch on a recording's memory: the recorded one, or a variant with another kernel, launch keys or arguments.
 local check = require "gpulua.util.check"
 local manifest = require "gpulua.api.recording.manifest"
 local native = require "gpulua.native"
@@ -79,7 +79,8 @@ end
 ---@param value any
 ---@return gpulua.Piece?
 local function piece_of(self, value)
-  for _, piece in ipairs(getmetatable(value) == "buffer" and native.is_open(value) and self.loaded.memory.pieces or {}) do
+  local is_buffer = getmetatable(value) == "buffer" and native.is_open(value)
+  for _, piece in ipairs(is_buffer and self.loaded.memory.pieces or {}) do
     if native.address_of(piece.live) == native.address_of(value) then
       return piece
     end
@@ -145,8 +146,8 @@ function replay.new(loaded, from, changes)
       self.given[position] = value
     end
   end
-  local values = choose_arguments(self)
-  self.bound, self.other = native.bind_recorded(self.kernel, self.keys, values, self.kernel == loaded.kernel and further or nil)
+  local attributes = self.kernel == loaded.kernel and further or nil
+  self.bound, self.other = native.bind_recorded(self.kernel, self.keys, choose_arguments(self), attributes)
   local is_found, problem = pcall(find_namesakes, self)
   if not is_found then
     self:close()

@@ -7,7 +7,7 @@ local strings = require "gpulua.util.strings"
 
 local verification = {}
 
--- A replay that differs is repeated this often, or for this long, to see whether the kernel's output varies. If it does,
+-- A replay that differs is repeated this often, or for this long, to see whether the kernel's output varies. If so,
 -- the program's output may be this many times as far from a replay's as those are from each other, and a little more.
 local MAX_REPLAYS, MIN_REPLAYS, MAX_SECONDS, SPREAD, SLACK = 32, 3, 2, 8, 64
 local NAN_BYTE = 0xFF
@@ -17,6 +17,8 @@ local NAN_BYTE = 0xFF
 local function name_of(loaded)
   return strings.shorten(strings.printable((native.demangle(loaded.manifest.symbol))), 60)
 end
+
+verification.name_of = name_of
 
 ---@param loaded gpulua.Loaded
 ---@return string
@@ -53,14 +55,14 @@ local function compare_with_program(loaded, criteria)
   return problem
 end
 
----Readies the memory for calls. Before the first, it replays the recorded launch on the recorded data, and notes whether
----that gives what the program got.
+---Readies the memory for calls. Before the first, it replays the recorded launch on the recorded data, and notes
+---whether that gives what the program got.
 ---@param loaded gpulua.Loaded
 function verification.begin(loaded)
   local memory = loaded.memory
   if native.in_body() then
-    check.fail("a recording is restored before each call, so it cannot run inside a function that is measured, a reset, "
-      .. "a capture or a task; give the recording itself as the body")
+    check.fail("a recording is restored before each call, so it cannot run inside a function that is measured, a "
+      .. "reset, a capture or a task; give the recording itself as the body")
   elseif not loaded.is_tried then
     local held <close> = copies.new(memory)
     for piece, overwritten in pairs(held:take_outputs()) do
@@ -80,8 +82,8 @@ end
 ---@param loaded gpulua.Loaded
 function verification.refuse_if_wrong(loaded)
   if loaded.problem then
-    local format = "a replay of %s does not give what the program got: %s. %s. If the difference is one of rounding, check "
-      .. "the recording with a tolerance first"
+    local format = "a replay of %s does not give what the program got: %s. %s. If the difference is one of rounding, "
+      .. "check the recording with a tolerance first"
     check.fail(format, name_of(loaded), loaded.problem, what_may_be_missing(loaded))
   end
 end
@@ -94,7 +96,8 @@ function verification.check_original(loaded, criteria)
   local problem, varies = compare_with_program(loaded, criteria)
   if problem then
     local cause = loaded.problem and what_may_be_missing(loaded) or "The script has changed the recorded data"
-    check.fail("check of %s failed: a replay does not give what the program got: %s. %s", name_of(loaded), problem, cause)
+    local format = "check of %s failed: a replay does not give what the program got: %s. %s"
+    check.fail(format, name_of(loaded), problem, cause)
   end
   loaded.problem, loaded.varies = nil, loaded.varies or varies
   return varies == true
@@ -151,7 +154,8 @@ function verification.check_variant(variant, criteria)
   verification.begin(loaded)
   verification.refuse_if_wrong(loaded)
   if loaded.varies and not (criteria.rtol or criteria.atol or criteria.only) then
-    check.fail("the output of %s varies from run to run, so a variant's check needs rtol, atol or buffers", name_of(loaded))
+    local format = "the output of %s varies from run to run, so a variant's check needs rtol, atol or buffers"
+    check.fail(format, name_of(loaded))
   end
   local held <close>, poisoned = copies.new(loaded.memory), {}
   criteria.declared = variant:declared_outputs()
