@@ -22,7 +22,7 @@ gpu.sweep {
     print(("%s: %s"):format(folders[p.recording], recorded))
     local varies = recorded:check().varies
     print(varies and "check: its output varies from run to run" or "check: a replay gives what the program got")
-    local result = gpu.measure(recorded)
+    local result = gpu.measure(recorded) --[[@as table]]
     print(("time: %s\n"):format(result))
     io.stdout:flush()
     local is_explained, found = pcall(gpu.explain, recorded, { name = recorded.name, quiet = false })

@@ -64,12 +64,14 @@ static void listen_to_ranges(void)
 
 static const char *text_setting(const char *name)
 {
-    return getenv(name) ? memory_format("%s", getenv(name)) : NULL;
+    const char *text = getenv(name);
+    return text ? memory_format("%s", text) : NULL;
 }
 
 static uint64_t number_setting(const char *name)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : 0;
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : 0;
 }
 
 status selection_open(void)

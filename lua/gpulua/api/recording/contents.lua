@@ -7,7 +7,7 @@ local contents = {}
 ---Adds views of some extents of a region, in order. Each lies in the buffer of its piece that `of` gives.
 ---@param self gpulua.RecordedMemory
 ---@param region gpulua.RecordedRegion
----@param extents gpulua.Extent[]
+---@param extents gpulua.ByteRange[]
 ---@param of fun(piece: gpulua.Piece): gpulua.Buffer
 ---@param views gpulua.Buffer[] to add to
 local function add_views(self, region, extents, of, views)

@@ -6,7 +6,7 @@ local copies = {}
 ---@class gpulua.Copies
 ---@field package memory gpulua.RecordedMemory
 ---@field package made gpulua.Buffer[]
----@field package saved table<gpulua.Buffer, gpulua.Buffer> what is put back on closing
+---@field saved table<gpulua.Buffer, gpulua.Buffer> what is put back on closing
 local Copies = {}
 Copies.__index = Copies
 

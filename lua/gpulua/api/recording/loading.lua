@@ -152,7 +152,7 @@ local function describe_arguments(self, pointers)
   end
   for _, argument in ipairs(self.arguments) do
     local known, size = argument.type, #argument.bytes
-    local element = known and not known.is_pointer and known.element or not known and UNKNOWN_INTEGERS[size]
+    local element = known and not known.is_pointer and known.element or not known and UNKNOWN_INTEGERS[size] or ""
     if known and known.is_pointer and not argument.bytes:find("[^\0]") then
       argument.value = gpu.null
     elseif not argument.value then

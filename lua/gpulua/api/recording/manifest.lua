@@ -8,16 +8,16 @@ local manifest = { NAME = "manifest.json", FORMAT = 1, MAX_COUNT = 10000 }
 
 local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
 
----@alias gpulua.Extent integer[] an offset and a size
+---@alias gpulua.ByteRange integer[] an offset and a size
 
 ---@class gpulua.RecordedRegion
 ---@field kind "device"|"pinned"|"managed"|"variable"
 ---@field address integer
 ---@field bytes integer
 ---@field has_pointers boolean
----@field changed gpulua.Extent[]
+---@field changed gpulua.ByteRange[]
 ---@field symbol string? of a variable
----@field relocated gpulua.Extent[]? of a variable
+---@field relocated gpulua.ByteRange[]? of a variable
 
 ---@class gpulua.RecordedTexture
 ---@field argument integer

@@ -141,7 +141,7 @@ function methods.with(self, changes)
   check.type(changes, "table", "what is to be replaced")
   native.check_keys(changes, WITH_KEYS)
   check.optional(changes.args, "table", "args")
-  local kernel = changes.kernel == nil and from.kernel or changes.kernel
+  local kernel = changes.kernel or from.kernel
   local count = #native.parameters(kernel)
   if kernel.context ~= from.loaded.context then
     check.fail("the kernel belongs to another context than the recording")

@@ -110,7 +110,7 @@ end
 ---@param poison integer a byte
 ---@param references table<gpulua.Piece, gpulua.Buffer>
 ---@param criteria gpulua.Criteria
----@return gpulua.Extent?
+---@return gpulua.ByteRange?
 local function find_pure_output(loaded, piece, poison, references, criteria)
   local memory = loaded.memory
   piece.live:fill(poison)

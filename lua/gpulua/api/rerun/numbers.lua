@@ -63,7 +63,9 @@ function Numbers:compare_entry(copy, key, value, enters_all)
   if type(value) == "table" then
     if type(old) == "table" and old.source == value then
       old.replace = nil
-      return (enters_all or self.point[key]) and self:compare_table(old)
+      if enters_all or self.point[key] then
+        self:compare_table(old)
+      end
     elseif copy.depth < MAX_DEPTH and not self.reached.skipped[value] then
       local new = { entries = {}, source = value, name = copy.name, depth = copy.depth + 1, length = 0, keys = 0 }
       new.place, new.replace = copy.place .. "\0" .. key, function(clone)
