@@ -121,8 +121,8 @@ describe("a number that each of a sweep's points builds on", function()
     length = { "local list = {}", "table.insert(list, { p.i })", "#list", { 1, nil, 2, 3, 4, 5 } },
     ["count beside a total"] = {
       "local total, by = 0, {}",
-      "total, by[p.i] = total + 1, (by[p.i] or 0) + 1",
-      "10 * total + by[p.i]",
+      "total, by[p.i] = total + 10, (by[p.i] or 0) + 1",
+      "total + by[p.i]",
       { 11, nil, 21, 31, 41, 51 },
     },
   }
@@ -171,16 +171,17 @@ describe("a number that each of a sweep's points builds on", function()
     end
   end)
 
-  test("makes one point run again, and none if the rows are only measurements", function()
+  test("makes one point run again, and none for a count, or if the rows are only measurements", function()
     local code = [[local count, all = 0, {}
       sweep("s", function(p)
         trouble(p)
         io.write(p.i):flush()
-        count, all[#all + 1] = count + 1, "x"
+        count, all[#all + 1] = count + %d, "x"
         return %s
       end)]]
-    assert.equal("1244456", run(code:format "{ x = p.i }", { CRASH = 3 }).out)
-    assert.equal("12456", run(code:format "gpu.measure(function() end, { samples = 6 })", { CRASH = 3 }).out)
+    assert.equal("1244456", run(code:format(2, "{ x = p.i }"), { CRASH = 3 }).out)
+    assert.equal("12456", run(code:format(1, "{ x = p.i }"), { CRASH = 3 }).out)
+    assert.equal("12456", run(code:format(2, "gpu.measure(function() end, { samples = 6 })"), { CRASH = 3 }).out)
   end)
 end)
 

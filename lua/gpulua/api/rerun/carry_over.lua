@@ -63,21 +63,41 @@ function CarryOver:advance(position)
   return has_news
 end
 
----Returns the stored values that a point may have lacked, by place. Returns nothing unless its row could show that.
+---Whether a change may have affected a row. A plain measurement can only have used a new baseline. A count of calls is
+---often meant for this process alone, so it matters only if the row has its value.
+---@param change gpulua.NumberChange
+---@param row gpulua.Row
+---@return boolean
+local function may_show_in(change, row)
+  local extras = measurement.extras(row.values)
+  if math.type(change.after) == "integer" and change.after == (change.before or 0) + 1 then
+    for _, value in pairs(extras) do
+      if value == change.after then
+        return true
+      end
+    end
+    return false
+  end
+  return row.status ~= "ok" or next(extras) ~= nil or change.before == nil and math.type(change.after) == "float"
+end
+
+---Returns the stored values that a point has lacked, by place, if its row may show that.
 ---@param changes gpulua.NumberChanges
 ---@param row gpulua.Row
 ---@return table<string, number>?
 function CarryOver:lacking(changes, row)
-  local lacking, may_show = {}, row.status ~= "ok" or next(measurement.extras(row.values)) ~= nil
+  local lacking, may_show = {}, false
   for place, change in pairs(changes) do
     local key = key_of(place)
     local value = not self.settled[key] and (self.stored[key] or change.before == nil and self.sole[key])
     if value and value ~= change.before and not (change.list and value < change.before) then
-      lacking[place] = value
-      may_show = may_show or change.before == nil and math.type(change.after) == "float"
+      lacking[place], may_show = value, may_show or may_show_in(change, row)
     end
   end
-  return may_show and next(lacking) and lacking or nil
+  for place in pairs(not may_show and lacking or {}) do -- from here on, this process's own value stands
+    self.settled[key_of(place)] = changes[place].before ~= changes[place].after or nil
+  end
+  return may_show and lacking or nil
 end
 
 ---Takes back what a point has added to a list, and lengthens the list by the entries that it lacks.
