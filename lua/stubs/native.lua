@@ -80,10 +80,10 @@
 ---The rest are for recordings: src/bind/recorded_memory.c and recorded_launch.c say what each does.
 ---@field pack fun(from: string, to: string): integer[][]?, string?
 ---@field unpack fun(path: string, frames: integer[][], into: gpulua.Buffer[])
----@field reserve fun(context: gpulua.Context, ranges: integer[][])
+---@field reserve fun(device: gpulua.Device, ranges: integer[][])
 ---@field allocate_at fun(context: gpulua.Context, address: integer, bytes: integer, kind: string): gpulua.Buffer
 ---@field view fun(of: gpulua.Buffer, offset: integer, type: string, count: integer?, name: string?): gpulua.Buffer
----@field difference fun(a: gpulua.Buffer, b: gpulua.Buffer|integer, rtol: any, atol: any): integer?, integer, integer
+---@field difference fun(a: gpulua.Buffer, b: any, rtol: any, atol: any): integer?, integer, integer, number
 ---@field demangle fun(symbol: string): string, string
 ---@field parameters fun(kernel: gpulua.Kernel): { spelling: string, is_pointer: boolean }[], boolean
 ---@field variable_of fun(kernel: gpulua.Kernel, symbol: string): gpulua.Buffer?

@@ -72,16 +72,16 @@ static int unpack(lua_State *L)
     return 0;
 }
 
-/* Takes a context and a list of { address, bytes }, at which `allocate_at` is about to be called. */
+/* Takes a device and a list of { address, bytes }, at which `allocate_at` is about to be called. */
 static int reserve(lua_State *L)
 {
-    context *owner = handle_check(L, 1, &context_class, NULL);
+    device *on = handle_check(L, 1, &device_class, NULL);
     intervals addresses = {0};
     for (size_t i = 0, count = check_list(L, 2, "the ranges", INT32_MAX); i < count; i++) {
         uint64_t begin = (uint64_t)integer_in(L, 2, i, 1);
         intervals_add(&addresses, (interval){begin, begin + (uint64_t)integer_in(L, 2, i, 2)});
     }
-    status outcome = OBJECT_USING(&owner->base, DISPATCH(&owner->dispatcher, reserve, &addresses));
+    status outcome = DISPATCH(&on->dispatcher, reserve, &addresses);
     intervals_free(&addresses);
     check_status(L, outcome);
     return 0;
@@ -128,7 +128,7 @@ static status compare_from(buffer *a, data_elements b, size_t first, const doubl
 }
 
 /* Takes a buffer, another like it or one byte, and perhaps rtol and atol. Elements with equal bits are equal. Returns
-   nothing if they agree; else how many differ, the first's offset, and the offset after the last. */
+   nothing if they agree; else how many differ, the first's offset, the offset after the last, and the largest error. */
 static int difference(lua_State *L)
 {
     buffer *a = handle_check(L, 1, &buffer_class, NULL);
@@ -152,7 +152,8 @@ static int difference(lua_State *L)
     lua_pushinteger(L, (lua_Integer)all.count);
     lua_pushinteger(L, (lua_Integer)all.first);
     lua_pushinteger(L, (lua_Integer)end);
-    return 3;
+    lua_pushnumber(L, elements_decode(SCALAR_F64, all.largest));
+    return 4;
 }
 
 const luaL_Reg bind_recorded_memory_natives[] = {

@@ -156,11 +156,13 @@ static void on_call(call_kind kind, const CUpti_CallbackData *data)
 {
     bool is_exit = data->callbackSite == CUPTI_API_EXIT;
     CUresult result = is_exit ? *(const CUresult *)data->functionReturnValue : CUDA_ERROR_NOT_READY;
+    bool ends_capture = result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED || result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
     depth += !is_exit;
     if (depth == 1 && kind <= OTHER_WORK)
         bracket(kind, data);
-    else if (depth == 1 &&
-             (result == CUDA_SUCCESS || (kind == CAPTURE_END && result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)))
+    else if (depth == 1 && kind == MODULE_LOAD && !is_exit)
+        listener->module_loaded(NULL);
+    else if (depth == 1 && (result == CUDA_SUCCESS || (kind == CAPTURE_END && ends_capture)))
         tell_success(kind, data);
     depth -= is_exit;
 }

@@ -34,8 +34,8 @@ typedef struct {
     /* The image is valid during the call. */
     void (*image_loaded)(CUcontext context, uint32_t id, const char *cubin, size_t size);
     void (*image_unloaded)(uint32_t id);
+    void (*module_loaded)(CUmodule module); /* with NULL before the load */
     /* These follow a call that has succeeded. */
-    void (*module_loaded)(CUmodule module);
     void (*allocated)(CUdeviceptr address);
     void (*texture_changed)(uint64_t handle, bool is_surface, bool exists);
     void (*capture_changed)(int change);

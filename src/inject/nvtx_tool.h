@@ -3,8 +3,10 @@
  */
 #pragma once
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define NVTX_TOOL_LISTEN "gpulua_nvtx_listen"
 
@@ -19,3 +21,12 @@ typedef struct {
 typedef void nvtx_tool_catch_up(void);
 /* The type of the function NVTX_TOOL_LISTEN. */
 typedef nvtx_tool_catch_up *nvtx_tool_listen(const nvtx_tool_listener *listener);
+
+/* Loads that library from another one, and makes this its listener. Returns NULL if it is not there. */
+static inline nvtx_tool_catch_up *nvtx_tool_attach(const nvtx_tool_listener *listener)
+{
+    const char *path = getenv("NVTX_INJECTION64_PATH");
+    void *tool = path ? dlopen(path, RTLD_LAZY) : NULL;
+    nvtx_tool_listen *listen = tool ? (nvtx_tool_listen *)dlsym(tool, NVTX_TOOL_LISTEN) : NULL;
+    return listen ? listen(listener) : NULL;
+}

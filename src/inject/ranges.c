@@ -1,8 +1,5 @@
 #include "inject/ranges.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-
 #include "inject/calls.h"
 #include "inject/nvtx_tool.h"
 
@@ -25,10 +22,7 @@ static void end(void *region)
 void ranges_start(void)
 {
     static const nvtx_tool_listener listener = {begin, end};
-    const char *path = getenv("NVTX_INJECTION64_PATH");
-    void *tool = path ? dlopen(path, RTLD_LAZY) : NULL;
-    nvtx_tool_listen *listen = tool ? (nvtx_tool_listen *)dlsym(tool, NVTX_TOOL_LISTEN) : NULL;
-    catch_up = listen ? listen(&listener) : NULL;
+    catch_up = nvtx_tool_attach(&listener);
 }
 
 void ranges_catch_up(void)

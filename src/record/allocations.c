@@ -16,15 +16,16 @@ typedef struct {
     int gpu;
     CUdeviceptr start; /* of the allocation, or of the reserved range */
     size_t bytes;
+    CUmemoryPool pool;
 } pointer_facts;
 
 static pointer_facts describe(uint64_t address)
 {
     pointer_facts found = {0};
-    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&found.type, &found.managed, &found.gpu, &found.start, &found.bytes};
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+    void *answers[] = {&found.type, &found.managed, &found.gpu, &found.start, &found.bytes, &found.pool};
     return driver.cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address) == CUDA_SUCCESS ? found
                                                                                                    : (pointer_facts){0};
 }
@@ -57,19 +58,19 @@ static status kind_of(uint64_t address, const pointer_facts *facts, const char *
     return STATUS_OK;
 }
 
-/* Returns the end of the mapping at that address, or 0 if there is none. */
-static uint64_t end_of_mapping(uint64_t address)
+/* Returns the mapping that holds that address, or an empty interval at 0. */
+static interval mapping_at(uint64_t address)
 {
     CUdeviceptr start;
     size_t bytes;
-    return queries.cuMemGetAddressRange(&start, &bytes, address) == CUDA_SUCCESS ? start + bytes : 0;
+    return queries.cuMemGetAddressRange(&start, &bytes, address) ? (interval){0} : (interval){start, start + bytes};
 }
 
 static status find_mapped(interval reserved, status (*add)(void *data, allocation found), void *data)
 {
     allocation run = {0};
     for (uint64_t at = reserved.begin; at < reserved.end;) {
-        uint64_t end = end_of_mapping(at);
+        uint64_t end = mapping_at(at).end;
         const char *kind = NULL;
         if (end) {
             const pointer_facts facts = describe(at);
@@ -89,9 +90,11 @@ status allocations_find(uint64_t address, status (*add)(void *data, allocation f
     allocation found = {{facts.start, facts.start + facts.bytes}};
     if (!facts.type || !facts.bytes)
         return STATUS_OK;
-    uint64_t end = end_of_mapping(facts.start);
-    if (end != found.addresses.end && end_of_mapping(address))
-        return find_mapped(found.addresses, add, data);
     TRY(kind_of(address, &facts, &found.kind));
+    const interval own = mapping_at(address);
+    if (own.end && own.end - own.begin < facts.bytes) {
+        TRY(facts.pool ? STATUS_OK : find_mapped(found.addresses, add, data));
+        found.addresses = own;
+    }
     return add(data, found);
 }

@@ -35,11 +35,15 @@ static status add_writes(reach *undo, const graphs_step *step)
     }
 }
 
-/* A copy may bring pointers to memory that a later kernel then writes. */
+/* A copy may bring pointers to memory that a later kernel then writes. Its source is not put back, since another of the
+   program's threads may be writing there. */
 static status add_source(reach *undo, const CUDA_MEMCPY3D *copy)
 {
-    return reach_add_address(undo,
-                             copy->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->srcHost : copy->srcDevice);
+    uint64_t start = copy->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->srcHost : copy->srcDevice;
+    start += copy->srcXInBytes;
+    return copy->srcMemoryType == CU_MEMORYTYPE_ARRAY
+               ? STATUS_OK
+               : reach_add_pointers(undo, (interval){start, start + copy->WidthInBytes});
 }
 
 static status run_fill(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)

@@ -9,12 +9,24 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the list. A program uses each graph on one thread */
 static graphs_graph *newest;
 
-/* A graph's nodes and edges, while they are put in order. */
+/* A node, while a graph's nodes are put in order. Its handle comes first, to be sorted and searched by. */
+typedef struct vertex {
+    CUgraphNode node;
+    CUgraphNodeType type;
+    size_t waits_for;    /* how many of the nodes before it have no step yet */
+    size_t first_edge;   /* from 1, or 0 for none */
+    struct vertex *next; /* among those that are ready */
+} vertex;
+
 typedef struct {
-    CUgraphNode *nodes, *from, *to;
-    size_t count, edges;
-    CUgraphNodeType *types;
-    size_t *waits_for; /* how many edges from nodes that have no step yet; SIZE_MAX once it has its own */
+    vertex *to;
+    size_t next; /* from the same node */
+} edge;
+
+typedef struct {
+    vertex *vertices;
+    edge *edges;
+    vertex *ready[2]; /* the obstacles are in the second list, and come only when nothing else can */
 } sorting;
 
 static const char *obstacle_of(CUgraphNodeType type)
@@ -67,49 +79,63 @@ static status add_step(graphs_graph *self, CUgraphNode node, CUgraphNodeType typ
     return STATUS_OK;
 }
 
-static status read_graph(sorting *self, CUgraph graph)
+static int compare_nodes(const void *one, const void *other)
 {
-    TRY(DRIVER(cuGraphGetNodes, graph, NULL, &self->count));
-    TRY(QUERY(cuGraphGetEdges, graph, NULL, NULL, NULL, &self->edges));
-    self->nodes = memory_new(self->count + 2 * self->edges + 1, sizeof(CUgraphNode));
-    self->from = self->nodes + self->count;
-    self->to = self->from + self->edges;
-    self->types = memory_new(self->count + 1, sizeof *self->types);
-    self->waits_for = memory_new(self->count + 1, sizeof *self->waits_for);
-    MEMORY_AUTO CUgraphEdgeData *kinds = memory_new(self->edges + 1, sizeof *kinds);
-    TRY(self->count ? DRIVER(cuGraphGetNodes, graph, self->nodes, &self->count) : STATUS_OK);
-    TRY(self->edges ? QUERY(cuGraphGetEdges, graph, self->from, self->to, kinds, &self->edges) : STATUS_OK);
-    for (size_t i = 0; i < self->count; i++) {
-        TRY(DRIVER(cuGraphNodeGetType, self->nodes[i], &self->types[i]));
-        for (size_t edge = 0; edge < self->edges; edge++)
-            self->waits_for[i] += self->to[edge] == self->nodes[i];
-    }
-    return STATUS_OK;
+    uintptr_t a = (uintptr_t)((const vertex *)one)->node, b = (uintptr_t)((const vertex *)other)->node;
+    return (a > b) - (a < b);
 }
 
-/* Returns the first node that is ready, or `count`. An obstacle comes only when nothing else can. */
-static size_t next_ready(const sorting *self)
+static void make_ready(sorting *self, vertex *added)
 {
-    size_t found = self->count;
-    for (size_t i = 0; i < self->count && (found == self->count || obstacle_of(self->types[found])); i++)
-        found = self->waits_for[i] == 0 && (found == self->count || !obstacle_of(self->types[i])) ? i : found;
-    return found;
+    vertex **list = &self->ready[obstacle_of(added->type) != NULL];
+    added->next = *list;
+    *list = added;
+}
+
+/* The order of the steps follows from that of the driver's lists alone, so an update's graph gets the same. */
+static status read_graph(sorting *self, CUgraph graph)
+{
+    size_t count, edge_count;
+    TRY(DRIVER(cuGraphGetNodes, graph, NULL, &count));
+    TRY(QUERY(cuGraphGetEdges, graph, NULL, NULL, NULL, &edge_count));
+    MEMORY_AUTO CUgraphNode *nodes = memory_new(count + 2 * edge_count + 1, sizeof(CUgraphNode));
+    MEMORY_AUTO CUgraphEdgeData *kinds = memory_new(edge_count + 1, sizeof *kinds);
+    CUgraphNode *from = nodes + count, *to = from + edge_count;
+    self->vertices = memory_new(count + 1, sizeof(vertex));
+    self->edges = memory_new(edge_count + 1, sizeof(edge));
+    TRY(count ? DRIVER(cuGraphGetNodes, graph, nodes, &count) : STATUS_OK);
+    TRY(edge_count ? QUERY(cuGraphGetEdges, graph, from, to, kinds, &edge_count) : STATUS_OK);
+    for (size_t i = 0; i < count; i++)
+        TRY(DRIVER(cuGraphNodeGetType, self->vertices[i].node = nodes[i], &self->vertices[i].type));
+    qsort(self->vertices, count, sizeof(vertex), compare_nodes);
+#define VERTEX_OF(node) ((vertex *)bsearch(&(vertex){node}, self->vertices, count, sizeof(vertex), compare_nodes))
+    for (size_t i = 0; i < edge_count; i++) {
+        vertex *start = VERTEX_OF(from[i]);
+        self->edges[i + 1] = (edge){VERTEX_OF(to[i]), start->first_edge};
+        self->edges[i + 1].to->waits_for++;
+        start->first_edge = i + 1;
+    }
+    for (size_t i = count; i-- > 0;)
+        if (VERTEX_OF(nodes[i])->waits_for == 0)
+            make_ready(self, VERTEX_OF(nodes[i]));
+#undef VERTEX_OF
+    return STATUS_OK;
 }
 
 static status add_steps(graphs_graph *self, CUgraph graph)
 {
     sorting sorted = {0};
     status outcome = read_graph(&sorted, graph);
-    for (size_t next; outcome == STATUS_OK && (next = next_ready(&sorted)) < sorted.count;) {
-        sorted.waits_for[next] = SIZE_MAX;
-        for (size_t edge = 0; edge < sorted.edges; edge++)
-            for (size_t i = 0; sorted.from[edge] == sorted.nodes[next] && i < sorted.count; i++)
-                sorted.waits_for[i] -= sorted.to[edge] == sorted.nodes[i];
-        outcome = add_step(self, sorted.nodes[next], sorted.types[next]);
+    while (outcome == STATUS_OK && (sorted.ready[0] || sorted.ready[1])) {
+        vertex **list = &sorted.ready[!sorted.ready[0]], *taken = *list;
+        *list = taken->next;
+        for (size_t i = taken->first_edge; i; i = sorted.edges[i].next)
+            if (--sorted.edges[i].to->waits_for == 0)
+                make_ready(&sorted, sorted.edges[i].to);
+        outcome = add_step(self, taken->node, taken->type);
     }
-    free(sorted.nodes);
-    free(sorted.types);
-    free(sorted.waits_for);
+    free(sorted.vertices);
+    free(sorted.edges);
     return outcome;
 }
 

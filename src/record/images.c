@@ -11,21 +11,24 @@ typedef struct image {
     CUcontext context;
     CUmodule module; /* NULL until it is known */
     uint32_t id;
-    pthread_t loader;
     elf_symbols file;
 } image;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static image *newest;
+static _Thread_local bool has_loaded;
+static _Thread_local uint32_t last_loaded;
 
 void images_add(CUcontext context, uint32_t id, const char *cubin, size_t size)
 {
     image *added = memory_new(1, sizeof *added);
     elf_symbols_open(memory_copy(cubin, size), size, &added->file);
     pthread_mutex_lock(&lock);
-    *added = (image){newest, context, NULL, id, pthread_self(), added->file};
+    *added = (image){newest, context, NULL, id, added->file};
     newest = added;
     pthread_mutex_unlock(&lock);
+    has_loaded = true;
+    last_loaded = id;
 }
 
 void images_remove(uint32_t id)
@@ -46,12 +49,10 @@ void images_remove(uint32_t id)
 void images_note_module(CUmodule module)
 {
     pthread_mutex_lock(&lock);
-    image *each = newest;
-    while (each && !pthread_equal(each->loader, pthread_self()))
-        each = each->next;
-    if (each && !each->module)
-        each->module = module;
+    for (image *each = newest; module && has_loaded && each; each = each->next)
+        each->module = each->id == last_loaded ? module : each->module;
     pthread_mutex_unlock(&lock);
+    has_loaded = false;
 }
 
 /* Finds a kernel's instructions. */
@@ -77,7 +78,7 @@ static status find(CUcontext context, CUmodule module, const char *symbol, image
         if ((*found)->module == module && find_code(*found, symbol, &code, &size))
             return STATUS_OK;
     for (image *each = newest; each; each = each->next) {
-        if (each->module || each->context != context || !find_code(each, symbol, &code, &size))
+        if (each->module || (each->context && each->context != context) || !find_code(each, symbol, &code, &size))
             continue;
         if (candidates++ && (size != first_size || memcmp(code, first, size) != 0))
             return FAIL("the program has loaded several kernels of that name at once, and CUPTI does not say which "

@@ -52,7 +52,7 @@ static void add_attribute(launch_copy *self, CUlaunchAttributeID id, const CUlau
 status launch_copy_resolve(CUfunction given, CUfunction *function, CUmodule *module)
 {
     *function = given;
-    if (queries.cuFuncGetModule(module, given) != CUDA_SUCCESS) {
+    if (driver.cuFuncGetName(&(const char *){NULL}, given) || queries.cuFuncGetModule(module, given)) {
         TRY(QUERY(cuKernelGetFunction, function, (CUkernel)given));
         TRY(QUERY(cuFuncGetModule, module, *function));
     }
@@ -80,10 +80,12 @@ status launch_copy_of_call(launch_copy *self, const launch_calls_launch *call)
     for (unsigned i = 0; i < call->configuration.numAttrs; i++)
         add_attribute(self, call->configuration.attrs[i].id, &call->configuration.attrs[i].value);
     add_attribute(self, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &(CUlaunchAttributeValue){.cooperative = call->cooperative});
-    for (size_t offset, size; driver.cuFuncGetParamInfo(self->function, self->count, &offset, &size) == CUDA_SUCCESS;) {
+    CUresult code;
+    for (size_t offset, size; !(code = driver.cuFuncGetParamInfo(self->function, self->count, &offset, &size));) {
         self->parameters = memory_resize(self->parameters, self->count + 1, sizeof *self->parameters);
         self->parameters[self->count++] = (interval){offset, self->bytes = offset + size};
     }
+    TRY(code == CUDA_ERROR_INVALID_VALUE ? STATUS_OK : driver_fail(code, "cuFuncGetParamInfo"));
     self->arguments = memory_new(self->bytes + 1, 1);
     for (size_t i = 0; call->each && i < self->count; i++)
         memcpy(self->arguments + self->parameters[i].begin, call->each[i],
@@ -107,9 +109,13 @@ void launch_copy_add_node_attributes(launch_copy *self, CUgraphNode node)
     for (size_t i = 0; i < COUNT_OF(plain_attributes); i++) {
         CUlaunchAttributeID id = (CUlaunchAttributeID)plain_attributes[i].id;
         CUlaunchAttributeValue value = {0};
-        bool is_known = queries.cuGraphKernelNodeGetAttribute(node, id, &value) == CUDA_SUCCESS;
-        if (is_known && (id != CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT || value.sharedMemCarveout))
-            add_attribute(self, id, &value); /* a node that has no carveout may give 0 */
+        if (queries.cuGraphKernelNodeGetAttribute(node, id, &value) != CUDA_SUCCESS)
+            continue;
+        bool is_unset = (id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value.sharedMemCarveout == 0) ||
+                        (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+                         value.clusterDim.x * value.clusterDim.y * value.clusterDim.z == 1);
+        if (!is_unset)
+            add_attribute(self, id, &value);
     }
 }
 

@@ -10,7 +10,7 @@
 #include "record/queries.h"
 #include "record/selection.h"
 
-/* Changes are kept in whole blocks of this size. */
+/* Changes and pointers are noted in whole blocks of this size. */
 enum { BLOCK_BYTES = 16 << 10, MAX_REFERENCES = 1 << 16, MAX_REGIONS = 1 << 17 };
 
 static bool holds(const intervals *set, uint64_t address)
@@ -50,16 +50,21 @@ static status follow(reach *self, uint64_t word, reach_reference place)
         self->references[self->reference_count++] = place;
     }
     TRY(reach_add_address(self, word));
-    if (place.region && !self->regions[place.region - 1].has_pointers)
-        self->regions[place.region - 1].has_pointers = holds(&self->covered, word);
+    if (place.region && holds(&self->covered, word)) {
+        reach_region *holder = &self->regions[place.region - 1];
+        uint64_t block = place.offset / BLOCK_BYTES * BLOCK_BYTES;
+        uint64_t size = holder->memory.addresses.end - holder->memory.addresses.begin;
+        intervals_add(&holder->pointers, (interval){block, MIN(block + BLOCK_BYTES, size)});
+    }
     return STATUS_OK;
 }
 
-/* Shared memory lies in other sections, and so do the constants that the compiler and the driver keep. */
+/* Leaves out the compiler's strings. Shared memory lies in other sections, and so do the driver's constants. */
 static bool is_variable(const elf_symbol *symbol)
 {
     const char *section = symbol->section_name;
     return symbol->entry.st_size && *symbol->name != '$' &&
+           strncmp(symbol->name, "__unnamed_", strlen("__unnamed_")) != 0 &&
            (strcmp(section, ".nv.global") == 0 || strcmp(section, ".nv.global.init") == 0 ||
             strcmp(section, ".nv.constant3") == 0);
 }
@@ -110,11 +115,24 @@ static status fail_file(void)
 /* Follows the pointers in the staged chunk, which begins at `start`. */
 static status scan(reach *self, reach_reference start, size_t bytes)
 {
+    if (!self->allocated.count)
+        return STATUS_OK;
     const uint64_t *words = (const uint64_t *)self->staging, lowest = self->allocated.items[0].begin;
     const uint64_t span = self->allocated.items[self->allocated.count - 1].end - lowest;
     for (size_t i = 0; i < bytes / sizeof *words; i++)
         if (words[i] - lowest < span && holds(&self->allocated, words[i]))
             TRY(follow(self, words[i], (reach_reference){start.region, start.offset + i * sizeof *words}));
+    return STATUS_OK;
+}
+
+status reach_add_pointers(reach *self, interval memory)
+{
+    allocations_list_addresses(&self->allocated);
+    for (uint64_t at = memory.begin; at < memory.end; at += REACH_CHUNK_BYTES) {
+        size_t bytes = MIN(REACH_CHUNK_BYTES, memory.end - at);
+        TRY(copy(self, (uintptr_t)self->staging, at, bytes));
+        TRY(scan(self, (reach_reference){0}, bytes));
+    }
     return STATUS_OK;
 }
 
@@ -188,9 +206,9 @@ void reach_describe(const reach *self, FILE *out)
     for (size_t i = 0; i < self->count; i++) {
         const reach_region *each = &self->regions[i];
         const interval whole = each->memory.addresses;
-        fprintf(out, "%s{\"kind\":\"%s\",\"address\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"has_pointers\":%s",
-                i ? "," : "", each->memory.kind, whole.begin, whole.end - whole.begin,
-                each->has_pointers ? "true" : "false");
+        fprintf(out, "%s{\"kind\":\"%s\",\"address\":%" PRIu64 ",\"bytes\":%" PRIu64, i ? "," : "", each->memory.kind,
+                whole.begin, whole.end - whole.begin);
+        describe_intervals(out, "pointers", &each->pointers);
         describe_intervals(out, "changed", &each->changed);
         if (each->symbol) {
             fprintf(out, ",\"symbol\":\"%s\"", each->symbol);
@@ -210,6 +228,7 @@ void reach_free(reach *self)
         free(self->regions[i].symbol);
         intervals_free(&self->regions[i].relocated);
         intervals_free(&self->regions[i].changed);
+        intervals_free(&self->regions[i].pointers);
     }
     free(self->regions);
     free(self->references);

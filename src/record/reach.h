@@ -9,8 +9,8 @@ typedef struct {
     allocation memory;
     char *symbol;        /* of a variable; else NULL */
     intervals relocated; /* the offsets in a variable of addresses that the loader has put there */
-    bool has_pointers;
-    intervals changed; /* offsets */
+    intervals pointers;  /* offsets of the blocks that hold any */
+    intervals changed;   /* offsets */
 } reach_region;
 
 /* A word that points into a variable, which will lie elsewhere in a replay. */
@@ -37,6 +37,8 @@ enum { REACH_CHUNK_BYTES = 4 << 20 };
 /* These fail as soon as the regions exceed the selection's limit. */
 status reach_add_address(reach *self, uint64_t address);
 status reach_add_launch(reach *self, const launch_copy *launch);
+/* Adds what that memory points to, and not the memory itself. */
+status reach_add_pointers(reach *self, interval memory);
 /* Saves what has been added, and what that points to. */
 status reach_save(reach *self);
 /* Finds what has changed since, and writes the new bytes to `after`. With NULL, it puts the old bytes back instead. */

@@ -1,6 +1,5 @@
 #include "record/selection.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -26,7 +25,8 @@ static atomic_bool is_closed;
 
 typedef struct {
     const char *symbol;
-    bool matches, is_listed;
+    bool matches;
+    uint64_t launches;
 } known_kernel;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards `known` */
@@ -53,15 +53,6 @@ static void end_range(void *begun)
     open_ranges -= begun == &selection.range;
 }
 
-static void listen_to_ranges(void)
-{
-    static const nvtx_tool_listener listener = {begin_range, end_range};
-    const char *path = getenv("NVTX_INJECTION64_PATH");
-    void *tool = path ? dlopen(path, RTLD_LAZY) : NULL;
-    nvtx_tool_listen *listen = tool ? (nvtx_tool_listen *)dlsym(tool, NVTX_TOOL_LISTEN) : NULL;
-    catch_up = listen ? listen(&listener) : NULL;
-}
-
 static const char *text_setting(const char *name)
 {
     const char *text = getenv(name);
@@ -76,6 +67,7 @@ static uint64_t number_setting(const char *name)
 
 status selection_open(void)
 {
+    static const nvtx_tool_listener listener = {begin_range, end_range};
     selection = (selection_request){text_setting("GPULUA_RECORD_FOLDER"),     text_setting("GPULUA_RECORD_KERNEL"),
                                     text_setting("GPULUA_RECORD_RANGE"),      number_setting("GPULUA_RECORD_SKIP"),
                                     number_setting("GPULUA_RECORD_COUNT"),    number_setting("GPULUA_RECORD_MAX_BYTES"),
@@ -90,7 +82,7 @@ status selection_open(void)
     status outcome = counts == MAP_FAILED ? FAIL("cannot map %s: %s", path, strerror(errno)) : STATUS_OK;
     close(file);
     if (outcome == STATUS_OK && selection.range)
-        listen_to_ranges();
+        catch_up = nvtx_tool_attach(&listener);
     return outcome;
 }
 
@@ -153,13 +145,21 @@ bool selection_matches(const char *symbol, bool is_launch)
         *kernel = (known_kernel){memory_format("%s", symbol), name_matches(symbol)};
         tsearch(kernel, &known, compare_symbols);
     }
-    if (is_launch && !kernel->is_listed)
+    if (is_launch && kernel->launches++ == 0)
         list_as_launched(symbol);
-    kernel->is_listed |= is_launch;
     pthread_mutex_unlock(&lock);
     if (kernel->matches && is_launch && catch_up)
         catch_up();
     return kernel->matches && (!is_launch || !selection.range || open_ranges > 0);
+}
+
+bool selection_is_repeated(const char *symbol)
+{
+    pthread_mutex_lock(&lock);
+    known_kernel **found = tfind(&(known_kernel){symbol}, &known, compare_symbols);
+    bool is_repeated = found && (*found)->launches > 1;
+    pthread_mutex_unlock(&lock);
+    return is_repeated;
 }
 
 uint64_t selection_take(void)

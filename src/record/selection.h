@@ -21,6 +21,8 @@ void selection_close(void);
 bool selection_is_over(void);
 /* Whether this thread's launch of that kernel is selected. With `is_launch`, the kernel is listed as launched. */
 bool selection_matches(const char *symbol, bool is_launch);
+/* Whether this process has launched that kernel more than once. */
+bool selection_is_repeated(const char *symbol);
 /* Counts a selected launch. Returns the number of its recording, from 1, or 0 if it is to have none. */
 uint64_t selection_take(void);
 /* Counts a recording that has ended, well or not, and returns whether all have. */

@@ -79,7 +79,7 @@ status take_before(take *self, const launch_copy *launch)
     TRY(reach_save(&self->memory));
     TRY(describe_device(self->description));
     TRY(launch_copy_describe(launch, self->description));
-    fputc(',', self->description);
+    fprintf(self->description, ",\"is_repeated\":%s,", selection_is_repeated(launch->symbol) ? "true" : "false");
     TRY(textures_save(launch, self->memory.stream, selection.max_bytes - self->memory.bytes, self->description,
                       self->memory.file));
     return fflush(self->memory.file) == 0 ? STATUS_OK : FAIL("cannot write %s: %s", path, strerror(errno));

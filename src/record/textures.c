@@ -139,7 +139,9 @@ static status save(uint64_t handle, CUstream stream, uint64_t *room, FILE *out, 
     size_t texel = formats[format].bytes * shape.NumChannels;
     shape.Width /= resource.resType == CU_RESOURCE_TYPE_LINEAR ? texel : 1;
     copy.WidthInBytes = shape.Width * texel;
-    copy.Height = MAX(shape.Height, 1);
+    copy.srcPitch = MAX(copy.srcPitch, copy.WidthInBytes);
+    copy.dstPitch = copy.WidthInBytes;
+    copy.Height = copy.srcHeight = copy.dstHeight = MAX(shape.Height, 1);
     copy.Depth = MAX(shape.Depth, 1);
     fprintf(out,
             "\"type\":\"%s\",\"channels\":%u,\"extents\":[%zu,%zu,%zu],\"layered\":%s,\"array\":%s,\"filter\":\"%s\","

@@ -163,6 +163,14 @@ describe("a variant of a recording #slow", function()
     fails("saxpy0", ARRAYS .. "old:with { kernel = arrays('idle', '') }:check()", "changes no memory")
   end)
 
+  test("cannot pass it by leaving out integers that an earlier launch may have written", function()
+    local code = [[local text = "__global__ void take_job_2(int *c, float *o, float f, int *i) { *o = f * (*c)++; }"
+      local new = old:with { kernel = gpu.kernel { source = text }, args = { [4] = old.buffers[3] } }
+      print(pcall(new.check, new, { buffers = old.outputs }), pcall(new.check, new))]]
+    t.contains(prints(of "job job", code), "true false", "may be an output that an earlier launch had filled")
+    t.contains(prints(of "job", code), "true true")
+  end)
+
   test("fails it when it writes an input, unless only other buffers are compared", function()
     local code = ARRAYS .. [[local spoiling = arrays("scale_spoiling", "y[i] = x[i] * a; if (!i) *(float *)x = -1")
       local new = old:with { kernel = spoiling }

@@ -205,7 +205,7 @@ if on_gpu then
 
   scenes.placed = function()
     local address = 0x2b00 << 32
-    native.reserve(ctx, { { address, 64 } })
+    native.reserve(device, { { address, 64 } })
     local placed <close> = native.allocate_at(ctx, address, 64, "device")
     assert(placed:fill(3):at(63) == 3 and native.address_of(placed) == address)
   end

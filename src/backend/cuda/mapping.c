@@ -67,6 +67,8 @@ static status reserve_gap(interval gap)
         add(&reservations, (range){gap});
         return STATUS_OK;
     }
+    if (code != CUDA_SUCCESS && code != CUDA_ERROR_OUT_OF_MEMORY && code != CUDA_ERROR_INVALID_VALUE)
+        return driver_fail(code, "cuMemAddressReserve");
     if (code == CUDA_SUCCESS)
         driver.cuMemAddressFree(granted, gap.end - gap.begin);
     return FAIL("the addresses from 0x%" PRIx64 " to 0x%" PRIx64 " are taken in this process", gap.begin, gap.end);

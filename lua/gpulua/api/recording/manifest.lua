@@ -14,7 +14,7 @@ local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
 ---@field kind "device"|"pinned"|"managed"|"variable"
 ---@field address integer
 ---@field bytes integer
----@field has_pointers boolean
+---@field pointers gpulua.ByteRange[]
 ---@field changed gpulua.ByteRange[]
 ---@field symbol string? of a variable
 ---@field relocated gpulua.ByteRange[]? of a variable
@@ -48,6 +48,7 @@ local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
 ---@field arguments { offset: integer, value: string }[]
 ---@field regions gpulua.RecordedRegion[]
 ---@field references integer[][] each has a region's number, or 0 for the arguments, and an offset
+---@field is_repeated boolean
 ---@field has_textures boolean
 ---@field textures gpulua.RecordedTexture[]
 ---@field cubin { bytes: integer, hash: string }
@@ -62,7 +63,7 @@ local REGION = object {
   kind = one_of "device pinned managed variable",
   address = integer(1, MAX_ADDRESS),
   bytes = integer(1, MAX_ADDRESS),
-  has_pointers = boolean,
+  pointers = EXTENTS,
   changed = EXTENTS,
 }
 local VARIABLE = object { symbol = SYMBOL, relocated = EXTENTS }
@@ -72,7 +73,7 @@ local function region(value)
   if not REGION(value) or value.kind == "variable" and not VARIABLE(value) then
     return false
   end
-  for _, extents in ipairs { value.changed, value.kind == "variable" and value.relocated or nil } do
+  for _, extents in ipairs { value.pointers, value.changed, value.kind == "variable" and value.relocated or nil } do
     local done = 0
     for _, extent in ipairs(extents) do
       if extent[1] < done or extent[2] == 0 or extent[1] + extent[2] > value.bytes then
@@ -108,6 +109,7 @@ local FIELDS = {
   arguments = list(object { offset = integer(0, 1 << 15), value = hex(1 << 15) }),
   regions = list(region),
   references = EXTENTS,
+  is_repeated = boolean,
   has_textures = boolean,
   textures = list(function(value)
     return object { argument = integer(1, 1 << 15) }(value) and (type(value.refused) == "string" or TEXTURE(value))

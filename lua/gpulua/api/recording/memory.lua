@@ -55,6 +55,17 @@ function memory.region_at(regions, address)
   end
 end
 
+---Reserves the regions' addresses. That needs no context, and a new one might take some of them.
+---@param device gpulua.Device
+---@param regions gpulua.RecordedRegion[]
+function memory.reserve(device, regions)
+  local ranges = {}
+  for _, region in ipairs(regions) do
+    ranges[#ranges + 1] = region.kind ~= "variable" and { region.address, region.bytes } or nil
+  end
+  native.reserve(device, ranges)
+end
+
 ---Has a handle closed with the memory.
 ---@generic T
 ---@param handle T
@@ -87,15 +98,10 @@ function Memory:copy_of(bytes)
   return self:allocate(#bytes):copy_from(bytes)
 end
 
----Allocates each region at its recorded address, and finds each variable in the kernel's module.
+---Allocates each region at its reserved address, and finds each variable in the kernel's module.
 ---@param regions gpulua.RecordedRegion[]
 ---@param kernel gpulua.Kernel
 function Memory:place(regions, kernel)
-  local ranges = {}
-  for _, region in ipairs(regions) do
-    ranges[#ranges + 1] = region.kind ~= "variable" and { region.address, region.bytes } or nil
-  end
-  native.reserve(self.context, ranges)
   for _, region in ipairs(regions) do
     local whole
     if region.kind == "variable" then

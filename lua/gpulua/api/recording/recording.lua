@@ -103,6 +103,15 @@ local function check_usable(folder, found, device)
   end
 end
 
+---@param folder string
+---@param has_succeeded boolean
+---@param problem any an error, with the script's line before it
+local function fail_unless(folder, has_succeeded, problem)
+  if not has_succeeded then
+    check.fail("cannot open the recording %s: %s", folder, (tostring(problem):gsub("^[^\n]-:%d+: ", "")))
+  end
+end
+
 ---@param path string
 ---@param options { context: gpulua.Context? }?
 ---@return gpulua.Recording
@@ -112,8 +121,11 @@ function recording.open(path, options)
     check.fail("gpu.recording cannot run in a worker, a measurement, a capture or a task")
   end
   local folder, found = find(path)
-  local context = require("gpulua.api.measure").context_for({}, options or {})
-  check_usable(folder, found, context.device)
+  local context_for = require("gpulua.api.measure").context_for
+  local device = options and options.context ~= nil and context_for({}, options).device or gpu.device()
+  check_usable(folder, found, device)
+  fail_unless(folder, pcall(memory.reserve, device, found.regions))
+  local context = context_for({}, options or {})
   local key = ("%s %p %s"):format(native.real_path(folder), context, found.checksum)
   if opened[key] and native.is_open(opened[key].original.bound) then
     return originals[opened[key]]
@@ -127,8 +139,8 @@ function recording.open(path, options)
   end)
   if not is_loaded then
     loaded.memory:close()
-    check.fail("cannot open the recording %s: %s", folder, (tostring(problem):gsub("^[^\n]-:%d+: ", "")))
   end
+  fail_unless(folder, is_loaded, problem)
   opened[key], originals[loaded] = loaded, new(loaded.original)
   return originals[loaded]
 end

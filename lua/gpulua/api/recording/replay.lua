@@ -182,15 +182,18 @@ function Replay:run(stream)
   end
 end
 
----Returns the pieces that the kernel's parameters declare to be floats that it may write, each with its type.
+---Returns the pieces that the kernel's parameters say it may write, each with its type or "". One that the recorded
+---kernel takes as const is left out.
 ---@return table<gpulua.Piece, string>
 function Replay:declared_outputs()
   local outputs, own = {}, self.kernel ~= self.loaded.kernel and native.parameters(self.kernel)
   for i, value in ipairs(self.args) do
+    local recorded = self.given[i] == nil and self.loaded.arguments[i].type or nil
     local declared = own and parameters.parse(own[i].spelling) or not own and self.loaded.arguments[i].type
-    local piece = declared and declared.is_pointer and not declared.is_const and piece_of(self, value)
-    if piece and declared and (declared.element or ""):find("f") then
-      outputs[piece] = declared.element
+    local is_const = declared and declared.is_const or recorded and recorded.is_const
+    local piece = declared and declared.is_pointer and not is_const and piece_of(self, value)
+    if piece and declared then
+      outputs[piece] = declared.element or ""
     end
   end
   return outputs

@@ -9,7 +9,7 @@ local verification = {}
 
 -- A replay that differs is repeated this often, or for this long, to see whether the kernel's output varies. If so,
 -- the program's output may be this many times as far from a replay's as those are from each other, and a little more.
-local MAX_REPLAYS, MIN_REPLAYS, MAX_SECONDS, SPREAD, SLACK = 32, 3, 2, 8, 64
+local MAX_REPLAYS, MIN_REPLAYS, MAX_SECONDS, SPREAD, SLACK = 32, 3, 2, 16, 64
 local NAN_BYTE = 0xFF
 
 ---@param loaded gpulua.Loaded
@@ -40,19 +40,24 @@ local function compare_with_program(loaded, criteria)
     expected[piece] = piece.expected
   end
   loaded.original:run()
-  local count, problem = comparison.of(memory, expected, criteria)
-  local first, spread, started = count > 0 and held:take_outputs(), 0, gpu.now()
+  local problem, unexplained = comparison.of(memory, expected, criteria)
+  local first, started = problem and held:take_outputs(), gpu.now()
   for replays = 1, first and MAX_REPLAYS or 0 do
     memory:restore()
     loaded.original:run()
-    spread = math.max(spread, (comparison.of(memory, first --[[@as table]], criteria)))
-    if spread > 0 and count <= SPREAD * spread + SLACK then
+    for piece, spread in pairs((select(2, comparison.of(memory, first --[[@as table]], criteria)))) do
+      local own = unexplained[piece]
+      if own and own.count <= SPREAD * spread.count + SLACK and own.largest <= SPREAD * spread.largest then
+        unexplained[piece] = nil
+      end
+    end
+    if not next(unexplained) then
       return nil, true
     elseif replays >= MIN_REPLAYS and gpu.now() - started > MAX_SECONDS then
       break
     end
   end
-  return problem
+  return problem and select(2, next(unexplained)).text
 end
 
 ---Readies the memory for calls. Before the first, it replays the recorded launch on the recorded data, and notes
@@ -103,6 +108,17 @@ function verification.check_original(loaded, criteria)
   return varies == true
 end
 
+---@param piece gpulua.Piece
+---@return integer
+local function bytes_before_pointers(piece)
+  for _, extent in ipairs(piece.region.pointers) do
+    if extent[1] + extent[2] > piece.offset then
+      return math.max(0, math.min(extent[1] - piece.offset, #piece.live))
+    end
+  end
+  return #piece.live
+end
+
 ---Finds the bytes of a piece that the recorded kernel writes without reading them. The program may have had the right
 ---values there already, as in a loop, and a variant that writes nothing must not pass.
 ---@param loaded gpulua.Loaded
@@ -113,9 +129,10 @@ end
 ---@return gpulua.ByteRange?
 local function find_pure_output(loaded, piece, poison, references, criteria)
   local memory = loaded.memory
-  piece.live:fill(poison)
+  local tried <close> = piece.live:slice(0, bytes_before_pointers(piece))
+  tried:fill(poison)
   loaded.original:run()
-  local count, first, last = native.difference(piece.live, poison)
+  local count, first, last = native.difference(tried, poison)
   memory:restore()
   if not count then
     return nil
@@ -125,7 +142,7 @@ local function find_pure_output(loaded, piece, poison, references, criteria)
   loaded.original:run()
   local reference = references[piece]
   references[piece] = reference or piece.start
-  local is_pure = comparison.of(memory, references, criteria) == 0
+  local is_pure = not comparison.of(memory, references, criteria)
   references[piece] = is_pure and references[piece] or reference
   memory:restore()
   return is_pure and { first, last - first } or nil
@@ -138,13 +155,35 @@ end
 ---@return table<gpulua.Piece, integer>
 local function poison_for(variant, has_outputs)
   local poison = {}
-  for piece in pairs(variant:declared_outputs()) do
-    poison[piece] = not piece.region.has_pointers and NAN_BYTE or nil
+  for piece, element in pairs(variant:declared_outputs()) do
+    poison[piece] = element:find("f") and bytes_before_pointers(piece) > 0 and NAN_BYTE or nil
   end
   for _, piece in ipairs(not (has_outputs or next(poison)) and variant.loaded.memory.pieces or {}) do
-    poison[piece] = piece.is_argument and not piece.region.has_pointers and 0 or nil
+    poison[piece] = piece.is_argument and 0 or nil
   end
   return poison
+end
+
+---Fails if a check could pass a variant that leaves an output unwritten.
+---@param variant gpulua.Replay
+---@param references table<gpulua.Piece, gpulua.Buffer>
+---@param tried table<gpulua.Piece, integer> the pieces that have been poisoned, to find whether they are outputs
+---@param criteria gpulua.Criteria
+local function check_outputs_known(variant, references, tried, criteria)
+  local loaded, has_output = variant.loaded, false
+  for piece in pairs(references) do
+    has_output = has_output or not criteria.only or criteria.only[piece]
+  end
+  if not has_output then
+    local format = "%s changes %s, so a check of a variant would show nothing; record a launch that does"
+    check.fail(format, name_of(loaded), criteria.only and "none of those buffers" or "no memory")
+  end
+  for piece in pairs(loaded.manifest.is_repeated and not criteria.only and criteria.declared or {}) do
+    if not (references[piece] or tried[piece]) then
+      check.fail("%s may be an output that an earlier launch had filled, and then a check would pass without it. "
+        .. "Record the kernel's first launch, or give buffers = recording.outputs if it is an input", piece.name)
+    end
+  end
 end
 
 ---@param variant gpulua.Replay
@@ -161,20 +200,14 @@ function verification.check_variant(variant, criteria)
   criteria.declared = variant:declared_outputs()
   loaded.original:run()
   local references = held:take_outputs()
-  for piece, poison in pairs(poison_for(variant, next(references) ~= nil)) do
+  local tried = poison_for(variant, next(references) ~= nil)
+  for piece, poison in pairs(tried) do
     local extent = find_pure_output(loaded, piece, poison, references, criteria)
     if extent then
       poisoned[held:keep(piece.live:slice(table.unpack(extent)))] = poison
     end
   end
-  local has_output = false
-  for piece in pairs(references) do
-    has_output = has_output or not criteria.only or criteria.only[piece]
-  end
-  if not has_output then
-    local format = "%s changes %s, so a check of a variant would show nothing; record a launch that does"
-    check.fail(format, name_of(loaded), criteria.only and "none of those buffers" or "no memory")
-  end
+  check_outputs_known(variant, references, tried, criteria)
   for bytes, poison in pairs(poisoned) do
     bytes:fill(poison)
   end
@@ -182,7 +215,7 @@ function verification.check_variant(variant, criteria)
     held:save(bytes)
   end
   variant:run()
-  local _, problem = comparison.of(loaded.memory, references, criteria)
+  local problem = comparison.of(loaded.memory, references, criteria)
   if problem then
     check.fail("check of %s against the recording failed: %s", strings.shorten(name, 60), problem)
   end
