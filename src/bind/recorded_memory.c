@@ -115,15 +115,16 @@ static int view(lua_State *L)
         0);
 }
 
-/* Compares the elements of `a` from `first` on. */
-static status compare_from(buffer *a, data_elements b, size_t first, const double tolerance[2], elements_verdict *found)
+/* Compares the elements of `a` in that interval. */
+static status compare_part(buffer *a, data_elements b, interval part, const double tolerance[2],
+                           elements_verdict *found)
 {
-    buffer *rest;
-    TRY(buffer_slice(a, first, a->count - first, &rest));
-    b.address += b.repeated ? 0 : first * b.type->size;
-    status outcome = data_compare(rest, b, tolerance[0], tolerance[1], NULL, found);
-    object_drop(&rest->base);
-    found->first += first;
+    buffer *slice;
+    TRY(buffer_slice(a, part.begin, part.end - part.begin, &slice));
+    b.address += b.repeated ? 0 : part.begin * b.type->size;
+    status outcome = data_compare(slice, b, tolerance[0], tolerance[1], NULL, found);
+    object_drop(&slice->base);
+    found->first += part.begin;
     return outcome;
 }
 
@@ -140,13 +141,14 @@ static int difference(lua_State *L)
     b.matches_nan = true;
     const double tolerance[] = {lua_tonumber(L, 3), lua_tonumber(L, 4)};
     elements_verdict all, later;
-    check_status(L, compare_from(a, b, 0, tolerance, &all));
+    check_status(L, compare_part(a, b, (interval){0, a->count}, tolerance, &all));
     if (all.count == 0)
         return 0;
-    size_t last = all.first, end = a->count; /* the last difference lies from `last` on, and before `end` */
+    size_t last = all.first + all.count - 1,
+           end = a->count; /* the last difference lies from `last` on, and before `end` */
     while (end - last > 1) {
         size_t middle = last + (end - last) / 2;
-        check_status(L, compare_from(a, b, middle, tolerance, &later));
+        check_status(L, compare_part(a, b, (interval){middle, end}, tolerance, &later));
         *(later.count ? &last : &end) = later.count ? later.first + later.count - 1 : middle;
     }
     lua_pushinteger(L, (lua_Integer)all.count);

@@ -139,6 +139,13 @@ describe("a number that each of a sweep's points builds on", function()
     assert.same({ 1, 6, 10, 21, 3, 15 }, t.column(run(code, {}, folder).rows, "values.x"))
   end)
 
+  test("is not data that a point loads", function()
+    local load = "if not data then data = {} for i = 1, 2e5 do data['k' .. i] = i / 2 end end"
+    local result = values("local data", load, "data.k8 * p.i")
+    assert.same({ 4, nil, 12, 16, 20, 24 }, t.column(result.rows, "values.x"))
+    assert.is_true(#t.read(result.folder .. "/r.jsonl") < 20000)
+  end)
+
   test("fails the points that read a list's lost entries", function()
     for _, value in ipairs { "list[1].i", "table.unpack(list).i", "select(2, pairs(list)(list)).i" } do
       local rows = values("local list = {}", "list[#list + 1] = { i = p.i }", value).rows

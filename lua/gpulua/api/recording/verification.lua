@@ -189,7 +189,7 @@ end
 ---@param variant gpulua.Replay
 ---@param criteria gpulua.Criteria
 function verification.check_variant(variant, criteria)
-  local loaded, name = variant.loaded, strings.printable(variant.kernel.name)
+  local loaded, name = variant.loaded, strings.printable((native.demangle(variant.kernel.name)))
   verification.begin(loaded)
   verification.refuse_if_wrong(loaded)
   if loaded.varies and not (criteria.rtol or criteria.atol or criteria.only) then

@@ -7,6 +7,8 @@ local numbers = {}
 -- A point's cost must not grow with the sweep's length. So in a list past MAX_LIST, and a table past MAX_KEYS, only the
 -- keys that are the point's values are compared; and past MAX_NESTED keys, only those and new tables are entered.
 local MAX_DEPTH, MAX_LIST, MAX_KEYS, MAX_NESTED = 4, 16, 16384, 64
+-- A variable that gets more numbers and tables than this at once holds data, and is not followed any further.
+local MAX_NEW = 16384
 
 ---@class gpulua.NumberChange
 ---@field name string of the variable
@@ -28,11 +30,12 @@ local MAX_DEPTH, MAX_LIST, MAX_KEYS, MAX_NESTED = 4, 16, 16384, 64
 
 ---@class gpulua.Numbers
 ---@field package reached gpulua.Variables
----@field package entries table<string, gpulua.TableCopy> each has one variable as its entry
+---@field package entries table<string, gpulua.TableCopy|false> each has one variable as its entry
 ---@field package point table<any, boolean> the values of the point that has just run
 ---@field package found table<string, gpulua.NumberChange> by place
 ---@field package wanted (fun(place: string): boolean)?
 ---@field package asks_all boolean?
+---@field package new integer how many numbers and tables the variable has got
 local Numbers = {}
 Numbers.__index = Numbers
 
@@ -60,6 +63,7 @@ end
 ---@param enters_all boolean whether to look into a table that was there before
 function Numbers:compare_entry(copy, key, value, enters_all)
   local old = copy.entries[key]
+  self.new = self.new + (old == nil and (type(value) == "table" or type(value) == "number") and 1 or 0)
   if type(value) == "table" then
     if type(old) == "table" and old.source == value then
       old.replace = nil
@@ -101,6 +105,9 @@ function Numbers:compare_table(copy)
   local is_measurement = getmetatable(source) and measurement.is_one(source)
   for key, value in next, copy.keys <= MAX_KEYS and length <= MAX_KEYS and source or {} do
     keys = keys + 1
+    if self.new > MAX_NEW then
+      return
+    end
     if not self.point[key] and (entries[key] ~= value or self.asks_all) then
       local is_listed = math.type(key) == "integer" and key > MAX_LIST and key <= length
       local is_field = type(key) == "string" and not (is_measurement and key == "samples")
@@ -134,18 +141,24 @@ end
 ---@param asks_all boolean? whether `wanted` is asked of every number, and not only of those under the point's values
 ---@return table<string, gpulua.NumberChange>
 function Numbers:changes(names, point, wanted, asks_all)
-  self.found, self.wanted, self.asks_all, self.point = {}, wanted, asks_all, {}
+  local all = {}
+  self.wanted, self.asks_all, self.point = wanted, asks_all, {}
   for _, value in pairs(point) do
     self.point[value] = type(value) == "number" or type(value) == "string" or nil
   end
   for name in pairs(names) do
     local variable = self.reached.named[name]
-    if variable then
-      self.entries[name] = self.entries[name] or holder_of(variable)
-      self:compare_entry(self.entries[name], name, variable.get(), true)
+    local holder = variable and self.entries[name] ~= false and (self.entries[name] or holder_of(variable))
+    if variable and holder then
+      self.found, self.new = {}, 0
+      self:compare_entry(holder, name, variable.get(), true)
+      self.entries[name] = self.new <= MAX_NEW and holder
+      for place, change in pairs(self.entries[name] and self.found or {}) do
+        all[place] = change
+      end
     end
   end
-  return self.found
+  return all
 end
 
 ---@param reached gpulua.Variables as a sweep begins
