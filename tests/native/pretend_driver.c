@@ -225,14 +225,23 @@ static int release(char *address)
     return destroy(block);
 }
 
+/* Reserved ranges of this size come from spare addresses while there are any, whatever address is wanted. */
+enum { SPARE_BYTES = 32 << 20 };
+static _Atomic int spare_ranges = 3;
+
 static int reserve(void **granted, size_t bytes, size_t alignment, void *wanted)
 {
+    if (wanted && bytes == SPARE_BYTES && spare_ranges > 0) {
+        spare_ranges--;
+        wanted = NULL;
+    }
     *granted = mmap(wanted, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return *granted == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : 0;
 }
 
 static int unreserve(void *address, size_t bytes)
 {
+    spare_ranges += bytes == SPARE_BYTES;
     return munmap(address, bytes);
 }
 

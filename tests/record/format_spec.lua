@@ -75,6 +75,16 @@ describe("a recording of format 1 #slow", function()
     t.contains(prints(copy(1), code, false), "are taken in this process 0")
   end)
 
+  test("can have memory that reaches past the addresses of an earlier one", function()
+    local code = [[local native, ctx, edge = require "gpulua.native", gpu.context(), 0x2b00 << 32
+      ctx:alloc("u8", 40 << 20):close()
+      native.reserve(ctx.device, { { edge - 64, 64 } })
+      native.reserve(ctx.device, { { edge - 64, 128 } })
+      local across, copy = native.allocate_at(ctx, edge - 64, 128, "device"):fill(3), ctx:alloc("u8", 128)
+      print(copy:copy_from(across):at(0), copy:at(127), across:copy_from(copy:fill(2)):at(0), across:at(127))]]
+    assert.equal("3 3 2 2", prints(copy(1), code, false))
+  end)
+
   test("runs no code from its manifest, and takes no file's name from it", function()
     local place = copy(1, "manifest.json", function() return 'io.open("ran", "w") return { format = 1 }' end)
     refused(place, "is not a recording's manifest")

@@ -8,10 +8,11 @@
 
 /* The driver grants an address only for ranges that are aligned to this. */
 enum { RESERVATION_BYTES = 32 << 20 };
+enum { MAX_REQUESTS = 1024 };
 
 typedef struct {
     interval addresses;
-    size_t users;                /* the blocks in a mapping, or the mappings in a reservation */
+    size_t users;                /* the blocks in a mapping */
     CUmemAllocationProp backing; /* of a mapping */
 } range;
 
@@ -59,33 +60,33 @@ static void add_gaps(const ranges *list, interval wanted, intervals *gaps)
     intervals_free(&taken);
 }
 
+/* The address is only a hint, and the driver may grant addresses that it already has instead. Those are held until it
+   has none left. */
 static status reserve_gap(interval gap)
 {
-    CUdeviceptr granted = 0;
-    CUresult code = driver.cuMemAddressReserve(&granted, gap.end - gap.begin, 0, gap.begin, 0);
+    size_t bytes = gap.end - gap.begin, held = 0;
+    CUdeviceptr others[MAX_REQUESTS], granted = 0;
+    CUresult code = CUDA_SUCCESS;
+    while (held < MAX_REQUESTS &&
+           (code = driver.cuMemAddressReserve(&granted, bytes, 0, gap.begin, 0)) == CUDA_SUCCESS &&
+           granted != gap.begin)
+        others[held++] = granted;
+    while (held > 0)
+        driver.cuMemAddressFree(others[--held], bytes);
     if (code == CUDA_SUCCESS && granted == gap.begin) {
         add(&reservations, (range){gap});
         return STATUS_OK;
     }
     if (code != CUDA_SUCCESS && code != CUDA_ERROR_OUT_OF_MEMORY && code != CUDA_ERROR_INVALID_VALUE)
         return driver_fail(code, "cuMemAddressReserve");
-    if (code == CUDA_SUCCESS)
-        driver.cuMemAddressFree(granted, gap.end - gap.begin);
     return FAIL("the addresses from 0x%" PRIx64 " to 0x%" PRIx64 " are taken in this process", gap.begin, gap.end);
 }
 
-/* Frees the unused reservations first, so that as few blocks as possible lie in two. */
+/* A reservation lasts as long as the process, since the driver could keep its addresses for itself once it is freed. */
 status cuda_reserve(void *context, const intervals *addresses)
 {
     intervals gaps = {0};
     pthread_mutex_lock(&lock);
-    for (size_t i = reservations.count; i-- > 0;) {
-        const range each = reservations.items[i];
-        if (each.users == 0) {
-            driver.cuMemAddressFree(each.addresses.begin, each.addresses.end - each.addresses.begin);
-            reservations.items[i] = reservations.items[--reservations.count];
-        }
-    }
     for (size_t i = 0; i < addresses->count; i++)
         add_gaps(&reservations, widen(addresses->items[i], RESERVATION_BYTES), &gaps);
     status outcome = STATUS_OK;
@@ -107,7 +108,6 @@ static status add_mapping(interval pages, const CUmemAllocationProp *backing, in
     driver.cuMemRelease(memory); /* the mapping keeps it */
     TRY(outcome);
     add(&mappings, (range){pages, 0, *backing});
-    find_overlapping(&reservations, pages)->users++;
     return DRIVER(cuMemSetAccess, pages.begin, bytes, access,
                   backing->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? 1 : 2);
 }
@@ -119,7 +119,6 @@ static void count_users(interval block, int change)
         range *each = &mappings.items[i];
         if (overlap(each->addresses, block) && (each->users += (size_t)change) == 0) {
             driver.cuMemUnmap(each->addresses.begin, each->addresses.end - each->addresses.begin);
-            find_overlapping(&reservations, each->addresses)->users--;
             *each = mappings.items[--mappings.count];
         }
     }
