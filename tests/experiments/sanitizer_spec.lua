@@ -15,19 +15,27 @@ local SMALL = {
   tune = "--n 70 --finalists 2 --axis tile_k=8 --axis tile_m=32,128 --axis tile_n=64",
 }
 
-local function checked(words, more)
+local function checked(words, more, flags)
   local command = t.command { "--in-process", table.unpack(words) } .. " " .. (more or "")
-  return t.shell((command:gsub("^env %S+", "%0 compute-sanitizer --leak-check full --error-exitcode 9")))
+  local sanitizer = "compute-sanitizer --leak-check full --error-exitcode 9 " .. (flags or "")
+  return t.shell((command:gsub("^env %S+", "%0 " .. sanitizer)))
 end
 
 describe("compute-sanitizer", function()
   local can_check = t.on_gpu and t.shell("command -v compute-sanitizer").status == 0
 
   test("finds no error and no leak in any bundled experiment", function()
-    for name in t.shell("ls lua/experiments", t.root).out:gmatch("(%w+)%.lua") do
-      t.ends(checked({ "experiments/" .. name .. ".lua" }, assert(SMALL[name], name)), 0, "ERROR SUMMARY: 0 errors")
+    for name in t.shell("ls lua/experiments | grep -vx replay.lua", t.root).out:gmatch("(%w+)%.lua") do
+      local small = assert(SMALL[name], name)
+      t.ends(checked({ "experiments/" .. name .. ".lua" }, small), 0, "ERROR SUMMARY: 0 errors")
     end
   end, can_check, "a GPU and compute-sanitizer")
+
+  -- The driver tells how many parameters a cubin's kernel has only by refusing the one after the last.
+  test("finds no memory error and no leak in a replay", function()
+    local words = { "experiments/replay.lua", t.root .. "/tests/fixtures/recording1" }
+    t.ends(checked(words, nil, "--report-api-errors no"), 0, "ERROR SUMMARY: 0 errors")
+  end, can_check and t.device.compute_capability == "9.0", "compute-sanitizer, and a GPU of compute capability 9.0")
 
   test("finds a kernel's write past its buffer", function()
     local code = [[gpu.kernel { source = "__global__ void past(char *a) { a[8] = 1; }" }
