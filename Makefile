@@ -179,9 +179,9 @@ run:
 test test-quick test-slurm sanitize races soak: export GPULUA_CACHE := $(CURDIR)/build/cache
 test test-quick sanitize soak: export PATH := $(PATH):$(CURDIR)/.deps/nvdisasm/bin
 sanitize soak: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
-# CUDA needs the shadow gap, and ASan misjudges the thread-local storage of the host device's kernels.
+# CUDA needs the shadow gap, and both sanitizers misjudge the thread-local storage of the host device's kernels.
 sanitize soak: export ASAN_OPTIONS := protect_shadow_gap=0:intercept_tls_get_addr=0
-races: export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/races.supp":halt_on_error=1
+races: export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/races.supp":halt_on_error=1:intercept_tls_get_addr=0
 
 test-quick: export GPULUA_DEVICE := host
 test-quick: BUSTED := -- --exclude-tags=slow

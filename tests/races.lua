@@ -16,7 +16,7 @@ describe("ThreadSanitizer", function()
     -- They do race on the contents of buffers, which is a script's own affair.
     local path = t.folder() .. "/races.supp"
     t.write(path, t.read(t.root .. "/tests/races.supp") .. "race:src/backend/cpu.c\n")
-    local env = { TSAN_OPTIONS = ("suppressions=%q:halt_on_error=1"):format(path) }
+    local env = { TSAN_OPTIONS = ("%s:suppressions=%q"):format(os.getenv "TSAN_OPTIONS", path) }
     t.ends(t.run { MISUSE, "--calls", 20000, "--workers", 4, env = env }, 0)
   end)
 end)
