@@ -11,7 +11,7 @@
 static status add_destination(reach *undo, uint64_t address)
 {
     TRY(reach_add_address(undo, address));
-    return intervals_next_inside(&undo->covered, &(interval){address, address + 1}, &(interval){0})
+    return reach_covers(undo, address)
                ? STATUS_OK
                : FAIL("in its graph it follows a copy to an array or to pageable memory, which cannot be undone");
 }

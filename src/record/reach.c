@@ -19,10 +19,15 @@ static bool holds(const intervals *set, uint64_t address)
            intervals_next_inside(set, &(interval){address, address + 1}, &(interval){0});
 }
 
+bool reach_covers(const reach *self, uint64_t address)
+{
+    return holds(&self->covered, address);
+}
+
 static status add_region(void *data, allocation found)
 {
     reach *self = data;
-    if (holds(&self->covered, found.addresses.begin) && holds(&self->covered, found.addresses.end - 1))
+    if (reach_covers(self, found.addresses.begin) && reach_covers(self, found.addresses.end - 1))
         return STATUS_OK;
     self->bytes += found.addresses.end - found.addresses.begin;
     if (self->bytes > selection.max_bytes)
@@ -38,7 +43,7 @@ static status add_region(void *data, allocation found)
 
 status reach_add_address(reach *self, uint64_t address)
 {
-    return holds(&self->covered, address) ? STATUS_OK : allocations_find(address, add_region, self);
+    return reach_covers(self, address) ? STATUS_OK : allocations_find(address, add_region, self);
 }
 
 static status follow(reach *self, uint64_t word, reach_reference place)
@@ -50,7 +55,7 @@ static status follow(reach *self, uint64_t word, reach_reference place)
         self->references[self->reference_count++] = place;
     }
     TRY(reach_add_address(self, word));
-    if (place.region && holds(&self->covered, word)) {
+    if (place.region && reach_covers(self, word)) {
         reach_region *holder = &self->regions[place.region - 1];
         uint64_t block = place.offset / BLOCK_BYTES * BLOCK_BYTES;
         uint64_t size = holder->memory.addresses.end - holder->memory.addresses.begin;

@@ -34,6 +34,7 @@ typedef struct {
 
 enum { REACH_CHUNK_BYTES = 4 << 20 };
 
+bool reach_covers(const reach *self, uint64_t address);
 /* These fail as soon as the regions exceed the selection's limit. */
 status reach_add_address(reach *self, uint64_t address);
 status reach_add_launch(reach *self, const launch_copy *launch);

@@ -114,14 +114,12 @@ end
 ---@param recordings { path: string, manifest: gpulua.Manifest }[]
 local function tell_of(recordings)
   for _, each in ipairs(recordings) do
-    local bytes, stored = 0, each.manifest.cubin.bytes
+    local bytes, stored = 0, 0
     for _, region in ipairs(each.manifest.regions) do
       bytes = bytes + region.bytes
     end
-    for _, frames in ipairs { each.manifest.before, each.manifest.after } do
-      for _, frame in ipairs(frames) do
-        stored = stored + frame[1]
-      end
+    for _, file in ipairs(manifest.FILES) do
+      stored = stored + manifest.size_of(each.manifest, file)
     end
     local name = cpp_names.shorten(strings.legible((native.demangle(each.manifest.symbol))), 60)
     local format = "%s has %s, with %s of memory in %s"

@@ -10,7 +10,10 @@ local whole_file = require "gpulua.util.whole_file"
 
 local recording_folder = {}
 
-local OWN_FILES = { [manifest.NAME] = true, ["kernel.cubin"] = true, ["before.zst"] = true, ["after.zst"] = true }
+local OWN_FILES = { [manifest.NAME] = true }
+for _, name in ipairs(manifest.FILES) do
+  OWN_FILES[name] = true
+end
 
 ---@class gpulua.RecordingFolder
 ---@field path string as the user gave it

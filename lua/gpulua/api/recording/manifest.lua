@@ -6,6 +6,9 @@ local strings = require "gpulua.util.strings"
 
 local manifest = { NAME = "manifest.json", FORMAT = 1, MAX_COUNT = 10000 }
 
+---The other files of a recording.
+manifest.FILES = { "kernel.cubin", "before.zst", "after.zst" }
+
 local MAX_BYTES, MAX_ADDRESS = 64 << 20, 1 << 57
 
 ---@alias gpulua.ByteRange integer[] an offset and a size
@@ -168,6 +171,20 @@ function manifest.read(folder)
   return not key and found or nil, key and ("%s is damaged: its '%s' is missing or wrong"):format(path, key)
 end
 
+---@param found gpulua.Manifest
+---@param file string one of manifest.FILES
+---@return integer bytes that the file should have
+function manifest.size_of(found, file)
+  if file == "kernel.cubin" then
+    return found.cubin.bytes
+  end
+  local bytes = 0
+  for _, frame in ipairs(file == "before.zst" and found.before or found.after) do
+    bytes = bytes + frame[1]
+  end
+  return bytes
+end
+
 ---Returns what is wrong with a recording's files, as far as their sizes and the manifest's checksum tell.
 ---@param found gpulua.Manifest
 ---@param folder string
@@ -177,11 +194,8 @@ function manifest.damage(found, folder)
   if not is_encoded or sum ~= found.checksum then
     return ("%s/%s is damaged, or has been edited: its values do not have its checksum"):format(folder, manifest.NAME)
   end
-  for _, file in ipairs(found.recordings and {} or { "kernel.cubin", "before.zst", "after.zst" }) do
-    local wanted, path = file == "kernel.cubin" and found.cubin.bytes or 0, folder .. "/" .. file
-    for _, frame in ipairs(found[file:match("^%a+")] or {}) do
-      wanted = wanted + frame[1]
-    end
+  for _, file in ipairs(found.recordings and {} or manifest.FILES) do
+    local wanted, path = manifest.size_of(found, file), folder .. "/" .. file
     local _, size = native.stat(path)
     if not size then
       return path .. " is missing"
