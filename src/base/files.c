@@ -137,3 +137,22 @@ files_locking files_lock(int descriptor, const char *path)
     bool same = fstat(descriptor, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
     return same ? FILES_LOCKED : FILES_TAKEN;
 }
+
+char *files_identify(const char *const *files, const char *const *variables)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (; *files; files++) {
+        struct stat about = {0};
+        stat(*files, &about);
+        fprintf(out, "%lld:%lld.%ld %s\n", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+                about.st_mtim.tv_nsec, *files);
+    }
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
+        fprintf(out, "%s=%s\n", *variables, value ? value : "");
+    }
+    fclose(out);
+    return text;
+}

@@ -20,6 +20,9 @@ char *files_find_program(const char *name);
 /* The caller frees `*bytes`, which is followed by a NUL byte. */
 status files_read(const char *path, char **bytes, size_t *size);
 status files_write(const char *path, const void *bytes, size_t size);
+/* Returns text that changes when one of a compiler's files or environment variables does. Both lists end with NULL.
+   The caller frees the text. */
+char *files_identify(const char *const *files, const char *const *variables);
 void files_make_folders(const char *path, unsigned mode);
 void files_remove_tree(const char *path);
 

@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 #include <stdbool.h>
-#include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/toolkit.h"
 #include "cupti/cupti.h"
@@ -60,9 +60,7 @@ status profiler_chip(int gpu, const char **chip)
 char *profiler_identify(void)
 {
     MEMORY_AUTO char *path = toolkit_find_library(CUPTI_LIBRARY);
-    struct stat about = {0};
-    stat(path ? path : "", &about);
-    return memory_format("%lld:%lld %s", (long long)about.st_size, (long long)about.st_mtime, path ? path : "");
+    return files_identify((const char *[]){path ? path : "", NULL}, (const char *[]){NULL});
 }
 
 static status restart(void)

@@ -91,22 +91,3 @@ status build_dir_run(const build_dir *dir, const memory_strings *command)
     posix_spawn_file_actions_destroy(&actions);
     return error ? FAIL_AS(STATUS_UNAVAILABLE, "%s", strerror(error)) : await(child, command->items[0]);
 }
-
-char *build_dir_identify(const char *const *files, const char *const *variables)
-{
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    for (; *files; files++) {
-        struct stat about = {0};
-        stat(*files, &about);
-        fprintf(out, "%lld:%lld.%ld %s\n", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
-                about.st_mtim.tv_nsec, *files);
-    }
-    for (; *variables; variables++) {
-        const char *value = getenv(*variables);
-        fprintf(out, "%s=%s\n", *variables, value ? value : "");
-    }
-    fclose(out);
-    return text;
-}

@@ -27,7 +27,3 @@ status build_dir_run(const build_dir *dir, const memory_strings *command);
 
 /* The environment variables that decide which headers and programs g++ uses. */
 #define BUILD_DIR_GCC_VARIABLES "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"
-
-/* Returns text that changes when one of a compiler's files or environment variables does. Both lists end with NULL.
-   The caller frees the text. */
-char *build_dir_identify(const char *const *files, const char *const *variables);

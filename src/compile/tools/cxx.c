@@ -71,8 +71,8 @@ const char *cxx_program(void)
 static status identify(char **identity)
 {
     MEMORY_AUTO char *path = files_find_program(cxx_program());
-    *identity = build_dir_identify((const char *[]){path ? path : cxx_program(), NULL},
-                                   (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
+    *identity = files_identify((const char *[]){path ? path : cxx_program(), NULL},
+                               (const char *[]){BUILD_DIR_GCC_VARIABLES, NULL});
     return STATUS_OK;
 }
 

@@ -25,7 +25,7 @@ static status identify(char **identity)
     int length = (int)(files_name(nvcc) - nvcc);
     MEMORY_AUTO char *gcc = files_find_program("gcc"), *cicc = memory_format("%.*s../nvvm/bin/cicc", length, nvcc);
     MEMORY_AUTO char *ptxas = memory_format("%.*sptxas", length, nvcc);
-    *identity = build_dir_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
+    *identity = files_identify((const char *[]){nvcc, cicc, ptxas, gcc, NULL}, variables);
     return STATUS_OK;
 }
 

@@ -50,8 +50,8 @@ static status load(void)
 static status identify(char **identity)
 {
     MEMORY_AUTO char *path = toolkit_find_library(LIBRARY), *headers = toolkit_find_headers();
-    *identity = build_dir_identify((const char *[]){path ? path : "", headers, NULL},
-                                   (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
+    *identity =
+        files_identify((const char *[]){path ? path : "", headers, NULL}, (const char *[]){"NVRTC_APPEND_FLAGS", NULL});
     return STATUS_OK;
 }
 

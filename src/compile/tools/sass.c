@@ -66,7 +66,7 @@ status sass_of_functions(const char *cubin, size_t size, const char *indexes, ch
 {
     MEMORY_AUTO char *program = NULL, *listing = NULL;
     TRY(toolkit_find_program("nvdisasm", &program));
-    MEMORY_AUTO char *identity = build_dir_identify((const char *[]){program, NULL}, (const char *[]){NULL});
+    MEMORY_AUTO char *identity = files_identify((const char *[]){program, NULL}, (const char *[]){NULL});
     hash key = hash_words(hash_string(hash_string(HASH_START, identity), indexes), cubin, size);
     if (cache_load_bytes(key, text, &(size_t){0}))
         return STATUS_OK;
