@@ -3,6 +3,12 @@
 -- A replay must give what the program got. Every timed call starts from the recorded state, with a cold cache.
 local gpu = require "gpulua"
 
+---@param problem any
+---@return string
+local function without_line(problem)
+  return (tostring(problem):gsub("^.-:%d+: ", ""))
+end
+
 local folder = arg[1]
 if not folder or arg[2] then
   io.stderr:write("gpulua: replay needs one folder, as gpulua record has written it\n")
@@ -10,7 +16,7 @@ if not folder or arg[2] then
 end
 local is_readable, folders = pcall(gpu.recordings, folder)
 if not is_readable then
-  io.stderr:write("gpulua: ", (tostring(folders):gsub("^.-:%d+: ", "")), "\n")
+  io.stderr:write("gpulua: ", without_line(folders), "\n")
   os.exit(2)
 end
 
@@ -27,7 +33,7 @@ gpu.sweep {
     io.stdout:flush()
     local is_explained, found = pcall(gpu.explain, recorded, { name = recorded.name, quiet = false })
     if not is_explained then -- the check and the time need no CUPTI, and still stand
-      print("no explanation: " .. tostring(found):gsub("^.-:%d+: ", ""))
+      print("no explanation: " .. without_line(found))
     end
     result.kernel, result.varies = recorded.name, varies or nil
     for _, key in ipairs(is_explained and { "bottleneck", "lines", "instructions", "excerpts" } or {}) do

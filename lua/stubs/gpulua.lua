@@ -738,6 +738,9 @@ function Session:count(body, options) end
 ---@field stall string the reason for most of that
 ---@field callee string? the function in which most of that is spent, where that is not the user's
 ---@field within string? the inlined function that the line is in
+---@field sectors number? of global memory
+---@field excess_sectors number? those that adjacent addresses would not need
+---@field bank_conflicts number?
 
 ---An instruction of the longest kernel.
 ---@class gpulua.ExplainedInstruction

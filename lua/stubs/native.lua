@@ -33,7 +33,7 @@
 ---@field shared_bytes integer
 ---@field counters table<string, number>? if it was counted by itself
 
----A GPU function's PC samples by stall reason.
+---A GPU function's PC samples by stall reason, or its SASS metrics.
 ---@class gpulua.CountedFunction
 ---@field symbol string
 ---@field cubin integer its checksum
@@ -49,7 +49,6 @@
 ---@field file string? that it was compiled from, if gpulua compiled it
 ---@field source string? likewise
 ---@field why_no_lines string? likewise
----@field sections table<string, gpulua.SassInstruction[]>? the text, once it has been parsed
 
 ---What was traced and sampled of a body: src/measure/inspection.h.
 ---@class gpulua.Inspection
@@ -57,7 +56,8 @@
 ---@field is_regular boolean? whether each call has the same ones
 ---@field has_graph boolean? whether a library has launched a graph
 ---@field samples gpulua.CountedFunction[]?
----@field why_unsampled string? in their place
+---@field metrics gpulua.CountedFunction[]?
+---@field why_unsampled string? in place of those two
 ---@field cubins table<integer, string> by checksum
 ---@field listings table<integer, gpulua.Listing> likewise
 ---@field to_count integer? how many of the first launches are to be counted one by one

@@ -78,6 +78,8 @@ void bind_set_instructions(lua_State *L, const instructions *sampled)
 {
     push_counts(L, &sampled->samples);
     lua_setfield(L, -2, "samples");
+    push_counts(L, &sampled->metrics);
+    lua_setfield(L, -2, "metrics");
     add_cubins(L, &sampled->watch);
 }
 

@@ -8,6 +8,7 @@
 #include "cupti/activity.h"
 #include "cupti/pc_sampler.h"
 #include "cupti/profiler.h"
+#include "cupti/sass_metrics.h"
 
 #define IN_CONTEXT(operation, call) DISPATCH_AROUND(&on->dispatcher, operation, call)
 
@@ -62,13 +63,25 @@ static status sample_with_code(context *on, const instructions_work *work, instr
     return outcome;
 }
 
+static status count(context *on, const instructions_work *work, instruction_counts *into)
+{
+    TRY(work->prepare(work->data));
+    TRY(IN_CONTEXT(counters_start, sass_metrics_start(handle_of(on), on->device->ordinal)));
+    status outcome = work->run(work->data);
+    if (outcome == STATUS_OK)
+        outcome = IN_CONTEXT(counters_stop, sass_metrics_read(handle_of(on), on->device->ordinal, into));
+    IN_CONTEXT(counters_close, (sass_metrics_stop(handle_of(on)), STATUS_OK));
+    return outcome;
+}
+
 static status collect(context *on, const instructions_work *work, instructions *into)
 {
     TRY(context_sync_all());
     TRY(IN_CONTEXT(counters_start, activity_pause(profiler_restart)));
     TRY(sample_with_code(on, work, into));
     on->device->has_counted = true;
-    return STATUS_OK;
+    status counted = into->watch.saw_graph ? STATUS_OK : count(on, work, &into->metrics);
+    return counted == STATUS_UNAVAILABLE ? STATUS_OK : counted;
 }
 
 status instructions_collect(context *on, const instructions_work *work, instructions *into)
@@ -86,5 +99,6 @@ status instructions_collect(context *on, const instructions_work *work, instruct
 void instructions_free(instructions *self)
 {
     instruction_counts_free(&self->samples);
+    instruction_counts_free(&self->metrics);
     launch_watch_free(&self->watch);
 }

@@ -1,4 +1,4 @@
-/* Samples the instructions, over all the work of a GPU context. Meanwhile no range can count, and a
+/* Samples and counts single instructions, over all the work of a GPU context. Meanwhile no range can count, and a
    profile gets no GPU times. Only one thread of the process may be using CUDA. */
 #pragma once
 
@@ -17,6 +17,7 @@ typedef struct {
 /* Starts as zeros. */
 typedef struct {
     instruction_counts samples; /* by stall reason */
+    instruction_counts metrics; /* as in cupti/sass_metrics.h; empty where CUPTI has none, or with a graph */
     launch_watch watch;
 } instructions;
 

@@ -7,6 +7,7 @@
 #include <cupti_pcsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
 #include "base/status.h"
@@ -65,7 +66,13 @@
     X(cuptiRangeProfilerPushRange) \
     X(cuptiRangeProfilerSetConfig) \
     X(cuptiRangeProfilerStart) \
-    X(cuptiRangeProfilerStop)
+    X(cuptiRangeProfilerStop) \
+    X(cuptiSassMetricsDisable) \
+    X(cuptiSassMetricsEnable) \
+    X(cuptiSassMetricsFlushData) \
+    X(cuptiSassMetricsGetDataProperties) \
+    X(cuptiSassMetricsGetProperties) \
+    X(cuptiSassMetricsSetConfig)
 
 typedef struct {
 #define X(name) __typeof__(name) *(name);

@@ -1,4 +1,4 @@
-/* The state that CUPTI's range profiler and PC sampling share. */
+/* The state that CUPTI's range profiler, PC sampling and SASS metrics share. */
 #pragma once
 
 #include "base/status.h"

@@ -4,6 +4,7 @@
 
 #include "cupti/cupti.h"
 #include "cupti/profiler.h"
+#include "cupti/sass_metrics.h"
 #include "profile/recorder.h"
 
 #define PROFILER(self, name, ...) \
@@ -53,24 +54,58 @@ static status enable(range_profiler *self)
     return STATUS_OK;
 }
 
-status range_profiler_start_pass(range_profiler *self, bool first)
+static status configure(range_profiler *self)
 {
-    if (!self->enabled)
-        TRY(enable(self));
-    if (first) {
-        TRY(CUPTI(cuptiRangeProfilerCounterDataImageInitialize,
-                  &CUPTI_PARAMS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = self->object,
-                                .counterDataSize = self->image_size, .pCounterData = self->image)));
-        TRY(PROFILER(self, SetConfig, .configSize = self->plan.config_size, .pConfig = self->plan.config,
-                     .counterDataImageSize = self->image_size, .pCounterDataImage = self->image,
-                     .range = self->kernels ? CUPTI_AutoRange : CUPTI_UserRange, .replayMode = CUPTI_UserReplay,
-                     .maxRangesPerPass = max_ranges(self), .numNestingLevels = 1, .minNestingLevel = 1,
-                     .targetNestingLevel = 1));
-    }
+    TRY(CUPTI(cuptiRangeProfilerCounterDataImageInitialize,
+              &CUPTI_PARAMS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = self->object,
+                            .counterDataSize = self->image_size, .pCounterData = self->image)));
+    return PROFILER(self, SetConfig, .configSize = self->plan.config_size, .pConfig = self->plan.config,
+                    .counterDataImageSize = self->image_size, .pCounterDataImage = self->image,
+                    .range = self->kernels ? CUPTI_AutoRange : CUPTI_UserRange, .replayMode = CUPTI_UserReplay,
+                    .maxRangesPerPass = max_ranges(self), .numNestingLevels = 1, .minNestingLevel = 1,
+                    .targetNestingLevel = 1);
+}
+
+static status start(range_profiler *self)
+{
     TRY(PROFILER(self, Start));
     self->counting = true;
     set_in_pass(self, true);
     return self->kernels ? STATUS_OK : PROFILER(self, PushRange, .pRangeName = "gpulua");
+}
+
+/* Ends a pass. After the last one, `counting` is false. */
+static status stop(range_profiler *self)
+{
+    CUpti_RangeProfiler_Stop_Params stopped = CUPTI_PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = self->object);
+    TRY(self->kernels ? STATUS_OK : PROFILER(self, PopRange));
+    TRY(CUPTI(cuptiRangeProfilerStop, &stopped));
+    set_in_pass(self, false);
+    self->counting = !stopped.isAllPassSubmitted;
+    return STATUS_OK;
+}
+
+/* Takes one count of no work, and discards it. Once SASS metrics have been collected, CUPTI 13.0 may fail to decode a
+   profiler's first count, depending on how many passes the profiler before it ran. It decodes the later ones. */
+static status discard_first_count(range_profiler *self)
+{
+    TRY(configure(self));
+    do {
+        TRY(start(self));
+        TRY(stop(self));
+    } while (self->counting);
+    cupti.cuptiRangeProfilerDecodeData(&CUPTI_PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = self->object));
+    return STATUS_OK;
+}
+
+status range_profiler_start_pass(range_profiler *self, bool first)
+{
+    if (!self->enabled) {
+        TRY(enable(self));
+        TRY(sass_metrics_were_used() ? discard_first_count(self) : STATUS_OK);
+    }
+    TRY(first ? configure(self) : STATUS_OK);
+    return start(self);
 }
 
 static status evaluate(range_profiler *self, double *values)
@@ -92,15 +127,9 @@ static status evaluate(range_profiler *self, double *values)
 
 status range_profiler_stop_pass(range_profiler *self, bool *finished, double *values)
 {
-    CUpti_RangeProfiler_Stop_Params stopped = CUPTI_PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = self->object);
-    TRY(self->kernels ? STATUS_OK : PROFILER(self, PopRange));
-    TRY(CUPTI(cuptiRangeProfilerStop, &stopped));
-    set_in_pass(self, false);
-    *finished = stopped.isAllPassSubmitted;
-    if (!*finished)
-        return STATUS_OK;
-    self->counting = false;
-    return evaluate(self, values);
+    TRY(stop(self));
+    *finished = !self->counting;
+    return *finished ? evaluate(self, values) : STATUS_OK;
 }
 
 void range_profiler_disable(range_profiler *self)

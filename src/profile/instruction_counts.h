@@ -1,4 +1,4 @@
-/* Counts for single instructions of GPU code: PC samples by stall reason. */
+/* Counts for single instructions of GPU code: PC samples by stall reason, or SASS metrics. */
 #pragma once
 
 #include <stdint.h>

@@ -2,10 +2,10 @@ local t = require "support"
 local conclusion = require "gpulua.analysis.explain.conclusion"
 local test = t.tests(it, pending)
 
--- Explains a kernel from a sketch. A row is { its line or lines, its text, its samples }, or a label.
+-- Explains a kernel from a sketch. A row is { its line or lines, its text, its samples, its SASS metrics }, or a label.
 -- A line is a number in /k.cu, or "FILE:LINE".
 local function explained(rows, lines)
-  local text, samples, offset = { ' .section .text.k,"ax",@progbits', "k:" }, {}, 0
+  local text, samples, metrics, offset = { ' .section .text.k,"ax",@progbits', "k:" }, {}, {}, 0
   for _, row in ipairs(rows) do
     if type(row) == "string" then
       text[#text + 1] = row .. ":"
@@ -15,7 +15,7 @@ local function explained(rows, lines)
         text[#text + 1] = ('\t//## File "%s", line %s'):format(file or "/k.cu", line or place)
       end
       text[#text + 1] = ("  /*%04x*/  %s ;"):format(offset, row[2])
-      samples[offset], offset = row[3], offset + 16
+      samples[offset], metrics[offset], offset = row[3], row[4], offset + 16
     end
   end
   local listing = { text = table.concat(text, "\n"), symbols = { "k" }, asked = { "k" }, lines = lines or {} }
@@ -23,6 +23,7 @@ local function explained(rows, lines)
   conclusion.add(found, {
     launches = {},
     samples = { { symbol = "k", cubin = 1, counts = samples } },
+    metrics = { { symbol = "k", cubin = 1, counts = metrics } },
     listings = { listing },
   }, nil, "no counters")
   return found
@@ -36,7 +37,7 @@ local function percents(rows)
   return shares
 end
 
-local WAITS, LOAD = { long_scoreboard = 1e6 }, "LDG.E R4, desc[UR4][R2.64]"
+local WAITS, LOAD = { long_scoreboard = 100 }, "LDG.E R4, desc[UR4][R2.64]"
 
 describe("a sample is blamed", function()
   test("on the load that it waits for, and not on a nearer one", function()
@@ -60,10 +61,10 @@ describe("a sample is blamed", function()
     end
   end)
 
-  test("on several loads by how often they run", function()
+  test("on several loads by their sectors", function()
     assert.same({ [1] = 80, [2] = 20 }, percents {
-      { 1, LOAD, { selected = 32 } },
-      { 2, "LDG.E R5, desc[UR4][R6.64]", { selected = 8 } },
+      { 1, LOAD, nil, { sectors = 32 } },
+      { 2, "LDG.E R5, desc[UR4][R6.64]", nil, { sectors = 8 } },
       { 3, "FADD R0, R4, R5", WAITS },
     })
   end)
@@ -78,18 +79,18 @@ describe("a sample is blamed", function()
 
   test("around a loop, and along both sides of a branch", function()
     assert.same({ [1] = 10, [3] = 90 }, percents {
-      { 1, LOAD, { selected = 1 } },
+      { 1, LOAD, nil, { executed = 1 } },
       ".L_x_1",
       { 2, "FADD R0, R0, R4", WAITS },
-      { 3, LOAD, { selected = 9 } },
+      { 3, LOAD, nil, { executed = 9 } },
       { 4, "@P0 BRA `(.L_x_1)" },
     })
     assert.same({ [2] = 75, [4] = 25 }, percents {
       { 1, "@P0 BRA `(.L_x_1)" },
-      { 2, LOAD, { selected = 3 } },
+      { 2, LOAD, nil, { executed = 3 } },
       { 3, "BRA `(.L_x_2)" },
       ".L_x_1",
-      { 4, LOAD, { selected = 1 } },
+      { 4, LOAD, nil, { executed = 1 } },
       ".L_x_2",
       { 5, "FADD R0, R4, R4", WAITS },
     })
@@ -113,21 +114,40 @@ describe("a sample is blamed", function()
 
   test("on the stores, when a warp drains after its end", function()
     assert.same({ [1] = 100 }, percents {
-      { 1, "STG.E desc[UR4][R2.64], R4", { selected = 1 } },
+      { 1, "STG.E desc[UR4][R2.64], R4", nil, { executed = 1 } },
       { 2, "EXIT" },
-      { 2, "BRA `(.L_x_0)", { drain = 1e6 } },
+      { 2, "BRA `(.L_x_0)", { drain = 100 } },
     })
   end)
 
   test("on whatever is issued, when it waits for its turn", function()
     assert.same({ [1] = 1, [2] = 99 }, percents {
-      { 1, "MOV R0, RZ", { not_selected = 1e6, selected = 1 } },
-      { 2, "FFMA R0, R0, R0, R0", { selected = 99 } },
+      { 1, "MOV R0, RZ", { not_selected = 100 }, { executed = 1 } },
+      { 2, "FFMA R0, R0, R0, R0", nil, { executed = 99 } },
     })
   end)
 
   test("on its own instruction, if no cause is found", function()
     assert.same({ [2] = 100 }, percents { { 1, "MOV R4, RZ" }, { 2, "FADD R0, R4, R4", WAITS } })
+  end)
+end)
+
+describe("two kernels that call one function", function()
+  test("each keep their own blame in it", function()
+    local kernel_profile = require "gpulua.analysis.explain.kernel_profile"
+    local function section(name, text)
+      return (' .section .text.%s,"ax",@progbits\n%s:\n  /*0000*/  %s ;\n'):format(name, name, text)
+    end
+    local text = section("a", "CALL.ABS `(f)") .. section("b", "CALL.ABS `(f)") .. section("f", "MOV R0, RZ")
+    local function sampled(symbol, samples) return { symbol = symbol, cubin = 1, counts = { [0] = samples } } end
+    local inspection = {
+      samples = { sampled("a", { not_selected = 100 }), sampled("f", { selected = 1 }) },
+      metrics = {},
+      listings = { { text = text, symbols = { "a", "b", "f" }, asked = { "a", "b", "f" } } },
+    }
+    local first, second = kernel_profile.of(inspection, 1, "a"), kernel_profile.of(inspection, 1, "b")
+    assert.same({ selected = 1, not_selected = 100 }, first.instructions[2].blamed)
+    assert.same({ selected = 1 }, second.instructions[2].blamed)
   end)
 end)
 
@@ -151,11 +171,11 @@ describe("an instruction is charged", function()
 
   test("to the calls of a function that has no source, even a recursive one", function()
     local found = explained {
-      { 1, "CALL.REL.NOINC `($k$_Z6dividef)", { selected = 3 } },
-      { 2, "CALL.REL.NOINC `($k$_Z6dividef)", { selected = 1 } },
+      { 1, "CALL.REL.NOINC `($k$_Z6dividef)", nil, { executed = 3 } },
+      { 2, "CALL.REL.NOINC `($k$_Z6dividef)", nil, { executed = 1 } },
       { 3, "EXIT" },
       "$k$_Z6dividef",
-      { false, "DFMA R0, R0, R0, R0", { wait = 1e6 } },
+      { false, "DFMA R0, R0, R0, R0", { wait = 100 } },
       { false, "@P0 CALL.REL.NOINC `($k$_Z6dividef)" },
     }
     assert.same({ 1, 2 }, t.column(found.lines, "line"))

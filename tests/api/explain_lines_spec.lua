@@ -10,8 +10,7 @@ local function counting(name, body) test(name, body, can_count, "GPU counters") 
 
 local function explained(name) return stored.explain(stored.cases()[name]) end
 
--- The compiler gives the 64-bit remainder in `buckets` the line before its own. In `tiles`, the load of the line
--- before waits behind those that have the conflicts, and gets the samples.
+-- The compiler gives the 64-bit remainder in `buckets` the line before its own.
 local function finds_what_was_planted(found)
   for _, case in ipairs(planted.lines) do
     local name, one = case[2], found[case[2]]
@@ -19,8 +18,6 @@ local function finds_what_was_planted(found)
     assert.equal(case[1], one.bottleneck, tostring(one))
     if name == "buckets" then
       assert.equal("__cuda_sm20_rem_u64", top.callee)
-    elseif name == "tiles" then
-      assert.same({ MARKED.tiles - 1, "short_scoreboard" }, { top.line, top.stall }, tostring(one))
     else
       assert.equal(MARKED[name], top.line, tostring(one))
       t.contains(top.text, "// planted: " .. name)
@@ -31,8 +28,9 @@ local function finds_what_was_planted(found)
     end
     assert.near(1, total, 1e-6)
   end
-  local sync = found.relax.lines[1]
-  assert.equal("long_scoreboard", found.particles.lines[1].stall)
+  local mass, entry, sync = found.particles.lines[1], found.tiles.lines[1], found.relax.lines[1]
+  assert.same({ "long_scoreboard", 1 << 20, 7 << 17 }, { mass.stall, mass.sectors, mass.excess_sectors })
+  assert.equal(2048 * 8 * 2 * 32 * 31, entry.bank_conflicts)
   assert.same({ "barrier", "thread_block::sync" }, { sync.stall, sync.callee })
 end
 
@@ -42,11 +40,10 @@ local function has_a_row_for_each(found)
   assert.same({ "bank conflicts", "double precision", "uncoalesced" }, t.column(found.kernels, "bottleneck"))
   assert.near(1, found.kernels[1].share + found.kernels[2].share + found.kernels[3].share, 1e-9)
   assert.near(1, found.kernels[1].time / (2 * found.kernels[1].median), 0.15)
-  assert.same({ "bank conflicts", "tiles" }, { found.bottleneck, found.kernel.name })
-  assert.near(MARKED.tiles, found.lines[1].line, 1)
+  assert.same({ "bank conflicts", "tiles", MARKED.tiles }, { found.bottleneck, found.kernel.name, found.lines[1].line })
   assert.near(2, found.bank_conflicts / found.kernels[1].bank_conflicts, 0.1)
   assert.is_true(found.max_speedup > 1.5 and found.max_speedup < found.kernels[1].max_speedup)
-  t.contains(found, "launches  bottleneck", "tiles, its longest launch: ", "bottleneck of tiles is bank conflicts: ")
+  t.contains(found, "launches  bottleneck", "tiles, its longest launch: ", "bottleneck of tiles is bank conflicts at")
 end
 
 describe("an explanation from an H100's samples", function()
@@ -70,8 +67,8 @@ describe("an explanation from an H100's samples", function()
   test("ends with its top lines and the verdict, and gives its source", function()
     local found = explained "particles"
     local place = "planted_lines.cu:" .. MARKED.particles
-    assert.matches("\n +%d+%% +long_scoreboard +" .. place .. " +const float mass"
-      .. ".*\nThe likeliest bottleneck is uncoalesced access:[^\n]*" .. place .. "[^\n]*as fast%.$", tostring(found))
+    assert.matches("\n +%d+%% +long_scoreboard +" .. place .. " +const float mass[^\n]*88%% of its sectors uncoalesced"
+      .. ".*\nThe likeliest bottleneck is uncoalesced access at " .. place .. ":[^\n]*as fast%.$", tostring(found))
     local plain, with_sass = found:source(), found:source { sass = true }
     assert.matches("\n%d+%% +long_scoreboard +" .. MARKED.particles .. "      const float mass", plain)
     t.contains(plain, "/planted_lines.cu\n", "const float damping = 0.1f;")
@@ -102,7 +99,7 @@ describe("an explanation from an H100's samples", function()
       launch.counters = nil
     end
     local found = stored.explain(case)
-    assert.same({ 3, "/planted_lines.cu" }, { #found.kernels, found.lines[1].file, found.kernels[1].bottleneck })
+    assert.same({ 3, MARKED.tiles }, { #found.kernels, found.lines[1].line, found.kernels[1].bottleneck })
     t.contains(found, "all together:", "kernels: the counts cover all 3", "their order varies")
   end)
 
@@ -124,8 +121,8 @@ describe("an explanation from an H100's samples", function()
     local folder = t.folder { ["r.jsonl"] = file }
     t.ends(t.run { "report", "r.jsonl", "--out", "r.html", "--out", "r.csv", folder = folder }, 0)
     local page = t.read(folder .. "/r.html")
-    assert.matches('<tr class="hot"><td>%d+%%</td><td>short_scoreboard</td><td>' .. MARKED.tiles - 1
-      .. "</td><td> +const float weight[^<]*</td><td>[^<]*LDS", page)
+    assert.matches('<tr class="hot"><td>%d+%%</td><td>short_scoreboard</td><td>' .. MARKED.tiles
+      .. "</td><td> +const float entry[^<]*<small>%d+ bank conflicts</small></td><td>[^<]*LDS", page)
     t.contains(page, "&lt;script&gt;alert(1)", "<summary>s i=1: The likeliest bottleneck is bank conflicts")
     assert.is_nil(page:find("<script"))
     assert.is_nil(t.read(folder .. "/r.csv"):find("LDS"))
@@ -171,6 +168,7 @@ describe("an explanation on stand-ins #slow", function()
     for _, call in ipairs { "cuptiFinalize", "cuptiPCSamplingEnable", "cuptiPCSamplingStart", "cuptiPCSamplingStop" } do
       t.contains(sampled({ REFUSED = call, REFUSAL = 35 }), "There are no lines, because no permission")
     end
+    t.contains(sampled({ REFUSED = "cuptiSassMetricsEnable", REFUSAL = 27 }), "<source>:2")
   end, is_possible, "nvdisasm")
 
   test("takes no lines from a build whose machine code differs", function()
@@ -244,20 +242,23 @@ describe("an explanation on this GPU", function()
       gpu.sweep { name = "s", axes = { { i = { 1, 3, 7 } } }, run = function(p) return gpu.explain(all[p.i]) end }]]
     local rows = t.ends(t.script(code:format(t.root .. "/tests", t.root .. "/tests"), { device = t.device.id }), 0).rows
     assert.same({ "uncoalesced", "bank conflicts", "double precision" }, t.column(rows, "values.bottleneck"))
-    assert.same({ MARKED.particles, MARKED.activate }, { rows[1].values.lines[1].line, rows[3].values.lines[1].line })
+    assert.same({ MARKED.tiles, MARKED.activate }, { rows[2].values.lines[1].line, rows[3].values.lines[1].line })
     local all, session = bound(), t.own(gpu.counters { "dram__bytes_read.sum" })
     assert.is_true(session:count(all[2])["dram__bytes_read.sum"] > 0)
     t.contains(explain(function() return all[1](), all[1]() end), " for 2 launches, ")
     assert.near(1, session:count(all[2])["dram__bytes_read.sum"] / 2 ^ 26, 0.5)
   end)
 
-  counting("leaves later sessions counting right, however many counts each takes", function()
-    local all, events = bound(), { "smsp__inst_executed.sum", "smsp__sass_inst_executed.sum" }
-    local expected = { explain(all[1]).counters[events[1]], explain(all[3]).counters[events[1]] }
-    for round = 1, 4 do
-      local session <close> = gpu.counters({ events[1], events[round % 2 + 1] }, { optional = true })
-      for i, body in ipairs { all[1], all[3], function() end, all[1] } do
-        assert.equal(i == 3 and 0 or expected[i % 3], session:count(body)[events[round % 2 + 1]])
+  counting("leaves later sessions counting right, however many passes and counts each takes", function()
+    local all, plain, patched = bound(), "smsp__inst_executed.sum", "smsp__sass_inst_executed.sum"
+    local expected = { explain(all[1]).counters[plain], explain(all[3]).counters[plain], 0 }
+    local bodies = { all[1], all[3], function() end }
+    for _, events in ipairs { { plain }, { patched }, { plain, "lts__t_sector_hit_rate.pct" }, { plain } } do
+      for _, counts in ipairs { 1, 2, 3, 1 } do
+        local session <close> = gpu.counters(events)
+        for i = 1, counts do
+          assert.equal(expected[i], session:count(bodies[i])[events[1]])
+        end
       end
     end
     for _ = 1, 4 do

@@ -8,6 +8,7 @@ local blame = {}
 ---An instruction with what was measured at it.
 ---@class gpulua.CountedInstruction: gpulua.SassInstruction
 ---@field samples table<string, number> that landed on it, by stall reason
+---@field counts table<string, number> its SASS metrics
 ---@field kind "atomic"|"barrier"|"double"|"local"|nil
 ---@field blamed table<string, number> the samples that it is the cause of, by stall reason
 
@@ -29,7 +30,6 @@ local CAUSES = {
 }
 local QUEUED = strings.set(MIO .. "STS STSM BAR")
 local SET_UP = strings.set "S2R S2UR LDC LDCU"
-local BEHIND_ATOMICS = strings.set "long_scoreboard drain lg_throttle mio_throttle"
 
 -- Bounds the time of one search in a very long kernel.
 local MAX_VISITS = 2000
@@ -79,11 +79,18 @@ local function nearest(waiting, names)
   return found
 end
 
----Returns how often an instruction was seen to issue.
+---Returns how often an instruction has run, if at all. Without SASS metrics, that is how often it was seen to issue.
+---@param each gpulua.CountedInstruction
+---@return number?
+function blame.issued(each)
+  return each.counts.executed or each.samples.selected
+end
+
+---Returns how much an instruction has asked of its unit.
 ---@param each gpulua.CountedInstruction
 ---@return number
 function blame.load_of(each)
-  return each.samples.selected or 0
+  return each.counts.sectors or each.counts.wavefronts or blame.issued(each) or 0
 end
 
 ---@alias gpulua.Weights table<gpulua.CountedInstruction, number>
@@ -133,10 +140,10 @@ end
 local function queues_of(instructions)
   local queues = { issue = {}, mio = {}, stores = {}, tensor = {}, double = {}, arithmetic = {} }
   for _, each in ipairs(instructions) do
-    local issued, name = each.samples.selected, each.name
-    queues.issue[each], queues.stores[each] = issued, STORES[name] and issued or nil
+    local issued, name = blame.issued(each), each.name
+    queues.issue[each], queues.stores[each] = issued, issued and STORES[name] and blame.load_of(each) or nil
     if QUEUED[name] or GLOBAL[name] then
-      queues.mio[each] = issued
+      queues.mio[each] = each.counts.wavefronts or issued
     else
       queues[queue_of(each, "math_pipe_throttle")][each] = issued
     end
@@ -172,24 +179,54 @@ function blame.assign(instructions)
   end
 end
 
----Every global access waits longer behind contended atomics, and so does the MIO queue. This moves that part of the
----waiting to the atomics.
----@param instructions gpulua.CountedInstruction[] after blame.assign
----@param part number
-function blame.add_contention(instructions, part)
-  local atomics, moved = {}, {}
-  for _, each in ipairs(instructions) do
-    atomics[each] = each.kind == "atomic" and GLOBAL[each.name] or nil
+---By bottleneck: an instruction's part in the load of the congested unit, and how much of that is to blame.
+---@type table<string, fun(each: gpulua.CountedInstruction): number?, number?>
+local CONGESTION = {
+  ["bank conflicts"] = function(each)
+    local all = each.counts.wavefronts
+    return all, all and all - (each.counts.ideal_wavefronts or all)
+  end,
+  uncoalesced = function(each)
+    local all = each.counts.sectors
+    return all, all and all - (each.counts.ideal_sectors or all)
+  end,
+  atomics = function(each)
+    local all = each.kind == "atomic" and GLOBAL[each.name] and blame.load_of(each) or nil
+    return all, all
+  end,
+}
+
+---Whether a stall is a wait for the congested unit. When global accesses back up, they block the MIO queue too.
+---@param each gpulua.CountedInstruction
+---@param reason string
+---@param in_shared boolean
+---@return boolean
+local function is_congested(each, reason, in_shared)
+  if reason == "short_scoreboard" then
+    return SET_UP[each.name] or in_shared and each.counts.wavefronts ~= nil
   end
-  for _, each in ipairs(next(atomics) and instructions or {}) do
+  return reason == "mio_throttle" or not in_shared and (reason == "long_scoreboard" or reason == "drain"
+    or reason == "lg_throttle")
+end
+
+---Every access waits longer at a unit that some instructions congest. This moves that part of the waiting to those.
+---@param instructions gpulua.CountedInstruction[] after blame.assign
+---@param bottleneck string
+---@param utilization number of that unit
+function blame.add_congestion(instructions, bottleneck, utilization)
+  local culprits, load, excess, moved = {}, 0, 0, {}
+  for _, each in ipairs(CONGESTION[bottleneck] and instructions or {}) do
+    local all, blamed = CONGESTION[bottleneck](each)
+    culprits[each], load, excess = blamed and math.max(0, blamed), load + (all or 0), excess + math.max(0, blamed or 0)
+  end
+  for _, each in ipairs(excess > 0 and instructions or {}) do
     for reason, samples in pairs(each.blamed) do
-      if BEHIND_ATOMICS[reason] or reason == "short_scoreboard" and SET_UP[each.name] then
-        each.blamed[reason], moved[reason] = samples * (1 - part), (moved[reason] or 0) + samples * part
-      end
+      local part = is_congested(each, reason, bottleneck == "bank conflicts") and utilization * excess / load
+      each.blamed[reason], moved[reason] = samples * (1 - (part or 0)), (moved[reason] or 0) + samples * (part or 0)
     end
   end
   for reason, samples in pairs(moved) do
-    share_out(by_load(atomics), reason, samples)
+    share_out(culprits, reason, samples)
   end
 end
 

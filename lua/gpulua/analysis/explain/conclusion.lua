@@ -151,8 +151,8 @@ function conclusion.add(found, inspection, limits, why_uncounted)
   elseif found.kernel and groups[2] and not why_uncounted then
     table.insert(found.warnings, why_not_apart(found, inspection))
   end
-  if profile and diagnosed and diagnosed.name == "atomics" then
-    blame.add_contention(profile.instructions, diagnosed.utilization)
+  if profile and diagnosed then
+    blame.add_congestion(profile.instructions, diagnosed.name, diagnosed.utilization)
   end
   local totals = profile and add_lines(found, profile, inspection.listings[groups[1].cubin])
   if inspection.has_graph and not why_uncounted then

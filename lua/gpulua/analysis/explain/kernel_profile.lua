@@ -1,4 +1,4 @@
--- Joins one kernel's listing with its PC samples, and sums those up for the diagnosis.
+-- Joins one kernel's listing with its PC samples and SASS metrics, and sums those up for the diagnosis.
 local blame = require "gpulua.analysis.explain.blame"
 local sass = require "gpulua.analysis.explain.sass"
 local strings = require "gpulua.util.strings"
@@ -94,16 +94,16 @@ end
 ---@return gpulua.CountedInstruction[]
 local function instructions_of(inspection, cubin, symbol)
   local listing, sampled_as, queue, instructions = inspection.listings[cubin], {}, {}, {}
-  listing.sections = listing.sections or sass.parse(listing.text)
   for i, listed in ipairs(listing.symbols) do
     sampled_as[listed], queue[1] = listing.asked[i], listing.asked[i] == symbol and listed or queue[1]
   end
   for _, listed in ipairs(queue) do
     local samples = counts_of(inspection.samples, cubin, sampled_as[listed])
+    local metrics = counts_of(inspection.metrics, cubin, sampled_as[listed])
     queue[listed] = true
-    for _, each in ipairs(listing.sections[listed] or {}) do
+    for _, each in ipairs(sass.parse(listing.text, listed)) do
       ---@cast each gpulua.CountedInstruction
-      each.samples = add_samples(samples[each.offset], {})
+      each.samples, each.counts = add_samples(samples[each.offset], {}), metrics[each.offset] or {}
       instructions[#instructions + 1] = each
       if sampled_as[each.target] and not queue[each.target] then
         queue[#queue + 1], queue[each.target] = each.target, true

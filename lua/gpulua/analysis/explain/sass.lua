@@ -57,17 +57,18 @@ function sass.path(written)
   end))
 end
 
----Returns the instructions of each section, by the symbol of its kernel or function.
+---Returns the instructions of one section, as new tables. There are none if the listing lacks it.
 ---@param listing string
----@return table<string, gpulua.SassInstruction[]>
-function sass.parse(listing)
-  local sections, labels, pending, routine, frames, is_new_place = {}, {}, {}, "", {}, true
-  local section
-  for row in listing:gmatch("[^\n]+") do
+---@param symbol string of its kernel or function
+---@return gpulua.SassInstruction[]
+function sass.parse(listing, symbol)
+  local section, labels, pending, routine, frames, is_new_place = {}, {}, {}, "", {}, true
+  local start = listing:match("%.section%s+%.text%." .. symbol:gsub("%p", "%%%0") .. ",()")
+  for row in listing:gmatch("[^\n]+", start or #listing + 1) do
     local offset, text = row:match("^%s*/%*(%x+)%*/%s+(.-)%s*;")
     local file, line = row:match('^%s*//## File "(.-)", line (%d+)')
     local label = not offset and row:match("^(%S+):$")
-    if offset and section then
+    if offset then
       local guard, rest = text:match("^@!?(%w+)%s+(.*)")
       local opcode, operands = (rest or text):match("^(%S*)%s*(.*)")
       local each = { offset = tonumber(offset, 16), text = text, opcode = opcode, operands = operands, guard = guard }
@@ -81,18 +82,15 @@ function sass.parse(listing)
       frames, is_new_place = is_new_place and {} or frames, false
       table.insert(frames, { file = sass.path(file), line = tonumber(line) })
     elseif row:find("^%s*%.section%s+%.text%.") then
-      section = {}
-      sections[row:match("%.text%.([^,]*)")] = section
+      break
     elseif label and label:find("^%.") then
       table.insert(pending, label)
     elseif label then
       routine, frames = label, {}
     end
   end
-  for _, each in pairs(sections) do
-    link(each, labels)
-  end
-  return sections
+  link(section, labels)
+  return section
 end
 
 ---Returns how many registers in a row an instruction's data operand has.

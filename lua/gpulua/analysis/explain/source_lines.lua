@@ -10,7 +10,7 @@ local source_lines = {}
 ---@class gpulua.LineTotals
 ---@field row gpulua.ExplainedLine
 ---@field stalls table<string, number> samples by reason
----@field causes table<string, number> samples by kind of instruction
+---@field causes table<string, number> samples by kind of instruction; also the `uncoalesced` sectors and `conflicts`
 
 ---A frame that gets a part of an instruction.
 ---@class gpulua.Charge
@@ -162,12 +162,16 @@ end
 ---@param each gpulua.CountedInstruction
 ---@param charge gpulua.Charge
 local function add_instruction(totals, each, charge)
-  local part = charge.part
+  local part, counts, row = charge.part, each.counts, totals.row --[[@as table]]
   for reason, samples in pairs(each.blamed) do
     add(totals.stalls, reason, part * samples)
     add(totals.causes, each.kind, part * samples)
     add(totals.callees, charge.callee or "", part * samples)
   end
+  add(row, "sectors", part * (counts.sectors or 0))
+  add(row, "excess_sectors", part * ((counts.sectors or 0) - (counts.ideal_sectors or math.huge)))
+  add(row, "bank_conflicts", part * ((counts.wavefronts or 0) - (counts.ideal_wavefronts or math.huge)))
+  totals.causes.uncoalesced, totals.causes.conflicts = row.excess_sectors, row.bank_conflicts
 end
 
 ---Returns the instructions to keep, in the order of the code. Of too many, those with the fewest samples are left out.

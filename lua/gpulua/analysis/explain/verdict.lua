@@ -17,9 +17,11 @@ local NAMES = {
 -- By bottleneck, which of a line's `causes` shows it. Any other bottleneck is put down to the line with most time.
 local CAUSES = {
   atomics = "atomic",
+  ["bank conflicts"] = "conflicts",
   barriers = "barrier",
   ["double precision"] = "double",
   spills = "local",
+  uncoalesced = "uncoalesced",
 }
 
 ---Returns where a line is, as "file:line" without the folder, or as the offset of an instruction that has no source.

@@ -31,16 +31,19 @@ function source.stall(each)
   return stall == "selected" and "issuing" or strings.printable(stall)
 end
 
----Returns what else is known of a line: its functions.
+---Returns what else is known of a line: its functions, and what it wastes.
 ---@param line gpulua.ExplainedLine?
 ---@return string
 function source.notes(line)
   if not line or line.share < MIN_SHARE then
     return ""
   end
+  local excess = (line.excess_sectors or 0) / (line.sectors or 1)
   return card.list(
     line.within and "in " .. cpp_names.shorten(strings.printable(line.within), 32),
-    line.callee and "calls " .. cpp_names.shorten(strings.printable(line.callee), 32)
+    line.callee and "calls " .. cpp_names.shorten(strings.printable(line.callee), 32),
+    excess >= 0.1 and diagnosis.percent(excess) .. " of its sectors uncoalesced",
+    card.figure(line.bank_conflicts, nil, "%s bank conflicts")
   )
 end
 
