@@ -27,9 +27,12 @@ template <> struct widened<double> {
     using type = double;
 };
 
-// Each matrix has fewer than 2^31 elements.
-template <int TILE_M, int TILE_N, int TILE_K, int WORK_M, int WORK_N, class T = float>
-__global__ void __launch_bounds__(TILE_M / WORK_M * (TILE_N / WORK_N))
+// Each matrix has fewer than 2^31 elements. UNROLL_K terms make one turn of the inner loop. MIN_BLOCKS, unless it is 0,
+// has the compiler leave registers for that many blocks on a multiprocessor. With PREFETCH, the next tiles are on their
+// way into registers while the present ones are multiplied.
+template <int TILE_M, int TILE_N, int TILE_K, int WORK_M, int WORK_N, class T = float, int UNROLL_K = TILE_K,
+          int MIN_BLOCKS = 0, bool PREFETCH = false>
+__global__ void __launch_bounds__(TILE_M / WORK_M * (TILE_N / WORK_N), MIN_BLOCKS)
     tiled(T *__restrict__ c, const T *__restrict__ a, const T *__restrict__ b, int m, int n, int k)
 {
     using Sum = typename widened<T>::type;
@@ -40,21 +43,43 @@ __global__ void __launch_bounds__(TILE_M / WORK_M * (TILE_N / WORK_N))
     const int x = threadIdx.x, y = threadIdx.y, top = blockIdx.y * TILE_M, left = blockIdx.x * TILE_N;
     Sum sums[WORK_M][WORK_N] = {};
 
-    for (int first = 0; first < k; first += TILE_K) {
+    // A thread's share of the two tiles that begin at a term.
+    constexpr int A_LOADS = (TILE_M * TILE_K - 1) / THREADS + 1, B_LOADS = (TILE_K * TILE_N - 1) / THREADS + 1;
+    Sum from_a[A_LOADS], from_b[B_LOADS];
+    const auto fetch = [&](int first) {
 #pragma unroll
-        for (int done = 0; done < TILE_M * TILE_K; done += THREADS) {
-            const unsigned i = done + y * ACROSS + x, row = i / TILE_K, term = i % TILE_K;
-            if (TILE_M * TILE_K % THREADS == 0 || row < TILE_M)
-                of_a[term][row] = top + row < m && first + term < k ? (Sum)a[(top + row) * k + first + term] : 0;
+        for (int load = 0; load < A_LOADS; load++) {
+            const unsigned i = load * THREADS + y * ACROSS + x, row = i / TILE_K, term = i % TILE_K;
+            from_a[load] = top + row < m && first + term < k ? (Sum)a[(top + row) * k + first + term] : 0;
         }
 #pragma unroll
-        for (int done = 0; done < TILE_K * TILE_N; done += THREADS) {
-            const unsigned i = done + y * ACROSS + x, term = i / TILE_N, j = i % TILE_N;
-            if (TILE_K * TILE_N % THREADS == 0 || term < TILE_K)
-                of_b[term][j] = first + term < k && left + j < n ? (Sum)b[(first + term) * n + left + j] : 0;
+        for (int load = 0; load < B_LOADS; load++) {
+            const unsigned i = load * THREADS + y * ACROSS + x, term = i / TILE_N, j = i % TILE_N;
+            from_b[load] = first + term < k && left + j < n ? (Sum)b[(first + term) * n + left + j] : 0;
+        }
+    };
+
+    if (PREFETCH)
+        fetch(0);
+    for (int first = 0; first < k; first += TILE_K) {
+        if (!PREFETCH)
+            fetch(first);
+#pragma unroll
+        for (int load = 0; load < A_LOADS; load++) {
+            const unsigned i = load * THREADS + y * ACROSS + x;
+            if (TILE_M * TILE_K % THREADS == 0 || i < TILE_M * TILE_K)
+                of_a[i % TILE_K][i / TILE_K] = from_a[load];
+        }
+#pragma unroll
+        for (int load = 0; load < B_LOADS; load++) {
+            const unsigned i = load * THREADS + y * ACROSS + x;
+            if (TILE_K * TILE_N % THREADS == 0 || i < TILE_K * TILE_N)
+                of_b[i / TILE_N][i % TILE_N] = from_b[load];
         }
         __syncthreads();
-#pragma unroll
+        if (PREFETCH)
+            fetch(first + TILE_K);
+#pragma unroll UNROLL_K
         for (int term = 0; term < TILE_K; term++)
 #pragma unroll
             for (int i = 0; i < WORK_M; i++)

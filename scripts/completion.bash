@@ -34,8 +34,8 @@ _gpulua() {
     for ((i = 1; i < ${#words[@]} - 1; i++)); do
         case ${words[i - 1]}:${words[i]} in
         --chip:*) chip=(--chip "${words[i]}") ;;
-        --device:* | --out:* | --axis:* | --counters:* | --timeout:* | --shard:* | --trace:* | --tau:* | *:-*) ;;
-        --kernel:* | --range:* | --skip:* | --count:* | --max-size:*) ;;
+        --device:* | --out:* | --axis:* | --budget:* | --counters:* | --timeout:* | --shard:* | *:-*) ;;
+        --trace:* | --tau:* | --kernel:* | --range:* | --skip:* | --count:* | --max-size:*) ;;
         *) has_program=${target:+yes} target=${target:-${words[i]}} ;;
         esac
     done
@@ -86,7 +86,7 @@ _gpulua() {
     elif [[ $target == profile || $target == record ]]; then
         mapfile -t COMPREPLY < <(compgen -c -- "$typed")
         compopt -o filenames 2>/dev/null
-    elif [[ -z $target && $before != -e && $before != --axis && $before != --timeout ]]; then
+    elif [[ -z $target && $before != -e && $before != --axis && $before != --budget && $before != --timeout ]]; then
         _gpulua_offer "$(printf '%s\n' devices list counters report merge compare profile record replay; "$program" list 2>/dev/null | cut -d' ' -f1)"
         _gpulua_files lua
     else

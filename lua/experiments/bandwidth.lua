@@ -147,6 +147,7 @@ local rows = gpu.sweep {
     result --[[@as table]].form = form
     return result
   end,
+  over = { "data_type", "size", "kernel" },
   metric = "bandwidth",
   columns = { "bandwidth", "peak_fraction", "median", "form", "timer", "cache" },
   units = { size = "B" },

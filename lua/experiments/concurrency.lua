@@ -110,6 +110,7 @@ gpu.sweep {
     { ms = { opt.ms or on_gpu and 40 or 20 } },
   },
   run = run,
+  over = { "rounds", "tasks", "ms" },
   metric = "elapsed",
   columns = { "elapsed", "serial", "peak", "mean", "build" },
   units = { elapsed = "s", serial = "s", span = "s", build = "s" },

@@ -122,6 +122,7 @@ gpu.sweep {
   name = "gemm",
   axes = { { kernel = names }, { type = { element } }, { m = { m } }, { n = { n } }, { k = { k } } },
   run = function(p) return results[p.kernel] end,
+  over = { "type", "m", "n", "k" },
   metric = "flop_rate",
   columns = columns,
 }

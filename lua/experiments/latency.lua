@@ -85,6 +85,7 @@ gpu.sweep {
   name = "latency",
   axes = { { size = sizes } },
   run = chase,
+  over = { "size" },
   metric = "ns",
   better = "lower",
   columns = on_gpu and { "ns", "cycles", "level", "timer", "cache" } or { "ns", "timer", "cache" },

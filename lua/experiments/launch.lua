@@ -99,6 +99,7 @@ gpu.sweep {
   name = "launch",
   axes = { { by = { "stream", "graph" } }, { launches = { opt.launches } }, { threads = threads } },
   run = cost,
+  over = { "launches", "threads" },
   metric = "host",
   columns = { "host", "device", "gated", "overall" },
   units = { host = "s", device = "s", overall = "s" },

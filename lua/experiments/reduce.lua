@@ -29,6 +29,7 @@ gpu.sweep {
     end
     return gpu.compare(candidates, { bytes = input.bytes, items = p.n })
   end,
+  over = { "type", "n" },
   metric = "hand.median",
   columns = { "cub.median", "hand.median", "hand.ratio", "cub.bandwidth", "hand.bandwidth" },
 }

@@ -23,6 +23,7 @@ end
 gpu.sweep {
   name = "replay",
   axes = { { recording = gpu.range(1, #folders) } },
+  over = { "recording" },
   run = function(p)
     local recorded <close> = gpu.recording(folders[p.recording])
     print(("%s: %s"):format(folders[p.recording], recorded))

@@ -122,6 +122,7 @@ gpu.sweep {
   name = "stream",
   axes = { { phase = { "sync", "nosync", "copy" } } },
   run = count,
+  over = { "phase" },
   metric = "seconds",
   columns = columns,
   units = { seconds = "s", expected = "B", read = "B", written = "B" },

@@ -51,6 +51,7 @@ gpu.sweep {
     { size = sizes },
   },
   run = transfer,
+  over = { "direction", "size" },
   metric = "bandwidth",
   columns = { "bandwidth", "median", "timer", "cache" },
   units = { size = "B" },

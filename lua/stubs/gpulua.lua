@@ -622,6 +622,7 @@ function Session:count(body, options) end
 ---@field batch integer? calls per sample
 ---@field reset gpulua.Body|false|nil runs before each call; without one, changed inputs are restored unless it is false
 ---@field shared boolean? whether to accept a GPU that another process is using
+---@field energy boolean|number|nil measures it too, with the calls back to back; a number is the seconds to do so for
 ---@field counters string[]? read in separate runs
 ---@field precision number? how near the median its interval must end; 0.005 by default
 ---@field max_time number? seconds of sampling
@@ -641,7 +642,7 @@ function Session:count(body, options) end
 ---@field stddev number?
 ---@field noise number the range of the middle 80% of the samples, over the median
 ---@field samples number[] in the order taken
----@field stopped_by "precision"|"tick"|"max_time"|"samples"
+---@field stopped_by "precision"|"tick"|"max_time"|"samples"|"hopeless"
 ---@field tick number the timer's step
 ---@field real number? means, with the wall timer
 ---@field user number?
@@ -654,6 +655,13 @@ function Session:count(body, options) end
 ---@field item_rate number? per second
 ---@field peak number?
 ---@field peak_fraction number?
+---@field energy number? joules per call, of the whole device
+---@field energy_low number? its 95% interval
+---@field energy_high number?
+---@field idle_power number? watts, just after the energy was measured
+---@field flops_per_joule number?
+---@field bytes_per_joule number?
+---@field items_per_joule number?
 ---@field device string
 ---@field timer "events"|"kernel"|"wall"
 ---@field cache "cold"|"clean"|"warm"
@@ -682,6 +690,9 @@ function Session:count(body, options) end
 ---@field ratio_low number?
 ---@field ratio_high number?
 ---@field different boolean? whether that interval leaves out 1
+---@field energy_ratio number? its energy over the first candidate's
+---@field energy_ratio_low number?
+---@field energy_ratio_high number?
 
 ---How to explain.
 ---@class gpulua.ExplainOptions
@@ -808,6 +819,7 @@ function Session:count(body, options) end
 ---@field better "lower"|"higher"|nil by default what the metric's unit implies, if anything
 ---@field units table<string, string>? by key, such as "s", "B", "B/s" or "%"
 ---@field columns string[]? the values to print, in order
+---@field over string[]? the axes that are problems, and not choices: each of their values has its own best row
 ---@field device gpulua.Device|string|nil
 ---@field quiet boolean? prints no row
 
@@ -820,6 +832,9 @@ function Session:count(body, options) end
 ---@field values table<string, any> empty unless it is ok
 ---@field reason string? why it is not ok
 ---@field host string? in a merged file
+---@field elapsed number? in a search, the seconds from its start to this row
+---@field repeats integer? for a leader of a search: its values are the median of this many further runs
+---@field repeated_at number? the seconds from the search's start to the end of those
 
 ---What to run, and over which points.
 ---@class gpulua.Sweep: gpulua.RowOptions
@@ -828,6 +843,17 @@ function Session:count(body, options) end
 ---@field where (fun(point: table<string, any>): boolean?)? chooses the points
 ---@field prepare (fun(point: table<string, any>): any)? runs ahead, on workers
 ---@field run fun(point: table<string, any>, prepared: any): table gives a measurement, or any values
+---@field budget integer|string|nil searches with that many points, or for a time such as "5m"
+---@field strategy "model"|"random"|nil of a search; "model" by default
+---@field seed integer? of a search; 1 by default
+---@field batch integer? how many points a search proposes at once
+---@field finalists integer? how many of a search's leaders run again; 5 by default
+
+---What makes a row the best.
+---@class gpulua.BestOptions
+---@field metric string? by default the sweep's
+---@field better "lower"|"higher"|nil
+---@field by string|string[]|nil axes: the result is then a list, with the best row for each of their values
 
 ---What to draw, and where.
 ---@class gpulua.PlotOptions
@@ -1149,7 +1175,8 @@ function gpu.parallel_for(first, last, body, options) end
 ---@return gpulua.Row
 function gpu.emit(name, point, values, options) end
 
----Runs a function at every point of some axes, and prints the rows as they come. An error fails only its point.
+---Runs a function at every point of some axes, or with a budget searches them for the best. It prints the rows as they
+---come. An error fails only its point.
 ---@param sweep gpulua.Sweep
 ---@return gpulua.Row[]
 function gpu.sweep(sweep) end
@@ -1160,8 +1187,9 @@ function gpu.skip(reason) end
 
 ---Gives the ok row with the best figure, if there is one. It fails if nothing tells whether lower or higher is better.
 ---@param rows gpulua.Row[]
----@param options { metric: string?, better: "lower"|"higher"|nil }? by default the sweep's
+---@param options gpulua.BestOptions?
 ---@return gpulua.Row?
+---@overload fun(rows: gpulua.Row[], options: { by: string|string[] }): gpulua.Row[]
 function gpu.best(rows, options) end
 
 ---Draws rows: a chart for each sweep, in the terminal or in a file. Explanations are drawn on a roofline.

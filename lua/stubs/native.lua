@@ -74,6 +74,7 @@
 ---@field metric_names fun(device: gpulua.Device): string[]?, string?
 ---@field start_listing fun(cubin: string, symbols: string[], wants_lines: boolean): userdata to be closed
 ---@field finish_listing fun(job: userdata): gpulua.Listing?, string?
+---@field pick_points fun(axes: gpulua.Dimension[], positions: string, ranks: number[], count: integer): integer[]
 ---@field hash fun(bytes: string): string
 ---@field script_folder fun(folder: string?): string returns the folder, which the first one given sets
 ---@field extra_counters fun(...: string): string[] adds any given --counters events, and returns them all

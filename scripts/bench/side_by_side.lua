@@ -9,7 +9,7 @@ local scores = require "scores"
 -- Those that time whole processes come first, while this one has no context.
 local WORKS = {
   "start", "sweep", "cub", "program", "long_run", "pytorch", "record", "explain", "counters", "rates", "stream",
-  "data", "tune", "growth", "alone", "launch", "teams",
+  "data", "tune", "search", "model", "energy", "growth", "alone", "launch", "teams",
 }
 
 ---@class bench.Options
@@ -19,6 +19,7 @@ local WORKS = {
 ---@field nsys string?
 ---@field superbench string?
 ---@field babelstream string[]?
+---@field spaces string[]?
 ---@field python string
 local opt = gpu.options {
   { "only", type = "list", choices = WORKS, help = "the works to run" },
@@ -27,6 +28,7 @@ local opt = gpu.options {
   { "nsys", type = "string", help = "Nsight Systems' nsys (default: the one on the PATH)" },
   { "superbench", type = "string", help = "SuperBench's gpu_stream" },
   { "babelstream", type = "list", help = "builds of BabelStream for CUDA, of which the best counts" },
+  { "spaces", type = "list", help = "brute-forced tuning spaces, as spaces.lua reads them" },
   { "python", default = "python3", help = "the Python that has the peers' packages" },
 }
 

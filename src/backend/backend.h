@@ -168,6 +168,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
      RELEASE   frees something. It may wait for the device, and cannot fail.
 
    device_utilization  gives the share of the last fraction of a second in which any process had work. GPUs only.
+   device_energy       gives what the whole card has used since the driver was loaded. GPUs only.
    stream_open         with `blocking`, makes a stream whose work is ordered with the null stream's.
    context_open        takes the multiprocessors wanted in `*sm_count`, or 0 for no share, and gives those granted.
    context_limit       sets a limit to at least `*bytes`, unless that is BACKEND_SAME_LIMIT, and gives its value.
@@ -197,6 +198,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(device_attribute, QUICK, int ordinal, const char *name, int64_t *value) \
     X(device_sense, QUICK, int ordinal, backend_readings *readings) \
     X(device_utilization, QUICK, int ordinal, unsigned *percent) \
+    X(device_energy, QUICK, int ordinal, double *joules) \
     X(context_open, BLOCKING, int ordinal, bool primary, int64_t *sm_count, void **opened) \
     X(context_limit, BLOCKING, backend_limit which, size_t *bytes) \
     X(context_reset_l2, BLOCKING) \

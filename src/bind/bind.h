@@ -28,5 +28,6 @@ extern const luaL_Reg bind_recorded_memory_natives[], bind_recorded_launch_nativ
 int bind_digest(lua_State *L);       /* digest.c */
 int bind_parallel_for(lua_State *L); /* parallel.c */
 int bind_measure(lua_State *L);      /* measure.c */
+int bind_pick_points(lua_State *L);  /* search.c */
 int bind_encode_json(lua_State *L);  /* json.c */
 int bind_decode_json(lua_State *L);

@@ -97,7 +97,7 @@ static const char *const forwarded[][3] = {
     {"compare", "gpulua.api.measure", "compare"},
     {"sweep", "gpulua.api.sweep", "sweep"},
     {"skip", "gpulua.api.sweep", "skip"},
-    {"best", "gpulua.api.sweep", "best"},
+    {"best", "gpulua.api.best", "best"},
     {"pow2", "gpulua.api.axes", "pow2"},
     {"range", "gpulua.api.axes", "range"},
     {"explain", "gpulua.api.explain.explain", "explain"},

@@ -9,20 +9,23 @@
 #include "bind/workers.h"
 #include "core/memory/seeds.h"
 #include "measure/counting.h"
-#include "measure/sampler.h"
+#include "measure/energy.h"
+#include "measure/energy_meter.h"
 
 /* Stack positions. */
 enum { CONTEXT = 1, BODIES, RESETS, OPTIONS, OPEN_SESSION, AFTER_TRACING };
 
-enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP, DUTY, SHARED };
-static const char *const keys[] = {"timer",   "cache",  "replay", "batch",  "precision", "max_time",
-                                   "samples", "warmup", "duty",   "shared", NULL};
+enum { TIMER, CACHE, REPLAY, BATCH, PRECISION, MAX_TIME, SAMPLES, WARMUP, DUTY, SHARED, ENERGY, TO_BEAT };
+static const char *const keys[] = {"timer",  "cache", "replay", "batch",  "precision", "max_time", "samples",
+                                   "warmup", "duty",  "shared", "energy", "to_beat",   NULL};
 static const char *const timers[] = {"events", "kernel", "wall", NULL};
 static const char *const caches[] = {"cold", "clean", "warm", NULL};
 enum { SINGLY, IN_A_BATCH, IN_A_GRAPH };
 static const char *const replays[] = {"single", "batch", "graph", NULL};
 
 static const double DEFAULT_PRECISION = 0.005, DEFAULT_SECONDS_EACH = 1, MIN_DUTY = 0.01;
+/* With these, a measurement of energy takes under 2 s in all. */
+static const double ENERGY_SECONDS = 0.9, SECONDS_EACH_WITH_ENERGY = 0.1, MAX_ENERGY_SECONDS = 3600;
 /* A short kernel whose interval is still wide by now has its median between two modes, and more samples seldom help. */
 enum { DEFAULT_MAX_ROUNDS = 1000 };
 
@@ -31,6 +34,7 @@ typedef struct {
     timer_kind timer_kind;
     flush_state cache;
     int replay;
+    double energy_seconds, idle_power;
     timer timer;
     bool timer_is_open;
     sampler run;
@@ -58,17 +62,38 @@ static int choice_or(lua_State *L, int option, int which, const char *const *cho
     return check_choice_or(L, option + which, keys[which], choices, otherwise);
 }
 
+static void read_energy(lua_State *L, job *self, int option)
+{
+    int index = option + ENERGY;
+    self->run.wants_energy = lua_toboolean(L, index);
+    self->energy_seconds = lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) : ENERGY_SECONDS;
+    bool is_flag = lua_isnil(L, index) || lua_isboolean(L, index);
+    if (!is_flag &&
+        !(lua_type(L, index) == LUA_TNUMBER && self->energy_seconds > 0 && self->energy_seconds <= MAX_ENERGY_SECONDS))
+        check_expected(L, index, "energy", "true, or the seconds to measure it for, up to 3600");
+}
+
+/* Raises because an option does not go with calls that run back to back. */
+static void refuse_back_to_back(lua_State *L, const job *self, const char *what)
+{
+    const char *cause =
+        self->run.wants_energy ? "energy" : lua_pushfstring(L, "replay = \"%s\"", replays[self->replay]);
+    check_fail(L, "%s runs the calls back to back, so it cannot have %s", cause, what);
+}
+
 /* Reads timer, replay and cache. Returns the calls per sample, or 0 if the sampler is to choose. */
 static size_t read_method(lua_State *L, job *self, int option)
 {
     self->timer_kind = (timer_kind)choice_or(L, option, TIMER, timers, TIMER_EVENTS);
-    self->replay = choice_or(L, option, REPLAY, replays, lua_isnil(L, option + BATCH) ? SINGLY : IN_A_BATCH);
+    bool is_batched = !lua_isnil(L, option + BATCH) || self->run.wants_energy;
+    self->replay = choice_or(L, option, REPLAY, replays, is_batched ? IN_A_BATCH : SINGLY);
+    if (self->replay == SINGLY && self->run.wants_energy)
+        refuse_back_to_back(L, self, "replay = \"single\"");
     self->run.singly = self->replay == SINGLY;
     self->run.in_graphs = self->replay == IN_A_GRAPH;
     self->cache = (flush_state)choice_or(L, option, CACHE, caches, self->replay == SINGLY ? FLUSH_COLD : FLUSH_WARM);
     if (self->replay != SINGLY && self->cache != FLUSH_WARM)
-        check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have cache = \"%s\"",
-                   replays[self->replay], caches[self->cache]);
+        refuse_back_to_back(L, self, lua_pushfstring(L, "cache = \"%s\"", caches[self->cache]));
     if (self->replay == SINGLY && !lua_isnil(L, option + BATCH))
         check_fail(L, "batch counts the calls of replay = \"batch\" or \"graph\", but replay is \"single\"");
     return (size_t)check_integer_or(L, option + BATCH, "batch", 1, SAMPLER_MAX_BATCH, self->replay == SINGLY);
@@ -82,12 +107,14 @@ static void read_rule(lua_State *L, sampler *run, int option)
         check_expected(L, option + PRECISION, "precision", "a fraction below 1, such as 0.01 for 1%");
     samples->wanted = (size_t)check_integer_or(L, option + SAMPLES, "samples", 1,
                                                STOPPING_RULE_MAX_SAMPLES / (lua_Integer)samples->series, 0);
+    samples->to_beat = lua_tonumber(L, option + TO_BEAT);
     run->warmup = check_integer_or(L, option + WARMUP, "warmup (a number of calls)", 0, STOPPING_RULE_MAX_SAMPLES, -1);
     run->duty = check_positive_or(L, option + DUTY, "duty", 1);
     if (run->duty < MIN_DUTY || run->duty > 1)
         check_expected(L, option + DUTY, "duty", "a fraction from 0.01 to 1");
+    double each = run->wants_energy ? SECONDS_EACH_WITH_ENERGY : DEFAULT_SECONDS_EACH;
     run->max_time = check_positive_or(L, option + MAX_TIME, "max_time",
-                                      samples->wanted ? INFINITY : DEFAULT_SECONDS_EACH * (double)samples->series);
+                                      samples->wanted ? INFINITY : each * (double)samples->series);
     run->min_rounds = lua_isnil(L, option + MAX_TIME) ? STOPPING_RULE_MIN_FOR_INTERVAL : 1;
     if (lua_isnil(L, option + MAX_TIME) && lua_isnil(L, option + PRECISION) && !samples->wanted)
         run->max_rounds = DEFAULT_MAX_ROUNDS;
@@ -97,8 +124,11 @@ static void read_job(lua_State *L, job *self)
 {
     size_t count = self->run.samples.series = check_list(L, BODIES, "the list of candidates", STOPPING_RULE_MAX_SERIES);
     int option = check_options(L, OPTIONS, keys);
+    read_energy(L, self, option);
     size_t batch = read_method(L, self, option);
     read_rule(L, &self->run, option);
+    if (self->run.wants_energy && self->run.duty < 1)
+        refuse_back_to_back(L, self, "a duty");
     self->run.may_share = check_boolean(L, option + SHARED, "shared");
     self->run.counts = !lua_isnil(L, OPEN_SESSION);
     uint64_t seed = seeds_next(); /* shared, so that a reset gives each body the same data */
@@ -107,8 +137,7 @@ static void read_job(lua_State *L, job *self)
         self->places[i][1] = (body_place){&self->caller, RESETS, (int)i + 1};
         const subject each = body_find_subject(self->places[i], seed, "measurement");
         if (each.reset.call && self->replay != SINGLY)
-            check_fail(L, "replay = \"%s\" runs the calls back to back, so it cannot have a reset",
-                       replays[self->replay]);
+            refuse_back_to_back(L, self, "a reset");
         self->candidates[i] = (sampler_candidate){.subject = each, .batch = batch};
     }
 }
@@ -163,6 +192,13 @@ static void push_result(lua_State *L, const job *self, size_t series)
     }
     if (self->run.sensed.any)
         bind_set_readings(L, &self->run.sensed.all);
+    if (self->run.wants_energy) {
+        stack_set_number(L, "energy", found->energy.joules);
+        stack_set_number(L, "energy_low", found->energy.low);
+        stack_set_number(L, "energy_high", found->energy.high);
+        stack_set_number(L, "power", found->energy.power);
+        stack_set_number(L, "idle_power", self->idle_power);
+    }
 }
 
 /* Raises for a failure, but for what this machine cannot do it sets that field of the table on top to the reason. */
@@ -265,9 +301,14 @@ static int measure(lua_State *L)
     self->run.candidates = self->candidates;
     self->caller = caller;
     read_job(L, self);
+    check_status(L, self->run.wants_energy ? energy_meter_check(on->device) : STATUS_OK);
     check_status(L, timer_open(&self->timer, on, self->timer_kind, self->cache));
     self->timer_is_open = true;
     body_finish(&self->caller, sampler_run(&self->run, &self->timer));
+    if (self->run.wants_energy) {
+        timer_use_events(&self->timer);
+        body_finish(&self->caller, energy_measure(&self->run, &self->timer, self->energy_seconds, &self->idle_power));
+    }
     lua_newtable(L);
     for (size_t i = 0; i < self->run.samples.series; i++) {
         push_result(L, self, i);

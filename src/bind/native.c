@@ -208,6 +208,7 @@ static const luaL_Reg functions[] = {
     {"check_keys", check_keys},
     {"check_body", check_body},
     {"measure", bind_measure},
+    {"pick_points", bind_pick_points},
     {"compile_host_function", bind_compile_host_function},
     {"hash", hash_of},
     {"script_folder", script_folder},

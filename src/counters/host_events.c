@@ -203,6 +203,20 @@ status host_events_start(const host_events *self, bool worker, host_events_run *
     return FAIL("PAPI cannot count these events together: %s. Split them over several sessions", PAPI_strerror(result));
 }
 
+status host_events_read_sum(const host_events *self, const host_events_run *run, long long *sum)
+{
+    *sum = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        long long counts[HOST_EVENTS_MAX] = {0};
+        int result = PAPI_read(run->sets[i].handle, counts);
+        if (result != PAPI_OK)
+            return FAIL("PAPI cannot read its counters: %s", PAPI_strerror(result));
+        for (size_t event = 0; event < self->count; event++)
+            *sum += counts[event];
+    }
+    return STATUS_OK;
+}
+
 status host_events_stop(const host_events *self, host_events_run *run, long long *totals)
 {
     int result = PAPI_OK;

@@ -28,6 +28,8 @@ typedef struct {
 status host_events_add(host_events *self, const char *name);
 /* A `worker` leaves out the events that count the whole machine, such as energy, which would be added twice. */
 status host_events_start(const host_events *self, bool worker, host_events_run *run);
+/* Gives the sum of all counts so far, and goes on counting. */
+status host_events_read_sum(const host_events *self, const host_events_run *run, long long *sum);
 /* Adds the counts to `totals`, or drops them for NULL. */
 status host_events_stop(const host_events *self, host_events_run *run, long long *totals);
 status host_events_list(const catalog *into);

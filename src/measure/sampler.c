@@ -213,9 +213,10 @@ static status judge_restoring(sampler *self, timer *on, size_t series)
     if (verdict.needed && !self->singly)
         return FAIL(
             "the body's time depends on what earlier calls leave in its buffers: a call takes %.3g s on the data "
-            "that it was given, and %.3g s later. Calls that run back to back cannot have it restored, so use "
-            "replay = \"single\", or reset = false to time the steady state",
-            verdict.given_seconds, verdict.changed_seconds);
+            "that it was given, and %.3g s later. Calls that run back to back cannot have it restored, so %s, or give "
+            "reset = false for the steady state",
+            verdict.given_seconds, verdict.changed_seconds,
+            self->wants_energy ? "have the body make its input anew" : "use replay = \"single\"");
     judged->restored = verdict.needed ? &on->inputs.original : NULL;
     return STATUS_OK;
 }

@@ -9,6 +9,11 @@
 enum { SAMPLER_MAX_BATCH = 1000000 };
 
 typedef struct {
+    double joules, low, high; /* per call, and its 95% interval */
+    double power;
+} sampler_energy;
+
+typedef struct {
     subject subject;
     size_t batch; /* calls per sample; if 0 for all candidates, the sampler chooses */
 
@@ -16,6 +21,7 @@ typedef struct {
     double user, system; /* summed over the samples */
     size_t ungated;      /* how many samples' gates opened early */
     const char *why_ungated;
+    sampler_energy energy; /* from energy_measure */
 } sampler_candidate;
 
 typedef struct {
@@ -24,6 +30,7 @@ typedef struct {
     bool in_graphs;                /* a sample's calls are replayed as one graph */
     int64_t warmup;                /* calls; negative for the default time */
     bool counts;                   /* counters follow, so even one sample is not the last call */
+    bool wants_energy;             /* energy_measure follows */
     bool may_share;                /* another process may use the GPU meanwhile */
     double duty;                   /* the share of the time that samples may keep the device busy */
     double max_time;

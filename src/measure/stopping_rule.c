@@ -14,7 +14,11 @@ enum { FIRST_CHECK = 16 };
    rule works with a lower risk, to end below the 5% that is promised. */
 static const double RISK = 0.05, RISK_OF_RULE = 0.025;
 
-const char *const stopping_rule_stop_names[] = {NULL, "precision", "tick", "samples", "max_time"};
+/* A series is hopeless once its quickest sample is this many times the time to beat: by far, or after a few samples. */
+static const double FAR_BEHIND = 5, BEHIND = 1.25;
+enum { FEW_SAMPLES = 3 };
+
+const char *const stopping_rule_stop_names[] = {NULL, "precision", "tick", "samples", "max_time", "hopeless"};
 
 static stats summarise(const stopping_rule *self, size_t series, bool ratios)
 {
@@ -58,6 +62,15 @@ static stopping_rule_stop check(const stopping_rule *self)
     return verdict;
 }
 
+static bool is_hopeless(const stopping_rule *self)
+{
+    double limit = (self->rounds < FEW_SAMPLES ? FAR_BEHIND : BEHIND) * self->to_beat + self->ticks[0];
+    for (size_t i = 0; i < self->rounds; i++)
+        if (self->values[i * self->series] <= limit)
+            return false;
+    return true;
+}
+
 void stopping_rule_add(stopping_rule *self, const double *round)
 {
     if (self->rounds == self->next_check) {
@@ -67,6 +80,8 @@ void stopping_rule_add(stopping_rule *self, const double *round)
     memcpy(&self->values[self->rounds++ * self->series], round, self->series * sizeof *round);
     if (self->rounds == (self->wanted ? self->wanted : STOPPING_RULE_MAX_SAMPLES / self->series))
         self->stopped_by = STOPPING_RULE_SAMPLES;
+    else if (!self->wanted && self->to_beat > 0 && is_hopeless(self))
+        self->stopped_by = STOPPING_RULE_HOPELESS;
     else if (!self->wanted && self->rounds == self->next_check)
         self->stopped_by = check(self);
 }

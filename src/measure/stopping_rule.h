@@ -15,7 +15,8 @@ typedef enum {
     STOPPING_RULE_PRECISION,
     STOPPING_RULE_TICK,
     STOPPING_RULE_SAMPLES,
-    STOPPING_RULE_MAX_TIME
+    STOPPING_RULE_MAX_TIME,
+    STOPPING_RULE_HOPELESS
 } stopping_rule_stop;
 
 extern const char *const stopping_rule_stop_names[];
@@ -25,6 +26,7 @@ typedef struct {
     size_t series;
     size_t wanted;                          /* rounds, or 0 to stop by precision */
     double precision;                       /* how far an interval's ends may lie from its median, as a share of that */
+    double to_beat;                         /* a time: sampling ends early if the first series is far slower; or 0 */
     double ticks[STOPPING_RULE_MAX_SERIES]; /* the timer's step by series; ends that near will do too */
 
     stopping_rule_stop stopped_by;

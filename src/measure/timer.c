@@ -165,6 +165,19 @@ status timer_prime(timer *self, subject *primed)
     return STATUS_OK;
 }
 
+status timer_run(timer *self, subject *run, size_t calls, size_t batches)
+{
+    stream_event *origin;
+    TRY(timer_get_ready(self, run));
+    status outcome = STATUS_OK;
+    for (size_t i = 0; i < batches && outcome == STATUS_OK; i++) {
+        TRY(stream_mark(subject_stream(run, self->context), &origin));
+        outcome = subject_queue(run, self->context, calls, origin, NULL);
+        object_drop(&origin->base);
+    }
+    return outcome == STATUS_OK ? finish(self, run) : outcome;
+}
+
 /* First times a library's call with events, since a capture sees only the null-stream work that outlasts the call. */
 status timer_capture(timer *self, subject *captured, size_t calls)
 {

@@ -34,5 +34,7 @@ status timer_prime(timer *self, subject *primed);
 status timer_capture(timer *self, subject *captured, size_t calls);
 /* Times `calls` calls, back to back, and gives the times per call. */
 status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample);
+/* Runs that many batches of `calls` calls, back to back and untimed, to their end. */
+status timer_run(timer *self, subject *run, size_t calls, size_t batches);
 /* Switches to the events timer. That ends the kernel timer's tracing, which would disturb counters. */
 void timer_use_events(timer *self);

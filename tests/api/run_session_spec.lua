@@ -61,28 +61,3 @@ describe("a run session", function()
     assert.same(gpu.range(1, 6), ran)
   end)
 end)
-
-describe("a sweep's strategy", function()
-  -- Evaluates the fifth and second points, and then the one whose place is the square that the second gave.
-  local function search(ran, found)
-    return require("gpulua.api.sweep").search(squares(ran), function(plan, evaluate)
-      local rows = evaluate { plan.points[5], plan.points[2] }
-      rows[3] = evaluate({ plan.points[rows[2].values.square] })[1]
-      return table.move(rows, 1, 3, 1, found)
-    end)
-  end
-
-  test("gets the rows of the points that it picks, in their order, and recalls those of an earlier process", function()
-    local ran, found = {}, {}
-    local _, _, text = within({}, function() assert.equal(found, search(ran, found)) end)
-    assert.same({ { 5, 2, 4 }, { 25, 4, 16 } }, { ran, t.column(found, "values.square") })
-
-    local data = require("gpulua.results.dataset").new()
-    for line in text:gmatch("[^\n]+") do
-      assert.is_nil(not line:find('"i":5', 1, true) and data:add(line) or nil)
-    end
-    ran, found = {}, {}
-    within({ previous = require("gpulua.results.previous_rows").new(data) }, function() search(ran, found) end)
-    assert.same({ { 5 }, { 25, 4, 16 } }, { ran, t.column(found, "values.square") })
-  end)
-end)

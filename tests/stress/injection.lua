@@ -39,6 +39,7 @@ end
 local device, ctx = gpu.device(), gpu.context()
 local operations, on_gpu = inject.operations(device), device.kind == "cuda"
 operations.device_utilization = nil -- which only a process under MPS asks for
+operations.device_energy = nil -- which a thread of its own reads, so tests/measure/energy_spec.lua sees to it
 operations.device_describe = nil -- which is over before a script starts, so the spec sees to it
 
 -- The host device refuses some things by itself.

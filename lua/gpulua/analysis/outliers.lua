@@ -128,7 +128,7 @@ local function excess(row, group, threshold)
 end
 
 ---Adds a device's failed, slow and missing points to its faults. A point is missing only if at least half of the peers
----have it, since a script may choose its points by what it finds.
+---have it, since a script may choose its points by what it finds. A search always does.
 ---@param device gpulua.FleetDevice
 ---@param groups table<integer|table, gpulua.PeerGroup>
 ---@param peers integer
@@ -150,7 +150,7 @@ local function judge(device, groups, peers, threshold)
     end
   end
   for _, group in ipairs(groups) do
-    absent[#absent + 1] = not have[group] and 2 * group.devices >= peers and group or nil
+    absent[#absent + 1] = not (have[group] or group.sweep.strategy) and 2 * group.devices >= peers and group or nil
   end
   local faults = device.faults
   if failed[1] then

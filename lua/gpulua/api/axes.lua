@@ -106,7 +106,8 @@ end
 ---@field names string[] slowest first, and by alphabet within an entry
 ---@field values table<string, any[]>
 ---@field strides table<string, integer> how many points in a row have the same value of an axis
----@field count integer
+---@field entries string[][] the names that move together
+---@field count number a float if it is above MAX_POINTS, and then `strides` and `point` are of no use
 ---@field point fun(index: integer): gpulua.Point gives a new table, equal to what a results file would give back
 ---@field fail fun(format: string, ...: any) reports a mistake in the axes: as wrong usage if --axis gave any of them
 
@@ -128,12 +129,12 @@ local function names_in(entry, position)
 end
 
 ---Returns a space from its data alone.
----@param data { names: string[], values: table<string, any[]>, strides: table<string, integer>, count: integer }
+---@param data table with the fields of a gpulua.Space that are no functions
 ---@param fail function?
 ---@return gpulua.Space
 function axes.restore(data, fail)
   local self = { names = data.names, values = data.values, strides = data.strides, count = data.count }
-  self.fail = fail or check.fail
+  self.entries, self.fail = data.entries, fail or check.fail
   function self.point(index)
     local point = {}
     for name, values in pairs(self.values) do
@@ -152,7 +153,7 @@ function axes.space(declared, replace)
   if type(declared) == "table" and not check.is_list(declared) then
     check.fail("axes must be a list, slowest first, as in { { n = { 1, 2 } }, { block = { 128, 256 } } }")
   end
-  local self = { names = {}, values = {}, strides = {}, count = 1, fail = check.fail }
+  local self = { names = {}, values = {}, strides = {}, fail = check.fail }
   local entries, product = {}, 1.0
   for position, entry in ipairs(check.list(declared, "table", "axes")) do
     local names, fail = names_in(entry, position), check.fail
@@ -175,15 +176,14 @@ function axes.space(declared, replace)
     end
     entries[position], product = names, product * length
   end
-  if product > axes.MAX_POINTS then
-    self.fail("the axes multiply to %.15g points, and the limit is %d", product, axes.MAX_POINTS)
-  end
+  local count = 1
   for position = #entries, 1, -1 do
     for _, name in ipairs(entries[position]) do
-      self.values[name], self.strides[name] = records.plain(self.values[name], name, true), self.count
+      self.values[name], self.strides[name] = records.plain(self.values[name], name, true), count
     end
-    self.count = self.count * #self.values[entries[position][1]]
+    count = count * #self.values[entries[position][1]]
   end
+  self.entries, self.count = entries, product > axes.MAX_POINTS and product or count
   return axes.restore(self, self.fail)
 end
 

@@ -16,6 +16,7 @@ flags.common = {
   { name = "resume", help = "run only the points that the .jsonl of --out lacks" },
   { name = "overwrite", help = "replace an existing .jsonl, or a file that gpulua did not write" },
   { name = "axis", value = "NAME=VALUES", repeats = true, help = "replace an axis: 128,256 or 1:9:2 or 2^16:2^28:x4" },
+  { name = "budget", value = "N|TIME", help = "search each sweep with that many points, or for a time such as 5m" },
   { name = "counters", value = "LIST", repeats = true, help = "add counters to every measurement" },
   { name = "timeout", value = "SECONDS", help = "fail a sweep's point that takes longer" },
   { name = "shard", value = "I/N", help = "run one share of every sweep; auto asks Slurm or mpirun" },
@@ -77,6 +78,7 @@ end
 ---@field out string[]
 ---@field axis string[]
 ---@field counters string[]
+---@field budget string?
 ---@field timeout string?
 ---@field shard string?
 ---@field profile boolean?

@@ -1,6 +1,7 @@
 -- gpu.measure and gpu.compare. C takes the samples; this checks what was asked, and adds rates and warnings.
 local check = require "gpulua.util.check"
 local counter_cache = require "gpulua.api.counter_cache"
+local measurement = require "gpulua.results.measurement"
 local native = require "gpulua.native"
 local printed_comparison = require "gpulua.views.printed.comparison"
 local printed_measurement = require "gpulua.views.printed.measurement"
@@ -15,7 +16,8 @@ local measure = {}
 ---@field before_counting fun(results: table[]): string[], string[]? gives the events, and the metrics of launches
 
 -- C checks the keys of METHOD. A candidate of gpu.compare may have its own value for those of OWN.
-local METHOD = { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared" }
+local METHOD =
+  { "timer", "cache", "replay", "batch", "precision", "max_time", "samples", "warmup", "duty", "shared", "energy" }
 local OWN = { "bytes", "flops", "items", "reset" }
 local KEYS = { "bytes", "flops", "items", "reset", "peak", "counters", "context", table.unpack(METHOD) }
 
@@ -93,6 +95,31 @@ local function add_rates(result, candidate, options, device)
   end
 end
 
+---Adds the work per joule, and the ratio to the first candidate's energy. The candidates were measured apart, so their
+---relative errors add in quadrature.
+---@param result table with its amounts
+---@param first table? in a comparison
+local function add_energy_rates(result, first)
+  for name, amount in pairs(measurement.energy_rates) do
+    result[name] = result[amount] and result[amount] / result.energy
+  end
+  if first then
+    local own, theirs = result.energy_high / result.energy - 1, first.energy_high / first.energy - 1
+    local ratio, spread = result.energy / first.energy, result == first and 0 or math.sqrt(own ^ 2 + theirs ^ 2)
+    result.energy_ratio, result.energy_ratio_high = ratio, ratio * (1 + spread)
+    result.energy_ratio_low = ratio / (1 + spread)
+  end
+end
+
+---Returns the time in which a body would equal the best point of the search that is under way, if there is one.
+---@param options gpulua.MeasureOptions
+---@return number?
+local function time_to_beat(options)
+  local best = run_session.current.to_beat
+  local own, theirs = best and options[best.amount], best and best.values[best.amount]
+  return best and (not best.amount and best.values.median or own and theirs and best.values.median * own / theirs)
+end
+
 ---@param candidates gpulua.Candidate[]
 ---@param options gpulua.MeasureOptions
 ---@param inspector gpulua.Inspector?
@@ -100,6 +127,7 @@ end
 ---@return table<string, string> missing for each counter that could not be read, the reason
 local function sample(candidates, options, inspector)
   run_session.current:check_arguments()
+  run_session.current.measurements = run_session.current.measurements + 1
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   local recorded = {}
   for i, candidate in ipairs(candidates) do
@@ -107,11 +135,13 @@ local function sample(candidates, options, inspector)
     recorded[i] = is_recording(bodies[i]) or nil
   end
   local is_back_to_back = options.replay == "batch" or options.replay == "graph" or options.batch ~= nil
+    or (options.energy or false) ~= false
   local _ <close> = next(recorded)
     and require("gpulua.api.recording.bodies").substitute(bodies, resets, recorded, is_back_to_back)
   for _, key in ipairs(METHOD) do
     method[key] = options[key]
   end
+  method.to_beat = not (candidates[2] or inspector) and time_to_beat(options) or nil
   local missing, events, own = {}, native.extra_counters(), options.counters or {}
   table.move(own, 1, #own, #events + 1, events)
   ---@param results table[]
@@ -139,6 +169,9 @@ local function sample(candidates, options, inspector)
     result.restored = result.restored or recorded[i] and resets[i] and true or nil
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
+    if result.energy then
+      add_energy_rates(result, candidates[2] and results[1])
+    end
     result.warnings = warnings.about(result, options, missing)
     result.operations, result.kernels, result.why_ungated = nil, nil, nil
     result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)

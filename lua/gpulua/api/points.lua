@@ -77,7 +77,7 @@ local function run_point(plan, row, batch, place)
   session.channel.notify(message)
   session.prepare_singly = math.max(0, session.prepare_singly - 1)
   if outcome.status == "ok" then
-    seeds.switch(plan.seeds, plan.key_of[row.point])
+    seeds.switch(plan.seeds, plan.key_of[row.point] .. (plan.round or ""))
     outcome = outcomes.attempt(values_of, plan, records.plain(row.point, "point"), outcome.result)
   end
   outcome = await_work(session.channel, outcome)
@@ -91,10 +91,45 @@ local function run_point(plan, row, batch, place)
   end
 end
 
+---Returns a function that prepares and runs the next of some points, and gives its row without recording it.
+---@param plan gpulua.Plan
+---@param waiting gpulua.Point[]
+---@param phase string? a message that tells the supervisor what to record if one of them ends the process
+---@return fun(position: integer): gpulua.Row takes the point's place among those of this run
+function points.runner(plan, waiting, phase)
+  local session, info, stale, done, batch = plan.session, plan.info, plan.watch and plan.watch.stale, 0, {}
+  session:flush()
+  session.channel.notify("sweep " .. sweep_info.record(info):sub(1, -2) .. (phase and "\n" .. phase or ""))
+  return function(position)
+    done = done + 1
+    local point = waiting[done]
+    local row = { sweep = info.name, point = point, device = plan.device, status = "failed", values = {} }
+    if stale then
+      row.reason = stale
+      return row
+    elseif plan.spec.prepare and not batch[1] and session.prepare_singly == 0 then
+      batch = batches.prepare(plan, waiting, done)
+    end
+    run_point(plan, row, batch, position)
+    return not plan.watch and row or plan.watch:after_point(row, position, function()
+      local again = { sweep = info.name, point = point }
+      run_point(plan, again, {}, position)
+      return again
+    end)
+  end
+end
+
+---Fails if a point has faulted the CUDA context, and no new process has taken over.
+function points.check_fault()
+  if native.fault() then
+    check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
+  end
+end
+
 ---Records a new row of a sweep. The stored rows that follow from that sweep go first, since they were made without it.
 ---@param plan gpulua.Plan
 ---@param row gpulua.Row
-local function record(plan, row)
+function points.record(plan, row)
   local session, previous = plan.session, plan.session.previous
   if previous and not previous.has_gained then
     previous.has_gained = true
@@ -102,8 +137,20 @@ local function record(plan, row)
     session:retract(previous:take_outdated())
   end
   session:add_row(plan.key_of[row.point], row, plan.info, true)
-  if native.fault() then
-    check.fail("the sweep needs a new process after that fault, which the REPL and --in-process do not allow")
+  points.check_fault()
+end
+
+---Ends the run if a sweep's points are not those of the earlier run. In a shard, records which they are.
+---@param plan gpulua.Plan
+---@param keys string[] of its points; for a search, of the stored rows that are among them
+---@param hash string? in a shard, of what decides every shard's points
+function points.check_plan(plan, keys, hash)
+  local session, name = plan.session, plan.info.name
+  if session.previous and not plan.continues and session.previous:has_drifted(name, keys, hash) then
+    session.channel.check_settings()
+    session.channel.refuse(("the axes of '%s' have changed"):format(name))
+  elseif hash then
+    session:add_plan(name, plan.total, hash)
   end
 end
 
@@ -139,33 +186,15 @@ end
 ---@return gpulua.Row[]
 function points.evaluate(plan, chosen, part)
   local session, info, rows, missing = plan.session, plan.info, recall(plan, chosen)
-  local progress, stale = require "gpulua.views.progress", plan.watch and plan.watch.stale
+  local progress, next_row = require "gpulua.views.progress", missing[1] and points.runner(plan, missing)
   part = part or { before = 0, count = #chosen }
-  if missing[1] then
-    session:flush()
-    session.channel.notify("sweep " .. sweep_info.record(info):sub(1, -2))
-  end
-  local done, batch, started, later = 0, {}, gpu.now(), part.count - part.before - #chosen
+  local done, started, later = 0, gpu.now(), part.count - part.before - #chosen
   for i, point in ipairs(chosen) do
     if not rows[i] then
-      local row = { sweep = info.name, point = point, device = plan.device, status = "failed", values = {} }
       local left = done > 0 and (gpu.now() - started) / done * (#missing - done + later)
-      progress.show(row, info, part.before + i, part.count, left)
-      if plan.spec.prepare and not (batch[1] or stale) and session.prepare_singly == 0 then
-        batch = batches.prepare(plan, missing, done + 1)
-      end
-      if stale then
-        row.reason = stale
-      else
-        run_point(plan, row, batch, part.before + i)
-        row = not plan.watch and row or plan.watch:after_point(row, part.before + i, function()
-          local again = { sweep = info.name, point = point }
-          run_point(plan, again, {}, part.before + i)
-          return again
-        end)
-      end
-      record(plan, row)
-      rows[i], done = row, done + 1
+      progress.show(point, info, part.before + i, part.count, left)
+      rows[i], done = next_row(part.before + i), done + 1
+      points.record(plan, rows[i] --[[@as gpulua.Row]])
     elseif not part.hidden then
       session:live_table():show(rows[i] --[[@as gpulua.Row]], info)
     end

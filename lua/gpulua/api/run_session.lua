@@ -15,6 +15,7 @@ local run_session = {}
 ---@field shard gpulua.Shard?
 ---@field arguments gpulua.Arguments?
 ---@field axes table<string, string>? the text of each --axis, by name
+---@field budget gpulua.Budget? what --budget said
 ---@field previous gpulua.PreviousRows? the rows from before a restart or a resume
 ---@field restart gpulua.Restart? set if this process replaces one that died
 ---@field silent boolean? whether another process prints the rows
@@ -25,7 +26,8 @@ local run_session = {}
 ---@field seed integer? of math.random
 ---@field stdin_at integer? where the standard input began, if it is a file
 
----@alias gpulua.Declaration { units: table<string, string>, better_stated: boolean? } what a sweep's records say
+---What a sweep's records say.
+---@alias gpulua.Declaration { units: table<string, string>, better_stated: boolean?, strategy: string? }
 
 ---@class gpulua.RunSession: gpulua.RunSettings
 ---@field channel gpulua.Channel
@@ -43,6 +45,8 @@ local run_session = {}
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
 ---@field fault_reported boolean? in the REPL, whether the user has been told of a CUDA fault
+---@field measurements integer how many gpu.measure and gpu.compare have made
+---@field to_beat { values: gpulua.Measurement, amount: string? }? a search's best; `amount` is that of its rate
 ---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
 ---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds spent on it
 ---@field package begun boolean? whether the run record has been written
@@ -70,7 +74,7 @@ function run_session.new(settings)
   self.prepare_singly, self.collection = self.restart and self.restart.prepare_singly or 0, { due = 0, spent = 0 }
   self.pending, self.written_names, self.info_by_row = {}, {}, setmetatable({}, { __mode = "k" })
   self.sweep_count, self.inputs = 0, self.outputs and require("gpulua.api.rerun.input_log").new(self)
-  self.sweep_counts = {}
+  self.sweep_counts, self.measurements = {}, 0
   self:forget_rows()
   return self
 end
@@ -151,7 +155,7 @@ end
 
 ---Records which points a sweep has in all shards together, so that merge can tell whether the shards agreed.
 ---@param name string
----@param points integer
+---@param points number
 ---@param hash string
 function Session:add_plan(name, points, hash)
   if not (self.previous and self.previous.data.tasks[1].plans[hash]) then
@@ -178,13 +182,13 @@ function Session:check_units(info)
 end
 
 ---Returns the sweep record that must precede a row, or "". A sweep's first row needs one, and so does a row that brings
----new units or a direction.
+---new units, a direction or a strategy.
 ---@param row gpulua.Row
 ---@param info gpulua.SweepInfo
 ---@return string
 function Session:declare(row, info)
   local known = self:declaration(info.name)
-  local is_new = not known or info.better_stated and not known.better_stated
+  local is_new = not known or info.better_stated and not known.better_stated or info.strategy and not known.strategy
   known = known or { units = {} }
   for key in pairs(info ~= self.last_declared and info.units or {}) do
     is_new = is_new or known.units[key] == nil
@@ -195,6 +199,7 @@ function Session:declare(row, info)
     return ""
   end
   self.declared[info.name] = { units = known.units, better_stated = known.better_stated or info.better_stated }
+  self.declared[info.name].strategy = known.strategy or info.strategy
   for key, unit in pairs(info.units) do
     known.units[key] = unit
   end
@@ -257,6 +262,17 @@ function Session:add_row(key, row, info, ends_point)
     self.recent[#self.recent + 1], self.info_by_row[row] = row, info
   end
   self:live_table():show(row, info, true)
+end
+
+---Records the new values of rows that a search has measured again. They go in one write, so that none counts alone.
+---@param rows gpulua.Row[]
+function Session:add_finals(rows)
+  local lines = {}
+  for i, row in ipairs(rows) do
+    lines[i], self.any_failed = records.line("final", row), self.any_failed or row.status == "failed"
+  end
+  self:add_record(table.concat(lines))
+  self:live_table().muted = nil
 end
 
 ---Records a row of gpu.emit. Returns that row, or the one that an earlier process made in its place.
@@ -352,6 +368,7 @@ function run_session.emit(name, point, values, options)
     status = "ok",
   }
   info.axes = check.sorted_keys(row.point)
+  sweep_info.check_over(info)
   if not native.outbox() then
     native.sync_all()
   end

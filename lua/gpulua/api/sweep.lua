@@ -1,21 +1,21 @@
--- gpu.sweep, gpu.skip and gpu.best: which points run, and in what order. points.lua runs them.
+-- gpu.sweep and gpu.skip: which points run, and in what order. points.lua runs them.
 local axes = require "gpulua.api.axes"
 local check = require "gpulua.util.check"
-local direction = require "gpulua.results.direction"
 local sweep_info = require "gpulua.results.sweep_info"
 local listing = require "gpulua.api.rerun.listing"
-local metric = require "gpulua.results.metric"
 local native = require "gpulua.native"
 local overrides = require "gpulua.api.overrides"
 local points = require "gpulua.api.points"
 local records = require "gpulua.results.records"
 local run_session = require "gpulua.api.run_session"
+local search_settings = require "gpulua.api.search.settings"
 local seeds = require "gpulua.api.rerun.seeds"
 local shard = require "gpulua.results.shard"
 
 local sweep = { skip = require("gpulua.api.points.outcomes").skip }
 
 local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_info.KEYS) }
+table.move(search_settings.KEYS, 1, #search_settings.KEYS, #KEYS + 1, KEYS)
 
 ---@class gpulua.Plan
 ---@field session gpulua.RunSession
@@ -25,9 +25,10 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 ---@field lister gpulua.Lister?
 ---@field batch_size integer? how many points are prepared together; nil until the first have been
 ---@field space gpulua.Space
----@field points gpulua.Point[] all that `where` lets through, in every shard
----@field indices integer[] of those, in the space
----@field total integer how many those are
+---@field total number how many points `where` lets through in all shards; for a search, how many the axes span
+---@field search gpulua.SearchSettings? if it has a budget
+---@field round integer? of a final, in which a point draws other random numbers than before
+---@field position integer how many rows its searches have, those of earlier processes too
 ---@field seeds gpulua.Seeds
 ---@field watch gpulua.Watch? unless no other process can go on from this one's rows
 ---@field any_recalled boolean? whether an earlier process has run any of its points
@@ -36,10 +37,9 @@ local KEYS = { "name", "axes", "where", "prepare", "run", table.unpack(sweep_inf
 
 ---@alias gpulua.Point table<string, any>
 
----Picks some of a plan's points, has them evaluated in one call or in many, and returns the sweep's rows. A restart
----runs the script again, so what a strategy picks may depend only on its seed and on the rows that it gets.
----@alias gpulua.Strategy fun(plan: gpulua.Plan, evaluate: gpulua.Evaluate): gpulua.Row[]
----@alias gpulua.Evaluate fun(points: gpulua.Point[], part: gpulua.Part?): gpulua.Row[]
+---Picks some of a plan's points, has them evaluated, and returns the sweep's rows. A restart runs the script again, so
+---what a strategy picks may depend only on its seed and on the rows that it gets.
+---@alias gpulua.Strategy fun(plan: gpulua.Plan): gpulua.Row[]
 
 ---@param spec any
 local function check_spec(spec)
@@ -55,13 +55,12 @@ local function check_spec(spec)
   end
 end
 
----Returns a sweep's plan, with no points listed yet.
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
 ---@param inherited gpulua.Listing?
 ---@return gpulua.Plan
 local function make_plan(session, spec, inherited)
-  local info = sweep_info.new(spec.name, spec, {})
+  local info, search = sweep_info.new(spec.name, spec, {}), search_settings.of(spec, session.budget)
   local space = inherited and axes.restore(inherited.space)
     or axes.space(spec.axes, function(name, values)
       return overrides.values(session, name, values)
@@ -73,7 +72,8 @@ local function make_plan(session, spec, inherited)
   if notice then
     check.notice("%s", notice)
   end
-  info.axes = space.names
+  info.axes, info.strategy = space.names, search and search.strategy
+  sweep_info.check_over(info)
   info.widths = inherited and inherited.widths or require("gpulua.results.row_text").widths(space.values, info.units)
   local known = session.sweeps[info.name]
   if known and known.metric ~= info.metric then
@@ -81,15 +81,22 @@ local function make_plan(session, spec, inherited)
   end
   sweep_info.share_direction(known, info)
   session:check_units(info)
-  local plan = { session = session, spec = spec, info = info, space = space, points = {}, indices = {}, key_of = {} }
+  local plan = { session = session, spec = spec, info = info, space = space, search = search, key_of = {} }
+  plan.total = inherited and inherited.total or space.count
   plan.device, plan.continues = sweep_info.device(spec.device).id, known ~= nil
   return plan
 end
 
----Lists a sweep's points, and checks that each can have a row.
+---Lists the points that `where` lets through, and checks that each can have a row.
 ---@param plan gpulua.Plan
+---@return gpulua.Point[]
+---@return integer[] indices of those, in the space
 local function list_points(plan)
-  local session, spec, info, space, seen = plan.session, plan.spec, plan.info, plan.space, {}
+  local session, spec, info, space, seen, found, indices = plan.session, plan.spec, plan.info, plan.space, {}, {}, {}
+  if space.count > axes.MAX_POINTS then
+    local format = "the axes multiply to %.15g points, and the limit is %d; with a budget, the sweep would search them"
+    space.fail(format, space.count, axes.MAX_POINTS)
+  end
   for index = 1, space.count do
     if not spec.where or spec.where(space.point(index)) then
       local point = space.point(index)
@@ -98,41 +105,36 @@ local function list_points(plan)
         space.fail("the axes of '%s' give the point %s twice", info.name, native.json(point))
       end
       session:check_unused(key, plan.device)
-      plan.points[#plan.points + 1], plan.key_of[point], seen[key] = point, key, true
-      plan.indices[#plan.points] = index
+      found[#found + 1], indices[#found + 1], plan.key_of[point], seen[key] = point, index, key, true
     end
   end
+  plan.total = #found
+  return found, indices
 end
 
----Evaluates every point of this run's shard, in order. Shards and the check for changed axes are here because they
----need a fixed list of points.
----@type gpulua.Strategy
-local function full_grid(plan, evaluate)
-  local session, name, keys, chosen = plan.session, plan.info.name, {}, {}
-  for i, point in ipairs(plan.points) do
-    keys[i] = plan.key_of[point]
+---Returns the strategy that evaluates every point of this run's shard, in order.
+---@param all gpulua.Point[]
+---@param all_indices integer[]
+---@return gpulua.Strategy
+local function full_grid(all, all_indices)
+  return function(plan)
+    local share, keys, chosen, indices = plan.session.shard or shard.WHOLE, {}, {}, {}
+    for i, point in ipairs(all) do
+      keys[i] = plan.key_of[point]
+    end
+    local hash = share.count > 1 and native.hash(plan.info.name .. "\n" .. table.concat(keys, "\n")) or nil
+    points.check_plan(plan, keys, hash)
+    for i, place in ipairs(shard.places(share, keys)) do
+      chosen[i], indices[i] = all[place], all_indices[place]
+    end
+    listing.send(plan, indices)
+    return points.evaluate(plan, chosen)
   end
-  local share = session.shard or shard.WHOLE
-  local hash = share.count > 1 and native.hash(name .. "\n" .. table.concat(keys, "\n")) or nil
-  if session.previous and not plan.continues and session.previous:has_drifted(name, keys, hash) then
-    session.channel.check_settings()
-    session.channel.refuse(("the axes of '%s' have changed"):format(name))
-  elseif hash then
-    session:add_plan(name, #keys, hash)
-  end
-  local indices = {}
-  for i, place in ipairs(shard.places(share, keys)) do
-    chosen[i], indices[i] = plan.points[place], plan.indices[place]
-  end
-  listing.send(plan, indices)
-  return evaluate(chosen)
 end
 
----Runs a sweep with a strategy.
 ---@param spec gpulua.Sweep
----@param strategy gpulua.Strategy
 ---@return gpulua.Row[]
-function sweep.search(spec, strategy)
+function sweep.sweep(spec)
   check_spec(spec)
   local session = run_session.current
   session:check_arguments()
@@ -141,10 +143,8 @@ function sweep.search(spec, strategy)
   local plan = make_plan(session, spec, inherited)
   plan.lister, plan.seeds, session.sweep_count = lister, seeds.draw(session.seed ~= nil), session.sweep_count + 1
   seeds.switch(plan.seeds, "where")
-  if not inherited then
-    list_points(plan)
-  end
-  plan.total = inherited and inherited.total or #plan.points
+  local strategy = inherited and listing.strategy(inherited) or plan.search and require("gpulua.api.search.search").run
+    or full_grid(list_points(plan))
   native.sync_all()
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
@@ -153,47 +153,19 @@ function sweep.search(spec, strategy)
   plan.watch, session.sweeps[plan.info.name], session.in_sweep = watch, plan.info, true
   local _ <close> = setmetatable({}, {
     __close = function()
-      session.in_sweep = false
+      session.in_sweep, session.to_beat = false, nil
       seeds.switch(plan.seeds, "after")
       require("gpulua.api.counter_cache").close()
       session.channel.notify("idle")
       require("gpulua.views.progress").clear()
     end,
   })
-  local rows = (inherited and listing.strategy(inherited) or strategy)(plan, function(chosen, part)
-    return points.evaluate(plan, chosen, part)
-  end)
+  local rows = strategy(plan)
   session:live_table():sum_up(rows, plan.info, plan.total)
   if plan.watch then
     plan.watch:finish()
   end
   return rows
-end
-
----@param spec gpulua.Sweep
----@return gpulua.Row[]
-function sweep.sweep(spec)
-  return sweep.search(spec, full_grid)
-end
-
----@param rows gpulua.Row[]
----@param options { metric: string?, better: gpulua.Direction? }?
----@return gpulua.Row?
-function sweep.best(rows, options)
-  check.type(rows, "table", "rows")
-  native.check_keys(options, { "metric", "better" })
-  for i, row in ipairs(check.list(rows, "table", "rows")) do
-    check.type(row.values, "table", ("rows[%d].values"):format(i))
-  end
-  local name, better = sweep_info.goal(options or {})
-  local first = rows[1] or {}
-  local info = run_session.current:info_of(first) or sweep_info.read { name = first.sweep or "rows" }
-  name = name or info.metric
-  better = better or direction.of(info, name, rows)
-  if not better and metric.first(rows, name) then
-    check.fail("%s", direction.refusal(info, name, "pass better to gpu.best"))
-  end
-  return better and metric.best(rows, name, better)
 end
 
 return sweep

@@ -43,7 +43,7 @@ local function about_samples(result, warn)
     local format = "gate: it did not hold in %d of %d samples, because the body %s; those include the host's time"
     warn(format, result.ungated, count, why)
   end
-  if not result.ci_low then
+  if not result.ci_low and result.stopped_by ~= "hopeless" then
     warn("samples: %d cannot give a 95%% interval, which takes 6", count)
   end
   if result.noise > MAX_NOISE and result.noise * result.median > 4 * result.tick then

@@ -22,6 +22,7 @@ local compare = {}
 ---@field threshold number
 ---@field better table<string, gpulua.Direction?> by sweep
 ---@field counts table<string, integer> by verdict
+---@field has_matched boolean? whether any row has been judged against another
 ---@field warned table<string, boolean>
 
 ---Pairs OLD's rows with NEW's, and returns each row's partner. Where a point has rows on several devices, rows from the
@@ -168,6 +169,7 @@ local function judge(self, table_, sweep, old, new, with_device)
   local line = table_:add_point(row.point, sweep)
   self.counts[kind] = (self.counts[kind] or 0) + 1
   if old and new then
+    self.has_matched = true
     warn_about(self, old, new, sweep)
   end
   local data = new and self.new or self.old
@@ -184,32 +186,56 @@ local function judge(self, table_, sweep, old, new, with_device)
   return line
 end
 
+---Judges some pairs of a sweep's rows, and prints them as a table.
 ---@param self gpulua.Match
----@param name string
-local function compare_sweep(self, name)
-  local before, after, devices = self.old.named[name], self.new.named[name], {}
-  local sweep, table_, lines = after or before, grid.new(), {}
-  for _, side in ipairs { before or after, sweep } do
+---@param sweep gpulua.StoredSweep
+---@param pairs_ { old: gpulua.Row?, new: gpulua.Row? }[]
+---@param title string
+local function print_pairs(self, sweep, pairs_, title)
+  local table_, lines, devices, before = grid.new(), {}, {}, self.old.named[sweep.name] or sweep
+  for _, side in ipairs { before, sweep } do
     for _, row in ipairs(side.rows) do
       devices[row.device] = true
     end
   end
-  table_:shorten_kernels((before or after).rows, sweep.rows)
+  table_:shorten_kernels(before.rows, sweep.rows)
   local with_device = #check.sorted_keys(devices) > 1
+  for i, pair in ipairs(pairs_) do
+    lines[i] = judge(self, table_, sweep, pair.old, pair.new, with_device)
+    if pair.old and pair.new and self.partners[pair.new] ~= pair.old then
+      table_:put(lines[i], "was", "OLD's point", row_text.point(pair.old.point, sweep), true)
+    end
+  end
+  if lines[1] then
+    local goal = self.better[sweep.name] and (", where %s is better"):format(self.better[sweep.name]) or ""
+    io.stdout:write(strings.printable(("%s by %s%s"):format(title, sweep.metric, goal)), "\n")
+    table_:print(lines)
+    io.stdout:write("\n")
+  end
+end
+
+---Of a search, it judges the best rows, and the points that both sides have tried, unless both gave up on them.
+---@param self gpulua.Match
+---@param name string
+local function compare_sweep(self, name)
+  local before, after, pairs_ = self.old.named[name], self.new.named[name], {}
+  local sweep = after or before
+  local is_search = sweep.strategy or before and before.strategy
   if before and after then
     warn_if_differ(self, ("the metrics of '%s' differ, and NEW's is used"):format(name), before.metric, after.metric)
   end
   for _, row in ipairs(after and after.rows or {}) do
-    lines[#lines + 1] = judge(self, table_, sweep, self.partners[row], row, with_device)
+    local old = self.partners[row]
+    local is_idle = not old or old.values.stopped_by == "hopeless" and row.values.stopped_by == "hopeless"
+    pairs_[#pairs_ + 1] = not (is_search and is_idle) and { old = old, new = row } or nil
   end
-  for _, row in ipairs(before and before.rows or {}) do
-    lines[#lines + 1] = not self.partners[row] and judge(self, table_, sweep, row, nil, with_device) or nil
+  for _, row in ipairs(before and not is_search and before.rows or {}) do
+    pairs_[#pairs_ + 1] = not self.partners[row] and { old = row } or nil
   end
-  if lines[1] then
-    local goal = self.better[name] and (", where %s is better"):format(self.better[name]) or ""
-    io.stdout:write(strings.printable(("%s by %s%s"):format(name, sweep.metric, goal)), "\n")
-    table_:print(lines)
-    io.stdout:write("\n")
+  print_pairs(self, sweep, pairs_, name)
+  if is_search then
+    local best = require("gpulua.analysis.winners").pair(self.old, self.new, name, self.better[name])
+    print_pairs(self, sweep, best, "the best of " .. name)
   end
 end
 
@@ -262,7 +288,7 @@ function compare.compare(line)
       compare_sweep(self, sweep.name)
     end
   end
-  if not next(self.partners) then
+  if not self.has_matched then
     local problem = ("no row of %s matches one of %s in sweep and point"):format(given.NEW, given.OLD)
     return short and not new.last and 1 or 2, short and problem .. "; " .. short or problem
   end

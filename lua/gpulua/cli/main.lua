@@ -72,6 +72,8 @@ local function read_job(line, words)
   local timeout = line.timeout and require("gpulua.util.units").parse_seconds(line.timeout)
   local counters = require("gpulua.api.options").read("list", table.concat(line.counters, ",")) or {}
   local shard = check.or_refuse(launcher.read_shard(not line.help and line.shard or nil))
+  local read_budget = line.budget and require("gpulua.api.search.settings").read_budget
+  local budget = read_budget and check.or_refuse(read_budget(line.budget, "--budget"))
   if line.shard and line.interactive then
     check.refuse("--shard is for a script that runs by itself, and not for the REPL")
   elseif line.timeout and not (timeout and timeout > 0) then
@@ -89,7 +91,7 @@ local function read_job(line, words)
     check.refuse("--counters needs 1 to %d names, with commas between", MAX_COUNTERS)
   end
   local job = { line = line, words = words, axes = axes, timeout = timeout, counters = counters, shard = shard }
-  job.started, job.asked = os.time(), line.device
+  job.started, job.asked, job.budget = os.time(), line.device, budget
   job.repl = line.interactive and require("gpulua.repl.loop").run or nil
   return job
 end

@@ -55,7 +55,9 @@ function figures.measurement(result)
     { "histogram", histogram(result.samples) },
     { "method", list(result.timer .. " timer", result.cache .. " cache", batches, restored) },
     { "clocks", clocks },
-    { "power", figure(result.power, "W") },
+    { "power", list(figure(result.power, "W"), figure(result.idle_power, "W", "%s idle")) },
+    { "energy", result.energy and line.with_interval(result.energy, result.energy_low, result.energy_high, "J") },
+    { "per joule", list(figure(result.flops_per_joule, "FLOP/J"), figure(result.bytes_per_joule, "B/J")) },
   }
   for _, name in ipairs(check.sorted_keys(result.counters or {})) do
     facts[#facts + 1] = { "counter", ("%s = %s"):format(name, figure(result.counters[name])) }

@@ -6,10 +6,12 @@ local native = require "gpulua.native"
 local origin = require "gpulua.results.origin"
 local records = require "gpulua.results.records"
 local shard = require "gpulua.results.shard"
+local units = require "gpulua.util.units"
 
 local dataset = {}
 
 local STATUSES = { ok = true, skipped = true, failed = true }
+local SEARCH_KEYS = { "elapsed", "repeats", "repeated_at" }
 -- The types of the run record's keys that readers use. A key of another type is treated as absent.
 local RUN_TYPES = { task = "number", devices = "table", options = "table", script = "string", script_hash = "string",
   host = "string", device = "string", file = "string", seed = "number" }
@@ -108,12 +110,16 @@ local function is_object(value)
   return type(value) == "table" and value[1] == nil
 end
 
+---Checks the keys of a row, or of a `final` record, and gives them the form of a row's.
 ---@param row table<string, any>
 ---@return string? problem
-function Dataset:add_row(row)
+local function tidy(row)
   row.record, row.values = nil, row.status ~= "ok" and {} or row.values
   row.host = type(row.host) == "string" and row.host or nil
   row.reason = row.status ~= "ok" and (type(row.reason) == "string" and row.reason or "no reason was given") or nil
+  for _, key in ipairs(SEARCH_KEYS) do
+    row[key] = units.is_finite(row[key]) and row[key] or nil
+  end
   if type(row.sweep) ~= "string" or type(row.device) ~= "string" then
     return "a row needs the names of its sweep and its device"
   elseif not STATUSES[row.status] then
@@ -122,11 +128,32 @@ function Dataset:add_row(row)
     return "a row's point and values must be objects"
   end
   local valid, point = pcall(records.named, row.point, "point", true)
-  if not valid then
-    return tostring(point)
-  end
   row.point = point
-  local key, run = records.key(row.sweep, point), self:current_run()
+  return not valid and tostring(point) or nil
+end
+
+---Gives a row of the current task the outcome of a search's final. It is no fault if that row has been removed.
+---@param final table<string, any>
+---@return string? problem
+function Dataset:add_final(final)
+  local problem = tidy(final)
+  for _, row in ipairs(not problem and self.at[records.key(final.sweep, final.point)] or {}) do
+    if self.run_of[row].task == self:current_run().task and row.device == final.device then
+      row.status, row.values, row.reason = final.status, final.values, final.reason
+      row.repeats, row.repeated_at = final.repeats, final.repeated_at
+    end
+  end
+  return problem
+end
+
+---@param row table<string, any>
+---@return string? problem
+function Dataset:add_row(row)
+  local problem = tidy(row)
+  if problem then
+    return problem
+  end
+  local key, run = records.key(row.sweep, row.point), self:current_run()
   local same = self.at[key] or {}
   for i = #same, 1, -1 do
     if self.run_of[same[i]].task ~= run.task then
@@ -216,6 +243,8 @@ function Dataset:add(line)
     return 'it has no "record" key, so this is not a results file'
   elseif record.record == "row" then
     return self:add_row(record)
+  elseif record.record == "final" then
+    return self:add_final(record)
   elseif record.record == "run" then
     if type(record.format) ~= "number" or record.format ~= record.format or record.format < 1 then
       return "its run record names no format"
@@ -229,6 +258,7 @@ function Dataset:add(line)
     for key, unit in pairs(later.units) do
       sweep.units[key] = unit
     end
+    sweep.over, sweep.strategy = sweep.over or later.over, sweep.strategy or later.strategy
     direction.join(sweep, later)
   elseif record.record == "source" and type(record.hash) == "string" then
     table.insert(self.sources, record)

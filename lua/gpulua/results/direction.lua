@@ -13,6 +13,7 @@ local direction = {}
 ---@type table<string, gpulua.Direction>
 local FIELDS = {
   ratio = "lower",
+  energy_ratio = "lower",
   noise = "lower",
   cycles = "lower",
   bank_conflicts = "lower",

@@ -14,19 +14,29 @@ for unit, keys in pairs {
   ["items/s"] = "item_rate",
   ["%"] = "peak_fraction noise duty flop_fraction l1_hit_rate l2_hit_rate conflict_fraction busy useful_fraction",
   Hz = "sm_clock memory_clock",
-  W = "power",
+  W = "power idle_power",
+  J = "energy energy_low energy_high",
+  ["FLOP/J"] = "flops_per_joule",
+  ["B/J"] = "bytes_per_joule",
+  ["items/J"] = "items_per_joule",
 } do
   for key in keys:gmatch("%S+") do
     measurement.units[key] = unit
   end
 end
 
----The fields that are an amount divided by the median time.
-measurement.rates =
-  { bandwidth = true, peak_fraction = true, flop_rate = true, item_rate = true, useful_bandwidth = true }
+---The fields that are an amount divided by the median time, each with the field of that amount.
+measurement.rates = {
+  bandwidth = "bytes", peak_fraction = "bytes", flop_rate = "flops", item_rate = "items",
+  useful_bandwidth = "useful_bytes",
+}
+
+---The same for the fields that are an amount divided by the energy.
+measurement.energy_rates = { flops_per_joule = "flops", bytes_per_joule = "bytes", items_per_joule = "items" }
 
 local COLUMNS = "ci_low ci_high ratio ratio_low ratio_high user system bandwidth peak_fraction flop_rate item_rate"
   .. " useful_bandwidth"
+local ENERGY_COLUMNS = " energy energy_ratio power flops_per_joule bytes_per_joule items_per_joule"
 
 ---Whether a value is a measurement. Looks at the fields, so that a copy or a row that was read back counts too.
 ---@param values any
@@ -114,7 +124,8 @@ end
 ---@return string[]
 function measurement.columns(values)
   local columns = { "median", measurement.has_tail(values) and "mean" or nil }
-  for key in (COLUMNS .. " bottleneck timer cache sm_count restored"):gmatch("%S+") do
+  local figures = values.idle_power and COLUMNS .. ENERGY_COLUMNS or COLUMNS
+  for key in (figures .. " bottleneck timer cache sm_count restored"):gmatch("%S+") do
     columns[#columns + 1] = values[key] and key
   end
   local listed = type(values.counters) == "table" and not values --[[@as table]].verdict -- an explanation has too many

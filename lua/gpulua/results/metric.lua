@@ -49,6 +49,9 @@ function metric.interval(row, name)
     low, high = shortest, longest
   elseif measurement.rates[key] and finite(holder.median) and shortest and longest and shortest > 0 then
     low, high = value * (holder.median / longest), value * (holder.median / shortest)
+  elseif measurement.energy_rates[key] and finite(holder.energy) and (finite(holder.energy_low) or 0) > 0 then
+    local amount = value * holder.energy
+    low, high = finite(holder.energy_high) and amount / holder.energy_high, amount / holder.energy_low
   elseif not low and holder.median == nil then
     low, high = finite(holder.ci_low), finite(holder.ci_high)
   end

@@ -49,14 +49,44 @@ function PreviousRows:device_of(row)
   return row.device == self.data.run_of[row].record.device and gpu.device().id or row.device
 end
 
+---Whether a row is this process's, and not that of another GPU whose rows are in the same file.
+---@param row gpulua.Row
+---@return boolean
+function PreviousRows:is_own(row)
+  return not self.shares_file or row.device == "host" or row.device == gpu.device().id
+end
+
+---Whether a row has not been taken yet, and can stand for one on that device.
+---@param row gpulua.Row
+---@param device string
+---@param may_differ boolean? whether a measurement may have chosen another device
+---@return boolean
+function PreviousRows:suits(row, device, may_differ)
+  local is_chosen = may_differ and measurement.is_one(row.values) and self:is_own(row)
+  return not self.taken[row] and (self:device_of(row) == device or is_chosen == true)
+end
+
+---Returns the rows of a sweep that `take` could give, in the order in which they were made.
+---@param name string
+---@param device string
+---@param may_differ boolean?
+---@return gpulua.Row[]
+function PreviousRows:untaken(name, device, may_differ)
+  local found = {}
+  for _, row in ipairs(self.data.named[name] and self.data.named[name].rows or {}) do
+    found[#found + 1] = self:suits(row, device, may_differ) and row or nil
+  end
+  return found
+end
+
 ---Returns the earliest row with this key and device that has not been taken yet, and marks it as taken.
 ---@param key string
 ---@param device string
----@param may_differ boolean? whether a measurement may have chosen another device
+---@param may_differ boolean?
 ---@return gpulua.Row?
 function PreviousRows:take(key, device, may_differ)
   for _, row in ipairs(self.data.at[key] or {}) do
-    if not self.taken[row] and (self:device_of(row) == device or may_differ and measurement.is_one(row.values)) then
+    if self:suits(row, device, may_differ) then
       self.taken[row] = true
       return row
     end
@@ -85,8 +115,7 @@ function PreviousRows:take_outdated(name)
     candidates[row] = true
   end
   for row in pairs(candidates) do
-    local is_own = not self.shares_file or row.device == "host" or row.device == gpu.device().id
-    if is_own and not self.taken[row] and self:is_outdated(row) then
+    if self:is_own(row) and not self.taken[row] and self:is_outdated(row) then
       found[#found + 1], self.taken[row] = row, true
     end
   end

@@ -124,7 +124,7 @@ function records.read_key(key)
   return both[1], both[2]
 end
 
----@param kind "run"|"sweep"|"source"|"input"|"state"|"plan"|"row"|"retract"|"end"
+---@param kind "run"|"sweep"|"source"|"input"|"state"|"plan"|"row"|"final"|"retract"|"end"
 ---@param fields table as records.plain returns them
 ---@return string
 function records.line(kind, fields)

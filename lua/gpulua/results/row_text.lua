@@ -114,7 +114,7 @@ function row_text.point(point, info)
 end
 
 ---Returns the sweep's name, followed by the row's point.
----@param row gpulua.Row
+---@param row gpulua.Row|{ sweep: string, point: gpulua.Point }
 ---@param info gpulua.SweepInfo
 ---@return string
 function row_text.label(row, info)

@@ -16,12 +16,14 @@ local sweep_info = {}
 ---@field disputed boolean? whether stored runs state opposite directions
 ---@field units table<string, string>
 ---@field columns string[]? the values to show
+---@field over string[]? the axes that are problems, and not choices
+---@field strategy string? if it is a search
 ---@field quiet boolean?
 ---@field unranked boolean? whether its rows are not alternatives, as a program's kernels are not
 ---@field widths table<string, integer>? of the axes' cells, where the points are known ahead
 
 ---The options that gpu.emit and gpu.sweep both take.
-sweep_info.KEYS = { "metric", "better", "units", "columns", "device", "quiet" }
+sweep_info.KEYS = { "metric", "better", "units", "columns", "over", "device", "quiet" }
 
 ---Checks the options `metric` and `better`, and returns them.
 ---@param options { metric: any, better: any }
@@ -49,6 +51,7 @@ function sweep_info.new(name, options, axes)
   for key, unit in pairs(made.units) do
     check.type(unit, "string", "units." .. key)
   end
+  made.over = options.over ~= nil and records.plain(check.list(options.over, "string", "over"), "over") or nil
   if options.columns then
     made.columns = records.plain(check.list(options.columns, "string", "columns"), "columns")
     for _, counter in ipairs(native.extra_counters()) do
@@ -56,6 +59,20 @@ function sweep_info.new(name, options, axes)
     end
   end
   return made
+end
+
+---Fails if `over` names something that is no axis.
+---@param self gpulua.SweepInfo
+function sweep_info.check_over(self)
+  local is_axis = {}
+  for _, name in ipairs(self.axes) do
+    is_axis[name] = true
+  end
+  for _, name in ipairs(self.over or {}) do
+    if not is_axis[name] then
+      check.fail("over: '%s' is no axis; there are %s", name, self.axes[1] and table.concat(self.axes, ", ") or "none")
+    end
+  end
 end
 
 ---Gives two sweeps of one name and metric the direction that either has. Fails if the later states the opposite one.
@@ -93,6 +110,8 @@ function sweep_info.record(self)
     better_stated = self.better_stated,
     units = self.units,
     columns = self.columns and records.list(self.columns),
+    over = self.over and records.list(self.over),
+    strategy = self.strategy,
     quiet = self.quiet or nil,
     unranked = self.unranked or nil,
   })
@@ -124,6 +143,8 @@ function sweep_info.read(record)
     better_stated = better and record.better_stated == true or nil,
     units = strings_in(record.units, "string"),
     columns = record.columns and strings_in(record.columns, "number"),
+    over = record.over and strings_in(record.over, "number"),
+    strategy = type(record.strategy) == "string" and record.strategy or nil,
     quiet = record.quiet == true,
     unranked = record.unranked == true or nil,
   }

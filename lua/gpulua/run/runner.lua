@@ -17,6 +17,7 @@ local runner = {}
 ---@field words string[] the whole command line
 ---@field output gpulua.Output
 ---@field axes table<string, string> what --axis gave, by name
+---@field budget gpulua.Budget?
 ---@field counters string[]
 ---@field timeout number?
 ---@field shard gpulua.Shard
@@ -39,6 +40,20 @@ local runner = {}
 local function unused_argument(job, session)
   local ran_all = not session.previous and job.shard.count == 1 and not session.any_failed
   return session.arguments:unknown_flag() or overrides.unused(session) or ran_all and session.arguments:ignored() or nil
+end
+
+---Says which flags have had no effect, because the script ran no sweep.
+---@param job gpulua.Job
+local function tell_of_idle_flags(job)
+  for _, flag in ipairs {
+    { "timeout", job.timeout, "limits" },
+    { "budget", job.budget, "limits" },
+    { "shard", job.shard.count > 1, "shares out" },
+  } do
+    if flag[2] then
+      check.notice("--%s had no effect: it %s the points of gpu.sweep, and the script ran none", flag[1], flag[3])
+    end
+  end
 end
 
 ---Waits for queued work, ends the run's records, and exits.
@@ -66,11 +81,9 @@ local function finish(job, status, failed)
     status = 2
   elseif status == 0 and session.in_sweep then
     check.notice("the script left its sweep unfinished")
-  elseif status == 0 and job.timeout and session.in_sweep == nil then
-    check.notice("--timeout had no effect: it limits the points of gpu.sweep, and the script ran none")
   end
-  if status == 0 and job.shard.count > 1 and session.in_sweep == nil then
-    check.notice("--shard had no effect: it shares out the points of gpu.sweep, and the script ran none")
+  if status == 0 and session.in_sweep == nil then
+    tell_of_idle_flags(job)
   end
   if status == 2 and job.output.profiling and session.arguments:unknown_flag() then
     recorder.prepare() -- empties the profile, so that an earlier run's trace and TAU files stay
@@ -138,6 +151,7 @@ local function execute(job, to_output, restart)
     shard = job.shard,
     arguments = script.prepare(job),
     axes = job.axes,
+    budget = job.budget,
     previous = previous,
     restart = restart,
     silent = job.silent,

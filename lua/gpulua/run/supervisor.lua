@@ -2,6 +2,8 @@
 -- has killed one. The child sends lines. Those that begin with { are records, and the others are messages:
 --
 --   sweep RECORD        the sweep record, in case the first point never gets to send it
+--   search ORIGIN       the points that follow are a search's, whose clock began at that time
+--   final               they have rows already, and run again
 --   listing JSON        a long sweep's points, for the next child (see api/rerun/listing.lua)
 --   point N DEVICE KEY  the Nth point begins
 --   prepare N ROUNDS    the workers begin to prepare N points, which may take ROUNDS times a point's limit
@@ -38,6 +40,8 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@field task gpulua.TimedTask?
 ---@field overdue gpulua.TimedTask? the task for which it was killed
 ---@field sweep string? the record of the current sweep
+---@field origin number? of the current search
+---@field is_final boolean?
 ---@field listing string? the last that it sent
 ---@field place integer? of the last point that began since then
 ---@field draft string? the last file that it began to write
@@ -70,7 +74,9 @@ local function handle_message(child, line, timeout)
   elseif word == "draft" then
     child.draft = detail:gsub("\0", "\n")
   elseif word == "sweep" then
-    child.sweep = detail .. "\n"
+    child.sweep, child.origin, child.is_final = detail .. "\n", nil, nil
+  elseif word == "search" or word == "final" then
+    child.origin, child.is_final = tonumber(detail), word == "final"
   elseif word == "lost" then
     child.lost = native.from_json(detail)[1]
   elseif word == "end" then
@@ -159,6 +165,12 @@ local function record_failure(job, child, death)
   local name, point = records.read_key(task.key)
   local reason = child.lost or child.overdue and ("timed out: it outlasted --timeout %g s"):format(job.timeout) or death
   local row = { sweep = name, point = point, device = task.device, status = "failed", values = {}, reason = reason }
+  if child.is_final then
+    child.problem = job.output:write { records.line("final", row) }
+    job.output:dataset()
+    return { row = row }
+  end
+  row.elapsed = child.origin and gpu.now() - child.origin
   for _, stored in ipairs(data.at[task.key] or {}) do
     if stored == data.last and stored.device == task.device then
       return {}

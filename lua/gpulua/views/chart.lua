@@ -2,6 +2,7 @@
 local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
+local leaders = require "gpulua.views.leaders"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
 local roofline = require "gpulua.views.roofline"
@@ -323,14 +324,16 @@ function chart.of(data, sweep, request)
   for _, row in ipairs(suits and sweep.rows or {}) do
     explained = explained or roofline.can_plot(row.values) or request.x ~= nil and row.values.verdict ~= nil
   end
-  local made, why_not = (explained and roofline_of or lines_of)(data, sweep, request)
+  local is_plain = not (request.x or request.y or request.series)
+  local made, why_not = is_plain and sweep.strategy and leaders.chart(data:groups(sweep), sweep) or nil, nil
+  if not made then
+    made, why_not = (explained and roofline_of or lines_of)(data, sweep, request)
+  end
+  local unfit = made and scales.unfit_in(made)
   if made and #made.series > MAX_SERIES then
     return nil, ("that makes %d series, and the limit is %d"):format(#made.series, MAX_SERIES)
-  end
-  for _, scale in ipairs(made and { made.x, made.y } or {}) do
-    if not scales.can_span(scale.low, scale.high, scale.log) then
-      return nil, ("the values of '%s' are too large, too small or too close together for a scale"):format(scale.label)
-    end
+  elseif unfit then
+    return nil, ("the values of '%s' are too large, too small or too close together for a scale"):format(unfit.label)
   end
   return made, why_not
 end

@@ -1,6 +1,7 @@
 -- One page with the runs' facts, and each sweep's plot and tables. It has no script, and refers to no other file.
 local check = require "gpulua.util.check"
 local grid = require "gpulua.views.grid"
+local leaders = require "gpulua.views.leaders"
 local measurement = require "gpulua.results.measurement"
 local row_text = require "gpulua.results.row_text"
 local source = require "gpulua.views.explanation.source"
@@ -58,10 +59,10 @@ end
 
 ---@param page string[]
 ---@param sweep gpulua.StoredSweep
----@param group gpulua.Group
-local function add_table(page, sweep, group)
-  local rows = group.rows
-  local laid_out, lines = grid.of(rows, sweep, group.label)
+---@param rows gpulua.Row[]
+---@param device_of (fun(row: gpulua.Row): string)?
+local function add_table(page, sweep, rows, device_of)
+  local laid_out, lines = grid.of(rows, sweep, device_of)
   local columns, texts = laid_out.columns, {}
   for i, column in ipairs(columns) do
     texts[i] = cell(column, "th", column.heading)
@@ -151,10 +152,16 @@ function html.render(data, pictures)
     page[#page + 1] = ("<h2>%s</h2>"):format(escape(strings.printable(sweep.name)))
     page[#page + 1] = pictures[sweep] and pictures[sweep]:match("<svg.*")
     for _, group in ipairs(data:groups(sweep)) do
-      local best = summary.best(sweep, group)
       page[#page + 1] = ("<h3>%s</h3>"):format(escape(summary.title(sweep, group)))
-      page[#page + 1] = best and ("<p>%s</p>"):format(escape(best)) or nil
-      add_table(page, sweep, group)
+      for _, best in ipairs(summary.best(sweep, group, data)) do
+        page[#page + 1] = ("<p>%s</p>"):format(escape(best))
+      end
+      add_table(page, sweep, group.rows, group.label)
+      local best, heading = leaders.of(group.rows, sweep, data)
+      if best[1] then
+        page[#page + 1] = ("<h4>%s</h4>"):format(escape(heading))
+        add_table(page, sweep, best, group.label)
+      end
       add_sources(page, sweep, group)
     end
   end

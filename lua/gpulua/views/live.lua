@@ -11,7 +11,7 @@ local live = {}
 
 -- The largest figure is not known until the end, so the bars are logarithmic, and scaled by the first.
 local FIRST_BAR_CELLS, CELLS_PER_DOUBLING = 5, 1
-local MAX_EXPLAINED = 3
+local MAX_EXPLAINED, MAX_PLOTTED, PLOT_HEIGHT = 3, 12, 8
 
 ---@class gpulua.LiveTable
 ---@field silent boolean? whether another process prints the rows; warnings and failures are still printed here
@@ -91,13 +91,30 @@ function LiveTable:show(row, info, is_new)
   current.grid.changed = false
 end
 
+---Ends a search's table with its best points, and with a plot of how it came to them.
+---@param rows gpulua.Row[]
+---@param info gpulua.SweepInfo
+function LiveTable:end_search(rows, info)
+  local leaders, screen = require "gpulua.views.leaders", require "gpulua.views.screen"
+  progress.clear()
+  leaders.print(rows, info)
+  local chart = leaders.chart({ { device = rows[1].device, rows = rows } }, info)
+  if chart and #chart.series <= MAX_PLOTTED and not require("gpulua.views.scales").unfit_in(chart) then
+    local text = require("gpulua.views.text_plot").draw(chart, screen.width(), PLOT_HEIGHT, screen.has_colour())
+    io.stdout:write("\n", text)
+  end
+  self.current = { title = "", grid = grid.new(true) } -- so that any later row gets a heading
+end
+
 ---Says on stderr what went wrong in a sweep, with the whole reason for the first few failures.
 ---@param rows gpulua.Row[]
 ---@param info gpulua.SweepInfo
----@param points integer in all shards
+---@param points number in all shards
 function LiveTable:sum_up(rows, info, points)
   if self.muted then
     return
+  elseif info.strategy and rows[1] and not (info.quiet or self.silent) then
+    self:end_search(rows, info)
   end
   local counts, name = { ok = 0, skipped = 0, failed = 0 }, strings.printable(info.name)
   for _, row in ipairs(rows) do

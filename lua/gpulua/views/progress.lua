@@ -33,15 +33,16 @@ function progress.say(text)
   end
 end
 
----@param row gpulua.Row
+---@param point gpulua.Point
 ---@param info gpulua.SweepInfo
 ---@param place integer
----@param count integer
+---@param count integer? nil under a time budget
 ---@param left number|false seconds, once they can be estimated
-function progress.show(row, info, place, count, left)
+function progress.show(point, info, place, count, left)
   if on_terminal then
     local estimate = left and (", about %s left"):format(duration(left)) or ""
-    progress.say(("[%d/%d%s] %s"):format(place, count, estimate, row_text.label(row, info)))
+    local label = row_text.label({ sweep = info.name, point = point }, info)
+    progress.say(("[%d%s%s] %s"):format(place, count and "/" .. count or "", estimate, label))
   end
 end
 

@@ -27,6 +27,17 @@ function scales.can_span(low, high, log)
   return low > (log and 1 / MAX_MAGNITUDE or -MAX_MAGNITUDE) and high < MAX_MAGNITUDE and high - low > 1 / MAX_MAGNITUDE
 end
 
+---Returns the first of a chart's scales that cannot cover its range.
+---@param chart gpulua.Chart
+---@return gpulua.Scale?
+function scales.unfit_in(chart)
+  for _, scale in ipairs { chart.x, chart.y } do
+    if not scales.can_span(scale.low, scale.high, scale.log) then
+      return scale
+    end
+  end
+end
+
 ---@param low number
 ---@param high number
 ---@param unit string?
@@ -122,6 +133,16 @@ function scales.for_x(x, unit, crowded)
   return { label = x.name, low = low - margin, high = high + margin, tics = tics }, x.values
 end
 
+---Returns a linear scale with tics at round numbers.
+---@param name string
+---@param unit string?
+---@param low number
+---@param high number
+---@return gpulua.Scale
+function scales.even(name, unit, low, high)
+  return { label = name, low = low, high = high, tics = even_tics(low, high, unit) }
+end
+
 ---Returns a logarithmic scale with tics at powers of ten.
 ---@param name string
 ---@param unit string?
@@ -150,7 +171,7 @@ function scales.for_y(name, unit, series, peak, is_rate)
     return scales.decades(name, unit, low / 1.5, high * 1.5)
   end
   low, high = 1.08 * math.min(low, 0), low == 0 and high == 0 and 1 or 1.08 * math.max(high, 0)
-  return { label = name, low = low, high = high, tics = even_tics(low, high, unit) }
+  return scales.even(name, unit, low, high)
 end
 
 return scales

@@ -56,7 +56,7 @@ end
 ---@param escape fun(text: string): string
 ---@return gpulua.Sheet
 function sheet.new(data, sweeps, fixed, escape)
-  local points, values, axes, usual = {}, {}, {}, {}
+  local points, values, axes, usual, any_search = {}, {}, {}, {}, false
   for _, sweep in ipairs(sweeps) do
     local example
     for _, row in ipairs(sweep.rows) do
@@ -68,12 +68,14 @@ function sheet.new(data, sweeps, fixed, escape)
         values[name] = values[name] or name ~= "device" or value ~= row.device or nil
       end
     end
+    any_search = any_search or sweep.strategy ~= nil
     append(axes, sweep.axes)
     append(usual, example and row_text.shown(example, sweep) or {})
   end
   table.move({ "host", "uuid" }, 1, data:is_merged() and 2 or 0, #fixed + 1, fixed)
   fixed[#fixed + 1] = #data.tasks == 1 and not data:is_merged() and data.runs[1].shard.count > 1 and "shard" or nil
   fixed[#fixed + 1] = data.files[2] and "file" or nil
+  table.move({ "elapsed", "repeats" }, 1, any_search and 2 or 0, #fixed + 1, fixed)
   local self = setmetatable({ data = data, escape = escape, fixed = fixed }, Sheet)
   self.points, self.values = row_text.ordered(points, axes), row_text.ordered(values, usual)
   self.headings = headings_of(self)

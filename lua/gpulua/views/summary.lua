@@ -1,9 +1,10 @@
--- What a report says in words: the facts of each run, and each sweep's best row.
+-- What a report says in words: the facts of each run, and each problem's best row.
 local row_text = require "gpulua.results.row_text"
 local check = require "gpulua.util.check"
 local dataset = require "gpulua.results.dataset"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
+local ranking = require "gpulua.results.ranking"
 local strings = require "gpulua.util.strings"
 
 local summary = {}
@@ -75,16 +76,25 @@ function summary.title(sweep, group)
   return strings.printable(("%s on %s%s"):format(sweep.name, group.device, from))
 end
 
----Names a group's best row. A metric with no direction has none, and nor have rows that are not alternatives.
+---Names the best row of each problem that a group has several rows for. Where nothing tells the problems apart, it
+---only says which figure is the lowest or highest. A metric with no direction has no best, nor have unranked rows.
 ---@param sweep gpulua.StoredSweep
 ---@param group gpulua.Group
----@return string?
-function summary.best(sweep, group)
-  local better = group.rows[2] and not sweep.unranked and direction.of(sweep, sweep.metric)
-  local best = better and metric.best(group.rows, sweep.metric, better)
-  local figure = best and row_text.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
-  local point = best and row_text.point(best.point, sweep)
-  return point and ("best: %s, with %s %s"):format(point, strings.printable(sweep.metric), figure) or nil
+---@param data gpulua.Dataset
+---@return string[] lines
+function summary.best(sweep, group, data)
+  local better, lines = not sweep.unranked and direction.of(sweep, sweep.metric), {}
+  local problems = better and ranking.problems(group.rows, sweep)
+  local word = problems and "best" or better == "lower" and "lowest" or "highest"
+  for _, rows in ipairs(problems or better and { group.rows } or {}) do
+    local best = rows[2] and ranking.best(rows, sweep, better --[[@as gpulua.Direction]], data)
+    if best then
+      local figure = row_text.text(metric.value(best, sweep.metric), metric.unit(sweep, sweep.metric))
+      local name, point = strings.printable(sweep.metric), row_text.point(best.point, sweep)
+      lines[#lines + 1] = ("%s: %s, with %s %s"):format(word, point, name, figure)
+    end
+  end
+  return lines
 end
 
 return summary

@@ -1,5 +1,6 @@
 -- Prints a dataset's sweeps, or its outliers, as tables on stdout.
 local grid = require "gpulua.views.grid"
+local leaders = require "gpulua.views.leaders"
 local strings = require "gpulua.util.strings"
 local records = require "gpulua.results.records"
 local row_text = require "gpulua.results.row_text"
@@ -24,10 +25,13 @@ function tables.report(data)
   print_runs(data)
   for _, sweep in ipairs(data.sweeps) do
     for _, group in ipairs(data:groups(sweep)) do
-      local best, laid_out, lines = summary.best(sweep, group), grid.of(group.rows, sweep, group.label)
+      local laid_out, lines = grid.of(group.rows, sweep, group.label)
       io.stdout:write("\n", summary.title(sweep, group), "\n")
       laid_out:print(lines)
-      io.stdout:write(best and best .. "\n" or "")
+      leaders.print(group.rows, sweep, data, group.label)
+      for _, best in ipairs(summary.best(sweep, group, data)) do
+        io.stdout:write(best, "\n")
+      end
     end
   end
 end
@@ -57,6 +61,9 @@ function tables.side_by_side(data, gpus)
       local title = ("%s on %s (%s)"):format(sweep.name, strings.count(#gpus, "GPU"), table.concat(models, ", "))
       io.stdout:write(gap, strings.printable(title), "\n")
       laid_out:print(lines)
+      for _, group in ipairs(data:groups(sweep)) do
+        leaders.print(group.rows, sweep, data, function(row) return row.device end)
+      end
       gap = "\n"
     end
   end

@@ -107,6 +107,7 @@ const backend backend_cuda = {
     .device_describe = cuda_device_describe,
     .device_attribute = cuda_device_attribute,
     .device_sense = cuda_device_sense,
+    .device_energy = cuda_device_energy,
     .device_utilization = cuda_device_utilization,
     .context_open = cuda_context_open,
     .context_limit = cuda_context_limit,

@@ -1,5 +1,5 @@
-/* A GPU's clocks, power, throttling and utilization, from NVML. The library comes with the driver, and its header is
-   missing from some toolkits, so the little that is needed is declared here. */
+/* A GPU's clocks, power, energy, throttling and utilization, from NVML. The library comes with the driver, and its
+   header is missing from some toolkits, so the little that is needed is declared here. */
 #include "backend/cuda/cuda.h"
 #include "base/memory.h"
 #include "base/once.h"
@@ -13,6 +13,7 @@ static struct {
     int (*find)(const char *bus_id, void **device);
     int (*clock)(void *device, int which, unsigned *megahertz);
     int (*power)(void *device, unsigned *milliwatts);
+    int (*energy)(void *device, unsigned long long *millijoules);
     int (*reasons)(void *device, unsigned long long *bits);
     int (*utilization)(void *device, unsigned percents[2]); /* of its engines, and of its memory */
     const char *(*explain)(int code);
@@ -30,6 +31,7 @@ static status load(void)
         {"nvmlDeviceGetHandleByPciBusId_v2", &nvml.find},
         {"nvmlDeviceGetClockInfo", &nvml.clock},
         {"nvmlDeviceGetPowerUsage", &nvml.power},
+        {"nvmlDeviceGetTotalEnergyConsumption", &nvml.energy},
         {"nvmlDeviceGetCurrentClocksThrottleReasons", &nvml.reasons},
         {"nvmlDeviceGetUtilizationRates", &nvml.utilization},
         {"nvmlErrorString", &nvml.explain},
@@ -62,6 +64,16 @@ status cuda_device_utilization(void *context, int ordinal, unsigned *percent)
     TRY(find(ordinal, &device));
     TRY(check(nvml.utilization(device, percents)));
     *percent = percents[0];
+    return STATUS_OK;
+}
+
+status cuda_device_energy(void *context, int ordinal, double *joules)
+{
+    void *device;
+    unsigned long long millijoules;
+    TRY(find(ordinal, &device));
+    TRY(check(nvml.energy(device, &millijoules)));
+    *joules = 1e-3 * (double)millijoules;
     return STATUS_OK;
 }
 

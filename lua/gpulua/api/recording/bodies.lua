@@ -102,7 +102,7 @@ function bodies.substitute(list, resets, recorded, is_back_to_back)
     is_mixed = is_mixed or not replays[i] or resets[i] and true or false
     if replays[i] and is_back_to_back and resets[i] ~= false then
       check.fail('a recording is restored before each call, so its calls cannot run back to back; use replay = '
-        .. '"single", or reset = false to time it on its own output')
+        .. '"single" and no energy, or reset = false to time it on its own output')
     elseif replays[i] then
       self:add(replays[i])
     end

@@ -1,6 +1,7 @@
 -- Lets a new process go on in the middle of a sweep, at a cost that does not grow with the sweep. The first process
 -- sends the supervisor its list of points, which later ones inherit, and those read the finished rows last.
 local native = require "gpulua.native"
+local points = require "gpulua.api.points"
 local records = require "gpulua.results.records"
 
 local listing = {}
@@ -77,7 +78,7 @@ end
 ---@param found gpulua.Listing
 ---@return gpulua.Strategy
 function listing.strategy(found)
-  return function(plan, evaluate)
+  return function(plan)
     local rows, count, place = {}, #found.indices, found.place --[[@as integer]]
     ---@param first integer
     ---@param last integer
@@ -88,7 +89,8 @@ function listing.strategy(found)
         local point = plan.space.point(found.indices[i])
         chosen[#chosen + 1], plan.key_of[point] = point, records.key(plan.info.name, point)
       end
-      table.move(evaluate(chosen, { before = first - 1, count = count, hidden = hidden }), 1, #chosen, first, rows)
+      local part = { before = first - 1, count = count, hidden = hidden }
+      table.move(points.evaluate(plan, chosen, part), 1, #chosen, first, rows)
     end
     evaluate_places(1, math.min(HEAD, place - 1))
     local first, size = place, require("gpulua.api.points.batches").first_size()

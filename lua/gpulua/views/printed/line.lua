@@ -42,7 +42,9 @@ function line.of(result)
     figure(result.bandwidth, "B/s"),
     figure(result.peak_fraction, "%", "%s of peak"),
     figure(result.flop_rate, "FLOP/s"),
-    figure(result.item_rate, "items/s")
+    figure(result.item_rate, "items/s"),
+    figure(result.energy, "J", "%s a call"),
+    result.energy and figure(result.power, "W")
   )
   local method = card.list(result.timer .. " timer", result.cache .. " cache", result.restored and "inputs restored")
   local warnings = result.warnings[1] and "; warnings: " .. measurement.words(result) or ""

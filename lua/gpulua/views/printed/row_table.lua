@@ -9,6 +9,8 @@ local sweep_info = require "gpulua.results.sweep_info"
 local row_table = {}
 
 local MAX_ROWS = 60
+-- The columns of a comparison that only some have.
+local FURTHER = { "bandwidth", "flop_rate", "item_rate", "energy", "energy_ratio" }
 
 ---Returns rows as a table. Of more than MAX_ROWS, it shows the first and the last.
 ---@param rows gpulua.Row[] of one sweep on one device
@@ -38,11 +40,11 @@ function row_table.of_comparison(named)
   for i, name in ipairs(check.sorted_keys(named)) do
     rows[i] = { sweep = "comparison", point = { candidate = name }, status = "ok", values = named[name] }
     rows[i].device = line.place(named[name])
-    for rate in pairs(measurement.rates) do
+    for _, rate in ipairs(FURTHER) do
       present[rate] = present[rate] or named[name][rate]
     end
   end
-  for _, rate in ipairs { "bandwidth", "flop_rate", "item_rate" } do
+  for _, rate in ipairs(FURTHER) do
     columns[#columns + 1] = present[rate] and rate
   end
   table.sort(rows, function(a, b)
