@@ -8,6 +8,7 @@ for page in t.shell("ls README.md docs/*.md", t.root).out:gmatch("[^\n]+") do
 end
 
 -- The Lua of these pages needs a recording, so the specs in tests/record run it.
+manual.NEEDS_GPU = { ["docs/energy.md"] = true }
 manual.NEEDS_RECORDING = { ["docs/recordings.md"] = true, ["docs/tutorial-recording.md"] = true }
 
 function manual.blocks(page, language)

@@ -56,7 +56,7 @@ local function has_every_row_once(folder, results)
   t.ends(t.run { "merge", results, "--out", "all.jsonl", folder = folder }, 0, SHARDS .. " tasks")
   assert.same({ 20, expected }, { #expected, sweep_rows(folder .. "/all.jsonl") })
   assert.equal("20\n", sh(folder, "wc -l <ran").out)
-  t.ends(t.run { "report", "all.jsonl", folder = folder }, 0, "best: a=7 b=3, with product 21")
+  t.ends(t.run { "report", "all.jsonl", folder = folder }, 0, "highest: a=7 b=3, with product 21")
 end
 
 -- Slurm sends SIGTERM, and starts the job again when its old credential has expired.

@@ -832,9 +832,10 @@ function Session:count(body, options) end
 ---@field values table<string, any> empty unless it is ok
 ---@field reason string? why it is not ok
 ---@field host string? in a merged file
----@field elapsed number? in a search, the seconds from its start to this row
+---@field search integer? the number of its search, among those of its name; each problem has one
+---@field elapsed number? the seconds from the start of that to this row
 ---@field repeats integer? for a leader of a search: its values are the median of this many further runs
----@field repeated_at number? the seconds from the search's start to the end of those
+---@field repeated_at number? the `elapsed` of the search's last row before those
 
 ---What to run, and over which points.
 ---@class gpulua.Sweep: gpulua.RowOptions

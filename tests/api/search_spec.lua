@@ -127,7 +127,7 @@ describe("a sweep with a budget", function()
   test("fails if where lets nothing through #slow", function()
     local function none() return false end
     t.raises(function() search { axes = tens(2), where = none, budget = 5 } end, "'where' lets no point of 's' through")
-    t.raises(function() search { axes = tens(9), where = none, budget = 5 } end, "of 250000 that were drawn")
+    t.raises(function() search { axes = tens(7), where = none, budget = 5, over = { "x1" } } end, "of 250000 that were")
   end)
 
   test("gives each value of over its own search and budget", function()
@@ -226,11 +226,16 @@ describe("a hopeless point", function()
     end
   end)
 
-  test("is sampled in full if it asks for its samples, or if run measures more than it #slow", function()
+  test("is sampled in full if it asks for its samples, or if run measures more, or changes the median #slow", function()
     assert.equal(4, #sampled(function(body) return gpu.measure(body, { samples = 4 }) end).samples)
     assert.are_not.equal("hopeless", sampled(function(body)
       gpu.measure(body, { samples = 1 })
       return gpu.measure(body, { max_time = 0.1 })
+    end).stopped_by)
+    assert.are_not.equal("hopeless", sampled(function(body)
+      local result = gpu.measure(body, { max_time = 0.1 })
+      result.median = result.median / 10
+      return result
     end).stopped_by)
   end)
 end)
@@ -238,7 +243,8 @@ end)
 describe("gpu.best with by", function()
   local function row(n, kind, median)
     local status = median and "ok" or "failed"
-    return { sweep = "b", point = { n = n, kind = kind }, status = status, values = { median = median } }
+    return { sweep = "b", device = "host", point = { n = n, kind = kind }, status = status,
+      values = { median = median } }
   end
   local rows = { row(2, "a", 5), row(1, "a", 2), row(2, "b", 4), row(1, "b", 3), row(3, "a") }
 
@@ -246,6 +252,7 @@ describe("gpu.best with by", function()
     assert.same({ rows[3], rows[2] }, gpu.best(rows, { by = "n" }))
     assert.same({ rows[1], rows[4] }, gpu.best(rows, { by = { "n" }, better = "higher" }))
     assert.same({ 4, 0 }, { #gpu.best(rows, { by = { "n", "kind" } }), #gpu.best({}, { by = "n" }) })
+    assert.matches("\nkind +n +median\nb +2 +4 s[^\n]*\na +1 +2 s", tostring(gpu.best(rows, { by = "n" })))
     t.raises(function() gpu.best(rows, { by = "m" }) end, "by: rows[1] has no axis 'm'")
   end)
 end)

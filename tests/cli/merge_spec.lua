@@ -25,8 +25,8 @@ describe("merge", function()
     assert.same({ require("gpulua.native").host_name(), "host", 2 }, { row.host, row.device, row.shard })
     t.contains(t.read(folder .. "/all.csv"), "sweep,device,status,host,uuid,a,b", ",ok," .. row.host .. ",,5,3,")
     for _, source in ipairs { "all.jsonl", "r" } do
-      local result = t.ends(t.run { "report", source, folder = folder }, 0, "in 3 shards", "best: a=5 b=3, with v 85")
-      assert.same({ 1, "" }, { select(2, result.out:gsub("best:", "")), result.err })
+      local result = t.ends(t.run { "report", source, folder = folder }, 0, "in 3 shards", "lowest: a=5 b=3, with v 85")
+      assert.same({ 1, "" }, { select(2, result.out:gsub("lowest:", "")), result.err })
     end
     t.ends(t.run { "compare", whole.folder .. "/r.jsonl", "all.jsonl", folder = folder }, 0, "12 same")
     t.ends(t.run { "merge", "all.jsonl", "--out", "again.jsonl", folder = folder }, 0, "15 rows from 3 tasks")

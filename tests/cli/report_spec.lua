@@ -89,7 +89,7 @@ describe("gpulua report", function()
       0,
       "host     node7\n",
       "s on cuda:0 (Card)\nn    median\n1  2.000 us  ████████████████\n2  1.000 us  ████████\n3  failed: because\n",
-      "best: n=2, with median 1.000 us"
+      "lowest: n=2, with median 1.000 us"
     )
     assert.is_nil(report(t.results { { { n = "\27[2J" }, { x = "\27]0;" } } }).out:find("\27"))
   end)
@@ -134,7 +134,7 @@ describe("gpulua report", function()
 
   test("reads what there is of a run that was cut short", function()
     for _, ending in ipairs { "", "\r\n\r\n" } do
-      local result = t.ends(report(SMALL:sub(1, -50) .. ending), 0, "ended    cut short", "best: n=2")
+      local result = t.ends(report(SMALL:sub(1, -50) .. ending), 0, "ended    cut short", "lowest: n=2")
       t.contains(result.err, "r.jsonl:5: the last line was cut off")
     end
     t.ends(report(SMALL:sub(1, -50) .. "\n" .. SMALL), 2, "r.jsonl:5: it is damaged")

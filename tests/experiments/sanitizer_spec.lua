@@ -12,7 +12,7 @@ local SMALL = {
   reduce = "--axis n=1000003 --axis type=f32",
   stream = "--size 1000003 --streams 16",
   transfer = "--size 64KiB",
-  tune = "--n 70 --finalists 2 --axis tile_k=8 --axis tile_m=32,128 --axis tile_n=64",
+  tune = "--n 70 --finalists 2 --budget 16",
 }
 
 local function checked(words, more, flags)

@@ -5,7 +5,10 @@ local test = t.tests(it, pending)
 
 local pages, blocks, TUTORIAL = manual.pages, manual.blocks, manual.TUTORIAL
 
-local function examples(page) return not manual.NEEDS_RECORDING[page] and blocks(page, "lua") or {} end
+local function examples(page)
+  local can_run = not manual.NEEDS_RECORDING[page] and (t.on_gpu or not manual.NEEDS_GPU[page])
+  return can_run and blocks(page, "lua") or {}
+end
 
 local function has_no_error(printed, page)
   local rest = printed:gsub("gpulua: warning: ", "")

@@ -158,16 +158,16 @@ describe("a sweep's direction", function()
   local function report(result) return t.ends(t.run { "report", "r.jsonl", folder = result.folder }, 0).out end
 
   test("decides the report's best row, which is left out without one", function()
-    t.contains(report(swept "units = { v = 'GB/s' },"), "best: i=3")
-    t.contains(report(swept "better = 'lower', units = { v = 'GB/s' },"), "best: i=1")
-    assert.is_nil(report(t.ends(swept "", 0)):find("best"))
+    t.contains(report(swept "units = { v = 'GB/s' },"), "highest: i=3")
+    t.contains(report(swept "better = 'lower', units = { v = 'GB/s' },"), "lowest: i=1")
+    assert.is_nil(report(t.ends(swept "", 0)):find("\n%l+est: "))
   end)
 
   test("is shared by rows of one name, which may not state the opposite", function()
     local more = "gpu.sweep { name = 's', axes = { { i = { 4 } } }, metric = 'v', %s "
       .. "run = function() return { v = 0 } end } print('best', gpu.best(rows).point.i)"
     for _, order in ipairs { { "better = 'higher',", "" }, { "", "better = 'higher'," } } do
-      t.contains(report(t.ends(swept(order[1], more:format(order[2])), 0, "best\t3")), "best: i=3")
+      t.contains(report(t.ends(swept(order[1], more:format(order[2])), 0, "best\t3")), "highest: i=3")
     end
     local opposite = "earlier rows named 's' go by a lower v"
     t.ends(swept("units = { v = 's' },", more:format("better = 'higher',")), 1, opposite)
@@ -178,9 +178,9 @@ describe("a sweep's direction", function()
     local result = swept "better = 'lower', units = { v = 'B/s' },"
     local path = result.folder .. "/r.jsonl"
     t.write(path, t.read(path):gsub('"better_stated":true,', ""):match('^(.*\n){"record":"row"'))
-    t.contains(report(result), "best: i=2")
+    t.contains(report(result), "highest: i=2")
     t.ends(t.run { "s.lua", "--out", "r.jsonl", "--resume", folder = result.folder, device = "host" }, 0)
-    t.contains(report(result), "best: i=1")
+    t.contains(report(result), "lowest: i=1")
   end)
 
   test("keeps a rate's plot linear, however wide its range", function()

@@ -30,7 +30,7 @@ describe("a results file of format 1", function()
       assert.same(wanted, with_nulls(rows), name)
       assert.same(t.records(FOLDER .. name, "run"), runs, name)
       assert.same(t.records(FOLDER .. name, "source"), data.sources, name)
-      assert.equal("", t.ends(t.run { "report", FOLDER .. name }, 0, "complete", "best: n=", ".000 GB/s").err)
+      assert.equal("", t.ends(t.run { "report", FOLDER .. name }, 0, "complete", "highest: n=", ".000 GB/s").err)
       count = count + 1
     end
     assert.is_true(count >= 6)

@@ -127,6 +127,18 @@ describe("--device all", function()
     end
   end)
 
+  stand_in("resumes each GPU's sweep or search with its own measurements", function()
+    local code = [[gpu.sweep { name = "s", axes = { { n = gpu.range(1, 9) } }, run = function(p)
+      return { median = p.n, stopped_by = "samples", warnings = {}, device = gpu.device().id }
+    end }]]
+    for _, budget in ipairs { {}, { "--budget", 9 } } do
+      local folder = t.ends(t.script(code, with("AA", { table.unpack(budget) })), 0).folder
+      t.shell([[sed -i '/"cuda:1".*"n":[1-4]/d' r.jsonl]], folder)
+      local result = t.script(code, with("AA", { "--resume", folder = folder, table.unpack(budget) }))
+      assert.equal(18, #t.ends(result, 0, budget[1] and "the best of 9 points" or "s on 2 GPUs").rows)
+    end
+  end)
+
   stand_in("refuses what it cannot share out", function()
     local folder = t.ends(t.script(SCRIPT, with("AA", {})), 0).folder
     t.ends(t.script(SCRIPT, with("AA", { "--resume", folder = folder, device = "cuda:0" })), 2, "of --device all")

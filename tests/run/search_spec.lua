@@ -86,14 +86,30 @@ describe("a search", function()
     assert.same(larger.rows[#larger.rows].values, extended.rows[#extended.rows].values)
   end)
 
-  test("counts the time of earlier processes against its budget", function()
-    local code = [[gpu.sweep { name = "s", axes = { { i = gpu.range(1, 999) } }, finalists = 0,
-      run = function() return os.execute "sleep 0.02" and { median = 1 } end }]]
+  test("counts the time of earlier processes against its budget, but not their finals #slow", function()
+    local code = [[local seen = {} gpu.sweep { name = "s", axes = { { i = gpu.range(1, 999) } }, finalists = 1,
+      run = function(p)
+        os.execute(seen[p.i] and "sleep 1" or "sleep 0.02")
+        seen[p.i] = true
+        return { median = 1 }
+      end }]]
     local first = t.ends(t.script(code, { "--budget", "100ms" }), 0)
     assert.same(first.rows, t.script(code, { "--budget", "0.1s", "--resume", folder = first.folder }).rows)
     local rows = t.script(code, { "--budget", "1s", "--resume", folder = first.folder }).rows
-    assert.is_true(rows[#first.rows + 1].elapsed > rows[#first.rows].elapsed)
+    local gap = rows[#first.rows + 1].elapsed - rows[#first.rows].elapsed
+    assert.is_true(gap > 0 and gap < 1, gap)
     assert.is_true(rows[#rows].elapsed >= 1 and rows[#rows - 1].elapsed < 1)
+  end)
+
+  test("shares its name only with sweeps that lie apart, and the best of them all is named", function()
+    local code = [[for _, range in ipairs { { 10, 17 }, { %d, %d } } do
+      gpu.sweep { name = "s", axes = { { a = gpu.range(range[1], range[2]) } }, budget = 8,
+        run = function(p) return os.execute "sleep 0.01" and { median = p.a } end }
+    end]]
+    t.ends(t.script(code:format(17, 30)), 1, "an earlier sweep named 's' has points in common with this one")
+    local folder = t.ends(t.script(code:format(2, 2)), 0).folder
+    assert.equal(9, #t.ends(t.script(code:format(2, 2), { "--resume", folder = folder }), 0).rows)
+    t.ends(t.run { "report", "r.jsonl", folder = folder }, 0, "best: a=2,")
   end)
 
   test("refuses to resume with other axes", function()
@@ -152,6 +168,16 @@ describe("a stored search", function()
     assert.matches("the best of bowl.*OLD's point\n1 [^\n]* slower +n=1 a=20 b=9\n2 [^\n]* slower ", slower.out)
   end)
 
+  test("is not judged by a point that either side gave up on", function()
+    local function file(median, stopped_by)
+      return (t.results { { { i = 1 }, { median = 1 } }, { { i = 2 }, { median = median, stopped_by = stopped_by } } }
+        :gsub('"name":"s"', '%0,"strategy":"model"'))
+    end
+    local folder = t.folder { old = file(5, "hopeless"), new = file(6, "precision"), full = file(5, "precision") }
+    t.ends(t.run { "compare", "old", "new", folder = folder }, 0, "2 same")
+    assert.equal(1, t.run { "compare", "full", "new", folder = folder }.status)
+  end)
+
   test("has its final's values in reports, sheets and plots", function()
     local result = t.ends(t.script([[local seen = {}
       local rows = gpu.sweep { name = "<s>", axes = { { i = { 1, 2, 3 } } }, budget = 3, run = function(p)
@@ -181,7 +207,14 @@ describe("a report's best row", function()
   test("is named for each problem, by over or by the work that was measured", function()
     assert.equal(EACH, report('over = { "n" },', ""))
     assert.equal(EACH, report("", 'stopped_by = "samples", warnings = {}, bytes = 4 * p.n'))
+    assert.equal(EACH, report("budget = 4,", 'stopped_by = "samples", warnings = {}, bytes = 4 * p.n'))
     assert.is_nil(report('over = { "n", "block" },', ""))
+  end)
+
+  test("is named for each value of an axis that moves with one of over", function()
+    local result = t.script [[gpu.sweep { name = "s", axes = { { n = { 1, 1 }, m = { 1, 50 } }, { a = { 1, 2 } } },
+      over = { "n" }, budget = 2, run = function(p) return { median = p.m * p.a } end }]]
+    t.ends(t.run { "report", "r.jsonl", folder = result.folder }, 0, "best: m=1 n=1 a=1,", "best: m=50 n=1 a=1,")
   end)
 
   test("is only called the lowest where nothing tells the problems apart", function()

@@ -79,7 +79,7 @@ describe("--shard", function()
   test("leaves every bundled sweep working, with few points or none", function()
     for name, words in pairs {
       bandwidth = { "--axis", "size=256KiB", "--axis", "block=256" },
-      tune = { "--n", 8, "--axis", "tile_m=32", "--axis", "tile_n=32", "--axis", "tile_k=8" },
+      tune = { "--n", 8, "--budget", 2 },
       transfer = { "--size", "4KiB" },
     } do
       for _, which in ipairs { "1/2", "7/100000" } do

@@ -4,6 +4,7 @@ local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local fleet = require "gpulua.analysis.fleet"
 local margin = require "gpulua.analysis.margin"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local strings = require "gpulua.util.strings"
 
@@ -120,7 +121,7 @@ end
 local function excess(row, group, threshold)
   local value, median = metric.value(row, group.sweep.metric), group.median --[[@as number]]
   local loss = value and group.better and (group.better == "lower" and value - median or median - value) or 0
-  if loss <= 0 then
+  if loss <= 0 or measurement.is_hopeless(row) then
     return nil
   end
   local down, up = margin.between(group.middle, row, group.sweep.metric, threshold)

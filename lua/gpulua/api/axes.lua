@@ -146,6 +146,45 @@ function axes.restore(data, fail)
   return self
 end
 
+---Returns some axes, and those that move with them.
+---@param space gpulua.Space
+---@param names string[]
+---@return string[]
+function axes.moving_with(space, names)
+  local is_named, found = {}, {}
+  for _, name in ipairs(names) do
+    is_named[name] = true
+  end
+  for _, entry in ipairs(space.entries) do
+    local has_one = false
+    for _, name in ipairs(entry) do
+      has_one = has_one or is_named[name]
+    end
+    table.move(entry, 1, has_one and #entry or 0, #found + 1, found)
+  end
+  return found
+end
+
+---Whether two spaces have the same axes, and on each of them a value in common.
+---@param one gpulua.Space
+---@param other gpulua.Space
+---@return boolean
+function axes.overlap(one, other)
+  for name, values in pairs(one.values) do
+    local has, is_shared = {}, false
+    for _, value in ipairs(values) do
+      has[native.json { value }] = true
+    end
+    for _, value in ipairs(other.values[name] or {}) do
+      is_shared = is_shared or has[native.json { value }]
+    end
+    if not is_shared then
+      return false
+    end
+  end
+  return #one.names == #other.names
+end
+
 ---@param declared any
 ---@param replace fun(name: string, values: any[]): any[]? gives what the command line has for an axis
 ---@return gpulua.Space

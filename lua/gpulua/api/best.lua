@@ -10,6 +10,20 @@ local sweep_info = require "gpulua.results.sweep_info"
 local best = {}
 
 ---@param rows gpulua.Row[]
+---@return gpulua.SweepInfo
+local function info_of(rows)
+  local first = rows[1] or {}
+  return run_session.current:info_of(first) or sweep_info.read { name = first.sweep or "rows" }
+end
+
+-- The metatable of a list of best rows, which prints as a table.
+local LIST = {
+  __tostring = function(rows)
+    return rows[1] and require("gpulua.views.printed.row_table").of(rows, info_of(rows)) or "no row has a figure"
+  end,
+}
+
+---@param rows gpulua.Row[]
 ---@param by any
 ---@return gpulua.Row[][]
 local function groups_of(rows, by)
@@ -35,8 +49,7 @@ function best.best(rows, options)
   end
   options = options or {}
   local name, better = sweep_info.goal(options)
-  local first = rows[1] or {}
-  local info = run_session.current:info_of(first) or sweep_info.read { name = first.sweep or "rows" }
+  local info = info_of(rows)
   name = name or info.metric
   local usual = direction.of(info, name, rows)
   better = better or usual
@@ -47,7 +60,10 @@ function best.best(rows, options)
   for _, group in ipairs(options.by == nil and { rows } or groups_of(rows, options.by)) do
     found[#found + 1] = better and metric.best(is_as_searched and ranking.contenders(group) or group, name, better)
   end
-  return options.by == nil and found[1] or options.by ~= nil and found or nil
+  if options.by == nil then
+    return found[1]
+  end
+  return setmetatable(found, LIST)
 end
 
 return best

@@ -127,7 +127,6 @@ end
 ---@return table<string, string> missing for each counter that could not be read, the reason
 local function sample(candidates, options, inspector)
   run_session.current:check_arguments()
-  run_session.current.measurements = run_session.current.measurements + 1
   local context, bodies, resets, method = measure.context_for(candidates, options), {}, {}, {}
   local recorded = {}
   for i, candidate in ipairs(candidates) do
@@ -177,6 +176,8 @@ local function sample(candidates, options, inspector)
     result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)
     setmetatable(result, printed_measurement)
   end
+  local session = run_session.current
+  session.measurements, session.last_median = session.measurements + 1, results[1].median
   return results, missing
 end
 

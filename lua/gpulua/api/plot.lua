@@ -65,7 +65,7 @@ local function dataset_of(rows)
       check.fail("rows[%d] is not a row; gpu.sweep and gpu.emit make rows of numbers and measurements", i)
     end
     local copy = { sweep = row.sweep, point = row.point, device = row.device, status = row.status }
-    copy.elapsed = row.elapsed
+    copy.search, copy.elapsed = row.search, row.elapsed
     copy.values = records.named(row.values, ("rows[%d].values"):format(i))
     local info = run_session.current:info_of(row)
     if info then

@@ -42,10 +42,13 @@ local run_session = {}
 ---@field loss gpulua.Loss? the variables that lack what an earlier process did to them
 ---@field novelty string? names a source or an input that the top level has used, and no earlier process did
 ---@field sweeps table<string, gpulua.SweepInfo> by name
+---@field spaces table<string, table> by name, the space and device of each sweep, and whether the list `has_search`
+---@field searches table<string, integer> by name, how many searches have begun, with one for each problem
 ---@field recent gpulua.Row[]? in the REPL, the rows of the current statement
 ---@field printed table? in the REPL, the last explanation that the current statement has printed
 ---@field fault_reported boolean? in the REPL, whether the user has been told of a CUDA fault
 ---@field measurements integer how many gpu.measure and gpu.compare have made
+---@field last_median number? of the last of those
 ---@field to_beat { values: gpulua.Measurement, amount: string? }? a search's best; `amount` is that of its rate
 ---@field prepare_singly integer how many of the next points are prepared one at a time, to find one that fails
 ---@field collection { due: number, spent: number } when garbage may next be collected, and the seconds spent on it
@@ -64,6 +67,7 @@ Session.__index = Session
 
 function Session:forget_rows()
   self.sweeps, self.declared, self.last_declared, self.used, self.sources = {}, {}, nil, {}, source_log.new(self)
+  self.spaces, self.searches = {}, {}
 end
 
 ---@param settings gpulua.RunSettings becomes the session

@@ -55,6 +55,20 @@ local function check_spec(spec)
   end
 end
 
+---Fails if a search could have a point of another sweep of its name, whose rows a new process would take for its own.
+---@param plan gpulua.Plan
+local function check_apart(plan)
+  local earlier = plan.session.spaces[plan.info.name] or {}
+  for _, other in ipairs((plan.search or earlier.has_search) and earlier or {}) do
+    if other.device == plan.device and axes.overlap(other.space, plan.space) then
+      local format = "an earlier sweep named '%s' has points in common with this one, and one of them is a search; %s"
+      check.fail(format, plan.info.name, "give this one another name")
+    end
+  end
+  table.insert(earlier, { space = plan.space, device = plan.device })
+  plan.session.spaces[plan.info.name], earlier.has_search = earlier, earlier.has_search or plan.search ~= nil
+end
+
 ---@param session gpulua.RunSession
 ---@param spec gpulua.Sweep
 ---@param inherited gpulua.Listing?
@@ -74,6 +88,7 @@ local function make_plan(session, spec, inherited)
   end
   info.axes, info.strategy = space.names, search and search.strategy
   sweep_info.check_over(info)
+  info.over = info.over and axes.moving_with(space, info.over)
   info.widths = inherited and inherited.widths or require("gpulua.results.row_text").widths(space.values, info.units)
   local known = session.sweeps[info.name]
   if known and known.metric ~= info.metric then
@@ -149,6 +164,7 @@ function sweep.sweep(spec)
   if native.fault() then
     check.fail("the sweep cannot start, because earlier %s", native.fault())
   end
+  check_apart(plan)
   local watch <close> = session.outputs and require("gpulua.api.rerun.staleness").watch(plan)
   plan.watch, session.sweeps[plan.info.name], session.in_sweep = watch, plan.info, true
   local _ <close> = setmetatable({}, {

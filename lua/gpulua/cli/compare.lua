@@ -5,6 +5,7 @@ local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local flags = require "gpulua.api.flags"
 local grid = require "gpulua.views.grid"
+local measurement = require "gpulua.results.measurement"
 local metric = require "gpulua.results.metric"
 local origin = require "gpulua.results.origin"
 local strings = require "gpulua.util.strings"
@@ -214,7 +215,7 @@ local function print_pairs(self, sweep, pairs_, title)
   end
 end
 
----Of a search, it judges the best rows, and the points that both sides have tried, unless both gave up on them.
+---Of a search, it judges the best rows, and the points that both sides have tried, unless one gave up on it.
 ---@param self gpulua.Match
 ---@param name string
 local function compare_sweep(self, name)
@@ -226,8 +227,9 @@ local function compare_sweep(self, name)
   end
   for _, row in ipairs(after and after.rows or {}) do
     local old = self.partners[row]
-    local is_idle = not old or old.values.stopped_by == "hopeless" and row.values.stopped_by == "hopeless"
-    pairs_[#pairs_ + 1] = not (is_search and is_idle) and { old = old, new = row } or nil
+    local is_rough = old and old.status == row.status
+      and (measurement.is_hopeless(old) or measurement.is_hopeless(row))
+    pairs_[#pairs_ + 1] = (not is_search or old and not is_rough) and { old = old, new = row } or nil
   end
   for _, row in ipairs(before and not is_search and before.rows or {}) do
     pairs_[#pairs_ + 1] = not self.partners[row] and { old = row } or nil

@@ -11,7 +11,7 @@ local units = require "gpulua.util.units"
 local dataset = {}
 
 local STATUSES = { ok = true, skipped = true, failed = true }
-local SEARCH_KEYS = { "elapsed", "repeats", "repeated_at" }
+local SEARCH_KEYS = { "search", "elapsed", "repeats", "repeated_at" }
 -- The types of the run record's keys that readers use. A key of another type is treated as absent.
 local RUN_TYPES = { task = "number", devices = "table", options = "table", script = "string", script_hash = "string",
   host = "string", device = "string", file = "string", seed = "number" }

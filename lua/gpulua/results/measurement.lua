@@ -87,6 +87,13 @@ function measurement.has_lines(values)
     and type(values.excerpts) == "table"
 end
 
+---Whether a search gave up on a row's measurement, whose few samples then tell only that it is slow.
+---@param row gpulua.Row
+---@return boolean
+function measurement.is_hopeless(row)
+  return row.values.stopped_by == "hopeless"
+end
+
 -- The mean is this much above the median when slow calls take a fifth of all the time.
 local TAIL = 0.25
 

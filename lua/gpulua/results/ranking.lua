@@ -38,13 +38,13 @@ function ranking.by_axes(rows, names)
 end
 
 ---Groups a sweep's rows by the problem that they solve. That is told by the sweep's `over`, or else by the bytes, flops
----and items of the measurements. A search with no `over` has one problem.
+---and items of the measurements. If neither tells it, a search has one problem.
 ---@param rows gpulua.Row[]
 ---@param info gpulua.SweepInfo
 ---@return gpulua.Row[][]? nil if nothing tells it
 function ranking.problems(rows, info)
-  if info.over or info.strategy then
-    return ranking.by_axes(rows, info.over or {})
+  if info.over then
+    return ranking.by_axes(rows, info.over)
   end
   local is_known = true
   local groups = grouped(rows, function(row)
@@ -57,23 +57,34 @@ function ranking.problems(rows, info)
     is_known = is_known and (not holder or next(work) ~= nil)
     return holder and native.json(work)
   end)
-  return is_known and groups or nil
+  return is_known and groups or info.strategy and { rows } or nil
+end
+
+---Groups rows by the search that made them, each of which has its own clock and its own final.
+---@param rows gpulua.Row[]
+---@param data gpulua.Dataset? tells apart the tasks of stored rows
+---@return gpulua.Row[][]
+function ranking.searches(rows, data)
+  return grouped(rows, function(row)
+    return ("%p %s"):format(data and data.run_of[row].task, row.search)
+  end)
 end
 
 ---Returns the rows that can be the best. Once a search has measured its leaders again, those are the leaders and any
 ---rows made since, because a figure of the others may be lucky.
 ---@param rows gpulua.Row[]
----@param data gpulua.Dataset? tells apart the tasks of stored rows, which each held their own final
+---@param data gpulua.Dataset?
 ---@return gpulua.Row[]
 function ranking.contenders(rows, data)
-  local held, found = {}, {}
-  for _, row in ipairs(rows) do
-    local task = data and data.run_of[row].task or rows
-    held[task] = row.repeated_at and row.status == "ok" and math.max(row.repeated_at, held[task] or 0) or held[task]
-  end
-  for _, row in ipairs(rows) do
-    local last = held[data and data.run_of[row].task or rows]
-    found[#found + 1] = (not last or row.repeats or (row.elapsed or math.huge) > last) and row or nil
+  local found = {}
+  for _, search in ipairs(ranking.searches(rows, data)) do
+    local held = -1
+    for _, row in ipairs(search) do
+      held = math.max(held, row.status == "ok" and row.repeated_at or -1)
+    end
+    for _, row in ipairs(search) do
+      found[#found + 1] = (row.repeated_at or (row.elapsed or 0) > held) and row or nil
+    end
   end
   return found
 end

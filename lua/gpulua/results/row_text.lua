@@ -7,6 +7,9 @@ local units = require "gpulua.util.units"
 
 local row_text = {}
 
+-- Of a longer axis, only about this many values decide the width of its column.
+local MAX_MEASURED = 10000
+
 ---@param value any
 ---@return boolean
 local function has_names(value)
@@ -93,8 +96,8 @@ function row_text.widths(axes, unit_of)
   local widths = {}
   for name, values in pairs(axes) do
     widths[name] = 0
-    for _, value in ipairs(values) do
-      value = type(value) == "number" and units.whole(value) or value
+    for i = #values, 1, -(#values // MAX_MEASURED + 1) do
+      local value = type(values[i]) == "number" and units.whole(values[i]) or values[i]
       widths[name] = math.max(widths[name], strings.width(row_text.text(value, unit_of[name], true)))
     end
   end

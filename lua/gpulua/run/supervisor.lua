@@ -2,7 +2,7 @@
 -- has killed one. The child sends lines. Those that begin with { are records, and the others are messages:
 --
 --   sweep RECORD        the sweep record, in case the first point never gets to send it
---   search ORIGIN       the points that follow are a search's, whose clock began at that time
+--   search N ORIGIN     the points that follow are those of the Nth search of the name, whose clock began at that time
 --   final               they have rows already, and run again
 --   listing JSON        a long sweep's points, for the next child (see api/rerun/listing.lua)
 --   point N DEVICE KEY  the Nth point begins
@@ -40,7 +40,7 @@ local FEW_LINES, GATHERING_SECONDS = 256, 1e-3
 ---@field task gpulua.TimedTask?
 ---@field overdue gpulua.TimedTask? the task for which it was killed
 ---@field sweep string? the record of the current sweep
----@field origin number? of the current search
+---@field search { number: integer, origin: number }? the current one
 ---@field is_final boolean?
 ---@field listing string? the last that it sent
 ---@field place integer? of the last point that began since then
@@ -74,9 +74,12 @@ local function handle_message(child, line, timeout)
   elseif word == "draft" then
     child.draft = detail:gsub("\0", "\n")
   elseif word == "sweep" then
-    child.sweep, child.origin, child.is_final = detail .. "\n", nil, nil
-  elseif word == "search" or word == "final" then
-    child.origin, child.is_final = tonumber(detail), word == "final"
+    child.sweep, child.search, child.is_final = detail .. "\n", nil, nil
+  elseif word == "search" then
+    local number, origin = detail:match("(%d+) (.*)")
+    child.search = { number = assert(math.tointeger(number)), origin = assert(tonumber(origin)) }
+  elseif word == "final" then
+    child.is_final = true
   elseif word == "lost" then
     child.lost = native.from_json(detail)[1]
   elseif word == "end" then
@@ -169,8 +172,9 @@ local function record_failure(job, child, death)
     child.problem = job.output:write { records.line("final", row) }
     job.output:dataset()
     return { row = row }
+  elseif child.search then
+    row.search, row.elapsed = child.search.number, gpu.now() - child.search.origin
   end
-  row.elapsed = child.origin and gpu.now() - child.origin
   for _, stored in ipairs(data.at[task.key] or {}) do
     if stored == data.last and stored.device == task.device then
       return {}

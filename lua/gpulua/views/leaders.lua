@@ -63,7 +63,7 @@ local function steps_of(rows, name, better)
   return points
 end
 
----Returns a chart with a series for each problem of each group, or nil if no row of a search has a figure.
+---Returns a chart with a series for each search of each group, or nil if no row of a search has a figure.
 ---@param groups { device: string, rows: gpulua.Row[] }[]
 ---@param info gpulua.SweepInfo
 ---@return gpulua.Chart?
@@ -71,7 +71,7 @@ function leaders.chart(groups, info)
   local series, longest, better = {}, 0, nil
   for _, group in ipairs(groups) do
     better = better or direction.of(info, info.metric, group.rows)
-    for _, rows in ipairs(better and ranking.problems(group.rows, info) or {}) do
+    for _, rows in ipairs(better and ranking.searches(group.rows) or {}) do
       local points, problem = steps_of(rows, info.metric, better --[[@as gpulua.Direction]]), {}
       for _, name in ipairs(info.over or {}) do
         problem[name] = rows[1].point[name]

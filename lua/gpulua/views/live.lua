@@ -130,6 +130,10 @@ function LiveTable:sum_up(rows, info, points)
   elseif counts.ok == 0 then
     check.notice("%s: 'where' left no point to run", name)
   end
+  if info.strategy and not info.over and require("gpulua.results.ranking").problems(rows, info)[2] then
+    local format = "warning: the points of %s differ in their bytes, flops or items, so its search favours the %s"
+    check.notice(format, name, "easiest problem. Name the axes that are problems in 'over', or give over = {}")
+  end
   if counts.ok > 0 and info.metric ~= "median" and not metric.first(rows, info.metric) then
     check.notice("warning: no row of %s has a number for its metric, '%s'", name, strings.printable(info.metric))
   end

@@ -66,7 +66,10 @@ function listing.send(plan, indices)
     local space = plan.space
     plan.session.channel.notify("listing " .. native.json {
       sweep = lister.identity,
-      space = { names = space.names, values = space.values, strides = space.strides, count = space.count },
+      space = {
+        names = space.names, entries = space.entries, values = space.values, strides = space.strides,
+        count = space.count,
+      },
       widths = plan.info.widths,
       total = plan.total,
       indices = indices,

@@ -9,8 +9,7 @@ local dimensions = {}
 ---@field size integer
 ---@field values table<string, any[]> by axis, and then by position plus 1
 ---@field powers string? if it is ordered: a byte for each position, which is 1 for a power of two
----@field listed integer[] the position of each value, in the script's order
----@field positions table<any, integer> by `identity`
+---@field positions table<string, integer>? by `identity`; a lone axis of numbers needs none
 
 ---A position on each dimension, from 0.
 ---@alias gpulua.Positions integer[]
@@ -18,11 +17,8 @@ local dimensions = {}
 ---Returns what tells a dimension's values apart in a point.
 ---@param names string[]
 ---@param point gpulua.Point
----@return any
+---@return string
 local function identity(names, point)
-  if not names[2] and type(point[names[1]]) == "number" then
-    return point[names[1]]
-  end
   local values = {}
   for _, name in ipairs(names) do
     values[name] = point[name]
@@ -46,13 +42,42 @@ local function numbers_among(names, values)
   end
 end
 
----@param names string[]
----@param space gpulua.Space
----@param sweep string
+---@param numbers number[]
+---@return string
+local function powers_among(numbers)
+  local parts, last = {}, 0
+  for i, number in ipairs(numbers) do
+    if math.type(number) == "integer" and number > 0 and number & (number - 1) == 0 then
+      parts[#parts + 1], last = ("\0"):rep(i - last - 1) .. "\1", i
+    end
+  end
+  return table.concat(parts) .. ("\0"):rep(#numbers - last)
+end
+
+---Returns the dimension of a lone axis of numbers, which may have a million values.
+---@param name string
+---@param numbers number[]
 ---@return gpulua.Dimension
-local function of_entry(names, space, sweep)
-  local size, numbers, order, powers = #space.values[names[1]], numbers_among(names, space.values), {}, {}
-  local self = { names = names, size = size, values = {}, listed = {}, positions = {} }
+---@return gpulua.Point? repeated
+local function of_numbers(name, numbers)
+  local sorted, repeated = table.move(numbers, 1, #numbers, 1, {}), nil
+  table.sort(sorted)
+  for i = 2, #sorted do
+    repeated = repeated or sorted[i] == sorted[i - 1] and { [name] = sorted[i] } or nil
+  end
+  return { names = { name }, size = #sorted, values = { [name] = sorted }, powers = powers_among(sorted) }, repeated
+end
+
+---@param names string[]
+---@param values table<string, any[]>
+---@return gpulua.Dimension
+---@return gpulua.Point? repeated a value that comes twice
+local function of_entry(names, values)
+  local size, numbers, order, repeated = #values[names[1]], numbers_among(names, values), {}, nil
+  if numbers and not names[2] then
+    return of_numbers(names[1], numbers)
+  end
+  local self = { names = names, size = size, values = {}, positions = {} }
   for i = 1, size do
     order[i] = i
   end
@@ -61,22 +86,18 @@ local function of_entry(names, space, sweep)
       return numbers[a] < numbers[b] or numbers[a] == numbers[b] and a < b
     end)
   end
-  for _, name in ipairs(names) do
-    self.values[name] = {}
-  end
   for i, place in ipairs(order) do
-    local point, number = {}, numbers and math.tointeger(numbers[place]) or 0
+    local point = {}
     for _, name in ipairs(names) do
-      point[name], self.values[name][i] = space.values[name][place], space.values[name][place]
+      self.values[name] = self.values[name] or {}
+      point[name], self.values[name][i] = values[name][place], values[name][place]
     end
-    if self.positions[identity(names, point)] then
-      space.fail("the axes of '%s' give %s twice", sweep, native.json(point))
-    end
-    self.positions[identity(names, point)], self.listed[place] = i - 1, i - 1
-    powers[i] = number > 0 and number & (number - 1) == 0 and "\1" or "\0"
+    local key = identity(names, point)
+    repeated, self.positions[key] = repeated or self.positions[key] and point, i - 1
   end
-  self.powers = numbers and table.concat(powers)
-  return self
+  numbers = numbers_among(names, self.values)
+  self.powers = numbers and powers_among(numbers)
+  return self, repeated
 end
 
 ---Returns the dimensions that are choices, and those that are problems.
@@ -90,11 +111,11 @@ function dimensions.of(space, info)
     is_over[name] = true
   end
   for _, names in ipairs(space.entries) do
-    local list = choices
-    for _, name in ipairs(names) do
-      list = is_over[name] and problems or list
+    local dimension, repeated = of_entry(names, space.values)
+    if repeated then
+      space.fail("the axes of '%s' give %s twice", info.name, native.json(repeated))
     end
-    table.insert(list, of_entry(names, space, info.name))
+    table.insert(is_over[names[1]] and problems or choices, dimension)
   end
   return choices, problems
 end
@@ -115,12 +136,27 @@ function dimensions.fill(point, list, positions)
 end
 
 ---@param point gpulua.Point
+---@param dimension gpulua.Dimension
+---@return integer?
+local function position_of(point, dimension)
+  if dimension.positions then
+    return dimension.positions[identity(dimension.names, point)]
+  end
+  local sorted, value, low, high = dimension.values[dimension.names[1]], point[dimension.names[1]], 1, dimension.size
+  while type(value) == "number" and low < high do
+    local middle = (low + high) // 2
+    low, high = sorted[middle] < value and middle + 1 or low, sorted[middle] < value and high or middle
+  end
+  return sorted[low] == value and low - 1 or nil
+end
+
+---@param point gpulua.Point
 ---@param list gpulua.Dimension[]
 ---@return gpulua.Positions? nil unless each dimension has the point's values
 function dimensions.locate(point, list)
   local positions = {}
   for i, dimension in ipairs(list) do
-    positions[i] = dimension.positions[identity(dimension.names, point)]
+    positions[i] = position_of(point, dimension)
     if not positions[i] then
       return nil
     end

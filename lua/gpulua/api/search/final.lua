@@ -118,7 +118,7 @@ function final.hold(plan, tried)
   local self = { plan = plan, tried = tried, runs = {} }
   self.deadline = gpu.now() + MAX_TIME_SHARE * (settings.seconds or math.huge)
   run_heats(self, ranked)
-  local finals, now = {}, gpu.now() - tried.origin
+  local finals, now = {}, tried.rows[#tried.rows].elapsed or 0
   for _, row in ipairs(ranked) do
     if self.runs[row] then
       local outcome = outcome_of(self, row)

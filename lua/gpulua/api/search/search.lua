@@ -7,6 +7,7 @@ local dimensions = require "gpulua.api.search.dimensions"
 local final = require "gpulua.api.search.final"
 local native = require "gpulua.native"
 local points = require "gpulua.api.points"
+local random = require "gpulua.api.search.random"
 local records = require "gpulua.results.records"
 local row_text = require "gpulua.results.row_text"
 local shard = require "gpulua.results.shard"
@@ -19,7 +20,7 @@ local search = {}
 ---@field space gpulua.Choices
 ---@field stored gpulua.Row[] its rows from earlier processes, in the order in which they were made
 
----Lists the problems, with the first dimension slowest.
+---Lists the problems, in the script's order.
 ---@param plan gpulua.Plan
 ---@param free gpulua.Dimension[]
 ---@param over gpulua.Dimension[]
@@ -33,10 +34,14 @@ local function problems_of(plan, free, over)
     plan.space.fail("the axes of over multiply to %.15g problems, and the limit is %d", count, axes.MAX_POINTS)
   end
   for index = 0, math.tointeger(count) - 1 do
-    local positions, rest = {}, index
+    local point, rest = {}, index
     for i = #over, 1, -1 do
-      positions[i], rest = over[i].listed[rest % over[i].size + 1], rest // over[i].size
+      for _, name in ipairs(over[i].names) do
+        point[name] = plan.space.values[name][rest % over[i].size + 1]
+      end
+      rest = rest // over[i].size
     end
+    local positions = assert(dimensions.locate(point, over))
     local space = choices.new(free, function()
       return dimensions.fill({}, over, positions)
     end, plan.spec.where, plan.session.shard or shard.WHOLE)
@@ -73,6 +78,19 @@ local function find_stored(plan, problems, over)
   return keys
 end
 
+---Fails if `where` lets no point through, in any problem or shard.
+---@param plan gpulua.Plan
+---@param free gpulua.Dimension[]
+---@param over gpulua.Dimension[]
+local function check_not_empty(plan, free, over)
+  local all = table.move(over, 1, #over, #free + 1, table.move(free, 1, #free, 1, {}))
+  local whole = choices.new(all, function() return {} end, plan.spec.where, shard.WHOLE)
+  if not whole:draw(random.new(0, 0), 1, 0)[1] then
+    local looked = whole.is_listable and "" or (", of %d that were drawn"):format(choices.MAX_MISSES)
+    plan.space.fail("'where' lets no point of '%s' through%s", plan.info.name, looked)
+  end
+end
+
 ---Says why a search has ended with some of its budget left, unless it has simply tried every point.
 ---@param plan gpulua.Plan
 ---@param space gpulua.Choices
@@ -95,13 +113,12 @@ function search.run(plan)
   local hash = is_sharded and native.hash(native.json { plan.info.name, plan.space.values, plan.info.over }) or nil
   points.check_plan(plan, keys, hash)
   plan.position = #keys
-  for i, problem in ipairs(problems) do
+  if not keys[1] then
+    check_not_empty(plan, free, over)
+  end
+  for _, problem in ipairs(problems) do
     local tried = trials.new(plan, problem.space, problem.stored)
-    local is_short = not tried:spend_budget()
-    if i == #problems and not (rows[1] or tried.rows[1] or is_sharded and problem.space.is_listable) then
-      local looked = problem.space.is_listable and "" or (", of %d that were drawn"):format(choices.MAX_MISSES)
-      plan.space.fail("'where' lets no point of '%s' through%s", plan.info.name, looked)
-    elseif is_short then
+    if not tried:spend_budget() then
       tell_if_short(plan, problem.space, #tried.rows)
     end
     final.hold(plan, tried)

@@ -3,9 +3,10 @@ local check = require "gpulua.util.check"
 local native = require "gpulua.native"
 local units = require "gpulua.util.units"
 
-local settings = { KEYS = { "budget", "strategy", "seed", "batch", "finalists" }, MAX_BATCH = 256 }
+local settings = { KEYS = { "budget", "strategy", "seed", "batch", "finalists" } }
+settings.MAX_BATCH, settings.MAX_POINTS = 256, 1000000
 
-local MAX_POINTS, MAX_FINALISTS = 1000000, 256
+local MAX_FINALISTS = 256
 
 ---How much a search may try. It has one of the two.
 ---@class gpulua.Budget
@@ -27,11 +28,11 @@ function settings.read_budget(value, what)
   local number = type(value) == "string" and units.parse_number(value) or value
   local points = type(number) == "number" and math.tointeger(number) or 0
   local seconds = type(number) == "string" and units.parse_seconds(number) or 0
-  if points >= 1 and points <= MAX_POINTS or seconds > 0 then
+  if points >= 1 and points <= settings.MAX_POINTS or seconds > 0 then
     return seconds > 0 and { seconds = seconds } or { points = points }
   end
   local format = '%s must be a number of points from 1 to %d, or a time such as "30s", "5m" or "2h", got %s'
-  return nil, format:format(what, MAX_POINTS, native.describe(value))
+  return nil, format:format(what, settings.MAX_POINTS, native.describe(value))
 end
 
 ---@param spec gpulua.Sweep

@@ -23,11 +23,13 @@ local MAX_LOOKS_PER_POINT = 100
 
 ---@class gpulua.Trials
 ---@field rows gpulua.Row[] in the order in which they were made
----@field origin number the time at which the search would have begun, had it all run in this process
+---@field package origin number the time at which the search would have begun, had it all run in this process
 ---@field package plan gpulua.Plan
 ---@field package settings gpulua.SearchSettings
 ---@field package space gpulua.Choices
 ---@field package list gpulua.Trial[] one for each row
+---@field package number integer among the searches of its name
+---@field package is_plain boolean? whether each ok row of this process is the one measurement of its point
 ---@field package best gpulua.Trial?
 ---@field better gpulua.Direction? once a row has a figure
 local Trials = {}
@@ -64,12 +66,13 @@ function trials.new(plan, space, stored)
   local chosen, elapsed = {}, 0
   for i, row in ipairs(stored) do
     chosen[i], plan.key_of[row.point] = row.point, records.key(plan.info.name, row.point)
-    elapsed = math.max(elapsed, row.elapsed or 0, row.repeated_at or 0)
+    elapsed = math.max(elapsed, row.elapsed or 0)
   end
   for _, row in ipairs(points.evaluate(plan, chosen)) do
     self:add(row)
   end
-  self.origin = gpu.now() - elapsed
+  self.origin, self.number = gpu.now() - elapsed, (plan.session.searches[plan.info.name] or 0) + 1
+  plan.session.searches[plan.info.name] = self.number
   return self
 end
 
@@ -115,16 +118,21 @@ end
 ---@return boolean
 function Trials:is_spent()
   local last, budget = self.rows[#self.rows], self.settings
-  return #self.rows >= (budget.points or math.huge) or (last and last.elapsed or 0) >= (budget.seconds or math.huge)
+  return #self.rows >= (budget.points or settings.MAX_POINTS)
+    or (last and last.elapsed or 0) >= (budget.seconds or math.huge)
 end
 
----Lets gpu.measure give up on the next point once it is far behind the best. That takes a `run` which returns its one
----measurement, since any other might be a baseline.
----@param measurements integer how many the last point has made
-function Trials:set_time_to_beat(measurements)
+---Lets gpu.measure give up on the next point once it is far behind the best. That takes a `run` which has always
+---returned its one measurement as it was, since any other might be a baseline.
+---@param row gpulua.Row the last one
+---@param measurements integer how many its point has made
+function Trials:set_time_to_beat(row, measurements)
+  if row.status == "ok" and self.is_plain ~= false then
+    self.is_plain = measurements == 1 and row.values.median == self.plan.session.last_median
+  end
   local values, name = self.best.row.values, self.plan.info.metric
   local is_time = name == "median" and self.better == "lower" or measurement.rates[name] and self.better == "higher"
-  local is_plain = measurements <= 1 and measurement.is_one(values) and is_time
+  local is_plain = self.is_plain and measurement.is_one(values) and is_time
   self.plan.session.to_beat = is_plain and { values = values, amount = measurement.rates[name] } or nil
 end
 
@@ -132,7 +140,7 @@ end
 ---@param chosen gpulua.Point[]
 function Trials:run(chosen)
   local plan, session, budget = self.plan, self.plan.session, self.settings
-  local next_row = chosen[1] and points.runner(plan, chosen, "search " .. self.origin)
+  local next_row = chosen[1] and points.runner(plan, chosen, ("search %d %a"):format(self.number, self.origin))
   for _, point in ipairs(chosen) do
     local count, elapsed, measured = #self.rows, gpu.now() - self.origin, session.measurements
     local left = budget.seconds and math.max(0, budget.seconds - elapsed)
@@ -140,10 +148,10 @@ function Trials:run(chosen)
     require("gpulua.views.progress").show(point, plan.info, count + 1, budget.points, left)
     plan.position = plan.position + 1
     local row = next_row(plan.position)
-    row.elapsed = gpu.now() - self.origin
+    row.search, row.elapsed = self.number, gpu.now() - self.origin
     points.record(plan, row)
     self:add(row)
-    self:set_time_to_beat(session.measurements - measured)
+    self:set_time_to_beat(row, session.measurements - measured)
     if self:is_spent() then
       break
     end
