@@ -151,10 +151,8 @@ static int rounds(lua_State *L)
     return 2;
 }
 
-static const char *metrics[] = {"dram__bytes_read.sum", "dram__bytes_write.sum"};
-
-/* Pushes the configuration image. */
-static CUpti_Profiler_Host_Object *configure(lua_State *L)
+/* Pushes the configuration image for two metrics. */
+static CUpti_Profiler_Host_Object *configure(lua_State *L, const char **metrics)
 {
     CHECK(cuptiProfilerInitialize(&PARAMS(Profiler_Initialize)));
     CUpti_Device_GetChipName_Params chip = PARAMS(Device_GetChipName);
@@ -172,11 +170,12 @@ static CUpti_Profiler_Host_Object *configure(lua_State *L)
     return host.pHostObject;
 }
 
-/* A list of the seconds that each of that many counts of one launch took. */
+/* A list of the seconds that each of that many counts of one launch took, with the two metrics named. */
 static int sessions(lua_State *L)
 {
     lua_Integer times = luaL_checkinteger(L, 1);
-    CUpti_Profiler_Host_Object *host = configure(L);
+    const char *metrics[] = {luaL_checkstring(L, 2), luaL_checkstring(L, 3)};
+    CUpti_Profiler_Host_Object *host = configure(L, metrics);
     const uint8_t *config = lua_touserdata(L, -1);
     size_t config_size = lua_rawlen(L, -1);
     CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = context);

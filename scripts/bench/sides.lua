@@ -26,6 +26,15 @@ function sides.baseline(file, kernel)
   return baseline
 end
 
+---Asks another process, so that this one makes no context and starts no CUPTI.
+---@param quantity string such as "dram_read_bytes"
+---@return string metric this chip's for it, as ncu and CUPTI spell it
+function sides.metric_of(quantity)
+  local script = ("print(gpu.counters { %q }.formulas.%s)"):format(quantity, quantity)
+  local printed = programs.run(programs.gpulua("-e", script))
+  return (assert(printed:match("^cuda:::([%w_.]+)\n$"), ("%s is no single metric here: %s"):format(quantity, printed)))
+end
+
 ---@param folder string
 ---@return string path of launch_loop.cu, built there
 function sides.launch_loop(folder)

@@ -114,6 +114,15 @@ describe("a quantity", function()
     t.contains(result.out, "32 * (cuda:::lts__d_sectors_fill_sysmem.sum + cuda:::lts__d_sectors_fill_device.sum)\t")
   end)
 
+  on_stand_ins("gives the benchmarks their peers' name for it", function()
+    local code = ("package.path = %q .. package.path; print(require('sides').metric_of(%q))")
+      :format(t.root .. "/scripts/bench/?.lua;", READ)
+    for chip, metric in pairs { GH100 = "dram__bytes_read.sum", GB202 = "dram__bytes_op_read.sum" } do
+      assert.equal(metric .. "\n", t.ends(t.script(code, playing(chip, { [metric] = 1 }, {})), 0).out)
+    end
+    t.ends(t.script(code, playing("GA10B", ORIN, {})), 1, "dram_read_bytes is no single metric here: 32 * (")
+  end)
+
   test("is a GPU event, and is suggested", function()
     local context = t.own(gpu.device("host"):new_context())
     t.raises(function() context:counters { READ } end, "the host device has no GPU counters")

@@ -6,7 +6,7 @@ local scores = require "scores"
 local sides = require "sides"
 
 local TURNS = 3
-local METRICS = { read = "dram__bytes_read.sum", written = "dram__bytes_write.sum" }
+local METRICS = { read = sides.metric_of "dram_read_bytes", written = sides.metric_of "dram_write_bytes" }
 local BOTH = METRICS.read .. "," .. METRICS.written
 
 ---@alias bench.Counts table<string, number[][]> by metric, point and run

@@ -12,7 +12,7 @@ local DURATION = "gpu__time_duration.sum"
 local FIGURES = {
   { "duration", DURATION, "s", 1e-9 },
   { "share of DRAM's peak", "dram__throughput.avg.pct_of_peak_sustained_elapsed", "%", 0.01 },
-  { "bytes read per second", "dram__bytes_read.sum.per_second", "B/s", 1 },
+  { "bytes read per second", sides.metric_of "dram_read_bytes" .. ".per_second", "B/s", 1 },
   { "share of the multiprocessors' peak", "sm__throughput.avg.pct_of_peak_sustained_elapsed", "%", 0.01 },
 }
 
