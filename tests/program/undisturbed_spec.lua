@@ -7,6 +7,9 @@ local function needs_toolkit(name, body) test(name, body, programs.toolkit(), "t
 
 local function command(words) return t.command(programs.on_device(words)) end
 
+-- The limit is for a program that fails before it is ready.
+local UNTIL_READY = "timeout 60 sh -c 'until [ -f ready ]; do sleep 0.02; done'"
+
 describe("a profiled program", function()
   needs_toolkit("keeps its arguments, streams, descriptors, signal settings and status", function()
     local report = 'cat; printf "[%s]" "$@"; ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status'
@@ -63,7 +66,7 @@ int main(int count, char **words) {
     local folder = programs.build(ENDINGS)
     local function signalled(signal, ...)
       local words = { "profile", "--overwrite", "--out", "r.jsonl", "./program", ... }
-      local waiting = "rm -f ready; (until [ -f ready ]; do sleep 0.02; done; kill -%d $$) & exec %s"
+      local waiting = "rm -f ready; (" .. UNTIL_READY .. " && kill -%d $$) & exec %s"
       local pipe = io.popen(("cd %s; %s 2>&1"):format(t.quote(folder), waiting:format(signal, command(words))))
       local printed, _, how, number = pipe:read("a"), pipe:close()
       local rows = t.records(folder .. "/r.jsonl", "row")
@@ -89,7 +92,7 @@ int main(void) {
 
   needs_toolkit("gets a signal to its whole process group once #slow", function()
     local folder = programs.build(COUNTS_SIGNALS)
-    local sending = "rm -f ready; setsid %s & until [ -f ready ]; do sleep 0.02; done; kill -TERM -$!; wait $!"
+    local sending = "rm -f ready; setsid %s & " .. UNTIL_READY .. "; kill -TERM -$!; wait $!"
     for _ = 1, 5 do
       assert.equal("1\n", t.ends(t.shell(sending:format(command { "profile", "./program" }), folder), 0).out)
     end
