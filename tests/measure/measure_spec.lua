@@ -450,7 +450,9 @@ describe("sensors", function()
   end, t.on_gpu, "a GPU")
 
   test("keep the clocks that were read when a later reading fails", function()
+    -- Without `shared`, a pause of the host can have the samples taken again, when no reading is left.
     local script = [[local options = { timer = "wall", samples = 2, warmup = 0, cache = "warm", reset = false }
+      options.shared = true
       print(gpu.measure(function() os.execute "sleep 0.15" end, options).sm_clock, gpu.device():sensors().sm_clock)]]
     local words = t.pretending { "-e", script, env = { CLOCK_READINGS = 4 } }
     words.env.CUDA_HOME = t.root .. "/build/tests/throttled"
