@@ -67,7 +67,7 @@ _gpulua() {
     elif [[ $before == --out && $target == record ]]; then
         _gpulua_files
     elif [[ $before == --kind && $target == report ]]; then
-        _gpulua_offer "lines heatmap histogram"
+        _gpulua_offer "$(printf '%s\n' lines heatmap histogram)"
     elif [[ $before == --out && $target == report ]]; then
         _gpulua_files jsonl csv md svg png html json
     elif [[ $before == --out && $target == compare ]]; then
