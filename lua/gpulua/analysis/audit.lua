@@ -71,6 +71,15 @@ function audit.gaps(data, one_shard_suffices)
   return problems
 end
 
+---Adds the options that a run gave its script to some settings, as texts under their flags.
+---@param record table<string, any> a run's
+---@param settings table<string, string>
+function audit.add_options(record, settings)
+  for name, value in pairs(record.options or {}) do
+    settings["--" .. name] = row_text.text(value, nil, true)
+  end
+end
+
 ---@param run gpulua.Run
 ---@return table<string, string> texts each setting's value, by the setting's name
 local function settings_of(run)
@@ -78,9 +87,7 @@ local function settings_of(run)
   local settings = { ["the script's version"] = row_text.text(record.script_hash):sub(1, 8) }
   settings["--axis"], settings["--counters"] = native.json(record.axis or {}), native.json(record.counters or {})
   settings["the commit"] = labels.short_commit(labels.of { run })
-  for name, value in pairs(record.options or {}) do
-    settings["--" .. name] = row_text.text(value, nil, true)
-  end
+  audit.add_options(record, settings)
   return settings
 end
 

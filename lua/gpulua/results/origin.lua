@@ -25,9 +25,15 @@ function origin.new(record, id, host)
 end
 
 ---@param self gpulua.Origin
+---@return string as in "node7 cuda:0"
+function origin.host_and_id(self)
+  return (self.host and self.host .. " " or "") .. self.id
+end
+
+---@param self gpulua.Origin
 ---@return string as in "node7 cuda:0 GPU-1a2b3c4d"
 function origin.brief(self)
-  return (self.host and self.host .. " " or "") .. self.id .. (self.uuid and " " .. self.uuid:sub(1, 12) or "")
+  return origin.host_and_id(self) .. (self.uuid and " " .. self.uuid:sub(1, 12) or "")
 end
 
 return origin

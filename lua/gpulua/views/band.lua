@@ -2,6 +2,7 @@
 local chart_data = require "gpulua.views.chart_data"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
+local origin = require "gpulua.results.origin"
 local outliers = require "gpulua.analysis.outliers"
 local ranking = require "gpulua.results.ranking"
 local records = require "gpulua.results.records"
@@ -144,7 +145,7 @@ local function outlying_devices(points, fleet)
     for _, point in ipairs(device.points) do
       shown[#shown + 1] = (is_named and point.apart or point.outlying) and point or nil
     end
-    local name = ("%s%s (%+.1f%%)"):format(from.host and from.host .. " " or "", from.id, 100 * device.worst.distance)
+    local name = ("%s (%+.1f%%)"):format(origin.host_and_id(from), 100 * device.worst.distance)
     entries[#entries + 1] = is_named and { name = name, points = shown, named = true } or nil
   end
   entries[#entries + 1] = rest[1] and { name = strings.count(#devices - MAX_NAMED, "more outlier"), points = rest }

@@ -3,6 +3,7 @@ local chart_data = require "gpulua.views.chart_data"
 local check = require "gpulua.util.check"
 local direction = require "gpulua.results.direction"
 local metric = require "gpulua.results.metric"
+local origin = require "gpulua.results.origin"
 local ranking = require "gpulua.results.ranking"
 local row_text = require "gpulua.results.row_text"
 local scales = require "gpulua.views.scales"
@@ -230,8 +231,7 @@ end
 local function shorten_origins(data, samples)
   local names, groups = {}, {}
   for i, sample in ipairs(samples) do
-    local from = data:origin_of(sample.row)
-    names[i] = (from.host and from.host .. " " or "") .. from.id
+    names[i] = origin.host_and_id(data:origin_of(sample.row))
     groups[names[i]] = groups[names[i]] or sample.group
     if groups[names[i]] ~= sample.group then
       return

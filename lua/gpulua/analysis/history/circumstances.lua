@@ -1,4 +1,5 @@
 -- What else may explain a change in a history: the card, the software, the options, or the method of measuring.
+local audit = require "gpulua.analysis.audit"
 local check = require "gpulua.util.check"
 local metric = require "gpulua.results.metric"
 local row_text = require "gpulua.results.row_text"
@@ -9,14 +10,6 @@ local circumstances = {}
 -- A setting has changed at a step only if it was steady for this many figures on each side.
 local STEADY = 3
 local RUN_KEYS = { driver = "the driver", nvrtc = "NVRTC", version = "gpulua", host = "the host" }
-
----@param record table<string, any> a run's
----@param settings table<string, string>
-local function add_options(record, settings)
-  for name, value in pairs(record.options or {}) do
-    settings["--" .. name] = row_text.text(value, nil, true)
-  end
-end
 
 ---@param data gpulua.Dataset
 ---@param row gpulua.Row
@@ -31,7 +24,7 @@ local function settings_of(data, row, name)
   for _, key in ipairs { "timer", "cache", "replay" } do
     settings["the " .. key] = type(method[key]) == "string" and method[key] or nil
   end
-  add_options(record, settings)
+  audit.add_options(record, settings)
   return settings
 end
 
@@ -65,7 +58,7 @@ function circumstances.mixed(entries)
   local states, warnings = {}, {}
   for _, entry in ipairs(entries) do
     local record, settings = entry.tasks[1].runs[1].record, { branch = entry.labels.branch }
-    add_options(record, settings)
+    audit.add_options(record, settings)
     for what, value in pairs(settings) do
       local state = states[what] or { values = {}, seen = {}, last = {} }
       local script = what ~= "branch" and record.script or ""

@@ -2,6 +2,7 @@
 local card = require "gpulua.views.card"
 local grid = require "gpulua.views.grid"
 local labels = require "gpulua.results.labels"
+local ranking = require "gpulua.results.ranking"
 local row_text = require "gpulua.results.row_text"
 local strings = require "gpulua.util.strings"
 local words = require "gpulua.views.history.words"
@@ -99,22 +100,16 @@ end
 
 ---@param history gpulua.History
 function text.print(history)
-  local sets, with_model = {}, false
+  local with_model = false
   for _, group in ipairs(history.groups) do
     with_model = with_model or group.model ~= history.groups[1].model
     print_group(history, group)
   end
-  for _, finding in ipairs(history.findings) do
-    local heading = words.finding(history, finding)
-    local key = ("%s\0%p\0%s"):format(heading, finding.previous, table.concat(finding.also, "\0"))
-    if not sets[key] then
-      sets[key] = { heading = heading }
-      table.insert(sets, sets[key])
-    end
-    table.insert(sets[key], finding)
-  end
+  local sets = ranking.grouped(history.findings, function(finding)
+    return ("%s\0%p\0%s"):format(words.finding(history, finding), finding.previous, table.concat(finding.also, "\0"))
+  end)
   for _, set in ipairs(sets) do
-    print_findings(history, set, set.heading, with_model)
+    print_findings(history, set, words.finding(history, set[1]), with_model)
   end
 end
 
