@@ -3,7 +3,7 @@ local planted = require "planted"
 local stored = require "stored_samples"
 local test = t.tests(it, pending)
 
-local can_count = t.on_gpu and t.can_count "dram__bytes_read.sum"
+local can_count = t.on_gpu and t.can_count "dram_read_bytes"
 local MARKED = planted.marked_lines(t.root .. "/tests")
 
 local function counting(name, body) test(name, body, can_count, "GPU counters") end
@@ -243,10 +243,10 @@ describe("an explanation on this GPU", function()
     local rows = t.ends(t.script(code:format(t.root .. "/tests", t.root .. "/tests"), { device = t.device.id }), 0).rows
     assert.same({ "uncoalesced", "bank conflicts", "double precision" }, t.column(rows, "values.bottleneck"))
     assert.same({ MARKED.tiles, MARKED.activate }, { rows[2].values.lines[1].line, rows[3].values.lines[1].line })
-    local all, session = bound(), t.own(gpu.counters { "dram__bytes_read.sum" })
-    assert.is_true(session:count(all[2])["dram__bytes_read.sum"] > 0)
+    local all, session = bound(), t.own(gpu.counters { "dram_read_bytes" })
+    assert.is_true(session:count(all[2]).dram_read_bytes > 0)
     t.contains(explain(function() return all[1](), all[1]() end), " for 2 launches, ")
-    assert.near(1, session:count(all[2])["dram__bytes_read.sum"] / 2 ^ 26, 0.5)
+    assert.near(1, session:count(all[2]).dram_read_bytes / 2 ^ 26, 0.5)
   end)
 
   counting("leaves later sessions counting right, however many passes and counts each takes", function()
@@ -262,8 +262,8 @@ describe("an explanation on this GPU", function()
       end
     end
     for _ = 1, 4 do
-      local result = gpu.measure(all[2], { counters = { "dram__bytes_read.sum" }, samples = 6 })
-      assert.near(1, assert(result.counters["dram__bytes_read.sum"], result.warnings[1]) / 2 ^ 26, 0.5)
+      local result = gpu.measure(all[2], { counters = { "dram_read_bytes" }, samples = 6 })
+      assert.near(1, assert(result.counters.dram_read_bytes, result.warnings[1]) / 2 ^ 26, 0.5)
     end
   end)
 

@@ -2,7 +2,7 @@ local planted = require "planted"
 local t = require "support"
 local test = t.tests(it, pending)
 
-local can_count = t.on_gpu and t.can_count "dram__bytes_read.sum"
+local can_count = t.on_gpu and t.can_count "dram_read_bytes"
 
 local function counting(name, body) test(name, body, can_count, "GPU counters") end
 

@@ -186,13 +186,13 @@ describe("--counters", function()
   test("counts a GPU's bytes", function()
     local code = "local x, y = gpu.alloc('u8', 1 << 30):random(1), gpu.alloc('u8', 1 << 30) "
       .. "gpu.emit('copy', {}, gpu.measure(function() y:copy_from(x) end))"
-    local result = t.script(code, { "--counters", "dram__bytes_read.sum,dram__bytes_write.sum", device = t.device.id })
-    assert.near(1 << 30, t.ends(result, 0).rows[1].values.counters["dram__bytes_read.sum"], 0.01 * (1 << 30))
-  end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
+    local result = t.script(code, { "--counters", "dram_read_bytes,dram_write_bytes", device = t.device.id })
+    assert.near(1 << 30, t.ends(result, 0).rows[1].values.counters.dram_read_bytes, 0.01 * (1 << 30))
+  end, t.on_gpu and t.can_count("dram_write_bytes"), "GPU counters")
 
   test("says why one is missing", function()
     local code = "gpu.emit('x', {}, gpu.measure(function() end, { samples = 6 }))"
-    t.contains(t.ends(t.script(code, { "--counters", "dram__bytes_read.sum" }), 0).err, "no GPU counters")
+    t.contains(t.ends(t.script(code, { "--counters", "dram_read_bytes" }), 0).err, "no GPU counters")
   end)
 
   test("refuses an unknown name before the script runs", function()

@@ -146,9 +146,9 @@ describe("a graph", function()
 
   test("is counted by a session", function()
     local a, b = t.alloc("u8", 1 << 30):random(1), t.alloc("u8", 1 << 30)
-    local graph, event = capture(function() b:copy_from(a) end), "dram__bytes_read.sum"
+    local graph, event = capture(function() b:copy_from(a) end), "dram_read_bytes"
     assert.near(1, t.own(gpu.counters { event }):count(graph)[event] / a.bytes, 0.02)
-  end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
+  end, t.on_gpu and t.can_count("dram_read_bytes"), "GPU counters")
 
   test("has a limit to its size", function()
     local graph = capture(t.busy(0))

@@ -136,9 +136,9 @@ describe("call", function()
         assert.is_nil(t.warning(result, "empty"))
       end
     end
-    if t.can_count "dram__bytes_write.sum" then
-      local counted = t.own(gpu.counters { "dram__bytes_write.sum" }):count(bodies[3])
-      assert.near(1, counted["dram__bytes_write.sum"] / data.bytes, 0.1)
+    if t.can_count "dram_write_bytes" then
+      local counted = t.own(gpu.counters { "dram_write_bytes" }):count(bodies[3])
+      assert.near(1, counted.dram_write_bytes / data.bytes, 0.1)
     end
   end)
 

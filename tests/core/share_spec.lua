@@ -49,7 +49,7 @@ describe("a context with a share of the multiprocessors", function()
     local found = gpu.explain(run, { quiet = true })
     assert.equal(10, found.occupancy.waves)
     t.contains(found, "made with sm_count")
-    t.raises(function() context:counters { "dram__bytes_read.sum" } end, "made with sm_count")
+    t.raises(function() context:counters { "dram_read_bytes" } end, "made with sm_count")
     assert.equal("device", context:module({ source = "__device__ int g;" }):global("g").memory)
   end)
 
@@ -70,7 +70,7 @@ describe("a context with a share of the multiprocessors", function()
 
   on_hopper("can be made after a process's first count", function()
     local code = [[
-      gpu.counters({ "dram__bytes_read.sum" }, { optional = true }):close()
+      gpu.counters({ "dram_read_bytes" }, { optional = true }):close()
       print(gpu.device():new_context { sm_count = 8 })]]
     t.ends(t.run { "-e", code }, 0, "with 8 multiprocessors")
   end)

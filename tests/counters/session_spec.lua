@@ -2,11 +2,12 @@ local t = require "support"
 local test = t.tests(it, pending)
 
 local CLOCK, FAULTS = "perf::TASK-CLOCK", "perf::PAGE-FAULTS"
-local READ = "dram__bytes_read.sum"
+local READ, METRIC = "dram_read_bytes", "dram__bytes_read.sum"
 
 -- CI must really count: there, a PAPI that cannot is a failure and not a skip.
 local papi = t.can_count(CLOCK) or os.getenv("CI")
 local cupti = t.on_gpu and t.can_count(READ)
+local has_metric = t.on_gpu and t.can_count(METRIC)
 
 local probe = require "probe"
 
@@ -135,9 +136,9 @@ describe("a session", function()
 
   test("on the host device has no GPU events, and never a zero for one", function()
     local host = gpu.device("host"):context()
-    t.raises(function() host:counters { "cuda:::" .. READ } end, "host device has no GPU counters")
-    local session = t.own(host:counters({ READ }, { optional = true }))
-    t.contains(session.missing[READ], "need a CUDA device")
+    t.raises(function() host:counters { "cuda:::" .. METRIC } end, "host device has no GPU counters")
+    local session = t.own(host:counters({ METRIC }, { optional = true }))
+    t.contains(session.missing[METRIC], "need a CUDA device")
     assert.same({}, session:count(function() end))
   end)
 end)
@@ -155,7 +156,7 @@ describe("GPU events", function()
   test("count a copy, in every spelling and beside host events", function()
     local ordinal = t.device.id:match("%d+")
     local names =
-      { READ, "cuda:::dram__bytes_read.sum:device=" .. ordinal, "cuda:::dram__bytes_read:stat=sum:device=" .. ordinal }
+      { METRIC, "cuda:::" .. METRIC .. ":device=" .. ordinal, "cuda:::dram__bytes_read:stat=sum:device=" .. ordinal }
     local session, copy = t.own(gpu.counters { names[1], names[2], names[3], papi and CLOCK or nil }), copier()
     for copies = 1, 3 do
       session:start()
@@ -168,7 +169,7 @@ describe("GPU events", function()
       end
       assert.equal(papi and "number" or "nil", type(values[CLOCK]))
     end
-  end, cupti, "GPU counters")
+  end, has_metric, "a GPU that counts " .. METRIC)
 
   test("that need several passes repeat reset and body, and refuse start", function()
     local session, copy, calls = t.own(gpu.counters { READ, "lts__t_sector_hit_rate.pct" }), copier(), ""
@@ -214,10 +215,10 @@ describe("GPU events", function()
   end, cupti, "GPU counters")
 
   test("are listed, and refused with another device's number or a wrong name", function()
-    assert.equal("cuda:::" .. READ, t.device:counters("dram__bytes_read")[1].name)
+    assert.equal("cuda:::" .. METRIC, t.device:counters("dram__bytes_read")[1].name)
     t.raises(function() gpu.counters { "cuda:::dram__bytes_read.sum:device=99" } end, "names device 99", t.device.id)
     t.raises(function() gpu.counters { "dram__byte_read.sum" } end, "did you mean 'dram__bytes_read.sum'")
-  end, cupti, "GPU counters")
+  end, has_metric, "a GPU that counts " .. METRIC)
 end)
 
 describe("CUPTI, with no GPU", function()
@@ -229,7 +230,7 @@ describe("CUPTI, with no GPU", function()
 
   test("suggests the nearest metric", function()
     t.raises(
-      function() gpu.chip_passes("GH100", { READ, "dram__byte_write.sum" }) end,
+      function() gpu.chip_passes("GH100", { METRIC, "dram__byte_write.sum" }) end,
       "'dram__byte_write.sum'",
       "did you mean 'dram__bytes_write.sum'"
     )
@@ -238,12 +239,12 @@ describe("CUPTI, with no GPU", function()
       function() gpu.chip_passes("GH100", { "cuda:::dram__bytes_read:stats=sum" }) end,
       "unknown qualifier ':stats=sum'"
     )
-    t.raises(function() gpu.chip_passes("H100", { READ }) end, "'H100'", "GH100")
+    t.raises(function() gpu.chip_passes("H100", { METRIC }) end, "'H100'", "GH100")
   end, t.knows_chips(), "CUPTI's metrics")
 
   test("lists metrics with descriptions and units", function()
     assert.same(
-      { { name = "cuda:::" .. READ, unit = "byte", description = "# of bytes read from DRAM" } },
+      { { name = "cuda:::" .. METRIC, unit = "byte", description = "# of bytes read from DRAM" } },
       gpu.chip_counters("GH100", "DRAM__bytes_r*d")
     )
     assert.is_true(#gpu.chip_counters("GH100", "dram__bytes_read.sum.per") > 2)

@@ -25,7 +25,7 @@ describe("experiments/stream.lua", function()
       assert.near(1 << 30, rows[3].values[name], 0.01 * (1 << 30))
       assert.equal(rows[3].values[name] / (1 << 30), rows[3].values[name .. "_ratio"])
     end
-  end, t.on_gpu and t.can_count("dram__bytes_read.sum"), "GPU counters")
+  end, t.on_gpu and t.can_count("dram_write_bytes"), "GPU counters")
 
   test("reports the host device as such #slow", function()
     local result, rows = stream { "--size", "1MiB", device = "host" }

@@ -4,7 +4,7 @@ local test = t.tests(it, pending)
 local timing = require "measure.timing"
 local probe = require "probe"
 
-local READ, WRITTEN = "dram__bytes_read.sum", "cuda:::dram__bytes_write.sum"
+local READ, WRITTEN = "dram_read_bytes", "dram_write_bytes"
 
 describe("gpu.measure", function()
   test("gives the statistics of its raw samples, with the device and the method", function()
@@ -319,7 +319,7 @@ describe("a measurement's counters", function()
     local kernel = t.own(gpu.kernel { file = "kernels/stream.cu", name = "copy_bytes" })
     return t.own(kernel:bind({ threads = bytes // 16 }, to, from, bytes))
   end
-  local counts = t.on_gpu and t.can_count(READ)
+  local counts = t.on_gpu and t.can_count(WRITTEN)
 
   test("see the cache's state, and none of the flush or the reset", function()
     local size, big = 4 << 20, t.alloc("u8", 1 << 29)
@@ -378,7 +378,7 @@ describe("a measurement's counters", function()
       local to, from = gpu.alloc("u8", 16 << 20), gpu.alloc("u8", 16 << 20):random(1)
       local kernel = gpu.kernel { file = "kernels/stream.cu", name = "copy_bytes" }
       local gpu_side = gpu.device().kind == "cuda"
-      local event, probe = gpu_side and "dram__bytes_read.sum" or "perf::PAGE-FAULTS", require "probe"
+      local event, probe = gpu_side and "dram_read_bytes" or "perf::PAGE-FAULTS", require "probe"
       for _, timer in ipairs { "events", "wall" } do
         gpu.sweep { name = timer, axes = { { n = { 3, 1, 2 } } }, quiet = true, run = function(p)
           local unit = gpu_side and 4 << 20 or 1000

@@ -39,10 +39,10 @@ describe("a measurement on a GPU", function()
     end
     t.raises(function() gpu.compare({ { "short", short }, { "long", long } }, { samples = 2 }) end, "another process")
     t.raises(function() gpu.explain(short, { quiet = true }) end, "another process")
-    local session = t.own(gpu.counters({ "dram__bytes_read.sum" }, { optional = true }))
+    local session = t.own(gpu.counters({ "dram_read_bytes" }, { optional = true }))
     if not next(session.missing) then
       t.raises(function() session:count(short) end, "another process")
-      assert.is_number(session:count(short, { shared = true })["dram__bytes_read.sum"])
+      assert.is_number(session:count(short, { shared = true }).dram_read_bytes)
     end
     session:close()
     local r = gpu.measure(long, { samples = 3, shared = true })

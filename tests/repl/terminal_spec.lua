@@ -90,9 +90,9 @@ describe("the REPL on a terminal", function()
 
   test("completes the names of GPU metrics, in either spelling", function()
     local repl = console.start { device = t.device.id }
-    assert.equal("dram__bytes_read.sum\n", repl:ask "({ counters = { 'dram__bytes_re\t' } }).counters[1]")
-    assert.equal("cuda:::dram__bytes_write.sum\n", repl:ask "'cuda:::dram__bytes_w\t'")
-    assert.equal("dram__bytes_read.sum.per_second\n", repl:ask "'dram__bytes_read.sum.per_s\t'")
+    assert.equal("sm__cycles_elapsed.sum\n", repl:ask "({ counters = { 'sm__cycles_elap\t' } }).counters[1]")
+    assert.equal("cuda:::lts__cycles_elapsed.sum\n", repl:ask "'cuda:::lts__cycles_elap\t'")
+    assert.equal("sm__cycles_elapsed.sum.per_second\n", repl:ask "'sm__cycles_elapsed.sum.per_s\t'")
   end, t.on_gpu, "a GPU")
 
   test("colours a plot, unless asked not to", function()
@@ -128,7 +128,7 @@ describe("Ctrl-C in the REPL", function()
       local runs, kept = gpu.alloc("i32", 1):fill(0), gpu.alloc("i32", 9):fill(7)
       local busy = gpu.kernel { source = %q, name = "busy" }
       local run = busy:bind({ grid = 1, block = 1 }, runs, 1e-4)
-      local events = { "perf::PAGE-FAULTS", "dram__bytes_read.sum", "lts__t_sector_hit_rate.pct" }
+      local events = { "perf::PAGE-FAULTS", "dram_read_bytes", "lts__t_sector_hit_rate.pct" }
       local session = gpu.counters(events, { optional = true })
       local function forever(work) work() print("under" .. " way") for _ = 1, 1e10 do pcall(work) end end
       local function counted()
