@@ -140,7 +140,7 @@ function Device:memory_errors() end
 ---@field device gpulua.Device
 ---@field default_stream gpulua.Stream
 ---@field free_memory integer bytes
----@field sm_count integer the multiprocessors that its kernels run on
+---@field sm_count integer the multiprocessors that it was granted
 ---@field limits { heap: integer, stack: integer, persisting_l2: integer } bytes
 local Context = {}
 
@@ -703,7 +703,7 @@ function Session:count(body, options) end
 ---@field cache "cold"|"clean"|"warm"
 ---@field replay "single"|"batch"|"graph"
 ---@field duty number? if below 1
----@field sm_count integer? the context's multiprocessors, if it has only a share of the GPU
+---@field sm_count integer? the multiprocessors that the work ran on, if that was only a share of the GPU
 ---@field batch integer
 ---@field restored boolean? true if the body's buffers were put back before each call
 ---@field shared boolean? true if another process was using the GPU

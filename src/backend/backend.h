@@ -187,6 +187,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
    device_energy       gives what the whole card has used since the driver was loaded. GPUs only.
    stream_open         with `blocking`, makes a stream whose work is ordered with the null stream's.
    context_open        takes the multiprocessors wanted in `*sm_count`, or 0 for no share, and gives those granted.
+   context_count_sms   finds how many multiprocessors a green context's kernels run on now. One call at a time.
    context_limit       sets a limit to at least `*bytes`, unless that is BACKEND_SAME_LIMIT, and gives its value.
    context_reset_l2    makes L2's persisting lines normal ones, at once and not in a stream's order. GPUs only.
    fence_signal        records an event with no time, made if `*fence` is NULL. A wait is for its latest record.
@@ -220,6 +221,7 @@ enum { BACKEND_ARGUMENT_ALIGNMENT = 128 };
     X(device_utilization, QUICK, int ordinal, unsigned *percent) \
     X(device_energy, QUICK, int ordinal, double *joules) \
     X(context_open, BLOCKING, int ordinal, bool primary, int64_t *sm_count, void **opened) \
+    X(context_count_sms, BLOCKING, int64_t *count) \
     X(context_limit, BLOCKING, backend_limit which, size_t *bytes) \
     X(context_reset_l2, BLOCKING) \
     X(context_sync, BLOCKING) \

@@ -180,6 +180,8 @@ static void push_result(lua_State *L, const job *self, size_t series)
         stack_set_boolean(L, "restored", true);
     if (self->run.shared)
         stack_set_boolean(L, "shared", true);
+    if (self->run.sm_count < self->timer.context->device->facts.sm_count)
+        stack_set_integer(L, "sm_count", self->run.sm_count);
     if (self->timer_kind == TIMER_EVENTS) {
         stack_set_integer(L, "ungated", (int64_t)found->ungated);
         stack_set_string(L, "why_ungated", found->why_ungated);

@@ -9,7 +9,7 @@ typedef struct context {
     dispatcher dispatcher;
     bool primary;
     bool green;            /* it is a share of the primary context's multiprocessors */
-    int64_t sm_count;      /* the multiprocessors that its kernels run on */
+    int64_t sm_count;      /* the multiprocessors that it was granted */
     stream default_stream; /* a part of the context: it cannot be closed by itself */
     stream null_stream;    /* likewise; CUDA's legacy default stream, which waits for per-thread ones. GPU only */
     /* While this is above 0, graphs and flows run as plain launches on streams, which CUPTI can patch and count. */

@@ -236,6 +236,13 @@ static void restore_with(sampler *self, const subject *restored)
     }
 }
 
+/* Comes after the samples, since what a body loads can change the answer. */
+static status count_sms(context *on, int64_t *count)
+{
+    *count = on->sm_count;
+    return on->green ? RECORDED(DISPATCH(&on->dispatcher, context_count_sms, count), OP_SM_PROBE) : STATUS_OK;
+}
+
 status sampler_run(sampler *self, timer *on)
 {
     TRY(prepare(self, on));
@@ -249,7 +256,9 @@ status sampler_run(sampler *self, timer *on)
             restore_with(self, each);
         again |= each->restored != NULL;
     }
-    return again ? sample_undisturbed(self, on) : STATUS_OK;
+    if (again)
+        TRY(sample_undisturbed(self, on));
+    return count_sms(on->context, &self->sm_count);
 }
 
 void sampler_free(sampler *self)

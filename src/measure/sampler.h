@@ -41,6 +41,7 @@ typedef struct {
     /* Results. */
     sensors sensed;
     bool shared;
+    int64_t sm_count; /* the multiprocessors that the samples ran on */
 } sampler;
 
 status sampler_run(sampler *self, timer *on);

@@ -60,6 +60,7 @@ enum {
     X(COPY_ITEM, "copy", OPERATION_DEVICE) \
     X(FILL_ITEM, "fill", OPERATION_DEVICE) \
     X(GATE, "gate", OPERATION_OWN) \
+    X(SM_PROBE, "counting multiprocessors", OPERATION_OWN) \
     X(FLUSH, "cache flush", OPERATION_OWN) \
     X(GUARD, "guard check", OPERATION_OWN) \
     X(SAVE, "saving inputs", OPERATION_OWN | OPERATION_APART) \

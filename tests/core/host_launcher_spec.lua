@@ -139,8 +139,8 @@ describe("a host function on a GPU #slow", function()
     local share = t.own(t.device:new_context { sm_count = 8 })
     local seen, looks = t.own(share:alloc("i32", 1024)):fill(0), load("looks", share)
     for _, on_default in ipairs { false, true } do
-      gpu.measure(t.own(looks:bind(seen, 0, on_default)), { samples = 3 })
-      assert.equal(share.sm_count, seen:sum())
+      local result = gpu.measure(t.own(looks:bind(seen, 0, on_default)), { samples = 3 })
+      assert.equal(result.sm_count, seen:sum())
     end
     assert.equal(5, load("given", share)(COPIES, seen:fill(2), 5e-3, 0))
     t.raises(function() share:capture(function() looks(seen, 0, true) end) end, "in a share of the GPU")

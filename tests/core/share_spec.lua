@@ -1,38 +1,70 @@
-local each_form = require "launch_forms"
 local t = require "support"
 local test = t.tests(it, pending)
 
 local HOPPER = t.device.compute_capability == "9.0"
+local KERNELS = t.root .. "/tests/fixtures/launches.cu"
 
 local function share(count) return t.own(t.device:new_context { sm_count = count }) end
 
-local function marker(context)
-  return context:kernel { file = t.root .. "/tests/fixtures/launches.cu", name = "mark_multiprocessors" }
-end
+local function marker(context) return context:kernel { file = KERNELS, name = "mark_multiprocessors" } end
 
 local function on_hopper(name, body) test(name .. " #slow", body, HOPPER, "a Hopper GPU") end
 
+-- Once a process has loaded a module with child launches, as other specs do, Hopper's shares get two more SMs.
+local function in_new_process(code)
+  local prelude = [[package.path = %q .. "/tests/?.lua;" .. package.path
+    local t, assert = require "support", require "luassert"
+    local function share(count) return t.device:new_context { sm_count = count } end
+    local function marker(context) return context:kernel { file = %q, name = "mark_multiprocessors" } end
+    %s
+    t.remove_scratch()]]
+  t.ends(t.run { "-e", prelude:format(t.root, KERNELS, code) }, 0)
+end
+
 describe("a context with a share of the multiprocessors", function()
   on_hopper("runs all its work on those, and apart from another's", function()
-    local taken = {}
-    for _, context in ipairs { share(9), share(8), share(t.device.sm_count - 1) } do
-      local seen = context:alloc("i32", 1024)
-      local run = marker(context):bind({ grid = 4000, block = 256 }, seen)
-      for form, body in each_form(run) do
-        seen:fill(0)
-        gpu.parallel_for(1, 2, function() body() end, { workers = 2 })
-        local count = 0
-        for id, marked in ipairs(seen:get()) do
-          count = count + marked
-          if marked == 1 and context.sm_count <= 16 then
-            assert.equal(taken[id] or context, context, form)
-            taken[id] = context
+    in_new_process [[
+      local taken = {}
+      for _, context in ipairs { share(9), share(8), share(t.device.sm_count - 1) } do
+        local seen = context:alloc("i32", 1024)
+        local run = marker(context):bind({ grid = 4000, block = 256 }, seen)
+        for form, body in require "launch_forms"(run) do
+          seen:fill(0)
+          gpu.parallel_for(1, 2, function() body() end, { workers = 2 })
+          for id, marked in ipairs(seen:get()) do
+            if marked == 1 and context.sm_count <= 16 then
+              assert.equal(taken[id] or context, context, form)
+              taken[id] = context
+            end
           end
+          assert.equal(context.sm_count, seen:sum())
         end
-        assert.equal(context.sm_count, count)
       end
-    end
-    assert.same({ 16, t.device.sm_count }, { share(9).sm_count, gpu.context().sm_count })
+      assert.same({ 16, t.device.sm_count }, { share(9).sm_count, gpu.context().sm_count })]]
+  end)
+
+  on_hopper("is measured with the count that the driver really used, which child launches raise", function()
+    in_new_process [[
+      local function count_used(context)
+        local seen = context:alloc("i32", 1024)
+        local run = marker(context):bind({ grid = 640, block = 256 }, seen)
+        for _, options in ipairs { {}, { timer = "kernel" }, { timer = "wall" }, { replay = "graph", batch = 2 } } do
+          seen:fill(0)
+          local result = gpu.measure(run, options)
+          assert.equal(seen:sum(), result.sm_count)
+          assert.equal(result.sm_count > context.sm_count, t.warning(result, "multiprocessors") ~= nil)
+        end
+        local found = gpu.explain(run, { quiet = true })
+        assert.same({ "kernel", 80 / seen:sum() }, { found.timer, found.occupancy.waves })
+        assert.near(math.ceil(found.occupancy.waves) * 20e-6, found.median, 20e-6)
+        return seen:sum()
+      end
+      local early = share(8)
+      assert.equal(8, count_used(early))
+      local source = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }"
+      local parent <close> = gpu.kernel { source = source, name = "parent" }
+      parent:launch(t.ONE)
+      assert.same({ 10, 18 }, { count_used(early), count_used(share(16)) })]]
   end)
 
   on_hopper("checks cooperative launches, measures and explains by that share, and refuses counters", function()
@@ -44,10 +76,11 @@ describe("a context with a share of the multiprocessors", function()
     local run = mark:bind({ grid = 10 * blocks, block = 256 }, seen)
     for _, options in ipairs { {}, { timer = "kernel" }, { replay = "graph", batch = 2 } } do
       options.samples = 3
-      assert.is_true(gpu.measure(run, options).min > 190e-6)
+      local result = gpu.measure(run, options)
+      assert.is_true(result.min > 190e-6 * 8 / result.sm_count)
     end
     local found = gpu.explain(run, { quiet = true })
-    assert.equal(10, found.occupancy.waves)
+    assert.equal(10 * 8 / found.sm_count, found.occupancy.waves)
     t.contains(found, "made with sm_count")
     t.raises(function() context:counters { "dram_read_bytes" } end, "made with sm_count")
     assert.equal("device", context:module({ source = "__device__ int g;" }):global("g").memory)
@@ -114,6 +147,22 @@ describe("a context with a share of the multiprocessors", function()
     local compared = t.run { "compare", "whole.jsonl", "share.jsonl", folder = folder }
     t.contains(compared.err, "sm_count: all in OLD, 8 in NEW")
   end, t.toolkit, "the CUDA Toolkit")
+
+  test("is named by the multiprocessors that its kernels are seen on, if those are more than it was granted #slow",
+    function()
+      local code = [[
+        local context <close> = gpu.device():new_context { sm_count = 8 }
+        local run = context:kernel({ source = "__global__ void k() {}" }):bind { threads = 1 }
+        local result = gpu.measure(run, { samples = 6, cache = "warm", timer = "wall", shared = true })
+        print(context.sm_count, result.sm_count, table.concat(result.warnings):match "multiprocessors: [^,]*")]]
+      local function seen_on(count)
+        return t.ends(t.run(t.pretending { "-e", code, env = { DRIVER_PROBED_SMS = count } }), 0).out
+      end
+      assert.equal("8\t8\tnil\n", seen_on(8))
+      assert.equal("8\t8\tnil\n", seen_on(6))
+      assert.equal("8\t10\tmultiprocessors: the driver ran the work on 10\n", seen_on(10))
+      assert.equal("8\tnil\tmultiprocessors: the driver ran the work on 1024\n", seen_on(1024)) -- all
+    end, t.toolkit, "the CUDA Toolkit")
 
   test("needs a GPU, and a count that it has", function()
     t.raises(function() gpu.device("host"):new_context { sm_count = 1 } end, "sm_count needs a CUDA device")

@@ -3,7 +3,7 @@
    leak: at a dead handle, another context's, or a context that ends with something left in it. The environment's
    DRIVER_VERSION makes it an older one, and DRIVER_REPORTS has it say what is left at exit. With DRIVER_MPS it is
    reached through MPS, and another process interrupts the first DRIVER_INTERRUPTS probes. With DRIVER_MIG it can
-   set no L2 aside.
+   set no L2 aside. DRIVER_PROBED_SMS is how many multiprocessors a green context's kernels are seen to run on.
 
    DRIVER_GPUS gives it several GPUs. They can all be peers, except for the one that DRIVER_ISOLATED names, and each has
    at most DRIVER_MAX_PEERS. A kernel faults if an argument points to memory that its GPU was not given access to.
@@ -23,6 +23,7 @@
 #include "base/clock.h"
 #include "runtime/copy.h"
 #include "runtime/gate.h"
+#include "runtime/sm_probe.h"
 
 enum { ALIVE = 0x600d, HEADER = 256, L2_STEP = 128, FIRST_SET_ASIDE = L2_STEP, MAX_SET_ASIDE = 5 * L2_STEP };
 enum { MAX_GPUS = 8, MAX_LINKS = 32, L2_BYTES = 1024, LATE_POLLS = 16 };
@@ -730,6 +731,8 @@ static void run(const thing *work)
     }
     if (strcmp(work->name, "groups") == 0 && ticks)
         *ticks = current->multiprocessors;
+    if (strcmp(work->name, "gpulua_sm_probe") == 0 && ticks)
+        memset(((sm_probe_marks *)ticks)->seen, 1, (size_t)setting("DRIVER_PROBED_SMS", 0));
     if (strcmp(work->name, "exchange") == 0 && ticks) { /* of tests/fixtures/textures.cu */
         uint32_t *texel = (uint32_t *)own(((thing *const *)job)[1])->memory, value = ((const uint32_t *)job)[4];
         *(uint32_t *)ticks = *texel;

@@ -203,6 +203,14 @@ if on_gpu then
     ctx:tasks({ backend = "streams" }):task { run = library_work }()
   end)
   scenes.share = { "context_open", "stream_open", function() device:new_context({ sm_count = 1 }):close() end }
+  scenes.measured_share = {
+    "context_count_sms",
+    function()
+      local share <close> = device:new_context { sm_count = 1 }
+      local options = { context = share, samples = 1, cache = "warm", timer = "wall", shared = true }
+      assert(gpu.measure(function() end, options).sm_count >= share.sm_count)
+    end,
+  }
 
   local exchange = ctx:kernel { file = native.root .. "/tests/fixtures/textures.cu", name = "exchange" }
   local image, old = ctx:alloc("u32", { 3, 5 }), ctx:alloc("u32", 1)

@@ -164,14 +164,13 @@ local function sample(candidates, options, inspector)
   local results = native.measure(context, bodies, resets, method, counts and open_session, after_tracing)
   for i, result in ipairs(results) do
     result.device, result.duty = context.device.id, options.duty ~= 1 and options.duty or nil
-    result.sm_count = context.sm_count < context.device.sm_count and context.sm_count or nil
     result.restored = result.restored or recorded[i] and resets[i] and true or nil
     result.real = result.user and result.mean
     add_rates(result, candidates[i], options, context.device)
     if result.energy then
       add_energy_rates(result, candidates[2] and results[1])
     end
-    result.warnings = warnings.about(result, options, missing)
+    result.warnings = warnings.about(result, options, context, missing)
     result.operations, result.kernels, result.why_ungated = nil, nil, nil
     result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)
     setmetatable(result, printed_measurement)

@@ -79,11 +79,24 @@ local function about_device(result, options, warn)
   end
 end
 
+---@param result table
+---@param context gpulua.Context
+---@param warn fun(format: string, ...: any)
+local function about_share(result, context, warn)
+  local used = result.sm_count or context.device.sm_count
+  if used > context.sm_count then
+    local format = "multiprocessors: the driver ran the work on %d, though it granted %d, as it may under MPS"
+      .. " or once any code with child launches has been loaded"
+    warn(format, used, context.sm_count)
+  end
+end
+
 ---@param result table as C made it, with its rates
 ---@param options gpulua.MeasureOptions
+---@param context gpulua.Context
 ---@param missing table<string, string> for each counter that could not be read, the reason
 ---@return string[]
-function warnings.about(result, options, missing)
+function warnings.about(result, options, context, missing)
   local found = records.list({})
   ---@param format string
   ---@param ... any
@@ -92,6 +105,7 @@ function warnings.about(result, options, missing)
   end
   about_samples(result, warn)
   about_device(result, options, warn)
+  about_share(result, context, warn)
   for _, name in ipairs(check.sorted_keys(missing)) do
     warn("counters: %s is missing: %s", name, missing[name])
   end

@@ -8,11 +8,11 @@
 #include "compile/compile.h"
 #include "profile/recorder.h"
 
-static status load_module(cuda_context *owner, const char *define, CUmodule *loaded)
+static status load_module(cuda_context *owner, const char *file, const char *define, CUmodule *loaded)
 {
     backend_device_facts device;
     TRY(cuda_device_describe(NULL, owner->ordinal, &device));
-    MEMORY_AUTO char *path = memory_format("%s/kernels/runtime/builtin.cu", files_root()), *source = NULL;
+    MEMORY_AUTO char *path = memory_format("%s/kernels/runtime/%s", files_root(), file), *source = NULL;
     MEMORY_AUTO char *include = memory_format("-I%s/kernels/runtime", files_root());
     size_t size;
     compile_result built = {0};
@@ -30,11 +30,22 @@ static status load_module(cuda_context *owner, const char *define, CUmodule *loa
     return outcome;
 }
 
+static status load_sm_probe(cuda_context *owner)
+{
+    backend_kernel_facts facts;
+    cuda_green *green = &owner->green;
+    if (!green->probe_module)
+        TRY(load_module(owner, "sm_probe.cu", NULL, &green->probe_module));
+    return cuda_kernel_find(owner, green->probe_module, "gpulua_sm_probe", (void **)&green->probe, &facts);
+}
+
 static status load_kernels(cuda_context *owner)
 {
     backend_kernel_facts facts;
+    if (owner->green.handle)
+        TRY(load_sm_probe(owner));
     if (!owner->own_module)
-        TRY(load_module(owner, "-DELEMENTS_BASIC=1", &owner->own_module));
+        TRY(load_module(owner, "builtin.cu", "-DELEMENTS_BASIC=1", &owner->own_module));
     TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_elements", (void **)&owner->elements, &facts));
     TRY(cuda_kernel_find(owner, owner->own_module, "gpulua_copy", (void **)&owner->copy, &facts));
     return cuda_kernel_find(owner, owner->own_module, "gpulua_gate", (void **)&owner->gate, &facts);
@@ -44,7 +55,7 @@ static status load_general_kernel(cuda_context *owner)
 {
     backend_kernel_facts facts;
     if (!owner->general_module)
-        TRY(load_module(owner, "-DELEMENTS_BASIC=0", &owner->general_module));
+        TRY(load_module(owner, "builtin.cu", "-DELEMENTS_BASIC=0", &owner->general_module));
     return cuda_kernel_find(owner, owner->general_module, "gpulua_elements", (void **)&owner->general_elements, &facts);
 }
 
@@ -57,7 +68,7 @@ static status load_once(cuda_context *owner, const CUfunction *last, status (*lo
     return outcome;
 }
 
-static status prepare(cuda_context *owner)
+status cuda_own_kernels_load(cuda_context *owner)
 {
     return load_once(owner, &owner->gate, load_kernels);
 }
@@ -75,7 +86,7 @@ static backend_launch launch_of(CUfunction function, uint64_t items, const void 
 
 status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch *launch)
 {
-    TRY(prepare(owner));
+    TRY(cuda_own_kernels_load(owner));
     *launch = launch_of(owner->copy, copy_bytes(job) / copy_word(job), job, sizeof *job);
     return STATUS_OK;
 }
@@ -83,7 +94,7 @@ status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch
 status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch)
 {
     bool basic = elements_is_basic(job);
-    TRY(basic ? prepare(owner) : load_once(owner, &owner->general_elements, load_general_kernel));
+    TRY(basic ? cuda_own_kernels_load(owner) : load_once(owner, &owner->general_elements, load_general_kernel));
     *launch = launch_of(basic ? owner->elements : owner->general_elements, job->count * job->length, job, sizeof *job);
     return STATUS_OK;
 }
@@ -101,7 +112,7 @@ status cuda_elements(void *context, void *stream, const elements_job *job)
 status cuda_gate(void *context, void *stream, double limit, volatile gate_signals **signals)
 {
     cuda_context *owner = context;
-    TRY(prepare(owner));
+    TRY(cuda_own_kernels_load(owner));
     if (!owner->signals)
         TRY(DRIVER(cuMemHostAlloc, (void **)&owner->signals, sizeof *owner->signals, CU_MEMHOSTALLOC_DEVICEMAP));
     *owner->signals = (gate_signals){0};

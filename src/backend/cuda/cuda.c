@@ -112,6 +112,7 @@ const backend backend_cuda = {
     .device_energy = cuda_device_energy,
     .device_utilization = cuda_device_utilization,
     .context_open = cuda_context_open,
+    .context_count_sms = cuda_green_count_sms,
     .context_limit = cuda_context_limit,
     .context_reset_l2 = cuda_context_reset_l2,
     .context_sync = cuda_context_sync,

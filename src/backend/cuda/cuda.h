@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "backend/cuda/driver.h"
 #include "base/limits.h"
+#include "runtime/sm_probe.h"
 
 enum { CUDA_MAX_SM_GROUPS = 256 };
 
@@ -14,6 +15,9 @@ enum { CUDA_MAX_SM_GROUPS = 256 };
 typedef struct {
     CUgreenCtx handle;               /* NULL in any other context */
     bool groups[CUDA_MAX_SM_GROUPS]; /* which of the GPU's smallest groups of multiprocessors it has */
+    CUmodule probe_module;           /* loaded with the context's own kernels */
+    CUfunction probe;
+    sm_probe_marks *marks; /* pinned on first use */
 } cuda_green;
 
 typedef struct {
@@ -52,6 +56,7 @@ status cuda_context_close(void *context);
    cuda_green_close follows, after a failure too. */
 status cuda_green_open(cuda_context *owner, unsigned wanted);
 void cuda_green_close(cuda_context *owner);
+status cuda_green_count_sms(void *context, int64_t *count);
 
 status cuda_reserve(void *context, const intervals *addresses);
 /* These allocate and free a placed block, of device or pinned memory. */
@@ -78,6 +83,8 @@ status cuda_array_close(void *context, const backend_image *image, void *array, 
 status cuda_texture_open(void *context, const backend_texture *texture, uint64_t *handle);
 status cuda_texture_close(void *context, const backend_texture *texture, uint64_t handle);
 
+/* Loads gpulua's own kernels into the context, unless they are there. */
+status cuda_own_kernels_load(cuda_context *owner);
 /* The launches that do the jobs which the driver has no call for. Their arguments are the job itself. */
 status cuda_copy_launch(cuda_context *owner, const copy_job *job, backend_launch *launch);
 status cuda_elements_launch(cuda_context *owner, const elements_job *job, backend_launch *launch);

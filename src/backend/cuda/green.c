@@ -1,5 +1,7 @@
 /* Green contexts. The driver would give each one the same first multiprocessors, so the GPU is split into its smallest
    groups, and a context takes those that the fewest others have. */
+#include <string.h>
+
 #include "backend/cuda/cuda.h"
 #include "base/limits.h"
 #include "base/memory.h"
@@ -61,8 +63,39 @@ status cuda_green_open(cuda_context *owner, unsigned wanted)
     return DRIVER(cuCtxFromGreenCtx, &owner->handle, owner->green.handle);
 }
 
+/* The driver may run a green context's kernels on more multiprocessors than it granted, and no call says so. On Hopper
+   it adds two once the process has loaded any module with child launches, and under MPS it may add more. */
+status cuda_green_count_sms(void *context, int64_t *count)
+{
+    enum { THREADS = 1024, BLOCKS_PER_SM = 2 }; /* enough to fill a multiprocessor of any chip */
+    cuda_context *owner = context;
+    cuda_green *green = &owner->green;
+    int all;
+    TRY(DRIVER(cuDeviceGetAttribute, &all, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, owner->ordinal));
+    TRY(cuda_own_kernels_load(owner));
+    if (!green->marks)
+        TRY(DRIVER(cuMemHostAlloc, (void **)&green->marks, sizeof *green->marks, CU_MEMHOSTALLOC_DEVICEMAP));
+    memset(green->marks, 0, sizeof *green->marks);
+    const backend_launch launch = {.function = green->probe,
+                                   .grid = {BLOCKS_PER_SM * (unsigned)all, 1, 1},
+                                   .block = {THREADS, 1, 1},
+                                   .bytes = sizeof(void *),
+                                   .arguments = (unsigned char *)&green->marks};
+    TRY(cuda_launch(owner, owner->own_stream, &launch));
+    TRY(DRIVER(cuStreamSynchronize, owner->own_stream));
+    int seen = 0;
+    for (size_t id = 0; id < COUNT_OF(green->marks->seen); id++)
+        seen += green->marks->seen[id];
+    *count = seen > owner->sm_count ? seen : owner->sm_count; /* another context's work may have kept some full */
+    return STATUS_OK;
+}
+
 void cuda_green_close(cuda_context *owner)
 {
+    if (owner->green.probe_module)
+        driver.cuModuleUnload(owner->green.probe_module);
+    if (owner->green.marks)
+        driver.cuMemFreeHost(owner->green.marks);
     if (owner->green.handle) {
         driver.cuCtxSetCurrent(NULL); /* the driver would leave the destroyed context current */
         driver.cuGreenCtxDestroy(owner->green.handle);

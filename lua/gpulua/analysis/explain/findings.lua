@@ -21,7 +21,7 @@ local MIN_HALF_SHARE = 0.15
 ---@field shared integer
 
 ---@param device gpulua.Device
----@param sm_count integer? of the context, which may have fewer than the device
+---@param sm_count integer? that the kernel ran on, if fewer than the device has
 ---@return gpulua.Limits?
 function findings.limits_of(device, sm_count)
   return device.kind == "cuda" and {

@@ -121,7 +121,7 @@ local function explain_all(candidates, options)
     rawset(found, "inspection", nil)
     adopt_counters(found, gathered)
     found.useful_bytes, found.bytes, found.bandwidth = found.bytes, nil, nil
-    conclusion.add(found, inspection, findings.limits_of(context.device, context.sm_count), gathered.why_uncounted)
+    conclusion.add(found, inspection, findings.limits_of(context.device, found.sm_count), gathered.why_uncounted)
     if not found.kernel and found.device ~= "host" then
       local text = "attributes: only the kernel timer gives them, so too few threads or low occupancy cannot be told"
       table.insert(found.warnings, text)
