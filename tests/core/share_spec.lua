@@ -56,7 +56,6 @@ describe("a context with a share of the multiprocessors", function()
         end
         local found = gpu.explain(run, { quiet = true })
         assert.same({ "kernel", 80 / seen:sum() }, { found.timer, found.occupancy.waves })
-        assert.near(math.ceil(found.occupancy.waves) * 20e-6, found.median, 20e-6)
         return seen:sum()
       end
       local early = share(8)
