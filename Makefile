@@ -176,8 +176,8 @@ build/tests/rapl.so: tests/native/rapl.c tests/native/stand_in_energy.h
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/newer/lib/libcupti.so.$(CUDA_MAJOR): tests/native/newer_cupti.c tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/other/libcuda.so.1: tests/native/other_driver.c tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
-build/tests/replay_rule.so: tests/native/replay_rule.c src/measure/stopping_rule.c src/measure/stats.c src/base/memory.c \
-                            src/bind/args/stack.c
+build/tests/replay_rule.so: tests/native/replay_rule.c $(addprefix src/measure/statistics/,stopping_rule.c stats.c) \
+                            src/base/memory.c src/bind/args/stack.c
 build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm
 build/tests/race.so: tests/native/race.c
 build/tests/race.so: PART_LIBS := -fsanitize=thread

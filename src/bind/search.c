@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "bind/bind.h"
-#include "measure/gaussian_process.h"
+#include "measure/statistics/gaussian_process.h"
 
 /* Stack positions. */
 enum { AXES = 1, POSITIONS, RANKS, COUNT };

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "measure/restoring.h"
 #include "measure/sharing.h"
-#include "measure/stats.h"
+#include "measure/statistics/stats.h"
 
 enum { MAX_TIMINGS = 7 };
 static const double MAX_TIMING_SECONDS = 0.1;

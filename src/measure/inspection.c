@@ -4,7 +4,7 @@
 
 #include "counters/range.h"
 #include "measure/counting.h"
-#include "measure/stats.h"
+#include "measure/statistics/stats.h"
 
 static bool are_alike(const kernel_log *a, const kernel_log *b)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "measure/stats.h"
+#include "measure/statistics/stats.h"
 
 static const double TOLERANCE = 0.03, MIN_SECONDS = 0.3e-6;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "measure/sensors.h"
-#include "measure/stopping_rule.h"
+#include "measure/statistics/stopping_rule.h"
 #include "measure/timer.h"
 
 enum { SAMPLER_MAX_BATCH = 1000000 };

@@ -3,7 +3,7 @@
 #include <lauxlib.h>
 
 #include "bind/args/stack.h"
-#include "measure/stopping_rule.h"
+#include "measure/statistics/stopping_rule.h"
 
 static int replay(lua_State *L)
 {

@@ -2,7 +2,7 @@
    enough. */
 #pragma once
 
-#include "measure/stats.h"
+#include "measure/statistics/stats.h"
 
 enum {
     STOPPING_RULE_MAX_SERIES = 256,

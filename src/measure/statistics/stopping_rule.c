@@ -1,4 +1,4 @@
-#include "measure/stopping_rule.h"
+#include "measure/statistics/stopping_rule.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "measure/stats.h"
+#include "measure/statistics/stats.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "measure/gaussian_process.h"
+#include "measure/statistics/gaussian_process.h"
 
 #include <math.h>
 
