@@ -147,6 +147,7 @@ TEST_PARTS := build/tests/probe.so build/tests/terminal.so build/tests/library.s
               $(if $(CUDA),build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR) build/tests/nvtx_tool.so \
                            build/tests/pretend/libcuda.so.1 build/tests/traced/libcuda.so.1 \
                            build/tests/recorded/libcuda.so.1 build/tests/other/libcuda.so.1 \
+                           build/tests/instrumenting/libcuda.so.1 \
                            build/tests/newer/lib/libcupti.so.$(CUDA_MAJOR)) \
               build/tests/replay_rule.so build/tests/hiding.so build/tests/rapl.so build/tests/old/libcuda.so.1 \
               build/tests/broken/libcuda.so.1 build/tests/listing/libcuda.so.1 build/tests/throttled/lib/libnvidia-ml.so.1
@@ -176,6 +177,8 @@ build/tests/rapl.so: tests/native/rapl.c tests/native/stand_in_energy.h
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/newer/lib/libcupti.so.$(CUDA_MAJOR): tests/native/newer_cupti.c tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/other/libcuda.so.1: tests/native/other_driver.c tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
+build/tests/instrumenting/libcuda.so.1: tests/native/instrumenting_driver.c tests/native/pretend_driver.c src/cupti/cupti.h \
+                                        $(wildcard kernels/runtime/*.h)
 build/tests/replay_rule.so: tests/native/replay_rule.c $(addprefix src/measure/statistics/,stopping_rule.c stats.c) \
                             src/base/memory.c src/bind/args/stack.c
 build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm

@@ -699,7 +699,7 @@ function Session:count(body, options) end
 ---@field bytes_per_joule number?
 ---@field items_per_joule number?
 ---@field device string
----@field timer "events"|"kernel"|"wall"
+---@field timer "events"|"kernel"|"wall" events also where the kernel timer would have slowed the body
 ---@field cache "cold"|"clean"|"warm"
 ---@field replay "single"|"batch"|"graph"
 ---@field duty number? if below 1

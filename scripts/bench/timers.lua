@@ -10,7 +10,8 @@ __global__ void spin(long long nanoseconds) {
 __global__ void copy(double *to, const double *from, size_t n) {
   size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) to[i] = from[i];
-}]]
+}
+__global__ void store(float *to) { to[blockIdx.x * blockDim.x + threadIdx.x] = 1; }]]
 local ONE, N = { grid = 1, block = 1 }, 1 << 24
 
 -- Two modules, so that the identical kernels are not one and the same.
@@ -60,4 +61,11 @@ for _, timer in ipairs { "events", "wall", "kernel" } do
       { columns = { "median", "ci_low", "ci_high" } }
     )
   end
+end
+
+-- Tracing slows a kernel of many short blocks, so the kernel timer should give way to events.
+local store = first:kernel("store"):bind({ threads = N, block = 1024 }, gpu.alloc("f32", N))
+for _, timer in ipairs { "events", "kernel" } do
+  local result = gpu.measure(store, { timer = timer, cache = "warm" })
+  gpu.emit("short blocks", { asked = timer }, result, { columns = { "median", "timer" } })
 end

@@ -170,25 +170,28 @@ static void push_statistics(lua_State *L, const stopping_rule *samples, size_t s
 static void push_result(lua_State *L, const job *self, size_t series)
 {
     const sampler_candidate *found = &self->candidates[series];
+    timer_kind kind = timer_kind_for(self->timer_kind, &found->subject);
     push_statistics(L, &self->run.samples, series);
-    stack_set_string(L, "timer", timers[self->timer_kind]);
+    stack_set_string(L, "timer", timers[kind]);
     stack_set_string(L, "cache", caches[self->cache]);
     stack_set_string(L, "replay", replays[self->replay]);
     stack_set_integer(L, "batch", (int64_t)found->batch);
     stack_set_integer(L, "operations", (int64_t)found->subject.operations);
     if (found->subject.restored)
         stack_set_boolean(L, "restored", true);
+    if (found->subject.tracing == SUBJECT_UNCHECKED)
+        stack_set_boolean(L, "may_be_slowed", true);
     if (self->run.shared)
         stack_set_boolean(L, "shared", true);
     if (self->run.sm_count < self->timer.context->device->facts.sm_count)
         stack_set_integer(L, "sm_count", self->run.sm_count);
-    if (self->timer_kind == TIMER_EVENTS) {
+    if (kind == TIMER_EVENTS) {
         stack_set_integer(L, "ungated", (int64_t)found->ungated);
         stack_set_string(L, "why_ungated", found->why_ungated);
     }
-    if (self->timer_kind == TIMER_KERNEL)
+    if (kind == TIMER_KERNEL)
         stack_set_integer(L, "kernels", (int64_t)found->subject.kernels);
-    if (self->timer_kind == TIMER_WALL) {
+    if (kind == TIMER_WALL) {
         stack_set_number(L, "user", found->user / (double)self->run.samples.rounds);
         stack_set_number(L, "system", found->system / (double)self->run.samples.rounds);
     }

@@ -63,6 +63,11 @@ static void charge(uint32_t correlation, recorder_work work)
         observe_work(&work);
 }
 
+static int64_t blocks_of(const CUpti_ActivityKernel9 *kernel)
+{
+    return (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ;
+}
+
 static kernel_log_launch launch_of(const CUpti_ActivityKernel9 *kernel, const char *name)
 {
     return (kernel_log_launch){.symbol = memory_format("%s", name),
@@ -71,7 +76,7 @@ static kernel_log_launch launch_of(const CUpti_ActivityKernel9 *kernel, const ch
                                .in_graph = kernel->graphId != 0,
                                .start = kernel->start,
                                .end = kernel->end,
-                               .blocks = (int64_t)kernel->gridX * kernel->gridY * kernel->gridZ,
+                               .blocks = blocks_of(kernel),
                                .threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ,
                                .registers = kernel->registersPerThread,
                                .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory};
@@ -81,6 +86,7 @@ static void note_run(const CUpti_ActivityKernel9 *kernel, const char *name)
 {
     pthread_mutex_lock(&traced_lock);
     traced[kernel->deviceId].totals.count++;
+    traced[kernel->deviceId].totals.blocks += (uint64_t)blocks_of(kernel);
     if (traced[kernel->deviceId].timed)
         intervals_add(&traced[kernel->deviceId].busy, (interval){kernel->start, kernel->end});
     if (traced[kernel->deviceId].log)
@@ -217,6 +223,14 @@ void activity_stop_totals(int gpu)
     remove_user();
     set_timed(gpu, false);
     pthread_mutex_unlock(&lock);
+}
+
+int activity_users(void)
+{
+    pthread_mutex_lock(&lock);
+    int count = users;
+    pthread_mutex_unlock(&lock);
+    return count;
 }
 
 status activity_read_totals(int gpu, kernel_totals *totals)

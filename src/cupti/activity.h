@@ -11,6 +11,8 @@
 /* Starts adding up the kernels of the GPU with that ordinal. activity_stop_totals follows a success. */
 status activity_start_totals(int gpu);
 void activity_stop_totals(int gpu);
+/* Returns how many totals and profiles keep kernels traced. */
+int activity_users(void);
 /* Gives the totals so far, and fails if CUPTI has lost a record. The kernels must have finished. */
 status activity_read_totals(int gpu, kernel_totals *totals);
 /* From now on, each kernel that is added to the totals is added to `into` too, unless that is NULL. */

@@ -37,6 +37,11 @@ void activity_stop_totals(int gpu)
 {
     abort();
 }
+int activity_users(void)
+{
+    return 0;
+}
+
 status activity_read_totals(int gpu, kernel_totals *totals)
 {
     abort();

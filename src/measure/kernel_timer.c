@@ -17,6 +17,11 @@ void kernel_timer_stop(context *on)
         DISPATCH_AROUND(&on->dispatcher, trace_stop, (activity_stop_totals(on->device->ordinal), STATUS_OK));
 }
 
+bool kernel_timer_traces_alone(void)
+{
+    return activity_users() == 1;
+}
+
 status kernel_timer_read(context *on, kernel_totals *totals)
 {
     if (!on->dispatcher.backend->is_gpu)

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "measure/kernel_timer.h"
 #include "measure/restoring.h"
 #include "measure/sharing.h"
+#include "measure/tracing_cost.h"
 
 /* A batch lasts long enough to hide the timer's own microseconds, if that many calls fit behind the gate. */
 static const double BATCH_SECONDS = 1e-3, LONG_BATCH_SECONDS = 2e-2;
@@ -115,7 +117,8 @@ static status watch_inputs(sampler *self, timer *on)
         automatic |= subject_is_automatic(&self->candidates[i].subject);
         unknown |= !self->candidates[i].subject.body.handle;
     }
-    bool one_call = count == 1 && self->warmup == 0 && self->samples.wanted == 1 && self->singly && !self->counts;
+    bool one_call = count == 1 && self->warmup == 0 && self->samples.wanted == 1 && self->singly && !self->counts &&
+                    !tracing_cost_is_possible(on);
     bool several_gpus = other_gpus_possible(); /* so a function's first call may have to be taken again */
     on->inputs.saves_nothing = !automatic || (one_call && !(unknown && several_gpus));
     /* The kernel timer must know of child launches, and a flush of the memory on other GPUs. */
@@ -236,6 +239,65 @@ static void restore_with(sampler *self, const subject *restored)
     }
 }
 
+static bool may_be_slowed(const sampler *self, const timer *on, size_t series)
+{
+    const sampler_candidate *each = &self->candidates[series];
+    return tracing_cost_is_likely(on, &each->subject, each->batch, stopping_rule_times(&self->samples, series).median);
+}
+
+/* If tracing slows any candidate, samples again. All for which events are as good then use them, since an unequal share
+   of a timer's overhead would pass for a difference. */
+static status sample_untraced(sampler *self, timer *on)
+{
+    sampler_candidate *first = self->candidates, *end = first + self->samples.series;
+    bool any = false;
+    for (sampler_candidate *each = first; each < end; each++) {
+        if (may_be_slowed(self, on, (size_t)(each - first)))
+            TRY(tracing_cost_judge(on, &each->subject, each->batch));
+        any |= each->subject.tracing == SUBJECT_UNTRACED;
+    }
+    for (sampler_candidate *each = first; any && each < end; each++)
+        if (each->subject.tracing != SUBJECT_UNTRACED)
+            TRY(tracing_cost_prefer_events(on, &each->subject, each->batch));
+    return any ? sample_undisturbed(self, on) : STATUS_OK;
+}
+
+/* Calls sample_untraced, and puts back the output of the earlier samples. After a single call it is not known whether
+   the time depends on the data, so that is restored meanwhile. */
+static status sample_untraced_keeping(sampler *self, timer *on, snapshot *output)
+{
+    subject *first = &self->candidates->subject;
+    const snapshot *original = &on->inputs.original, *restored = first->restored;
+    for (size_t i = 0; i < self->samples.series; i++)
+        TRY(snapshot_save_like(output, original, &self->candidates[i].subject.memory.used));
+    if (first->calls == 1 && subject_is_automatic(first)) {
+        TRY(restoring_check_room(on));
+        first->restored = original;
+    }
+    TRY(sample_untraced(self, on));
+    first->restored = restored;
+    for (size_t i = 0; i < self->samples.series && !output->no_room && !original->no_room; i++)
+        TRY(snapshot_restore(output, &self->candidates[i].subject.memory.used));
+    return STATUS_OK;
+}
+
+static status avoid_tracing_cost(sampler *self, timer *on)
+{
+    bool any = false;
+    for (size_t i = 0; i < self->samples.series; i++) {
+        if (!may_be_slowed(self, on, i))
+            continue;
+        if (kernel_timer_traces_alone())
+            any = true;
+        else
+            self->candidates[i].subject.tracing = SUBJECT_UNCHECKED;
+    }
+    snapshot output = {0};
+    status outcome = any ? sample_untraced_keeping(self, on, &output) : STATUS_OK;
+    snapshot_free(&output);
+    return outcome;
+}
+
 /* Comes after the samples, since what a body loads can change the answer. */
 static status count_sms(context *on, int64_t *count)
 {
@@ -258,6 +320,7 @@ status sampler_run(sampler *self, timer *on)
     }
     if (again)
         TRY(sample_undisturbed(self, on));
+    TRY(avoid_tracing_cost(self, on));
     return count_sms(on->context, &self->sm_count);
 }
 

@@ -1,5 +1,6 @@
 /* A whole measurement of one or more candidates: warm-up, then interleaved samples until there are enough.
-   It samples again if another process has disturbed it, or if a body turns out to need its buffers restored. */
+   It samples again if another process has disturbed it, if a body turns out to need its buffers restored, or
+   if the kernel timer has slowed one. */
 #pragma once
 
 #include "measure/sensors.h"

@@ -7,6 +7,13 @@
 
 typedef enum { SUBJECT_NULL_UNKNOWN, SUBJECT_NULL_UNUSED, SUBJECT_NULL_USED } subject_null_stream;
 
+/* How a subject is sampled when the kernel timer was asked for. See tracing_cost.h. */
+typedef enum {
+    SUBJECT_TRACED,
+    SUBJECT_UNTRACED,  /* by events instead */
+    SUBJECT_UNCHECKED, /* traced, at a cost that could not be found, since others keep CUPTI tracing */
+} subject_tracing;
+
 typedef struct {
     scope_body body, reset;
     bool steady;   /* its buffers are never to be restored */
@@ -22,11 +29,13 @@ typedef struct {
     size_t calls;
     double first_seconds;              /* 0 unless the first call was timed by itself */
     size_t operations, forks, kernels; /* per call; `kernels` only with the kernel timer */
+    uint64_t blocks;                   /* of those kernels */
     size_t behind_gate;                /* operations per call, with the waits and events among them */
     double host_seconds;               /* per call */
     bool foreign;                      /* in any call, other code had one of the context's streams */
     bool was_parallel;                 /* in any call, a parallel_for has queued its work */
     bool blocking;                     /* it has called a host function, whose work the null stream waits for */
+    subject_tracing tracing;
     subject_null_stream null_stream;
     bool null_stream_outlasts; /* its null-stream work outlasts that on its own streams */
     bool waits;                /* it is a host function, whose last call did what opens a gate */

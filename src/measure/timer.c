@@ -94,24 +94,47 @@ static status time_kernels(timer *self, subject *timed, size_t calls, stream_eve
     if (after.count == before.count)
         return FAIL("the body ran no kernel, so the kernel timer has nothing to time; copies need timer = \"events\"");
     timed->kernels = (after.count - before.count + calls - 1) / calls;
+    timed->blocks = (after.blocks - before.blocks) / calls;
     sample->seconds = 1e-9 * (double)(after.nanoseconds - before.nanoseconds);
     return STATUS_OK;
 }
 
 /* Takes one sample, whose times are those of all the calls together. On the host device a host function runs on this
    thread, so every timer reads the clock around it. */
-static status read_timer(timer *self, subject *timed, size_t calls, subject_sample *sample)
+static status read_timer(timer *self, subject *timed, size_t calls, timer_kind kind, subject_sample *sample)
 {
     *sample = (subject_sample){0};
     bool on_this_thread = subject_calls_host(timed) && !self->context->dispatcher.backend->is_gpu;
-    if (self->kind == TIMER_EVENTS && !on_this_thread)
+    if (kind == TIMER_EVENTS && !on_this_thread)
         return event_timer_read(&self->events, timed, calls, sample);
     stream_event *origin;
     TRY(stream_mark(subject_stream(timed, self->context), &origin));
     status outcome =
-        (self->kind == TIMER_WALL || on_this_thread ? time_wall : time_kernels)(self, timed, calls, origin, sample);
+        (kind == TIMER_WALL || on_this_thread ? time_wall : time_kernels)(self, timed, calls, origin, sample);
     object_drop(&origin->base);
     return outcome;
+}
+
+static status set_tracing(timer *self, bool wanted)
+{
+    if (wanted && !self->tracing)
+        TRY(kernel_timer_start(self->context));
+    if (!wanted && self->tracing)
+        kernel_timer_stop(self->context);
+    self->tracing = wanted;
+    return STATUS_OK;
+}
+
+timer_kind timer_kind_for(timer_kind asked, const subject *timed)
+{
+    return timed->tracing == SUBJECT_UNTRACED && asked == TIMER_KERNEL && !timed->log ? TIMER_EVENTS : asked;
+}
+
+status timer_read(timer *self, subject *timed, size_t calls, timer_kind kind, bool traced, subject_sample *sample)
+{
+    TRY(set_tracing(self, traced));
+    TRY(timer_get_ready(self, timed));
+    return read_timer(self, timed, calls, kind, sample);
 }
 
 /* Prepares to retake a sample in which a function stopped to have a buffer saved. A first sample begins again from the
@@ -137,11 +160,13 @@ static status fail_incomplete(const subject *timed)
 status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample)
 {
     bool first = timed->calls == 0;
+    timer_kind kind = timer_kind_for(self->kind, timed);
+    TRY(set_tracing(self, kind == TIMER_KERNEL));
     for (int incompletes = 0, late_peers = 0;;) {
         TRY(timer_get_ready(self, timed));
         size_t saves = self->inputs.saves, gpus = self->inputs.remote.count;
         uint64_t peers = peer_version();
-        TRY(read_timer(self, timed, calls, sample));
+        TRY(read_timer(self, timed, calls, kind, sample));
         if (saves != self->inputs.saves)
             TRY(prepare_retake(self, timed, first));
         else if ((gpus != self->inputs.remote.count || peers != peer_version()) && ++late_peers <= MAX_LATE_PEERS)
@@ -199,9 +224,7 @@ status timer_capture(timer *self, subject *captured, size_t calls)
 
 void timer_use_events(timer *self)
 {
-    if (self->tracing)
-        kernel_timer_stop(self->context);
-    self->tracing = false;
+    set_tracing(self, false);
     self->kind = TIMER_EVENTS;
 }
 
@@ -225,11 +248,7 @@ static status set_up(timer *self)
     self->events = (event_timer){self->context, .tick = self->tick};
     if (self->kind == TIMER_WALL)
         self->tick = 1e-9;
-    if (self->kind == TIMER_KERNEL) {
-        TRY(kernel_timer_start(self->context));
-        self->tracing = true;
-    }
-    return STATUS_OK;
+    return set_tracing(self, self->kind == TIMER_KERNEL);
 }
 
 status timer_open(timer *self, context *on, timer_kind kind, flush_state cache)

@@ -32,8 +32,12 @@ status timer_get_ready(timer *self, subject *next);
 status timer_prime(timer *self, subject *primed);
 /* Gives the subject a replay of that many calls. */
 status timer_capture(timer *self, subject *captured, size_t calls);
+/* Returns the kind that takes a subject's samples: events stand in for a kernel timer that lengthens the subject. */
+timer_kind timer_kind_for(timer_kind asked, const subject *timed);
 /* Times `calls` calls, back to back, and gives the times per call. */
 status timer_time(timer *self, subject *timed, size_t calls, subject_sample *sample);
+/* Times them once with any kind, with CUPTI tracing or not, and gives their total. It retakes nothing. */
+status timer_read(timer *self, subject *timed, size_t calls, timer_kind kind, bool traced, subject_sample *sample);
 /* Runs that many batches of `calls` calls, back to back and untimed, to their end. */
 status timer_run(timer *self, subject *run, size_t calls, size_t batches);
 /* Switches to the events timer. That ends the kernel timer's tracing, which would disturb counters. */

@@ -5,5 +5,6 @@
 
 typedef struct {
     uint64_t count;
+    uint64_t blocks;      /* on a GPU only */
     uint64_t nanoseconds; /* during which at least one kernel ran */
 } kernel_totals;

@@ -55,7 +55,7 @@ describe("a context with a share of the multiprocessors", function()
           assert.equal(result.sm_count > context.sm_count, t.warning(result, "multiprocessors") ~= nil)
         end
         local found = gpu.explain(run, { quiet = true })
-        assert.same({ "kernel", 80 / seen:sum() }, { found.timer, found.occupancy.waves })
+        assert.equal(80 / seen:sum(), found.occupancy.waves)
         return seen:sum()
       end
       local early = share(8)

@@ -38,6 +38,11 @@ local function about_samples(result, warn)
     local format = "omitted: %d of the body's %d operations are not kernels, so this timer leaves them out"
     warn(format, result.operations - result.kernels, result.operations)
   end
+  if result.changed_timer then
+    warn("tracing: the kernel timer slows kernels of many short blocks, so events took the samples")
+  elseif result.may_be_slowed then
+    warn("tracing: it may have slowed these many short blocks, and a profile or another thread keeps it on")
+  end
   if result.why_ungated == "launch_blocking" then
     warn("gate: CUDA_LAUNCH_BLOCKING=1 makes each launch wait, so every sample includes the host's time; unset it")
   elseif (result.ungated or 0) > 0 then

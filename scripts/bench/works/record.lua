@@ -5,9 +5,12 @@ local sides = require "sides"
 
 local TURNS, START_UP_SECONDS = 3, 30
 
+-- It is measured inside a profile, so that tracing slows the kernel as much as it did in the program.
 local WARM = [[for _, folder in ipairs(gpu.recordings(%q)) do
   local old <close> = gpu.recording(folder):check()
-  gpu.emit("warm", { kernel = old.name }, gpu.measure(old, { cache = "warm", timer = "kernel" }), { quiet = true })
+  local result
+  gpu.profile(function() result = gpu.measure(old, { cache = "warm", timer = "kernel" }) end)
+  gpu.emit("warm", { kernel = old.name }, result, { quiet = true })
 end]]
 
 -- The comment makes each turn's source a new one.

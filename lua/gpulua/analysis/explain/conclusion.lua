@@ -63,28 +63,33 @@ end
 ---@param inspection gpulua.Inspection
 ---@param group gpulua.KernelGroup
 ---@param limits gpulua.Limits?
----@param overlap boolean whether launches slowed each other, which they do not while they are counted
+---@param slowed_by "overlap"|"tracing"|false what made the traced launches longer than they are when counted
 ---@param profile gpulua.KernelProfile? its own, if that has been made
 ---@return gpulua.KernelRow
 ---@return gpulua.Diagnosis?
-local function row_of(inspection, group, limits, overlap, profile)
+local function row_of(inspection, group, limits, slowed_by, profile)
   local launch = group.longest --[[@as gpulua.TracedLaunch]]
-  local nanoseconds = overlap and launch.counters and launch.counters[metrics.DURATION]
+  local nanoseconds = slowed_by and launch.counters and launch.counters[metrics.DURATION]
   local row = { name = group.name, time = group.time, launches = group.launches, kernel = attributes_of(group) }
   row.median, row.counters, row.warnings = nanoseconds and 1e-9 * nanoseconds or launch.time, launch.counters, {}
+  if slowed_by == "tracing" then
+    row.median = math.min(row.median, launch.time)
+    row.time = row.time * row.median / launch.time
+  end
   local stalls = inspection.samples and kernel_profile.stalls_of(inspection.samples, group.symbol)
   local diagnosed = diagnose(row, limits, stalls, row.counters and (profile or profile_of(inspection, group)))
   row.counters, row.warnings = nil, nil
   return row, diagnosed
 end
 
----Sets `kernels`. Returns the longest one's diagnosis, if there are several and they were counted one by one.
+---Sets `kernels`. If there are several and they were counted one by one, it returns the first group's diagnosis.
 ---@param found gpulua.Explanation
 ---@param inspection gpulua.Inspection
 ---@param groups gpulua.KernelGroup[]
 ---@param limits gpulua.Limits?
 ---@param profile gpulua.KernelProfile? of the longest
 ---@return gpulua.Diagnosis?
+---@return gpulua.KernelRow? row of that group
 local function add_kernels(found, inspection, groups, limits, profile)
   if not groups[2] then
     local name, launches = groups[1].name, groups[1].launches
@@ -92,16 +97,26 @@ local function add_kernels(found, inspection, groups, limits, profile)
     found.kernels = { only --[[@as gpulua.KernelRow]] }
     return nil
   end
-  local overlap, total, longest = kernel_rows.overlap(inspection.launches), 0, nil
+  local slowed_by = kernel_rows.overlap(inspection.launches) and "overlap" or found.timer == "events" and "tracing"
+  local total, longest = 0, nil
   found.kernels = {}
   for i, group in ipairs(groups) do
-    local row, diagnosed = row_of(inspection, group, limits, overlap, i == 1 and profile or nil)
+    local row, diagnosed = row_of(inspection, group, limits, slowed_by, i == 1 and profile or nil)
     found.kernels[i], total, longest = row, total + row.time, i == 1 and diagnosed or longest
   end
   for _, row in ipairs(found.kernels) do
     row.share = row.time / total
   end
-  return longest
+  local first = found.kernels[1]
+  if slowed_by == "tracing" then
+    table.sort(found.kernels, function(a, b)
+      return a.time > b.time or a.time == b.time and a.name < b.name
+    end)
+  end
+  if found.timer == "events" and (slowed_by == "overlap" or not groups[1].longest.counters) then
+    table.insert(found.warnings, "tracing: it slowed the kernels, whose own times include that; the total does not")
+  end
+  return longest, first
 end
 
 ---Sets `lines`, `instructions` and `excerpts`, and returns the lines' totals.
@@ -143,9 +158,11 @@ function conclusion.add(found, inspection, limits, why_uncounted)
   found.kernel = attributes_of(groups[1])
   local stalls = inspection.samples and kernel_profile.stalls_of(inspection.samples)
   local diagnosed = diagnose(found, limits, stalls, not groups[2] and profile or nil)
-  local of_longest = found.kernel and add_kernels(found, inspection, groups, limits, profile)
-  if of_longest then
-    local longest = found.kernels[1]
+  local of_longest, longest
+  if found.kernel then
+    of_longest, longest = add_kernels(found, inspection, groups, limits, profile)
+  end
+  if of_longest and longest then
     diagnosed, found.bottleneck = of_longest, longest.bottleneck
     found.max_speedup = speedup.of_whole(found.median, longest.time, longest.max_speedup)
   elseif found.kernel and groups[2] and not why_uncounted then

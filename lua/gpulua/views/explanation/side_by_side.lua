@@ -113,8 +113,10 @@ end
 ---@return string
 function side_by_side.of(named)
   local all, rows = side_by_side.in_order(named), { { "", "" } }
+  local timers
   for i, found in ipairs(all) do
     rows[1][i + 2] = strings.printable(found.name)
+    timers = found.timer ~= all[1].timer and all[1].timer .. " and " .. found.timer or timers
   end
   table.insert(rows[1], all[3] and "first to last" or all[2] and "change" or "")
   rows[2] = time_row(all)
@@ -125,7 +127,7 @@ function side_by_side.of(named)
     end, figure[3])
   end
   add_units_and_stalls(all, rows)
-  local parts = { strings.printable(("on %s: %s"):format(text.place(all[1]), text.conditions(all[1]))) }
+  local parts = { strings.printable(("on %s: %s"):format(text.place(all[1]), text.conditions(all[1], timers))) }
   for i, line in ipairs(strings.aligned(rows)) do
     parts[i + 1] = line:gsub(" +$", "")
   end

@@ -112,9 +112,10 @@ local function table_of(kernels)
 end
 
 ---@param found gpulua.Explanation
+---@param timer string? to name in place of its own
 ---@return string
-function explanation.conditions(found)
-  return list("timer " .. found.timer, "cache " .. found.cache, found.restored and "inputs restored")
+function explanation.conditions(found, timer)
+  return list("timer " .. (timer or found.timer), "cache " .. found.cache, found.restored and "inputs restored")
 end
 
 ---@param found gpulua.Explanation
