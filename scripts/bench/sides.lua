@@ -1,5 +1,6 @@
 -- What the benchmarks share: the C side, and taking turns with it.
 local gpu = require "gpulua"
+local median_of = require "gpulua.util.median"
 local programs = require "programs"
 
 local sides = {}
@@ -57,7 +58,7 @@ end
 ---@return number
 function sides.median(samples)
   table.sort(samples)
-  return (samples[(#samples + 1) // 2] + samples[#samples // 2 + 1]) / 2
+  return median_of(samples)
 end
 
 ---Each side runs once unmeasured, and then they take turns in a rotating order.

@@ -249,17 +249,19 @@ static bool may_be_slowed(const sampler *self, const timer *on, size_t series)
    of a timer's overhead would pass for a difference. */
 static status sample_untraced(sampler *self, timer *on)
 {
-    sampler_candidate *first = self->candidates, *end = first + self->samples.series;
     bool any = false;
-    for (sampler_candidate *each = first; each < end; each++) {
-        if (may_be_slowed(self, on, (size_t)(each - first)))
+    for (size_t i = 0; i < self->samples.series; i++) {
+        sampler_candidate *each = &self->candidates[i];
+        if (may_be_slowed(self, on, i))
             TRY(tracing_cost_judge(on, &each->subject, each->batch));
         any |= each->subject.tracing == SUBJECT_UNTRACED;
     }
-    for (sampler_candidate *each = first; any && each < end; each++)
+    if (!any)
+        return STATUS_OK;
+    for (sampler_candidate *each = self->candidates; each < self->candidates + self->samples.series; each++)
         if (each->subject.tracing != SUBJECT_UNTRACED)
             TRY(tracing_cost_prefer_events(on, &each->subject, each->batch));
-    return any ? sample_undisturbed(self, on) : STATUS_OK;
+    return sample_undisturbed(self, on);
 }
 
 /* Calls sample_untraced, and puts back the output of the earlier samples. After a single call it is not known whether
@@ -320,7 +322,8 @@ status sampler_run(sampler *self, timer *on)
     }
     if (again)
         TRY(sample_undisturbed(self, on));
-    TRY(avoid_tracing_cost(self, on));
+    if (tracing_cost_is_possible(on))
+        TRY(avoid_tracing_cost(self, on));
     return count_sms(on->context, &self->sm_count);
 }
 

@@ -7,7 +7,7 @@ static const double TOLERANCE = 0.02, MIN_EVENTS_SECONDS = 2e-6, MAX_EVENTS_SECO
 static const double MAX_SECONDS_PER_BLOCK = 2e-6;
 /* One slow reading could hide the cost in a shorter sample, so that takes a second pair. */
 static const double LONG_SAMPLE_SECONDS = 5e-3;
-enum { MAX_PAIRS = 3 };
+enum { MIN_PAIRS = 2, MAX_PAIRS = 3 };
 
 /* The least that each timer has read. */
 typedef struct {
@@ -23,7 +23,7 @@ bool tracing_cost_is_possible(const timer *on)
 bool tracing_cost_is_likely(const timer *on, const subject *timed, size_t calls, double seconds)
 {
     double most = MAX_SECONDS_PER_BLOCK * (double)timed->blocks / (double)on->context->sm_count;
-    return tracing_cost_is_possible(on) && most > MIN_EVENTS_SECONDS / (double)calls + TOLERANCE * seconds;
+    return most > MIN_EVENTS_SECONDS / (double)calls + TOLERANCE * seconds;
 }
 
 static status read_pair(timer *on, subject *timed, size_t calls, readings *least)
@@ -49,7 +49,7 @@ status tracing_cost_judge(timer *on, subject *judged, size_t calls)
     readings least = {INFINITY, INFINITY};
     for (int pair = 1; pair <= MAX_PAIRS; pair++) {
         TRY(read_pair(on, judged, calls, &least));
-        bool can_tell = pair > 1 || least.kernels > LONG_SAMPLE_SECONDS;
+        bool can_tell = pair >= MIN_PAIRS || least.kernels > LONG_SAMPLE_SECONDS;
         if (least.incomplete || (can_tell && !is_longer(on, least.kernels, least.events)))
             return STATUS_OK;
     }
@@ -64,7 +64,7 @@ status tracing_cost_judge(timer *on, subject *judged, size_t calls)
 status tracing_cost_prefer_events(timer *on, subject *judged, size_t calls)
 {
     readings least = {INFINITY, INFINITY};
-    for (int pair = 1; pair < MAX_PAIRS; pair++)
+    for (int pair = 1; pair <= MIN_PAIRS; pair++)
         TRY(read_pair(on, judged, calls, &least));
     if (!least.incomplete && !is_longer(on, least.kernels, least.events) &&
         !is_longer(on, least.events, least.kernels + MAX_EVENTS_SECONDS))

@@ -5,7 +5,7 @@
 
 #include "measure/timer.h"
 
-/* Whether that timer's tracing can slow any body. */
+/* Whether that timer's tracing can slow any body. The other functions are only for such a timer. */
 bool tracing_cost_is_possible(const timer *on);
 /* Whether a subject that was timed at `seconds` a call has so many blocks that events might be the better timer. */
 bool tracing_cost_is_likely(const timer *on, const subject *timed, size_t calls, double seconds);

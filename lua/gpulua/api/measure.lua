@@ -170,10 +170,8 @@ local function sample(candidates, options, inspector)
     if result.energy then
       add_energy_rates(result, candidates[2] and results[1])
     end
-    result.changed_timer = options.timer == "kernel" and result.timer == "events" and not inspector
     result.warnings = warnings.about(result, options, context, missing)
-    result.operations, result.kernels, result.why_ungated = nil, nil, nil
-    result.changed_timer, result.may_be_slowed = nil, nil
+    result.operations, result.kernels, result.why_ungated, result.may_be_slowed = nil, nil, nil, nil
     result.different = result.ratio_low and (result.ratio_low > 1 or result.ratio_high < 1)
     setmetatable(result, printed_measurement)
   end

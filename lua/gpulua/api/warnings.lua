@@ -28,8 +28,9 @@ local UNGATED = {
 }
 
 ---@param result table
+---@param options gpulua.MeasureOptions
 ---@param warn fun(format: string, ...: any)
-local function about_samples(result, warn)
+local function about_samples(result, options, warn)
   local count = #result.samples
   if result.operations == 0 and result.timer == "events" and result.ungated == 0 then
     warn("empty: the body queued no work, so this is the timer's own cost")
@@ -38,7 +39,8 @@ local function about_samples(result, warn)
     local format = "omitted: %d of the body's %d operations are not kernels, so this timer leaves them out"
     warn(format, result.operations - result.kernels, result.operations)
   end
-  if result.changed_timer then
+  -- An explanation, which has an inspection, names its timer instead.
+  if options.timer == "kernel" and result.timer == "events" and not result.inspection then
     warn("tracing: the kernel timer slows kernels of many short blocks, so events took the samples")
   elseif result.may_be_slowed then
     warn("tracing: it may have slowed these many short blocks, and a profile or another thread keeps it on")
@@ -108,7 +110,7 @@ function warnings.about(result, options, context, missing)
   local function warn(format, ...)
     table.insert(found, format:format(...))
   end
-  about_samples(result, warn)
+  about_samples(result, options, warn)
   about_device(result, options, warn)
   about_share(result, context, warn)
   for _, name in ipairs(check.sorted_keys(missing)) do
