@@ -162,11 +162,12 @@ build/tests/terminal.so: tests/native/terminal.c
 build/tests/nvtx_tool.so: tests/native/nvtx_tool.c
 build/tests/broken/libcuda.so.1: tests/native/broken_driver.c
 build/tests/old/libcuda.so.1: tests/native/old_driver.c
-build/tests/pretend/libcuda.so.1: tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
+PRETEND_DRIVER := tests/native/pretend_driver.c tests/native/pretend.h $(wildcard kernels/runtime/*.h)
+build/tests/pretend/libcuda.so.1: $(PRETEND_DRIVER)
 build/tests/traced/libcuda.so.1: tests/native/traced_driver.c tests/native/traced_cupti.c tests/native/traced_runtime.c \
                                  tests/native/traced.h
-build/tests/recorded/libcuda.so.1: $(wildcard tests/native/recorded_*.[ch] kernels/runtime/*.h) tests/native/traced.h \
-                                   tests/native/pretend_driver.c tests/native/traced_cupti.c src/compile/elf_symbols.c \
+build/tests/recorded/libcuda.so.1: $(wildcard tests/native/recorded_*.[ch]) tests/native/traced.h \
+                                   $(PRETEND_DRIVER) tests/native/traced_cupti.c src/compile/elf_symbols.c \
                                    src/base/intervals.c src/base/memory.c
 build/tests/traced/libcuda.so.1 build/tests/recorded/libcuda.so.1: PART_LIBS := -Wl,-soname,libcuda.so.1 -ldl -lm -pthread
 build/tests/hiding.so: tests/native/hiding.c
@@ -176,9 +177,8 @@ build/tests/throttled/lib/libnvidia-ml.so.1: tests/native/throttled_nvml.c tests
 build/tests/rapl.so: tests/native/rapl.c tests/native/stand_in_energy.h
 build/tests/refusing/lib/libcupti.so.$(CUDA_MAJOR): tests/native/refusing_cupti.c src/cupti/cupti.h
 build/tests/newer/lib/libcupti.so.$(CUDA_MAJOR): tests/native/newer_cupti.c tests/native/refusing_cupti.c src/cupti/cupti.h
-build/tests/other/libcuda.so.1: tests/native/other_driver.c tests/native/pretend_driver.c $(wildcard kernels/runtime/*.h)
-build/tests/instrumenting/libcuda.so.1: tests/native/instrumenting_driver.c tests/native/pretend_driver.c src/cupti/cupti.h \
-                                        $(wildcard kernels/runtime/*.h)
+build/tests/other/libcuda.so.1: tests/native/other_driver.c $(PRETEND_DRIVER)
+build/tests/instrumenting/libcuda.so.1: tests/native/instrumenting_driver.c $(PRETEND_DRIVER) src/cupti/cupti.h
 build/tests/replay_rule.so: tests/native/replay_rule.c $(addprefix src/measure/statistics/,stopping_rule.c stats.c) \
                             src/base/memory.c src/bind/args/stack.c
 build/tests/replay_rule.so: PART_LIBS := -Wl,-Bsymbolic -lm

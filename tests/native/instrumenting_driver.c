@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "cupti/cupti.h"
-
-void *pretend_find(const char *wanted, int since);
-#define PRETEND(name, ...) ((int (*)())pretend_find(#name, 0))(__VA_ARGS__)
+#include "pretend.h"
 
 typedef struct {
     uint64_t *calls;        /* as a kernel named `tick` counts them */

@@ -7,10 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pretend.h"
 #include "runtime/gate.h"
-
-void *pretend_find(const char *wanted, int since);
-#define PRETEND(name, ...) ((int (*)())pretend_find(#name, 0))(__VA_ARGS__)
 
 static int number(const char *variable, int otherwise)
 {

@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "pretend.h"
 #include "runtime/copy.h"
 #include "runtime/gate.h"
 #include "runtime/sm_probe.h"

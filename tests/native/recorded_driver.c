@@ -7,14 +7,12 @@
 
 #include "base/memory.h"
 #include "compile/elf_symbols.h"
+#include "pretend.h"
 #include "recorded_kernels.h"
 #include "recorded_l2.h"
 #include "traced.h"
 
 enum { MAX_ITEMS = 4096, PEER_BYTES = 777, MAX_ARGUMENT_BYTES = 64 };
-
-void *pretend_find(const char *wanted, int since);
-#define PRETEND(name, ...) ((int (*)())pretend_find(#name, 0))(__VA_ARGS__)
 
 /* Something that a handle or an address stands for: an allocation, a module, a function or a variable. */
 typedef struct item {
